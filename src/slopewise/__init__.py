@@ -1,0 +1,62 @@
+"""Linear, logistic and softmax regression: right by default, fast, one command from a file."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from slopewise.errors import (
+    ConvergenceWarning,
+    DivergenceError,
+    InputError,
+    ModelFileError,
+    NotFittedError,
+    SeparationError,
+    SlopewiseError,
+    SlopewiseWarning,
+)
+
+if TYPE_CHECKING:
+    from slopewise.api import fit, load
+    from slopewise.estimators import LinearRegression, LogisticRegression
+    from slopewise.fitting.folds import Folds
+    from slopewise.solvers.descent import GradientDescent
+
+__version__ = "0.1.0"
+__all__ = [
+    "ConvergenceWarning",
+    "DivergenceError",
+    "Folds",
+    "GradientDescent",
+    "InputError",
+    "LinearRegression",
+    "LogisticRegression",
+    "ModelFileError",
+    "NotFittedError",
+    "SeparationError",
+    "SlopewiseError",
+    "SlopewiseWarning",
+    "fit",
+    "load",
+]
+
+# Loaded on first use, so that `slopewise --help` does not wait for NumPy.
+_HOMES = {
+    "fit": "api",
+    "load": "api",
+    "LinearRegression": "estimators",
+    "LogisticRegression": "estimators",
+    "Folds": "fitting.folds",
+    "GradientDescent": "solvers.descent",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("slopewise.plot")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'slopewise' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"slopewise.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, "plot"])

@@ -1,0 +1,135 @@
+"""Dense columns in NumPy: the path for small data, and the oracle for the compiled one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.losses import ClassLoss, Loss
+
+_TILE_CELLS = 1 << 17
+
+
+class RowSums(NamedTuple):
+    loss: float
+    hits: float  # the weight of the rows that are classed rightly
+    gradient: Array
+    slopes: Array  # each row's weighted derivatives
+
+
+class ColumnSums(NamedTuple):
+    """Sums of ``x - shift`` and its square, and the range of the rows that have weight."""
+
+    shift: Array
+    first: Array
+    second: Array
+    low: Array
+    high: Array
+
+
+@dataclass(frozen=True, eq=False)
+class DenseRows:
+    """The columns ``[1, values - centre]``. Centring after multiplying would cancel badly."""
+
+    values: Array
+    centre: Array | None = None
+    resident: bool = False  # small enough to keep a centred copy
+
+    @property
+    def width(self) -> int:
+        return int(self.values.shape[1]) + 1
+
+    def take(self, rows: Array | slice) -> Array:
+        """Some rows of the values, in NumPy."""
+        return self.values[rows]
+
+    def columns(self, chosen: Array) -> Self:
+        values = self.values[:, chosen]
+        return replace(
+            self, values=values, centre=None if self.centre is None else self.centre[chosen]
+        )
+
+    def explicit(self, rows: slice = slice(None)) -> Array:
+        """A float64 copy, with one line for each column."""
+        values = self.take(rows)
+        matrix = np.empty((self.width, len(values)), order="C" if self._by_column else "F")
+        matrix[0] = 1
+        matrix[1:] = values.T
+        if self.centre is not None:
+            matrix[1:] -= self.centre[:, None]
+        return matrix
+
+    @property
+    def _by_column(self) -> bool:
+        return (
+            self.resident
+            or self.width < 32
+            or bool(self.values.strides[0] < self.values.strides[1])
+        )
+
+    @cached_property
+    def _whole(self) -> Array:
+        return self.explicit()
+
+    def tiles(self, least: int = 64) -> Iterator[tuple[slice, Array]]:
+        """Explicit runs of rows that stay in the cache."""
+        if self.resident:
+            yield slice(None), self._whole
+            return
+        size = max(least, _TILE_CELLS // self.width)
+        for start in range(0, max(self.values.shape[0], 1), size):
+            rows = slice(start, start + size)
+            yield rows, self.explicit(rows)
+
+    def scores(self, coef: Array) -> Array:
+        parts = [coef @ tile for _, tile in self.tiles()]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+    def transpose_times(self, slopes: Array) -> Array:
+        return sum(slopes[:, rows] @ tile.T for rows, tile in self.tiles())
+
+    def squares_times(self, weights: Array) -> Array:
+        return sum(weights[:, rows] @ (tile * tile).T for rows, tile in self.tiles())
+
+    def gram(self, weights: Array, extra: Array | None = None) -> Array:
+        """``X'WX``, with the lines of ``extra`` as further columns. No weight is negative."""
+        roots, gram = np.sqrt(weights), 0
+        for rows, tile in self.tiles(least=512):
+            scaled = (tile if extra is None else np.vstack([tile, extra[:, rows]])) * roots[rows]
+            gram = gram + scaled @ scaled.T
+        return gram
+
+    def loss_sums(
+        self, loss: Loss, coef: Array, base: Array | None, target: Array, weights: Array
+    ) -> RowSums:
+        """Loss and gradient, when ``base`` is the part of the scores from other columns."""
+        total, hits, gradient, slopes = 0.0, 0.0, 0, []
+        for rows, tile in self.tiles():
+            scores = coef @ tile if base is None else coef @ tile + base[:, rows]
+            values, derivatives = loss.evaluate(scores, loss.expand(target[rows]))
+            total += float(values @ weights[rows])
+            if isinstance(loss, ClassLoss):
+                hits += float(loss.hits(scores, target[rows]) @ weights[rows])
+            slopes.append(derivatives * weights[rows])
+            gradient = gradient + slopes[-1] @ tile.T
+        return RowSums(total, hits, gradient, np.concatenate(slopes, axis=1))
+
+    def column_sums(self, weights: Array) -> ColumnSums:
+        shift = self._first_with_weight(weights)
+        first, second, low, high = np.zeros_like(shift), np.zeros_like(shift), shift, shift
+        with np.errstate(invalid="ignore", over="ignore"):
+            for rows, tile in self.tiles():
+                values, weight = tile[1:], weights[rows]
+                shifted = values - shift[:, None]
+                first, second = first + shifted @ weight, second + (shifted * shifted) @ weight
+                present = values if weight.all() else values[:, weight > 0]
+                low = np.minimum(low, present.min(axis=1, initial=np.inf))
+                high = np.maximum(high, present.max(axis=1, initial=-np.inf))
+        return ColumnSums(shift, first, second, low, high)
+
+    def _first_with_weight(self, weights: Array) -> Array:
+        row = int(np.argmax(weights > 0))
+        return self.take(slice(row, row + 1))[0].astype(np.float64)

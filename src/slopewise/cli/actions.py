@@ -1,0 +1,195 @@
+"""What each command does."""
+
+import contextlib
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+from slopewise import outputs
+from slopewise.api import fit_table
+from slopewise.checks import check_choice
+from slopewise.cli import terminal
+from slopewise.datasets.chunks import damage_note
+from slopewise.datasets.plan import resolve_all
+from slopewise.datasets.table import reading_note
+from slopewise.errors import InputError
+from slopewise.model import file
+from slopewise.model.plain import to_plain
+from slopewise.notes import count, listing, quote
+from slopewise.predicting import outputs as results
+from slopewise.predicting import tables, writing
+from slopewise.predicting.batch import Surprises
+from slopewise.predicting.data import evaluate_tables
+from slopewise.presenting import quality
+from slopewise.presenting.sections import Section
+from slopewise.presenting.summary import Summary
+from slopewise.solvers.descent import GradientDescent
+from slopewise.tables.options import ReadOptions
+from slopewise.tables.read import read_table
+
+
+def _number_or_word(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
+def _pairs(option: str, text: str) -> dict[str, str]:
+    pairs = [
+        item.rpartition("=") if option != "reference" else item.partition("=")
+        for item in text.split(",")
+    ]
+    if not all(name and sign for name, sign, _ in pairs):
+        raise InputError(
+            f"--{option.replace('_', '-')} takes pairs such as a=1,b=2; not {quote(text)}."
+        )
+    return {name.strip(): value.strip() for name, _, value in pairs}
+
+
+def _python_options(options: dict[str, Any]) -> dict[str, Any]:
+    """From the command line's text to the arguments of ``slopewise.fit``."""
+    for name in ("alpha", "threshold"):
+        if name in options:
+            options[name] = _number_or_word(options[name])
+    if "reference" in options:
+        options["reference"] = _pairs("reference", options["reference"])
+    for name in ("class_weight", "penalty_factor"):
+        if options.get(name, "balanced") != "balanced":
+            options[name] = {
+                key: _number_or_word(value) for key, value in _pairs(name, options[name]).items()
+            }
+    descent = {
+        name: options.pop(name)
+        for name in GradientDescent.__dataclass_fields__
+        if name != "seed" and name in options
+    }
+    check_choice("--solver", options.get("solver", "auto"), ("auto", "descent"))
+    if options.get("solver") == "descent":
+        options["solver"] = GradientDescent(**descent, seed=options.get("seed", 0))
+    elif descent:
+        flags = listing(f"--{name.replace('_', '-')}" for name in descent)
+        raise InputError(f"{flags} only applies to gradient descent. Add --solver descent.")
+    return options
+
+
+def fit(
+    data: str,
+    as_json: bool,
+    learning_curve: bool,
+    output: str | None = None,
+    report: str | None = None,
+    **options: Any,
+) -> None:
+    if output is not None:
+        outputs.check_output(output, [data])
+    with contextlib.redirect_stdout(sys.stderr):  # the cost every so many epochs is progress
+        trained, _ = fit_table(data, **_python_options(options))
+    model = trained.model
+    if output is not None:
+        outputs.write_text(output, file.dumps(model), trained.inputs)
+    notes = model.record.result.notes
+    terminal.tell_notes(note for note in notes if note.kind == "reading")
+    if as_json:
+        terminal.show_json(Summary(model).to_dict())
+    else:
+        terminal.show(Summary(model).sections(with_notes=False))
+    terminal.tell_notes(note for note in notes if note.kind != "reading")
+    if output is not None:
+        terminal.tell(f"Saved the model to {output}.")
+
+
+def show(model: str, as_json: bool, level: float | None = None) -> None:
+    summary = Summary(file.read(model), level)
+    if as_json:
+        terminal.show_json(summary.to_dict())
+    else:
+        terminal.show(summary.sections())
+
+
+def evaluate(
+    model: str,
+    data: str,
+    as_json: bool,
+    report: str | None = None,
+    memory: str | None = None,
+    **reading: Any,
+) -> None:
+    loaded, options = file.read(model), ReadOptions(**reading)
+    typists = iter(
+        [tables.typist_for(loaded, read_table(data, options, tables.expectation(loaded)), options)]
+    )
+    evaluation = evaluate_tables(loaded, typists, None)
+    figures, target = evaluation.figures(), loaded.target
+    terminal.tell_notes(evaluation.notes)
+    if as_json:
+        head = {
+            "model": target.kind,
+            "target": target.names[0] if len(target.names) == 1 else target.names,
+            "classes": target.classes or None,
+        }
+        terminal.show_json(to_plain(head | figures | {"notes": evaluation.notes}))
+        return
+    title = f"{target.kind.capitalize()} regression of {listing(target.names)}, evaluated on {count(figures['rows'], 'row')}"
+    terminal.show(
+        [
+            Section(title),
+            quality.overview({"model": figures}),
+            *quality.by_class(figures, "on these rows"),
+        ]
+    )
+
+
+def predict(
+    model: str,
+    data: str,
+    interval: bool,
+    explain: bool,
+    as_json: bool,
+    output: str | None = None,
+    keep: str | None = None,
+    level: float | None = None,
+    memory: str | None = None,
+    **reading: Any,
+) -> None:
+    loaded, options = file.read(model), ReadOptions(**reading)
+    inputs = [model, data]
+    if output is not None:
+        outputs.check_output(output, inputs)
+    if level is not None and not interval:
+        raise InputError("--level only applies to intervals. Add --interval.")
+    first, rows, surprises, damage = None, 0, Surprises(), list[str]()
+
+    def predicted() -> Iterator[Any]:
+        nonlocal first, rows, surprises
+        for table in [read_table(data, options, tables.expectation(loaded))]:
+            typist = tables.typist_for(loaded, table, options)
+            batch = tables.from_table(loaded, typist).with_offset(None)
+            kept = {name: typist.table.columns[name] for name in resolve_all(typist.table, keep)}
+            yield writing.to_table(
+                kept, results.columns(batch, interval, level, explain), batch.damaged
+            )
+            first, rows, surprises = first or typist, rows + table.rows, surprises + batch.surprises
+            damage.extend(reason for _, reason in sorted(batch.damaged.items()))
+        if not rows:
+            raise InputError("There are no rows to predict: the table is empty.")
+
+    write = writing.write_json if as_json else writing.write_csv
+    if output is None:
+        # Nothing is printed until every row has been read without fault.
+        with tempfile.SpooledTemporaryFile(1 << 25) as spool:
+            write(predicted(), spool, sys.stdout.isatty())
+            spool.seek(0)
+            terminal.finish_progress()
+            shutil.copyfileobj(spool, sys.stdout.buffer)
+    else:
+        write = writing.write_parquet if output.lower().endswith((".parquet", ".pq")) else write
+        with outputs.atomic(output, inputs) as stream:
+            write(predicted(), stream, False)
+    assert first is not None
+    blank = [damage_note(damage, len(damage), "Left the prediction empty for")] if damage else []
+    terminal.tell_notes([reading_note(first, rows), *blank, *surprises.notes()])
+    if output is not None:
+        terminal.tell(f"Wrote {count(rows, 'prediction')} to {output}.")

@@ -1,0 +1,112 @@
+"""Results go to standard output; progress, notes and errors to standard error."""
+
+import io
+import json
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from slopewise import progress
+from slopewise.errors import SlopewiseError
+from slopewise.notes import Note
+from slopewise.presenting.sections import Section, print_sections, printable
+
+_PATIENCE = 0.7  # seconds before a progress bar is worth showing
+
+
+class _Bar:
+    def __init__(self) -> None:
+        self._started, self._stage = time.monotonic(), ""
+        self._display: Any = None
+
+    def __call__(self, stage: str, done: int, total: int | None) -> None:
+        if self._display is None:
+            if not sys.stderr.isatty() or time.monotonic() - self._started < _PATIENCE:
+                return
+            from rich import progress as rich
+            from rich.console import Console
+
+            columns = (
+                rich.TextColumn("{task.description}"),
+                rich.BarColumn(),
+                rich.TaskProgressColumn(),
+                rich.TimeElapsedColumn(),
+            )
+            self._display = rich.Progress(
+                *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+            )
+            self._display.start()
+        if stage != self._stage or not self._display.task_ids:
+            for task in self._display.task_ids:
+                self._display.remove_task(task)
+            self._stage = stage
+            self._display.add_task(stage, total=total)
+        self._display.update(self._display.task_ids[0], completed=done)
+
+    def close(self) -> None:
+        if self._display is not None:
+            self._display.stop()
+        self._display, self._started = None, time.monotonic()
+
+
+_bar = _Bar()
+
+
+def run(action: Callable[..., None], arguments: dict[str, Any]) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    # Being told to stop then unwinds like Ctrl-C does, and temporary files are removed.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        with progress.listening(_bar):
+            action(**arguments)
+        sys.stdout.flush()
+    except SlopewiseError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("There is not enough memory. Set a budget with --memory, or use fewer terms.")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _fail(f"{error.strerror or error}.")
+    finally:
+        _bar.close()
+        signal.signal(signal.SIGTERM, before)
+
+
+def _fail(message: str) -> None:
+    tell(f"Error: {message}")
+    raise SystemExit(2)
+
+
+def finish_progress() -> None:
+    _bar.close()
+
+
+def tell(message: str) -> None:
+    _bar.close()
+    print(printable(message), file=sys.stderr)
+
+
+def tell_notes(notes: Iterable[Note]) -> None:
+    for note in notes:
+        tell(
+            ("Warning: " if note.is_warning else "" if note.kind == "reading" else "Note: ")
+            + note.message
+        )
+
+
+def show(sections: list[Section]) -> None:
+    from rich.console import Console
+
+    _bar.close()
+    print_sections(Console(highlight=False), sections)
+
+
+def show_json(value: Any) -> None:
+    _bar.close()
+    print(json.dumps(value, indent=2, allow_nan=False))

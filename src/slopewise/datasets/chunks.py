@@ -1,0 +1,173 @@
+"""A run of typed rows that are ready to train on, and the account of those that were not."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.blocks import Block
+from slopewise.datasets.dataset import RowKeys
+from slopewise.datasets.plan import Plan
+from slopewise.encoders.features import Survey
+from slopewise.encoders.table import TableEncoder
+from slopewise.errors import InputError
+from slopewise.labels import key_of
+from slopewise.notes import Note, count, listing, quote
+from slopewise.tables.columns import Column, Numbers
+from slopewise.tables.typist import Typist
+
+_MOST_LINES = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    columns: dict[str, Column]
+    numbers: Array
+    weights: Array
+    target: Any  # a list of columns until the classes are known; then codes, or rows by targets
+    offset: Array | None = None
+    clusters: Array | None = None
+    groups: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def keys(self) -> RowKeys:
+        return RowKeys(self.numbers, self.target, self.groups)
+
+    def take(self, rows: Array) -> "Chunk":
+        def part(values: Any) -> Any:
+            if isinstance(values, list):
+                return [column.take(rows) for column in values]
+            return None if values is None else values[rows]
+
+        rest = (self.numbers, self.weights, self.target, self.offset, self.clusters, self.groups)
+        return Chunk({name: c.take(rows) for name, c in self.columns.items()}, *map(part, rest))
+
+    def survey(self) -> tuple[Survey, ...]:
+        return tuple(Survey.of(column, self.weights) for column in self.columns.values())
+
+    def encode(self, encoder: TableEncoder) -> Block:
+        block = encoder.encode(self.columns, self.numbers)
+        return replace(
+            block,
+            weights=self.weights,
+            target=self.target,
+            offset=self.offset,
+            clusters=self.clusters,
+        )
+
+
+@dataclass(frozen=True)
+class Account:
+    """The rows that were read, and those left out."""
+
+    rows: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+    damage: list[str] = field(default_factory=list)
+
+    def __add__(self, other: "Account") -> "Account":
+        damage = (self.damage + other.damage)[:_MOST_LINES]
+        return Account(self.rows + other.rows, self.dropped + other.dropped, damage)
+
+    def notes(self) -> list[Note]:
+        notes = []
+        for reason, rows in self.dropped.items():
+            if reason == "damaged":
+                notes.append(damage_note(self.damage, rows, "Skipped"))
+            elif rows:
+                notes.append(
+                    Note(
+                        "dropped_rows",
+                        f"{count(rows, 'row')} {'was' if rows == 1 else 'were'} dropped {reason}.",
+                    )
+                )
+        return notes
+
+
+def damage_note(reasons: list[str], rows: int, action: str) -> Note:
+    others = [reason.split(",")[0].split(" has ")[0].lower() for reason in reasons[3:_MOST_LINES]]
+    also = (
+        f" Also {listing(others + [f'{rows - 3 - len(others):,} more'] * (rows > 3 + len(others)), _MOST_LINES)}."
+        if others
+        else ""
+    )
+    return Note("bad_rows", f"{action} {count(rows, 'damaged row')}. {' '.join(reasons[:3])}{also}")
+
+
+def read_weights(typist: Typist, name: str | None) -> Array:
+    if name is None:
+        return np.ones(typist.table.rows)
+    weights = typist.numbers(name).values
+    if (weights < 0).any():
+        raise InputError(
+            f"{typist.cell(name, int(np.argmax(weights < 0)))} is negative, which a weight cannot be."
+        )
+    return weights
+
+
+def read_offset(typist: Typist, names: tuple[str, ...]) -> Array | None:
+    return np.column_stack([typist.numbers(name).values for name in names]) if names else None
+
+
+def _read_ids(typist: Typist, name: str | None, absent: dict[str, Array]) -> Array | None:
+    """A hash of each label, so that separate chunks agree without a shared list."""
+    if name is None:
+        return None
+    labels = typist.labels(name, limited=False)
+    absent[name] = labels.missing
+    digests = b"".join(
+        hashlib.blake2b(key_of(x).encode(), digest_size=8).digest() for x in labels.labels
+    )
+    return np.append(np.frombuffer(digests, np.int64), 0)[labels.codes]
+
+
+def make_chunk(
+    typist: Typist,
+    plan: Plan,
+    columns: dict[str, Column],
+    targets: list[Column],
+    first_row: int = 0,
+) -> tuple[Chunk, Account]:
+    roles, rows = plan.roles, typist.table.rows
+    absent: dict[str, Array] = {}  # in the columns that cannot be filled in
+    weights, offset = read_weights(typist, roles.weights), read_offset(typist, roles.offsets)
+    clusters, groups = (
+        _read_ids(typist, roles.cluster, absent),
+        _read_ids(typist, roles.groups, absent),
+    )
+    if roles.weights:
+        absent[roles.weights] = np.isnan(weights)
+    for at, name in enumerate(roles.offsets):
+        absent[name] = np.isnan(offset[:, at])  # type: ignore[index]
+    if plan.missing != "impute":
+        absent |= {name: column.missing for name, column in columns.items()}
+
+    keep, dropped = np.ones(rows, dtype=bool), Counter[str]()
+
+    def drop(reason: str, unwanted: Array) -> None:
+        if number := int(np.count_nonzero(keep & unwanted)):
+            dropped[reason] += number
+            keep[unwanted] = False
+
+    drop("damaged", np.isin(np.arange(rows), list(typist.damaged)) if typist.damaged else ~keep)
+    for column in targets:
+        drop("for having no target", column.missing)
+    for name, missing in absent.items():
+        if plan.missing != "drop" and (missing & keep).any():
+            place = typist.table.place(int(np.argmax(missing & keep))).capitalize()
+            raise InputError(
+                f"{place} has no value in column {quote(name)}. Fill it in, or pass --missing drop."
+            )
+        drop("for missing values", missing)
+    drop("for having a weight of zero", weights == 0)
+    chunk = Chunk(columns, first_row + np.arange(rows), weights, targets, offset, clusters, groups)
+    damage = [typist.damaged[row] for row in sorted(typist.damaged)[:_MOST_LINES]]
+    return chunk if keep.all() else chunk.take(np.flatnonzero(keep)), Account(rows, dropped, damage)
+
+
+def as_numbers(columns: list[Column]) -> Array:
+    return np.column_stack([column.values for column in columns if isinstance(column, Numbers)])

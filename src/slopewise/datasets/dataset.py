@@ -1,0 +1,58 @@
+"""Training data, before an encoder has been learned from it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from slopewise.arrays import Array
+from slopewise.encoders.matrix import MatrixEncoder
+from slopewise.encoders.table import TableEncoder
+from slopewise.model import Reading, Target
+from slopewise.notes import Note
+from slopewise.sources import Source
+
+AnyEncoder = TableEncoder | MatrixEncoder
+
+
+class RowKeys(NamedTuple):
+    """What may decide whether a row is selected."""
+
+    numbers: Array
+    target: Array
+    groups: Array | None
+
+
+Selection = Callable[[RowKeys], Array]
+
+
+class Dataset(ABC):
+    target: Target
+    reading: Reading
+
+    @property
+    @abstractmethod
+    def rows(self) -> int:
+        """How many there are; for a selection of streamed rows, an upper bound."""
+
+    @abstractmethod
+    def keys(self) -> RowKeys | None:
+        """Of all rows that have weight, if they are in memory."""
+
+    @abstractmethod
+    def where(self, selection: Selection) -> "Dataset": ...
+
+    @abstractmethod
+    def learn_encoder(self, fit_intercept: bool) -> AnyEncoder: ...
+
+    @abstractmethod
+    def source(self, encoder: AnyEncoder) -> Source: ...
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A dataset, with what opening it found out."""
+
+    dataset: Dataset
+    notes: list[Note] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)  # what is done with each

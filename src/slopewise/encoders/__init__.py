@@ -1,0 +1,1 @@
+"""Encoders: plain data that turns a user's columns into the slots of a block."""

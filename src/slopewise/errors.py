@@ -1,0 +1,37 @@
+"""Every error and warning that slopewise raises."""
+
+
+class SlopewiseError(Exception):
+    """The base of all slopewise errors."""
+
+
+class InputError(SlopewiseError, ValueError):
+    """The data or an option cannot be used. The message gives the cause and the cure."""
+
+
+class InputTypeError(InputError, TypeError):
+    """The data is of a type that cannot be read as numbers."""
+
+
+class SeparationError(InputError):
+    """No finite estimate exists, and the settings rule out a penalty."""
+
+
+class DivergenceError(InputError):
+    """Gradient descent moved away from the minimum."""
+
+
+class ModelFileError(InputError):
+    """A file is not a model that this version can open."""
+
+
+class NotFittedError(SlopewiseError, ValueError, AttributeError):
+    """An estimator was used before ``fit``."""
+
+
+class SlopewiseWarning(UserWarning):
+    """The result stands, but may not be what was meant."""
+
+
+class ConvergenceWarning(SlopewiseWarning):
+    """A fit stopped short of the optimum."""

@@ -1,0 +1,395 @@
+"""Estimators in scikit-learn's conventions. scikit-learn itself is imported only if it asks."""
+
+import inspect
+import sys
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from slopewise import outputs
+from slopewise.arrays import Array
+from slopewise.checks import check_number, check_whole
+from slopewise.datasets.dataset import Opened
+from slopewise.datasets.given import open_given
+from slopewise.encoders.matrix import MatrixEncoder
+from slopewise.errors import InputError, NotFittedError
+from slopewise.fitting import paths
+from slopewise.fitting.problem import Problem
+from slopewise.fitting.settings import Settings
+from slopewise.fitting.training import LARGE_ROWS, Trained, train
+from slopewise.inputs import check_finite, to_numbers, to_weights
+from slopewise.model import Label, Model, Result, Tuning, file
+from slopewise.notes import unknown, warn
+from slopewise.predicting import data
+from slopewise.predicting import outputs as results
+from slopewise.predicting.batch import Batch
+from slopewise.presenting.summary import Summary
+from slopewise.solvers.descent import GradientDescent
+from slopewise.tables.options import ReadOptions
+from slopewise.threads import serial_blas
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+
+@cache
+def _not_fitted_for_sklearn() -> type[NotFittedError]:
+    from sklearn.exceptions import NotFittedError as Theirs
+
+    return type(
+        "NotFittedError",
+        (NotFittedError, Theirs),
+        {"__reduce__": lambda e: (NotFittedError, e.args)},
+    )
+
+
+class Estimator:
+    """What the two estimators share."""
+
+    _classifies: ClassVar[bool]
+    _trained: Trained
+
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        return {name: one.default for name, one in inspect.signature(cls).parameters.items()}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params = {name: getattr(self, name) for name in self._defaults()}
+        if deep and isinstance(params["solver"], GradientDescent):
+            params |= {f"solver__{name}": value for name, value in vars(params["solver"]).items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """``solver__learning_rate`` and the like reach into a ``GradientDescent``."""
+        for name, value in sorted(params.items(), key=lambda item: "__" in item[0]):
+            if name not in self.get_params():
+                raise unknown("parameter", name, self.get_params())
+            name, _, inner = name.partition("__")
+            setattr(
+                self,
+                name,
+                GradientDescent(**vars(getattr(self, name)) | {inner: value}) if inner else value,
+            )
+        return self
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{k}={v!r}"
+            for k, v in self.get_params(False).items()
+            if repr(v) != repr(self._defaults()[k])
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_trained" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        return utils.Tags(
+            estimator_type="classifier" if self._classifies else "regressor",
+            target_tags=utils.TargetTags(required=True, multi_output=not self._classifies),
+            classifier_tags=utils.ClassifierTags() if self._classifies else None,
+            regressor_tags=None if self._classifies else utils.RegressorTags(),
+            input_tags=utils.InputTags(sparse=True),
+        )
+
+    @classmethod
+    def _holding(cls, trained: Trained, params: "Mapping[str, Any]") -> Self:
+        estimator = cls(**{name: params[name] for name in cls._defaults() if name in params})
+        estimator._trained = trained
+        return estimator
+
+    @property
+    def _model(self) -> Model:
+        if not self.__sklearn_is_fitted__():
+            error = _not_fitted_for_sklearn() if "sklearn" in sys.modules else NotFittedError
+            raise error(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._trained.model
+
+    def _open(self, X: Any, y: Any, settings: Settings, *per_row: Any) -> Opened:
+        return open_given(X, y, self._classifies, settings.positive, *per_row)
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        clusters: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """Fit to an array, a sparse matrix or a dataframe.
+
+        ``offset`` is added to each row's score. ``clusters`` makes the standard errors clustered.
+        ``groups`` keeps rows together in cross-validation.
+        """
+        vars(self).pop("_trained", None)  # a failed fit must not leave an earlier model in place
+        settings = Settings(**self.get_params(deep=False))
+        opened = self._open(X, y, settings, sample_weight, offset, clusters, groups)
+        self._trained = train(opened, settings, thorough=opened.dataset.rows <= LARGE_ROWS)
+        warn(self.result_.notes)
+        return self
+
+    @serial_blas
+    def path(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        alphas: Any = 100,
+        smallest: float | None = None,
+    ) -> paths.Path:
+        """Fit at many strengths: the given ones, or so many down to ``smallest`` of the largest."""
+        settings = Settings(**self.get_params(deep=False) | {"alpha": 1.0, "solver": "auto"})
+        dataset = self._open(X, y, settings, sample_weight, None, None, None).dataset
+        encoder = dataset.learn_encoder(settings.fit_intercept)
+        problem = Problem(dataset.source(encoder), encoder, dataset.target, settings)
+        if np.ndim(alphas) == 0:
+            check_whole("alphas", alphas, least=1)
+            if smallest is not None:
+                check_number("smallest", smallest, above=0, below=1)
+            alphas = paths.strengths(problem, alphas, smallest)
+        alphas = np.sort(to_numbers(alphas, "alphas").astype(np.float64).ravel())[::-1]
+        check_finite(alphas, "alphas")
+        if not len(alphas) or alphas[-1] <= 0:
+            raise InputError("alphas must be above 0.")
+        found = paths.path(problem, alphas)
+        warn(found.notes())
+        return found
+
+    @property
+    def result_(self) -> Result:
+        return self._model.record.result
+
+    @property
+    def alpha_(self) -> float:
+        """The strength that was used."""
+        return self._model.record.alpha
+
+    @property
+    def tuning_(self) -> Tuning | None:
+        """The validation curve behind ``alpha="cv"``."""
+        return self._model.record.tuning
+
+    @property
+    def terms_(self) -> list[str]:
+        """The name of each column of ``coef_``."""
+        return list(self._model.encoder.term_names)
+
+    @property
+    def n_features_in_(self) -> int:
+        encoder = self._model.encoder
+        return encoder.width if isinstance(encoder, MatrixEncoder) else len(self._input_names())
+
+    @property
+    def feature_names_in_(self) -> Array:
+        encoder = self._model.encoder
+        if not (
+            encoder.names if isinstance(encoder, MatrixEncoder) else self._model.reading.had_header
+        ):
+            raise AttributeError("This model was fitted without column names.")
+        return np.array(self._input_names(), dtype=object)
+
+    def _input_names(self) -> list[str]:
+        return self._model.encoder.inputs
+
+    def _batch(self, X: Any, offset: Any, reading: dict[str, Any]) -> Batch:
+        batch = data.open_batch(
+            self._model, X, ReadOptions.of(reading), offset, type(self).__name__
+        )
+        warn(batch.surprises.notes())
+        return batch
+
+    def predict(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        """``X`` may also be a path, with the reading options of ``slopewise.fit``."""
+        return results.predictions(self._batch(X, offset, reading))
+
+    def predict_interval(
+        self,
+        X: Any,
+        kind: str = "confidence",
+        level: float | None = None,
+        *,
+        offset: Any = None,
+        **reading: Any,
+    ) -> tuple[Array, Array]:
+        """Lower and upper bounds, shaped like ``predict`` or, for classes, ``predict_proba``."""
+        low, high = results.intervals(self._batch(X, offset, reading), kind, level)
+        return low, high
+
+    def explain(self, X: Any, *, offset: Any = None, **reading: Any) -> dict[str, Array]:
+        """The average row's score, and each column's contribution: they add up to a row's score."""
+        return results.contributions(self._batch(X, offset, reading))
+
+    def _evaluate(
+        self, X: Any, y: Any, weights: Any, offset: Any, reading: dict[str, Any]
+    ) -> data.Evaluation:
+        evaluation = data.evaluate(self._model, X, y, weights, offset, ReadOptions.of(reading))
+        warn(evaluation.notes)
+        return evaluation
+
+    def evaluate(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        **reading: Any,
+    ) -> dict[str, Any]:
+        """All quality figures. Without ``y``, ``X`` is a table or file that holds the target."""
+        return self._evaluate(X, y, sample_weight, offset, reading).figures()
+
+    def summary(self, level: float | None = None) -> Summary:
+        return Summary(self._model, level)
+
+    def save(self, path: outputs.PathLike) -> None:
+        outputs.write_text(path, file.dumps(self._model), self._trained.inputs)
+
+
+class LinearRegression(Estimator):
+    """Least squares for one target or many, with an optional ridge, lasso or elastic net penalty.
+
+    The parameters are described in docs/reference.md.
+
+    >>> LinearRegression().fit([[1], [2], [3]], [3, 5, 7]).predict([[4]])
+    array([9.])
+    """
+
+    _classifies = False
+
+    def __init__(
+        self,
+        alpha: float | str = "auto",
+        *,
+        l1_ratio: float = 0.0,
+        scale: str = "standard",
+        fit_intercept: bool = True,
+        solver: str | GradientDescent = "auto",
+        penalty_factor: Any = None,
+        cv: Any = 5,
+        cv_rule: str = "best",
+        errors: str | None = "classic",
+        level: float = 0.95,
+        weight_kind: str | None = None,
+        device: str | None = None,
+    ) -> None:
+        _keep_arguments(self, locals())
+
+    @property
+    def _is_flat(self) -> bool:
+        return len(self._model.target.names) == 1 and not self._model.target.as_column
+
+    @property
+    def coef_(self) -> Array:
+        return self._model.coef[0] if self._is_flat else self._model.coef
+
+    @property
+    def intercept_(self) -> Array:
+        return self._model.intercept[0] if self._is_flat else self._model.intercept
+
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
+    ) -> float:
+        """R2. For a constant target it is 1 if the fit is perfect and 0 if not, as in scikit-learn."""
+        figures = self.evaluate(X, y, sample_weight, offset=offset)
+        return float(figures["rmse"] == 0 if figures["r2"] is None else figures["r2"])
+
+
+class LogisticRegression(Estimator):
+    """Logistic regression for two classes, and softmax regression for more.
+
+    The parameters are described in docs/reference.md.
+
+    >>> x, y = [[0]] * 4 + [[1]] * 4, ["no", "no", "no", "yes", "no", "yes", "yes", "yes"]
+    >>> LogisticRegression().fit(x, y).predict_proba([[1]])
+    array([[0.25, 0.75]])
+    """
+
+    _classifies = True
+
+    def __init__(
+        self,
+        alpha: float | str = "auto",
+        *,
+        l1_ratio: float = 0.0,
+        scale: str = "standard",
+        fit_intercept: bool = True,
+        solver: str | GradientDescent = "auto",
+        penalty_factor: Any = None,
+        cv: Any = 5,
+        cv_rule: str = "best",
+        errors: str | None = "classic",
+        level: float = 0.95,
+        weight_kind: str | None = None,
+        device: str | None = None,
+        class_weight: "str | Mapping[Any, float] | None" = None,
+        positive: Label | None = None,
+        threshold: float | str = 0.5,
+        firth: bool = False,
+    ) -> None:
+        _keep_arguments(self, locals())
+
+    @property
+    def _sign(self) -> int:
+        """scikit-learn's tools take scores to be for ``classes_[1]``, whichever class is positive."""
+        return 1 if self._model.target.positive else -1
+
+    @property
+    def classes_(self) -> Array:
+        return np.array(self._model.target.classes)
+
+    @property
+    def coef_(self) -> Array:
+        return self._model.coef if self._sign == 1 else -self._model.coef
+
+    @property
+    def intercept_(self) -> Array:
+        return self._model.intercept if self._sign == 1 else -self._model.intercept
+
+    @property
+    def threshold_(self) -> float:
+        """The probability of the positive class above which it is predicted."""
+        return self._model.threshold
+
+    def decision_function(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        scores = self._batch(X, offset, reading).scores
+        return self._sign * scores[0] if len(scores) == 1 else scores.T
+
+    def predict_proba(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        return results.probabilities(self._batch(X, offset, reading))
+
+    def predict_log_proba(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        scores = self._sign * self._batch(X, offset, reading).scores
+        if len(scores) == 1:
+            return -np.logaddexp(0, np.concatenate([scores, -scores])).T
+        return (scores - np.logaddexp.reduce(scores, axis=0)).T
+
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
+    ) -> float:
+        """Accuracy. A label that is no class of the model counts as a miss."""
+        if y is None:
+            return float(self.evaluate(X, None, sample_weight, offset=offset)["accuracy"])
+        batch = self._batch(X, offset, {})
+        rows = len(batch.block)
+        hits = batch.scorer.decide(batch.scores) == data.codes_of(self._model, y, rows)
+        return float(np.average(hits, weights=to_weights(sample_weight, rows)))
+
+
+def _keep_arguments(estimator: Estimator, arguments: dict[str, Any]) -> None:
+    for name, value in arguments.items():
+        if name != "self":
+            setattr(estimator, name, value)
+
+
+def estimator_for(
+    trained: Trained, params: "Mapping[str, Any]"
+) -> LinearRegression | LogisticRegression:
+    kind = LogisticRegression if trained.model.target.classifies else LinearRegression
+    return kind._holding(trained, params)

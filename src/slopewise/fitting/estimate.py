@@ -1,0 +1,164 @@
+"""Find the coefficients, and decide what ``alpha="auto"`` means for this data."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from slopewise import extended
+from slopewise.arrays import Array
+from slopewise.errors import InputError, SeparationError
+from slopewise.fitting.problem import Problem
+from slopewise.inference.explanations import explain
+from slopewise.notes import Note, count
+from slopewise.objective import Basis, Objective
+from slopewise.objective.conditioning import Redundancy, condition
+from slopewise.objective.separation import Separation
+from slopewise.penalty import Penalty
+from slopewise.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
+from slopewise.solvers.solution import Solution
+
+_MOST_REDUNDANCY_NOTES = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    objective: Objective
+    solution: Solution
+    centre: Array | None  # of the dense columns
+    alpha: float = 0.0
+    penalised: bool = False  # all terms, not just separated ones
+    redundant: list[Redundancy] = field(default_factory=list)
+    separation: Separation | None = None
+    notes: list[Note] = field(default_factory=list)
+
+    @cached_property
+    def _exact(self) -> extended.Pair:
+        basis, solution = self.objective.basis, self.solution
+        coef = basis.coefficients(solution.params)
+        correction = solution.correction
+        return coef, np.zeros_like(coef) if correction is None else basis.coefficients(correction)
+
+    @cached_property
+    def coef(self) -> Array:
+        """Outputs by slots, for the centred columns."""
+        return self._exact[0] + self._exact[1]
+
+    def level_at(self, point: Array | float) -> Array:
+        """The score where the dense columns are ``point`` and the others zero."""
+        if self.centre is None:
+            return self.coef[:, 0]
+        dense = slice(1 + len(self.centre))
+        step = extended.exact_sum(
+            np.r_[1, np.broadcast_to(point, len(self.centre))], -np.r_[0, self.centre]
+        )
+        high, low = (part[:, dense].T for part in self._exact)
+        return extended.dot((high, low), (step[0][:, None], step[1][:, None]))[0]
+
+
+def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> Estimate:
+    indicators = problem.encoder.indicators
+    if not isinstance(alpha, str) and alpha > 0:
+        objective = problem.objective(problem.penalty(alpha))
+        check_unpenalised_terms(problem)
+        return from_minimum(problem, minimise(objective, indicators, tolerance), float(alpha))
+    objective = problem.objective(problem.penalty(0))
+    if problem.settings.firth:
+        return _firth(problem, objective)
+    if alpha == "auto" and (reason := _why_too_large(problem, objective)):
+        held = minimise(replace(objective, penalty=problem.weak_ridge(problem.free)), indicators)
+        note = Note(
+            "weak_ridge",
+            f"The model {reason}, so a weak ridge (alpha={problem.weak_alpha:.3g} on standardised "
+            'columns) holds all terms. alpha="cv" would choose the strength by cross-validation.',
+        )
+        return from_minimum(problem, held, problem.weak_alpha, [note])
+    minimum = minimise(objective, indicators, tolerance)
+    if minimum.separation is None:
+        return from_minimum(problem, minimum, 0.0)
+    if alpha != "auto":
+        raise _separation_error(problem, minimum.separation)
+    return _hold_separated(problem, minimum, minimum.separation)
+
+
+def from_minimum(
+    problem: Problem, minimum: Minimum, alpha: float, notes: list[Note] | None = None
+) -> Estimate:
+    notes = _redundancy_notes(problem, minimum.redundant) + (notes or [])
+    return Estimate(
+        minimum.objective,
+        minimum.solution,
+        problem.centre,
+        alpha,
+        alpha > 0,
+        minimum.redundant,
+        notes=notes,
+    )
+
+
+def _why_too_large(problem: Problem, objective: Objective) -> str | None:
+    terms, rows = objective.basis.size, problem.moments.effective_rows
+    if hessian_size(objective) > LARGEST_HESSIAN:
+        return f"has {count(objective.size, 'parameter')}, more than {LARGEST_HESSIAN:,}"
+    if terms > rows:
+        return f"has more terms ({terms:,}) than rows ({problem.moments.rows:,})"
+    return None
+
+
+def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> Estimate:
+    objective = replace(free.objective, penalty=problem.weak_ridge(separation.slots))
+    held = minimise(objective, problem.encoder.indicators, 1e-12)
+    note = Note(
+        "separation",
+        f"No finite estimate exists: {_explain(problem, separation)}. A weak ridge "
+        f"(alpha={problem.weak_alpha:.3g}) holds {problem.encoder.name_slots(np.flatnonzero(separation.slots), 30)}. "
+        "Those estimates show a direction, not a size, and have no p-values.",
+    )
+    found = from_minimum(
+        problem, replace(held, redundant=free.redundant), problem.weak_alpha, [note]
+    )
+    return replace(found, penalised=False, separation=separation)
+
+
+def _explain(problem: Problem, separation: Separation) -> str:
+    return explain(separation, problem.raw_source, problem.encoder, problem.target)
+
+
+def _separation_error(problem: Problem, separation: Separation) -> SeparationError:
+    firth = ", use Firth's method (firth)" if problem.target.kind == "logistic" else ""
+    return SeparationError(
+        f"No finite estimate exists without a penalty: {_explain(problem, separation)}. Leave alpha "
+        f'at "auto", give these terms a penalty{firth}, or leave them out.'
+    )
+
+
+def check_unpenalised_terms(problem: Problem) -> None:
+    """Terms that a zero penalty factor frees could still separate the classes."""
+    freed = problem.free & (problem.factors == 0)
+    if problem.target.classifies and freed[1:].any():
+        objective = problem.objective(Penalty.none(len(freed)))
+        alone = replace(objective, basis=Basis.of(freed, problem.spread))
+        if separation := minimise(alone, problem.encoder.indicators).separation:
+            raise _separation_error(problem, separation)
+
+
+def _firth(problem: Problem, objective: Objective) -> Estimate:
+    from slopewise.inference.firth import Firth
+
+    if objective.size > LARGEST_HESSIAN:
+        raise InputError(f"Firth's method takes at most {LARGEST_HESSIAN:,} terms. Use a penalty.")
+    safe, redundant = condition(objective, problem.encoder.indicators)
+    return from_minimum(problem, Minimum(safe, Firth(safe).solve(), redundant), 0.0)
+
+
+def _redundancy_notes(problem: Problem, redundant: list[Redundancy]) -> list[Note]:
+    encoder, notes = problem.encoder, []
+    for item in redundant[:_MOST_REDUNDANCY_NOTES]:
+        causes = encoder.name_slots(item.determined_by) or "the intercept"
+        message = f"{encoder.slot_name(item.slot)} is redundant: it follows from {causes}."
+        notes.append(Note("redundant", f"{message} It was left out, with coefficient 0."))
+    if further := [item.slot for item in redundant[_MOST_REDUNDANCY_NOTES:]]:
+        notes.append(
+            Note("redundant", f"Also redundant, and left out: {encoder.name_slots(further)}.")
+        )
+    return notes

@@ -1,0 +1,88 @@
+"""The rule behind ``drop_outliers``."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.blocks import Block
+from slopewise.datasets.dataset import Dataset, RowKeys
+from slopewise.encoders.table import TableEncoder
+from slopewise.fitting.estimate import estimate
+from slopewise.fitting.problem import Problem
+from slopewise.fitting.settings import Settings
+from slopewise.notes import Note, count, listing
+from slopewise.objective.sampling import draw
+from slopewise.sources import Source, gather
+
+_FENCE = 3  # interquartile ranges beyond a quartile: Tukey's "far out"
+_LEAST_DISTINCT = 8
+_ROWS_JUDGED = 200_000
+_REFITS = 5
+_MOST_LISTED = 50
+
+
+def without_outliers(dataset: Dataset, settings: Settings) -> tuple[Dataset, list[Note]]:
+    """Drop rows far out in a numeric column; then, for a linear model, in their residual."""
+    encoder = dataset.learn_encoder(settings.fit_intercept)
+    assert isinstance(encoder, TableEncoder)
+    measured = [
+        (piece.factors[0][0], encoder.term_slots[terms.start] - 1)
+        for piece, terms in encoder.piece_terms[: len(encoder.pieces) - len(encoder.products)]
+        if piece.is_dense
+    ]
+    columns = [column for _, column in measured]
+    fills = np.array([feature.fill if feature.flags_missing else np.nan for feature, _ in measured])
+
+    def observed(block: Block) -> Array:
+        values = block.dense.take(slice(None))[:, columns]
+        return np.where(values == fills, np.nan, values).T
+
+    reasons = _far_out(dataset.source(encoder), observed, [feature.name for feature, _ in measured])
+    for _ in range(0 if dataset.target.classifies else _REFITS):
+        kept = dataset.where(partial(_outside, list(reasons)))
+        encoder = kept.learn_encoder(settings.fit_intercept)
+        problem = Problem(kept.source(encoder), encoder, dataset.target, settings)
+        residuals = partial(_residuals, coef=estimate(problem, "auto").coef)
+        found = _far_out(problem.source, residuals, ["residual"] * len(dataset.target.names))
+        if not found:
+            break
+        reasons |= found
+    rows = [f"{row + 1} ({reason})" for row, reason in sorted(reasons.items())]
+    message = f"Left {count(len(rows), 'outlying row')} out of training"
+    message += f": data row{'s' * (len(rows) > 1)} {listing(rows, _MOST_LISTED)}." if rows else "."
+    return dataset.where(partial(_outside, list(reasons))), [Note("outliers", message)]
+
+
+def _outside(numbers: list[int], keys: RowKeys) -> Array:
+    return ~np.isin(keys.numbers, numbers)
+
+
+def _residuals(block: Block, coef: Array) -> Array:
+    errors = block.target.T - block.scores(coef)
+    return np.where(np.abs(errors) > 1e-9 * np.abs(block.target).max(initial=0), errors, 0)
+
+
+def _far_out(
+    source: Source, values_of: Callable[[Block], Array], names: list[str]
+) -> dict[int, str]:
+    chance = _ROWS_JUDGED / source.shape.rows
+    some = gather(source, lambda block: draw(block, chance * (block.weights > 0)))
+    fences = np.tile([-np.inf, np.inf], (len(names), 1))
+    for fence, values in zip(fences, values_of(some), strict=True):
+        values = values[~np.isnan(values)]
+        if len(np.unique(values)) >= _LEAST_DISTINCT:
+            low, high = np.percentile(values, [25, 75])
+            if high > low:
+                fence[:] = low - _FENCE * (high - low), high + _FENCE * (high - low)
+
+    def find(block: Block) -> list[tuple[int, str]]:
+        values = values_of(block)
+        far = ((values < fences[:, :1]) | (values > fences[:, 1:])) & (block.weights > 0)
+        return [
+            (int(block.numbers[row]), f"{names[at]} {values[at, row]:.4g}")
+            for at, row in np.argwhere(far)
+        ]
+
+    return dict(source.reduce(find))

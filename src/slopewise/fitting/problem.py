@@ -1,0 +1,205 @@
+"""Encoded rows, measured and checked, from which objectives are made."""
+
+from collections.abc import Mapping
+from functools import cached_property, partial
+
+import numpy as np
+
+from slopewise import limits
+from slopewise.arrays import Array
+from slopewise.blocks import Block, Moments, measure
+from slopewise.checks import check_number
+from slopewise.datasets.dataset import AnyEncoder
+from slopewise.errors import InputError
+from slopewise.fitting.settings import Settings
+from slopewise.inputs import to_numbers
+from slopewise.model import Target
+from slopewise.model.target import find_class
+from slopewise.notes import count, listing, quote, unknown
+from slopewise.objective import Basis, Objective
+from slopewise.penalty import Penalty
+from slopewise.sources import Source
+
+WEAK_RIDGE = 0.25  # over the rows: a normal prior of standard deviation 2 on a scaled coefficient
+
+
+class Problem:
+    def __init__(
+        self, source: Source, encoder: AnyEncoder, target: Target, settings: Settings
+    ) -> None:
+        self.encoder, self.target, self.settings = encoder, target, settings
+        cure = "Use fewer classes, columns or levels."
+        limits.check("parameters", encoder.slots * target.loss.outputs, limits.PARAMETERS, cure)
+        self.class_weights, self.total_weight = self._class_weights(source)
+        if self.class_weights is not None:
+            source = source.map(partial(_weigh_classes, factors=self.class_weights))
+        self.raw_source = source
+        with np.errstate(invalid="ignore", over="ignore"):
+            self.moments: Moments = source.reduce(partial(measure, loss=target.loss))
+        self._check()
+        moments = self.moments
+        self.total_weight = self.total_weight or moments.weight
+        self.is_term = np.zeros(encoder.slots, dtype=bool)
+        self.is_term[encoder.term_slots] = True
+        # Without an intercept, a constant column can stand in for one.
+        size = (
+            moments.deviation
+            if settings.fit_intercept
+            else np.hypot(moments.deviation, moments.mean)
+        )
+        self.free = self.is_term & (size > 0)
+        self.free[0] = settings.fit_intercept
+        spread = np.where(moments.deviation > 0, moments.deviation, np.abs(moments.mean))
+        self.spread = np.where(spread > 0, spread, 1)
+        self.centre = moments.dense_mean if settings.fit_intercept else None
+        self.source = source.map(partial(Block.centred, centre=self.centre))
+
+    def _class_weights(self, source: Source) -> tuple[Array | None, float]:
+        wanted, classes = self.settings.class_weight, self.target.coded
+        if wanted is None:
+            return None, 0.0
+        totals = source.reduce(lambda block: np.bincount(block.target, block.weights, len(classes)))
+        if not isinstance(wanted, Mapping):
+            return totals.sum() / (
+                len(classes) * np.where(totals > 0, totals, np.inf)
+            ), totals.sum()
+        factors = np.ones(len(classes))
+        for label, factor in wanted.items():
+            check_number(f"The weight of class {quote(label)}", factor, above=0)
+            factors[find_class(classes, label)] = factor
+        return factors, totals.sum()
+
+    def _check(self) -> None:
+        moments, target = self.moments, self.target
+        if not moments.rows:
+            raise InputError("There are no rows to fit: every weight is zero.")
+        sums = (moments.dense_squares, moments.scattered_sums[1], moments.low, moments.high)
+        bounds = (np.inf, limits.LARGEST_VALUE**2, limits.LARGEST_VALUE, limits.LARGEST_VALUE)
+        if not all(
+            (np.abs(values) < bound).all() for values, bound in zip(sums, bounds, strict=True)
+        ):
+            raise describe_bad_value(self.raw_source, self.encoder)
+        width = moments.high - moments.low
+        if (tiny := np.flatnonzero((width > 0) & (width < limits.SMALLEST_SPREAD))).size:
+            name = quote(self.encoder.slot_name(1 + tiny[0]))
+            raise InputError(
+                f"Column {name} varies by less than {limits.SMALLEST_SPREAD:g}. Rescale it."
+            )
+        if target.classifies and not moments.target_sums.all():
+            absent = [
+                c for c, total in zip(target.coded, moments.target_sums, strict=True) if not total
+            ]
+            raise InputError(f"There are no rows to fit of class {listing(absent)}.")
+
+    @cached_property
+    def ranges(self) -> tuple[Array, Array]:
+        """The least and greatest value of every slot."""
+        low, high = np.zeros((2, self.encoder.slots))
+        low[self.moments.dense], high[self.moments.dense] = self.moments.low, self.moments.high
+        if self.moments.scattered_sums.size and not self.encoder.indicators.any():
+            extremes = np.array(self.raw_source.reduce(_scattered_extremes))
+            scattered = slice(self.moments.dense.stop, None)
+            low[scattered], high[scattered] = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)
+        return low, high
+
+    def units(self, scale: str) -> Array:
+        """What each slot is divided by, for the penalty and for gradient descent."""
+        if scale == "none":
+            return np.ones(self.encoder.slots)
+        units = self.spread
+        if scale == "minmax":
+            low, high = self.ranges
+            units = np.where(self.moments.deviation > 0, high - low, units)
+        return np.where(self.encoder.indicators | (units == 0), 1, units)
+
+    @cached_property
+    def factors(self) -> Array:
+        """The share of the penalty that each slot bears."""
+        given, terms = self.settings.penalty_factor, len(self.encoder.term_slots)
+        factors = np.ones(terms)
+        if isinstance(given, Mapping):
+            places: dict[str, Array] = {name: at for at, name in enumerate(self.encoder.term_names)}
+            places |= {group.name: group.terms for group in self.encoder.groups}
+            for name, factor in given.items():
+                if name not in places:
+                    raise unknown("column or term", name, places)
+                check_number(f"The penalty factor of {quote(name)}", factor, least=0)
+                factors[places[name]] = factor
+        elif given is not None:
+            factors = to_numbers(given, "penalty_factor")
+            if factors.shape != (terms,) or not (np.isfinite(factors) & (factors >= 0)).all():
+                raise InputError(f"penalty_factor must be {count(terms, 'number')}, none negative.")
+        slots = np.zeros(self.encoder.slots)
+        slots[self.encoder.term_slots] = factors
+        return slots * self.free
+
+    def penalty(self, alpha: float) -> Penalty:
+        if not alpha:
+            return Penalty.none(self.encoder.slots)
+        units = self.units(self.settings.scale)
+        return Penalty.elastic_net(alpha, self.settings.l1_ratio, units, self.factors)
+
+    @property
+    def weak_alpha(self) -> float:
+        return WEAK_RIDGE / self.moments.effective_rows
+
+    def weak_ridge(self, slots: Array) -> Penalty:
+        """Always on standardised columns, so that what it does never depends on units."""
+        return Penalty.elastic_net(self.weak_alpha, 0, self.units("standard"), slots & self.is_term)
+
+    def objective(self, penalty: Penalty) -> Objective:
+        shift = None
+        if self.settings.fit_intercept and self.moments.scattered_sums.size and penalty.has_lasso:
+            shift = self.moments.mean * (np.arange(self.encoder.slots) >= self.moments.dense.stop)
+        basis = Basis.of(self.free, self.spread, shift)
+        return Objective(self.source, self.target.loss, self.moments, basis, penalty)
+
+
+def _weigh_classes(block: Block, factors: Array) -> Block:
+    return block.weighted(block.weights * factors[block.target])
+
+
+def _scattered_extremes(block: Block) -> list[Array]:
+    rows = block.with_weight().scattered
+    assert rows is not None
+    return (
+        [np.array([rows.matrix.min(axis=0).toarray(), rows.matrix.max(axis=0).toarray()])]
+        if len(rows)
+        else []
+    )
+
+
+def describe_bad_value(source: Source, encoder: AnyEncoder) -> InputError:
+    """Find the first value that is NaN, infinite or too large."""
+
+    def first(block: Block) -> list[tuple[int, int, float]]:
+        values = block.dense.take(slice(None))
+        found = [
+            (int(block.numbers[row]), 1 + int(column), float(values[row, column]))
+            for row, column in np.argwhere(~(np.abs(values) < np.float64(limits.LARGEST_VALUE)))[:1]
+        ]
+        if (rows := block.scattered) is not None and rows.values is not None:
+            for at in np.flatnonzero(~(np.abs(rows.values) < np.float64(limits.LARGEST_VALUE)))[:1]:
+                row = int(np.searchsorted(rows.starts, at, "right")) - 1
+                found.append(
+                    (
+                        int(block.numbers[row]),
+                        block.dense.width + int(rows.slots[at]),
+                        float(rows.values[at]),
+                    )
+                )
+        return found
+
+    if not (found := source.reduce(first)):
+        return InputError(
+            "The values are too large to compute with. Rescale the columns or weights."
+        )
+    row, slot, value = min(found)
+    place = f"row {row + 1}, column {quote(encoder.slot_name(slot))}"
+    if np.isnan(value):
+        return InputError(
+            f"X contains NaN, first in {place}. Fill it in or drop the row; fitting on a dataframe "
+            "fills missing values for you."
+        )
+    kind = "infinity" if np.isinf(value) else f"{value:g}, beyond {limits.LARGEST_VALUE:g}"
+    return InputError(f"X contains {kind}, first in {place}. Values must be finite.")

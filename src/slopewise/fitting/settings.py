@@ -1,0 +1,126 @@
+"""The options of a fit, checked once."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Integral
+from typing import Any
+
+from slopewise.checks import check_choice, check_number, check_whole, is_number
+from slopewise.errors import InputError
+from slopewise.fitting.folds import Folds
+from slopewise.model import Label, Target
+from slopewise.model.plain import to_plain
+from slopewise.notes import quote
+from slopewise.solvers.descent import GradientDescent
+
+THRESHOLD_AIMS = ("f1", "youden", "accuracy")
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    alpha: float | str = "auto"
+    l1_ratio: float = 0.0
+    scale: str = "standard"
+    fit_intercept: bool = True
+    solver: str | GradientDescent = "auto"
+    penalty_factor: Any = None
+    cv: Any = 5  # a number, Folds, a scikit-learn splitter, or pairs of row numbers
+    cv_rule: str = "best"
+    errors: str | None = "classic"
+    level: float = 0.95
+    weight_kind: str | None = None
+    class_weight: str | Mapping[Any, float] | None = None
+    positive: Label | None = None
+    threshold: float | str = 0.5
+    firth: bool = False
+    drop_outliers: bool = False
+    device: str | None = None
+    held_out: Folds | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.alpha, str) and self.alpha in ("auto", "cv")):
+            if not is_number(self.alpha):
+                raise InputError(
+                    f'alpha must be "auto", "cv" or a number, not {quote(self.alpha)}.'
+                )
+            check_number("alpha", self.alpha, least=0)
+        check_number("l1_ratio", self.l1_ratio, least=0, most=1)
+        check_number("level", self.level, above=0, below=1)
+        check_choice("scale", self.scale, ("standard", "minmax", "none"))
+        check_choice("cv_rule", self.cv_rule, ("best", "1se"))
+        check_choice("errors", self.errors, ("classic", "hc0", "hc1", "hc3", "none", None))
+        check_choice("weight_kind", self.weight_kind, (None, "counts", "precision"))
+        for name in ("fit_intercept", "firth", "drop_outliers"):
+            check_choice(name, to_plain(getattr(self, name)), (True, False))
+        if isinstance(self.cv, Integral):
+            check_whole("cv", self.cv, least=2)
+        elif isinstance(self.cv, str) or not any(
+            hasattr(self.cv, n) for n in ("split", "__iter__")
+        ):
+            raise InputError("cv must be a number of folds, Folds, a splitter or pairs of rows.")
+        if not isinstance(self.class_weight, Mapping):
+            check_choice("class_weight", self.class_weight, (None, "balanced"))
+        if isinstance(self.threshold, str):
+            check_choice("threshold, unless it is a number,", self.threshold, THRESHOLD_AIMS)
+        else:
+            check_number("threshold", self.threshold, above=0, below=1)
+        if self.descent is None and self.solver != "auto":
+            raise InputError(
+                f'solver must be "auto" or a GradientDescent, not {quote(self.solver)}.'
+            )
+        if self.descent and (self.l1_ratio or self.alpha == "cv" or self.firth):
+            raise InputError(
+                'Gradient descent takes a fixed ridge penalty only. For l1_ratio, alpha="cv" or '
+                "firth, use the exact solver."
+            )
+        if self.firth and self.alpha not in ("auto", 0):
+            raise InputError("Firth's method is a penalty of its own: leave alpha out.")
+
+    @property
+    def descent(self) -> GradientDescent | None:
+        return self.solver if isinstance(self.solver, GradientDescent) else None
+
+    @property
+    def wants_errors(self) -> bool:
+        return self.errors not in (None, "none") and self.descent is None
+
+    def check_for(self, target: Target) -> None:
+        given = {
+            "firth": self.firth,
+            "threshold": self.threshold != 0.5,
+            "positive": self.positive is not None,
+            "class_weight": self.class_weight is not None and not target.classifies,
+        }
+        for name, is_given in given.items():
+            if is_given and target.kind != "logistic":
+                needs = (
+                    "a classifier" if name == "class_weight" else "a logistic model of two classes"
+                )
+                raise InputError(f"{name} needs {needs}, but this model is {target.kind}.")
+
+    def to_plain(self) -> dict[str, Any]:
+        """For the model file. Splitters and lists of rows are not kept."""
+        values = {
+            one.name: getattr(self, one.name) for one in fields(self) if one.name != "held_out"
+        }
+        if not isinstance(self.cv, Integral | Folds):
+            values["cv"] = 5
+        for name in ("class_weight", "penalty_factor"):
+            if isinstance(values[name], Mapping):
+                values[name] = {"pairs": list(values[name].items())}  # JSON keys can only be text
+            elif hasattr(values[name], "tolist"):
+                values[name] = values[name].tolist()
+        plain: dict[str, Any] = to_plain(values)
+        return plain
+
+
+def restore(plain: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of ``Settings`` that ``to_plain`` wrote down."""
+    values = dict(plain)
+    for name, kind in (("solver", GradientDescent), ("cv", Folds)):
+        if isinstance(values.get(name), dict):
+            values[name] = kind(**values[name])
+    for name in ("class_weight", "penalty_factor"):
+        if isinstance(values.get(name), dict):
+            values[name] = dict(values[name]["pairs"])
+    return values

@@ -1,0 +1,80 @@
+"""``alpha="cv"``: the strength with the least held-out loss."""
+
+from functools import partial
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.blocks import Block
+from slopewise.datasets.dataset import Dataset
+from slopewise.errors import InputError
+from slopewise.fitting.folds import splits
+from slopewise.fitting.paths import along, strengths
+from slopewise.fitting.problem import Problem
+from slopewise.losses import Loss, Squared
+from slopewise.model import Tuning
+
+_STRENGTHS = {True: 50, False: 30}  # with a lasso part, and without
+_PATIENCE = 8  # strengths past the best
+_CLEARLY_WORSE = 1.02
+
+
+def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
+    """Each fold learns its own encoder and scaling. Only the grid comes from all rows."""
+    settings, target = problem.settings, problem.target
+    alphas = strengths(problem, _STRENGTHS[settings.l1_ratio > 0])
+    curves, sizes, weights, fault = [], [], [], "there are too few rows"
+    for train, test in splits(dataset, settings.cv):
+        try:
+            encoder = train.learn_encoder(settings.fit_intercept)
+            fold = Problem(train.source(encoder), encoder, target, settings)
+        except InputError as error:
+            fault = str(error)
+            continue
+        held_out, losses, nonzero = test.source(encoder), list[float](), []
+        held_out = held_out.map(Block.with_weight, keep=True)
+        for found in along(fold, alphas):
+            coef = encoder.spread(found.coef[:, encoder.term_slots])
+            coef[:, 0] = found.coef[:, 0]
+            total, weight = held_out.reduce(
+                partial(
+                    _loss,
+                    loss=target.loss,
+                    coef=coef,
+                    centre=fold.centre,
+                    factors=fold.class_weights,
+                )
+            )
+            losses.append(total / (weight or 1) * (2 if isinstance(target.loss, Squared) else 1))
+            nonzero.append(np.count_nonzero(coef[:, encoder.term_slots].any(axis=0)))
+        curves.append(losses)
+        sizes.append(nonzero)
+        weights.append(weight)
+        # Weak penalties cost the most, and are of no use once every fold so far has turned up.
+        mean = np.average([curve[: len(alphas)] for curve in curves], axis=0)
+        beyond = np.flatnonzero(
+            (np.arange(len(mean)) > mean.argmin() + _PATIENCE)
+            & (mean > _CLEARLY_WORSE * mean.min())
+        )
+        if len(curves) > 1 and len(beyond):
+            alphas = alphas[: beyond[0] + 1]
+    if not sum(weights):
+        raise InputError(f'alpha="cv" found no fold to fit: {fault}')
+    table = np.array([curve[: len(alphas)] for curve in curves])
+    mean = np.average(table, axis=0, weights=weights)
+    errors = np.sqrt(
+        np.average((table - mean) ** 2, axis=0, weights=weights) / max(len(table) - 1, 1)
+    )
+    best = int(mean.argmin())
+    if settings.cv_rule == "1se":
+        best = int(np.argmax(mean <= mean[best] + errors[best]))
+    typical = np.mean([size[: len(alphas)] for size in sizes], axis=0)
+    return float(alphas[best]), Tuning(alphas, mean, errors, typical, settings.cv_rule)
+
+
+def _loss(
+    block: Block, loss: Loss, coef: Array, centre: Array | None, factors: Array | None
+) -> tuple[float, float]:
+    weights = block.weights if factors is None else block.weights * factors[block.target]
+    values = loss.values(block.centred(centre).scores(coef), loss.expand(block.target))
+    return float(values @ weights), float(weights.sum())

@@ -1,0 +1,188 @@
+"""The covariance of the estimate, classic or robust, and the influence of single rows.
+
+A covariance is held as a root ``R`` with ``R'R`` equal to it. Variances are then sums of
+squares, which cannot cancel however collinear the columns are.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.blocks import Block
+from slopewise.errors import InputError
+from slopewise.linalg import Factor
+from slopewise.losses import Loss, Softmax
+from slopewise.objective import Basis, Objective, sums
+
+_TILE_CELLS = 1 << 19
+_MOST_INFLUENTIAL = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What the sums below need to know of a fit; it travels to wherever the blocks are."""
+
+    basis: Basis
+    loss: Loss
+    coef: Array
+    root: Array  # of the inverse of the total Hessian: any by outputs by slots
+    counts: bool  # whether a weight is so many repeats of a row
+    class_weights: Array | None
+
+    def slopes(self, block: Block, scores: Array) -> Array:
+        return self.loss.evaluate(scores, self.loss.expand(block.target))[1]
+
+    def unit_weights(self, block: Block) -> Array:
+        """The weight of one independent observation."""
+        if not self.counts:
+            return block.weights
+        return 1.0 if self.class_weights is None else self.class_weights[block.target]
+
+    def runs(self, block: Block) -> Iterator[Block]:
+        return block.runs(max(64, _TILE_CELLS // (len(self.root) * self.loss.outputs)))
+
+    def left_out(self, run: Block, weights: Array) -> tuple[Array, Array, Array]:
+        """Each row's slopes had it been left out, the variance of its scores, and its leverage."""
+        scores, outputs = run.scores(self.coef), self.loss.outputs
+        spread = run.times(self.root.reshape(-1, run.slots)).reshape(-1, outputs, len(run))
+        slopes = self.slopes(run, scores)
+        if outputs == 1:
+            variance = np.einsum("mn,mn->n", spread[:, 0], spread[:, 0])
+            leverage = weights * self.loss.curvature(scores)[0] * variance
+            # A row that fits itself has no residual to learn from.
+            return (
+                slopes / np.where(leverage < 1 - 1e-9, 1 - leverage, np.inf),
+                variance[:, None, None],
+                leverage,
+            )
+        spread = np.ascontiguousarray(spread.T)
+        variance = spread @ spread.transpose(0, 2, 1)
+        hat = (self.loss.curvature_times(scores, variance.T) * weights).T
+        rest = np.eye(outputs) * (1 + 1e-12) - hat
+        return (
+            np.linalg.solve(rest, slopes.T[..., None])[..., 0].T,
+            variance,
+            np.einsum("nkk->n", hat),
+        )
+
+    def meat(self, block: Block, leave_out: bool) -> Array:
+        if leave_out:
+            slopes = np.hstack(
+                [self.left_out(run, self.unit_weights(run))[0] for run in self.runs(block)]
+            )
+        else:
+            slopes = self.slopes(block, block.scores(self.coef))
+        weights = block.weights * self.unit_weights(block)
+        if self.loss.outputs == 1:
+            return sums.gram(block, self.basis, weights * slopes[0] ** 2)
+        return sums.outer_gram(block, self.basis, slopes * np.sqrt(weights))
+
+    def cluster_gradients(self, block: Block) -> "ClusterSums":
+        total = ClusterSums(
+            np.zeros(0, np.int64), np.zeros((0, self.loss.outputs * self.basis.size))
+        )
+        for run in block.with_weight().runs(max(64, 4 * _TILE_CELLS // self.coef.size)):
+            slopes = self.slopes(run, run.scores(self.coef)) * run.weights
+            design = self.basis.pull(run.explicit().T)
+            lines = (slopes.T[:, :, None] * design[:, None, :]).reshape(
+                len(run), total.sums.shape[1]
+            )
+            total += ClusterSums(run.clusters, lines)
+        return total
+
+    def influence(self, block: Block) -> list[tuple[float, int, float]]:
+        """The largest Cook's distances, not yet divided by the parameters and the dispersion."""
+        found = []
+        for run in self.runs(block):
+            slopes, variance, leverage = self.left_out(run, run.weights)
+            distance = np.einsum("kn,nkl,ln->n", slopes, variance, slopes) * run.weights**2
+            for at in np.argsort(-distance, kind="stable")[:_MOST_INFLUENTIAL].tolist():
+                found.append((float(distance[at]), int(run.numbers[at]), float(leverage[at])))
+        return sorted(found, reverse=True)[:_MOST_INFLUENTIAL]
+
+
+@dataclass(frozen=True, eq=False)
+class ClusterSums:
+    ids: Array
+    sums: Array
+
+    def __add__(self, other: "ClusterSums") -> "ClusterSums":
+        from scipy.sparse import csr_array
+
+        ids, places = np.unique(np.concatenate([self.ids, other.ids]), return_inverse=True)
+        member = csr_array(
+            (np.ones(len(places)), (places, np.arange(len(places)))), (len(ids), len(places))
+        )
+        return ClusterSums(ids, member @ np.vstack([self.sums, other.sums]))
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    objective: Objective
+    params: Array
+    counts: bool
+    class_weights: Array | None
+    observations: float
+
+    @property
+    def parameters(self) -> int:
+        outputs = self.objective.loss.outputs - isinstance(self.objective.loss, Softmax)
+        return outputs * self.objective.basis.size
+
+    @cached_property
+    def hessian(self) -> Array:
+        return self.objective.hessian(self.params)
+
+    @cached_property
+    def bread(self) -> Array:
+        return Factor(self.hessian).inverse_root() / np.sqrt(self.objective.moments.weight)
+
+    def in_slots(self, root: Array) -> Array:
+        basis, outputs = self.objective.basis, self.objective.loss.outputs
+        return basis.coefficients(root.reshape(-1, basis.size)).reshape(len(root), outputs, -1)
+
+    @cached_property
+    def rows(self) -> Rows:
+        basis, loss = self.objective.basis, self.objective.loss
+        coef, root = basis.coefficients(self.params), self.in_slots(self.bread)
+        return Rows(basis, loss, coef, root, self.counts, self.class_weights)
+
+    def classic(self, dispersion: float) -> Array:
+        return self.bread * np.sqrt(dispersion * self.objective.moments.weight / self.observations)
+
+    def robust(self, kind: str) -> Array:
+        rows = self.rows
+        meat = self.objective.source.reduce(lambda block: rows.meat(block, kind == "hc3"))
+        if kind == "hc1":
+            meat = meat * self.observations / (self.observations - self.parameters)
+        return self._sandwich(meat)
+
+    def clustered(self, is_linear: bool) -> tuple[Array, int]:
+        """With the corrections of R's ``vcovCL``. Also returns the number of clusters."""
+        gradients = self.objective.source.reduce(self.rows.cluster_gradients).sums
+        clusters = len(gradients)
+        if clusters < 2:
+            raise InputError("Clustered errors need at least two clusters.")
+        factor = clusters / (clusters - 1)
+        if is_linear:
+            factor *= (self.observations - 1) / (self.observations - self.parameters)
+        return self._sandwich(gradients.T @ gradients * factor), clusters
+
+    def _sandwich(self, meat: Array) -> Array:
+        values, vectors = np.linalg.eigh(self.bread @ meat @ self.bread.T)
+        return (vectors * np.sqrt(np.maximum(values, 0))).T @ self.bread
+
+    def influential(self, dispersion: float) -> list[dict[str, float]]:
+        found = sorted(self.objective.source.reduce(self.rows.influence), reverse=True)
+        return [
+            {
+                "row": row + 1,
+                "cooks_distance": distance / (self.parameters * dispersion),
+                "leverage": leverage,
+            }
+            for distance, row, leverage in found[:_MOST_INFLUENTIAL]
+            if distance > 0
+        ]

@@ -1,0 +1,44 @@
+"""Tail areas and quantiles. ``df`` is None where the normal or chi-squared distribution applies."""
+
+import numpy as np
+from scipy import special
+
+from slopewise.arrays import Array
+from slopewise.model import Test
+
+
+def two_sided(statistic: Array, df: float | None) -> Array:
+    below = -np.abs(statistic)
+    return 2 * (special.ndtr(below) if df is None else special.stdtr(df, below))
+
+
+def critical(level: float, df: float | None) -> float:
+    tail = (1 - level) / 2
+    return -float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+
+
+def chi_squared_test(
+    name: str, statistic: float | None, size: int, df: float | None = None
+) -> Test:
+    """With ``df``, the statistic is given in its F form."""
+    kind = "chi2" if df is None else "F"
+    if statistic is None or not size or not np.isfinite(statistic):
+        return Test(name, kind, None, size, None)
+    statistic = max(statistic, 0.0)
+    if df is None:
+        return Test(name, kind, statistic, size, float(special.chdtrc(size, statistic)))
+    return Test(
+        name, kind, statistic / size, size, float(special.fdtrc(size, df, statistic / size))
+    )
+
+
+def wald(estimates: Array, root: Array) -> float | None:
+    """``b' V^-1 b`` for ``V = root' root``; None if ``V`` is singular, as with few clusters."""
+    scale = np.linalg.norm(root, axis=0)
+    if not len(estimates) or not (scale > 0).all():
+        return None
+    upper = np.linalg.qr(root / scale, mode="r")
+    if len(upper) < len(estimates) or np.abs(upper.diagonal()).min() < 1e-7:
+        return None
+    whitened = np.linalg.solve(upper.T, estimates / scale)
+    return float(whitened @ whitened)

@@ -1,0 +1,83 @@
+"""Say in words which columns separate the classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.blocks import Block
+from slopewise.encoders.encoder import Encoder
+from slopewise.model import Target
+from slopewise.notes import listing
+from slopewise.objective.separation import Separation
+from slopewise.sources import Source
+
+_MOST_CAUSES = 8
+_MOST_EXAMINED = 500
+
+
+@dataclass(frozen=True, eq=False)
+class _ByClass:
+    low: Array  # classes by dense columns
+    high: Array
+    levels: Array  # classes by scattered slots: the rows that have an entry
+
+    def __add__(self, other: "_ByClass") -> "_ByClass":
+        return _ByClass(
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+            self.levels + other.levels,
+        )
+
+
+def explain(separation: Separation, source: Source, encoder: Encoder, target: Target) -> str:
+    """Name each column or level that does it alone, or else the terms that do it together."""
+    classes = target.coded
+    dense = np.flatnonzero(separation.slots[1 : 1 + encoder.dense])[:_MOST_EXAMINED]
+    has_levels = bool(encoder.indicators.any())
+
+    def by_class(block: Block) -> _ByClass:
+        members = (np.arange(len(classes))[:, None] == block.target) & (block.weights > 0)
+        values = block.dense.take(slice(None))[:, dense].astype(np.float64)
+        levels = np.zeros((len(classes), 0))
+        if has_levels and block.scattered is not None:
+            levels = block.scattered.transpose_times(members.astype(np.float64))
+        return _ByClass(
+            np.array([values[rows].min(axis=0, initial=np.inf) for rows in members]),
+            np.array([values[rows].max(axis=0, initial=-np.inf) for rows in members]),
+            levels,
+        )
+
+    def named(chosen: Array) -> str:
+        labels = [label for label, wanted in zip(classes, chosen, strict=True) if wanted]
+        return f"class{'es' * (len(labels) > 1)} {listing(labels, 8)}"
+
+    found, causes = source.reduce(by_class), []
+    others = ~np.eye(len(classes), dtype=bool)
+    for column, low, high in zip(dense, found.low.T, found.high.T, strict=True):
+        alone = np.array(
+            [
+                high[k] <= low[rest].min() or low[k] >= high[rest].max()
+                for k, rest in enumerate(others)
+            ]
+        )
+        if alone.any():
+            which = "the classes" if alone.all() else named(alone)
+            causes.append(f"{encoder.slot_name(1 + column)} separates {which}")
+    for level in np.flatnonzero(found.levels.any(axis=0) & ~found.levels.all(axis=0)):
+        absent = found.levels[:, level] == 0
+        causes.append(
+            f"{encoder.slot_name(1 + encoder.dense + level)} has no rows of {named(absent)}"
+        )
+    if len(causes) > _MOST_CAUSES:
+        causes[_MOST_CAUSES:] = [f"and {len(causes) - _MOST_CAUSES:,} more like these"]
+    if causes:
+        return "; ".join(causes)
+    apart = (separation.pairs | ~others).all(axis=1)
+    which = (
+        "the classes"
+        if apart.all()
+        else named(apart if apart.any() else separation.pairs.any(axis=1))
+    )
+    slots = np.flatnonzero(separation.slots)
+    return f"{encoder.name_slots(slots, 30)} {'together separate' if len(slots) > 1 else 'separates'} {which}"

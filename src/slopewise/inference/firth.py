@@ -1,0 +1,103 @@
+"""Firth's penalised likelihood for two classes, and its profile intervals."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from slopewise import progress
+from slopewise.arrays import Array
+from slopewise.blocks import Block
+from slopewise.inference.distributions import critical, two_sided
+from slopewise.linalg import Factor
+from slopewise.objective import Objective, Point
+from slopewise.solvers.quasi_newton import Solve, quasi_newton
+from slopewise.solvers.solution import Solution
+
+_STEPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Firth:
+    """The mean loss less half the log-determinant of the information, over the total weight."""
+
+    plain: Objective
+
+    @cached_property
+    def _scale(self) -> float:
+        return self.plain.at_start.value
+
+    def relative(self, decrease: float, _value: float) -> float:
+        return max(decrease, 0) / self._scale  # the value itself may be near zero, or below it
+
+    def evaluate(self, params: Array) -> Point:
+        plain, basis, loss = self.plain, self.plain.basis, self.plain.loss
+        point, factor = plain.evaluate(params), Factor(plain.hessian(params))
+        coef, root = basis.coefficients(params), basis.coefficients(factor.inverse_root())
+        weight = plain.moments.weight
+
+        def adjustment(block: Block) -> Array:
+            scores = block.scores(coef)
+            variance = np.hstack([(run.times(root) ** 2).sum(axis=0) for run in block.runs(4096)])
+            leverage = block.weights * loss.curvature(scores) * variance / weight
+            return block.transpose_times(leverage * (loss.mean(scores) - 0.5))
+
+        gradient = point.gradient + basis.pull(plain.source.reduce(adjustment)) / weight
+        return Point(params, point.value - 0.5 * factor.log_determinant / weight, gradient)
+
+    def solve(self) -> Solution:
+        def curvature(params: Array) -> Solve:
+            return Factor(self.plain.hessian(params)).solve
+
+        solution = quasi_newton(self, self.plain.start(), curvature, 1e-22, _STEPS)
+        return replace(solution, method="firth")
+
+    def null_value(self) -> float:
+        """The least value with every slope at zero."""
+        movable = np.zeros((1, self.plain.basis.size))
+        movable[0, 0] = 4 * self.plain.basis.has_intercept
+        return quasi_newton(
+            self, self.plain.start(), lambda _: movable.__mul__, 1e-15, _STEPS
+        ).value
+
+    def profile(self, best: Solution, contrast: Array, level: float) -> tuple[float, float, float]:
+        """The interval of ``contrast . params``, and the p-value of its being zero."""
+        progress.report("Profiling")
+        estimate, weight = float(np.vdot(contrast, best.params)), self.plain.moments.weight
+        along = Factor(self.plain.hessian(best.params)).solve(contrast)
+        error = float(np.sqrt(np.vdot(contrast, along) / weight))
+        along = along / np.vdot(contrast, along)
+
+        def curvature(params: Array) -> Solve:
+            """Solves within the plane on which the contrast is constant."""
+            factor = Factor(self.plain.hessian(params))
+            normal = factor.solve(contrast)
+            return lambda g: (
+                (s := factor.solve(g)) - normal * (np.vdot(contrast, s) / np.vdot(contrast, normal))
+            )
+
+        def held_at(value: float, near: Array) -> tuple[float, float, Array]:
+            """The root of the deviance, its derivative by the value, and the parameters."""
+            start = near + along * (value - np.vdot(contrast, near))
+            held = quasi_newton(self, start, curvature, 1e-15, _STEPS)
+            root = float(np.sqrt(max(2 * weight * (held.value - best.value), 1e-300)))
+            return (
+                root,
+                weight * float(np.vdot(self.evaluate(held.params).gradient, along)) / root,
+                held.params,
+            )
+
+        def bound(side: int) -> float:
+            wanted, inside, outside = critical(level, None), 0.0, np.inf
+            distance, near = wanted * error, best.params
+            for _ in range(60):
+                root, slope, near = held_at(estimate + side * distance, near)
+                if abs(root - wanted) < 1e-8:
+                    return estimate + side * distance
+                inside, outside = (distance, outside) if root < wanted else (inside, distance)
+                guess = distance + (wanted - root) / (side * slope) if slope else np.inf
+                ceiling = min(outside, 3 * distance)
+                distance = guess if inside < guess < ceiling else (inside + ceiling) / 2
+            return np.nan
+
+        return bound(-1), bound(1), float(two_sided(held_at(0.0, best.params)[0], None))

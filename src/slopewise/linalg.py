@@ -1,0 +1,96 @@
+"""Factorisations of the small symmetric matrices that sums over rows produce."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from slopewise.arrays import Array
+from slopewise.errors import SlopewiseError
+
+_PANEL = 64
+
+
+def _equilibrate(matrix: Array) -> tuple[Array, Array]:
+    """Scale to a unit diagonal, so that units play no part in rounding or rank."""
+    diagonal = matrix.diagonal()
+    scale = np.sqrt(np.where(diagonal > 1e-290, diagonal, 1))
+    return matrix / scale / scale[:, None], scale
+
+
+class Factor:
+    """The Cholesky factor of a positive semi-definite matrix, damped if it must be."""
+
+    def __init__(self, matrix: Array) -> None:
+        self._unit, self._scale = _equilibrate(matrix)
+        self._lower, failed = lapack.dpotrf(self._unit, lower=True)
+        self.damped = bool(failed)
+        damping = 1e-14
+        while failed:
+            if damping > 1:
+                raise SlopewiseError("The curvature of the objective is not finite.")
+            damped = self._unit + damping * np.eye(len(matrix))
+            self._lower, failed = lapack.dpotrf(damped, lower=True)
+            damping *= 100
+
+    def solve(self, right: Array) -> Array:
+        """Solve for ``right``, read as one flat vector, and keep its shape."""
+        return self.solve_each(right.reshape(1, -1)).reshape(right.shape)
+
+    def solve_each(self, lines: Array) -> Array:
+        if not lines.size:
+            return lines
+        return lapack.dpotrs(self._lower, (lines / self._scale).T, lower=True)[0].T / self._scale
+
+    @cached_property
+    def condition(self) -> float:
+        if not self._unit.size:
+            return 1.0
+        if self.damped:
+            return np.inf
+        norm = np.abs(self._unit).sum(axis=0).max()
+        return 1 / max(float(lapack.dpocon(self._lower, norm, uplo="L")[0]), 1e-300)
+
+    @property
+    def log_determinant(self) -> float:
+        return 2 * float(np.log(self._lower.diagonal() * self._scale).sum())
+
+    def inverse_root(self) -> Array:
+        """A matrix ``R`` whose ``R'R`` is the inverse."""
+        if not self._unit.size:
+            return self._unit
+        return lapack.dtrtri(self._lower, lower=True)[0] / self._scale
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """How far earlier columns determine each column."""
+
+    passed: Array  # whether the column was passed over
+    combinations: Array  # for each, the column less its regression on the earlier ones kept
+    unexplained: Array  # the share of the column's square that this combination has
+    cancellation: Array  # the squares that went into the combination, on the same scale
+
+
+def find_dependence(gram: Array, thresholds: Array | float) -> Dependence:
+    """Run Cholesky in column order, passing over each column whose pivot is below its threshold.
+
+    Pivoting by size would be free to discard any column of a redundant set; users expect the last.
+    """
+    size = len(gram)
+    unit, scale = _equilibrate(gram)
+    lower, pivots, least = np.zeros((size, size)), np.zeros(size), np.broadcast_to(thresholds, size)
+    for first in range(0, size, _PANEL):
+        stop = min(first + _PANEL, size)
+        panel = unit[first:, first:stop] - lower[first:, :first] @ lower[first:stop, :first].T
+        for j in range(first, stop):
+            column = panel[j - first :, j - first] - lower[j:, first:j] @ lower[j, first:j]
+            pivots[j] = column[0]
+            if column[0] > least[j]:
+                lower[j:, j] = column / np.sqrt(column[0])
+    passed = pivots <= least
+    lower /= np.where(passed, 1, lower.diagonal())
+    combinations = np.tril(lapack.dtrtri(lower, lower=True, unitdiag=True)[0], -1) + np.eye(size)
+    cancellation = np.einsum("ij,ij->i", combinations, combinations)
+    return Dependence(passed, combinations * scale[:, None] / scale, pivots, cancellation)

@@ -1,0 +1,154 @@
+"""The mathematics of one row, in NumPy.
+
+Scores and targets have the shape ``(..., outputs, rows)``. A logistic target is 0 or 1, and a
+softmax target is one-hot. Everything is computed from scores, so nothing overflows or is clipped.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from slopewise.arrays import Array
+
+
+@dataclass(frozen=True)
+class Loss(ABC):
+    """A loss over ``outputs`` scores a row."""
+
+    outputs: int = 1
+    name: ClassVar[str]
+
+    @abstractmethod
+    def expand(self, target: Array) -> Array:
+        """Turn a stored target (class codes, or rows by targets) into the shape of the scores."""
+
+    @abstractmethod
+    def evaluate(self, scores: Array, target: Array) -> tuple[Array, Array]:
+        """Each row's loss, and its derivative by each score."""
+
+    @abstractmethod
+    def mean(self, scores: Array) -> Array:
+        """The expected target."""
+
+    @abstractmethod
+    def curvature(self, scores: Array) -> Array:
+        """The second derivative of the loss by each score."""
+
+    def values(self, scores: Array, target: Array) -> Array:
+        return self.evaluate(scores, target)[0]
+
+    def curvature_times(self, scores: Array, direction: Array) -> Array:
+        """Each row's matrix of second derivatives, times a change of its scores."""
+        return self.curvature(scores) * direction
+
+
+class Squared(Loss):
+    """Half the squared error."""
+
+    name = "linear"
+
+    def expand(self, target: Array) -> Array:
+        return target.T
+
+    def evaluate(self, scores: Array, target: Array) -> tuple[Array, Array]:
+        errors = scores - target
+        return 0.5 * np.sum(errors * errors, axis=-2), errors
+
+    def mean(self, scores: Array) -> Array:
+        return scores
+
+    def curvature(self, scores: Array) -> Array:
+        return np.ones_like(scores)
+
+
+class ClassLoss(Loss):
+    """A negative log-likelihood of classes."""
+
+    @property
+    def classes(self) -> int:
+        return max(self.outputs, 2)
+
+    @abstractmethod
+    def class_scores(self, scores: Array) -> Array:
+        """One score for every class."""
+
+    def hits(self, scores: Array, codes: Array) -> Array:
+        """Whether the likeliest class is the true one."""
+        return np.argmax(self.class_scores(scores), axis=-2) == codes
+
+
+class Logistic(ClassLoss):
+    """Cross-entropy through a sigmoid."""
+
+    name = "logistic"
+
+    def expand(self, target: Array) -> Array:
+        return target[None, :].astype(np.float64)
+
+    def values(self, scores: Array, target: Array) -> Array:
+        against = scores * (1 - 2 * target)
+        return (np.log1p(np.exp(-np.abs(scores))) + np.maximum(against, 0))[..., 0, :]
+
+    def evaluate(self, scores: Array, target: Array) -> tuple[Array, Array]:
+        sign = 1 - 2 * target
+        against = scores * sign
+        small = np.exp(-np.abs(scores))
+        values = np.log1p(small) + np.maximum(against, 0)
+        # The probability of the wrong class, not 1 - p, which cancels on well-fitted rows.
+        return values[..., 0, :], sign * np.where(against < 0, small, 1) / (1 + small)
+
+    def mean(self, scores: Array) -> Array:
+        return 1 / (1 + np.exp(np.minimum(-scores, 709)))
+
+    def curvature(self, scores: Array) -> Array:
+        small = np.exp(-np.abs(scores))
+        return small / (1 + small) ** 2
+
+    def class_scores(self, scores: Array) -> Array:
+        return np.concatenate([np.zeros_like(scores), scores], axis=-2)
+
+    def hits(self, scores: Array, codes: Array) -> Array:
+        return (scores[..., 0, :] > 0) == (codes == 1)
+
+
+class Softmax(ClassLoss):
+    """Cross-entropy through a softmax, with one score for every class."""
+
+    name = "softmax"
+
+    def expand(self, target: Array) -> Array:
+        return (np.arange(self.outputs)[:, None] == target).astype(np.float64)
+
+    def evaluate(self, scores: Array, target: Array) -> tuple[Array, Array]:
+        shifted = scores - np.max(scores, axis=-2, keepdims=True)
+        powers = np.exp(shifted)
+        # The true class is kept apart, so that a loss of 1e-20 does not round to zero.
+        wrong = powers * (1 - target)
+        others = np.sum(wrong, axis=-2, keepdims=True)
+        own = np.sum(powers * target, axis=-2, keepdims=True)
+        values = np.log1p(others + (own - 1))[..., 0, :] - np.sum(shifted * target, axis=-2)
+        return values, (wrong - target * others) / (others + own)
+
+    def mean(self, scores: Array) -> Array:
+        powers = np.exp(scores - np.max(scores, axis=-2, keepdims=True))
+        return powers / np.sum(powers, axis=-2, keepdims=True)
+
+    def curvature(self, scores: Array) -> Array:
+        probabilities = self.mean(scores)
+        return probabilities * (1 - probabilities)
+
+    def curvature_times(self, scores: Array, direction: Array) -> Array:
+        probabilities = self.mean(scores)
+        average = np.sum(probabilities * direction, axis=-2, keepdims=True)
+        return probabilities * (direction - average)
+
+    def class_scores(self, scores: Array) -> Array:
+        return scores
+
+
+def loss_for(kind: str, outputs: int) -> Loss:
+    """The loss of a "linear", "logistic" or "softmax" model."""
+    losses: dict[str, type[Loss]] = {"linear": Squared, "logistic": Logistic, "softmax": Softmax}
+    return losses[kind](outputs)

@@ -1,0 +1,78 @@
+"""What is known about a fit, besides its coefficients."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from slopewise.arrays import Floats
+from slopewise.notes import Note
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """How the solver fared."""
+
+    converged: bool
+    passes: int  # over the data
+    gap: float  # the estimated distance of the objective from its minimum, relative
+    method: str
+    history: list[float] = field(repr=False)  # the cost at the start, and after each step or epoch
+    accuracy_history: list[float] | None = field(repr=False, default=None)
+    notes: list[Note] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Test:
+    name: str
+    distribution: str  # "F" or "chi2"
+    statistic: float | None
+    df: int
+    p_value: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Matrices have a column for the intercept and then each term, and NaN where nothing exists.
+
+    They have one line, or for softmax one for each class after the first, against the first.
+    """
+
+    errors: str
+    weight_kind: str
+    level: float
+    df: float | None  # of the t distribution; None for the normal
+    std_errors: Floats
+    figures: dict[str, float | None]  # log-likelihood, AIC and so on
+    overall: Test | None = None
+    joint: list[Test] = field(default_factory=list)
+    inflation: Floats | None = None  # of each term
+    influential: list[dict[str, float]] = field(default_factory=list)
+    profile: Floats | None = None  # three lines: lower bounds, upper bounds and p-values
+    # Any by lines by columns: R'R is the covariance of the level and the coefficients.
+    covariance_root: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """Held-out loss along a path of penalty strengths."""
+
+    alphas: Floats
+    losses: Floats
+    std_errors: Floats
+    nonzero: Floats
+    rule: str
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    rows: int
+    alpha: float
+    settings: dict[str, Any]
+    result: Result
+    status: dict[str, list[int]]  # the terms that are "constant", "redundant" or "held"
+    penalised: bool = False
+    weighted: bool = False
+    train: dict[str, Any] | None = None
+    held_out: dict[str, Any] | None = None
+    tuning: Tuning | None = None
+    columns: dict[str, str] = field(default_factory=dict)  # what was done with each
+    statistics: Statistics | None = None

@@ -1,0 +1,136 @@
+"""The objective as gradient descent sees it: a gradient for each batch, a cost for each epoch."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.blocks import Block, concatenate
+from slopewise.losses import ClassLoss, Logistic, Squared
+from slopewise.objective.objective import Objective, Point
+from slopewise.sources import gather
+
+Gradient = Callable[[Array], Array]
+_EXPLICIT_CELLS = 1 << 20
+_COST_CELLS = 1 << 14
+
+
+class Batches(Protocol):
+    epochs_at_once: int  # how many epochs' costs are best found together
+
+    def gradients(self) -> Iterator[Gradient]:
+        """One epoch's batches, each as the gradient of its mean loss plus the penalty."""
+
+    def costs(self, params: list[Array]) -> tuple[Array, Array]:
+        """The objective and the accuracy on all rows, at each of ``params``."""
+
+
+def batches(
+    objective: Objective, size: int | None, shuffler: np.random.Generator | None
+) -> Batches:
+    shape = objective.source.shape
+    if size is not None and size >= objective.moments.rows:
+        size = None
+    small = shape.rows * shape.slots <= _EXPLICIT_CELLS
+    return (_ExplicitBatches if small else _BlockBatches)(objective, size, shuffler)
+
+
+class _ExplicitBatches:
+    """Small data, where an epoch costs only its NumPy calls: as few as possible are made."""
+
+    def __init__(
+        self, objective: Objective, size: int | None, shuffler: np.random.Generator | None
+    ) -> None:
+        self._rows = rows = gather(objective.source, Block.with_weight)
+        self._loss, self._size, self._shuffler = objective.loss, size or len(rows), shuffler
+        self._design = np.ascontiguousarray(objective.basis.pull(rows.explicit().T).T)
+        self._target = objective.loss.expand(rows.target)
+        self._ridge = objective.basis.pull_diagonal(objective.penalty.ridge)
+        self._in_order = list(self._split(np.arange(len(rows))))
+        self.epochs_at_once = max(1, _COST_CELLS // self._target.size)
+
+    def gradients(self) -> Iterator[Gradient]:
+        if self._shuffler is None or len(self._in_order) == 1:
+            return iter(self._in_order)
+        return self._split(self._shuffler.permutation(len(self._rows)))
+
+    def _split(self, order: Array) -> Iterator[Gradient]:
+        for at in range(0, len(order), self._size):
+            yield self._gradient_of(order[at : at + self._size])
+
+    def _gradient_of(self, rows: Array) -> Gradient:
+        loss, weights = self._loss, self._rows.weights[rows]
+        design, target = self._design.take(rows, axis=1), self._target[:, rows]
+        averaging = (design * (weights / weights.sum())).T
+        offset = None if self._rows.offset is None else self._rows.offset[rows].T
+        ridge = self._ridge if self._ridge.any() else None
+        link: Gradient = np.asarray if isinstance(loss, Squared) else loss.mean
+        if isinstance(loss, Logistic):
+            # sigmoid(s) - y is (tanh(s / 2) - (2y - 1)) / 2: one NumPy call instead of five.
+            design, averaging, target, link = design / 2, averaging / 2, 2 * target - 1, np.tanh
+            offset = None if offset is None else offset / 2
+
+        def gradient(params: Array) -> Array:
+            scores = params.dot(design)
+            slope = (link(scores if offset is None else scores + offset) - target).dot(averaging)
+            return slope if ridge is None else slope + ridge * params
+
+        return gradient
+
+    def costs(self, params: list[Array]) -> tuple[Array, Array]:
+        stack, rows = np.array(params), self._rows
+        epochs, outputs, size = stack.shape
+        scores = (stack.reshape(epochs * outputs, size) @ self._design).reshape(epochs, outputs, -1)
+        if rows.offset is not None:
+            scores += rows.offset.T
+        shares = rows.weights / rows.weights.sum()
+        penalty = 0.5 * (stack * stack).sum(axis=1) @ self._ridge
+        cost = self._loss.values(scores, self._target) @ shares + penalty
+        if isinstance(self._loss, ClassLoss):
+            return cost, self._loss.hits(scores, rows.target) @ rows.weights / rows.weights.sum()
+        return cost, np.zeros(epochs)
+
+
+class _BlockBatches:
+    """Large data. A batch may span blocks, and shuffling mixes rows as far as the source can."""
+
+    epochs_at_once = 1
+
+    def __init__(
+        self, objective: Objective, size: int | None, shuffler: np.random.Generator | None
+    ) -> None:
+        self._objective, self._size, self._shuffler = objective, size, shuffler
+        self._last: Point | None = None
+
+    def _point(self, params: Array) -> Point:
+        # An epoch's cost and the next full-batch gradient come from the same pass.
+        if self._last is None or self._last.params is not params:
+            self._last = self._objective.evaluate(params)
+        return self._last
+
+    def gradients(self) -> Iterator[Gradient]:
+        if self._size is None:
+            yield lambda params: self._point(params).gradient
+            return
+        left: list[Block] = []
+        for block in map(Block.with_weight, self._objective.source.stream(self._shuffler)):
+            needed = self._size - sum(map(len, left))
+            left.append(block.take(slice(needed)))
+            if len(block) >= needed:
+                runs = [concatenate(left), *block.take(slice(needed, None)).runs(self._size)]
+                left = [runs.pop()] if len(runs[-1]) < self._size else []
+                yield from (partial(self._gradient, run) for run in runs)
+        if sum(map(len, left)):
+            yield partial(self._gradient, concatenate(left))
+
+    def _gradient(self, batch: Block, params: Array) -> Array:
+        objective = self._objective
+        coef = objective.basis.coefficients(params)
+        slope = batch.loss_sums(objective.loss, coef).gradient / batch.weights.sum()
+        return objective.basis.pull(slope + objective.penalty.ridge * coef)
+
+    def costs(self, params: list[Array]) -> tuple[Array, Array]:
+        points = [self._point(one) for one in params]
+        return np.array([p.value for p in points]), np.array([p.accuracy for p in points])

@@ -1,0 +1,174 @@
+"""Weighted mean loss plus penalty, as a function of a solver's parameters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from slopewise.arrays import Array
+from slopewise.blocks import Block, Moments
+from slopewise.blocks.moments import EPSILON
+from slopewise.losses import ClassLoss, Loss, Softmax, Squared
+from slopewise.objective import sums
+from slopewise.objective.basis import Basis
+from slopewise.penalty import Penalty
+from slopewise.sources import Source
+
+
+class Point(NamedTuple):
+    params: Array  # outputs by the size of the basis
+    value: float
+    gradient: Array
+    accuracy: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    source: Source  # already centred
+    loss: Loss
+    moments: Moments
+    basis: Basis
+    penalty: Penalty  # of each slot. Values and derivatives here leave its lasso part out
+    memo: dict[Any, Any] = field(default_factory=dict)  # sums that no penalty changes
+
+    @property
+    def size(self) -> int:
+        return self.loss.outputs * self.basis.size
+
+    @property
+    def is_penalised(self) -> bool:
+        return self.penalty.has_ridge or self.penalty.has_lasso
+
+    def start(self) -> Array:
+        """The best model that has only an intercept, offsets aside."""
+        params = np.zeros((self.loss.outputs, self.basis.size))
+        if self.basis.has_intercept:
+            means = self.moments.target_sums / self.moments.weight
+            if isinstance(self.loss, Softmax):
+                means = np.log(means) - np.log(means).mean()
+            elif isinstance(self.loss, ClassLoss):
+                means = np.log(means[1] / means[0])
+            params[:, 0] = means
+        return params
+
+    def relative(self, decrease: float, value: float) -> float:
+        """A possible decrease of the objective, as a share of its value."""
+        return max(decrease, 0.0) / max(abs(value), self._rounding_floor)
+
+    @cached_property
+    def _rounding_floor(self) -> float:
+        """The value below which a perfect fit's objective is only rounding error."""
+        if not isinstance(self.loss, Squared):
+            return 1e-300
+        level = float(np.sum((self.moments.target_sums / self.moments.weight) ** 2))
+        return 1e-16 * self.at_start.value + 1e8 * EPSILON**2 * level + 1e-300
+
+    @cached_property
+    def at_start(self) -> Point:
+        known = (self.source, self.basis) in self.memo and isinstance(self.loss, Squared)
+        return self.quadratic[0] if known else self.evaluate(self.start())
+
+    def evaluate(self, params: Array) -> Point:
+        coef, weight = self.basis.coefficients(params), self.moments.weight
+        loss, hits, gradient = self.source.reduce(
+            partial(Block.loss_sums, loss=self.loss, coef=coef)
+        )
+        value, gradient = loss / weight, gradient / weight
+        if self.penalty.has_ridge:
+            pull = self.penalty.ridge * coef
+            value, gradient = value + 0.5 * float(np.vdot(pull, coef)), gradient + pull
+        return Point(params, value, self.basis.pull(gradient), hits / weight)
+
+    @cached_property
+    def penalty_matrix(self) -> Array:
+        return self.basis.quadratic_form(self.penalty.ridge)
+
+    @cached_property
+    def quadratic(self) -> tuple[Point, Array]:
+        """For squared loss: the starting point, and the Hessian of each output, in one pass."""
+        params, size = self.start(), self.basis.size
+        levels = self.basis.coefficients(params)[:, 0]
+        gram = self._mean_gram(partial(sums.least_squares, basis=self.basis, levels=levels))
+        start = Point(params, 0.5 * float(np.trace(gram[size:, size:])), gram[size:, :size])
+        return start, gram[:size, :size] + self.penalty_matrix
+
+    def evaluate_quadratic(self, params: Array) -> Point:
+        """``evaluate`` for squared loss, with no further pass, at some cost in rounding."""
+        start, gram = self.quadratic
+        step = params - start.params
+        gradient = start.gradient + step @ gram
+        return Point(
+            params, start.value + 0.5 * float(np.vdot(start.gradient + gradient, step)), gradient
+        )
+
+    @cached_property
+    def design_gram(self) -> Array:
+        """The mean of each product of two columns, plus the penalty."""
+        if isinstance(self.loss, Squared):
+            return self.quadratic[1]
+        basis = self.basis
+        gram = self._mean_gram(lambda block: sums.gram(block, basis, block.weights))
+        return gram + self.penalty_matrix
+
+    def _mean_gram(self, of_block: Callable[[Block], Array]) -> Array:
+        key = self.source, self.basis
+        if key not in self.memo:
+            self.memo.clear()
+            self.memo[key] = self.source.reduce(of_block) / self.moments.weight
+        return self.memo[key]
+
+    def hessian(self, params: Array) -> Array:
+        """By the flattened parameters; for squared loss, by those of any one output."""
+        if isinstance(self.loss, Squared):
+            return self.design_gram
+        coef = self.basis.coefficients(params)
+        total = self.source.reduce(
+            partial(sums.hessian, basis=self.basis, loss=self.loss, coef=coef)
+        )
+        total /= self.moments.weight
+        if not isinstance(self.loss, Softmax):
+            return total + self.penalty_matrix
+        return self._pin_shift(total) + np.kron(np.eye(self.loss.outputs), self.penalty_matrix)
+
+    @cached_property
+    def thresholds(self) -> Array:
+        """The lasso's strength on each parameter."""
+        plain = self.basis.plain
+        return self.penalty.lasso[plain] / self.basis.scale[plain]
+
+    def _pin_shift(self, matrix: Array) -> Array:
+        """Adding one vector to all classes changes no probability. Give that shift curvature.
+
+        Gradients have no part along it, so the steps do not change, and sum to zero over classes.
+        """
+        classes = self.loss.outputs
+        typical = matrix.diagonal().reshape(classes, -1).mean(axis=0)
+        if self.penalty.has_lasso:
+            typical[self.thresholds > 0] = 0  # there the lasso chooses the shift
+        return matrix + np.kron(np.full((classes, classes), 1 / classes), np.diag(typical))
+
+    def without_shift(self, direction: Array) -> Array:
+        return direction - direction.mean(axis=0) if isinstance(self.loss, Softmax) else direction
+
+    def hessian_times(self, params: Array, direction: Array) -> Array:
+        coef, change = self.basis.coefficients(params), self.basis.coefficients(direction)
+        product = self.source.reduce(
+            partial(sums.hessian_times, loss=self.loss, coef=coef, direction=change)
+        )
+        return self.basis.pull(product / self.moments.weight + self.penalty.ridge * change)
+
+    def hessian_diagonal(self, params: Array) -> Array:
+        coef = self.basis.coefficients(params)
+        diagonal = self.source.reduce(
+            partial(sums.hessian_diagonal, basis=self.basis, loss=self.loss, coef=coef)
+        )
+        return self.basis.pull_diagonal(diagonal / self.moments.weight + self.penalty.ridge)
+
+    @property
+    def separation_bound(self) -> float:
+        """Below this value every row is on its own side, so an unpenalised fit has no minimum."""
+        if self.is_penalised or not isinstance(self.loss, ClassLoss):
+            return -np.inf
+        return 0.01 * self.moments.least_weight / self.moments.weight

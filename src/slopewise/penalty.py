@@ -1,0 +1,47 @@
+"""The elastic net, with a strength of its own for each coefficient."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from slopewise.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Penalty:
+    """``sum(ridge * b**2) / 2 + sum(lasso * abs(b))``"""
+
+    ridge: Array
+    lasso: Array
+
+    @classmethod
+    def none(cls, size: int) -> "Penalty":
+        return cls(np.zeros(size), np.zeros(size))
+
+    @classmethod
+    def elastic_net(cls, alpha: float, l1_ratio: float, units: Array, factors: Array) -> "Penalty":
+        """The penalty on ``b * units``, the coefficients of scaled columns."""
+        return cls(alpha * (1 - l1_ratio) * factors * units**2, alpha * l1_ratio * factors * units)
+
+    @cached_property
+    def has_ridge(self) -> bool:
+        return bool(self.ridge.any())
+
+    @cached_property
+    def has_lasso(self) -> bool:
+        return bool(self.lasso.any())
+
+    def take(self, slots: Array) -> "Penalty":
+        return Penalty(self.ridge[slots], self.lasso[slots])
+
+
+def shrink(values: Array, thresholds: Array) -> Array:
+    """The proximal step of the lasso: move towards zero, and stop there."""
+    return values - np.clip(values, -thresholds, thresholds)
+
+
+def violation(params: Array, gradient: Array, thresholds: Array) -> Array:
+    """How far each parameter is from the lasso's optimality condition; 0 where it holds."""
+    at_zero = np.abs(shrink(gradient, thresholds))
+    return np.where(params == 0, at_zero, np.abs(gradient + thresholds * np.sign(params)))

@@ -1,0 +1,1 @@
+"""Summaries of a model, for programs, terminals and notebooks."""

@@ -1,0 +1,132 @@
+"""Choose an exact method from the shape of the problem, and run it."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from slopewise.arrays import Array
+from slopewise.losses import ClassLoss, Softmax, Squared
+from slopewise.objective import Objective
+from slopewise.objective.conditioning import Redundancy, condition, is_well_conditioned
+from slopewise.objective.sampling import sample, sample_size
+from slopewise.objective.separation import Separation, complete_separation, find_separation
+from slopewise.solvers import preconditioners
+from slopewise.solvers.least_squares import least_squares
+from slopewise.solvers.newton import newton
+from slopewise.solvers.proximal_newton import ProximalNewton
+from slopewise.solvers.quasi_newton import quasi_newton
+from slopewise.solvers.solution import Solution
+from slopewise.solvers.truncated_newton import truncated_newton
+
+LARGEST_HESSIAN = 4096  # parameters
+_CHEAP_HESSIAN = 2e9  # operations
+_CLASS_FACTOR_CELLS = 1 << 26
+
+
+def hessian_size(objective: Objective) -> int:
+    return objective.basis.size if isinstance(objective.loss, Squared) else objective.size
+
+
+def choose_method(objective: Objective) -> str:
+    """The first of these that applies:
+
+    - ``proximal-newton`` for any lasso penalty;
+    - where the Hessian has at most 4,096 parameters, and is either cheap or needed to diagnose
+      an unpenalised fit: ``least-squares`` for squared loss, ``sampled-newton`` where a sample of
+      the rows can stand in for the Hessian, and otherwise ``newton``;
+    - ``class-newton`` for softmax over mostly dense columns, where a factor for each class fits;
+    - ``truncated-newton``, which needs only products with the Hessian.
+    """
+    if objective.penalty.has_lasso:
+        return "proximal-newton"
+    shape, loss, terms = objective.source.shape, objective.loss, objective.basis.size
+    size, per_row = hessian_size(objective), shape.entries / max(shape.rows, 1)
+    sampled = None if isinstance(loss, Squared) else sample_size(objective)
+    cost = (sampled or shape.rows) * (per_row * size / max(terms, 1)) ** 2 + size**3 / 3
+    mostly_dense = 8 * per_row >= terms
+    # For one score over dense columns, nothing is cheaper than the Hessian.
+    affordable = cost <= _CHEAP_HESSIAN or (size == terms and mostly_dense and shape.rows >= terms)
+    if size <= LARGEST_HESSIAN and (affordable or not objective.is_penalised):
+        return (
+            "least-squares"
+            if isinstance(loss, Squared)
+            else "sampled-newton"
+            if sampled
+            else "newton"
+        )
+    if isinstance(loss, Softmax) and mostly_dense and size * terms <= _CLASS_FACTOR_CELLS:
+        return "class-newton"
+    return "truncated-newton"
+
+
+@dataclass(frozen=True)
+class Minimum:
+    objective: Objective  # in the coordinates of the solution
+    solution: Solution
+    redundant: list[Redundancy] = field(default_factory=list)
+    separation: Separation | None = None
+
+
+def minimise(
+    objective: Objective, indicators: Array, tolerance: float = 1e-9, start: Array | None = None
+) -> Minimum:
+    """``tolerance`` is for the methods that steer by a sample; ``start`` is in the given basis."""
+    method = choose_method(objective)
+    if method == "proximal-newton":
+        return Minimum(objective, ProximalNewton().solve(objective))
+    if method in ("class-newton", "truncated-newton"):
+        return _without_hessian(objective, method, objective.start() if start is None else start)
+    if method == "sampled-newton":
+        return _by_sample(objective, indicators, tolerance, start)
+    safe, redundant = condition(objective, indicators)
+    if method == "least-squares":
+        return Minimum(safe, least_squares(safe), redundant)
+    solution = newton(safe, safe.start() if start is None or safe is not objective else start)
+    return Minimum(safe, solution, redundant, _separation(safe, solution))
+
+
+def _separation(objective: Objective, solution: Solution) -> Separation | None:
+    if objective.is_penalised or not isinstance(objective.loss, ClassLoss):
+        return None
+    return find_separation(objective, solution.params, solution.value)
+
+
+def _by_sample(
+    objective: Objective, indicators: Array, tolerance: float, start: Array | None
+) -> Minimum:
+    """If the sample has full rank and is not separated, the same holds for all rows."""
+    few, redundant = sample(objective, sample_size(objective) or 0), list[Redundancy]()
+    trusted = is_well_conditioned(few)
+    if not trusted:
+        objective, redundant = condition(objective, indicators)
+        few, start = replace(few, basis=objective.basis), None
+        trusted = is_well_conditioned(few)
+    if trusted and start is None:
+        rough = newton(few, few.start(), enough=1e-5 if few.is_penalised else 0)
+        trusted, start = _separation(few, rough) is None, rough.params
+    earlier = None
+    if trusted:
+        earlier = quasi_newton(objective, start, partial(preconditioners.full, few), tolerance, 25)
+        if earlier.gap <= tolerance:
+            return Minimum(objective, replace(earlier, method="sampled-newton"), redundant)
+    solution = _continued(
+        earlier, newton(objective, earlier.params if earlier else objective.start())
+    )
+    return Minimum(objective, solution, redundant, _separation(objective, solution))
+
+
+def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum:
+    earlier = None
+    preconditioner = partial(preconditioners.diagonal, objective)
+    if method == "class-newton":
+        preconditioner = partial(preconditioners.by_class, objective)
+        earlier = quasi_newton(objective, start, preconditioner, 5e-10, 300)
+        if earlier.gap <= 5e-10:
+            return Minimum(objective, replace(earlier, method=method))
+        start = earlier.params
+    solution = _continued(earlier, truncated_newton(objective, start, preconditioner))
+    separated = solution.value < objective.separation_bound
+    return Minimum(objective, solution, [], complete_separation(objective) if separated else None)
+
+
+def _continued(earlier: Solution | None, later: Solution) -> Solution:
+    return later if earlier is None else replace(later, history=earlier.history + later.history[1:])

@@ -1,0 +1,47 @@
+"""Newton's method with the full Hessian."""
+
+import numpy as np
+
+from slopewise import progress
+from slopewise.arrays import Array
+from slopewise.linalg import Factor
+from slopewise.objective import Objective
+from slopewise.solvers.line_search import line_search
+from slopewise.solvers.solution import Solution
+
+_STEPS = 200
+_NEAR = 1e-9  # from here the old Hessian is as good as a new one
+_UNSEEN = 1e-15  # a step this small no longer changes the value
+
+
+def newton(objective: Objective, start: Array, enough: float = 0) -> Solution:
+    """Minimise to full precision, to a step that gains ``enough``, or until the classes are seen to be separated."""
+    point = objective.evaluate(start)
+    history, gap, steps_near = [point.value], np.inf, 0
+    for _ in range(_STEPS):
+        if point.value < objective.separation_bound:
+            return Solution("newton", point.params, point.value, 1.0, history)
+        progress.report("Fitting")
+        factor = Factor(objective.hessian(point.params))
+        step = -factor.solve(point.gradient)
+        gap = objective.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
+        if gap > _UNSEEN:
+            lower = line_search(objective.evaluate, point, step)
+            if lower is None:
+                break
+            point = lower
+            history.append(point.value)
+            if gap <= enough:
+                break
+            if gap > _NEAR:
+                continue
+            step = -factor.solve(point.gradient)
+            gap = objective.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
+        if gap <= _UNSEEN:
+            # A long step that gains nothing follows a flat direction; it is not a refinement.
+            refinement = step if np.abs(step).max(initial=0) < 1e-3 else 0
+            return Solution("newton", point.params + refinement, point.value, gap, history)
+        steps_near += 1
+        if steps_near == 4:
+            break
+    return Solution("newton", point.params, point.value, gap, history)

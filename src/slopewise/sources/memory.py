@@ -1,0 +1,56 @@
+"""Blocks that are views of arrays in memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from slopewise.arrays import Array
+from slopewise.blocks import Block, concatenate
+from slopewise.sources.source import Shape, Source, Tally
+from slopewise.threads import ordered_map
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class MemorySource(Source):
+    blocks: list[Block]
+    shape: Shape
+    tally: Tally = field(default_factory=Tally)
+
+    @classmethod
+    def of(cls, rows: Block, *, compiled: bool | None = None) -> "MemorySource":
+        """Split rows into blocks. Kernels are used for large data, unless ``compiled`` says otherwise."""
+        shape = Shape(len(rows), rows.slots, rows.entries)
+        if shape.is_large if compiled is None else compiled:
+            # At least four blocks, so that a sample too keeps the threads busy.
+            size = min(shape.block_rows, max(-(-len(rows) // 4), 64))
+            return cls([block.compiled() for block in rows.runs(size)], shape)
+        if shape.is_tiny:
+            return cls([replace(rows, dense=replace(rows.dense, resident=True))], shape)
+        return cls(list(rows.runs(min(shape.block_rows, -(-len(rows) // 2)))), shape)
+
+    def each(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+        if len(self.blocks) == 1:
+            return iter([function(self.blocks[0])])
+        return ordered_map(function, self.blocks)
+
+    def map(self, change: Callable[[Block], Block], *, keep: bool = False) -> "MemorySource":
+        if not keep:
+            return MemorySource([change(block) for block in self.blocks], self.shape, self.tally)
+        blocks = list(self.each(change))
+        shape = Shape(
+            sum(map(len, blocks)), blocks[0].slots, sum(block.entries for block in blocks)
+        )
+        if len(blocks) > 2 and shape.rows < 2 * shape.block_rows:
+            # So little is left that handing many blocks to threads would cost more than the sums.
+            rows = concatenate(blocks).compiled() if self.shape.is_large else concatenate(blocks)
+            blocks = list(rows.runs(len(rows) if shape.is_tiny else (len(rows) + 1) // 2))
+        return MemorySource(blocks, shape)
+
+    def fetch(self, number: int, rows: Array) -> Block:
+        return self.blocks[number].take(rows)
+
+    @property
+    def lengths(self) -> list[int]:
+        return [len(block) for block in self.blocks]

@@ -1,0 +1,71 @@
+"""Typed columns."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+
+from slopewise.arrays import Array
+from slopewise.labels import key_of, sort_key, tidy
+from slopewise.tables.strings import distinct, spread
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    values: Array  # NaN where missing
+    kind: str = "number"  # or "date", "time"
+    date_order: str | None = None
+
+    @property
+    def missing(self) -> Array:
+        return np.isnan(self.values)
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, values=self.values[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    codes: Array  # -1 where missing
+    labels: list[Any]  # in sorted order, unless ``ordered``
+    ordered: bool = False  # the order is the dataframe's own
+
+    kind = "category"
+
+    @property
+    def missing(self) -> Array:
+        return self.codes < 0
+
+    def take(self, rows: Array) -> Self:
+        return replace(self, codes=self.codes[rows])
+
+    def counts(self, weights: Array | None = None) -> Array:
+        """Of each label, and last of the missing."""
+        return np.roll(np.bincount(self.codes + 1, weights, len(self.labels) + 1), -1)
+
+
+Column = Numbers | Labels
+
+
+def to_labels(cells: Any, missing: Collection[str]) -> Labels:
+    """``missing`` holds keys. Of the spellings of one label, the commonest is kept."""
+    words, positions = distinct(cells)
+    values = words.to_pylist()
+    keys = ["" if value is None else key_of(value) for value in values]
+    uses = np.bincount(positions + 1, minlength=len(values) + 1)[1:].tolist()
+    spelling: dict[str, Any] = {}
+    for at in sorted(range(len(values)), key=lambda at: (-uses[at], str(values[at]))):
+        if keys[at] not in missing and keys[at] and uses[at]:
+            value = values[at]
+            spelling.setdefault(keys[at], value if isinstance(value, int | float) else tidy(value))
+    ordered = pa.types.is_dictionary(cells.type)
+    order = (
+        [k for k in dict.fromkeys(keys) if k in spelling]
+        if ordered
+        else sorted(spelling, key=sort_key)
+    )
+    number = {key: at for at, key in enumerate(order)}
+    codes = np.array([number.get(key, -1) for key in keys], dtype=np.int32)
+    return Labels(spread(codes, positions, -1), [spelling[key] for key in order], ordered)

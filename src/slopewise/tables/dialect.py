@@ -1,0 +1,149 @@
+"""How the lines of a text file split into cells."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from slopewise.errors import InputError
+from slopewise.tables.cells import is_figure
+from slopewise.tables.layout import HEAD_ROWS, Record, usual_width
+
+_WIDE_GAP = "  "
+_NAMES = {
+    ",": "commas",
+    ";": "semicolons",
+    "\t": "tabs",
+    "|": "bars",
+    _WIDE_GAP: "runs of spaces",
+    " ": "spaces",
+}
+_ALIGNED_CELL = {
+    " ": re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)'),
+    _WIDE_GAP: re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+(?: \S+)*)'),
+}
+_COMMA_NUMBER = re.compile(r"-?\d+,\d+")
+_LARGEST_CELL = 1 << 30
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    width: int | None = None  # known once the head has been read
+
+    @property
+    def name(self) -> str:
+        return _NAMES.get(self.separator, repr(self.separator))
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.separator in _ALIGNED_CELL
+
+    def split(self, line: str) -> list[str]:
+        if self.is_aligned:
+            found = _ALIGNED_CELL[self.separator].findall(line)
+            return [bare or quoted.replace('""', '"') for quoted, bare in found]
+        return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
+
+    def is_comment(self, line: str) -> bool:
+        """``# text`` is; a whole row that starts with ``#N/A``, ``#FF0000`` or ``#,`` is not."""
+        line = line.lstrip(" ")
+        if not line.startswith(("#", '"# ')):
+            return False
+        if self.width is None or (line.startswith(("# ", "##")) and not line.startswith("# of ")):
+            return True
+        row = Record(0, self.split(line))
+        return len(row.cells) != self.width or row.filled < min(2, self.width)
+
+    def records(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Record]:
+        """The rows, each with its line. Comments and empty lines are passed over."""
+        pending = enumerate(lines, first_line)
+        for number, line in pending:
+            if not line.strip(" \r\n") or self.is_comment(line):
+                continue
+            if self.is_aligned:
+                yield Record(number, self.split(line))
+            elif '"' in line:
+                yield Record(number, self._quoted(number, line, pending))
+            else:
+                yield Record(number, line.rstrip("\r\n").split(self.separator))
+
+    def _quoted(self, number: int, line: str, pending: Iterator[tuple[int, str]]) -> list[str]:
+        """Split a row whose quoted cells may run over further lines."""
+        csv.field_size_limit(_LARGEST_CELL)
+        lines = [line]
+
+        def feed() -> Iterator[str]:
+            yield line
+            for _, following in pending:
+                lines.append(following)
+                yield following
+            lines.append("")
+
+        cells = next(csv.reader(feed(), delimiter=self.separator, skipinitialspace=True))
+        if len(lines) > 1:
+            try:
+                next(
+                    csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+                )
+            except csv.Error:
+                raise InputError(
+                    f"Line {number} opens a quotation mark that is never properly closed, so the "
+                    "rows after it cannot be told apart. Close it or remove it."
+                ) from None
+        return cells
+
+
+def find_dialect(lines: list[str], separator: str | None) -> Dialect:
+    """The separator that gives the most rows one width, and the cleanest cells."""
+    candidates = [separator] if separator else list(_NAMES)
+    fits = {}
+    for candidate in candidates:
+        rows = _head(Dialect(candidate), lines)
+        if rows:
+            width = usual_width(rows)
+            fits[Dialect(candidate, width)] = _fitness(rows, width, candidate)
+    if not fits:
+        return Dialect(candidates[0], 1)
+    best = max(fits, key=lambda dialect: fits[dialect])
+    if separator is None and _is_one_column(lines, best):
+        return Dialect(";" if best.separator == "," else ",", 1)
+    return best
+
+
+def _head(dialect: Dialect, lines: list[str]) -> list[Record]:
+    rows: list[Record] = []
+    try:
+        rows.extend(islice((row for row in dialect.records(lines) if row.filled), HEAD_ROWS))
+    except InputError:
+        pass  # quotes that make no sense with this separator, or the head ends inside a cell
+    if not rows and not all(line.startswith(("# ", "##")) or not line.strip() for line in lines):
+        return [Record(0, dialect.split(line)) for line in lines[:HEAD_ROWS] if line.strip()]
+    return rows
+
+
+def _fitness(rows: list[Record], width: int, separator: str) -> float:
+    if width == 1:
+        return 0
+    regular = [row for row in rows if len(row.cells) == width or row.reach == width]
+    cells = [cell for row in regular[:30] for cell in row.cells[:100] if cell.strip()]
+    # A wrong separator leaves the right one inside the cells.
+    rivals = [mark for mark in ';\t|,"' if mark != separator]
+    torn = sum(not is_figure(cell) and any(mark in cell for mark in rivals) for cell in cells)
+    glued = sum(cell.count(",") > 1 and " " not in cell.strip() for cell in cells)
+    cleanliness = 1 - 0.5 * (torn + 0.2 * glued) / max(len(cells), 1)
+    preference = {"\t": 1.02, ";": 1.01, _WIDE_GAP: 0.8, " ": 0.8}.get(separator, 1)
+    return len(regular) / len(rows) * cleanliness * preference + min(width, 50) * 1e-5
+
+
+def _is_one_column(lines: list[str], best: Dialect) -> bool:
+    """Whether a one-word header stands over decimal commas, or over labels with spaces."""
+    rows = _head(best, lines)
+    if best.is_aligned:
+        widths = Counter(len(row.cells) for row in rows)
+        wordy = not any(is_figure(cell) for row in rows for cell in row.cells)
+        return len(rows[0].cells) == 1 and (wordy or 4 * widths[1] > len(rows))
+    body = [",".join(row.cells) for row in rows[1:] if len(row.cells) > 1]
+    return len(rows[0].cells) == 1 and bool(body) and all(map(_COMMA_NUMBER.fullmatch, body))

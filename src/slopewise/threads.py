@@ -1,0 +1,87 @@
+"""One pool of threads for all work on blocks, with BLAS held to one thread beneath it."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ContextDecorator
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_PREFIX = "slopewise"
+
+
+def thread_count() -> int:
+    """All usable cores, unless the environment says less. joblib sets the OpenMP variable."""
+    for name in ("SLOPEWISE_THREADS", "OMP_NUM_THREADS"):
+        setting = os.environ.get(name, "")
+        if setting.isdigit() and int(setting) > 0:
+            return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    # Keyed by process: a forked child inherits the pool, but none of its threads.
+    return ThreadPoolExecutor(threads, _PREFIX)
+
+
+def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like ``map``, on all threads, with only a few results waiting at a time."""
+    threads = thread_count()
+    if threads == 1 or threading.current_thread().name.startswith(_PREFIX):
+        yield from map(function, items)
+        return
+    pool = _pool(threads, os.getpid())
+    waiting: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+@cache
+def _blas_libraries() -> list[Any]:
+    import scipy.linalg  # noqa: F401  (SciPy brings a BLAS of its own, which must be found too)
+    from threadpoolctl import ThreadpoolController
+
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+class _SerialBlas(ContextDecorator):
+    """Threaded BLAS rounds differently for each thread count, and would fight the pool.
+
+    The setting belongs to the process, so only the last of overlapping fits restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._before: list[int] = []
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._users == 0:
+                self._before = [library.get_num_threads() for library in _blas_libraries()]
+                for library in _blas_libraries():
+                    library.set_num_threads(1)
+            self._users += 1
+
+    def __exit__(self, *_exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._users == 0:
+                for library, threads in zip(_blas_libraries(), self._before, strict=True):
+                    library.set_num_threads(threads)
+
+
+serial_blas = _SerialBlas()

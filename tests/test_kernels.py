@@ -1,0 +1,113 @@
+"""Each compiled kernel against its NumPy twin, and the twins against their definitions."""
+
+import math
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+from slopewise.blocks import Block, DenseRows, ScatteredRows, measure
+from slopewise.kernels import coordinates, rowwise
+from slopewise.losses import Logistic, Softmax, Squared
+from slopewise.solvers.lasso_step import plain_sweep
+
+LOSSES = [Squared(1), Squared(2), Logistic(), Softmax(4)]
+
+
+def target_for(loss, generator, rows):
+    if isinstance(loss, Squared):
+        return generator.standard_normal((rows, loss.outputs))
+    return generator.integers(loss.classes, size=rows).astype(np.int32)
+
+
+@pytest.mark.parametrize("loss", LOSSES, ids=repr)
+def test_derivatives(loss):
+    generator = np.random.default_rng(0)
+    scores, direction = generator.standard_normal((2, loss.outputs, 9))
+    target = loss.expand(target_for(loss, generator, 9))
+    (up, up_slopes), (down, down_slopes) = (
+        loss.evaluate(scores + h * direction, target) for h in (1e-6, -1e-6)
+    )
+    assert_allclose(
+        (up - down) / 2e-6, (loss.evaluate(scores, target)[1] * direction).sum(axis=0), atol=1e-8
+    )
+    assert_allclose(
+        (up_slopes - down_slopes) / 2e-6, loss.curvature_times(scores, direction), atol=1e-8
+    )
+    assert all(np.isfinite(part).all() for part in loss.evaluate(scores * 1e5, target))
+
+
+@pytest.mark.parametrize("loss", LOSSES, ids=repr)
+@pytest.mark.parametrize("seed", range(24))
+def test_twins_agree(loss, seed):
+    generator = np.random.default_rng(seed)
+    rows, columns = (
+        int(generator.choice([1, 3, 31, 257, 700])),
+        int(generator.choice([0, 1, 7, 8, 17, 70])),
+    )
+    values = generator.standard_normal((rows, columns + 2)) + 1e4
+    values = np.asarray(values, ["f8", "f4"][seed % 2], "CF"[seed // 2 % 2])[:, 1:-1]
+    matrix = sparse.random_array((rows, 6), density=0.4, format="csr", rng=generator)
+    scattered = [
+        None,
+        ScatteredRows(matrix.indptr, matrix.indices, matrix.data, 6),
+        ScatteredRows.from_codes(
+            (generator.integers(3, size=(rows, 2)) + np.array([0, 3])).astype("i4"), 6
+        ),
+    ][seed % 3]
+    weights = generator.integers(0, 3, rows) + (np.arange(rows) == rows // 2) * 0.5
+    raw = Block(
+        DenseRows(values),
+        scattered,
+        range(rows),
+        weights,
+        target_for(loss, generator, rows),
+        generator.random((rows, loss.outputs)),
+    )
+    plain = raw.centred(np.full(columns, 1e4))
+    coef, extra, design = (
+        generator.standard_normal((loss.outputs, plain.slots)),
+        generator.random((2, rows)),
+        plain.explicit(),
+    )
+    row_losses, slopes = loss.evaluate(coef @ design + raw.offset.T, loss.expand(raw.target))
+    extended = np.vstack([design, extra])
+    for block in (plain, plain.compiled()):
+        sums = block.loss_sums(loss, coef)
+        assert sums.loss == pytest.approx(row_losses @ weights, rel=1e-12)
+        assert sums.hits == pytest.approx(plain.loss_sums(loss, coef).hits)
+        assert_allclose(sums.gradient, (slopes * weights) @ design.T, atol=1e-9)
+        assert_allclose(block.gram(weights, extra), (extended * weights) @ extended.T, atol=1e-9)
+        assert_allclose(block.gram_diagonal(extra), extra @ (design**2).T, atol=1e-9)
+    for block in (raw, raw.compiled()):
+        moments, mean = measure(block, loss), design @ weights / weights.sum()
+        assert_allclose(
+            moments.deviation,
+            np.sqrt((design.T - mean).T ** 2 @ weights / weights.sum()),
+            atol=1e-7,
+        )
+        assert (moments.low == values[weights > 0].min(axis=0)).all()
+        assert (moments.high == values[weights > 0].max(axis=0)).all()
+
+
+def test_vector_exp_and_log():
+    for x in np.random.default_rng(0).random(2000):
+        assert rowwise.exp_nonpositive(-700 * x**4) == pytest.approx(
+            math.exp(-700 * x**4), rel=5e-16, abs=0
+        )
+        assert rowwise.log1p_unit(x**9) == pytest.approx(math.log1p(x**9), rel=1e-15, abs=0)
+    assert rowwise.exp_nonpositive(-1e300) == 0
+
+
+def test_coordinate_sweeps_reach_the_same_point():
+    generator = np.random.default_rng(0)
+    root, slope = generator.standard_normal((40, 9)), 9 * generator.standard_normal(9)
+    ends = []
+    for sweep in (plain_sweep, coordinates.sweep):
+        params, gradient = np.zeros(9), slope.copy()
+        for _ in range(60):
+            sweep(root.T @ root, np.full(9, 5.0), params, gradient)
+        ends.append(params)
+    assert 0 < np.count_nonzero(ends[0]) < 9
+    assert_allclose(ends[1], ends[0], rtol=1e-10)
