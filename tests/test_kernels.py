@@ -107,7 +107,7 @@ def test_coordinate_sweeps_reach_the_same_point():
     for sweep in (plain_sweep, coordinates.sweep):
         params, gradient = np.zeros(9), slope.copy()
         for _ in range(60):
-            sweep(root.T @ root, np.full(9, 5.0), params, gradient)
+            sweep(root.T @ root, np.full(9, 5.0), params, gradient, np.arange(9))
         ends.append(params)
     assert 0 < np.count_nonzero(ends[0]) < 9
     assert_allclose(ends[1], ends[0], rtol=1e-10)

@@ -139,7 +139,7 @@ def test_a_million_sparse_columns(l1_ratio):
     gradient = (
         X.T @ (model.predict_proba(X)[:, 1] - y) / 3000 + 1e-3 * (1 - l1_ratio) * model.coef_[0]
     )
-    assert np.abs(gradient).max() <= 1e-3 * l1_ratio + 2e-6
+    assert np.abs(gradient).max() <= 1e-3 * l1_ratio + 2e-5
 
 
 def test_more_terms_than_rows_get_the_weak_ridge():

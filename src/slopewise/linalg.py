@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from slopewise.arrays import Array
 from slopewise.errors import SlopewiseError
@@ -16,41 +16,53 @@ def _equilibrate(matrix: Array) -> tuple[Array, Array]:
     """Scale to a unit diagonal, so that units play no part in rounding or rank."""
     diagonal = matrix.diagonal()
     scale = np.sqrt(np.where(diagonal > 1e-290, diagonal, 1))
-    return matrix / scale / scale[:, None], scale
+    unit = matrix * (1 / scale)
+    unit *= 1 / scale[:, None]
+    return unit, scale
 
 
 class Factor:
     """The Cholesky factor of a positive semi-definite matrix, damped if it must be."""
 
     def __init__(self, matrix: Array) -> None:
-        self._unit, self._scale = _equilibrate(matrix)
-        self._lower, failed = lapack.dpotrf(self._unit, lower=True)
+        unit, self._scale = _equilibrate(matrix)
+        self._norm = lapack.dlange("1", unit.T) if unit.size else 0
+        self._lower, failed = lapack.dpotrf(unit.T, lower=True)
         self.damped = bool(failed)
         damping = 1e-14
         while failed:
             if damping > 1:
                 raise SlopewiseError("The curvature of the objective is not finite.")
-            damped = self._unit + damping * np.eye(len(matrix))
+            damped = unit + damping * np.eye(len(matrix))
             self._lower, failed = lapack.dpotrf(damped, lower=True)
             damping *= 100
 
     def solve(self, right: Array) -> Array:
         """Solve for ``right``, read as one flat vector, and keep its shape."""
-        return self.solve_each(right.reshape(1, -1)).reshape(right.shape)
+        if not right.size:
+            return right
+        half = blas.dtrsv(self._lower, right.ravel() / self._scale, lower=True)
+        return (blas.dtrsv(self._lower, half, lower=True, trans=1) / self._scale).reshape(
+            right.shape
+        )
 
     def solve_each(self, lines: Array) -> Array:
         if not lines.size:
             return lines
         return lapack.dpotrs(self._lower, (lines / self._scale).T, lower=True)[0].T / self._scale
 
+    @property
+    def smallest_pivot(self) -> float:
+        """The least share of a column's square that the columns before it leave unexplained."""
+        return 0.0 if self.damped else float(self._lower.diagonal().min(initial=1) ** 2)
+
     @cached_property
     def condition(self) -> float:
-        if not self._unit.size:
+        if not self._lower.size:
             return 1.0
         if self.damped:
             return np.inf
-        norm = np.abs(self._unit).sum(axis=0).max()
-        return 1 / max(float(lapack.dpocon(self._lower, norm, uplo="L")[0]), 1e-300)
+        return 1 / max(float(lapack.dpocon(self._lower, self._norm, uplo="L")[0]), 1e-300)
 
     @property
     def log_determinant(self) -> float:
@@ -58,8 +70,8 @@ class Factor:
 
     def inverse_root(self) -> Array:
         """A matrix ``R`` whose ``R'R`` is the inverse."""
-        if not self._unit.size:
-            return self._unit
+        if not self._lower.size:
+            return self._lower
         return lapack.dtrtri(self._lower, lower=True)[0] / self._scale
 
 

@@ -15,6 +15,7 @@ from slopewise.blocks.dense import DenseRows
 from slopewise.blocks.scattered import ScatteredRows
 from slopewise.losses import Loss
 
+_ROUGH_FROM = 300
 _PER_ROW = ("target", "weights", "offset", "clusters")
 
 
@@ -136,6 +137,16 @@ class Block:
             sums = sums + self.scattered.squared().scores(factors[:, split:])
         return float(sums.max(where=self.weights > 0, initial=0))
 
+    def rough_gram(self, weights: Array) -> Array:
+        """``X'WX`` in float32, at twice the speed, where there are many dense columns."""
+        if self.scattered is not None or self.slots < _ROUGH_FROM:
+            return self.gram(weights)
+        unit = float(weights.max(initial=0)) or 1.0
+        lines = self.dense.explicit(dtype=np.float32)
+        lines *= np.sqrt(weights / unit).astype(np.float32)
+        gram = lines @ lines.T
+        return gram * np.float32(unit) if 1e-6 < unit < 1e6 else gram * np.float64(unit)
+
     def gram(self, weights: Array, extra: Array | None = None) -> Array:
         """``X'WX``, with the lines of ``extra`` as further columns."""
         dense = self.dense.gram(weights, extra)
@@ -165,7 +176,9 @@ class Block:
             loss, coef[:, :split], base, self.target, self.weights
         )
         if self.scattered is not None:
-            gradient = np.hstack([gradient, self.scattered.transpose_times(slopes)])
+            whole = np.zeros(coef.shape)
+            whole[:, :split], gradient = gradient, whole
+            self.scattered.add_transpose_times(slopes, whole[:, split:])
         return LossSums(total, hits, gradient)
 
 

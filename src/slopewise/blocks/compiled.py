@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 from slopewise.arrays import Array
 from slopewise.blocks.dense import ColumnSums, DenseRows, RowSums
 from slopewise.blocks.scattered import ScatteredRows
-from slopewise.kernels import dense, fused, gram, rowwise, scattered
+from slopewise.kernels import fused, gram, moments, rowwise, scattered
 from slopewise.kernels.lanes import WIDTH
 from slopewise.losses import Logistic, Loss, Softmax
 
@@ -104,7 +104,11 @@ class CompiledDenseRows(DenseRows):
     def column_sums(self, weights: Array) -> ColumnSums:
         shift = _padded(self._first_with_weight(weights))
         sums = np.stack([shift, np.zeros_like(shift), np.zeros_like(shift), shift, shift])
-        dense.add_moments(*self._memory(), _frozen(weights), sums)
+        flat, row_step, column_step, columns = self._memory()
+        add, step = (
+            (moments.by_row, row_step) if column_step == 1 else (moments.by_column, column_step)
+        )
+        add(flat, step, columns, _frozen(weights), sums)
         return ColumnSums(*sums[:, : self.width - 1])
 
 
@@ -131,6 +135,12 @@ class CompiledScatteredRows(ScatteredRows):
         gradient = np.zeros((self.width, len(slopes)))
         scattered.add_many_gradients(*self._entries, _frozen(slopes.T), gradient)
         return gradient.T
+
+    def add_transpose_times(self, slopes: Array, total: Array) -> None:
+        if len(slopes) == 1:
+            scattered.add_gradient(*self._entries, _frozen(slopes[0]), total[0])
+        else:
+            total += self.transpose_times(slopes)
 
     def gram(self, weights: Array) -> Array:
         pairs = np.zeros((self.width, self.width))

@@ -52,14 +52,12 @@ class DenseRows:
             self, values=values, centre=None if self.centre is None else self.centre[chosen]
         )
 
-    def explicit(self, rows: slice = slice(None)) -> Array:
-        """A float64 copy, with one line for each column."""
+    def explicit(self, rows: slice = slice(None), dtype: type = np.float64) -> Array:
+        """A centred copy, with one line for each column."""
         values = self.take(rows)
-        matrix = np.empty((self.width, len(values)), order="C" if self._by_column else "F")
+        matrix = np.empty((self.width, len(values)), dtype, order="C" if self._by_column else "F")
         matrix[0] = 1
-        matrix[1:] = values.T
-        if self.centre is not None:
-            matrix[1:] -= self.centre[:, None]
+        np.subtract(values.T, 0.0 if self.centre is None else self.centre[:, None], out=matrix[1:])
         return matrix
 
     @property
@@ -85,6 +83,12 @@ class DenseRows:
             yield rows, self.explicit(rows)
 
     def scores(self, coef: Array) -> Array:
+        if (
+            self.centre is None
+            and self.values.dtype == np.float64
+            and min(self.values.strides) == 8
+        ):
+            return coef[:, 1:] @ self.values.T + coef[:, :1]
         parts = [coef @ tile for _, tile in self.tiles()]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 

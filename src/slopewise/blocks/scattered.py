@@ -60,6 +60,9 @@ class ScatteredRows:
     def transpose_times(self, slopes: Array) -> Array:
         return (self.matrix.T @ slopes.T).T
 
+    def add_transpose_times(self, slopes: Array, total: Array) -> None:
+        total += self.transpose_times(slopes)
+
     def squared(self) -> Self:
         if self.values is None:
             return self

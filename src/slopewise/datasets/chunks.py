@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,8 +48,10 @@ class Chunk:
         rest = (self.numbers, self.weights, self.target, self.offset, self.clusters, self.groups)
         return Chunk({name: c.take(rows) for name, c in self.columns.items()}, *map(part, rest))
 
+    @cached_property
     def survey(self) -> tuple[Survey, ...]:
-        return tuple(Survey.of(column, self.weights) for column in self.columns.values())
+        weights = None if (self.weights == 1).all() else self.weights
+        return tuple(Survey.of(column, weights) for column in self.columns.values())
 
     def encode(self, encoder: TableEncoder) -> Block:
         block = encoder.encode(self.columns, self.numbers)

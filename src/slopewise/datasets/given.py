@@ -88,7 +88,7 @@ def _open_frame(
     reading = replace(
         reading, columns=tuple(table.columns), had_header=table.has_header, decimal=typist.mark
     )
-    surveys = chunk.survey()
+    surveys = chunk.survey
     notes = [*plan.notes(), *missing_notes(plan, surveys), *leak_notes(chunk, target)]
     return Opened(
         TableDataset(chunk, plan, target, reading), notes, describe_columns(plan, surveys, reading)

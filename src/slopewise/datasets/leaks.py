@@ -8,7 +8,7 @@ from slopewise.model import Target
 from slopewise.notes import Note, listing
 from slopewise.tables.columns import Column, Numbers
 
-_LEAST_ROWS, _MOST_ROWS = 20, 20_000
+_LEAST_ROWS, _MOST_ROWS = 20, 3000
 _UNEXPLAINED = {"linear": 1e-3, "classes": 1e-2}  # of the variance; of the errors of a guess
 
 

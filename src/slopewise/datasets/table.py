@@ -40,7 +40,7 @@ class TableDataset(Dataset):
         return replace(self, chunk=self.chunk.take(np.flatnonzero(selection(self.keys()))))
 
     def learn_encoder(self, fit_intercept: bool) -> TableEncoder:
-        return learn(self.plan, self.chunk.survey(), fit_intercept, self.rows)
+        return learn(self.plan, self.chunk.survey, fit_intercept, self.rows)
 
     def source(self, encoder: AnyEncoder) -> Source:
         assert isinstance(encoder, TableEncoder)
@@ -87,7 +87,7 @@ def open_table(typist: Typist, options: TableOptions, positive: Label | None) ->
         return Opened(
             MatrixDataset.of(matrix, encoder, target, reading, target_values=chunk.target), notes
         )
-    surveys = chunk.survey()
+    surveys = chunk.survey
     notes += [*missing_notes(plan, surveys), *leak_notes(chunk, target)]
     return Opened(
         TableDataset(chunk, plan, target, reading), notes, describe_columns(plan, surveys, reading)

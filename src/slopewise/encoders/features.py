@@ -34,7 +34,12 @@ class Feature:
         """Each row's level. One past the last level stands for any that was not in training."""
         keys = [*map(key_of, getattr(column, "labels", [])), MISSING_KEY]
         table = np.array([self.positions.get(key, len(self.levels)) for key in keys], np.int32)
-        return table[getattr(column, "codes", np.full(len(column.missing), -1))]
+        if not hasattr(column, "codes"):  # a stretch of rows in which the column is empty
+            return np.full(len(column.values), table[-1])
+        unchanged = (
+            np.array_equal(table[:-1], np.arange(len(keys) - 1)) and not column.missing.any()
+        )
+        return column.codes if unchanged else table.take(column.codes, mode="wrap")
 
 
 @dataclass(frozen=True)
@@ -49,23 +54,24 @@ class Survey:
     ordered: bool = False
 
     @classmethod
-    def of(cls, column: "Column", weights: Array) -> "Survey":
+    def of(cls, column: "Column", weights: Array | None) -> "Survey":
+        """No weight may be zero. None stands for weights of 1."""
         absent = column.missing
-        missing = int(np.count_nonzero(absent & (weights > 0)))
-        levels = Counter({MISSING_KEY: weights[absent].sum()} if missing else {})
-        if hasattr(column, "values"):
-            values, weights = (
-                (column.values[~absent], weights[~absent])
-                if absent.any()
-                else (column.values, weights)
-            )
-            weight = float(weights.sum())
-            mean = float(values[0] + (values - values[0]) @ weights / weight) if weight else 0
-            return cls(weight, mean, missing, levels)
-        keys = [key_of(label) for label in column.labels]
-        levels.update(
-            {k: w for k, w in zip(keys, column.counts(weights).tolist(), strict=False) if w}
+        missing = int(np.count_nonzero(absent))
+        levels = Counter(
+            {MISSING_KEY: missing if weights is None else weights[absent].sum()} if missing else {}
         )
+        if hasattr(column, "values"):
+            present = ~absent if missing else slice(None)
+            values, weights = column.values[present], None if weights is None else weights[present]
+            if not len(values):
+                return cls(0, 0, missing, levels)
+            mean = float(values[0] + np.average(values - values[0], weights=weights))
+            return cls(
+                len(values) if weights is None else float(weights.sum()), mean, missing, levels
+            )
+        keys, sums = [key_of(label) for label in column.labels], column.counts(weights).tolist()
+        levels.update({key: weight for key, weight in zip(keys, sums, strict=False) if weight})
         return cls(
             0, 0, missing, levels, dict(zip(keys, column.labels, strict=True)), column.ordered
         )

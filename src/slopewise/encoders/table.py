@@ -204,8 +204,10 @@ class TableEncoder(Encoder):
             if piece.is_flag:
                 cell = columns[piece.name].missing
             else:
-                cell = np.ravel_multi_index([levels[c.name] for c in piece.categories], piece.shape)
-            codes[:, at] = cell + (first - 1 - self.dense)
+                cell = levels[piece.categories[0].name]
+                for category, size in zip(piece.categories[1:], piece.shape[1:], strict=True):
+                    cell = cell * size + levels[category.name]
+            np.add(cell, first - 1 - self.dense, out=codes[:, at])
         scattered = ScatteredRows.from_codes(codes, self.slots - 1 - self.dense) if coded else None
         return Block(DenseRows(dense.T), scattered, numbers, np.broadcast_to(1.0, rows))
 

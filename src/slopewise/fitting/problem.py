@@ -149,7 +149,7 @@ class Problem:
 
     def objective(self, penalty: Penalty) -> Objective:
         shift = None
-        if self.settings.fit_intercept and self.moments.scattered_sums.size and penalty.has_lasso:
+        if self.settings.fit_intercept and self.moments.scattered_sums.size:
             shift = self.moments.mean * (np.arange(self.encoder.slots) >= self.moments.dense.stop)
         basis = Basis.of(self.free, self.spread, shift)
         return Objective(self.source, self.target.loss, self.moments, basis, penalty)

@@ -5,10 +5,10 @@ from slopewise.kernels.lanes import kernel, unsigned
 
 
 @kernel
-def sweep(hessian: Array, thresholds: Array, params: Array, gradient: Array) -> float:
+def sweep(hessian: Array, thresholds: Array, params: Array, gradient: Array, order: Array) -> float:
     """Minimise along each parameter in turn, keep ``gradient`` true, and return the decrease."""
     decrease = 0.0
-    for j in range(unsigned(len(params))):
+    for j in order:
         bend, old = hessian[j, j], params[j]
         pull = bend * old - gradient[j]
         new = (pull - min(max(pull, -thresholds[j]), thresholds[j])) / bend

@@ -7,28 +7,30 @@ While one tile is worked on, the next is prefetched, so that memory never stands
 from slopewise.arrays import Array
 from slopewise.kernels.lanes import (
     WIDTH,
+    inlined,
     kernel,
-    larger,
     load,
     load_some,
-    multiply,
     multiply_add,
     prefetch,
     repeat,
-    smaller,
     store,
     subtract,
     total,
-    unsigned,
 )
 
-AHEAD = 32  # rows
+
+@inlined
+def tile_rows(columns: int) -> int:
+    """For row-major data: as many rows as keep a tile in the first-level cache."""
+    return max(4, min(3200 // max(columns, 1), 256) // 4 * 4)
 
 
 @kernel
 def add_scores_by_row(
     x: Array, step: int, rows: int, columns: int, centre: Array, coef: Array, scores: Array
 ) -> None:
+    ahead = tile_rows(columns) * step
     for i in range(0, rows, 4):
         # Past the last row, read it again: those scores are never used.
         a, b = i * step, min(i + 1, rows - 1) * step
@@ -40,8 +42,8 @@ def add_scores_by_row(
             sum_b = multiply_add(subtract(load_some(x, b + j, left), mean), slope, sum_b)
             sum_c = multiply_add(subtract(load_some(x, c + j, left), mean), slope, sum_c)
             sum_d = multiply_add(subtract(load_some(x, d + j, left), mean), slope, sum_d)
-            prefetch(x, a + AHEAD * step + j)
-            prefetch(x, b + AHEAD * step + j)
+            prefetch(x, a + ahead + j)
+            prefetch(x, b + ahead + j)
         scores[i] += total(sum_a)
         scores[i + 1] += total(sum_b)
         scores[i + 2] += total(sum_c)
@@ -53,6 +55,7 @@ def add_gradient_by_row(
     x: Array, step: int, rows: int, columns: int, centre: Array, slopes: Array, gradient: Array
 ) -> None:
     """``slopes`` must be zero past the last row."""
+    ahead = tile_rows(columns) * step
     for i in range(0, rows, 4):
         a, b = i * step, min(i + 1, rows - 1) * step
         c, d = min(i + 2, rows - 1) * step, min(i + 3, rows - 1) * step
@@ -65,8 +68,8 @@ def add_gradient_by_row(
             sums = multiply_add(subtract(load_some(x, c + j, left), mean), of_c, sums)
             sums = multiply_add(subtract(load_some(x, d + j, left), mean), of_d, sums)
             store(gradient, j, sums)
-            prefetch(x, c + AHEAD * step + j)
-            prefetch(x, d + AHEAD * step + j)
+            prefetch(x, c + ahead + j)
+            prefetch(x, d + ahead + j)
 
 
 @kernel
@@ -78,7 +81,7 @@ def add_scores_by_column(
         for i in range(0, rows, WIDTH):
             centred = subtract(load_some(x, j * step + i, rows - i), mean)
             store(scores, i, multiply_add(centred, slope, load(scores, i)))
-            prefetch(x, (j + 2) * step + i)
+            prefetch(x, (j + 1) * step + i)
 
 
 @kernel
@@ -93,57 +96,4 @@ def add_gradient_by_column(
             first, second = load_some(x, at, left), load_some(x, at + WIDTH, left - WIDTH)
             even = multiply_add(subtract(first, mean), load(slopes, i), even)
             odd = multiply_add(subtract(second, mean), load(slopes, i + WIDTH), odd)
-            prefetch(x, at + rows)
         gradient[j] += total(even) + total(odd)
-
-
-@kernel
-def add_moments(
-    x: Array, row_step: int, column_step: int, columns: int, weights: Array, sums: Array
-) -> None:
-    """The rows of ``sums``: a shift, sums of shifted values and of squares, minima and maxima."""
-    rows, padded = len(weights), sums.shape[1]
-    if column_step == 1:
-        for i in range(rows):
-            weight = repeat(weights[i])
-            for j in range(0, columns, WIDTH):
-                value = load_some(x, i * row_step + j, columns - j)
-                shifted = subtract(value, load(sums, j))
-                first, second = padded + j, 2 * padded + j
-                store(sums, first, multiply_add(shifted, weight, load(sums, first)))
-                weighted = multiply(shifted, weight)
-                store(sums, second, multiply_add(shifted, weighted, load(sums, second)))
-                if weights[i] > 0:
-                    store(sums, 3 * padded + j, smaller(value, load(sums, 3 * padded + j)))
-                    store(sums, 4 * padded + j, larger(value, load(sums, 4 * padded + j)))
-                prefetch(x, (i + 8) * row_step + j)
-        return
-    for j in range(columns):
-        shift, first_sum, second_sum = repeat(sums[0, j]), repeat(0.0), repeat(0.0)
-        for i in range(0, rows, WIDTH):
-            shifted = subtract(load_some(x, j * column_step + i, rows - i), shift)
-            weighted = multiply(shifted, load_some(weights, i, rows - i))
-            first_sum = multiply_add(weighted, repeat(1.0), first_sum)
-            second_sum = multiply_add(weighted, shifted, second_sum)
-            prefetch(x, j * column_step + i + 512)
-        sums[1, j], sums[2, j] = total(first_sum), total(second_sum)
-        sums[3, j], sums[4, j] = _range(x[j * column_step :], weights, sums[0, j])
-
-
-@kernel
-def _range(column: Array, weights: Array, member: float) -> tuple[float, float]:
-    """The least and greatest value among rows with weight; ``member`` is one of those values."""
-    low = high = member
-    for start in range(0, len(weights), WIDTH):
-        at = unsigned(start)
-        if start + WIDTH <= len(weights):
-            # Most vectors hold no new extreme, and pass with this one test.
-            values = load(column, start)
-            clipped = smaller(larger(values, repeat(low)), repeat(high))
-            excess = subtract(larger(values, clipped), smaller(values, clipped))
-            if total(excess) == 0:
-                continue
-        for i in range(unsigned(min(WIDTH, len(weights) - start))):
-            if weights[at + i] > 0:
-                low, high = min(low, column[at + i]), max(high, column[at + i])
-    return low, high

@@ -27,7 +27,7 @@ def loss_and_gradient(
     """
     by_row = column_step == 1
     # Row tiles fit the first-level cache. Column tiles need long runs, and fit the second.
-    size = max(dense.AHEAD, 512 // max(columns, 1) // 16 * 16) if by_row else 256
+    size = dense.tile_rows(columns) if by_row else 1024
     tile = np.zeros(size)
     loss = hits = 0.0
     for first in range(0, len(target), size):

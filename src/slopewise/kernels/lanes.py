@@ -19,14 +19,20 @@ _WORD, _LONG = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
-def _compiler(flags: set[str]) -> Callable[[Function], Function]:
-    jit = numba.njit(
-        nogil=True, cache=True, fastmath=flags, error_model="numpy", no_cfunc_wrapper=True
-    )
-    return cast("Callable[[Function], Function]", jit)
+def _compiler(flags: set[str], **more: bool) -> Callable[[Function], Function]:
+    options = {"nogil": True, "fastmath": flags, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+    def compile_lazily(function: Function) -> Function:
+        try:
+            return cast("Function", numba.njit(cache=True, **options, **more)(function))
+        except RuntimeError:  # no folder is writable, so each process compiles for itself
+            return cast("Function", numba.njit(**options, **more)(function))
+
+    return compile_lazily
 
 
 kernel = _compiler({"contract"})
+inlined = _compiler({"contract"}, forceinline=True)  # a call would keep its loop from vectorising
 # May reorder sums, so that they vectorise. The "no NaN" flags stay off: bad input must show.
 summing_kernel = _compiler({"contract", "reassoc", "nsz"})
 
@@ -147,6 +153,12 @@ def smaller(builder: Any, a: Any, b: Any) -> Any:
 @_operation(_LANES)
 def larger(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_operation(_LANES)
+def where_positive(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    positive = builder.fcmp_ordered(">", test, ir.Constant(_VECTOR, None))
+    return builder.select(positive, then, otherwise)
 
 
 @_operation(types.float64)

@@ -9,34 +9,34 @@ import math
 import numpy as np
 
 from slopewise.arrays import Array
-from slopewise.kernels.lanes import from_bits, kernel, summing_kernel, unsigned
+from slopewise.kernels.lanes import from_bits, inlined, kernel, summing_kernel, unsigned
 
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
-_ATANH_SERIES = tuple(1 / odd for odd in range(33, 0, -2))
+_EXP_SERIES = np.array([1 / math.factorial(power) for power in range(13, -1, -1)])
+_ATANH_SERIES = 1 / np.arange(33, 0, -2)
 
 
-@kernel
+@inlined
 def exp_nonpositive(x: float) -> float:
     """``exp(x)`` for ``x <= 0``; zero below the smallest normal number."""
     bounded = x if x > -708.0 else -708.0
     power = math.floor(bounded * (1 / math.log(2)) + 0.5)
     rest = (bounded - power * _LN2_HIGH) - power * _LN2_LOW
     series = 0.0
-    for term in _EXP_SERIES:
-        series = series * rest + term
+    for term in range(14):
+        series = series * rest + _EXP_SERIES[term]
     value: float = series * from_bits((power + 1023) << 52)
     return value if x > -708.0 else 0.0
 
 
-@kernel
+@inlined
 def log1p_unit(x: float) -> float:
     """``log(1 + x)`` for ``0 <= x <= 1``, as ``2 atanh(x / (2 + x))``."""
     ratio = x / (2.0 + x)
     square = ratio * ratio
     series = 0.0
-    for term in _ATANH_SERIES:
-        series = series * square + term
+    for term in range(17):
+        series = series * square + _ATANH_SERIES[term]
     return 2.0 * ratio * series
 
 

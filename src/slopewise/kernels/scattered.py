@@ -4,17 +4,21 @@ Row ``i`` owns ``slots[starts[i]:starts[i + 1]]``. ``values`` is empty for codes
 """
 
 from slopewise.arrays import Array
-from slopewise.kernels.lanes import kernel, unsigned
+from slopewise.kernels.lanes import kernel, prefetch, unsigned
+
+_AHEAD = 64  # entries; a wide model's coefficients do not fit the cache
 
 
 @kernel
 def add_scores(starts: Array, slots: Array, values: Array, coef: Array, scores: Array) -> None:
+    last = unsigned(len(slots) - 1)
     for i in range(len(starts) - 1):
         score = 0.0
         entries = range(unsigned(starts[i]), unsigned(starts[i + 1]))
         if len(values):
             for at in entries:
                 score += values[at] * coef[unsigned(slots[at])]
+                prefetch(coef, slots[min(at + unsigned(_AHEAD), last)])
         else:
             for at in entries:
                 score += coef[unsigned(slots[at])]
@@ -25,12 +29,14 @@ def add_scores(starts: Array, slots: Array, values: Array, coef: Array, scores: 
 def add_gradient(
     starts: Array, slots: Array, values: Array, slopes: Array, gradient: Array
 ) -> None:
+    last = unsigned(len(slots) - 1)
     for i in range(len(starts) - 1):
         slope = slopes[i]
         entries = range(unsigned(starts[i]), unsigned(starts[i + 1]))
         if len(values):
             for at in entries:
                 gradient[unsigned(slots[at])] += values[at] * slope
+                prefetch(gradient, slots[min(at + unsigned(_AHEAD), last)])
         else:
             for at in entries:
                 gradient[unsigned(slots[at])] += slope

@@ -19,7 +19,7 @@ class Basis:
     plain: Array
     scale: Array  # of every slot
     derived: Array  # one line of slot weights for each derived column
-    shift: Array | None = None  # centres scattered slots, by way of the intercept
+    shift: Array | None = None  # centres scattered slots, by way of the intercept; not with derived
 
     @classmethod
     def of(cls, free: Array, scale: Array, shift: Array | None = None) -> "Basis":
@@ -33,9 +33,18 @@ class Basis:
     def has_intercept(self) -> bool:
         return bool(len(self.plain) and self.plain[0] == 0)
 
+    @property
+    def suits_float32(self) -> bool:
+        """Whether squares of the columns stay well within its range."""
+        return not len(self.derived) and bool(np.abs(np.log10(self.scale)).max() < 10)
+
     @cached_property
     def _inverse_scale(self) -> Array:
         return 1 / self.scale[self.plain]
+
+    @cached_property
+    def _scaled_shift(self) -> Array:
+        return 0 if self.shift is None else self.shift[self.plain] * self._inverse_scale
 
     @cached_property
     def _pick(self) -> Array | slice:
@@ -46,7 +55,10 @@ class Basis:
 
     def coefficients(self, params: Array) -> Array:
         coef = np.zeros((len(params), len(self.scale)))
-        coef[:, self._pick] = params[:, : len(self.plain)] * self._inverse_scale
+        if isinstance(self._pick, slice):
+            np.multiply(params[:, : len(self.plain)], self._inverse_scale, out=coef[:, self._pick])
+        else:
+            coef[:, self._pick] = params[:, : len(self.plain)] * self._inverse_scale
         if len(self.derived):
             coef += params[:, len(self.plain) :] @ self.derived
         if self.shift is not None:
@@ -55,9 +67,9 @@ class Basis:
 
     def pull(self, gradient: Array) -> Array:
         """A gradient by coefficients, as a gradient by parameters."""
-        if self.shift is not None:
-            gradient = gradient - gradient[:, :1] * self.shift
         plain = gradient[:, self._pick] * self._inverse_scale
+        if self.shift is not None:
+            plain -= gradient[:, :1] * self._scaled_shift
         return np.hstack([plain, gradient @ self.derived.T]) if len(self.derived) else plain
 
     def pull_gram(self, gram: Array) -> Array:

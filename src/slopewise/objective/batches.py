@@ -47,7 +47,7 @@ class _ExplicitBatches:
         self._loss, self._size, self._shuffler = objective.loss, size or len(rows), shuffler
         self._design = np.ascontiguousarray(objective.basis.pull(rows.explicit().T).T)
         self._target = objective.loss.expand(rows.target)
-        self._ridge = objective.basis.pull_diagonal(objective.penalty.ridge)
+        self._ridge = objective.parameter_ridge
         self._in_order = list(self._split(np.arange(len(rows))))
         self.epochs_at_once = max(1, _COST_CELLS // self._target.size)
 

@@ -38,6 +38,8 @@ def condition(objective: Objective, indicators: Array) -> tuple[Objective, list[
     if is_well_conditioned(objective):
         return objective, redundant
     rounding = max(1e-13, 2 * moments.precision) * np.hypot(moments.mean, moments.deviation)
+    if objective.basis.shift is not None:  # exact whole-number sums tell more here than centring
+        objective = replace(objective, basis=replace(objective.basis, shift=None))
     origin = objective.basis.plain  # the slot that each parameter stands for
 
     def noise(lines: Array) -> Array:

@@ -75,10 +75,12 @@ class Objective:
         loss, hits, gradient = self.source.reduce(
             partial(Block.loss_sums, loss=self.loss, coef=coef)
         )
-        value, gradient = loss / weight, gradient / weight
+        value = loss / weight
+        gradient *= 1 / weight
         if self.penalty.has_ridge:
             pull = self.penalty.ridge * coef
-            value, gradient = value + 0.5 * float(np.vdot(pull, coef)), gradient + pull
+            value += 0.5 * float(np.vdot(pull, coef))
+            gradient += pull
         return Point(params, value, self.basis.pull(gradient), hits / weight)
 
     @cached_property
@@ -132,11 +134,43 @@ class Objective:
             return total + self.penalty_matrix
         return self._pin_shift(total) + np.kron(np.eye(self.loss.outputs), self.penalty_matrix)
 
+    def rough_hessian(self, params: Array) -> Array:
+        """The Hessian to float32 accuracy, where that is quicker."""
+        if self.loss.name != "logistic" or not self.basis.suits_float32:
+            return self.hessian(params)
+        coef = self.basis.coefficients(params)
+        total = self.basis.pull_gram(
+            self.source.reduce(partial(sums.rough_hessian, loss=self.loss, coef=coef))
+        )
+        total /= self.moments.weight
+        np.einsum("ii->i", total)[:] += self.parameter_ridge
+        return total
+
     @cached_property
     def thresholds(self) -> Array:
         """The lasso's strength on each parameter."""
         plain = self.basis.plain
         return self.penalty.lasso[plain] / self.basis.scale[plain]
+
+    @cached_property
+    def parameter_ridge(self) -> Array:
+        return self.basis.pull_diagonal(self.penalty.ridge)
+
+    def gap_bound(self, point: Point) -> float:
+        """A ridge on every term bounds the gap, as duality does, with no need of a Hessian."""
+        first = int(self.basis.has_intercept)
+        if self._inverse_ridge is None:
+            return np.inf
+        slopes, intercepts = point.gradient[:, first:], point.gradient[:, :first]
+        bound = 0.5 * float(np.vdot(slopes, slopes * self._inverse_ridge))
+        # The columns are centred, so the intercept, though unpenalised, hardly interacts.
+        bend = 1.0 if isinstance(self.loss, Squared) else 0.1 * point.value / self.loss.outputs
+        return self.relative(bound + float(np.vdot(intercepts, intercepts)) / bend, point.value)
+
+    @cached_property
+    def _inverse_ridge(self) -> Array | None:
+        ridge = self.parameter_ridge[int(self.basis.has_intercept) :]
+        return 1 / ridge if ridge.all() else None
 
     def _pin_shift(self, matrix: Array) -> Array:
         """Adding one vector to all classes changes no probability. Give that shift curvature.

@@ -44,6 +44,10 @@ def outer_gram(block: Block, basis: Basis, factors: Array) -> Array:
     return total
 
 
+def rough_hessian(block: Block, loss: Loss, coef: Array) -> Array:
+    return block.rough_gram(block.weights * loss.curvature(block.scores(coef))[0])
+
+
 def hessian(block: Block, basis: Basis, loss: Loss, coef: Array) -> Array:
     scores = block.scores(coef)
     if not isinstance(loss, Softmax):

@@ -10,11 +10,12 @@ from slopewise.objective.conditioning import Redundancy, condition, is_well_cond
 from slopewise.objective.sampling import sample, sample_size
 from slopewise.objective.separation import Separation, complete_separation, find_separation
 from slopewise.solvers import preconditioners
+from slopewise.solvers.bounded_quasi_newton import bounded_quasi_newton
 from slopewise.solvers.least_squares import least_squares
 from slopewise.solvers.newton import newton
 from slopewise.solvers.proximal_newton import ProximalNewton
 from slopewise.solvers.quasi_newton import quasi_newton
-from slopewise.solvers.solution import Solution
+from slopewise.solvers.solution import TOLERANCE, Solution
 from slopewise.solvers.truncated_newton import truncated_newton
 
 LARGEST_HESSIAN = 4096  # parameters
@@ -34,7 +35,7 @@ def choose_method(objective: Objective) -> str:
       an unpenalised fit: ``least-squares`` for squared loss, ``sampled-newton`` where a sample of
       the rows can stand in for the Hessian, and otherwise ``newton``;
     - ``class-newton`` for softmax over mostly dense columns, where a factor for each class fits;
-    - ``truncated-newton``, which needs only products with the Hessian.
+    - ``truncated-newton``, which needs only products with the Hessian, after a try of L-BFGS.
     """
     if objective.penalty.has_lasso:
         return "proximal-newton"
@@ -115,15 +116,15 @@ def _by_sample(
 
 
 def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum:
-    earlier = None
-    preconditioner = partial(preconditioners.diagonal, objective)
     if method == "class-newton":
         preconditioner = partial(preconditioners.by_class, objective)
-        earlier = quasi_newton(objective, start, preconditioner, 5e-10, 300)
-        if earlier.gap <= 5e-10:
-            return Minimum(objective, replace(earlier, method=method))
-        start = earlier.params
-    solution = _continued(earlier, truncated_newton(objective, start, preconditioner))
+        earlier = quasi_newton(objective, start, preconditioner, TOLERANCE, 300)
+    else:
+        preconditioner = partial(preconditioners.diagonal, objective)
+        earlier = bounded_quasi_newton(objective, start)
+    if earlier.converged:
+        return Minimum(objective, replace(earlier, method=method))
+    solution = _continued(earlier, truncated_newton(objective, earlier.params, preconditioner))
     separated = solution.value < objective.separation_bound
     return Minimum(objective, solution, [], complete_separation(objective) if separated else None)
 

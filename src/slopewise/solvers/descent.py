@@ -125,9 +125,7 @@ def stable_rate(objective: Objective, settings: GradientDescent) -> float:
     """Half of the rate at which descent can start to diverge: one over the greatest curvature."""
     loss, basis = objective.loss, objective.basis
     bend = 2.0 if isinstance(loss, Squared) else 0.25 if isinstance(loss, Logistic) else 0.5
-    ridge = cost_factor(objective) * float(
-        basis.pull_diagonal(objective.penalty.ridge).max(initial=0)
-    )
+    ridge = cost_factor(objective) * float(objective.parameter_ridge.max(initial=0))
     vector, greatest = np.random.default_rng(0).standard_normal((1, basis.size)), 0.0
     for _ in range(30):
         coef = basis.coefficients(vector / np.linalg.norm(vector))

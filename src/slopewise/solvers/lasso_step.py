@@ -9,13 +9,16 @@ from slopewise.linalg import Factor
 from slopewise.penalty import shrink
 
 _ROUNDS = 60
+_SINGLE_FROM = 150  # nonzero parameters
 _ACCELERATED_STEPS = 3000
 
 
-def plain_sweep(hessian: Array, thresholds: Array, params: Array, gradient: Array) -> float:
+def plain_sweep(
+    hessian: Array, thresholds: Array, params: Array, gradient: Array, order: Array
+) -> float:
     """The twin of ``kernels.coordinates.sweep``."""
     decrease = 0.0
-    for j in np.flatnonzero((params != 0) | (np.abs(gradient) > thresholds)).tolist():
+    for j in order[((params != 0) | (np.abs(gradient) > thresholds))[order]].tolist():
         bend, old, threshold = hessian.item(j, j), params.item(j), thresholds.item(j)
         pull = bend * old - gradient.item(j)
         move = (pull - min(max(pull, -threshold), threshold)) / bend - old
@@ -26,26 +29,47 @@ def plain_sweep(hessian: Array, thresholds: Array, params: Array, gradient: Arra
     return decrease
 
 
+def is_easy(hessian: Array, params: Array) -> bool:
+    """Whether the model is large, and no term in use is close to a combination of the others."""
+    face = np.flatnonzero(params)
+    return len(face) >= _SINGLE_FROM and Factor(hessian[np.ix_(face, face)]).smallest_pivot > 0.01
+
+
+def damped(hessian: Array, easy: bool) -> Array:
+    """A copy that rounding has not made indefinite: in float32, if the model is easy."""
+    copy = hessian.astype(np.float32 if easy else np.float64)
+    diagonal = np.einsum("ii->i", copy)
+    diagonal += (1e-5 if easy else 1e-13) * diagonal + 1e-30
+    return copy
+
+
 def by_coordinates(
     hessian: Array, gradient: Array, start: Array, thresholds: Array, compiled: bool
 ) -> Array:
-    """Sweeps find which parameters are zero; where they crawl, a Newton step on the rest helps."""
+    """Sweeps find which parameters are zero, and a Newton step on the rest makes those exact.
+
+    A float32 Hessian marks a well-conditioned model, where sweeps alone can be trusted.
+    """
     sweep = plain_sweep
     if compiled:
         from slopewise.kernels.coordinates import sweep
     params, gradient = start.copy(), gradient.copy()
     # As many sweeps as one factorisation costs.
-    patience = max(len(params) // 12, 8) if compiled else 2
-    total = 0.0
+    patience = max(len(params) // 6, 8) if compiled else 2
+    total, shuffler = 0.0, np.random.default_rng(0)
     for _ in range(_ROUNDS):
         previous = np.inf
         for _ in range(patience):
-            gain = sweep(hessian, thresholds, params, gradient)
+            # In a fixed order, columns that share a factor undo each other's moves for ages.
+            gain = sweep(hessian, thresholds, params, gradient, shuffler.permutation(len(params)))
             total += gain
             # If gains go on shrinking at this rate, what is left is gain * rate / (1 - rate).
             rate = gain / previous if previous < np.inf else 1
-            if gain == 0 or (compiled and gain * rate < 1e-3 * total * (1 - rate)):
+            settled = gain == 0 or gain * rate < 0.01 * total * (1 - rate)
+            if settled and hessian.dtype == np.float32:
                 return params
+            if settled:
+                break
             previous = gain
         signs = np.sign(params)
         _step_on_face(hessian, thresholds, params, gradient)
@@ -58,7 +82,7 @@ def by_coordinates(
 def _step_on_face(hessian: Array, thresholds: Array, params: Array, gradient: Array) -> None:
     """Newton's step with the signs held, cut short or bent where a parameter reaches zero."""
     face = np.flatnonzero((params != 0) | (thresholds == 0))
-    own, bend = params[face], hessian[np.ix_(face, face)]
+    own, bend = params[face], hessian[np.ix_(face, face)].astype(np.float64)
     slope = gradient[face] + thresholds[face] * np.sign(own)
     step = -Factor(bend).solve(slope)
     crossing = (thresholds[face] > 0) & (own * step < 0)

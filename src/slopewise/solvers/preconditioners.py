@@ -1,18 +1,22 @@
 """Cheap stand-ins for the inverse Hessian."""
 
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
+from operator import iadd
 
 import numpy as np
 
 from slopewise.arrays import Array
-from slopewise.blocks import Block, concatenate
+from slopewise.blocks import Block
 from slopewise.linalg import Factor
-from slopewise.objective import Objective, sums
+from slopewise.objective import Objective
 from slopewise.objective.sampling import draw
 from slopewise.solvers.quasi_newton import Solve
 from slopewise.threads import ordered_map
 
 _ROWS_PER_TERM = 8
+_TRUST_IN_DIAGONAL = 0.1
+_RESOLVED_IN_SINGLE = 1e-4  # a smaller pivot would be mostly float32 rounding
 
 
 def full(objective: Objective, params: Array) -> Solve:
@@ -20,34 +24,38 @@ def full(objective: Objective, params: Array) -> Solve:
 
 
 def diagonal(objective: Objective, params: Array) -> Solve:
-    bends = objective.hessian_diagonal(params)
-    bends = np.maximum(bends, 1e-12 * bends.max(initial=0) + 1e-300)
-    return lambda gradient: objective.without_shift(objective.without_shift(gradient) / bends)
+    bends, ridge = objective.hessian_diagonal(params), objective.parameter_ridge
+    # Where the ridge outweighs the data, trusting the data's diagonal only spreads the spectrum.
+    bends = np.where(ridge > 0, ridge + _TRUST_IN_DIAGONAL * (bends - ridge), bends)
+    inverse = 1 / np.maximum(bends, 1e-12 * bends.max(initial=0) + 1e-300)
+    return lambda gradient: objective.without_shift(objective.without_shift(gradient) * inverse)
 
 
 def by_class(objective: Objective, params: Array) -> Solve:
     """One factor for each class, from rows drawn in proportion to that class's curvature."""
-    basis, loss = objective.basis, objective.loss
+    basis, loss, weight = objective.basis, objective.loss, objective.moments.weight
     coef, rows = basis.coefficients(params), _ROWS_PER_TERM * basis.size
 
-    def curvatures(block: Block) -> list[Array]:
-        return [loss.curvature(block.scores(coef)) * block.weights]
+    def with_curvatures(block: Block) -> Block:
+        return replace(block, target=(loss.curvature(block.scores(coef)) * block.weights).T)
 
-    totals = objective.source.reduce(lambda block: curvatures(block)[0].sum(axis=1))
+    bent = objective.source.map(with_curvatures, keep=True)
+    rates = rows / np.maximum(bent.reduce(lambda block: block.target.sum(axis=0)), 1e-300)
 
-    def pick(block: Block) -> tuple[list[Block], ...]:
-        return tuple(
-            [draw(block.weighted(bends), bends * (rows / total))]
-            for bends, total in zip(curvatures(block)[0], totals, strict=True)
-        )
+    def factor(k: int) -> Factor:
+        def gram(block: Block, rough: bool) -> Array:
+            chances = block.target[:, k] * rates[k]
+            drawn = draw(block.weighted(chances), chances)
+            return drawn.rough_gram(drawn.weights) if rough else drawn.gram(drawn.weights)
 
-    def factor(parts: list[Block]) -> Factor:
-        drawn = concatenate(parts)
-        gram = sums.gram(drawn, basis, drawn.weights) / objective.moments.weight
-        return Factor(gram + objective.penalty_matrix)
+        for rough in (True, False) if basis.suits_float32 else (False,):
+            total = reduce(iadd, bent.each(partial(gram, rough=rough)))
+            found = Factor(basis.pull_gram(total / (rates[k] * weight)) + objective.penalty_matrix)
+            if found.smallest_pivot > _RESOLVED_IN_SINGLE:
+                break
+        return found
 
-    factors = list(ordered_map(factor, objective.source.reduce(pick)))
-    return partial(_solve_by_class, objective, factors)
+    return partial(_solve_by_class, objective, list(ordered_map(factor, range(loss.outputs))))
 
 
 def _solve_by_class(objective: Objective, factors: list[Factor], gradient: Array) -> Array:

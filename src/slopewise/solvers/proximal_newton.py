@@ -22,19 +22,24 @@ _STEPS = 200
 _LARGEST_HESSIAN = 4096
 _COMPILED_FROM = 300  # parameters in the working set
 _FIRST_MEMBERS = 100
-_GAP = {True: 1e-10, False: 1e-18}  # for large data, and for small
+_GAP = {True: 2e-9, False: 1e-18}  # for large data, and for small
 
 
 class ProximalNewton:
     def __init__(self) -> None:
         self._set: WorkingSet | None = None
         self._hessian: Array = None
+        self._easy_up_to = 0  # the size at which the model was last seen to be well conditioned
         self._last: Point | None = None
+        self._trail: list[tuple[float, Array]] = []  # the last strengths, with their answers
 
     def solve(self, objective: Objective) -> Solution:
         """Objectives passed to one solver may differ only in their penalty."""
         thresholds = objective.thresholds
+        strength = float(np.log(thresholds.max()))
         point = self._last or objective.at_start
+        if objective.penalty.has_ridge and isinstance(objective.loss, Squared):
+            self._hessian = None  # it holds the last strength's ridge, and costs no pass to renew
         history, gap, solved = [_total(point, thresholds)], 0.0, False
         for _ in range(_ROUNDS):
             pull = np.abs(point.gradient).max(axis=0, initial=0)
@@ -48,15 +53,24 @@ class ProximalNewton:
             assert self._set is not None
             members, params = self._set.members, np.zeros_like(point.params)
             narrow = self._set.part_of(objective)
-            inner, gap = self._minimise(narrow, point.params[:, members], history)
+            start = point.params if solved else self._guess(strength, point.params)
+            inner, gap = self._minimise(narrow, start[:, members], history)
             params[:, members], solved = inner.params, True
             point = inner if len(members) == objective.basis.size else objective.evaluate(params)
         else:
             gap = np.inf
-        self._last = point
+        self._last, self._trail = point, [*self._trail[-1:], (strength, point.params)]
         params = point.params.copy()
         params[:, thresholds == 0] = objective.without_shift(params[:, thresholds == 0])
         return Solution("proximal-newton", params, _total(point, thresholds), gap, history)
+
+    def _guess(self, strength: float, last: Array) -> Array:
+        """Carry the path on in a straight line, stopping at zero."""
+        if len(self._trail) < 2 or self._trail[0][0] == self._trail[1][0]:
+            return last
+        (earlier, before), (latest, _) = self._trail
+        guess = last + (last - before) * min((strength - latest) / (latest - earlier), 1.5)
+        return np.where(guess * last > 0, guess, 0)
 
     def _regroup(self, objective: Objective, params: Array, pull: Array, wanted: int) -> None:
         """Keep the columns in use, and add those nearest to coming in."""
@@ -102,7 +116,7 @@ class ProximalNewton:
                 if is_new:
                     break
                 trial = point
-            if halvings or (gap > 0.2 * previous and not is_new) or gap > 1e-2:
+            if halvings or (gap > 0.3 * previous and not is_new) or gap > 1e-2:
                 self._hessian = None
             point = trial
             history.append(_total(point, thresholds))
@@ -115,11 +129,8 @@ class ProximalNewton:
             diagonal = np.maximum(objective.hessian_diagonal(params), 1e-12)
             times = partial(objective.hessian_times, params)
             return lasso_step.by_products(times, diagonal, point.gradient, params, thresholds)
-        if renew or separate:
-            rows = None if separate else sample_size(objective)
-            self._hessian = (sample(objective, rows) if rows else objective).hessian(params).copy()
-            diagonal = np.einsum("ii->i", self._hessian)
-            diagonal += 1e-13 * diagonal + 1e-30
+        if renew:
+            self._renew(objective, params, separate)
         lines = len(params) if separate else 1
         thresholds = np.tile(thresholds, len(params) // lines)
         pairs = zip(point.gradient.reshape(lines, -1), params.reshape(lines, -1), strict=True)
@@ -127,6 +138,18 @@ class ProximalNewton:
             lasso_step.by_coordinates(self._hessian, *pair, thresholds, large) for pair in pairs
         ]
         return np.reshape(targets, params.shape)
+
+    def _renew(self, objective: Objective, params: Array, separate: bool) -> None:
+        rows = None if separate else sample_size(objective)
+        steering, used = (
+            sample(objective, rows) if rows else objective,
+            params.any(axis=0) if separate else params,
+        )
+        easy = np.count_nonzero(used) < 1.15 * self._easy_up_to
+        hessian = steering.rough_hessian(params) if easy else steering.hessian(params)
+        if not easy and (easy := lasso_step.is_easy(hessian, used)):
+            self._easy_up_to = np.count_nonzero(used)
+        self._hessian = lasso_step.damped(hessian, easy)
 
 
 def _total(point: Point, thresholds: Array) -> float:

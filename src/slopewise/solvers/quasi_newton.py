@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from slopewise import progress
 from slopewise.arrays import Array
@@ -14,6 +15,12 @@ from slopewise.solvers.solution import Solution
 
 Solve = Callable[[Array], Array]
 _MEMORY = 20
+
+
+class Pair(NamedTuple):
+    moved: Array
+    turned: Array  # the change of the gradient
+    bend: float
 
 
 class Smooth(Protocol):
@@ -34,41 +41,54 @@ def quasi_newton(
     """
     point = objective.evaluate(start)
     history, gap = [point.value], np.inf
-    pairs: deque[tuple[Array, Array]] = deque(maxlen=_MEMORY)
+    pairs: deque[Pair] = deque(maxlen=_MEMORY)
     solve, renewed = curvature(point.params), 0
 
     def gap_along(step: Array) -> float:
-        return objective.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
+        # Many steps betray curvature that the approximation overrates, by about their square.
+        caution = max(1, (len(history) / 10) ** 2)
+        return caution * objective.relative(
+            -0.5 * float(np.vdot(point.gradient, step)), point.value
+        )
 
     for taken in range(steps):
         progress.report("Fitting")
-        step = _direction(point.gradient, pairs, solve)
+        step = direction(point.gradient, pairs, solve)
         previous, gap = gap, gap_along(step)
         slow = gap > 0.1 * previous and taken >= 2 * renewed + 2
         if (slow or gap <= tolerance) and taken > renewed:
             solve, renewed = curvature(point.params), taken
-            step = _direction(point.gradient, pairs, solve)
+            step = direction(point.gradient, pairs, solve)
             gap = max(gap_along(step), gap_along(-solve(point.gradient)))
         if gap <= tolerance:
             break
         lower = line_search(objective.evaluate, point, step)
         if lower is None:
             break
-        moved, turned = lower.params - point.params, lower.gradient - point.gradient
-        if np.vdot(moved, turned) > 0:
-            pairs.append((moved, turned))
+        remember(pairs, point, lower)
         point = lower
         history.append(point.value)
     return Solution("quasi-newton", point.params, point.value, gap, history)
 
 
-def _direction(gradient: Array, pairs: deque[tuple[Array, Array]], solve: Solve) -> Array:
-    """The two-loop recursion."""
-    direction, shares = -gradient, []
-    for moved, turned in reversed(pairs):
-        shares.append(np.vdot(moved, direction) / np.vdot(moved, turned))
-        direction -= shares[-1] * turned
-    direction = solve(direction)
-    for (moved, turned), share in zip(pairs, reversed(shares), strict=True):
-        direction += (share - np.vdot(turned, direction) / np.vdot(moved, turned)) * moved
-    return direction
+def remember(pairs: deque[Pair], before: Point, after: Point) -> None:
+    moved, turned = after.params - before.params, after.gradient - before.gradient
+    if (bend := float(np.vdot(moved, turned))) > 0:
+        pairs.append(Pair(moved.ravel(), turned.ravel(), bend))
+
+
+def direction(gradient: Array, pairs: deque[Pair], solve: Solve, rescale: bool = False) -> Array:
+    """The two-loop recursion. ``rescale`` is for a ``solve`` that has the shape but not the size."""
+    if not pairs:
+        return -solve(gradient)
+    step, shares = -gradient.ravel(), []
+    for moved, turned, bend in reversed(pairs):
+        shares.append(moved @ step / bend)
+        step = daxpy(turned, step, a=-shares[-1])
+    step = solve(step.reshape(gradient.shape)).ravel()
+    if rescale:
+        _, turned, bend = pairs[-1]
+        step *= bend / np.vdot(turned, solve(turned.reshape(gradient.shape)))
+    for (moved, turned, bend), share in zip(pairs, reversed(shares), strict=True):
+        step = daxpy(moved, step, a=share - turned @ step / bend)
+    return step.reshape(gradient.shape)

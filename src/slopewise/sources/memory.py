@@ -23,8 +23,10 @@ class MemorySource(Source):
         """Split rows into blocks. Kernels are used for large data, unless ``compiled`` says otherwise."""
         shape = Shape(len(rows), rows.slots, rows.entries)
         if shape.is_large if compiled is None else compiled:
-            # At least four blocks, so that a sample too keeps the threads busy.
-            size = min(shape.block_rows, max(-(-len(rows) // 4), 64))
+            # Equal blocks, and an even number of them, keep the threads equally busy.
+            least = 2 if 32 * shape.slots > shape.entries else 4
+            blocks = max(-(-len(rows) // shape.block_rows), least)
+            size = max(-(-len(rows) // (blocks - blocks % 2)), 64)
             return cls([block.compiled() for block in rows.runs(size)], shape)
         if shape.is_tiny:
             return cls([replace(rows, dense=replace(rows.dense, resident=True))], shape)
@@ -42,6 +44,8 @@ class MemorySource(Source):
         shape = Shape(
             sum(map(len, blocks)), blocks[0].slots, sum(block.entries for block in blocks)
         )
+        if 2 * shape.entries > self.shape.entries:
+            return MemorySource(blocks, shape, self.tally)
         if len(blocks) > 2 and shape.rows < 2 * shape.block_rows:
             # So little is left that handing many blocks to threads would cost more than the sums.
             rows = concatenate(blocks).compiled() if self.shape.is_large else concatenate(blocks)

@@ -39,7 +39,7 @@ class Shape:
     def block_rows(self) -> int:
         rows = min(1 << 15, _BLOCK_ENTRIES * self.rows // max(self.entries, 1))
         # Each block returns a gradient, which should be much smaller than the block.
-        enough = 4 * self.slots * self.rows // max(self.entries, 1)
+        enough = 8 * self.slots * self.rows // max(self.entries, 1)
         return max(rows, enough, 64)
 
 

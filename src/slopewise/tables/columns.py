@@ -68,4 +68,9 @@ def to_labels(cells: Any, missing: Collection[str]) -> Labels:
     )
     number = {key: at for at, key in enumerate(order)}
     codes = np.array([number.get(key, -1) for key in keys], dtype=np.int32)
-    return Labels(spread(codes, positions, -1), [spelling[key] for key in order], ordered)
+    unchanged = np.array_equal(codes, np.arange(len(codes)))
+    return Labels(
+        positions if unchanged else spread(codes, positions, -1),
+        [spelling[key] for key in order],
+        ordered,
+    )

@@ -36,7 +36,7 @@ def distinct(cells: Any) -> tuple[Any, Array]:
 
 def spread(values: Array, positions: Array, missing: Any) -> Array:
     """From one value for each distinct cell to one for each row."""
-    return np.append(values, np.array(missing, values.dtype))[positions]
+    return np.append(values, np.array(missing, values.dtype)).take(positions, mode="wrap")
 
 
 def is_among(cells: Any, words: Collection[str]) -> Array:

@@ -1,0 +1,40 @@
+"""L-BFGS for wide ridge models, run until the ridge proves the gap small."""
+
+from collections import deque
+
+import numpy as np
+
+from slopewise import progress
+from slopewise.arrays import Array
+from slopewise.objective import Objective
+from slopewise.solvers import preconditioners
+from slopewise.solvers.line_search import line_search
+from slopewise.solvers.quasi_newton import Pair, direction, remember
+from slopewise.solvers.solution import TOLERANCE, Solution
+
+_MEMORY = 4  # with millions of parameters, each pair costs a tenth of a pass
+_STEPS = 60  # a problem that needs more is better left to conjugate gradients
+
+
+def bounded_quasi_newton(objective: Objective, start: Array) -> Solution:
+    point = objective.evaluate(start)
+    history, solve = [point.value], preconditioners.diagonal(objective, start)
+    pairs: deque[Pair] = deque(maxlen=_MEMORY)
+    for _ in range(_STEPS):
+        if not 0.5 * TOLERANCE < objective.gap_bound(point) < np.inf:
+            break
+        progress.report("Fitting")
+        lower = line_search(
+            objective.evaluate,
+            point,
+            direction(point.gradient, pairs, solve, rescale=True),
+            extend=False,
+        )
+        if lower is None:
+            break
+        remember(pairs, point, lower)
+        point = lower
+        history.append(point.value)
+    return Solution(
+        "truncated-newton", point.params, point.value, objective.gap_bound(point), history
+    )
