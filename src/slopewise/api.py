@@ -9,6 +9,7 @@ from slopewise.datasets.options import TableOptions
 from slopewise.datasets.table import open_table
 from slopewise.errors import InputError, ModelFileError
 from slopewise.estimators import LinearRegression, LogisticRegression, estimator_for
+from slopewise.fitting import learning
 from slopewise.fitting.folds import Folds
 from slopewise.fitting.settings import Settings, restore
 from slopewise.fitting.training import Trained, train
@@ -31,13 +32,18 @@ def fit(data: Any, target: Any = None, **options: Any) -> LinearRegression | Log
 
 
 def fit_table(
-    data: Any, folds: int = 5, split: str = "random", seed: int = 0, **options: Any
+    data: Any,
+    folds: int = 5,
+    split: str = "random",
+    seed: int = 0,
+    learning_curve: bool = False,
+    **options: Any,
 ) -> tuple[Trained, Settings]:
     names = {
         kind: {one.name for one in fields(kind)} - {"held_out"}
         for kind in (ReadOptions, TableOptions, Settings)
     }
-    known = {"folds", "split", "seed"}.union(*names.values())
+    known = {"folds", "split", "seed", "learning_curve"}.union(*names.values())
     if strange := [name for name in options if name not in known]:
         raise unknown("option", strange[0], sorted(known))
     parts = {
@@ -58,6 +64,8 @@ def fit_table(
         Typist(read_table(data, reading), reading), table_options, settings.positive
     )
     trained = train(opened, settings, thorough=True)
+    if learning_curve:
+        trained = replace(trained, learning_curve=learning.learning_curve(opened.dataset, settings))
     return replace(
         trained, inputs=(os.path.abspath(os.path.expanduser(data)),) if is_path(data) else ()
     ), settings

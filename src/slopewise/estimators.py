@@ -18,7 +18,7 @@ from slopewise.fitting import paths
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import LARGE_ROWS, Trained, train
-from slopewise.inputs import check_finite, to_numbers, to_weights
+from slopewise.inputs import check_finite, is_path, to_numbers, to_weights
 from slopewise.model import Label, Model, Result, Tuning, file
 from slopewise.notes import unknown, warn
 from slopewise.predicting import data
@@ -104,13 +104,20 @@ class Estimator:
 
     @property
     def _model(self) -> Model:
+        return self._fitted.model
+
+    @property
+    def _fitted(self) -> Trained:
         if not self.__sklearn_is_fitted__():
             error = _not_fitted_for_sklearn() if "sklearn" in sys.modules else NotFittedError
             raise error(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self._trained.model
+        return self._trained
 
     def _open(self, X: Any, y: Any, settings: Settings, *per_row: Any) -> Opened:
         return open_given(X, y, self._classifies, settings.positive, *per_row)
+
+    def _problem(self, X: Any, y: Any, settings: Settings, *per_row: Any) -> Problem:
+        return Problem.of(self._open(X, y, settings, *per_row).dataset, settings)
 
     def fit(
         self,
@@ -146,9 +153,7 @@ class Estimator:
     ) -> paths.Path:
         """Fit at many strengths: the given ones, or so many down to ``smallest`` of the largest."""
         settings = Settings(**self.get_params(deep=False) | {"alpha": 1.0, "solver": "auto"})
-        dataset = self._open(X, y, settings, sample_weight, None, None, None).dataset
-        encoder = dataset.learn_encoder(settings.fit_intercept)
-        problem = Problem(dataset.source(encoder), encoder, dataset.target, settings)
+        problem = self._problem(X, y, settings, sample_weight)
         if np.ndim(alphas) == 0:
             check_whole("alphas", alphas, least=1)
             if smallest is not None:
@@ -247,6 +252,22 @@ class Estimator:
 
     def summary(self, level: float | None = None) -> Summary:
         return Summary(self._model, level)
+
+    def report(self, path: outputs.PathLike, X: Any = None, y: Any = None, **reading: Any) -> None:
+        """Write a self-contained HTML page. Given data, it judges the model on those rows."""
+        from slopewise.report import render
+
+        evaluation = None if X is None else self._evaluate(X, y, None, None, reading)
+        inputs = [*self._fitted.inputs, *([X] if is_path(X) else [])]
+        outputs.write_text(path, render(self._fitted, evaluation), inputs)
+
+    def export(self, path: outputs.PathLike, to: str, **sql_options: Any) -> None:
+        """Write the model as "onnx", or as "sql" with ``table``, ``dialect`` and ``keep``."""
+        from slopewise.export import export
+
+        content = export(self._model, to, **sql_options)
+        with outputs.atomic(path, self._trained.inputs) as stream:
+            stream.write(content)
 
     def save(self, path: outputs.PathLike) -> None:
         outputs.write_text(path, file.dumps(self._model), self._trained.inputs)

@@ -4,21 +4,22 @@ import re
 import unicodedata
 
 MISSING_KEY, MISSING_LEVEL = "", "(missing)"
+_INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
 _NUMBER = re.compile(r"[-+]?(\d{1,15}(\.\d*)?|\.\d+)")
 
 
 def tidy(label: object) -> str:
     """A label as it is shown: without padding, and 2.0 as 2."""
-    text = " ".join(unicodedata.normalize("NFC", str(label)).replace("\u200b", "").split())
+    text = " ".join(unicodedata.normalize("NFC", str(label)).translate(_INVISIBLE).split())
     return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
 
 
 def key_of(label: object) -> str:
-    """Labels that differ only in padding, case or the spelling of a number share a key."""
+    """Labels that differ only in padding, case, width or the spelling of a number share a key."""
     text = tidy(label)
     if _NUMBER.fullmatch(text):
         return repr(float(text) + 0.0).removesuffix(".0")
-    return MISSING_KEY if text == MISSING_LEVEL else text.casefold()
+    return MISSING_KEY if text == MISSING_LEVEL else unicodedata.normalize("NFKC", text).casefold()
 
 
 def sort_key(key: str) -> tuple[int, float, str]:

@@ -66,6 +66,12 @@ class Moments:
         """The slots of the dense columns."""
         return slice(1, 1 + len(self.dense_mean))
 
+    def usual_range(self) -> Array:
+        """Three standard deviations to either side of each slot's mean, as far as the data goes."""
+        span = self.mean + np.array([[-3], [3]]) * self.deviation
+        span[:, self.dense] = np.clip(span[:, self.dense], self.low, self.high)
+        return span
+
     @cached_property
     def mean(self) -> Array:
         return np.concatenate([[1.0], self.dense_mean, self.scattered_sums[0] / self.weight])

@@ -7,25 +7,27 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from slopewise import outputs
+from slopewise import outputs, progress
 from slopewise.api import fit_table
 from slopewise.checks import check_choice
 from slopewise.cli import terminal
 from slopewise.datasets.chunks import damage_note
 from slopewise.datasets.plan import resolve_all
-from slopewise.datasets.table import reading_note
+from slopewise.datasets.remarks import reading_note
 from slopewise.errors import InputError
+from slopewise.fitting.training import Trained
 from slopewise.model import file
 from slopewise.model.plain import to_plain
 from slopewise.notes import count, listing, quote
 from slopewise.predicting import outputs as results
 from slopewise.predicting import tables, writing
 from slopewise.predicting.batch import Surprises
-from slopewise.predicting.data import evaluate_tables
+from slopewise.predicting.data import Evaluation, evaluate_tables
 from slopewise.presenting import quality
 from slopewise.presenting.sections import Section
 from slopewise.presenting.summary import Summary
 from slopewise.solvers.descent import GradientDescent
+from slopewise.tables.files import input_files
 from slopewise.tables.options import ReadOptions
 from slopewise.tables.read import read_table
 
@@ -83,13 +85,22 @@ def fit(
     report: str | None = None,
     **options: Any,
 ) -> None:
-    if output is not None:
-        outputs.check_output(output, [data])
+    written = [path for path in (output, report) if path is not None]
+    for at, path in enumerate(written):
+        outputs.check_output(path, [*input_files(data), *written[:at]])
+    if learning_curve and report is None:
+        raise InputError("--learning-curve is part of the report. Add --report OUT.html.")
     with contextlib.redirect_stdout(sys.stderr):  # the cost every so many epochs is progress
-        trained, _ = fit_table(data, **_python_options(options))
+        trained, _ = fit_table(data, learning_curve=learning_curve, **_python_options(options))
     model = trained.model
-    if output is not None:
-        outputs.write_text(output, file.dumps(model), trained.inputs)
+    texts = ([file.dumps(model)] if output is not None else []) + (
+        [_page(trained)] if report is not None else []
+    )
+    with contextlib.ExitStack() as stack:  # both or neither
+        for path, text in zip(written, texts, strict=True):
+            stream = stack.enter_context(outputs.atomic(path))
+            stream.write(text.encode())
+            stream.flush()
     notes = model.record.result.notes
     terminal.tell_notes(note for note in notes if note.kind == "reading")
     if as_json:
@@ -99,6 +110,29 @@ def fit(
     terminal.tell_notes(note for note in notes if note.kind != "reading")
     if output is not None:
         terminal.tell(f"Saved the model to {output}.")
+    if report is not None:
+        terminal.tell(f"Wrote the report to {report}.")
+
+
+def _page(trained: Trained, evaluation: Evaluation | None = None) -> str:
+    from slopewise.report import render
+
+    progress.report("Drawing the report")
+    return render(trained, evaluation)
+
+
+def export(model: str, to: str, output: str | None = None, **sql_options: Any) -> None:
+    from slopewise.export import export
+
+    if output is None and to == "onnx":
+        raise InputError("ONNX is not text. Name a file with -o.")
+    content = export(file.read(model), to, **sql_options)
+    if output is None:
+        sys.stdout.buffer.write(content)
+        return
+    with outputs.atomic(output, [model]) as stream:
+        stream.write(content)
+    terminal.tell(f"Wrote {output}.")
 
 
 def show(model: str, as_json: bool, level: float | None = None) -> None:
@@ -123,6 +157,8 @@ def evaluate(
     )
     evaluation = evaluate_tables(loaded, typists, None)
     figures, target = evaluation.figures(), loaded.target
+    if report is not None:
+        outputs.write_text(report, _page(Trained(loaded), evaluation), [model, *input_files(data)])
     terminal.tell_notes(evaluation.notes)
     if as_json:
         head = {
@@ -155,7 +191,7 @@ def predict(
     **reading: Any,
 ) -> None:
     loaded, options = file.read(model), ReadOptions(**reading)
-    inputs = [model, data]
+    inputs = [model, *input_files(data)]
     if output is not None:
         outputs.check_output(output, inputs)
     if level is not None and not interval:

@@ -20,10 +20,10 @@ def open_given(
     y: Any,
     classifies: bool,
     positive: Label | None,
-    weights: Any,
-    offset: Any,
-    clusters: Any,
-    groups: Any,
+    weights: Any = None,
+    offset: Any = None,
+    clusters: Any = None,
+    groups: Any = None,
 ) -> Opened:
     if is_path(X):
         raise InputError(
@@ -77,7 +77,8 @@ def _open_frame(
     from slopewise.datasets.leaks import leak_notes
     from slopewise.datasets.options import TableOptions
     from slopewise.datasets.plan import Roles, make_plan
-    from slopewise.datasets.table import TableDataset, describe_columns, missing_notes
+    from slopewise.datasets.remarks import column_notes, describe_columns
+    from slopewise.datasets.table import TableDataset
     from slopewise.tables.options import ReadOptions
     from slopewise.tables.typist import Typist
 
@@ -89,7 +90,7 @@ def _open_frame(
         reading, columns=tuple(table.columns), had_header=table.has_header, decimal=typist.mark
     )
     surveys = chunk.survey
-    notes = [*plan.notes(), *missing_notes(plan, surveys), *leak_notes(chunk, target)]
+    notes = [*plan.notes(), *column_notes(plan, surveys), *leak_notes(chunk, target)]
     return Opened(
         TableDataset(chunk, plan, target, reading), notes, describe_columns(plan, surveys, reading)
     )

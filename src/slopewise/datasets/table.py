@@ -11,13 +11,13 @@ from slopewise.datasets.leaks import leak_notes
 from slopewise.datasets.matrix import MatrixDataset
 from slopewise.datasets.options import TableOptions
 from slopewise.datasets.plan import Plan, Roles, find_roles, make_plan
+from slopewise.datasets.remarks import column_notes, describe_columns, reading_note
 from slopewise.datasets.table_targets import TargetSurvey, read_targets, with_target
-from slopewise.encoders.features import Survey, check_reference
+from slopewise.encoders.features import Survey
 from slopewise.encoders.matrix import MatrixEncoder
 from slopewise.encoders.table import TableEncoder
 from slopewise.errors import InputError
 from slopewise.model import Label, Reading, Target
-from slopewise.notes import Note, count, listing
 from slopewise.sources import MemorySource, Source
 from slopewise.tables.typist import Typist
 
@@ -88,7 +88,7 @@ def open_table(typist: Typist, options: TableOptions, positive: Label | None) ->
             MatrixDataset.of(matrix, encoder, target, reading, target_values=chunk.target), notes
         )
     surveys = chunk.survey
-    notes += [*missing_notes(plan, surveys), *leak_notes(chunk, target)]
+    notes += [*column_notes(plan, surveys), *leak_notes(chunk, target)]
     return Opened(
         TableDataset(chunk, plan, target, reading), notes, describe_columns(plan, surveys, reading)
     )
@@ -114,55 +114,3 @@ def reading_of(typist: Typist, roles: Roles, missing: str) -> Reading:
         roles.offsets,
         bool(roles.offsets),
     )
-
-
-def reading_note(typist: Typist, rows: int) -> Note:
-    table = typist.table
-    columns = (
-        len(table.columns)
-        if table.sparse is None or len(table.columns) > 1
-        else table.sparse.shape[1]
-    )
-    assumed = "; ".join([*table.assumed, *typist.assumed])
-    return Note(
-        "reading",
-        f"Read {count(rows, 'row')} of {count(columns, 'column')}{': ' * bool(assumed)}{assumed}.",
-    )
-
-
-def missing_notes(plan: Plan, surveys: Iterable[Survey]) -> list[Note]:
-    filled, levelled = [], []
-    for feature, survey in zip(plan.features, surveys, strict=True):
-        if survey.missing:
-            (levelled if feature.kind == "category" else filled).append(
-                f"{feature.name} ({survey.missing:,})"
-            )
-    messages = [
-        f'Missing numbers got the mean and an "is missing" term in {listing(filled)}.'
-    ] * bool(filled)
-    messages += [f"Missing is a level of its own in {listing(levelled)}."] * bool(levelled)
-    return [Note("missing", message) for message in messages]
-
-
-def describe_columns(plan: Plan, surveys: Iterable[Survey], reading: Reading) -> dict[str, str]:
-    """What is done with each column, in words. Also checks the chosen reference levels."""
-    done = plan.roles.parts() | {name: f"left out: {why}" for name, why in plan.left_out.items()}
-    kinds = {"number": "a number", "date": "a date, as days since 1970", "time": "a time, as hours"}
-    for feature, survey in zip(plan.features, surveys, strict=True):
-        learned = survey.learn(feature, plan.references.get(feature.name))
-        if feature.name in plan.references:
-            check_reference(learned, plan.references[feature.name])
-        if feature.kind == "category":
-            done[feature.name] = (
-                f"a category of {count(len(learned.levels), 'level')}, against {learned.levels[0]}"
-            )
-        else:
-            done[feature.name] = kinds[feature.kind]
-        if survey.missing:
-            how = (
-                "a level of their own"
-                if feature.kind == "category"
-                else f"filled with {learned.fill:.4g} and flagged"
-            )
-            done[feature.name] += f"; {survey.missing:,} missing, {how}"
-    return {name: done[name] for name in reading.columns if name in done}

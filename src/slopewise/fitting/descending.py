@@ -44,7 +44,7 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Esti
     alpha = 0.0 if isinstance(problem.settings.alpha, str) else float(problem.settings.alpha)
     objective, centre = scaled_objective(problem, alpha)
     printer = partial(_print, settings) if final and settings.print_every else None
-    solution = descend(objective, _start(problem, objective, settings), settings, printer)
+    solution = descend(objective, starting_weights(problem, objective, settings), settings, printer)
     if not final:
         return Estimate(objective, solution, centre, alpha, alpha > 0)
     best = minimise(problem.objective(problem.penalty(alpha)), problem.encoder.indicators)
@@ -94,7 +94,7 @@ def _print(settings: GradientDescent, epoch: int, cost: float, accuracy: float |
         )
 
 
-def _start(problem: Problem, objective: Objective, settings: GradientDescent) -> Array:
+def starting_weights(problem: Problem, objective: Objective, settings: GradientDescent) -> Array:
     outputs, slots = problem.target.loss.outputs, problem.encoder.term_slots
     weights = np.zeros((outputs, problem.encoder.slots))
     if not isinstance(settings.start, str):

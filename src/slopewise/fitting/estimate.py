@@ -99,7 +99,7 @@ def from_minimum(
 def _why_too_large(problem: Problem, objective: Objective) -> str | None:
     terms, rows = objective.basis.size, problem.moments.effective_rows
     if hessian_size(objective) > LARGEST_HESSIAN:
-        return f"has {count(objective.size, 'parameter')}, more than {LARGEST_HESSIAN:,}"
+        return f"has {count(max(objective.size, hessian_size(objective)), 'parameter')}, more than {LARGEST_HESSIAN:,}"
     if terms > rows:
         return f"has more terms ({terms:,}) than rows ({problem.moments.rows:,})"
     return None
@@ -145,7 +145,7 @@ def check_unpenalised_terms(problem: Problem) -> None:
 def _firth(problem: Problem, objective: Objective) -> Estimate:
     from slopewise.inference.firth import Firth
 
-    if objective.size > LARGEST_HESSIAN:
+    if hessian_size(objective) > LARGEST_HESSIAN:
         raise InputError(f"Firth's method takes at most {LARGEST_HESSIAN:,} terms. Use a penalty.")
     safe, redundant = condition(objective, problem.encoder.indicators)
     return from_minimum(problem, Minimum(safe, Firth(safe).solve(), redundant), 0.0)

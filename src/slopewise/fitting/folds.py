@@ -96,12 +96,16 @@ def _streamed_folds(keys: RowKeys, folds: Folds, rows: int) -> Array:
     """By a hash, which needs no view of the other rows."""
     if folds.split == "time":
         return np.minimum(keys.numbers * (folds.count + 1) // rows, folds.count) - 1
-    mixed = (keys.numbers if keys.groups is None else keys.groups).astype(np.uint64)
-    mixed += np.uint64(folds.seed + 1)
+    return scatter(keys.numbers if keys.groups is None else keys.groups, folds.count, folds.seed)
+
+
+def scatter(numbers: Array, parts: int, seed: int) -> Array:
+    """A part for each number, as if at random, but always the same."""
+    mixed = numbers.astype(np.uint64) + np.uint64((seed + 1) * 0x2545F4914F6CDD1D % 2**64)
     for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
         mixed *= np.uint64(factor)
         mixed ^= mixed >> np.uint64(31)
-    return (mixed % np.uint64(folds.count)).astype(np.int32)
+    return (mixed % np.uint64(parts)).astype(np.int32)
 
 
 def _given_splits(dataset: Dataset, keys: RowKeys | None, cv: Any) -> Iterator[Split]:

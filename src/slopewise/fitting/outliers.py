@@ -41,9 +41,7 @@ def without_outliers(dataset: Dataset, settings: Settings) -> tuple[Dataset, lis
 
     reasons = _far_out(dataset.source(encoder), observed, [feature.name for feature, _ in measured])
     for _ in range(0 if dataset.target.classifies else _REFITS):
-        kept = dataset.where(partial(_outside, list(reasons)))
-        encoder = kept.learn_encoder(settings.fit_intercept)
-        problem = Problem(kept.source(encoder), encoder, dataset.target, settings)
+        problem = Problem.of(dataset.where(partial(_outside, list(reasons))), settings)
         residuals = partial(_residuals, coef=estimate(problem, "auto").coef)
         found = _far_out(problem.source, residuals, ["residual"] * len(dataset.target.names))
         if not found:

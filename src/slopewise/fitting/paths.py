@@ -41,17 +41,18 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
     if unit.has_lasso:
         # The gradient where only the unpenalised terms are fitted says when the first other enters.
         unpenalised = problem.free & (unit.lasso == 0)
-        point = objective.at_start
+        point, margin = objective.at_start, 1e-10
         if unpenalised[1:].any() or problem.source.has_offset:
             alone = replace(
                 problem.objective(problem.penalty(0)), basis=Basis.of(unpenalised, problem.spread)
             )
             fitted = minimise(alone, problem.encoder.indicators)
             coef = fitted.objective.basis.coefficients(fitted.solution.params)
+            margin = 1e-3  # the path's own first fit of those terms is less exact
             whole = replace(alone, basis=Basis.of(problem.free, problem.spread))
             point = whole.evaluate((coef * problem.spread)[:, plain])
         pulls, thresholds = np.abs(point.gradient).max(axis=0), objective.thresholds
-        largest = (pulls[thresholds > 0] / thresholds[thresholds > 0]).max(initial=0) * (1 + 1e-10)
+        largest = (pulls[thresholds > 0] / thresholds[thresholds > 0]).max(initial=0) * (1 + margin)
         ratio = smallest or (1e-2 if wide else 1e-4) * problem.settings.l1_ratio
     else:
         bends = (problem.spread**2)[unit.ridge > 0] / unit.ridge[unit.ridge > 0]

@@ -9,7 +9,7 @@ from slopewise import limits
 from slopewise.arrays import Array
 from slopewise.blocks import Block, Moments, measure
 from slopewise.checks import check_number
-from slopewise.datasets.dataset import AnyEncoder
+from slopewise.datasets.dataset import AnyEncoder, Dataset
 from slopewise.errors import InputError
 from slopewise.fitting.settings import Settings
 from slopewise.inputs import to_numbers
@@ -53,6 +53,11 @@ class Problem:
         self.spread = np.where(spread > 0, spread, 1)
         self.centre = moments.dense_mean if settings.fit_intercept else None
         self.source = source.map(partial(Block.centred, centre=self.centre))
+
+    @classmethod
+    def of(cls, dataset: Dataset, settings: Settings) -> "Problem":
+        encoder = dataset.learn_encoder(settings.fit_intercept)
+        return cls(dataset.source(encoder), encoder, dataset.target, settings)
 
     def _class_weights(self, source: Source) -> tuple[Array | None, float]:
         wanted, classes = self.settings.class_weight, self.target.coded

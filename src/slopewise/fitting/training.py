@@ -18,7 +18,7 @@ from slopewise.fitting.outliers import without_outliers
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.statistics import Inference, can_infer
-from slopewise.fitting.tuning import tune
+from slopewise.fitting.tuning import tune, with_path
 from slopewise.model import Model, Record, Result
 from slopewise.notes import Note, count, listing
 from slopewise.sources.source import add
@@ -87,20 +87,18 @@ def fit_fold(dataset: Dataset, settings: Settings) -> Model:
 
 
 def _fit(dataset: Dataset, settings: Settings, final: bool) -> tuple[Model, Problem, Estimate]:
-    encoder = dataset.learn_encoder(settings.fit_intercept)
-    source = dataset.source(encoder)
-    before, tuning = source.tally.passes, None
-    problem = Problem(source, encoder, dataset.target, settings)
+    problem, tuning = Problem.of(dataset, settings), None
     if settings.descent:
         found = by_descent(problem, settings.descent, final)
     elif settings.alpha == "cv":
         alpha, tuning = tune(dataset, problem)
         found = estimate(problem, alpha)
+        tuning = with_path(tuning, problem, found) if final else tuning
     else:
         # Standard errors make a coefficient's last digits matter.
         exacting = final and settings.wants_errors and settings.alpha in ("auto", 0)
         found = estimate(problem, settings.alpha, 1e-13 if exacting else 1e-9)
-    model = _assemble(dataset, problem, found, source.tally.passes - before)
+    model = _assemble(dataset, problem, found, problem.source.tally.passes)
     if isinstance(settings.threshold, str):
         model = replace(model, threshold=_tune_threshold(dataset, settings, found.alpha))
     return (
@@ -173,6 +171,7 @@ def _assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) 
         found.level_at(centre[moments.dense]) if centre.any() else intercept,
         moments.mean[slots],
         moments.deviation[slots],
+        moments.usual_range()[:, slots],
         0.5 if isinstance(settings.threshold, str) else float(settings.threshold),
         dataset.reading,
         Record(

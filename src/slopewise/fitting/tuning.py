@@ -1,5 +1,6 @@
 """``alpha="cv"``: the strength with the least held-out loss."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,6 +9,7 @@ from slopewise.arrays import Array
 from slopewise.blocks import Block
 from slopewise.datasets.dataset import Dataset
 from slopewise.errors import InputError
+from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.folds import splits
 from slopewise.fitting.paths import along, strengths
 from slopewise.fitting.problem import Problem
@@ -15,6 +17,7 @@ from slopewise.losses import Loss, Squared
 from slopewise.model import Tuning
 
 _STRENGTHS = {True: 50, False: 30}  # with a lasso part, and without
+_PATH_TERMS = 8
 _PATIENCE = 8  # strengths past the best
 _CLEARLY_WORSE = 1.02
 
@@ -26,11 +29,11 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
     curves, sizes, weights, fault = [], [], [], "there are too few rows"
     for train, test in splits(dataset, settings.cv):
         try:
-            encoder = train.learn_encoder(settings.fit_intercept)
-            fold = Problem(train.source(encoder), encoder, target, settings)
+            fold = Problem.of(train, settings)
         except InputError as error:
             fault = str(error)
             continue
+        encoder = fold.encoder
         held_out, losses, nonzero = test.source(encoder), list[float](), []
         held_out = held_out.map(Block.with_weight, keep=True)
         for found in along(fold, alphas):
@@ -78,3 +81,17 @@ def _loss(
     weights = block.weights if factors is None else block.weights * factors[block.target]
     values = loss.values(block.centred(centre).scores(coef), loss.expand(block.target))
     return float(values @ weights), float(weights.sum())
+
+
+def with_path(tuning: Tuning, problem: Problem, chosen: Estimate) -> Tuning:
+    """Add how the largest coefficients of the chosen model grow along the path, on all rows."""
+    sizes = np.abs(chosen.coef) * problem.moments.deviation
+    slots = np.argsort(-sizes.max(axis=0), kind="stable")[:_PATH_TERMS]
+    slots = slots[problem.is_term[slots]]
+    lines, deviation = sizes[:, slots].argmax(axis=0), problem.moments.deviation[slots]
+    path = np.array(
+        [found.coef[lines, slots] * deviation for found in along(problem, tuning.alphas)]
+    )
+    return replace(
+        tuning, terms=[problem.encoder.slot_name(slot) for slot in slots.tolist()], path=path
+    )

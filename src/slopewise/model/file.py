@@ -77,7 +77,12 @@ def _check(model: Model) -> None:
             )
             _require(bool(feature.levels) == (feature.kind == "category"), "levels are misplaced")
     outputs = target.loss.outputs
-    shapes = {"coef": (outputs, terms), "intercept": (outputs,), "level": (outputs,)}
+    shapes = {
+        "coef": (outputs, terms),
+        "intercept": (outputs,),
+        "level": (outputs,),
+        "span": (2, terms),
+    }
     for name, shape in (shapes | dict.fromkeys(("centre", "mean", "deviation"), (terms,))).items():
         values = getattr(model, name)
         _require(values.shape == shape, f"{name} does not fit the terms")

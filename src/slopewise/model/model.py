@@ -45,6 +45,7 @@ class Model:
     level: Floats
     mean: Floats  # of each term in training
     deviation: Floats
+    span: Floats  # two lines: the ends of each term's usual range
     threshold: float
     reading: Reading
     record: Record

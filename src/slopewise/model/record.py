@@ -60,6 +60,8 @@ class Tuning:
     std_errors: Floats
     nonzero: Floats
     rule: str
+    terms: list[str] = field(default_factory=list)  # those with the largest effects
+    path: Floats | None = None  # strengths by those terms: coefficients per standard deviation
 
 
 @dataclass(frozen=True, eq=False)

@@ -89,7 +89,7 @@ def evaluate_tables(
     offset: Any = None,
 ) -> Evaluation:
     from slopewise.datasets.chunks import Account
-    from slopewise.datasets.table import reading_note
+    from slopewise.datasets.remarks import reading_note
     from slopewise.predicting import tables
 
     sums: Any = None

@@ -86,9 +86,9 @@ class Coefficients:
             self.model.shown.shape[1],
         )
 
-    def largest(self, most: int) -> list[tuple[int, int]]:
+    def largest(self, most: int, intercepts: bool = True) -> list[tuple[int, int]]:
         """The lines and columns of the greatest effects per standard deviation, in table order."""
-        columns = self.all_columns
+        columns = self.all_columns if intercepts else np.arange(1, self.model.shown.shape[1])
         sizes = np.abs(self.model.shown[:, 1:]) * self.model.deviation
         first = np.inf if len(self.lines) * 4 <= most else -1
         sizes = np.column_stack([np.full(len(sizes), first), sizes])[:, columns]

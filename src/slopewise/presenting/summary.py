@@ -158,7 +158,8 @@ class Summary:
         used = f", keeping {count(self._model.coef.any(axis=0).sum(), 'term')}" if ratio else ""
         return f"{kind} penalty, alpha={record.alpha:.4g}{' by cross-validation' * bool(record.tuning)}{used}."
 
-    def coefficient_section(self) -> Section:
+    def coefficient_section(self, odds: bool = False) -> Section:
+        """``odds`` gives the intervals of the odds ratios, where there are any."""
         table, statistics = self.coefficients, self._model.record.statistics
         size = len(table.lines) * len(table.all_columns)
         entries = table.entries(
@@ -176,6 +177,8 @@ class Summary:
             columns |= {"ci_low": f"{tail:g}%", "ci_high": f"{100 - tail:g}%"}
         if table.has_odds:
             columns["odds_ratio"] = "odds ratio"
+        if table.has_odds and odds and "ci_low" in columns:
+            columns |= {f"odds_ratio_{end}": columns.pop(f"ci_{end}") for end in ("low", "high")}
         formats: dict[str, Any] = {
             "p_value": probability,
             "statistic": lambda value: figure(value, 3),
@@ -186,6 +189,10 @@ class Summary:
             for entry in entries
         ]
         header = [*labels, *columns.values()]
+        for row, entry in zip(rows, entries, strict=True):
+            for at, key in enumerate(columns, len(labels)):
+                if entry["term"] == "intercept" and key.startswith("odds"):
+                    row[at] = ""  # the odds where every column is zero are no ratio
         if any(entry["status"] for entry in entries):
             header, rows = (
                 [*header, ""],

@@ -24,7 +24,9 @@ _CLASS_FACTOR_CELLS = 1 << 26
 
 
 def hessian_size(objective: Objective) -> int:
-    return objective.basis.size if isinstance(objective.loss, Squared) else objective.size
+    """Sums are taken over all slots, so empty columns count for something too."""
+    size = objective.basis.size if isinstance(objective.loss, Squared) else objective.size
+    return max(size, objective.source.shape.slots // 2)
 
 
 def choose_method(objective: Objective) -> str:
@@ -43,7 +45,7 @@ def choose_method(objective: Objective) -> str:
     size, per_row = hessian_size(objective), shape.entries / max(shape.rows, 1)
     sampled = None if isinstance(loss, Squared) else sample_size(objective)
     cost = (sampled or shape.rows) * (per_row * size / max(terms, 1)) ** 2 + size**3 / 3
-    mostly_dense = 8 * per_row >= terms
+    mostly_dense = 8 * per_row >= shape.slots
     # For one score over dense columns, nothing is cheaper than the Hessian.
     affordable = cost <= _CHEAP_HESSIAN or (size == terms and mostly_dense and shape.rows >= terms)
     if size <= LARGEST_HESSIAN and (affordable or not objective.is_penalised):

@@ -67,9 +67,16 @@ def cost_factor(objective: Objective) -> int:
 
 
 def descend(
-    objective: Objective, start: Array, settings: GradientDescent, on_epoch: OnEpoch | None = None
+    objective: Objective,
+    start: Array,
+    settings: GradientDescent,
+    on_epoch: OnEpoch | None = None,
+    trail: list[Array] | None = None,
 ) -> Solution:
-    """Run all epochs. The gap is left unknown: descent cannot tell where the minimum is."""
+    """Run all epochs. The gap is left unknown: descent cannot tell where the minimum is.
+
+    ``trail`` collects the parameters of every epoch.
+    """
     shuffler = np.random.default_rng([settings.seed, 1]) if settings.shuffle else None
     data = batches(objective, settings.batch_size, shuffler)
     factor, classifies = cost_factor(objective), isinstance(objective.loss, ClassLoss)
@@ -80,6 +87,8 @@ def descend(
     waiting = [params]
 
     def record() -> None:
+        if trail is not None:
+            trail.extend(waiting)
         for cost, accuracy in zip(*(part.tolist() for part in data.costs(waiting)), strict=True):
             costs.append(factor * cost)
             accuracies.append(accuracy)

@@ -1,5 +1,6 @@
 """Typed columns."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -55,11 +56,12 @@ def to_labels(cells: Any, missing: Collection[str]) -> Labels:
     values = words.to_pylist()
     keys = ["" if value is None else key_of(value) for value in values]
     uses = np.bincount(positions + 1, minlength=len(values) + 1)[1:].tolist()
-    spelling: dict[str, Any] = {}
-    for at in sorted(range(len(values)), key=lambda at: (-uses[at], str(values[at]))):
-        if keys[at] not in missing and keys[at] and uses[at]:
-            value = values[at]
-            spelling.setdefault(keys[at], value if isinstance(value, int | float) else tidy(value))
+    tally: Counter[tuple[str, Any]] = Counter()
+    for key, value, rows in zip(keys, values, uses, strict=True):
+        if key and rows and key not in missing:
+            tally[key, value if isinstance(value, int | float) else tidy(value)] += rows
+    # Later entries win, so the commonest comes last.
+    spelling = dict(sorted(tally, key=lambda pair: (tally[pair], str(pair[1]))))
     ordered = pa.types.is_dictionary(cells.type)
     order = (
         [k for k in dict.fromkeys(keys) if k in spelling]

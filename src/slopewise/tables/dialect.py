@@ -22,9 +22,10 @@ _NAMES = {
 }
 _ALIGNED_CELL = {
     " ": re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)'),
-    _WIDE_GAP: re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+(?: \S+)*)'),
+    _WIDE_GAP: re.compile(r'"((?:[^"]|"")*)"(?! ?\S)|(\S+(?: \S+)*)'),
 }
 _COMMA_NUMBER = re.compile(r"-?\d+,\d+")
+_NUMBERS_IN_A_ROW = re.compile(r"\d%? [-$]*(?!\d{3}\b|\d\d?[:.]\d\d\b)\d+\b|^\d+%? [\"?#]")
 _LARGEST_CELL = 1 << 30
 
 
@@ -128,14 +129,29 @@ def _fitness(rows: list[Record], width: int, separator: str) -> float:
     if width == 1:
         return 0
     regular = [row for row in rows if len(row.cells) == width or row.reach == width]
-    cells = [cell for row in regular[:30] for cell in row.cells[:100] if cell.strip()]
-    # A wrong separator leaves the right one inside the cells.
-    rivals = [mark for mark in ';\t|,"' if mark != separator]
-    torn = sum(not is_figure(cell) and any(mark in cell for mark in rivals) for cell in cells)
-    glued = sum(cell.count(",") > 1 and " " not in cell.strip() for cell in cells)
-    cleanliness = 1 - 0.5 * (torn + 0.2 * glued) / max(len(cells), 1)
-    preference = {"\t": 1.02, ";": 1.01, _WIDE_GAP: 0.8, " ": 0.8}.get(separator, 1)
-    return len(regular) / len(rows) * cleanliness * preference + min(width, 50) * 1e-5
+    judged = regular[: min(30, max(len(regular) - 2, 2))]
+    torn = sum(any(_is_torn(cell.strip(), separator) for cell in row.cells[:100]) for row in judged)
+    cleanliness = 1 - 0.5 * torn / len(judged)
+    preference = {"\t": 1.02, ";": 1.01, " ": 0.8, _WIDE_GAP: 0.7}.get(separator, 1)
+    worded = any(not any(map(is_figure, row.cells[:100])) for row in judged[:3])
+    headed = 1.25 if worded and any(map(is_figure, judged[-1].cells[:100])) else 1
+    return len(regular) / len(rows) * cleanliness * preference * headed + min(width, 50) * 1e-5
+
+
+def _is_torn(cell: str, separator: str) -> bool:
+    """A wrong separator leaves the right one inside the cells."""
+    if separator == " ":
+        return cell.count('"') % 2 == 1 or (
+            " " not in cell and not is_figure(cell) and _has_any(cell, ",;|")
+        )
+    if _NUMBERS_IN_A_ROW.search(cell) or "  " in cell or cell.count('"') % 2:
+        return True
+    others = ";\t|" if ", " in cell else ";\t|,"
+    return not is_figure(cell) and _has_any(cell, others.replace(separator, ""))
+
+
+def _has_any(cell: str, marks: str) -> bool:
+    return any(mark in cell for mark in marks)
 
 
 def _is_one_column(lines: list[str], best: Dialect) -> bool:

@@ -37,6 +37,8 @@ class Grid:
 def is_remark(cells: list[str], layout: Layout) -> bool:
     """Whether a last row that is mostly empty is a footnote rather than a broken record."""
     filled = [cell.strip() for cell in cells if not is_blank(cell)]
+    if layout.needed > 1 and cells[0].strip().endswith(":") and not any(map(is_figure, filled)):
+        return True  # "Source: ...", which may split into any number of cells
     if layout.needed < 2 or len(filled) >= layout.needed or is_blank(cells[0]):
         return False
     sentence = len(filled[0].split()) > 2 or ":" in filled[0] or filled[0][0] in "*(©※"

@@ -14,6 +14,7 @@ from slopewise.tables.table import clean_name
 
 HEAD_ROWS = 200
 _COLUMNS_JUDGED = 200
+_MOST_TITLES = 30
 
 
 class Record(NamedTuple):
@@ -62,10 +63,7 @@ def find_layout(head: list[Record], header: bool | None, expected: Expectation |
     typical = median_high(record.filled for record in records if len(record.cells) == width)
     start = next(at for at, row in enumerate(records) if _is_full(row, typical))
     figures = _figure_columns(records[start + 1 :])
-    while start + 2 < len(records) and _gives_way(
-        records[start], records[start + 1], width, figures
-    ):
-        start += 1
+    start = _past_titles(records, start, width, figures)
     if header is None:
         header = _is_header(records[start], records[start + 1 :], figures, expected)
     if not header:
@@ -112,13 +110,27 @@ def _over_figures(record: Record, figures: frozenset[int]) -> tuple[list[str], l
     return list(filter(is_word, cells)), list(filter(is_figure, cells))
 
 
-def _gives_way(record: Record, below: Record, width: int, figures: frozenset[int]) -> bool:
-    """Whether a row is a title that happens to hold separators, above the true header."""
-    words, numbers = _over_figures(below, figures)
-    if numbers or not words or below.filled < record.filled or below.cells == record.cells:
-        return False
-    narrower = len(record.cells) != width == len(below.cells)
-    return narrower or record.filled < below.filled or below.line > record.line + 1
+def _past_titles(records: list[Record], start: int, width: int, figures: frozenset[int]) -> int:
+    """Titles may hold separators. The true header shows by being fuller, or set apart from them."""
+    first, apart = records[start], False
+    for at in range(start + 1, min(start + _MOST_TITLES, len(records) - 1)):
+        above, row = records[at - 1], records[at]
+        words, numbers = _over_figures(above, figures)
+        if numbers and not words and len(above.cells) == width and above.filled >= row.filled:
+            break  # that was data
+        apart = (
+            apart
+            or len(above.cells) != width
+            or above.filled < row.filled
+            or row.line > above.line + 1
+        )
+        words, numbers = _over_figures(row, figures)
+        regular = width in (len(row.cells), row.reach) and row.filled >= min(
+            first.filled, records[at + 1].filled
+        )
+        if apart and words and not numbers and regular and row.cells != first.cells:
+            return _past_titles(records, at, width, figures)
+    return start
 
 
 def _is_header(

@@ -23,7 +23,7 @@ def _pattern(mark: str, group: str) -> str:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-_EITHER_DOT = r"^\s*[-+]?(?:\d{1,3}|[1-9]\d{0,2}\.\d{3})\s*$"
+_EITHER_DOT = r"^\s*[-+]?(?:\d+|[1-9]\d{0,2}\.\d{3}|\D*)\s*$"
 
 
 @dataclass(frozen=True, eq=False)

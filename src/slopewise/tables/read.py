@@ -51,6 +51,8 @@ def read_bytes(content: bytes, options: ReadOptions, expected: Expectation | Non
         return _read_parquet(content)
     encoding = text.find_encoding(content, options)
     content = text.to_utf8(content, encoding)
+    if content[:1024].count(b"\0") > 2:
+        raise InputError("This is not a text file, a Parquet file or a workbook.")
     if options.separator is None and libsvm.is_libsvm(content):
         return libsvm.read_libsvm(content, options.skip_bad_rows)
     table = text.read_text(content, options, expected)

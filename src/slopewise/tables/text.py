@@ -35,9 +35,7 @@ def find_encoding(data: bytes, options: ReadOptions) -> str:
         options.encoding
         or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=_BYTES_JUDGED)["encoding"]
     )
-    if found is None:
-        raise InputError("This is not a text file, a Parquet file or a workbook.")
-    return "utf-8" if found == "ascii" else found
+    return "utf-8" if found in (None, "ascii") else str(found)
 
 
 def undecodable(encoding: str) -> InputError:
@@ -79,8 +77,6 @@ def find_format(data: bytes, options: ReadOptions, expected: Expectation | None)
         size += len(line)
         if size > _HEAD_BYTES and len(lines) > 3:
             break
-    if "\0" in "".join(lines[:20]):
-        raise InputError("This is not a text file, a Parquet file or a workbook.")
     sizes = [len(line.encode()) for line in lines]
     lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
     if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0] if lines else ""):  # Excel's hint

@@ -271,8 +271,11 @@ class Typist:
     def _report(self, name: str, rows: Array, expected: str, options: str) -> None:
         if not self.options.skip_bad_rows:
             more = f" ({len(rows) - 1:,} more like it)" if len(rows) > 1 else ""
+            units = " Is that a row of units?" * (
+                rows.tolist() == [0] and self.table.has_header and expected == "a number"
+            )
             raise InputError(
-                f"{self.cell(name, int(rows[0]))} is not {expected}{more}. Mend it, or pass "
+                f"{self.cell(name, int(rows[0]))} is not {expected}{more}.{units} Mend it, or pass "
                 f"{options} or --skip-bad-rows."
             )
         for row in rows.tolist():

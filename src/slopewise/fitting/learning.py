@@ -1,0 +1,45 @@
+"""The learning curve: how training and held-out loss change with the number of rows."""
+
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from slopewise import metrics, progress
+from slopewise.arrays import Array
+from slopewise.datasets.dataset import Dataset, RowKeys
+from slopewise.errors import InputError
+from slopewise.fitting.folds import Folds, scatter, splits
+from slopewise.fitting.settings import Settings
+from slopewise.fitting.training import LARGE_ROWS, fit_fold
+from slopewise.threads import serial_blas
+
+_PERCENTAGES = (10, 20, 35, 50, 75, 100)
+
+
+@serial_blas
+def learning_curve(dataset: Dataset, settings: Settings) -> Array:
+    """Lines of: training rows, their loss, and the held-out loss; each a mean over folds."""
+    folds, points = settings.held_out or Folds(), []
+    for done, percentage in enumerate(_PERCENTAGES):
+        progress.report("Learning curve", done, len(_PERCENTAGES))
+        found = []
+        for training, test in islice(
+            splits(dataset, folds), 1 if dataset.rows > LARGE_ROWS else None
+        ):
+            some = training.where(partial(_share, percentage, folds.seed + 1))
+            try:
+                model = fit_fold(some, settings)
+            except InputError:
+                continue  # too few rows, or a class is absent
+            own, new = (
+                metrics.score(model.bind(), part.source(model.encoder)) for part in (some, test)
+            )
+            found.append((own.rows, own.loss, new.loss))
+        if found:
+            points.append(np.mean(found, axis=0))
+    return np.reshape(points, (-1, 3))
+
+
+def _share(percentage: int, seed: int, keys: RowKeys) -> Array:
+    return scatter(keys.numbers, 100, seed) < percentage

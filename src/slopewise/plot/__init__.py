@@ -1,0 +1,50 @@
+"""Figures for fitted models and for learners.
+
+Every function takes Matplotlib axes as ``ax``, makes new ones without, and returns them.
+"""
+
+from slopewise.plot.fitted import (
+    calibration,
+    coefficients,
+    confusion_matrix,
+    cost_history,
+    effect,
+    importance,
+    learning_curve,
+    path,
+    precision_recall,
+    predicted_against_actual,
+    residuals,
+    roc,
+    validation_curve,
+)
+from slopewise.plot.lessons import (
+    convexity,
+    cost_bowl,
+    cost_contours,
+    decision_regions,
+    fitted_curve,
+    learning_rates,
+)
+
+__all__ = [
+    "calibration",
+    "coefficients",
+    "confusion_matrix",
+    "convexity",
+    "cost_bowl",
+    "cost_contours",
+    "cost_history",
+    "decision_regions",
+    "effect",
+    "fitted_curve",
+    "importance",
+    "learning_curve",
+    "learning_rates",
+    "path",
+    "precision_recall",
+    "predicted_against_actual",
+    "residuals",
+    "roc",
+    "validation_curve",
+]

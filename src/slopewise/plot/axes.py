@@ -1,0 +1,22 @@
+"""What the public figures do before and after drawing."""
+
+import warnings
+
+from matplotlib.axes import Axes
+
+from slopewise.drawing.style import FONT_ADVICE, fit_fonts
+from slopewise.errors import SlopewiseWarning
+
+
+def opened(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=(5.6, 3.8), layout="constrained")[1]
+
+
+def closed(ax: Axes) -> Axes:
+    if not fit_fonts(ax):
+        warnings.warn(FONT_ADVICE, SlopewiseWarning, stacklevel=3)
+    return ax

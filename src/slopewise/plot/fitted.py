@@ -1,0 +1,132 @@
+"""The report's figures.
+
+Those of quality use ``X`` and ``y`` if they are given, and else the fit's own held-out rows, or
+failing that its training rows.
+"""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from slopewise.drawing import model as of_model
+from slopewise.drawing import quality
+from slopewise.drawing.style import PALETTE
+from slopewise.errors import InputError
+from slopewise.estimators import Estimator
+from slopewise.fitting import learning
+from slopewise.fitting.paths import Path
+from slopewise.fitting.settings import Settings
+from slopewise.metrics import ClassSums, ErrorSums
+from slopewise.plot.axes import closed, opened
+
+Sums = TypeVar("Sums", ClassSums, ErrorSums)
+
+
+def _sums(kind: type[Sums], model: Estimator, X: Any, y: Any) -> Sums:
+    trained = model._fitted
+    sums = (
+        (trained.held_out or trained.train)
+        if X is None
+        else model._evaluate(X, y, None, None, {}).sums
+    )
+    if sums is None:
+        raise InputError("This model keeps no predictions to draw. Pass X and y, or a table.")
+    if not isinstance(sums, kind):
+        raise InputError(f"This figure is not for a {trained.model.target.kind} model.")
+    return sums
+
+
+def coefficients(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    """The largest coefficients, with their intervals."""
+    return closed(of_model.coefficients(opened(ax), model._model))
+
+
+def importance(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    """How much each column moves the score."""
+    return closed(of_model.importance(opened(ax), model._model))
+
+
+def effect(model: Estimator, column: str, *, ax: Axes | None = None) -> Axes:
+    """The prediction as one column varies, with the others at their average."""
+    return closed(of_model.effect(opened(ax), model._model, column))
+
+
+def cost_history(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    return closed(of_model.cost_history(opened(ax), model._model))
+
+
+def confusion_matrix(
+    model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    target = model._model.target
+    return closed(
+        quality.confusion_matrix(opened(ax), target, _sums(ClassSums, model, X, y).figures(target))
+    )
+
+
+def calibration(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    target = model._model.target
+    return closed(
+        quality.calibration(opened(ax), target, _sums(ClassSums, model, X, y).figures(target))
+    )
+
+
+def roc(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    target = model._model.target
+    return closed(quality.roc(opened(ax), target, _sums(ClassSums, model, X, y).rankings(target)))
+
+
+def precision_recall(
+    model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    target = model._model.target
+    return closed(
+        quality.precision_recall(opened(ax), target, _sums(ClassSums, model, X, y).rankings(target))
+    )
+
+
+def residuals(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    return closed(
+        quality.residuals(opened(ax), model._model.target, _sums(ErrorSums, model, X, y).points)
+    )
+
+
+def predicted_against_actual(
+    model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    points = _sums(ErrorSums, model, X, y).points
+    return closed(quality.predicted_against_actual(opened(ax), model._model.target, points))
+
+
+def validation_curve(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    if model.tuning_ is None:
+        raise InputError('Only a model fitted with alpha="cv" has a validation curve.')
+    return closed(of_model.validation_curve(opened(ax), model._model))
+
+
+def path(fitted: Estimator | Path, *, ax: Axes | None = None) -> Axes:
+    """Coefficients by strength, from ``estimator.path`` or a model fitted with ``alpha="cv"``."""
+    if isinstance(fitted, Path):
+        lines = fitted.coefs.reshape(len(fitted.alphas), -1)
+        order = np.argsort(-np.abs(lines[-1]), kind="stable")[:200]
+        names = [fitted.terms[at % len(fitted.terms)] for at in order[: len(PALETTE)]]
+        return closed(of_model.path(opened(ax), fitted.alphas, lines[:, order], names))
+    if (tuning := fitted.tuning_) is None:
+        raise InputError('Pass the result of estimator.path, or a model fitted with alpha="cv".')
+    return closed(
+        of_model.path(opened(ax), tuning.alphas, tuning.path, tuning.terms, fitted.alpha_)
+    )
+
+
+def learning_curve(
+    model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
+) -> Axes:
+    """Refits on growing shares of ``X`` and ``y``, unless ``fit`` was given ``learning_curve=True``."""
+    points = model._fitted.learning_curve
+    if X is not None:
+        settings = Settings(**model.get_params(deep=False))
+        points = learning.learning_curve(model._open(X, y, settings).dataset, settings)
+    if points is None:
+        raise InputError("Pass X and y, or call slopewise.fit with learning_curve=True.")
+    return closed(of_model.learning_curve(opened(ax), model._model, points))

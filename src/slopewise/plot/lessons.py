@@ -1,0 +1,234 @@
+"""Figures for learners: the cost, the way down it, and the model over the data."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+
+from slopewise.arrays import Array
+from slopewise.datasets.targets import to_labels
+from slopewise.drawing.model import thinned
+from slopewise.drawing.style import BLUE, GREY, ORANGE, PALETTE, finish, label, legend
+from slopewise.errors import DivergenceError, InputError
+from slopewise.estimators import Estimator, LogisticRegression
+from slopewise.fitting.descending import scaled_objective, starting_weights
+from slopewise.fitting.settings import Settings
+from slopewise.inputs import to_matrix, to_numbers
+from slopewise.losses import Logistic
+from slopewise.objective import Objective
+from slopewise.plot.axes import closed, opened
+from slopewise.solvers.choose import minimise
+from slopewise.solvers.descent import GradientDescent, cost_factor, descend
+
+_GRID = 61
+
+
+class _Landscape:
+    """The cost that gradient descent would see, for an estimator's settings."""
+
+    def __init__(self, model: Estimator, X: Any, y: Any) -> None:
+        settings = Settings(**model.get_params(deep=False))
+        self.problem, self.descent = (
+            model._problem(X, y, settings),
+            settings.descent or GradientDescent(),
+        )
+        alpha = 0.0 if isinstance(settings.alpha, str) else settings.alpha
+        self.objective: Objective = scaled_objective(self.problem, alpha)[0]
+        self.start = starting_weights(self.problem, self.objective, self.descent)
+
+    def cost(self, params: Array) -> float:
+        return (
+            cost_factor(self.objective)
+            * self.objective.evaluate(np.reshape(params, self.start.shape)).value
+        )
+
+    def lowest(self) -> Array:
+        """Where classes are separated there is no lowest point; this is then some way out."""
+        found = minimise(self.objective, self.problem.encoder.indicators)
+        basis, coef = (
+            self.objective.basis,
+            found.objective.basis.coefficients(found.solution.params),
+        )
+        return (coef * basis.scale)[:, basis.plain]
+
+    def walk(self, descent: GradientDescent) -> tuple[Array, list[float], bool]:
+        """The weights and cost of each epoch, and whether the run diverged."""
+        trail, costs = list[Array](), list[float]()
+        with contextlib.suppress(DivergenceError):
+            descend(
+                self.objective, self.start, descent, lambda _, cost, __: costs.append(cost), trail
+            )
+            return np.array(trail), costs, False
+        return np.array(trail[: len(costs)]), costs, True
+
+    def name(self, parameter: int) -> str:
+        slot = int(self.objective.basis.plain[parameter % self.objective.basis.size])
+        return f"weight of {label(self.problem.encoder.slot_name(slot))}" if slot else "intercept"
+
+
+def cost_bowl(model: Estimator, X: Any, y: Any, weight: int = 0, *, ax: Axes | None = None) -> Axes:
+    """The cost against one column's weight, with the other weights at their best."""
+    land = _Landscape(model, X, y)
+    best, at = land.lowest().ravel(), weight + land.objective.basis.has_intercept
+    if not 0 <= at < land.objective.basis.size or weight < 0:
+        raise InputError(f"There is no weight {weight}; they count from 0.")
+    values = best[at] + np.linspace(-4, 4, _GRID) * (abs(best[at]) or 1)
+    ax = opened(ax)
+    ax.plot(
+        values,
+        [land.cost(np.where(np.arange(len(best)) == at, value, best)) for value in values],
+        color=BLUE,
+    )
+    lowest = ax.plot(best[at], land.cost(best), "o", color=ORANGE)
+    ax.legend(lowest, [f"lowest at {best[at]:.4g}"], frameon=False)
+    return closed(finish(ax, "The cost is a bowl", land.name(at), "cost"))
+
+
+def cost_contours(model: Estimator, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """The cost over two weights (one column and the intercept), and the path of the descent."""
+    land = _Landscape(model, X, y)
+    if land.objective.size != 2:
+        raise InputError(
+            "Contours need a model of exactly two weights, such as one column and an intercept."
+        )
+    (trail, _, diverged), best = land.walk(land.descent), land.lowest().ravel()
+    trail = trail[: 8 if diverged else None, 0]
+    points = np.vstack([trail, best])
+    reach = 0.6 * np.ptp(points, axis=0) + 0.15 * (np.ptp(points, axis=0).max() or 1)
+    middle = (points.max(axis=0) + points.min(axis=0)) / 2
+    first, second = np.linspace(middle - reach, middle + reach, _GRID).T
+    costs = np.array([[land.cost(np.array([a, b])) for b in second] for a in first])
+    ax, shown = opened(ax), trail[thinned(len(trail))]
+    ax.contour(
+        second,
+        first,
+        costs,
+        np.unique(np.quantile(costs, np.linspace(0.1, 0.97, 9) ** 2.5)),
+        colors=GREY,
+        linewidths=0.7,
+    )
+    lines = ax.plot(shown[:, 1], shown[:, 0], ".-", color=BLUE, linewidth=1, markersize=4)
+    lines += ax.plot(trail[0, 1], trail[0, 0], "s", color=BLUE) + ax.plot(
+        best[1], best[0], "*", color=ORANGE, markersize=12
+    )
+    legend(ax, lines, ["descent, diverging" if diverged else "descent", "start", "lowest cost"])
+    return closed(finish(ax, "The way down", land.name(1), land.name(0)))
+
+
+def learning_rates(
+    model: Estimator, X: Any, y: Any, rates: Sequence[float], *, ax: Axes | None = None
+) -> Axes:
+    """The cost by epoch for each rate, with the model's other descent settings."""
+    land, ax = _Landscape(model, X, y), opened(ax)
+    lines, names = [], []
+    for at, rate in enumerate(rates):
+        _, costs, diverged = land.walk(replace(land.descent, learning_rate=rate))
+        epochs = thinned(len(costs))
+        lines += ax.plot(
+            epochs,
+            np.array(costs)[epochs],
+            "--" if diverged else "-",
+            color=PALETTE[at % len(PALETTE)],
+        )
+        names.append(f"{rate:g}{' (diverges)' * diverged}")
+    ax.set_yscale("log")
+    ax.set_ylim(
+        top=min(ax.get_ylim()[1], 30 * land.cost(land.start)),
+        bottom=max(ax.get_ylim()[0], 1e-8 * land.cost(land.start)),
+    )
+    legend(ax, lines, names, title="learning rate")
+    return closed(finish(ax, "Learning rates side by side", "epoch", "cost"))
+
+
+def _columns(model: Estimator, X: Any, wanted: int) -> tuple[Array, list[str]]:
+    values = to_matrix(X).astype(np.float64)
+    if values.shape[1] != wanted or model.n_features_in_ != wanted:
+        raise InputError(
+            f"This figure needs a model, and an X, of exactly {wanted} numeric column(s)."
+        )
+    return values, [label(name) for name in model._input_names()]
+
+
+def _axis(values: Array, points: int) -> Array:
+    margin = 0.08 * (np.nanmax(values) - np.nanmin(values) or 1)
+    return np.linspace(np.nanmin(values) - margin, np.nanmax(values) + margin, points)
+
+
+def fitted_curve(model: Estimator, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """The fitted line, or each class's probability, over the data of one column."""
+    (values, names), target, ax = _columns(model, X, 1), model._model.target, opened(ax)
+    grid = _axis(values, 200)[:, None]
+    if not isinstance(model, LogisticRegression):
+        ax.plot(values, to_numbers(y, "y"), "o", color=BLUE, alpha=0.7)
+        ax.plot(grid, model.predict(grid), color=ORANGE)
+        return closed(finish(ax, "The fitted line", names[0], label(target.names[0])))
+    labels, curves, lines = to_labels(y, len(values)), model.predict_proba(grid), []
+    shown = (
+        [target.positive]
+        if target.kind == "logistic"
+        else range(min(len(target.classes), len(PALETTE)))
+    )
+    for colour, k in zip(PALETTE, shown, strict=False):
+        own = labels == target.classes[k]
+        rows = own | (target.kind == "logistic")
+        ax.plot(values[rows], own[rows], "o", color=colour, alpha=0.5)
+        lines += ax.plot(grid, curves[:, k], color=colour)
+    legend(ax, lines, [f"class {target.classes[k]}" for k in shown])
+    return closed(finish(ax, "The fitted probability", names[0], "probability"))
+
+
+def decision_regions(model: LogisticRegression, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+    """Which class is predicted where, for a model of two columns."""
+    if not isinstance(model, LogisticRegression):
+        raise InputError("Decision regions need a classifier.")
+    (values, names), classes, ax = _columns(model, X, 2), model.classes_, opened(ax)
+    across, up = np.meshgrid(_axis(values[:, 0], 400), _axis(values[:, 1], 400))
+    codes = (
+        model.predict(np.column_stack([across.ravel(), up.ravel()]))[:, None] == classes
+    ).argmax(axis=1)
+    colours, labels = (
+        [PALETTE[k % len(PALETTE)] for k in range(len(classes))],
+        to_labels(y, len(values)),
+    )
+    extent = (across.min(), across.max(), up.min(), up.max())
+    ax.imshow(
+        codes.reshape(up.shape),
+        ListedColormap(colours),
+        vmin=-0.5,
+        vmax=len(classes) - 0.5,
+        alpha=0.18,
+        origin="lower",
+        extent=extent,
+        aspect="auto",
+        interpolation="nearest",
+    )
+    dots = [
+        ax.scatter(*values[labels == name].T, color=colours[k], marker="os^Dv"[k % 5], s=28)
+        for k, name in enumerate(classes)
+    ]
+    legend(ax, dots[:12], list(map(str, classes[:12])))
+    return closed(finish(ax, "Decision regions", *names))
+
+
+def convexity(
+    x: Any = (-2, -1, 0.5, 1, 2), y: Any = (0, 0, 0, 1, 1), *, ax: Axes | None = None
+) -> Axes:
+    """Two costs of ``sigmoid(w * x)`` against 0/1 answers. Only cross-entropy is a bowl."""
+    x, y, ax = to_numbers(x, "x").ravel(), to_numbers(y, "y").ravel(), opened(ax)
+    weights = np.linspace(-12, 12, 241) / (np.abs(x).max() or 1)
+    scores, loss = weights[:, None, None] * x, Logistic()
+    squared = ((loss.mean(scores)[:, 0] - y) ** 2).mean(axis=1)
+    lines = ax.plot(weights, loss.values(scores, y).mean(axis=1), color=BLUE) + ax.plot(
+        weights, squared, color=ORANGE
+    )
+    ax.set_ylim(0, 2)
+    ax.legend(
+        lines,
+        ["cross-entropy: slopes down everywhere", "squared error: flat where it is most wrong"],
+        fontsize="small",
+    )
+    return closed(finish(ax, "Why the sigmoid needs another cost", "weight", "cost"))
