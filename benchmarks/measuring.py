@@ -18,7 +18,7 @@ from scipy import sparse, special
 from threadpoolctl import threadpool_limits
 
 OUR_GAP, PEER_GAP = 1e-8, 1e-6
-_BUDGET = 4  # seconds of repeats for each contestant
+_BUDGET = 5  # seconds of repeats for each contestant
 
 
 def once(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -108,7 +108,7 @@ class Peer:
 
 @dataclass(frozen=True)
 class Contest:
-    """``fit(X, y)`` is slopewise's entry, and ``value(model)`` the objective that a model reaches."""
+    """``fit(X, y)`` is slopewise's entry, and ``value(model)`` the objective that it reaches."""
 
     X: Any
     y: Any
@@ -119,14 +119,12 @@ class Contest:
     extras: Callable[[Any], dict[str, Any]] = field(default=lambda _: {})
 
 
-def hold(name: str, contest: Contest, with_peers: bool) -> dict[str, Any]:
+def hold(name: str, contest: Contest, with_extras: bool = True) -> dict[str, Any]:
     X, y = contest.X, contest.y
     first, model = once(lambda: contest.fit(X, y))
     result = {"seconds": median_time(lambda: contest.fit(X, y), min(first, 10)), "peers": {}}
     result["passes"] = model.result_.passes if hasattr(model, "result_") else None
     ours = contest.value(model)
-    if not with_peers:
-        return result | {"value": np.ravel(ours)[-1]}
     values, best = {}, np.minimum(ours, once(contest.best_known)[1])
 
     def gap(value: Any) -> float:
@@ -138,7 +136,8 @@ def hold(name: str, contest: Contest, with_peers: bool) -> dict[str, Any]:
             seconds, answer = once(lambda: fit(tolerance))  # noqa: B023
             values[peer.name] = contest.value(answer)
             print(
-                f"  {peer.name}, tolerance {tolerance:.1e}: {seconds:.3g} s, gap {gap(values[peer.name]):.1e}",
+                f"  {peer.name}, tolerance {tolerance:.1e}: {seconds:.3g} s, gap "
+                f"{gap(values[peer.name]):.1e}",
                 file=sys.stderr,
             )
             if gap(values[peer.name]) <= PEER_GAP:
@@ -150,6 +149,8 @@ def hold(name: str, contest: Contest, with_peers: bool) -> dict[str, Any]:
         result["peers"][peer_name]["gap"] = gap(value)
     if gap(ours) > OUR_GAP:
         raise SystemExit(f"{name}: slopewise's gap is {gap(ours):.1e}, above {OUR_GAP}")
+    if not with_extras:
+        return result | {"gap": gap(ours)}
     tenth = X[::10].copy(), y[::10].copy()
     return (
         result

@@ -100,3 +100,50 @@ def newton_gap(model, X, y, alpha=0.0):
     scale = np.sqrt(hessian.diagonal())
     step = np.linalg.lstsq(hessian / scale / scale[:, None], gradient / scale, rcond=1e-12)[0]
     return 0.5 * step @ (gradient / scale) / value
+
+
+def messy_frame(rows=3000):
+    """Gaps, weights, three kinds of target, and a level and a class that only the end has."""
+    import pandas as pd
+
+    generator, late = np.random.default_rng(0), np.arange(rows) >= 0.9 * rows
+    a, b = generator.standard_normal((2, rows))
+    town = np.where(
+        late & (generator.random(rows) < 0.5),
+        "서울",
+        generator.choice(["Bern", "Oslo", "Rome"], rows),
+    )
+    score = a - b + (town == "Oslo")
+    return pd.DataFrame(
+        {
+            "a": a,
+            "b": np.where(generator.random(rows) < 0.1, np.nan, b + 1e3),
+            "town": town,
+            "w": generator.integers(0, 4, rows),
+            "shop": generator.integers(50, size=rows),
+            "amount": score + generator.standard_normal(rows),
+            "won": (score + generator.logistic(size=rows) > 0).astype(int),
+            "grade": np.where(
+                late & (generator.random(rows) < 0.4),
+                "c",
+                np.where(score + generator.logistic(size=rows) > 0, "a", "b"),
+            ),
+        }
+    )
+
+
+def assert_same_fit(found, wanted, rtol=1e-8):
+    ours, theirs = found.summary().to_dict(), wanted.summary().to_dict()
+    assert (ours["rows"], ours["classes"], found.terms_) == (
+        theirs["rows"],
+        theirs["classes"],
+        wanted.terms_,
+    )
+    for key in ("estimate", "std_error"):
+        values = [
+            np.array([entry[key] for entry in one["coefficients"]], float) for one in (ours, theirs)
+        ]
+        np.testing.assert_allclose(*values, rtol=rtol, atol=rtol / 100)
+    if ours["train"] and theirs["train"]:
+        metric = "log_loss" if ours["classes"] else "rmse"
+        assert ours["train"][metric] == pytest.approx(theirs["train"][metric], rel=rtol)

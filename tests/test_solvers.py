@@ -175,7 +175,8 @@ X = generator.standard_normal((60_000, 40))
 y = X[:, 0] + generator.standard_normal(len(X))
 models = [sw.LinearRegression().fit(X, y), sw.LogisticRegression().fit(X, y > 0),
           sw.LogisticRegression(1e-3).fit(X, np.digitize(y, [-1, 1]))]
-print(hashlib.sha256(b"".join(m.coef_.tobytes() + m.predict(X).tobytes() for m in models)).hexdigest())
+answers = b"".join(m.coef_.tobytes() + m.predict(X).tobytes() for m in models)
+print(hashlib.sha256(answers).hexdigest())
 """
     names = ("SLOPEWISE_THREADS", "OPENBLAS_NUM_THREADS")
     assert len({python(code, os.environ | dict.fromkeys(names, threads)) for threads in "125"}) == 1

@@ -5,8 +5,8 @@ from dataclasses import fields, replace
 from typing import Any
 
 from slopewise.checks import check_whole
+from slopewise.datasets.opening import training_data
 from slopewise.datasets.options import TableOptions
-from slopewise.datasets.table import open_table
 from slopewise.errors import InputError, ModelFileError
 from slopewise.estimators import LinearRegression, LogisticRegression, estimator_for
 from slopewise.fitting import learning
@@ -14,11 +14,11 @@ from slopewise.fitting.folds import Folds
 from slopewise.fitting.settings import Settings, restore
 from slopewise.fitting.training import Trained, train
 from slopewise.inputs import is_path
+from slopewise.memory import Budget
 from slopewise.model import file
 from slopewise.notes import unknown, warn
+from slopewise.tables.files import input_files
 from slopewise.tables.options import ReadOptions
-from slopewise.tables.read import read_table
-from slopewise.tables.typist import Typist
 
 
 def fit(data: Any, target: Any = None, **options: Any) -> LinearRegression | LogisticRegression:
@@ -37,13 +37,17 @@ def fit_table(
     split: str = "random",
     seed: int = 0,
     learning_curve: bool = False,
+    memory: str | int | None = None,
+    scheduler: str | None = None,
     **options: Any,
 ) -> tuple[Trained, Settings]:
     names = {
         kind: {one.name for one in fields(kind)} - {"held_out"}
         for kind in (ReadOptions, TableOptions, Settings)
     }
-    known = {"folds", "split", "seed", "learning_curve"}.union(*names.values())
+    known = {"folds", "split", "seed", "learning_curve", "memory", "scheduler"}.union(
+        *names.values()
+    )
     if strange := [name for name in options if name not in known]:
         raise unknown("option", strange[0], sorted(known))
     parts = {
@@ -60,15 +64,16 @@ def fit_table(
         held_out=Folds(folds, split, seed) if folds else None,
     )
     reading, table_options = ReadOptions(**parts[ReadOptions]), TableOptions(**parts[TableOptions])
-    opened = open_table(
-        Typist(read_table(data, reading), reading), table_options, settings.positive
-    )
-    trained = train(opened, settings, thorough=True)
-    if learning_curve:
-        trained = replace(trained, learning_curve=learning.learning_curve(opened.dataset, settings))
-    return replace(
-        trained, inputs=(os.path.abspath(os.path.expanduser(data)),) if is_path(data) else ()
-    ), settings
+    with training_data(
+        data, table_options, reading, settings.positive, Budget.of(memory), scheduler
+    ) as opened:
+        trained = train(opened, settings, thorough=True)
+        if learning_curve:
+            trained = replace(
+                trained, learning_curve=learning.learning_curve(opened.dataset, settings)
+            )
+    inputs = tuple(str(path.absolute()) for path in input_files(data)) if is_path(data) else ()
+    return replace(trained, inputs=inputs), settings
 
 
 def load(path: str | os.PathLike[str]) -> LinearRegression | LogisticRegression:

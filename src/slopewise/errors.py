@@ -13,6 +13,10 @@ class InputTypeError(InputError, TypeError):
     """The data is of a type that cannot be read as numbers."""
 
 
+class AmbiguityError(InputError):
+    """A value can be read in two ways, and the rows seen so far do not say which."""
+
+
 class SeparationError(InputError):
     """No finite estimate exists, and the settings rule out a penalty."""
 

@@ -2,7 +2,8 @@
 
 import inspect
 import sys
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -18,14 +19,15 @@ from slopewise.fitting import paths
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import LARGE_ROWS, Trained, train
-from slopewise.inputs import check_finite, is_path, to_numbers, to_weights
+from slopewise.inputs import check_finite, is_dask, is_path, to_numbers, to_weights
 from slopewise.model import Label, Model, Result, Tuning, file
 from slopewise.notes import unknown, warn
-from slopewise.predicting import data
+from slopewise.predicting import answers, data
 from slopewise.predicting import outputs as results
 from slopewise.predicting.batch import Batch
 from slopewise.presenting.summary import Summary
 from slopewise.solvers.descent import GradientDescent
+from slopewise.tables.files import input_files
 from slopewise.tables.options import ReadOptions
 from slopewise.threads import serial_blas
 
@@ -137,7 +139,9 @@ class Estimator:
         vars(self).pop("_trained", None)  # a failed fit must not leave an earlier model in place
         settings = Settings(**self.get_params(deep=False))
         opened = self._open(X, y, settings, sample_weight, offset, clusters, groups)
-        self._trained = train(opened, settings, thorough=opened.dataset.rows <= LARGE_ROWS)
+        self._trained = train(
+            opened, settings, thorough=opened.dataset.rows <= LARGE_ROWS and not is_dask(X)
+        )
         warn(self.result_.notes)
         return self
 
@@ -152,7 +156,7 @@ class Estimator:
         smallest: float | None = None,
     ) -> paths.Path:
         """Fit at many strengths: the given ones, or so many down to ``smallest`` of the largest."""
-        settings = Settings(**self.get_params(deep=False) | {"alpha": 1.0, "solver": "auto"})
+        settings = replace(Settings(**self.get_params(deep=False)), alpha=1.0, solver="auto")
         problem = self._problem(X, y, settings, sample_weight)
         if np.ndim(alphas) == 0:
             check_whole("alphas", alphas, least=1)
@@ -204,15 +208,24 @@ class Estimator:
         return self._model.encoder.inputs
 
     def _batch(self, X: Any, offset: Any, reading: dict[str, Any]) -> Batch:
-        batch = data.open_batch(
-            self._model, X, ReadOptions.of(reading), offset, type(self).__name__
+        return _open_batch(self._model, type(self).__name__, ReadOptions.of(reading), offset, X)
+
+    def _answer(
+        self, answer: answers.Answer, X: Any, offset: Any, reading: dict[str, Any]
+    ) -> Array:
+        if not is_dask(X):
+            return answer(self._batch(X, offset, reading))
+        if offset is not None:
+            raise InputError("With Dask data, an offset must be a column of the dataframe.")
+        opener = partial(
+            _open_batch, self._model, type(self).__name__, ReadOptions.of(reading), None
         )
-        warn(batch.surprises.notes())
-        return batch
+        empty = X._meta if hasattr(X, "columns") else np.zeros((0, X.shape[1]))
+        return answers.by_partition(answer, opener, X, answer(opener(empty)))
 
     def predict(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
         """``X`` may also be a path, with the reading options of ``slopewise.fit``."""
-        return results.predictions(self._batch(X, offset, reading))
+        return self._answer(answers.predict, X, offset, reading)
 
     def predict_interval(
         self,
@@ -258,7 +271,10 @@ class Estimator:
         from slopewise.report import render
 
         evaluation = None if X is None else self._evaluate(X, y, None, None, reading)
-        inputs = [*self._fitted.inputs, *([X] if is_path(X) else [])]
+        inputs: list[outputs.PathLike] = [
+            *self._fitted.inputs,
+            *(input_files(X) if is_path(X) else []),
+        ]
         outputs.write_text(path, render(self._fitted, evaluation), inputs)
 
     def export(self, path: outputs.PathLike, to: str, **sql_options: Any) -> None:
@@ -317,7 +333,7 @@ class LinearRegression(Estimator):
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
     ) -> float:
-        """R2. For a constant target it is 1 if the fit is perfect and 0 if not, as in scikit-learn."""
+        """R2. For a constant target: 1 if the fit is perfect and else 0, as in scikit-learn."""
         figures = self.evaluate(X, y, sample_weight, offset=offset)
         return float(figures["rmse"] == 0 if figures["r2"] is None else figures["r2"])
 
@@ -358,7 +374,7 @@ class LogisticRegression(Estimator):
 
     @property
     def _sign(self) -> int:
-        """scikit-learn's tools take scores to be for ``classes_[1]``, whichever class is positive."""
+        """scikit-learn takes scores to be for ``classes_[1]``, whichever class is positive."""
         return 1 if self._model.target.positive else -1
 
     @property
@@ -379,28 +395,30 @@ class LogisticRegression(Estimator):
         return self._model.threshold
 
     def decision_function(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
-        scores = self._batch(X, offset, reading).scores
-        return self._sign * scores[0] if len(scores) == 1 else scores.T
+        return self._answer(answers.decision_function, X, offset, reading)
 
     def predict_proba(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
-        return results.probabilities(self._batch(X, offset, reading))
+        return self._answer(answers.predict_proba, X, offset, reading)
 
     def predict_log_proba(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
-        scores = self._sign * self._batch(X, offset, reading).scores
-        if len(scores) == 1:
-            return -np.logaddexp(0, np.concatenate([scores, -scores])).T
-        return (scores - np.logaddexp.reduce(scores, axis=0)).T
+        return self._answer(answers.predict_log_proba, X, offset, reading)
 
     def score(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
     ) -> float:
         """Accuracy. A label that is no class of the model counts as a miss."""
-        if y is None:
-            return float(self.evaluate(X, None, sample_weight, offset=offset)["accuracy"])
+        if y is None or is_dask(X):
+            return float(self.evaluate(X, y, sample_weight, offset=offset)["accuracy"])
         batch = self._batch(X, offset, {})
         rows = len(batch.block)
         hits = batch.scorer.decide(batch.scores) == data.codes_of(self._model, y, rows)
         return float(np.average(hits, weights=to_weights(sample_weight, rows)))
+
+
+def _open_batch(model: Model, owner: str, options: ReadOptions, offset: Any, X: Any) -> Batch:
+    batch = data.open_batch(model, X, options, offset, owner)
+    warn(batch.surprises.notes())
+    return batch
 
 
 def _keep_arguments(estimator: Estimator, arguments: dict[str, Any]) -> None:

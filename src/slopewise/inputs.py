@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.arrays import Array
+from slopewise.devices import detached, is_foreign, to_host
 from slopewise.errors import InputError, InputTypeError
 from slopewise.notes import count
 
@@ -15,6 +16,10 @@ from slopewise.notes import count
 def is_sparse(data: object) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(data))
+
+
+def is_dask(data: object) -> bool:
+    return hasattr(data, "__dask_graph__")
 
 
 def is_path(data: object) -> bool:
@@ -35,9 +40,9 @@ def is_frame(data: Any) -> bool:
 def to_numbers(values: Any, name: str) -> Array:
     """A NumPy array of real numbers. One that is that already is not copied."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     try:
-        array = np.asarray(values)
+        array = np.asarray(to_host(values))
         if array.dtype.kind in "OSU":
             array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
@@ -53,11 +58,16 @@ def to_numbers(values: Any, name: str) -> Array:
 
 
 def to_matrix(data: Any) -> Any:
-    """``X`` as a two-dimensional NumPy array or a CSR matrix. Its values are checked later."""
-    matrix = data if is_sparse(data) else to_numbers(data, "X")
+    """``X`` as a two-dimensional array, on its own device, or a CSR matrix. Its values are checked
+    later.
+    """
+    matrix = detached(data) if is_sparse(data) or is_foreign(data) else to_numbers(data, "X")
+    if is_foreign(data) and "complex" in str(matrix.dtype):
+        raise InputError("Complex data not supported: X must hold real numbers.")
     if matrix.ndim != 2:
         raise InputError(
-            f"X must be rows by columns, but it has {count(matrix.ndim, 'dimension')}. Reshape your "
+            f"X must be rows by columns, but it has {count(matrix.ndim, 'dimension')}. Reshape "
+            "your "
             "data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
         )
     if not is_sparse(matrix):
@@ -131,6 +141,8 @@ def fit_offset(offset: Array | None, outputs: int, is_softmax: bool) -> Array | 
     if offset.shape[1] == 1 and not is_softmax:
         return np.broadcast_to(offset, (len(offset), outputs))
     raise InputError(
-        f"The offset has {count(offset.shape[1], 'column')}, but the model has {count(outputs, 'score')}."
-        + " The same offset for every class would change nothing." * is_softmax
+        f"The offset has {count(offset.shape[1], 'column')}, but the model has "
+        f"{count(outputs, 'score')}."
+        + " The same offset for every class would change nothing."
+        * is_softmax
     )

@@ -2,11 +2,12 @@
 
 Scores and targets have the shape ``(..., outputs, rows)``. A logistic target is 0 or 1, and a
 softmax target is one-hot. Everything is computed from scores, so nothing overflows or is clipped.
+``xp`` is the array API namespace of the scores, where they are not NumPy's.
 """
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -25,11 +26,11 @@ class Loss(ABC):
         """Turn a stored target (class codes, or rows by targets) into the shape of the scores."""
 
     @abstractmethod
-    def evaluate(self, scores: Array, target: Array) -> tuple[Array, Array]:
+    def evaluate(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
         """Each row's loss, and its derivative by each score."""
 
     @abstractmethod
-    def mean(self, scores: Array) -> Array:
+    def mean(self, scores: Array, xp: Any = np) -> Array:
         """The expected target."""
 
     @abstractmethod
@@ -52,11 +53,11 @@ class Squared(Loss):
     def expand(self, target: Array) -> Array:
         return target.T
 
-    def evaluate(self, scores: Array, target: Array) -> tuple[Array, Array]:
+    def evaluate(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
         errors = scores - target
-        return 0.5 * np.sum(errors * errors, axis=-2), errors
+        return 0.5 * xp.sum(errors * errors, axis=-2), errors
 
-    def mean(self, scores: Array) -> Array:
+    def mean(self, scores: Array, xp: Any = np) -> Array:
         return scores
 
     def curvature(self, scores: Array) -> Array:
@@ -91,16 +92,16 @@ class Logistic(ClassLoss):
         against = scores * (1 - 2 * target)
         return (np.log1p(np.exp(-np.abs(scores))) + np.maximum(against, 0))[..., 0, :]
 
-    def evaluate(self, scores: Array, target: Array) -> tuple[Array, Array]:
+    def evaluate(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
         sign = 1 - 2 * target
         against = scores * sign
-        small = np.exp(-np.abs(scores))
-        values = np.log1p(small) + np.maximum(against, 0)
+        small = xp.exp(-xp.abs(scores))
+        values = xp.log1p(small) + xp.where(against < 0, 0.0, against)
         # The probability of the wrong class, not 1 - p, which cancels on well-fitted rows.
-        return values[..., 0, :], sign * np.where(against < 0, small, 1) / (1 + small)
+        return values[..., 0, :], sign * xp.where(against < 0, small, 1.0) / (1 + small)
 
-    def mean(self, scores: Array) -> Array:
-        return 1 / (1 + np.exp(np.minimum(-scores, 709)))
+    def mean(self, scores: Array, xp: Any = np) -> Array:
+        return 1 / (1 + xp.exp(xp.where(scores < -709, 709.0, -scores)))
 
     def curvature(self, scores: Array) -> Array:
         small = np.exp(-np.abs(scores))
@@ -121,19 +122,19 @@ class Softmax(ClassLoss):
     def expand(self, target: Array) -> Array:
         return (np.arange(self.outputs)[:, None] == target).astype(np.float64)
 
-    def evaluate(self, scores: Array, target: Array) -> tuple[Array, Array]:
-        shifted = scores - np.max(scores, axis=-2, keepdims=True)
-        powers = np.exp(shifted)
+    def evaluate(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
+        shifted = scores - xp.max(scores, axis=-2, keepdims=True)
+        powers = xp.exp(shifted)
         # The true class is kept apart, so that a loss of 1e-20 does not round to zero.
         wrong = powers * (1 - target)
-        others = np.sum(wrong, axis=-2, keepdims=True)
-        own = np.sum(powers * target, axis=-2, keepdims=True)
-        values = np.log1p(others + (own - 1))[..., 0, :] - np.sum(shifted * target, axis=-2)
+        others = xp.sum(wrong, axis=-2, keepdims=True)
+        own = xp.sum(powers * target, axis=-2, keepdims=True)
+        values = xp.log1p(others + (own - 1))[..., 0, :] - xp.sum(shifted * target, axis=-2)
         return values, (wrong - target * others) / (others + own)
 
-    def mean(self, scores: Array) -> Array:
-        powers = np.exp(scores - np.max(scores, axis=-2, keepdims=True))
-        return powers / np.sum(powers, axis=-2, keepdims=True)
+    def mean(self, scores: Array, xp: Any = np) -> Array:
+        powers = xp.exp(scores - xp.max(scores, axis=-2, keepdims=True))
+        return powers / xp.sum(powers, axis=-2, keepdims=True)
 
     def curvature(self, scores: Array) -> Array:
         probabilities = self.mean(scores)

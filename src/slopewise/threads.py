@@ -4,14 +4,14 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ContextDecorator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ContextDecorator, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-_PREFIX = "slopewise"
+_local = threading.local()  # ``alone`` marks a thread that must not hand work to the pool
 
 
 def thread_count() -> int:
@@ -26,13 +26,17 @@ def thread_count() -> int:
 @cache
 def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
     # Keyed by process: a forked child inherits the pool, but none of its threads.
-    return ThreadPoolExecutor(threads, _PREFIX)
+    return ThreadPoolExecutor(
+        threads, "slopewise", initializer=lambda: setattr(_local, "alone", True)
+    )
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like ``map``, on all threads, with only a few results waiting at a time."""
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None
+) -> Iterator[Result]:
+    """Like ``map``, on all threads, with only a few items, or ``most``, in hand at a time."""
     threads = thread_count()
-    if threads == 1 or threading.current_thread().name.startswith(_PREFIX):
+    if threads == 1 or getattr(_local, "alone", False):
         yield from map(function, items)
         return
     pool = _pool(threads, os.getpid())
@@ -40,13 +44,16 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> It
     try:
         for item in items:
             waiting.append(pool.submit(function, item))
-            if len(waiting) > 2 * threads:
+            if len(waiting) >= min(2 * threads + 1, most or 2 * threads + 1):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     finally:
         for future in waiting:
             future.cancel()
+        wait(
+            [future for future in waiting if not future.cancelled()]
+        )  # none may outlive the files and arrays that it works on
 
 
 @cache
@@ -85,3 +92,14 @@ class _SerialBlas(ContextDecorator):
 
 
 serial_blas = _SerialBlas()
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """For work that someone else has already spread over the cores."""
+    before, _local.alone = getattr(_local, "alone", False), True
+    try:
+        with serial_blas:
+            yield
+    finally:
+        _local.alone = before

@@ -56,7 +56,7 @@ class Block:
             numbers = numbers[rows]
         per_row = {name: getattr(self, name) for name in _PER_ROW}
         return Block(
-            replace(self.dense, values=self.dense.take(rows)),
+            self.dense.part(rows),
             None if self.scattered is None else self.scattered.take(rows),
             numbers,
             **{

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -38,6 +38,8 @@ class DenseRows:
     centre: Array | None = None
     resident: bool = False  # small enough to keep a centred copy
 
+    BLOCK_FACTOR: ClassVar[int] = 1  # how many times the usual block size suits these rows
+
     @property
     def width(self) -> int:
         return int(self.values.shape[1]) + 1
@@ -45,6 +47,9 @@ class DenseRows:
     def take(self, rows: Array | slice) -> Array:
         """Some rows of the values, in NumPy."""
         return self.values[rows]
+
+    def part(self, rows: Array | slice) -> Self:
+        return replace(self, values=self.values[rows])
 
     def columns(self, chosen: Array) -> Self:
         values = self.values[:, chosen]
@@ -55,18 +60,11 @@ class DenseRows:
     def explicit(self, rows: slice = slice(None), dtype: type = np.float64) -> Array:
         """A centred copy, with one line for each column."""
         values = self.take(rows)
-        matrix = np.empty((self.width, len(values)), dtype, order="C" if self._by_column else "F")
+        by_column = self.resident or self.width < 32 or values.strides[0] < values.strides[1]
+        matrix: Array = np.empty((self.width, len(values)), dtype, order="C" if by_column else "F")
         matrix[0] = 1
         np.subtract(values.T, 0.0 if self.centre is None else self.centre[:, None], out=matrix[1:])
         return matrix
-
-    @property
-    def _by_column(self) -> bool:
-        return (
-            self.resident
-            or self.width < 32
-            or bool(self.values.strides[0] < self.values.strides[1])
-        )
 
     @cached_property
     def _whole(self) -> Array:

@@ -113,5 +113,7 @@ def measure(block: Block, loss: Loss) -> Moments:
         sums.low,
         sums.high,
         scattered,
-        float(np.finfo(np.float32).eps) if "float32" in str(block.dense.values.dtype) else EPSILON,
+        float(np.finfo(np.float32).eps)
+        if block.dense.take(slice(0)).dtype == np.float32
+        else EPSILON,
     )

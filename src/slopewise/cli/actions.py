@@ -16,20 +16,20 @@ from slopewise.datasets.plan import resolve_all
 from slopewise.datasets.remarks import reading_note
 from slopewise.errors import InputError
 from slopewise.fitting.training import Trained
+from slopewise.memory import Budget
 from slopewise.model import file
 from slopewise.model.plain import to_plain
 from slopewise.notes import count, listing, quote
 from slopewise.predicting import outputs as results
 from slopewise.predicting import tables, writing
 from slopewise.predicting.batch import Surprises
-from slopewise.predicting.data import Evaluation, evaluate_tables
+from slopewise.predicting.data import Evaluation, evaluate_tables, typists
 from slopewise.presenting import quality
 from slopewise.presenting.sections import Section
 from slopewise.presenting.summary import Summary
 from slopewise.solvers.descent import GradientDescent
 from slopewise.tables.files import input_files
 from slopewise.tables.options import ReadOptions
-from slopewise.tables.read import read_table
 
 
 def _number_or_word(text: str) -> float | str:
@@ -152,10 +152,7 @@ def evaluate(
     **reading: Any,
 ) -> None:
     loaded, options = file.read(model), ReadOptions(**reading)
-    typists = iter(
-        [tables.typist_for(loaded, read_table(data, options, tables.expectation(loaded)), options)]
-    )
-    evaluation = evaluate_tables(loaded, typists, None)
+    evaluation = evaluate_tables(loaded, typists(loaded, data, options, Budget.of(memory)))
     figures, target = evaluation.figures(), loaded.target
     if report is not None:
         outputs.write_text(report, _page(Trained(loaded), evaluation), [model, *input_files(data)])
@@ -168,7 +165,10 @@ def evaluate(
         }
         terminal.show_json(to_plain(head | figures | {"notes": evaluation.notes}))
         return
-    title = f"{target.kind.capitalize()} regression of {listing(target.names)}, evaluated on {count(figures['rows'], 'row')}"
+    title = (
+        f"{target.kind.capitalize()} regression of {listing(target.names)}, evaluated on "
+        f"{count(figures['rows'], 'row')}"
+    )
     terminal.show(
         [
             Section(title),
@@ -191,7 +191,7 @@ def predict(
     **reading: Any,
 ) -> None:
     loaded, options = file.read(model), ReadOptions(**reading)
-    inputs = [model, *input_files(data)]
+    inputs: list[outputs.PathLike] = [model, *input_files(data)]
     if output is not None:
         outputs.check_output(output, inputs)
     if level is not None and not interval:
@@ -200,14 +200,17 @@ def predict(
 
     def predicted() -> Iterator[Any]:
         nonlocal first, rows, surprises
-        for table in [read_table(data, options, tables.expectation(loaded))]:
-            typist = tables.typist_for(loaded, table, options)
+        for typist in typists(loaded, data, options, Budget.of(memory)):
             batch = tables.from_table(loaded, typist).with_offset(None)
             kept = {name: typist.table.columns[name] for name in resolve_all(typist.table, keep)}
             yield writing.to_table(
                 kept, results.columns(batch, interval, level, explain), batch.damaged
             )
-            first, rows, surprises = first or typist, rows + table.rows, surprises + batch.surprises
+            first, rows, surprises = (
+                first or typist,
+                rows + typist.table.rows,
+                surprises + batch.surprises,
+            )
             damage.extend(reason for _, reason in sorted(batch.damaged.items()))
         if not rows:
             raise InputError("There are no rows to predict: the table is empty.")

@@ -25,7 +25,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-Text, Number, Whole = str | None, float | None, int | None
+Text = str | None
+Number = float | None
+Whole = int | None
 
 
 def _run(action: str, arguments: dict[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """A run of typed rows that are ready to train on, and the account of those that were not."""
 
 import hashlib
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 
 from slopewise.arrays import Array
 from slopewise.blocks import Block
-from slopewise.datasets.dataset import RowKeys
+from slopewise.datasets.dataset import AnyEncoder, RowKeys
 from slopewise.datasets.plan import Plan
 from slopewise.encoders.features import Survey
 from slopewise.encoders.table import TableEncoder
@@ -32,6 +33,7 @@ class Chunk:
     offset: Array | None = None
     clusters: Array | None = None
     groups: Array | None = None
+    matrix: Array | None = None  # instead of columns, for a partition of an array
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -45,18 +47,34 @@ class Chunk:
                 return [column.take(rows) for column in values]
             return None if values is None else values[rows]
 
-        rest = (self.numbers, self.weights, self.target, self.offset, self.clusters, self.groups)
+        rest = (
+            self.numbers,
+            self.weights,
+            self.target,
+            self.offset,
+            self.clusters,
+            self.groups,
+            self.matrix,
+        )
         return Chunk({name: c.take(rows) for name, c in self.columns.items()}, *map(part, rest))
+
+    def with_weight(self) -> "Chunk":
+        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
 
     @cached_property
     def survey(self) -> tuple[Survey, ...]:
         weights = None if (self.weights == 1).all() else self.weights
         return tuple(Survey.of(column, weights) for column in self.columns.values())
 
-    def encode(self, encoder: TableEncoder) -> Block:
-        block = encoder.encode(self.columns, self.numbers)
+    def encode(self, encoder: AnyEncoder) -> Block:
+        block = (
+            encoder.encode(self.columns, self.numbers)
+            if isinstance(encoder, TableEncoder)
+            else encoder.encode(self.matrix)
+        )
         return replace(
             block,
+            numbers=self.numbers,
             weights=self.weights,
             target=self.target,
             offset=self.offset,
@@ -92,12 +110,11 @@ class Account:
 
 
 def damage_note(reasons: list[str], rows: int, action: str) -> Note:
-    others = [reason.split(",")[0].split(" has ")[0].lower() for reason in reasons[3:_MOST_LINES]]
-    also = (
-        f" Also {listing(others + [f'{rows - 3 - len(others):,} more'] * (rows > 3 + len(others)), _MOST_LINES)}."
-        if others
-        else ""
-    )
+    """The first few in full, and the places of the others."""
+    places = [re.sub(r"(, column | has ).*", "", why, flags=re.S) for why in reasons[3:_MOST_LINES]]
+    if rows > 3 + len(places):
+        places.append(f"{rows - 3 - len(places):,} more")
+    also = f" Also: {listing(places, _MOST_LINES)}." if places else ""
     return Note("bad_rows", f"{action} {count(rows, 'damaged row')}. {' '.join(reasons[:3])}{also}")
 
 
@@ -107,7 +124,8 @@ def read_weights(typist: Typist, name: str | None) -> Array:
     weights = typist.numbers(name).values
     if (weights < 0).any():
         raise InputError(
-            f"{typist.cell(name, int(np.argmax(weights < 0)))} is negative, which a weight cannot be."
+            f"{typist.cell(name, int(np.argmax(weights < 0)))} is negative, which a weight cannot "
+            "be."
         )
     return weights
 
@@ -117,23 +135,21 @@ def read_offset(typist: Typist, names: tuple[str, ...]) -> Array | None:
 
 
 def _read_ids(typist: Typist, name: str | None, absent: dict[str, Array]) -> Array | None:
-    """A hash of each label, so that separate chunks agree without a shared list."""
     if name is None:
         return None
     labels = typist.labels(name, limited=False)
     absent[name] = labels.missing
-    digests = b"".join(
-        hashlib.blake2b(key_of(x).encode(), digest_size=8).digest() for x in labels.labels
-    )
-    return np.append(np.frombuffer(digests, np.int64), 0)[labels.codes]
+    return hashed(labels.labels, labels.codes)
+
+
+def hashed(labels: list[Any], codes: Array) -> Array:
+    """A hash of each row's label, so that separate chunks agree without a shared list."""
+    digests = b"".join(hashlib.blake2b(key_of(x).encode(), digest_size=8).digest() for x in labels)
+    return np.append(np.frombuffer(digests, np.int64), 0)[codes]
 
 
 def make_chunk(
-    typist: Typist,
-    plan: Plan,
-    columns: dict[str, Column],
-    targets: list[Column],
-    first_row: int = 0,
+    typist: Typist, plan: Plan, columns: dict[str, Column], targets: list[Column]
 ) -> tuple[Chunk, Account]:
     roles, rows = plan.roles, typist.table.rows
     absent: dict[str, Array] = {}  # in the columns that cannot be filled in
@@ -161,13 +177,13 @@ def make_chunk(
         drop("for having no target", column.missing)
     for name, missing in absent.items():
         if plan.missing != "drop" and (missing & keep).any():
-            place = typist.table.place(int(np.argmax(missing & keep))).capitalize()
+            place = typist.table.where(int(np.argmax(missing & keep)))
             raise InputError(
                 f"{place} has no value in column {quote(name)}. Fill it in, or pass --missing drop."
             )
         drop("for missing values", missing)
     drop("for having a weight of zero", weights == 0)
-    chunk = Chunk(columns, first_row + np.arange(rows), weights, targets, offset, clusters, groups)
+    chunk = Chunk(columns, np.arange(rows), weights, targets, offset, clusters, groups)
     damage = [typist.damaged[row] for row in sorted(typist.damaged)[:_MOST_LINES]]
     return chunk if keep.all() else chunk.take(np.flatnonzero(keep)), Account(rows, dropped, damage)
 

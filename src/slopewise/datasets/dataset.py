@@ -31,6 +31,11 @@ class Dataset(ABC):
     reading: Reading
 
     @property
+    def depth(self) -> int:
+        """How many selections streamed rows have been through; each must hash them differently."""
+        return 0
+
+    @property
     @abstractmethod
     def rows(self) -> int:
         """How many there are; for a selection of streamed rows, an upper bound."""

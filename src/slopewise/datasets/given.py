@@ -11,7 +11,15 @@ from slopewise.datasets.matrix import MatrixDataset
 from slopewise.datasets.targets import class_target, linear_target, to_ids
 from slopewise.encoders.matrix import MatrixEncoder
 from slopewise.errors import InputError
-from slopewise.inputs import fit_offset, is_frame, is_path, to_matrix, to_offset, to_weights
+from slopewise.inputs import (
+    fit_offset,
+    is_dask,
+    is_frame,
+    is_path,
+    to_matrix,
+    to_offset,
+    to_weights,
+)
 from slopewise.model import Label, Reading, Target
 
 
@@ -29,6 +37,10 @@ def open_given(
         raise InputError(
             "X must be an array or a dataframe. To fit a file, call slopewise.fit(path)."
         )
+    if is_dask(X):
+        from slopewise.datasets.collections import open_collection
+
+        return open_collection(X, y, classifies, positive, weights, offset, clusters, groups)
     table = names = None
     if is_frame(X):
         from slopewise.tables.frames import from_frame, is_plain_numbers
@@ -84,8 +96,7 @@ def _open_frame(
 
     typist = Typist(table, ReadOptions())
     plan, columns = make_plan(typist, Roles(), TableOptions(), keep_numbers=True)
-    chunk = Chunk(columns, np.arange(table.rows), target=values, **per_row)
-    chunk = chunk if chunk.weights.all() else chunk.take(np.flatnonzero(chunk.weights))
+    chunk = Chunk(columns, np.arange(table.rows), target=values, **per_row).with_weight()
     reading = replace(
         reading, columns=tuple(table.columns), had_header=table.has_header, decimal=typist.mark
     )

@@ -22,7 +22,8 @@ def leak_notes(chunk: Chunk, target: Target) -> list[Note]:
     if not leaks or (len(some.columns) == 1 and not target.classifies):
         return []
     message = (
-        f"{listing(leaks)} alone give{'s' * (len(leaks) == 1)} the target away. If that is not known when a "
+        f"{listing(leaks)} alone give{'s' * (len(leaks) == 1)} the target away. If that is not "
+        "known when a "
         "prediction is needed, leave it out with --ignore: the scores are too good to be true."
     )
     return [Note("leak", message)]
@@ -54,7 +55,7 @@ def _gives_class(column: Column, codes: Array) -> bool:
     changes = np.diff(codes[order]) != 0
     tied = (np.diff(values[order]) == 0) & changes
     present = np.count_nonzero(np.bincount(codes))
-    return present > 1 and not tied.any() and changes.sum() <= present - 1 + allowed
+    return bool(present > 1 and not tied.any() and changes.sum() <= present - 1 + allowed)
 
 
 def _gives_number(column: Column, values: Array) -> bool:

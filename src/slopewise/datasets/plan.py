@@ -16,6 +16,7 @@ from slopewise.tables.columns import Column, Labels, Numbers
 from slopewise.tables.table import Table
 from slopewise.tables.typist import Typist, Unusable
 
+EMPTY = "no values"
 _ID_WORDS = {"id", "uid", "uuid", "guid", "번호"}
 _SERIAL_WORDS = {
     "no",
@@ -57,15 +58,14 @@ class Roles:
     groups: str | None = None
 
     def parts(self) -> dict[str, str]:
-        parts = {
-            self.groups: "the groups",
-            self.cluster: "the clusters",
-            self.weights: "the weights",
-        }
-        parts |= dict.fromkeys(self.offsets, "an offset") | dict.fromkeys(
-            self.targets, "the target"
-        )
-        return {name: part for name, part in parts.items() if name is not None}
+        pairs = [
+            (self.groups, "the groups"),
+            (self.cluster, "the clusters"),
+            (self.weights, "the weights"),
+        ]
+        pairs += [(name, "an offset") for name in self.offsets]
+        pairs += [(name, "the target") for name in self.targets]
+        return {name: part for name, part in pairs if name is not None}
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ def find_roles(table: Table, options: TableOptions) -> Roles:
 def make_plan(
     typist: Typist, roles: Roles, options: TableOptions, keep_numbers: bool = False
 ) -> tuple[Plan, dict[str, Column]]:
-    """Also returns the features, read. ``keep_numbers`` keeps numeric columns, whatever they are."""
+    """Also returns the features, read. ``keep_numbers`` keeps every numeric column."""
     table, parts = typist.table, roles.parts()
     ignored, categorical = (
         resolve_all(table, options.ignore),
@@ -166,7 +166,7 @@ def make_plan(
         ):
             column = _judge_numbers(name, column, name in table.unnamed)
         if not isinstance(column, Unusable) and column.missing.all() and not keep_numbers:
-            column = Unusable("no values")
+            column = Unusable(EMPTY)
         if isinstance(column, Unusable):
             left_out[name] = column.reason
         else:

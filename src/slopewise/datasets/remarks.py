@@ -26,7 +26,7 @@ def reading_note(typist: Typist, rows: int) -> Note:
 
 
 def column_notes(plan: Plan, surveys: Iterable[Survey]) -> list[Note]:
-    filled, levelled, notes = [], [], []
+    filled, levelled, notes = list[str](), list[str](), []
     for feature, survey in zip(plan.features, surveys, strict=True):
         notes += _look_alikes(feature.name, survey)
         if survey.missing:
@@ -48,7 +48,10 @@ def _look_alikes(name: str, survey: Survey) -> list[Note]:
             re.sub(r"(?<!\d)[ ._'-]+(?=\w)|[.,;!]+$", "", key) if key[:1].isalpha() else key
         ].append(spelling)
     alike = [" and ".join(map(quote, group[:3])) for group in spellings.values() if len(group) > 1]
-    message = f"In {name}, {'; '.join(alike[:5])} look alike but are separate levels. Mend any typing error."
+    message = (
+        f"In {name}, {'; '.join(alike[:5])} look alike but are separate levels. Mend any typing "
+        "error."
+    )
     return [Note("similar_levels", message)] * bool(alike)
 
 

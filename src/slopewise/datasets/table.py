@@ -43,7 +43,6 @@ class TableDataset(Dataset):
         return learn(self.plan, self.chunk.survey, fit_intercept, self.rows)
 
     def source(self, encoder: AnyEncoder) -> Source:
-        assert isinstance(encoder, TableEncoder)
         return MemorySource.of(self.chunk.encode(encoder))
 
 

@@ -67,6 +67,7 @@ class TargetSurvey:
         return TargetSurvey(self.rows + other.rows, values, self.labels + other.labels, one_hot)
 
     def decide(self, names: tuple[str, ...], model: str | None, positive: Label | None) -> Target:
+        """``model`` is a kind, "classes" for either classifier, or None to choose."""
         if len(names) > 1:
             if model == "linear" or not (model or self.one_hot):
                 return Target("linear", names)
@@ -79,7 +80,7 @@ class TargetSurvey:
         whole = bool(
             (self.values == np.floor(self.values)).all() and (np.abs(self.values) < 2**53).all()
         )
-        classes = tuple(self.labels.spellings[key] for key in self.labels.keys())
+        classes = tuple(self.labels.spellings[key] for key in self.labels.ordered_keys())
         if not classes:
             distinct = len(self.values)
             few = distinct <= 2 or (whole and distinct <= _FEW and self.rows >= 2 * distinct)
@@ -87,18 +88,20 @@ class TargetSurvey:
                 return Target("linear", names)
             if distinct > 2 and not whole:
                 raise InputError(
-                    f"The target {quote(names[0])} holds measurements, not classes. Use --model linear."
+                    f"The target {quote(names[0])} holds measurements, not classes. Use --model "
+                    "linear."
                 )
             classes = tuple((self.values.astype(np.int64) if whole else self.values).tolist())
-        if len(classes) > 2 and positive is not None and model != "softmax":
+        if len(classes) > 2 and positive is not None and model in (None, "logistic"):
             chosen = classes[find_class(classes, positive)]
             return Target("logistic", names, (f"not {chosen}", str(chosen)), against_rest=True)
         if len(classes) > 2 and model == "logistic":
             raise InputError(
-                f"The target {quote(names[0])} has {count(len(classes), 'class', 'classes')}, but a logistic model has two. "
+                f"The target {quote(names[0])} has {count(len(classes), 'class', 'classes')}, but "
+                "a logistic model has two. "
                 "Use --model softmax, or set one against the rest with --positive."
             )
-        return classifier(names[0], classes, positive, model)
+        return classifier(names[0], classes, positive, None if model == "classes" else model)
 
 
 def code_target(target: Target, columns: list[Column]) -> Array:

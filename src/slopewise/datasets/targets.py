@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise import limits
 from slopewise.arrays import Array
+from slopewise.devices import to_host
 from slopewise.errors import InputError, SlopewiseWarning
 from slopewise.inputs import check_finite, check_length, is_sparse, to_numbers
 from slopewise.model import Label, Target
@@ -47,7 +48,7 @@ def linear_target(y: Any, rows: int) -> tuple[Target, Array]:
 def to_labels(y: Any, rows: int) -> Array:
     """``y`` as one label for each row. One-hot rows become the numbers of their columns."""
     _check_given(y)
-    labels = np.asarray(y)
+    labels = np.asarray(to_host(y))
     if labels.ndim == 2 and labels.shape[1] == 1:
         exceptions = sys.modules.get("sklearn.exceptions")
         warnings.warn(
@@ -104,8 +105,7 @@ def class_target(y: Any, weights: Array, positive: Label | None) -> tuple[Target
     if not weights.all():  # a class whose rows have no weight is not there
         present = np.bincount(codes, weights, len(found)) > 0
         found, codes = found[present], np.maximum(np.cumsum(present, dtype=np.int32) - 1, 0)[codes]
-    name = _target_names(y, 1)[0] if np.ndim(np.asarray(y)) == 1 else "y"
-    target = classifier(name, tuple(found.tolist()), positive)
+    target = classifier(_target_names(y, 1)[0], tuple(found.tolist()), positive)
     return target, codes if target.positive else 1 - codes
 
 
@@ -126,7 +126,7 @@ def to_ids(values: Any, name: str, rows: int) -> Array | None:
     """A number for each cluster or group."""
     if values is None:
         return None
-    labels = np.asarray(values)
+    labels = np.asarray(to_host(values))
     if labels.ndim != 1:
         raise InputError(f"{name} must have one label for each row.")
     check_length(labels, name, rows)

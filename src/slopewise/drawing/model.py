@@ -55,7 +55,8 @@ def importance(ax: Axes, model: Model) -> Axes:
     return finish(ax, "What matters most", "SD of its part of the score")
 
 
-def effect(ax: Axes, model: Model, column: str) -> Axes:
+def effect(ax: Axes, model: Model, column: str, ends: tuple[float, float] | None = None) -> Axes:
+    """``ends`` gives several figures one scale."""
     found = effects.effect(model, column)
     shown = np.sort(np.argsort(-np.ptp(found.values, axis=1), kind="stable")[:5])
     what = label(found.labels[0], 20) if len(found.labels) == 1 else ""
@@ -84,8 +85,11 @@ def effect(ax: Axes, model: Model, column: str) -> Axes:
         ]
         finish(ax, label(column, 36), y=what)
     ax.xaxis.set_major_locator(MaxNLocator(3 if found.feature.kind == "date" else 5))
-    if model.target.classifies and len(found.labels) <= 10:
-        (ax.set_xlim if found.feature.kind == "category" else ax.set_ylim)(-0.03, 1.03)
+    if ends is not None and ends[0] < ends[1]:
+        margin = 0.04 * (ends[1] - ends[0])
+        (ax.set_xlim if found.feature.kind == "category" else ax.set_ylim)(
+            ends[0] - margin, ends[1] + margin
+        )
     if len(lines) > 1:
         legend(ax, lines, [found.labels[k] for k in shown])
     return ax
@@ -132,6 +136,8 @@ def validation_curve(ax: Axes, model: Model) -> Axes:
     )
     ax.plot(tuning.alphas, tuning.losses, color=BLUE)
     _alpha_axis(ax, model.record.alpha)
+    if 0 < 20 * tuning.losses.min() < tuning.losses.max():
+        ax.set_yscale("log")
     return finish(
         ax,
         f"Validation curve: alpha={model.record.alpha:.3g} chosen",

@@ -68,5 +68,6 @@ def fit_fonts(ax: Axes) -> bool:
     fonts.sort(key=lambda font: (not font.name.startswith(_LIKELY_FONTS), font.name))
     found = next((font.name for font in fonts if wanted <= _characters(font.fname)), None)
     for text in texts if found else []:
+        text.set_fontweight("normal")  # few such fonts have a bold face
         text.set_fontfamily([*text.get_fontfamily(), str(found)])
     return found is not None

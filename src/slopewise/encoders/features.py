@@ -85,7 +85,7 @@ class Survey:
         missing, ordered = self.missing + other.missing, self.ordered or other.ordered
         return Survey(weight, mean, missing, self.levels + other.levels, spellings, ordered)
 
-    def keys(self) -> list[str]:
+    def ordered_keys(self) -> list[str]:
         """The levels that have weight, in the dataframe's order or else sorted."""
         if not self.ordered:
             return sorted(self.levels, key=sort_key)
@@ -98,7 +98,7 @@ class Survey:
         limits.check(
             f"levels in column {quote(feature.name)}", len(self.levels), limits.LEVELS, cure
         )
-        keys, total = self.keys(), sum(self.levels.values())
+        keys, total = self.ordered_keys(), sum(self.levels.values())
         if reference is not None and key_of(reference) in self.levels:
             keys.insert(0, keys.pop(keys.index(key_of(reference))))
         levels = tuple(tidy(self.spellings.get(key, MISSING_LEVEL)) for key in keys)

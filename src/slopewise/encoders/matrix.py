@@ -8,6 +8,8 @@ import numpy as np
 
 from slopewise.arrays import Array
 from slopewise.blocks import Block, DenseRows, ScatteredRows
+from slopewise.blocks.device import DeviceRows
+from slopewise.devices import is_foreign
 from slopewise.encoders.encoder import Encoder, Group
 from slopewise.inputs import is_sparse
 
@@ -63,14 +65,16 @@ class MatrixEncoder(Encoder):
         rows = matrix.shape[0]
         numbers, weights = range(first_row, first_row + rows), np.broadcast_to(1.0, rows)
         if self.lifted is None:
-            return Block(DenseRows(matrix), None, numbers, weights)
+            return Block(
+                (DeviceRows if is_foreign(matrix) else DenseRows)(matrix), None, numbers, weights
+            )
         dense = matrix[:, list(self.lifted)].toarray() if self.lifted else np.zeros((rows, 0))
         scattered = ScatteredRows(matrix.indptr, matrix.indices, matrix.data, self.width)
         return Block(DenseRows(dense), scattered, numbers, weights)
 
 
 def far_columns(matrix: Any) -> Array:
-    """The columns of a sparse matrix that need centring. They are all but full, so few rows tell."""
+    """The sparse columns that need centring. They are all but full, so few rows tell."""
     if not is_sparse(matrix):
         return np.zeros(0, dtype=int)
     rows = np.unique(np.linspace(0, matrix.shape[0] - 1, 64).astype(int))

@@ -15,7 +15,7 @@ from slopewise.tables.cells import MISSING
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """``table[:, cell] * (product of the numbers - centre)``, the cell being given by the levels."""
+    """``table[:, cell] * (product of the numbers - centre)``, where the levels give the cell."""
 
     piece: Piece
     table: Array  # outputs by cells

@@ -94,7 +94,7 @@ def _read(feature: Feature, recipe: Recipe, dialect: str) -> str:
     column = _column(feature.name)
     text = f"LOWER(TRIM(CAST({column} AS TEXT)))"
     if feature.kind == "category":
-        spellings, by_level = recipe.spellings(feature), defaultdict(set)
+        spellings, by_level = recipe.spellings(feature), defaultdict[int, set[str]](set)
         for spelling, level in spellings.items():
             if level < len(feature.levels):  # some engines lower only ASCII letters
                 by_level[level] |= {spelling.lower(), spelling.translate(_ASCII_LOWER)}

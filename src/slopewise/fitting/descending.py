@@ -67,8 +67,14 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Esti
         if settings.rate(settings.epochs) > 2 * stable_rate(objective, settings) and _bounces(
             solution.history
         ):
-            advice = f"The cost jumps about, so the steps are too large. {advise_rate(objective, settings)}"
-        message = f"Gradient descent ended after {count(settings.epochs, 'epoch')} at a cost of {factor * solution.value:.6g}, {distance}."
+            advice = (
+                "The cost jumps about, so the steps are too large. "
+                f"{advise_rate(objective, settings)}"
+            )
+        message = (
+            f"Gradient descent ended after {count(settings.epochs, 'epoch')} at a cost of "
+            f"{factor * solution.value:.6g}, {distance}."
+        )
         notes.append(
             Note("convergence", f"{message} {advice}") if gap > _FAR else Note("descent", message)
         )
@@ -104,7 +110,8 @@ def starting_weights(problem: Problem, objective: Objective, settings: GradientD
         )
         if not shaped or intercept.size not in (1, outputs):
             raise InputError(
-                f"start must be a coef of shape ({outputs}, {len(slots)}) and an intercept of shape "
+                f"start must be a coef of shape ({outputs}, {len(slots)}) and an intercept of "
+                "shape "
                 f"({outputs},); not {coef.shape} and {intercept.shape}."
             )
         weights[:, slots], weights[:, 0] = coef, intercept.ravel()

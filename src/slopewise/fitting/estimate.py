@@ -99,7 +99,10 @@ def from_minimum(
 def _why_too_large(problem: Problem, objective: Objective) -> str | None:
     terms, rows = objective.basis.size, problem.moments.effective_rows
     if hessian_size(objective) > LARGEST_HESSIAN:
-        return f"has {count(max(objective.size, hessian_size(objective)), 'parameter')}, more than {LARGEST_HESSIAN:,}"
+        return (
+            f"has {count(max(objective.size, hessian_size(objective)), 'parameter')}, more than "
+            f"{LARGEST_HESSIAN:,}"
+        )
     if terms > rows:
         return f"has more terms ({terms:,}) than rows ({problem.moments.rows:,})"
     return None
@@ -111,7 +114,8 @@ def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> 
     note = Note(
         "separation",
         f"No finite estimate exists: {_explain(problem, separation)}. A weak ridge "
-        f"(alpha={problem.weak_alpha:.3g}) holds {problem.encoder.name_slots(np.flatnonzero(separation.slots), 30)}. "
+        f"(alpha={problem.weak_alpha:.3g}) holds "
+        f"{problem.encoder.name_slots(np.flatnonzero(separation.slots), 30)}. "
         "Those estimates show a direction, not a size, and have no p-values.",
     )
     found = from_minimum(
@@ -127,7 +131,8 @@ def _explain(problem: Problem, separation: Separation) -> str:
 def _separation_error(problem: Problem, separation: Separation) -> SeparationError:
     firth = ", use Firth's method (firth)" if problem.target.kind == "logistic" else ""
     return SeparationError(
-        f"No finite estimate exists without a penalty: {_explain(problem, separation)}. Leave alpha "
+        f"No finite estimate exists without a penalty: {_explain(problem, separation)}. Leave "
+        "alpha "
         f'at "auto", give these terms a penalty{firth}, or leave them out.'
     )
 

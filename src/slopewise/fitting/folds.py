@@ -1,7 +1,7 @@
 """Split rows into training and held-out parts."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -43,7 +43,11 @@ def splits(dataset: Dataset, cv: Any) -> Iterator[Split]:
         yield from _given_splits(dataset, keys, cv)
         return
     if keys is None:
-        fold_of = partial(_streamed_folds, folds=folds, rows=dataset.rows)
+        fold_of = partial(
+            _streamed_folds,
+            folds=replace(folds, seed=folds.seed + 1000 * dataset.depth),
+            rows=dataset.rows,
+        )
         present = list(range(folds.count))
     else:
         assigned = _assign(keys, folds, dataset.target.classifies)

@@ -1,6 +1,7 @@
 """Encoded rows, measured and checked, from which objectives are made."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -8,8 +9,10 @@ import numpy as np
 from slopewise import limits
 from slopewise.arrays import Array
 from slopewise.blocks import Block, Moments, measure
+from slopewise.blocks.device import DeviceRows
 from slopewise.checks import check_number
 from slopewise.datasets.dataset import AnyEncoder, Dataset
+from slopewise.devices import Device
 from slopewise.errors import InputError
 from slopewise.fitting.settings import Settings
 from slopewise.inputs import to_numbers
@@ -18,7 +21,7 @@ from slopewise.model.target import find_class
 from slopewise.notes import count, listing, quote, unknown
 from slopewise.objective import Basis, Objective
 from slopewise.penalty import Penalty
-from slopewise.sources import Source
+from slopewise.sources import MemorySource, Source
 
 WEAK_RIDGE = 0.25  # over the rows: a normal prior of standard deviation 2 on a scaled coefficient
 
@@ -47,17 +50,24 @@ class Problem:
             if settings.fit_intercept
             else np.hypot(moments.deviation, moments.mean)
         )
-        self.free = self.is_term & (size > 0)
+        self.free: Array = self.is_term & (size > 0)
         self.free[0] = settings.fit_intercept
-        spread = np.where(moments.deviation > 0, moments.deviation, np.abs(moments.mean))
-        self.spread = np.where(spread > 0, spread, 1)
+        spread: Array = np.where(moments.deviation > 0, moments.deviation, np.abs(moments.mean))
+        self.spread: Array = np.where(spread > 0, spread, 1)
         self.centre = moments.dense_mean if settings.fit_intercept else None
         self.source = source.map(partial(Block.centred, centre=self.centre))
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings) -> "Problem":
         encoder = dataset.learn_encoder(settings.fit_intercept)
-        return cls(dataset.source(encoder), encoder, dataset.target, settings)
+        source = dataset.source(encoder)
+        if settings.device not in (None, "cpu"):
+            if not isinstance(source, MemorySource) or getattr(encoder, "lifted", None) is not None:
+                raise InputError(
+                    "device moves dense data that is in memory; this is sparse or streamed."
+                )
+            source = source.map(partial(_move, device=Device.named(str(settings.device))))
+        return cls(source, encoder, dataset.target, settings)
 
     def _class_weights(self, source: Source) -> tuple[Array | None, float]:
         wanted, classes = self.settings.class_weight, self.target.coded
@@ -158,6 +168,12 @@ class Problem:
             shift = self.moments.mean * (np.arange(self.encoder.slots) >= self.moments.dense.stop)
         basis = Basis.of(self.free, self.spread, shift)
         return Objective(self.source, self.target.loss, self.moments, basis, penalty)
+
+
+def _move(block: Block, device: Device) -> Block:
+    if isinstance(block.dense, DeviceRows) and block.dense.device == device:
+        return block
+    return replace(block, dense=DeviceRows(device.put(block.dense.take(slice(None)))))
 
 
 def _weigh_classes(block: Block, factors: Array) -> Block:

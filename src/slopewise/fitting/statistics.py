@@ -141,7 +141,7 @@ class Inference:
         )
 
     def _moved(self, slots: Array, point: Array | float) -> Array:
-        """The intercept and terms, with the intercept taken where the dense columns are ``point``."""
+        """The terms, and the intercept taken where the dense columns are ``point``."""
         moved = slots[..., self.columns]
         if (centre := self.found.centre) is not None:
             moved[..., 0] += slots[..., 1 : 1 + len(centre)] @ (point - centre)
@@ -268,7 +268,8 @@ class Inference:
         spreads[basis.plain[1:]] = (
             gram.diagonal()[plain] - gram[0, plain] ** 2 / gram[0, 0]
         ) * basis.scale[basis.plain[1:]] ** 2
-        # Slots that derived columns stand in for are inflated a millionfold; their spread is near enough.
+        # Slots that derived columns stand in for are inflated a millionfold; their spread is near
+        # enough.
         spreads = np.where(np.isnan(spreads), gram[0, 0] * basis.scale**2, spreads)
         inflation = np.where(self._fitted, (spreads * (root**2).sum(axis=0))[self.columns], np.nan)[
             1:
@@ -278,8 +279,10 @@ class Inference:
         ]
         if len(high):
             message = (
-                f"{self.encoder.name_slots(high)} {'are' if len(high) > 1 else 'is'} closely tied to other terms "
-                f"(variance inflation above {_HIGH_INFLATION}). Predictions are unharmed, but single coefficients are uncertain."
+                f"{self.encoder.name_slots(high)} {'are' if len(high) > 1 else 'is'} closely tied "
+                "to other terms "
+                f"(variance inflation above {_HIGH_INFLATION}). Predictions are unharmed, but "
+                "single coefficients are uncertain."
             )
             self.notes.append(Note("collinearity", message))
         return inflation
@@ -300,8 +303,10 @@ class Inference:
             if n < _EVENTS_PER_TERM * terms
         ]:
             message = (
-                f"Class {listing(few, 6)} {'have' if len(few) > 1 else 'has'} fewer than {_EVENTS_PER_TERM} rows for each of the "
-                f"{count(terms, 'term')} ({events.min() / terms:.2g} at the least), so estimates and p-values may be unreliable."
+                f"Class {listing(few, 6)} {'have' if len(few) > 1 else 'has'} fewer than "
+                f"{_EVENTS_PER_TERM} rows for each of the "
+                f"{count(terms, 'term')} ({events.min() / terms:.2g} at the least), so estimates "
+                "and p-values may be unreliable."
             )
             self.notes.append(Note("few_events", message))
 

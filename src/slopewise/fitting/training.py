@@ -71,8 +71,8 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         result=replace(model.record.result, notes=notes),
         columns=opened.columns,
         statistics=statistics,
-        train=on_train and on_train.figures(model.target),
-        held_out=held_out and {"method": method, **held_out.figures(model.target)},
+        train=on_train.figures(model.target) if on_train else None,
+        held_out={"method": method, **held_out.figures(model.target)} if held_out else None,
     )
     return Trained(replace(model, record=record), on_train, held_out)
 
@@ -216,7 +216,8 @@ def _hold_out(
         notes.append(
             Note(
                 "folds",
-                f"Held-out figures lack {count(len(faults), 'fold')} that could not be fitted. {faults[0]}",
+                f"Held-out figures lack {count(len(faults), 'fold')} that could not be fitted. "
+                f"{faults[0]}",
             )
         )
     keys = dataset.keys()
@@ -231,7 +232,8 @@ def _hold_out(
             notes.append(
                 Note(
                     "rare_class",
-                    f"Class {listing(rare)} is too rare to be in every fold, so held-out figures say little about it.{lone}",
+                    f"Class {listing(rare)} is too rare to be in every fold, so held-out figures "
+                    f"say little about it.{lone}",
                 )
             )
     if not sums:

@@ -37,7 +37,7 @@ def wald(estimates: Array, root: Array) -> float | None:
     scale = np.linalg.norm(root, axis=0)
     if not len(estimates) or not (scale > 0).all():
         return None
-    upper = np.linalg.qr(root / scale, mode="r")
+    upper: Array = np.linalg.qr(root / scale, mode="r")
     if len(upper) < len(estimates) or np.abs(upper.diagonal()).min() < 1e-7:
         return None
     whitened = np.linalg.solve(upper.T, estimates / scale)

@@ -64,7 +64,7 @@ def explain(separation: Separation, source: Source, encoder: Encoder, target: Ta
         if alone.any():
             which = "the classes" if alone.all() else named(alone)
             causes.append(f"{encoder.slot_name(1 + column)} separates {which}")
-    for level in np.flatnonzero(found.levels.any(axis=0) & ~found.levels.all(axis=0)):
+    for level in np.flatnonzero(found.levels.any(axis=0) & ~found.levels.all(axis=0)).tolist():
         absent = found.levels[:, level] == 0
         causes.append(
             f"{encoder.slot_name(1 + encoder.dense + level)} has no rows of {named(absent)}"
@@ -80,4 +80,7 @@ def explain(separation: Separation, source: Source, encoder: Encoder, target: Ta
         else named(apart if apart.any() else separation.pairs.any(axis=1))
     )
     slots = np.flatnonzero(separation.slots)
-    return f"{encoder.name_slots(slots, 30)} {'together separate' if len(slots) > 1 else 'separates'} {which}"
+    return (
+        f"{encoder.name_slots(slots, 30)} "
+        f"{'together separate' if len(slots) > 1 else 'separates'} {which}"
+    )

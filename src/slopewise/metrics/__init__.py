@@ -6,6 +6,7 @@ from slopewise.metrics.errors import ErrorSums
 from slopewise.model.model import Scorer
 from slopewise.sources import Source
 
+__all__ = ["ClassSums", "ErrorSums", "Sums", "score"]
 Sums = ClassSums | ErrorSums
 
 

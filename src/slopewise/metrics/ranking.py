@@ -55,16 +55,27 @@ class Scores:
 
     @classmethod
     def of(cls, log_odds: Array, positive: Array, weights: Array, all_rows: int) -> "Scores":
-        classes = len(log_odds)
-        if all_rows * classes <= _EXACT_UP_TO:
-            return cls([(log_odds, positive, weights)])
-        bins = max(_HISTOGRAM_CELLS // classes, 1024)
-        places = np.clip((log_odds + _REACH) * (bins / (2 * _REACH)), 0, bins - 1).astype(np.intp)
-        counts = [np.bincount(line, weights, 2 * bins) for line in places + bins * positive]
-        return cls([], np.reshape(counts, (classes, 2, bins)))
+        exact = cls([(log_odds, positive, weights)])
+        return exact if all_rows * len(log_odds) <= _EXACT_UP_TO else cls([], exact._binned())
+
+    def _binned(self) -> Array:
+        histogram = self.histogram
+        for log_odds, positive, weights in self.parts:
+            bins = max(_HISTOGRAM_CELLS // len(log_odds), 1024)
+            places = np.clip((log_odds + _REACH) * (bins / (2 * _REACH)), 0, bins - 1).astype(
+                np.intp
+            )
+            counts = [np.bincount(line, weights, 2 * bins) for line in places + bins * positive]
+            histogram = histogram + np.reshape(counts, (len(log_odds), 2, bins))
+        return histogram
 
     def __add__(self, other: "Scores") -> "Scores":
-        return Scores(self.parts + other.parts, self.histogram + other.histogram)
+        both = Scores(self.parts + other.parts, self.histogram + other.histogram)
+        exact = (
+            np.ndim(both.histogram) == 0
+            and sum(part[0].size for part in both.parts) <= _EXACT_UP_TO
+        )
+        return both if exact else Scores([], both._binned())
 
     def ranking(self, line: int) -> Ranking:
         if not self.parts:

@@ -73,7 +73,7 @@ class Model:
 
     @cached_property
     def shown(self) -> Array:
-        """Intercepts and coefficients as tables give them: unpenalised softmax against class one."""
+        """Intercepts and coefficients as tables give them; plain softmax is against class one."""
         table = np.column_stack([self.intercept, self.coef])
         return table[1:] - table[0] if self.is_against_first else table
 

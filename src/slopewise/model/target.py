@@ -33,7 +33,7 @@ class Target:
 
     @property
     def order(self) -> slice:
-        """From sorted classes to the order of their codes, where the positive one is 1, and back."""
+        """From sorted classes to their codes' order, where the positive one is 1, and back."""
         return slice(None, None, 1 if self.positive else -1)
 
     @property

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slopewise.arrays import Array
-from slopewise.blocks import Block, Moments
+from slopewise.blocks import Block, LossSums, Moments
 from slopewise.blocks.moments import EPSILON
 from slopewise.losses import ClassLoss, Loss, Softmax, Squared
 from slopewise.objective import sums
@@ -71,12 +71,25 @@ class Objective:
         return self.quadratic[0] if known else self.evaluate(self.start())
 
     def evaluate(self, params: Array) -> Point:
-        coef, weight = self.basis.coefficients(params), self.moments.weight
-        loss, hits, gradient = self.source.reduce(
-            partial(Block.loss_sums, loss=self.loss, coef=coef)
+        coef = self.basis.coefficients(params)
+        return self._point(
+            params, coef, self.source.reduce(partial(Block.loss_sums, loss=self.loss, coef=coef))
         )
+
+    def evaluate_with_hessian(self, params: Array) -> tuple[Point, Array]:
+        """Both in one pass, for a classifier."""
+        basis, loss, coef = self.basis, self.loss, self.basis.coefficients(params)
+        first, second = self.source.reduce(
+            lambda block: (block.loss_sums(loss, coef), sums.hessian(block, basis, loss, coef))
+        )
+        return self._point(params, coef, first), self._hessian(second)
+
+    def _point(self, params: Array, coef: Array, totals: LossSums) -> Point:
+        (loss, hits, gradient), weight = totals, self.moments.weight
         value = loss / weight
-        gradient *= 1 / weight
+        gradient = np.multiply(
+            gradient, 1 / weight, out=gradient if gradient.flags.writeable else None
+        )
         if self.penalty.has_ridge:
             pull = self.penalty.ridge * coef
             value += 0.5 * float(np.vdot(pull, coef))
@@ -126,10 +139,12 @@ class Objective:
         if isinstance(self.loss, Squared):
             return self.design_gram
         coef = self.basis.coefficients(params)
-        total = self.source.reduce(
-            partial(sums.hessian, basis=self.basis, loss=self.loss, coef=coef)
+        return self._hessian(
+            self.source.reduce(partial(sums.hessian, basis=self.basis, loss=self.loss, coef=coef))
         )
-        total /= self.moments.weight
+
+    def _hessian(self, total: Array) -> Array:
+        total = total / self.moments.weight
         if not isinstance(self.loss, Softmax):
             return total + self.penalty_matrix
         return self._pin_shift(total) + np.kron(np.eye(self.loss.outputs), self.penalty_matrix)

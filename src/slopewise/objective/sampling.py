@@ -31,7 +31,10 @@ def sample_size(objective: Objective) -> int | None:
     """How many rows give a good Hessian, or None if that would be most of them."""
     rows, size = objective.moments.rows, objective.size
     enough = max(min(200 * size, rows // 8), 25 * size, 4000)
-    return enough if objective.source.shape.is_large and 4 * enough <= rows else None
+    source = objective.source
+    enough = int(min(enough, source.spare_bytes / 16 * source.shape.rows / source.shape.entries))
+    worthwhile = source.shape.is_large and 25 * size <= enough <= rows / 4
+    return enough if worthwhile and not source.is_remote else None
 
 
 def sample(objective: Objective, rows: int) -> Objective:

@@ -122,7 +122,9 @@ def path(fitted: Estimator | Path, *, ax: Axes | None = None) -> Axes:
 def learning_curve(
     model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
-    """Refits on growing shares of ``X`` and ``y``, unless ``fit`` was given ``learning_curve=True``."""
+    """Refits on growing shares of ``X`` and ``y``, unless ``fit`` was given
+    ``learning_curve=True``.
+    """
     points = model._fitted.learning_curve
     if X is not None:
         settings = Settings(**model.get_params(deep=False))

@@ -207,7 +207,13 @@ def decision_regions(model: LogisticRegression, X: Any, y: Any, *, ax: Axes | No
         interpolation="nearest",
     )
     dots = [
-        ax.scatter(*values[labels == name].T, color=colours[k], marker="os^Dv"[k % 5], s=28)
+        ax.scatter(
+            values[labels == name, 0],
+            values[labels == name, 1],
+            color=colours[k],
+            marker="os^Dv"[k % 5],
+            s=28,
+        )
         for k, name in enumerate(classes)
     ]
     legend(ax, dots[:12], list(map(str, classes[:12])))

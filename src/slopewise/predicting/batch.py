@@ -39,7 +39,8 @@ class Surprises:
                 level: rows for (column, level), rows in self.unseen.items() if column == name
             }
             message = (
-                f"{count(sum(levels.values()), 'row')} had a level of {name} that was not in training "
+                f"{count(sum(levels.values()), 'row')} had a level of {name} that was not in "
+                "training "
                 f"({listing(map(quote, levels), 5)}), and got the column's average effect."
             )
             notes.append(Note("unseen", message))
@@ -50,7 +51,8 @@ class Surprises:
             notes.append(
                 Note(
                     "unseen",
-                    f"Values are missing in {columns}, where training had none. They got the training mean.",
+                    f"Values are missing in {columns}, where training had none. They got the "
+                    "training mean.",
                 )
             )
         return notes
@@ -107,7 +109,8 @@ def from_matrix(model: Model, encoder: MatrixEncoder, data: Any, owner: str = "s
     matrix = to_matrix(data)
     if matrix.shape[1] != encoder.width:
         raise InputError(
-            f"X has {matrix.shape[1]} features, but {owner} is expecting {encoder.width} features as input."
+            f"X has {matrix.shape[1]} features, but {owner} is expecting {encoder.width} features "
+            "as input."
         )
     encoder = encoder.for_input(matrix, np.flatnonzero(model.centre))
     return Batch(model, encoder, encoder.encode(matrix))

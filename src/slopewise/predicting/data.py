@@ -1,8 +1,10 @@
 """Open any kind of new data for a model, to predict it or to score it."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import reduce
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,13 +13,18 @@ from slopewise.arrays import Array
 from slopewise.datasets.targets import distinct_labels, linear_target, to_labels
 from slopewise.encoders.matrix import MatrixEncoder
 from slopewise.errors import InputError
-from slopewise.inputs import is_frame, is_path, is_sparse, to_weights
+from slopewise.inputs import is_dask, is_frame, is_path, is_sparse, to_weights
+from slopewise.memory import Budget
 from slopewise.model import Model
 from slopewise.notes import Note, count, listing, quote
 from slopewise.predicting.batch import Batch, Surprises, from_matrix
 from slopewise.sources import MemorySource
+from slopewise.sources.source import add
 from slopewise.tables.options import ReadOptions
 from slopewise.threads import serial_blas
+
+if TYPE_CHECKING:
+    from slopewise.tables.typist import Typist
 
 
 def open_batch(
@@ -27,16 +34,18 @@ def open_batch(
         return from_matrix(model, model.encoder, data, owner).with_offset(offset)
     from slopewise.predicting import tables
 
-    return tables.from_table(model, _typist(model, data, options)).with_offset(offset)
+    (typist,) = typists(model, data, options, Budget(sys.maxsize))  # the answers are held whole too
+    return tables.from_table(model, typist).with_offset(offset)
 
 
-def _typist(model: Model, data: Any, options: ReadOptions) -> Any:
+def typists(model: Model, data: Any, options: ReadOptions, budget: Budget) -> Iterator["Typist"]:
+    from slopewise.datasets.opening import tables_of
     from slopewise.predicting import tables
-    from slopewise.tables.read import read_table
 
     if is_sparse(data):
         raise InputError("This model was fitted on a table, so it needs a table or dense rows.")
-    return tables.typist_for(model, read_table(data, options, tables.expectation(model)), options)
+    for table in tables_of(data, options, tables.expectation(model), budget):
+        yield tables.typist_for(model, table, options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +67,11 @@ def evaluate(
     model: Model, data: Any, y: Any, weights: Any, offset: Any, options: ReadOptions
 ) -> Evaluation:
     """Without ``y``, the data is a table that holds the target."""
+    if is_dask(data):
+        return _evaluate_partitions(model, options, data, y, weights, offset)
     if y is None:
-        return evaluate_tables(model, iter([_typist(model, data, options)]), None, weights, offset)
+        budget = Budget.of(None) if weights is None and offset is None else Budget(sys.maxsize)
+        return evaluate_tables(model, typists(model, data, options, budget), weights, offset)
     batch = open_batch(model, data, options, offset)
     rows, target = len(batch.block), model.target
     if target.classifies:
@@ -73,7 +85,8 @@ def evaluate(
         values = linear_target(y, rows)[1]
         if values.shape[1] != len(target.names):
             raise InputError(
-                f"y has {count(values.shape[1], 'column')}, but the model predicts {len(target.names)}."
+                f"y has {count(values.shape[1], 'column')}, but the model predicts "
+                f"{len(target.names)}."
             )
     batch = replace(
         batch, block=replace(batch.block, target=values, weights=to_weights(weights, rows))
@@ -81,10 +94,28 @@ def evaluate(
     return _checked(Evaluation(model, _score(batch, None), batch.surprises.notes()))
 
 
+def _evaluate_partitions(
+    model: Model, options: ReadOptions, data: Any, *per_row: Any
+) -> Evaluation:
+    from slopewise.datasets.collections import aligned_partitions
+    from slopewise.sources.cluster import ClusterStore
+
+    def of_partition(X: Any, y: Any, weights: Any, offset: Any) -> tuple[None, list[Evaluation]]:
+        return None, [evaluate(model, X, y, weights, offset, options)] if len(X) else []
+
+    store = ClusterStore()
+    _, found = store.filled(
+        store.bind(of_partition, *row) for row in aligned_partitions(data, list(per_row))
+    )
+    if not (parts := [one for some in found for one in some]):
+        raise InputError("There are no rows to evaluate on.")
+    notes = dict.fromkeys(note for one in parts for note in one.notes if note.is_warning)
+    return Evaluation(model, reduce(add, (one.sums for one in parts)), list(notes))
+
+
 def evaluate_tables(
     model: Model,
-    typists: Iterator[Any],
-    all_rows: int | None,
+    parts: Iterator["Typist"],
     weights: Any = None,
     offset: Any = None,
 ) -> Evaluation:
@@ -94,10 +125,10 @@ def evaluate_tables(
 
     sums: Any = None
     account, surprises, first = Account(), Surprises(), None
-    for typist in typists:
+    for typist in parts:
         batch, read = tables.with_answers(model, typist)
         block = batch.block.weighted(batch.block.weights * to_weights(weights, len(batch.block)))
-        part = _score(replace(batch, block=block).with_offset(offset), all_rows)
+        part = _score(replace(batch, block=block).with_offset(offset), account.rows + read.rows)
         sums, first = part if sums is None else sums + part, first or typist
         account, surprises = account + read, surprises + batch.surprises
     assert first is not None

@@ -33,7 +33,8 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
     check_choice("The kind of interval", kind, ("confidence", "prediction"))
     if statistics is None or statistics.covariance_root is None or model.record.status.get("held"):
         raise InputError(
-            "This model has no intervals. They need an exact fit of one target with standard errors, at "
+            "This model has no intervals. They need an exact fit of one target with standard "
+            "errors, at "
             "most 600 parameters, and neither a penalty nor separated classes."
         )
     if kind == "prediction" and target.classifies:

@@ -102,7 +102,7 @@ def from_table(model: Model, typist: Typist) -> Batch:
     absent |= {name: np.isnan(offset[:, at]) for at, name in enumerate(offsets)}  # type: ignore[index]
     for name, missing in absent.items():
         if (missing & sound).any():
-            place = table.place(int(np.argmax(missing & sound))).capitalize()
+            place = table.where(int(np.argmax(missing & sound)))
             raise InputError(
                 f"{place} has no value (NaN) in column {quote(name)}, and this model fills in none."
             )

@@ -47,7 +47,7 @@ def effect(model: Model, column: str) -> Effect:
         raise unknown("column", column, encoder.inputs)
     at = encoder.inputs.index(column)
     if isinstance(encoder, MatrixEncoder):
-        feature, places = Feature(column), np.linspace(*model.span[:, at], _POINTS)
+        feature, places = Feature(column), _across(model, at)
         average = model.level + model.coef @ (model.mean - model.centre)
         scores = average[:, None] + np.outer(model.coef[:, at], places - model.mean[at])
     else:
@@ -59,7 +59,7 @@ def effect(model: Model, column: str) -> Effect:
                 Labels(commonest, list(feature.levels)),
             )
         else:
-            places = np.linspace(*model.span[:, encoder.groups[at].terms.start], _POINTS)
+            places = _across(model, encoder.groups[at].terms.start)
         columns = {other.name: _average(other, len(places)) for other in encoder.features}
         scores = scorer.scores(
             encoder.encode(columns | {column: own or Numbers(places)}, range(len(places)))
@@ -71,6 +71,10 @@ def effect(model: Model, column: str) -> Effect:
     return Effect(
         feature, places, scorer.probabilities(scores)[first:], list(map(str, target.coded[first:]))
     )
+
+
+def _across(model: Model, term: int) -> Array:
+    return np.linspace(model.span[0, term], model.span[1, term], _POINTS)
 
 
 def _average(feature: Feature, rows: int) -> Column:

@@ -108,7 +108,8 @@ def to_html(sections: list[Section], heading: str = "h4") -> str:
             body = "\n".join(cells("td", row, section.labels) for row in section.rows)
             head = cells("th", section.header, section.labels)
             parts.append(
-                f'<div style="overflow-x:auto"><table><thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
+                "<div "
+                f'style="overflow-x:auto"><table><thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
             )
         parts.extend(f"<p>{escape(line)}</p>" for line in section.lines)
     return "\n".join(parts)

@@ -130,7 +130,10 @@ class Summary:
             )
         result = record.result
         if result.method == "descent":
-            progress = f"Gradient descent took the cost from {result.history[0]:.6g} to {result.history[-1]:.6g}"
+            progress = (
+                f"Gradient descent took the cost from {result.history[0]:.6g} to "
+                f"{result.history[-1]:.6g}"
+            )
             return [
                 *lines,
                 f"{self._penalty()} {progress} in {count(len(result.history) - 1, 'epoch')}.",
@@ -138,7 +141,8 @@ class Summary:
         outcome = "Converged" if result.converged else "Did NOT converge"
         return [
             *lines,
-            f"{self._penalty()} {outcome} in {count(result.passes, 'pass', 'passes')} (gap {result.gap:.0e}).",
+            f"{self._penalty()} {outcome} in {count(result.passes, 'pass', 'passes')} (gap "
+            f"{result.gap:.0e}).",
         ]
 
     def _penalty(self) -> str:
@@ -156,7 +160,10 @@ class Summary:
             "Ridge" if not ratio else "Lasso" if ratio == 1 else f"Elastic net (l1_ratio={ratio:g})"
         )
         used = f", keeping {count(self._model.coef.any(axis=0).sum(), 'term')}" if ratio else ""
-        return f"{kind} penalty, alpha={record.alpha:.4g}{' by cross-validation' * bool(record.tuning)}{used}."
+        return (
+            f"{kind} penalty, "
+            f"alpha={record.alpha:.4g}{' by cross-validation' * bool(record.tuning)}{used}."
+        )
 
     def coefficient_section(self, odds: bool = False) -> Section:
         """``odds`` gives the intervals of the odds ratios, where there are any."""
@@ -201,7 +208,8 @@ class Summary:
         lines = []
         if len(entries) < size:
             lines.append(
-                f"These are the {len(entries)} largest of {size:,} coefficients, per standard deviation; --json has all."
+                f"These are the {len(entries)} largest of {size:,} coefficients, per standard "
+                "deviation; --json has all."
             )
         if statistics is not None and "std_error" in columns:
             profile = " Intervals and p-values are by profile likelihood." * (

@@ -135,7 +135,12 @@ def _coefficient_figures(model: Model) -> list[Markup]:
 def _effect_figures(model: Model) -> list[Markup]:
     inputs = set(model.encoder.inputs)
     columns = [name for name, size in effects.importances(model).items() if size and name in inputs]
-    return [_svg(of_model.effect, model, name, height=2.5) for name in columns[:_MOST_EFFECTS]]
+    values = {name: effects.effect(model, name).values for name in columns[:_MOST_EFFECTS]}
+    ends = (
+        min((v.min() for v in values.values()), default=0),
+        max((v.max() for v in values.values()), default=0),
+    )
+    return [_svg(of_model.effect, model, name, ends, height=2.5) for name in values]
 
 
 def _quality_figures(model: Model, figures: dict[str, Any], sums: Sums | None) -> list[Markup]:

@@ -40,7 +40,8 @@ def sentence(model: Model, figures: dict[str, Any], where: str) -> str:
     if model.target.classifies:
         ahead = figures["accuracy"] > baseline["accuracy"]
         return (
-            f"{start} it picks the right class {figures['accuracy']:.1%} of the time. Always picking the "
+            f"{start} it picks the right class {figures['accuracy']:.1%} of the time. Always "
+            "picking the "
             f"commonest class would be right {baseline['accuracy']:.1%} of the time"
             f"{'' if ahead else ', so its yes-or-no answers add nothing as they stand'}."
         )
@@ -48,7 +49,8 @@ def sentence(model: Model, figures: dict[str, Any], where: str) -> str:
         f" It explains {figures['r2']:.1%} of the variation." if (figures["r2"] or 0) > 0 else ""
     )
     return (
-        f"{start} its predictions are off by about {figure(figures['rmse'], 3)} (root mean square). Always "
+        f"{start} its predictions are off by about {figure(figures['rmse'], 3)} (root mean "
+        "square). Always "
         f"predicting the average would be off by {figure(baseline['rmse'], 3)}.{explained}"
     )
 

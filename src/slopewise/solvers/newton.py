@@ -5,7 +5,7 @@ import numpy as np
 from slopewise import progress
 from slopewise.arrays import Array
 from slopewise.linalg import Factor
-from slopewise.objective import Objective
+from slopewise.objective import Objective, Point
 from slopewise.solvers.line_search import line_search
 from slopewise.solvers.solution import Solution
 
@@ -15,18 +15,30 @@ _UNSEEN = 1e-15  # a step this small no longer changes the value
 
 
 def newton(objective: Objective, start: Array, enough: float = 0) -> Solution:
-    """Minimise to full precision, to a step that gains ``enough``, or until the classes are seen to be separated."""
-    point = objective.evaluate(start)
+    """Minimise to full precision, to a step that gains ``enough``, or until the classes are seen to
+    be separated.
+    """
+    known: list[tuple[Point, Array]] = []
+
+    def evaluate(params: Array) -> Point:
+        """Where a pass is a round trip, bring the next Hessian along."""
+        if not objective.source.is_remote:
+            return objective.evaluate(params)
+        known[:] = [*known[-1:], objective.evaluate_with_hessian(params)]
+        return known[-1][0]
+
+    point = evaluate(start)
     history, gap, steps_near = [point.value], np.inf, 0
     for _ in range(_STEPS):
         if point.value < objective.separation_bound:
             return Solution("newton", point.params, point.value, 1.0, history)
         progress.report("Fitting")
-        factor = Factor(objective.hessian(point.params))
+        brought = [hessian for at, hessian in known if at is point]
+        factor = Factor(brought[0] if brought else objective.hessian(point.params))
         step = -factor.solve(point.gradient)
         gap = objective.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
         if gap > _UNSEEN:
-            lower = line_search(objective.evaluate, point, step)
+            lower = line_search(evaluate, point, step)
             if lower is None:
                 break
             point = lower

@@ -1,8 +1,7 @@
 """Cheap stand-ins for the inverse Hessian."""
 
 from dataclasses import replace
-from functools import partial, reduce
-from operator import iadd
+from functools import partial
 
 import numpy as np
 
@@ -49,7 +48,7 @@ def by_class(objective: Objective, params: Array) -> Solve:
             return drawn.rough_gram(drawn.weights) if rough else drawn.gram(drawn.weights)
 
         for rough in (True, False) if basis.suits_float32 else (False,):
-            total = reduce(iadd, bent.each(partial(gram, rough=rough)))
+            total = bent.total(partial(gram, rough=rough))
             found = Factor(basis.pull_gram(total / (rates[k] * weight)) + objective.penalty_matrix)
             if found.smallest_pivot > _RESOLVED_IN_SINGLE:
                 break

@@ -47,7 +47,7 @@ class ProximalNewton:
             if self._set is not None:
                 outside[self._set.members] = False
             if self._set is None or outside.any():
-                self._regroup(objective, point.params, pull, np.count_nonzero(outside))
+                self._regroup(objective, point.params, pull, int(outside.sum()))
             elif solved:
                 break
             assert self._set is not None
@@ -145,10 +145,11 @@ class ProximalNewton:
             sample(objective, rows) if rows else objective,
             params.any(axis=0) if separate else params,
         )
-        easy = np.count_nonzero(used) < 1.15 * self._easy_up_to
+        size = int(np.count_nonzero(used))
+        easy = size < 1.15 * self._easy_up_to
         hessian = steering.rough_hessian(params) if easy else steering.hessian(params)
         if not easy and (easy := lasso_step.is_easy(hessian, used)):
-            self._easy_up_to = np.count_nonzero(used)
+            self._easy_up_to = size
         self._hessian = lasso_step.damped(hessian, easy)
 
 

@@ -78,7 +78,7 @@ def remember(pairs: deque[Pair], before: Point, after: Point) -> None:
 
 
 def direction(gradient: Array, pairs: deque[Pair], solve: Solve, rescale: bool = False) -> Array:
-    """The two-loop recursion. ``rescale`` is for a ``solve`` that has the shape but not the size."""
+    """The two-loop recursion. ``rescale`` is for a ``solve`` of the wrong size."""
     if not pairs:
         return -solve(gradient)
     step, shares = -gradient.ravel(), []

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
-from slopewise.arrays import Array
+import numpy as np
+
 from slopewise.blocks import Block, concatenate
 from slopewise.sources.source import Shape, Source, Tally
 from slopewise.threads import ordered_map
@@ -20,12 +21,14 @@ class MemorySource(Source):
 
     @classmethod
     def of(cls, rows: Block, *, compiled: bool | None = None) -> "MemorySource":
-        """Split rows into blocks. Kernels are used for large data, unless ``compiled`` says otherwise."""
+        """Split rows into blocks. Kernels are used for large data, unless ``compiled`` says
+        otherwise.
+        """
         shape = Shape(len(rows), rows.slots, rows.entries)
         if shape.is_large if compiled is None else compiled:
             # Equal blocks, and an even number of them, keep the threads equally busy.
             least = 2 if 32 * shape.slots > shape.entries else 4
-            blocks = max(-(-len(rows) // shape.block_rows), least)
+            blocks = max(-(-len(rows) // (shape.block_rows * rows.dense.BLOCK_FACTOR)), least)
             size = max(-(-len(rows) // (blocks - blocks % 2)), 64)
             return cls([block.compiled() for block in rows.runs(size)], shape)
         if shape.is_tiny:
@@ -52,9 +55,14 @@ class MemorySource(Source):
             blocks = list(rows.runs(len(rows) if shape.is_tiny else (len(rows) + 1) // 2))
         return MemorySource(blocks, shape)
 
-    def fetch(self, number: int, rows: Array) -> Block:
-        return self.blocks[number].take(rows)
+    def first(self, function: Callable[[Block], Result]) -> Result:
+        return function(self.blocks[0])
 
-    @property
-    def lengths(self) -> list[int]:
-        return [len(block) for block in self.blocks]
+    def _mixtures(self, shuffler: np.random.Generator) -> Iterator[list[Block]]:
+        parts = min(len(self.blocks), 64)
+        orders = [shuffler.permutation(len(block)) for block in self.blocks]
+        for part in range(parts):
+            yield [
+                block.take(order[part::parts])
+                for block, order in zip(self.blocks, orders, strict=True)
+            ]

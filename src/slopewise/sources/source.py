@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from slopewise.arrays import Array
 from slopewise.blocks import Block, concatenate
 
 Result = TypeVar("Result")
@@ -59,17 +58,20 @@ class Source(ABC):
     shape: Shape
     tally: Tally  # shared with the sources made by ``map``
 
+    is_remote = False  # whether rows should stay where they are, and every pass is a round trip
+    spare_bytes = math.inf  # for rows brought together in memory
+
+    @abstractmethod
+    def first(self, function: Callable[[Block], Result]) -> Result:
+        """``function`` of the first block."""
+
     @cached_property
-    def _no_rows(self) -> Block:
-        return self.fetch(0, np.zeros(0, dtype=np.intp))
-
-    @property
     def has_offset(self) -> bool:
-        return self._no_rows.offset is not None
+        return self.first(lambda block: block.offset is not None)
 
-    @property
+    @cached_property
     def has_clusters(self) -> bool:
-        return self._no_rows.clusters is not None
+        return self.first(lambda block: block.clusters is not None)
 
     @abstractmethod
     def each(self, function: Callable[[Block], Result]) -> Iterator[Result]:
@@ -79,51 +81,27 @@ class Source(ABC):
     def map(self, change: Callable[[Block], Block], *, keep: bool = False) -> "Source":
         """The same rows, with ``change`` applied to each block. ``keep`` marks a costly change."""
 
+    def total(self, function: Callable[[Block], Result]) -> Result:
+        """Add up ``function`` over the blocks in a fixed order, which fixes the rounding."""
+        merged: Result = reduce(add, self.each(function))
+        return merged
+
     def reduce(self, function: Callable[[Block], Result]) -> Result:
-        """Add up ``function`` over the blocks in their order, which fixes the rounding."""
+        """``total``, counted as a pass over the data."""
         self.tally.passes += 1
-        total: Result = reduce(add, self.each(function))
-        return total
+        return self.total(function)
 
     def stream(self, shuffler: np.random.Generator | None) -> Iterator[Block]:
         """All rows, one block at a time, for mini-batches."""
         self.tally.passes += 1
         if shuffler is None:
             return self.each(lambda block: block)
-        return self._shuffled(shuffler)
+        mixed = map(concatenate, self._mixtures(shuffler))
+        return (block.take(shuffler.permutation(len(block))) for block in mixed)
 
     @abstractmethod
-    def fetch(self, number: int, rows: Array) -> Block:
-        """Some rows of one block."""
-
-    @property
-    @abstractmethod
-    def lengths(self) -> list[int]:
-        """The number of rows in each block."""
-
-    def _shuffled(self, shuffler: np.random.Generator) -> Iterator[Block]:
-        """Each new block has a random share of every old one, so sorted data is mixed too."""
-        lengths = self.lengths
-        parts = len(lengths)
-        steps = [_coprime_step(length, shuffler) for length in lengths]
-        firsts = [int(shuffler.integers(max(length, 1))) for length in lengths]
-        for part in range(parts):
-            pieces = [
-                # Stepping round a block visits each row once, with no permutation to keep.
-                self.fetch(number, (first + step * np.arange(part, length, parts)) % max(length, 1))
-                for number, (length, first, step) in enumerate(
-                    zip(lengths, firsts, steps, strict=True)
-                )
-            ]
-            mixed = concatenate(pieces)
-            yield mixed.take(shuffler.permutation(len(mixed)))
-
-
-def _coprime_step(length: int, shuffler: np.random.Generator) -> int:
-    step = int(shuffler.integers(1, max(length, 2)))
-    while math.gcd(step, max(length, 1)) != 1:
-        step += 1
-    return step
+    def _mixtures(self, shuffler: np.random.Generator) -> Iterator[list[Block]]:
+        """All rows, in lists that each come from all over the data."""
 
 
 def gather(source: Source, pick: Callable[[Block], Block]) -> Block:

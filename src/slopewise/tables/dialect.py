@@ -1,5 +1,6 @@
 """How the lines of a text file split into cells."""
 
+import contextlib
 import csv
 import re
 from collections import Counter
@@ -116,10 +117,9 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
 
 def _head(dialect: Dialect, lines: list[str]) -> list[Record]:
     rows: list[Record] = []
-    try:
+    # Quotes may make no sense with this separator, or the head may end inside a cell.
+    with contextlib.suppress(InputError):
         rows.extend(islice((row for row in dialect.records(lines) if row.filled), HEAD_ROWS))
-    except InputError:
-        pass  # quotes that make no sense with this separator, or the head ends inside a cell
     if not rows and not all(line.startswith(("# ", "##")) or not line.strip() for line in lines):
         return [Record(0, dialect.split(line)) for line in lines[:HEAD_ROWS] if line.strip()]
     return rows

@@ -9,7 +9,7 @@ _TABLE_NAME = re.compile(r"[^._].*\.(csv|tsv|txt|data?|parquet|pq|xlsx)(\.gz)?",
 
 
 def input_files(data: str | os.PathLike[str]) -> list[Path]:
-    """In natural order, so that part-10 follows part-9. A path that is none of these is returned."""
+    """In natural order, so that part-10 follows part-9. With no match, the path itself."""
     path = Path(data).expanduser().absolute()
     if data == "-":
         return []

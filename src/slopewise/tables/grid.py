@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -46,14 +46,26 @@ def is_remark(cells: list[str], layout: Layout) -> bool:
     return is_word(filled[0]) and prose and (sentence or (0 in layout.figures and len(filled) == 1))
 
 
-def to_table(grid: Grid, layout: Layout, assumed: list[str], keep_gaps: bool) -> Table:
+class Piece(NamedTuple):
+    """Where some rows stand in their file."""
+
+    is_first: bool = True
+    is_last: bool = True
+
+
+WHOLE = Piece()
+
+
+def to_table(
+    grid: Grid, layout: Layout, assumed: list[str], keep_gaps: bool, piece: Piece = WHOLE
+) -> Table:
     """``keep_gaps`` keeps rows of empty cells between others, so that no prediction shifts."""
     blank = _rows_where(grid, lambda _, cells: _is_blank(cells))
     blank[list(grid.damaged)] = False
     keep = ~blank
     if keep_gaps and keep.any():
         filled = np.flatnonzero(keep)
-        keep[filled[0] : filled[-1]] = True
+        keep[filled[0] if piece.is_first else 0 : filled[-1] if piece.is_last else None] = True
     if layout.titles:
         assumed.append(f"skipped {count(layout.titles, 'title line')}")
     if (header := layout.header) is not None:
@@ -61,16 +73,20 @@ def to_table(grid: Grid, layout: Layout, assumed: list[str], keep_gaps: bool) ->
         if repeats.any():
             assumed.append(f"skipped {count(repeats.sum(), 'repeated header')}")
         keep &= ~repeats
-    footers = grid.footers + _drop_footers(grid, layout, keep, blank)
+    footers = grid.footers + (_drop_footers(grid, layout, keep, blank) if piece.is_last else [])
     assumed.extend(f"left out the closing line {quote(text, 30)}" for text in footers[:3])
-    if keep_gaps and keep.any():
+    if keep_gaps and keep.any() and piece.is_last:
         keep[np.flatnonzero(keep & ~blank)[-1] + 1 :] = False
 
     kept = np.flatnonzero(keep)
     whole = len(kept) == 0 or kept[-1] == len(kept) - 1
     columns = [column[: len(kept)] if whole else column.take(kept) for column in grid.columns]
     labels = header or [""] * len(columns)
-    used = [at for at, cells in enumerate(columns) if labels[at] or not _all_blank(cells)]
+    used = [
+        at
+        for at, cells in enumerate(columns)
+        if labels[at] or piece != WHOLE or not all_blank(cells)
+    ]
     if header is None and used:
         used = list(range(used[0] if not keep_gaps else 0, used[-1] + 1))
     names = distinct_names(labels[at] for at in used) if header else generated_names(len(used))
@@ -90,12 +106,12 @@ def to_table(grid: Grid, layout: Layout, assumed: list[str], keep_gaps: bool) ->
 def _is_blank(cells: Any) -> Any:
     # Most cells are ruled out by their first character, which is far cheaper than a pattern.
     bounds = pc.min_max(cells).as_py()
-    if bounds["min"] is None or ("-" <= bounds["min"][:1] and bounds["max"][:1] <= "9"):
+    if bounds["min"] is None or (bounds["min"][:1] >= "-" and bounds["max"][:1] <= "9"):
         return cells.is_null()
     return pc.match_substring_regex(cells, _BLANK).fill_null(True)
 
 
-def _all_blank(cells: Any) -> bool:
+def all_blank(cells: Any) -> bool:
     return all(pc.all(_is_blank(part), min_count=0).as_py() for part in (cells[:50], cells))
 
 
@@ -149,5 +165,5 @@ def _sums_up(grid: Grid, keep: Array, row: int, cells: list[str]) -> bool:
         with np.errstate(invalid="ignore", over="ignore"):
             if not abs(above.sum() - values[-1]) <= 1e-6 * abs(values[-1]):
                 return False
-        matches += np.count_nonzero(above) > 2
+        matches += int(np.count_nonzero(above) > 2)
     return matches > 1

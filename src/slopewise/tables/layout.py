@@ -1,4 +1,4 @@
-"""Where a table starts: titles, the header and the width, from the first rows of a file or sheet."""
+"""Where a table starts: titles, the header and the width, judged by the first rows."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -154,7 +154,8 @@ def _is_header(
     if words:
         raise InputError(
             f"Line {first.line} may be a header or a row: it has {quote(words[0])} in a column of "
-            f"numbers, but also the number {quote(numbers[0])}. Say which with --header or --no-header."
+            f"numbers, but also the number {quote(numbers[0])}. Say which with --header or "
+            "--no-header."
         )
     return False
 

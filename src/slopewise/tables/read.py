@@ -1,10 +1,9 @@
 """Open whatever the user has as a table. The content decides the format, not the file's name."""
 
 import gzip
-import os
-import sys
 import zlib
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from slopewise.errors import InputError
 from slopewise.inputs import is_frame
 from slopewise.notes import quote, unusable
 from slopewise.tables import frames, libsvm, text
+from slopewise.tables.joining import from_file, join
 from slopewise.tables.options import Expectation, ReadOptions
 from slopewise.tables.table import Table
 
@@ -23,13 +23,21 @@ WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(data: Any, options: ReadOptions, expected: Expectation | None = None) -> Table:
-    """``data`` is a path, "-" for standard input, a dataframe, or rows without names."""
-    if not isinstance(data, str | os.PathLike):
+    """``data`` is a list of paths, a dataframe, or rows without names."""
+    if not (isinstance(data, list) and data and isinstance(data[0], Path)):
         return frames.from_frame(data) if is_frame(data) else frames.from_rows(data)
     progress.report("Reading")
-    path = Path(data).expanduser()
+    if len(data) == 1:
+        return read_file(data[0], options, expected)
+    table = join(
+        [from_file(partial(read_file, path, options, expected), str(path)) for path in data]
+    )
+    return replace(table, assumed=(f"{len(data):,} files", *table.assumed))
+
+
+def read_file(path: Path, options: ReadOptions, expected: Expectation | None = None) -> Table:
     try:
-        content = sys.stdin.buffer.read() if data == "-" else path.read_bytes()
+        content = path.read_bytes()
     except OSError as error:
         raise unusable("read", path, error) from None
     return read_bytes(content, options, expected)

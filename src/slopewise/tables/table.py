@@ -23,7 +23,13 @@ class Table:
     damaged: dict[int, str] = field(default_factory=dict)  # rows left blank, with the reason
     unnamed: frozenset[str] = frozenset()  # columns whose header cell was empty
     separator: str | None = None
+    file: str | None = None  # where there are several
     sparse: Any = None  # a LIBSVM file's entries, by its own indices; wide ones are only here
+
+    def where(self, row: int) -> str:
+        """A row's place, to start a sentence with."""
+        place = self.place(row)
+        return place[0].upper() + place[1:]
 
     def find(self, name: object) -> str | None:
         """The column of this name, forgiving padding and case where that leaves one choice."""

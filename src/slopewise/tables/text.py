@@ -18,7 +18,7 @@ from slopewise.errors import InputError
 from slopewise.notes import count, quote
 from slopewise.tables.cells import is_blank, is_total
 from slopewise.tables.dialect import Dialect, find_dialect
-from slopewise.tables.grid import Grid, is_remark, to_table
+from slopewise.tables.grid import WHOLE, Grid, Piece, is_remark, to_table
 from slopewise.tables.layout import HEAD_ROWS, Layout, Record, find_layout
 from slopewise.tables.options import Expectation, ReadOptions
 from slopewise.tables.strings import contains_byte
@@ -103,9 +103,11 @@ def read_text(data: bytes, options: ReadOptions, expected: Expectation | None) -
     return parse(data, form, options, keep_gaps=expected is not None)
 
 
-def parse(data: bytes, form: TextFormat, options: ReadOptions, keep_gaps: bool) -> Table:
+def parse(
+    data: bytes, form: TextFormat, options: ReadOptions, keep_gaps: bool, piece: Piece = WHOLE
+) -> Table:
     layout, dialect = form.layout, form.dialect
-    stop, footers = _find_end(data, form)
+    stop, footers = _find_end(data, form) if piece.is_last else (len(data), [])
     first_line = layout.first_line or 1
 
     def records() -> Iterator[Record]:
@@ -120,7 +122,7 @@ def parse(data: bytes, form: TextFormat, options: ReadOptions, keep_gaps: bool) 
     grid = Grid(columns, _placer(lines), damaged, footers)
     assumed = [f"separated by {dialect.name}"] if layout.width > 1 else []
     assumed.append("no header" if layout.header is None else "a header")
-    return replace(to_table(grid, layout, assumed, keep_gaps), separator=dialect.separator)
+    return replace(to_table(grid, layout, assumed, keep_gaps, piece), separator=dialect.separator)
 
 
 def _placer(lines: Callable[[], list[int]]) -> Callable[[int], str]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from slopewise import limits
 from slopewise.arrays import Array
-from slopewise.errors import InputError
+from slopewise.errors import AmbiguityError, InputError
 from slopewise.labels import key_of
 from slopewise.notes import quote
 from slopewise.tables import dates
@@ -153,7 +153,7 @@ class Typist:
         if mark is None:
             dot, comma = choices["."].values, choices[","].values
             row = int(np.argmax((dot != comma) & ~np.isnan(dot) & ~np.isnan(comma)))
-            raise InputError(
+            raise AmbiguityError(
                 f"{self.cell(name, row)} may mean {dot[row]:g} or {comma[row]:g}, and nothing in "
                 "the file says which. Name the decimal mark with --decimal . or --decimal ,"
             )
@@ -237,7 +237,7 @@ class Typist:
         if order is None:
             differs = (day_first != month_first) & ~(np.isnan(day_first) & np.isnan(month_first))
             row = int(np.argmax(spread(differs, positions, False)))
-            raise InputError(
+            raise AmbiguityError(
                 f"{self.cell(name, row)} may have the day or the month first, and the column does "
                 "not settle it. Pass --date-order dmy or --date-order mdy."
             )
@@ -266,7 +266,7 @@ class Typist:
 
     def cell(self, name: str, row: int) -> str:
         value = self.table.columns[name][row].as_py()
-        return f"{self.table.place(row).capitalize()}, column {quote(name)}: {quote(value)}"
+        return f"{self.table.where(row)}, column {quote(name)}: {quote(value)}"
 
     def _report(self, name: str, rows: Array, expected: str, options: str) -> None:
         if not self.options.skip_bad_rows:

@@ -1,0 +1,181 @@
+"""Write the latest results into docs/benchmark.md, between its markers, and draw the chart."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from benchmarks import data
+
+DOCS = Path(__file__).parents[1] / "docs"
+TARGETS = {
+    "tall": 10,
+    "squares": 2.5,
+    "small": 1.5,
+    "descent": 15,
+    "images": 10,
+    "categories": 8,
+    "text": 3,
+    "text_l1": 1,
+    "path": 1.5,
+    "inference": 8,
+    "command": 3,
+    "command_small": 2,
+    "reading": 0.5,
+    "dask": 5,
+}
+
+
+def _result(name: str) -> dict[str, Any]:
+    return json.loads(data.cached(f"result-{name}.json").read_text())
+
+
+def _time(seconds: float) -> str:
+    return f"{seconds * 1e3:.3g} ms" if seconds < 0.1 else f"{seconds:.3g} s"
+
+
+def _table(header: str, rows: list[list[Any]]) -> str:
+    lines = [header.split("|"), ["---"] * (header.count("|") + 1), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def _fastest(result: dict[str, Any]) -> tuple[str, float]:
+    """A peer that never reached the required gap still counts, at its last attempt."""
+    return min(
+        ((name, peer["seconds"]) for name, peer in result["peers"].items()),
+        key=lambda pair: pair[1],
+    )
+
+
+def _row(name: str) -> list[Any]:
+    result = _result(name)
+    peer, seconds = _fastest(result)
+    ratio = seconds / result["seconds"]
+
+    def cell(key: str, form: Any) -> str:
+        return "" if result.get(key) is None else form(result[key])
+
+    return [
+        name,
+        _time(result["seconds"]),
+        f"{peer}, {_time(seconds)}",
+        f"**{ratio:.3g}x**",
+        f"{TARGETS[name]}x{' (missed)' * (ratio < TARGETS[name])}",
+        cell("gap", lambda gap: f"{max(gap, 0):.0e}" if gap > 1e-15 else "0"),
+        cell("passes", str),
+        cell("floor", _time),
+        cell("input_mb", "{:.3g}".format).replace("e+03", "e3"),
+        cell("extra_mb", "{:.3g}".format) or cell("peak_mb", "{:.0f} (process)".format),
+        cell("growth", "{:.1f}x".format),
+        cell("first_calls", lambda pair: " / ".join(f"{seconds:.2g}" for seconds in pair)),
+    ]
+
+
+def _sections() -> dict[str, str]:
+    streaming, cluster = _result("streaming"), _result("dask")
+    shapes = [
+        [name, _time(one["seconds"]), one["passes"], f"{one['extra_mb']:.0f}"]
+        for name, one in (_result("growth") | _result("shapes")).items()
+    ]
+    runs = [
+        [
+            f"{run['rows']:,}",
+            f"{run['gigabytes']:.1f}",
+            run["memory"],
+            _time(run["seconds"]),
+            f"{run['peak_mb']:.0f}",
+            run["passes"],
+        ]
+        for run in streaming["runs"]
+    ]
+    others = [
+        f"- `{name}`: "
+        + "; ".join(
+            f"{peer} {_time(one['seconds'])}"
+            + f" (gap {one.get('gap', 0):.0e})" * (one.get("gap", 0) > 1e-6)
+            for peer, one in peers.items()
+        )
+        for name in TARGETS
+        if len(peers := _result(name)["peers"]) > 1
+    ]
+    facts = [
+        f"- Fashion-MNIST test accuracy: {_result('images')['test_accuracy']:.2%}.",
+        f"- `slopewise --help`: {_time(_result('command_small')['help_seconds'])}.",
+        f"- `reading` keeps {_result('reading')['cores']:.1f} cores busy.",
+    ]
+    return {
+        "results": _table(
+            "workload|slopewise|fastest peer|ratio|target|gap|passes|floor|input MB|extra MB|10x "
+            "rows|first call, cold / warm (s)",
+            [_row(name) for name in TARGETS],
+        )
+        + "\n\n"
+        + "\n".join(facts),
+        "peers": "\n".join(others),
+        "shapes": _table("`tall`, changed to|time|passes|extra MB", shapes),
+        "streaming": _table("rows|CSV GB|`--memory`|time|peak MB|solver passes", runs)
+        + (
+            "\n\nAt 5 million rows, streamed and in-memory coefficients differ by at most "
+            f"{streaming['difference']:.0e} of the largest."
+        ),
+        "cluster": _cost_model(cluster),
+    }
+
+
+def _cost_model(cluster: dict[str, Any]) -> str:
+    passes, idle = cluster["passes"], cluster["seconds_per_empty_pass"]
+    per_million = 2 * (cluster["seconds"] / passes - idle)
+    estimates = [
+        [cores, f"{passes * (1000 * per_million / cores + 1000 * idle / 8):.0f} s"]
+        for cores in (16, 64, 256)
+    ]
+    return (
+        f"Measured in `dask`: {passes} passes; {per_million:.2f} core-seconds a pass for a "
+        "million rows; "
+        f"{idle / 8 * 1e3:.0f} ms of scheduling for each partition and pass; messages of "
+        f"{cluster['message_bytes'] / 1e3:.0f} kB.\n\n"
+        + _table("cores|estimated time for a billion rows", estimates)
+    )
+
+
+def _chart() -> None:
+    from matplotlib.figure import Figure
+
+    ratios = [_fastest(result)[1] / result["seconds"] for result in map(_result, TARGETS)]
+    figure = Figure((7, 4.6), layout="constrained")
+    ax = figure.subplots()
+    colours = [
+        "#0b6bb0" if ratio >= target else "#d55e00"
+        for ratio, target in zip(ratios, TARGETS.values(), strict=True)
+    ]
+    ax.barh(list(TARGETS), [ratio - 1 for ratio in ratios], left=1, color=colours, height=0.6)
+    ax.plot(
+        list(TARGETS.values()),
+        list(TARGETS),
+        "|",
+        color="black",
+        markersize=14,
+        label="target (orange bars miss it)",
+    )
+    for place, (ratio, target) in enumerate(zip(ratios, TARGETS.values(), strict=True)):
+        ax.text(max(ratio, target, 1) * 1.08, place, f"{ratio:.3g}x", va="center")
+    ax.axvline(1, color="grey", linewidth=1)
+    ax.set(xscale="log", xlabel="times as fast as the fastest peer", xlim=(0.4, 1.6 * max(ratios)))
+    ax.set_xticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
+    ax.invert_yaxis()
+    ax.legend(loc="lower right", bbox_to_anchor=(1, 0.08), frameon=False)
+    ax.spines[["top", "right"]].set_visible(False)
+    figure.savefig(DOCS / "images" / "benchmark.png", dpi=110)
+
+
+def publish() -> None:
+    text = (DOCS / "benchmark.md").read_text()
+    for name, section in _sections().items():
+        text = re.sub(
+            rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)",
+            lambda _, new=section: f"{new}\n",
+            text,
+            flags=re.S,
+        )
+    (DOCS / "benchmark.md").write_text(text)
+    _chart()

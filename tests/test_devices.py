@@ -1,0 +1,76 @@
+"""The GPU path, on CPU tensors and on the strict array API."""
+
+import array_api_strict
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+from support import PENGUINS, assert_same_fit, simulate
+
+import slopewise as sw
+from slopewise.devices import Device, to_host
+
+KINDS = {
+    "linear": sw.LinearRegression,
+    "logistic": sw.LogisticRegression,
+    "softmax": sw.LogisticRegression,
+}
+
+
+@pytest.mark.filterwarnings("ignore::slopewise.ConvergenceWarning")
+@pytest.mark.parametrize("xp", [torch, array_api_strict], ids=["torch", "strict"])
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "options",
+    [{"errors": "hc3"}, {"alpha": 0.02, "l1_ratio": 1}, {"solver": sw.GradientDescent(epochs=5)}],
+    ids=str,
+)
+def test_the_same_answer_where_the_data_is(xp, kind, options):
+    X, y = simulate(kind, 400, 120 if "alpha" in options else 4)
+    X, weights, offset = (
+        (X + 1e3).astype("f4"),
+        np.arange(400.0) % 3,
+        None if kind == "softmax" else np.arange(400.0) % 2,
+    )
+    found = KINDS[kind](**options).fit(
+        xp.asarray(X), xp.asarray(y), xp.asarray(weights), offset=offset
+    )
+    wanted = KINDS[kind](**options).fit(X, y, weights, offset=offset)
+    assert_same_fit(found, wanted, 1e-7)
+    for method in ["predict"] + ["predict_proba", "predict_log_proba", "decision_function"] * (
+        kind != "linear"
+    ):
+        answer = getattr(found, method)(xp.asarray(X), offset=offset)
+        assert type(answer) is type(xp.asarray(X))
+        assert_allclose(to_host(answer), getattr(wanted, method)(X, offset=offset), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "classes", "method"),
+    [(120_000, 20, 2, "sampled-newton"), (3000, 150, 12, "class-newton")],
+)
+def test_large_tensors(rows, columns, classes, method):
+    X, y = simulate("softmax", rows, columns, classes=classes)
+    found, wanted = (
+        sw.LogisticRegression(1e-3).fit(data, y)
+        for data in (torch.tensor(X, requires_grad=True), X)
+    )
+    assert found.result_.method == method
+    assert found.result_.history[-1] == pytest.approx(wanted.result_.history[-1], rel=1e-8)
+
+
+def test_device_moves_numpy_data_and_tables(monkeypatch):
+    wanted = sw.fit(PENGUINS, "sex")
+    monkeypatch.setattr(Device, "named", lambda _: Device.of(torch.zeros(1)))
+    assert_same_fit(sw.fit(PENGUINS, "sex", device="cuda"), wanted)
+
+
+def test_bad_values_in_a_tensor_are_located():
+    with pytest.raises(sw.InputError, match="NaN, first in row 2"):
+        sw.LinearRegression().fit(torch.tensor([[1.0], [np.nan], [2.0]]), [1, 2, 3])
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_an_absent_gpu_is_an_error():
+    with pytest.raises(sw.InputError, match="no usable GPU"):
+        sw.LinearRegression(device="cuda").fit([[1], [2]], [1, 2])
