@@ -1,12 +1,12 @@
+import io
 import json
 import subprocess
 import sys
 from dataclasses import dataclass
 
 import pytest
-from typer.testing import CliRunner
 
-from slopewise.cli import app
+from slopewise import cli as command
 
 
 @dataclass
@@ -22,14 +22,15 @@ class Run:
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch):
+def cli(tmp_path, monkeypatch, capsys):
     """Run the command in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments, stdin=None):
-        words = [str(word) for word in arguments]
-        result = CliRunner().invoke(app, words, input=stdin, catch_exceptions=False)
-        return Run(result.exit_code, result.stdout, result.stderr)
+    def run(*arguments, stdin=b""):
+        piped = io.BytesIO(stdin.encode() if isinstance(stdin, str) else stdin)
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(piped))
+        capsys.readouterr()
+        return Run(command.run([str(word) for word in arguments]), *capsys.readouterr())
 
     return run
 

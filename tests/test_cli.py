@@ -68,6 +68,9 @@ def test_the_main_job(cli):
         (TABLE, ["--alpha", "nan"], "alpha must be"),
         (TABLE, ["--scale", "big"], "scale must be"),
         (TABLE, ["--folds", "1"], "folds"),
+        (TABLE, ["--folds", "many"], "invalid int value"),
+        (TABLE, ["--traget", "y"], "Did you mean '--target'"),
+        (TABLE, ["--alpha", "-1e-3"], "alpha must be"),
         (TABLE, ["--epochs", "5"], "--solver descent"),
         (TABLE, ["--solver", "descent", "--learning-rate", "0"], "learning_rate"),
         (TABLE, ["--solver", "descent", "--learning-rate", "9", "--target", "age"], "diverged"),
@@ -175,7 +178,6 @@ def test_wide_libsvm_stays_sparse(cli):
 
 
 def test_help_loads_nothing_heavy(python):
-    code = (
-        "import sys; from slopewise.cli import app; app(['fit', '--help'], standalone_mode=False)\n"
-    )
-    assert python(code + "print('numpy' in sys.modules)").endswith("False")
+    code = "import atexit, sys; atexit.register(lambda: print('numpy' in sys.modules))\n"
+    printed = python(code + "from slopewise.cli import run; run(['fit', '--help'])")
+    assert "--learning-rate" in printed and printed.endswith("False")

@@ -1,6 +1,7 @@
 """Each compiled kernel against its NumPy twin, and the twins against their definitions."""
 
 import math
+import os
 
 import numpy as np
 import pytest
@@ -111,3 +112,16 @@ def test_coordinate_sweeps_reach_the_same_point():
         ends.append(params)
     assert 0 < np.count_nonzero(ends[0]) < 9
     assert_allclose(ends[1], ends[0], rtol=1e-10)
+
+
+def test_compiling_is_announced_once_and_only_for_what_is_needed(python, tmp_path):
+    code = """
+import logging, sys, numpy as np, slopewise as sw
+logging.basicConfig(stream=sys.stdout)
+X = np.random.default_rng(0).random((50_000, 50))
+sw.LinearRegression().fit(X, X[:, 0] ** 2)
+"""
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    assert python(code, env).count("compiling") == 1
+    assert {path.name.split(".")[0] for path in tmp_path.rglob("*.nbi")} == {"gram", "moments"}
+    assert python(code, env) == ""

@@ -39,7 +39,8 @@ STORAGES = [np.array, np.asfortranarray, sparse.csr_matrix, sparse.csc_array, wi
 @pytest.mark.parametrize("seed", range(5))
 def test_optimality(kind, l1_ratio, compiled, has_hessian, seed, monkeypatch):
     if compiled:
-        monkeypatch.setattr(source, "_COMPILED_FROM", 0)
+        monkeypatch.setattr(source, "_LARGE_FROM", 0)
+        monkeypatch.setattr(source.Shape, "COMPILED_FROM", 0)
     if not has_hessian:
         monkeypatch.setattr(choose, "LARGEST_HESSIAN", 0)
         monkeypatch.setattr(proximal_newton, "_LARGEST_HESSIAN", 0)

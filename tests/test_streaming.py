@@ -158,7 +158,7 @@ def test_predict_and_evaluate_stream(file, cli):
 
 
 def test_memory_stays_flat(tmp_path, monkeypatch):
-    monkeypatch.setattr("slopewise.sources.source._COMPILED_FROM", np.inf)  # Numba's own memory
+    monkeypatch.setattr("slopewise.sources.Shape.COMPILED_FROM", np.inf)  # Numba's own memory
     peaks = []
     for rows in (60_000, 60_000, 240_000):
         pd.DataFrame(np.random.default_rng(0).random((rows, 10)).round(3)).add_prefix("v").to_csv(

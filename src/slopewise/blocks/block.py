@@ -127,7 +127,7 @@ class Block:
         sums = self.dense.squares_times(weights)
         if self.scattered is None:
             return sums
-        return np.hstack([sums, self.scattered.squared().transpose_times(weights)])
+        return np.hstack([sums, self.scattered.squares_times(weights)])
 
     def longest_row(self, factors: Array) -> float:
         """The greatest sum of a row's squares, each multiplied by its slot's factor."""

@@ -136,6 +136,13 @@ class CompiledScatteredRows(ScatteredRows):
         scattered.add_many_gradients(*self._entries, _frozen(slopes.T), gradient)
         return gradient.T
 
+    def squares_times(self, weights: Array) -> Array:
+        if self.values is None or len(weights) > 1:
+            return super().squares_times(weights)
+        sums = np.zeros(self.width)
+        scattered.add_squares(*self._entries, _frozen(weights[0]), sums)
+        return sums[None]
+
     def add_transpose_times(self, slopes: Array, total: Array) -> None:
         if len(slopes) == 1:
             scattered.add_gradient(*self._entries, _frozen(slopes[0]), total[0])

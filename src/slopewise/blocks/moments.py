@@ -99,7 +99,7 @@ def measure(block: Block, loss: Loss) -> Moments:
     scattered = np.zeros((2, 0))
     if (rows := block.scattered) is not None:
         first = rows.transpose_times(weights[None])
-        second = first if rows.values is None else rows.squared().transpose_times(weights[None])
+        second = first if rows.values is None else rows.squares_times(weights[None])
         scattered = np.vstack([first, second])
     return Moments(
         int(np.count_nonzero(present)),

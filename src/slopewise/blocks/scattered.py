@@ -63,6 +63,9 @@ class ScatteredRows:
     def add_transpose_times(self, slopes: Array, total: Array) -> None:
         total += self.transpose_times(slopes)
 
+    def squares_times(self, weights: Array) -> Array:
+        return self.squared().transpose_times(weights)
+
     def squared(self) -> Self:
         if self.values is None:
             return self

@@ -79,8 +79,8 @@ def _python_options(options: dict[str, Any]) -> dict[str, Any]:
 
 def fit(
     data: str,
-    as_json: bool,
-    learning_curve: bool,
+    json: bool = False,
+    learning_curve: bool = False,
     output: str | None = None,
     report: str | None = None,
     **options: Any,
@@ -103,7 +103,7 @@ def fit(
             stream.flush()
     notes = model.record.result.notes
     terminal.tell_notes(note for note in notes if note.kind == "reading")
-    if as_json:
+    if json:
         terminal.show_json(Summary(model).to_dict())
     else:
         terminal.show(Summary(model).sections(with_notes=False))
@@ -135,9 +135,9 @@ def export(model: str, to: str, output: str | None = None, **sql_options: Any) -
     terminal.tell(f"Wrote {output}.")
 
 
-def show(model: str, as_json: bool, level: float | None = None) -> None:
+def show(model: str, json: bool = False, level: float | None = None) -> None:
     summary = Summary(file.read(model), level)
-    if as_json:
+    if json:
         terminal.show_json(summary.to_dict())
     else:
         terminal.show(summary.sections())
@@ -146,7 +146,7 @@ def show(model: str, as_json: bool, level: float | None = None) -> None:
 def evaluate(
     model: str,
     data: str,
-    as_json: bool,
+    json: bool = False,
     report: str | None = None,
     memory: str | None = None,
     **reading: Any,
@@ -157,7 +157,7 @@ def evaluate(
     if report is not None:
         outputs.write_text(report, _page(Trained(loaded), evaluation), [model, *input_files(data)])
     terminal.tell_notes(evaluation.notes)
-    if as_json:
+    if json:
         head = {
             "model": target.kind,
             "target": target.names[0] if len(target.names) == 1 else target.names,
@@ -181,9 +181,9 @@ def evaluate(
 def predict(
     model: str,
     data: str,
-    interval: bool,
-    explain: bool,
-    as_json: bool,
+    interval: bool = False,
+    explain: bool = False,
+    json: bool = False,
     output: str | None = None,
     keep: str | None = None,
     level: float | None = None,
@@ -215,7 +215,7 @@ def predict(
         if not rows:
             raise InputError("There are no rows to predict: the table is empty.")
 
-    write = writing.write_json if as_json else writing.write_csv
+    write = writing.write_json if json else writing.write_csv
     if output is None:
         # Nothing is printed until every row has been read without fault.
         with tempfile.SpooledTemporaryFile(1 << 25) as spool:

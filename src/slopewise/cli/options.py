@@ -1,51 +1,198 @@
-"""The command line's options. Nothing heavy is imported here, so that ``--help`` is quick."""
+"""The command line's grammar. Nothing heavy is imported here, so that ``--help`` is quick."""
 
-from typing import Annotated, Any
+import argparse
+from collections.abc import Callable
+from typing import Any, NamedTuple, NoReturn
 
-from typer import Argument, Option
+from slopewise import __version__
+from slopewise.errors import InputError
+from slopewise.notes import unknown
 
 
-def option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
-    return Option(*names, help=text, metavar=metavar, rich_help_panel=panel, show_default=False)
+class Option(NamedTuple):
+    flags: str
+    value: str  # how help shows it; empty for a switch, "on|off" for one with a --no- form
+    help: str
+    kind: Callable[[str], Any] = str
 
 
-COLUMNS, MODEL, STATISTICS, DECISIONS = "Columns", "Model", "Statistics", "Decisions"
-DESCENT, READING, OUTPUT, SCALE = "Gradient descent", "Reading", "Output", "Large data"
-
-Data = Annotated[
-    str,
-    Argument(
-        metavar="DATA",
-        help="A file, a folder, a pattern, or - for standard input.",
-        show_default=False,
+JSON = Option("--json", "", "Print JSON instead.")
+REPORT = Option("--report", "OUT.html", "Write a self-contained HTML report.")
+LEVEL = Option("--level", "P", "The level of intervals (0.95).", float)
+MEMORY = Option("--memory", "SIZE", "Stream data that would need more, such as 500MB.")
+KEEP = Option("--keep", "COLS", "Copy these columns to the output.")
+READING = [
+    Option("--encoding", "NAME", "Such as cp949; detected unless given."),
+    Option("--separator", "CHAR", "One character, tab or space."),
+    Option("--decimal", "CHAR", "The decimal mark: . or ,"),
+    Option("--date-order", "dmy|mdy", "How to read 01/02/2024."),
+    Option("--header", "on|off", "Whether the first row holds names."),
+    Option("--sheet", "NAME", "A workbook's sheet, by name or number."),
+    Option("--missing-values", "WORDS", "More words or numbers that mean missing."),
+    Option("--skip-bad-rows", "", "Go on past damaged rows, and list them."),
+]
+FIT = {
+    "output": [
+        Option("-o --output", "MODEL.json", "Save the model."),
+        REPORT,
+        Option("--learning-curve", "", "Add a learning curve to the report."),
+        JSON,
+    ],
+    "columns": [
+        Option("--target", "COL", "The column to predict (the last)."),
+        Option("--features", "COLS", "Use only these columns."),
+        Option("--ignore", "COLS", "Leave these columns out."),
+        Option("--categorical", "COLS", "Treat these columns as categories."),
+        Option("--reference", "PAIRS", "Reference levels, such as rank=4,sex=male."),
+        Option("--terms", "TERMS", "Powers and interactions: age^2,wool:tension."),
+        Option("--degree", "N", "Add all products of up to N numeric columns.", int),
+        Option("--missing", "impute|drop|error", "What to do about missing values."),
+        Option("--drop-outliers", "", "Train without far-out rows, and list them."),
+        Option("--weights", "COL", "The column of row weights."),
+        Option("--offset", "COL", "A column added to the score as it is."),
+    ],
+    "model": [
+        Option("--model", "linear|logistic|softmax", "Chosen by the target unless given."),
+        Option("--alpha", "auto|cv|NUMBER", "The penalty's strength."),
+        Option("--l1-ratio", "R", "0 is ridge, 1 lasso, between elastic net.", float),
+        Option("--penalty-factor", "PAIRS", "Each column's share of the penalty: age=0."),
+        Option("--cv-rule", "best|1se", "Which strength --alpha cv takes."),
+        Option("--scale", "standard|minmax|none", "The columns that penalty and descent see."),
+        Option("--fit-intercept", "on|off", "Whether to fit an intercept."),
+        Option("--firth", "", "Firth's method, for two classes."),
+    ],
+    "statistics": [
+        Option("--folds", "N", "Folds for held-out figures (5); 0 for none.", int),
+        Option("--split", "random|time", "time tests later rows on earlier ones."),
+        Option("--groups", "COL", "Keep rows with one label in one fold."),
+        Option("--seed", "N", "For folds, shuffling and random starts (0).", int),
+        Option("--errors", "classic|hc0|hc1|hc3|none", "The kind of standard errors."),
+        Option("--cluster", "COL", "Cluster the standard errors by this column."),
+        LEVEL,
+        Option("--weight-kind", "counts|precision", "What the weights mean."),
+    ],
+    "decisions": [
+        Option("--positive", "CLASS", "The positive class."),
+        Option("--class-weight", "balanced|PAIRS", "Such as yes=5,no=1."),
+        Option("--threshold", "P|f1|youden|accuracy", "A probability, or what to tune it for."),
+    ],
+    "gradient descent": [
+        Option("--solver", "auto|descent", "auto is exact; descent is the course's."),
+        Option("--learning-rate", "RATE", "The size of a step (0.01).", float),
+        Option("--epochs", "N", "Passes over the rows (2000).", int),
+        Option("--batch-size", "N", "Rows for each step (all).", int),
+        Option("--shuffle", "", "Shuffle the rows in each epoch."),
+        Option("--momentum", "M", "From 0 to below 1.", float),
+        Option("--decay-rate", "R", "Multiply the rate by this ...", float),
+        Option("--decay-steps", "N", "... after every N updates (1000).", int),
+        Option("--start", "zeros|random", "The first weights."),
+        Option("--print-every", "N", "Print the cost every N epochs.", int),
+    ],
+    "large data": [
+        MEMORY,
+        Option("--scheduler", "ADDRESS", "Fit on a Dask cluster."),
+        Option("--device", "NAME", "Fit dense numbers on a GPU, such as cuda."),
+    ],
+    "reading": READING,
+}
+PREDICT = {
+    "output": [
+        Option("-o --output", "OUT.csv|OUT.parquet", "Standard output unless given."),
+        KEEP,
+        Option("--interval", "", "Add confidence and, if linear, prediction intervals."),
+        LEVEL,
+        Option("--explain", "", "Add each column's contribution to the score."),
+        JSON,
+    ],
+    "reading": [*READING, MEMORY],
+}
+EXPORT = {
+    "output": [
+        Option("--to", "onnx|sql", "The format."),
+        Option("-o --output", "OUT", "SQL goes to standard output unless given."),
+        Option("--table", "NAME", "The table that the SQL reads (data)."),
+        Option("--dialect", "duckdb|postgresql|sqlite", "The SQL engine (duckdb)."),
+        KEEP,
+    ]
+}
+ARGUMENTS = {
+    "data": "A file, a folder, a pattern, or - for standard input.",
+    "model": "A model saved by fit.",
+}
+COMMANDS = {
+    "fit": ("Fit a model to a table, and say how good it is.", ["data"], FIT),
+    "predict": ("Write one prediction for each row, in order.", ["model", "data"], PREDICT),
+    "evaluate": (
+        "Compare predictions with a table's known answers.",
+        ["model", "data"],
+        {"output": [REPORT, JSON], "reading": [*READING, MEMORY]},
     ),
-]
-SavedModel = Annotated[
-    str, Argument(metavar="MODEL", help="A model saved by fit.", show_default=False)
-]
-AsJson = Annotated[bool, option(OUTPUT, "Print JSON instead of tables.", "--json")]
-Report = Annotated[
-    str | None, option(OUTPUT, "Write a self-contained HTML report.", metavar="OUT.html")
-]
-Level = Annotated[float | None, option(STATISTICS, "Of intervals; 0.95 unless given.", metavar="P")]
-Memory = Annotated[
-    str | None, option(SCALE, "Stream data that would need more, such as 500MB.", metavar="SIZE")
-]
-Encoding = Annotated[
-    str | None, option(READING, "Such as cp949; detected unless given.", metavar="NAME")
-]
-Separator = Annotated[str | None, option(READING, "One character, tab or space.", metavar="CHAR")]
-Decimal = Annotated[str | None, option(READING, "The decimal mark: . or ,", metavar="CHAR")]
-DateOrder = Annotated[str | None, option(READING, "How to read 01/02/2024.", metavar="dmy|mdy")]
-Header = Annotated[
-    bool | None, option(READING, "Whether the first row holds names.", "--header/--no-header")
-]
-Sheet = Annotated[
-    str | None, option(READING, "A workbook's sheet, by name or number.", metavar="NAME")
-]
-MissingValues = Annotated[
-    str | None, option(READING, "More words or numbers that mean missing.", metavar="WORDS")
-]
-SkipBadRows = Annotated[
-    bool, option(READING, "Go on past damaged rows, and list them.", "--skip-bad-rows")
-]
+    "show": ("Print the summary of a saved model.", ["model"], {"output": [LEVEL, JSON]}),
+    "export": ("Write the whole model as ONNX or as one SQL SELECT.", ["model"], EXPORT),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(
+            **settings,
+            allow_abbrev=False,
+            argument_default=argparse.SUPPRESS,
+            formatter_class=lambda prog: argparse.HelpFormatter(prog, max_help_position=32),
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
+
+
+def _build() -> _Parser:
+    about = "Linear, logistic and softmax regression, from a file to a model in one command."
+    root = _Parser(prog="slopewise", description=about)
+    root.add_argument("--version", action="version", version=f"slopewise {__version__}")
+    commands = root.add_subparsers(
+        title="commands", dest="command", metavar="COMMAND", required=True
+    )
+    for name, (purpose, arguments, groups) in COMMANDS.items():
+        usage = f"%(prog)s {' '.join(arguments).upper()} [options]"
+        parser = commands.add_parser(name, help=purpose, description=purpose, usage=usage)
+        for argument in arguments:
+            parser.add_argument(argument, metavar=argument.upper(), help=ARGUMENTS[argument])
+        for title, options in groups.items():
+            group = parser.add_argument_group(title)
+            for flags, value, text, kind in options:
+                switches: dict[str, Any] = {
+                    "": "store_true",
+                    "on|off": argparse.BooleanOptionalAction,
+                }
+                how = (
+                    {"action": switches[value]}
+                    if value in switches
+                    else {"metavar": value, "type": kind, "required": flags == "--to"}
+                )
+                group.add_argument(*flags.split(), help=text, **how)
+    return root
+
+
+def parse(words: list[str]) -> tuple[str, dict[str, Any]]:
+    """The command, and the options that were given."""
+    groups = COMMANDS[words[0]][2] if words and words[0] in COMMANDS else {}
+    values = {
+        flag: one.value for group in groups.values() for one in group for flag in one.flags.split()
+    }
+    joined: list[str] = []
+    for word in words or ["--help"]:
+        # argparse would take a value such as -200,-999 for an option.
+        if joined and values.get(joined[-1], "") not in ("", "on|off") and word not in values:
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    found, left = _build().parse_known_args(joined)
+    if left and left[0].startswith("--"):
+        raise unknown("option", left[0].partition("=")[0], values)
+    if left:
+        raise InputError(
+            f"{left[0]} is one argument too many. Put a pattern in quotes, and join lists with "
+            "commas."
+        )
+    given = vars(found)
+    return given.pop("command"), given

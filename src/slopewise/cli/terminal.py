@@ -55,7 +55,8 @@ class _Bar:
 _bar = _Bar()
 
 
-def run(action: Callable[..., None], arguments: dict[str, Any]) -> None:
+def attend(work: Callable[[], None]) -> int:
+    """Show the work's progress, and turn whatever stops it into a message and an exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -63,24 +64,27 @@ def run(action: Callable[..., None], arguments: dict[str, Any]) -> None:
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with progress.listening(_bar):
-            action(**arguments)
+            work()
         sys.stdout.flush()
     except SlopewiseError as error:
-        _fail(str(error))
+        return _fail(str(error))
     except MemoryError:
-        _fail("There is not enough memory. Set a budget with --memory, or use fewer terms.")
+        return _fail("There is not enough memory. Set a budget with --memory, or use fewer terms.")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        _fail(f"{error.strerror or error}.")
+        return _fail(f"{error.strerror or error}.")
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
     finally:
         _bar.close()
         signal.signal(signal.SIGTERM, before)
+    return 0
 
 
-def _fail(message: str) -> None:
+def _fail(message: str) -> int:
     tell(f"Error: {message}")
-    raise SystemExit(2)
+    return 2
 
 
 def finish_progress() -> None:

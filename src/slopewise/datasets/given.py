@@ -47,7 +47,7 @@ def open_given(
 
         table = from_frame(X)
         if is_plain_numbers(table):
-            names = tuple(table.columns) if table.has_header else None
+            names = tuple(table.columns)
             X, table = (
                 X
                 if hasattr(X, "iloc")
@@ -97,9 +97,7 @@ def _open_frame(
     typist = Typist(table, ReadOptions())
     plan, columns = make_plan(typist, Roles(), TableOptions(), keep_numbers=True)
     chunk = Chunk(columns, np.arange(table.rows), target=values, **per_row).with_weight()
-    reading = replace(
-        reading, columns=tuple(table.columns), had_header=table.has_header, decimal=typist.mark
-    )
+    reading = replace(reading, columns=tuple(table.columns), decimal=typist.mark)
     surveys = chunk.survey
     notes = [*plan.notes(), *column_notes(plan, surveys), *leak_notes(chunk, target)]
     return Opened(

@@ -56,7 +56,7 @@ class StoredDataset(Dataset):
         coded = sum(not piece.is_dense for piece in getattr(encoder, "pieces", []))
         shape = Shape(self.size, encoder.slots, self.size * (1 + encoder.dense + coded))
         return StoredSource(
-            self.store.map(partial(_encode, encoder, shape.is_large), keep=True), shape
+            self.store.map(partial(_encode, encoder, shape.is_compiled), keep=True), shape
         )
 
 

@@ -9,7 +9,7 @@ from slopewise.arrays import Array
 from slopewise.datasets.chunks import Chunk, as_numbers
 from slopewise.datasets.options import TableOptions
 from slopewise.datasets.plan import Roles, resolve_all
-from slopewise.datasets.targets import classifier
+from slopewise.datasets.targets import classifier, distinct_labels
 from slopewise.encoders.features import Survey
 from slopewise.errors import InputError
 from slopewise.inputs import fit_offset
@@ -112,7 +112,7 @@ def code_target(target: Target, columns: list[Column]) -> Array:
         return target.codes_of(list(target.names))[as_numbers(columns).argmax(axis=1)]
     column = columns[0]
     if isinstance(column, Numbers):
-        values, places = np.unique(column.values, return_inverse=True)
+        values, places = distinct_labels(column.values)
         return target.codes_of(values.tolist())[places]
     return np.append(target.codes_of(column.labels), np.int32(-1))[column.codes]
 

@@ -20,7 +20,7 @@ _MOST_NAMED, _MOST_COUNTED = 20, 10
 def confusion_matrix(ax: Axes, target: Target, figures: dict[str, Any]) -> Axes:
     """Shaded by each class's share of its own rows, so that a rare class shows too."""
     counts = np.array(figures["confusion"], dtype=float)
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
+    shares = counts / (counts.sum(axis=1, keepdims=True) + 1e-300)
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none", aspect="auto")
     names = [label(name, 14) for name in target.classes]
     if len(names) <= _MOST_NAMED:

@@ -55,6 +55,9 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         inference = Inference(problem, found)
         statistics = inference.statistics(_dense_centre(model), with_influence=thorough)
         notes += inference.notes
+    elif settings.errors in ("hc0", "hc1", "hc3") or problem.source.has_clusters:
+        message = "Standard errors need an exact, unpenalised fit of one target, so there are none."
+        notes.append(Note("inference", message))
     if thorough:
         plain = (
             problem.raw_source

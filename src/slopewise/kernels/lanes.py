@@ -4,19 +4,40 @@ LLVM lowers it to whatever registers the processor has. Writing the vectors out 
 many sums in registers, which the automatic vectoriser does not do.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic, models, register_model
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 WIDTH = 8
 _WORD, _LONG = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says, once, why a first large fit is slow. Loading from the cache is no such event."""
+
+    said = False
+
+    def on_start(self, compiling: Any) -> None:
+        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith(
+            __package__
+        ):
+            self.said = True
+            message = "slopewise is compiling kernels for this machine: a few seconds, only once."
+            logging.getLogger("slopewise").warning(message)
+
+    def on_end(self, _compiling: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def _compiler(flags: set[str], **more: bool) -> Callable[[Function], Function]:

@@ -90,3 +90,10 @@ def has_repeats(starts: Array, slots: Array, seen: Array) -> bool:
                 return True
             seen[unsigned(slots[at])] = i
     return False
+
+
+@kernel
+def add_squares(starts: Array, slots: Array, values: Array, weights: Array, sums: Array) -> None:
+    for i in range(len(starts) - 1):
+        for at in range(unsigned(starts[i]), unsigned(starts[i + 1])):
+            sums[unsigned(slots[at])] += weights[i] * values[at] * values[at]

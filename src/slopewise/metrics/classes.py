@@ -79,7 +79,7 @@ class ClassSums:
             confusion.sum(axis=0),
         )
         areas = [area for ranking in self.rankings(target) if (area := ranking.auc) is not None]
-        whole = (confusion == confusion.round()).all()
+        whole = self.weight < 2**53 and (confusion == confusion.round()).all()
         return {
             "rows": self.rows,
             "accuracy": float(right.sum() / self.weight),

@@ -23,7 +23,7 @@ def draw(block: Block, chance: Array, seed: int = 0) -> Block:
 
 
 def on_rows(objective: Objective, rows: Block) -> Objective:
-    source = MemorySource.of(rows, compiled=objective.source.shape.is_large)
+    source = MemorySource.of(rows, compiled=objective.source.shape.is_compiled)
     return replace(objective, source=source, memo={})
 
 

@@ -25,7 +25,7 @@ class MemorySource(Source):
         otherwise.
         """
         shape = Shape(len(rows), rows.slots, rows.entries)
-        if shape.is_large if compiled is None else compiled:
+        if shape.is_compiled if compiled is None else compiled:
             # Equal blocks, and an even number of them, keep the threads equally busy.
             least = 2 if 32 * shape.slots > shape.entries else 4
             blocks = max(-(-len(rows) // (shape.block_rows * rows.dense.BLOCK_FACTOR)), least)
@@ -51,7 +51,7 @@ class MemorySource(Source):
             return MemorySource(blocks, shape, self.tally)
         if len(blocks) > 2 and shape.rows < 2 * shape.block_rows:
             # So little is left that handing many blocks to threads would cost more than the sums.
-            rows = concatenate(blocks).compiled() if self.shape.is_large else concatenate(blocks)
+            rows = concatenate(blocks).compiled() if self.shape.is_compiled else concatenate(blocks)
             blocks = list(rows.runs(len(rows) if shape.is_tiny else (len(rows) + 1) // 2))
         return MemorySource(blocks, shape)
 

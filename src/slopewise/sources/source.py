@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from slopewise.blocks import Block, concatenate
 
 Result = TypeVar("Result")
 
-_COMPILED_FROM = 2_000_000  # entries; below this, loading Numba costs more than it saves
+_LARGE_FROM = 2_000_000  # entries
 _RESIDENT_UP_TO = 1 << 18
 _BLOCK_ENTRIES = 1 << 21
 
@@ -26,9 +26,15 @@ class Shape:
     slots: int
     entries: int
 
+    COMPILED_FROM: ClassVar[int] = _LARGE_FROM  # below this, loading Numba costs more than it saves
+
     @property
     def is_large(self) -> bool:
-        return self.entries >= _COMPILED_FROM
+        return self.entries >= _LARGE_FROM
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.entries >= self.COMPILED_FROM
 
     @property
     def is_tiny(self) -> bool:

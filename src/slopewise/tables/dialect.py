@@ -103,6 +103,8 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     candidates = [separator] if separator else list(_NAMES)
     fits = {}
     for candidate in candidates:
+        if not (separator or candidate == "," or any(candidate in line for line in lines)):
+            continue
         rows = _head(Dialect(candidate), lines)
         if rows:
             width = usual_width(rows)

@@ -97,7 +97,5 @@ def _plain(column: Any) -> Any:
 
 
 def _table(labels: list[Any], columns: list[Any]) -> Table:
-    positional = labels == list(range(len(labels)))
-    names = generated_names(len(labels)) if positional else distinct_names(labels)
-    rows = len(columns[0]) if columns else 0
-    return Table(dict(zip(names, map(_plain, columns), strict=True)), rows, not positional)
+    named = dict(zip(distinct_names(labels), map(_plain, columns), strict=True))
+    return Table(named, len(columns[0]) if columns else 0)

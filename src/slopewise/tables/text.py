@@ -25,7 +25,7 @@ from slopewise.tables.strings import contains_byte
 from slopewise.tables.table import Table
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949"]
-_BYTES_JUDGED = 1 << 24
+_BYTES_JUDGED = 1 << 22
 _HEAD_BYTES = 1 << 22
 _ROWS_AT_ONCE = 1 << 13
 

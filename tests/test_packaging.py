@@ -1,0 +1,49 @@
+"""What users install is complete, and runs outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import PENGUINS, ROOT
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy(source, tmp_path):
+    def run(*command, **options):
+        return subprocess.run(
+            list(map(str, command)),
+            check=True,
+            capture_output=True,
+            text=True,
+            cwd=tmp_path,
+            **options,
+        ).stdout
+
+    shutil.copytree(
+        ROOT / "src", tmp_path / "copy" / "src", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, tmp_path / "copy")
+    pip, offline = (
+        [sys.executable, "-m", "pip"],
+        ["--no-deps", "--no-build-isolation", "--no-index"],
+    )
+    if source == "wheel":
+        run(*pip, "wheel", *offline, "./copy")
+        (wanted,) = tmp_path.glob("*.whl")
+    else:
+        git = ["git", "-C", "copy", "-c", "user.name=test", "-c", "user.email=test@example.com"]
+        for step in (["init"], ["add", "."], ["commit", "-m", "copy"]):
+            run(*git, *step)
+        wanted = f"git+{(tmp_path / 'copy').as_uri()}"
+    run(*pip, "install", *offline, "--target", "site", wanted)
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    assert run(
+        sys.executable, "-c", "import slopewise; print(slopewise.__file__)", env=env
+    ).startswith(str(tmp_path))
+    assert "Logistic regression of sex" in run(
+        "site/bin/slopewise", "fit", PENGUINS, "--target", "sex", "--report", "r.html", env=env
+    )
+    assert (tmp_path / "site" / "slopewise" / "py.typed").exists()

@@ -1,0 +1,175 @@
+"""The report in a real browser, and the figures."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib import font_manager, pyplot
+from numpy.testing import assert_allclose
+from support import PENGUINS, simulate
+
+import slopewise as sw
+from slopewise import plot
+
+matplotlib.use("agg")
+HOSTILE = "</svg><script>alert(1)</script> $\\frac{$ {{ 7*7 }}"
+PROBE = """<iframe src="r.html" width="%d" height="800" onload="
+  const page = this.contentDocument, root = page.documentElement;
+  document.body.textContent = JSON.stringify({
+    overflow: root.scrollWidth - root.clientWidth, scripts: page.scripts.length,
+    widths: [...page.querySelectorAll('.figures > svg')].map(one => one.clientWidth),
+    words: [...page.querySelectorAll('svg text')].map(one => one.textContent).join('|'),
+    heading: page.querySelector('h1').textContent})"></iframe>"""
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+def in_browser(width):
+    """What Chromium makes of r.html at this width."""
+    browser = shutil.which("chromium")
+    if not browser and not os.environ.get("CI"):
+        pytest.skip("needs chromium")
+    Path("probe.html").write_text(PROBE % width)
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync allow-file-access-from-files dump-dom"
+    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = [
+        browser,
+        *(f"--{flag}" for flag in flags.split()),
+        f"--user-data-dir={Path.cwd() / 'profile'}",
+    ]
+    done = subprocess.run(
+        [*command, Path("probe.html").resolve().as_uri()],
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    return json.loads(re.search(r"<body>(.*)</body>", done.stdout, re.S)[1])
+
+
+@pytest.mark.parametrize("width", [375, 1200])
+def test_the_page_fits_and_text_stays_text(cli, width):
+    frame = pd.read_csv(PENGUINS).rename(
+        columns={"body_mass_g": "몸무게", "sex": HOSTILE, "species": "<b>$a$"}
+    )
+    frame.replace("male", '"><img src=x>').to_csv("d.csv", index=False)
+    assert cli("fit", "d.csv", "--target", HOSTILE, "--report", "r.html").status == 0
+    page, text = in_browser(width), Path("r.html").read_text()
+    assert (page["overflow"], page["scripts"]) == (0, 0)
+    assert len(page["widths"]) == 13 and min(page["widths"]) > 300
+    assert (
+        "몸무게" in page["words"]
+        and "&lt;b&gt;$a$" in page["words"]
+        and "{{ 7*7 }}" in page["heading"]
+    )
+    assert "<img" not in text and not re.search(r'(src|href)="(?!#|data:)', text)
+
+
+def test_what_the_page_holds(cli):
+    options = ["--target", "body_mass_g", "--alpha", "cv", "--learning-curve", "--folds", 2]
+    cli("fit", PENGUINS, *options, "--report", "r.html", "-o", "m.json")
+    text = Path("r.html").read_text()
+    parts = [
+        "342 held-out rows",
+        "Always predicting the average",
+        "What was done",
+        "Each column",
+        "Residuals",
+        "Validation curve",
+        "penalty weakens",
+        "Learning curve",
+    ]
+    assert [text.index(part) for part in parts] == sorted(text.index(part) for part in parts)
+    assert cli("evaluate", "m.json", PENGUINS, "--report", "e.html").status == 0
+    assert "342 evaluated rows" in Path("e.html").read_text()
+    assert cli("fit", PENGUINS, "--report", "m.json", "-o", "m.json").status == 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "rows", "columns"),
+    [("logistic", 2000, 500), ("softmax", 3000, 3), ("linear", 10**6, 1), ("logistic", 10**6, 1)],
+)
+def test_the_page_stays_small(kind, rows, columns, tmp_path):
+    X, y = simulate(kind, rows, columns, classes=100)
+    model = (sw.LinearRegression if kind == "linear" else sw.LogisticRegression)(0.01).fit(X, y)
+    model.report(tmp_path / "r.html", X, y)
+    assert (tmp_path / "r.html").stat().st_size < 500_000
+
+
+def test_figures_take_and_return_axes():
+    X, y = simulate("softmax", 90, 2)
+    classes, line = (
+        sw.LogisticRegression("cv", l1_ratio=1).fit(X, y),
+        sw.LinearRegression().fit(X[:, :1], y),
+    )
+    calls = dict.fromkeys(
+        [
+            "coefficients",
+            "importance",
+            "cost_history",
+            "confusion_matrix",
+            "calibration",
+            "roc",
+            "precision_recall",
+            "validation_curve",
+            "path",
+        ],
+        (classes,),
+    )
+    calls |= dict.fromkeys(
+        [
+            "residuals",
+            "predicted_against_actual",
+            "learning_curve",
+            "cost_bowl",
+            "cost_contours",
+            "fitted_curve",
+        ],
+        (line, X[:, :1], y),
+    )
+    calls |= {
+        "effect": (classes, "x2"),
+        "decision_regions": (classes, X, y),
+        "learning_rates": (line, X[:, :1], y, [0.1, 5]),
+        "convexity": (),
+    }
+    assert sorted(calls) == plot.__all__
+    for name, arguments in calls.items():
+        ax = pyplot.subplots()[1]
+        assert (
+            getattr(plot, name)(*arguments, ax=ax) is ax and ax.has_data() and ax.get_title("left")
+        )
+        pyplot.close()
+    with pytest.raises(sw.InputError, match="not for a linear model"):
+        plot.roc(line)
+
+
+def test_the_bowl_and_the_path_are_the_true_ones():
+    model = sw.LinearRegression(scale="none", fit_intercept=False)
+    weights, costs = plot.cost_bowl(model, [[1], [2], [3]], [1, 2, 3]).lines[0].get_data()
+    assert_allclose(costs, 14 / 3 * (weights - 1) ** 2, atol=1e-12)
+    model = sw.LinearRegression(scale="none", solver=sw.GradientDescent(0.01, 1))
+    assert_allclose(
+        plot.cost_contours(model, [[1], [2], [3]], [1, 2, 3]).lines[0].get_xydata(),
+        [[0, 0], [0.28 / 3, 0.04]],
+    )
+    entropy, squared = (np.diff(line.get_ydata(), 2) for line in plot.convexity().lines)
+    assert entropy.min() > -1e-12 > squared.min()
+
+
+def test_a_missing_font_is_named(monkeypatch):
+    latin = [font for font in font_manager.fontManager.ttflist if "DejaVu" in font.name]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", latin)
+    with pytest.warns(sw.SlopewiseWarning, match="fonts-nanum"):
+        plot.coefficients(sw.fit({"기온": [1, 2, 4], "y": [1.5, 2, 3]}, folds=0))
