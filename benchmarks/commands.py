@@ -12,7 +12,7 @@ import numpy as np
 
 import slopewise as sw
 from benchmarks import data
-from benchmarks.measuring import OUR_GAP, PEER_GAP, answer_of, median_time, objective, once
+from benchmarks.measuring import OUR_GAP, PEER_GAP, answer_of, median_time, objective, once, race
 
 ENVIRONMENT = {
     name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"
@@ -63,8 +63,8 @@ def _command(name: str, path: Path, X: Any, y: Any, options: list[str]) -> dict[
         ]
         theirs = [sys.executable, script, name, path, f"{folder}/m.pickle"]
         first_calls = [_timed(*ours, NUMBA_CACHE_DIR=folder) for _ in range(2)]
-        seconds, peer = (
-            median_time(lambda command=command: _timed(*command)) for command in (ours, theirs)
+        seconds, peer = race(
+            lambda: _timed(*ours), lambda: _timed(*theirs), min(_timed(*theirs), 1)
         )
         model, pipeline = (
             sw.load(f"{folder}/m.json"),

@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,15 @@ def median_time(work: Callable[[], Any], first: float | None = None) -> float:
     return statistics.median(
         once(work)[0] for _ in range(int(np.clip(_BUDGET / first, 3, 15 if first > 0.02 else 301)))
     )
+
+
+def race(ours: Callable[[], Any], theirs: Callable[[], Any], first: float) -> tuple[float, float]:
+    """Medians of runs taken in turn, so that a machine's slow spells fall on both."""
+    if first > 30:
+        return median_time(ours), first
+    rounds = int(np.clip(_BUDGET / first, 3 if first > 2 else 7, 301))
+    times = [(once(ours)[0], once(theirs)[0]) for _ in range(rounds)]
+    return statistics.median(a for a, _ in times), statistics.median(b for _, b in times)
 
 
 def peak_megabytes(work: Callable[[], Any]) -> float:
@@ -121,8 +131,8 @@ class Contest:
 
 def hold(name: str, contest: Contest, with_extras: bool = True) -> dict[str, Any]:
     X, y = contest.X, contest.y
-    first, model = once(lambda: contest.fit(X, y))
-    result = {"seconds": median_time(lambda: contest.fit(X, y), min(first, 10)), "peers": {}}
+    model = once(lambda: contest.fit(X, y))[1]
+    result: dict[str, Any] = {"peers": {}}
     result["passes"] = model.result_.passes if hasattr(model, "result_") else None
     ours = contest.value(model)
     values, best = {}, np.minimum(ours, once(contest.best_known)[1])
@@ -133,7 +143,7 @@ def hold(name: str, contest: Contest, with_extras: bool = True) -> dict[str, Any
     for peer in contest.peers:
         fit = peer.prepare()
         for tolerance in peer.tolerances:
-            seconds, answer = once(lambda: fit(tolerance))  # noqa: B023
+            seconds, answer = once(partial(fit, tolerance))
             values[peer.name] = contest.value(answer)
             print(
                 f"  {peer.name}, tolerance {tolerance:.1e}: {seconds:.3g} s, gap "
@@ -142,7 +152,12 @@ def hold(name: str, contest: Contest, with_extras: bool = True) -> dict[str, Any
             )
             if gap(values[peer.name]) <= PEER_GAP:
                 break
-        seconds = getattr(answer, "seconds", None) or median_time(lambda: fit(tolerance), seconds)  # noqa: B023
+        if hasattr(answer, "seconds"):
+            mine, seconds = median_time(lambda: contest.fit(X, y)), answer.seconds
+        else:
+            mine, seconds = race(lambda: contest.fit(X, y), partial(fit, tolerance), seconds)
+        if all(seconds < other["seconds"] for other in result["peers"].values()):
+            result["seconds"] = mine
         best = np.minimum(best, values[peer.name])
         result["peers"][peer.name] = {"seconds": seconds, "tolerance": tolerance}
     for peer_name, value in values.items():

@@ -106,3 +106,11 @@ def test_printing(capsys):
     lines = capsys.readouterr().out.splitlines()
     assert [line.split()[1] for line in lines] == ["0", "2", "4", "5"]
     assert "cost 0.69314718" in lines[0] and "accuracy 0.7500" in lines[1]
+
+
+@pytest.mark.parametrize("scale", ["standard", "minmax", "none"])
+def test_training_figures_are_those_of_the_model_and_of_the_rows_as_they_were(scale):
+    X, y = simulate("linear", 30, 2)
+    model = sw.LinearRegression(scale=scale, solver=sw.GradientDescent(epochs=9)).fit(X + 3, y)
+    wanted, y[:] = model.evaluate(X + 3, y)["rmse"], 0
+    assert model.summary().to_dict()["train"]["rmse"] == pytest.approx(wanted)

@@ -11,6 +11,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from manual import chromium
 from matplotlib import font_manager, pyplot
 from numpy.testing import assert_allclose
 from support import PENGUINS, simulate
@@ -37,24 +38,11 @@ def close_figures():
 
 def in_browser(width):
     """What Chromium makes of r.html at this width."""
-    browser = shutil.which("chromium")
-    if not browser and not os.environ.get("CI"):
+    if not shutil.which("chromium") and not os.environ.get("CI"):
         pytest.skip("needs chromium")
     Path("probe.html").write_text(PROBE % width)
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync allow-file-access-from-files dump-dom"
-    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [
-        browser,
-        *(f"--{flag}" for flag in flags.split()),
-        f"--user-data-dir={Path.cwd() / 'profile'}",
-    ]
-    done = subprocess.run(
-        [*command, Path("probe.html").resolve().as_uri()],
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
+    command = chromium(Path.cwd(), "--dump-dom", Path("probe.html").resolve().as_uri())
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     return json.loads(re.search(r"<body>(.*)</body>", done.stdout, re.S)[1])
 
 

@@ -67,7 +67,7 @@ def fit_table(
     with training_data(
         data, table_options, reading, settings.positive, Budget.of(memory), scheduler
     ) as opened:
-        trained = train(opened, settings, thorough=True)
+        trained = train(opened, settings, thorough=True).scored()
         if learning_curve:
             trained = replace(
                 trained, learning_curve=learning.learning_curve(opened.dataset, settings)

@@ -3,25 +3,28 @@
 import math
 from collections.abc import Collection
 from numbers import Integral, Real
+from typing import Any
 
 from slopewise.errors import InputError
 from slopewise.notes import quote
 
 
-def is_number(value: object) -> bool:
+def is_number(value: Any) -> bool:
+    if type(value) is float:
+        return math.isfinite(value)
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
 def check_number(
     name: str,
-    value: object,
+    value: Any,
     *,
     least: float = -math.inf,
     above: float = -math.inf,
     most: float = math.inf,
     below: float = math.inf,
 ) -> None:
-    number = float(value) if isinstance(value, Real) and is_number(value) else math.nan
+    number = value if is_number(value) else math.nan
     if not (least <= number <= most and above < number < below):
         bounds = {"at least": least, "above": above, "at most": most, "below": below}
         rule = " and ".join(f"{word} {at:g}" for word, at in bounds.items() if math.isfinite(at))

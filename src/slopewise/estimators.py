@@ -18,7 +18,8 @@ from slopewise.errors import InputError, NotFittedError
 from slopewise.fitting import paths
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
-from slopewise.fitting.training import LARGE_ROWS, Trained, train
+from slopewise.fitting.training import Trained, train
+from slopewise.fitting.validation import LARGE_ROWS
 from slopewise.inputs import check_finite, is_dask, is_path, to_numbers, to_weights
 from slopewise.model import Label, Model, Result, Tuning, file
 from slopewise.notes import unknown, warn
@@ -106,13 +107,16 @@ class Estimator:
 
     @property
     def _model(self) -> Model:
-        return self._fitted.model
-
-    @property
-    def _fitted(self) -> Trained:
         if not self.__sklearn_is_fitted__():
             error = _not_fitted_for_sklearn() if "sklearn" in sys.modules else NotFittedError
             raise error(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._trained.model
+
+    @property
+    def _fitted(self) -> Trained:
+        """With the training figures."""
+        if self._model.record.train is None:
+            self._trained = self._trained.scored()
         return self._trained
 
     def _open(self, X: Any, y: Any, settings: Settings, *per_row: Any) -> Opened:
@@ -264,7 +268,7 @@ class Estimator:
         return self._evaluate(X, y, sample_weight, offset, reading).figures()
 
     def summary(self, level: float | None = None) -> Summary:
-        return Summary(self._model, level)
+        return Summary(self._fitted.model, level)
 
     def report(self, path: outputs.PathLike, X: Any = None, y: Any = None, **reading: Any) -> None:
         """Write a self-contained HTML page. Given data, it judges the model on those rows."""
@@ -286,7 +290,7 @@ class Estimator:
             stream.write(content)
 
     def save(self, path: outputs.PathLike) -> None:
-        outputs.write_text(path, file.dumps(self._model), self._trained.inputs)
+        outputs.write_text(path, file.dumps(self._fitted.model), self._trained.inputs)
 
 
 class LinearRegression(Estimator):

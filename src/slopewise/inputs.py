@@ -106,9 +106,9 @@ def check_length(values: Any, name: str, rows: int) -> None:
 
 
 def to_weights(values: Any, rows: int) -> Array:
-    weights = to_numbers(1.0 if values is None else values, "sample_weight").astype(
-        np.float64, copy=False
-    )
+    if values is None:
+        return np.ones(rows) if rows < 1 << 16 else np.broadcast_to(1.0, rows)
+    weights = to_numbers(values, "sample_weight").astype(np.float64, copy=False)
     if weights.ndim > 1:
         raise InputError("sample_weight must have one number for each row.")
     check_finite(np.atleast_1d(weights), "sample_weight")

@@ -22,7 +22,11 @@ class Penalty:
     @classmethod
     def elastic_net(cls, alpha: float, l1_ratio: float, units: Array, factors: Array) -> "Penalty":
         """The penalty on ``b * units``, the coefficients of scaled columns."""
-        return cls(alpha * (1 - l1_ratio) * factors * units**2, alpha * l1_ratio * factors * units)
+        zeros, weights = np.zeros(len(units)), alpha * factors * units
+        return cls(
+            (1 - l1_ratio) * weights * units if l1_ratio < 1 else zeros,
+            l1_ratio * weights if l1_ratio else zeros,
+        )
 
     @cached_property
     def has_ridge(self) -> bool:

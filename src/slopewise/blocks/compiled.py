@@ -11,7 +11,7 @@ from slopewise.blocks.dense import ColumnSums, DenseRows, RowSums
 from slopewise.blocks.scattered import ScatteredRows
 from slopewise.kernels import fused, gram, moments, rowwise, scattered
 from slopewise.kernels.lanes import WIDTH
-from slopewise.losses import Logistic, Loss, Softmax
+from slopewise.losses import Logistic, Loss, Softmax, Squared
 
 _WIDEST_GRAM = 400  # beyond this, BLAS is faster
 
@@ -75,6 +75,12 @@ class CompiledDenseRows(DenseRows):
         )
         gradient = np.concatenate([[slopes.sum()], gradient[: self.width - 1]])
         return RowSums(total, hits, gradient[None], slopes[None])
+
+    def scores(self, coef: Array) -> Array:
+        if len(coef) > 1:
+            return super().scores(coef)
+        rows = len(self.values)  # the slope of half a squared score is the score
+        return self.loss_sums(Squared(), coef, None, np.zeros(rows), np.ones(rows)).slopes
 
     def _softmax_sums(
         self, coef: Array, base: Array | None, codes: Array, weights: Array
@@ -152,4 +158,5 @@ class CompiledScatteredRows(ScatteredRows):
     def gram(self, weights: Array) -> Array:
         pairs = np.zeros((self.width, self.width))
         scattered.add_pairs(*self._entries, _frozen(weights), pairs)
-        return pairs + pairs.T
+        pairs += pairs.T
+        return pairs

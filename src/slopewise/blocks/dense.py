@@ -121,7 +121,8 @@ class DenseRows:
 
     def column_sums(self, weights: Array) -> ColumnSums:
         shift = self._first_with_weight(weights)
-        first, second, low, high = np.zeros_like(shift), np.zeros_like(shift), shift, shift
+        first = second = 0
+        low = high = shift
         with np.errstate(invalid="ignore", over="ignore"):
             for rows, tile in self.tiles():
                 values, weight = tile[1:], weights[rows]

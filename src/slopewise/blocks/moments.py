@@ -69,7 +69,7 @@ class Moments:
     def usual_range(self) -> Array:
         """Three standard deviations to either side of each slot's mean, as far as the data goes."""
         span = self.mean + np.array([[-3], [3]]) * self.deviation
-        span[:, self.dense] = np.clip(span[:, self.dense], self.low, self.high)
+        span[:, self.dense] = np.minimum(np.maximum(span[:, self.dense], self.low), self.high)
         return span
 
     @cached_property

@@ -11,7 +11,7 @@ from slopewise.blocks import Block, DenseRows, ScatteredRows
 from slopewise.blocks.device import DeviceRows
 from slopewise.devices import is_foreign
 from slopewise.encoders.encoder import Encoder, Group
-from slopewise.inputs import is_sparse
+from slopewise.inputs import is_sparse, to_weights
 
 FAR_FROM_ZERO = 10  # standard deviations; beyond this a column must be centred before it is used
 
@@ -61,9 +61,9 @@ class MatrixEncoder(Encoder):
         """The encoder for this kind of matrix, when the ``centred`` columns need centring."""
         return replace(self, lifted=tuple(centred.tolist()) if is_sparse(matrix) else None)
 
-    def encode(self, matrix: Any, first_row: int = 0) -> Block:
+    def encode(self, matrix: Any) -> Block:
         rows = matrix.shape[0]
-        numbers, weights = range(first_row, first_row + rows), np.broadcast_to(1.0, rows)
+        numbers, weights = range(rows), to_weights(None, rows)
         if self.lifted is None:
             return Block(
                 (DeviceRows if is_foreign(matrix) else DenseRows)(matrix), None, numbers, weights

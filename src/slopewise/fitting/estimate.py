@@ -49,6 +49,8 @@ class Estimate:
         if self.centre is None:
             return self.coef[:, 0]
         dense = slice(1 + len(self.centre))
+        if self.solution.correction is None:
+            return self.coef[:, 0] + self.coef[:, 1 : dense.stop] @ (point - self.centre)
         step = extended.exact_sum(
             np.r_[1, np.broadcast_to(point, len(self.centre))], -np.r_[0, self.centre]
         )

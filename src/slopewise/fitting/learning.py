@@ -11,7 +11,8 @@ from slopewise.datasets.dataset import Dataset, RowKeys
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, scatter, splits
 from slopewise.fitting.settings import Settings
-from slopewise.fitting.training import LARGE_ROWS, fit_fold
+from slopewise.fitting.training import fit_fold
+from slopewise.fitting.validation import LARGE_ROWS
 from slopewise.threads import serial_blas
 
 _PERCENTAGES = (10, 20, 35, 50, 75, 100)

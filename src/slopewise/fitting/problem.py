@@ -131,6 +131,8 @@ class Problem:
     def factors(self) -> Array:
         """The share of the penalty that each slot bears."""
         given, terms = self.settings.penalty_factor, len(self.encoder.term_slots)
+        if given is None:
+            return self.free & self.is_term
         factors = np.ones(terms)
         if isinstance(given, Mapping):
             places: dict[str, Array] = {name: at for at, name in enumerate(self.encoder.term_names)}
@@ -140,7 +142,7 @@ class Problem:
                     raise unknown("column or term", name, places)
                 check_number(f"The penalty factor of {quote(name)}", factor, least=0)
                 factors[places[name]] = factor
-        elif given is not None:
+        else:
             factors = to_numbers(given, "penalty_factor")
             if factors.shape != (terms,) or not (np.isfinite(factors) & (factors >= 0)).all():
                 raise InputError(f"penalty_factor must be {count(terms, 'number')}, none negative.")

@@ -9,6 +9,7 @@ import numpy as np
 from slopewise.arrays import Array
 from slopewise.blocks import Block, concatenate
 from slopewise.losses import ClassLoss, Logistic, Squared
+from slopewise.objective.explicit import ExplicitRows
 from slopewise.objective.objective import Objective, Point
 from slopewise.sources import gather
 
@@ -45,8 +46,8 @@ class _ExplicitBatches:
     ) -> None:
         self._rows = rows = gather(objective.source, Block.with_weight)
         self._loss, self._size, self._shuffler = objective.loss, size or len(rows), shuffler
-        self._design = np.ascontiguousarray(objective.basis.pull(rows.explicit().T).T)
-        self._target = objective.loss.expand(rows.target)
+        explicit = ExplicitRows(rows, objective.basis, objective.loss)
+        self._design, self._target, self._shares = explicit.design, explicit.target, explicit.shares
         self._ridge = objective.parameter_ridge
         self._in_order = list(self._split(np.arange(len(rows))))
         self.epochs_at_once = max(1, _COST_CELLS // self._target.size)
@@ -85,9 +86,8 @@ class _ExplicitBatches:
         scores = (stack.reshape(epochs * outputs, size) @ self._design).reshape(epochs, outputs, -1)
         if rows.offset is not None:
             scores += rows.offset.T
-        shares = rows.weights / rows.weights.sum()
         penalty = 0.5 * (stack * stack).sum(axis=1) @ self._ridge
-        cost = self._loss.values(scores, self._target) @ shares + penalty
+        cost = self._loss.values(scores, self._target) @ self._shares + penalty
         if isinstance(self._loss, ClassLoss):
             return cost, self._loss.hits(scores, rows.target) @ rows.weights / rows.weights.sum()
         return cost, np.zeros(epochs)
@@ -107,7 +107,7 @@ class _BlockBatches:
     def _point(self, params: Array) -> Point:
         # An epoch's cost and the next full-batch gradient come from the same pass.
         if self._last is None or self._last.params is not params:
-            self._last = self._objective.evaluate(params)
+            self._last = self._objective.evaluate_by_blocks(params)
         return self._last
 
     def gradients(self) -> Iterator[Gradient]:

@@ -28,6 +28,12 @@ class Redundancy:
 
 
 def is_well_conditioned(objective: Objective) -> bool:
+    basis = objective.basis
+    if basis.has_intercept and not len(basis.derived):
+        # Standardised columns have no eigenvalue above their number, so a ridge may settle it.
+        ridge = objective.parameter_ridge[1:]
+        if ridge.min(initial=1) > _SUSPECT * basis.size:
+            return True
     return Factor(objective.design_gram).condition < 1 / _SUSPECT
 
 

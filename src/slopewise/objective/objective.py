@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slopewise.arrays import Array
-from slopewise.blocks import Block, LossSums, Moments
+from slopewise.blocks import Block, DenseRows, LossSums, Moments
 from slopewise.blocks.moments import EPSILON
-from slopewise.losses import ClassLoss, Loss, Softmax, Squared
+from slopewise.losses import ClassLoss, Logistic, Loss, Softmax, Squared
 from slopewise.objective import sums
 from slopewise.objective.basis import Basis
+from slopewise.objective.explicit import ExplicitLogistic, ExplicitRows
 from slopewise.penalty import Penalty
-from slopewise.sources import Source
+from slopewise.sources import MemorySource, Source
 
 
 class Point(NamedTuple):
@@ -70,7 +71,31 @@ class Objective:
         known = (self.source, self.basis) in self.memo and isinstance(self.loss, Squared)
         return self.quadratic[0] if known else self.evaluate(self.start())
 
+    @cached_property
+    def _explicit(self) -> ExplicitLogistic | None:
+        """For a logistic model of a few dense rows."""
+        source = self.source
+        if not (isinstance(self.loss, Logistic) and isinstance(source, MemorySource)):
+            return None
+        rows = source.blocks[0]
+        if (
+            type(rows.dense) is not DenseRows
+            or not rows.dense.resident
+            or rows.scattered is not None
+        ):
+            return None
+        return ExplicitLogistic(ExplicitRows(rows, self.basis, self.loss))
+
     def evaluate(self, params: Array) -> Point:
+        if self._explicit is not None:
+            self.source.tally.passes += 1
+            value, gradient = self._explicit.evaluate(params)
+            pull = self.parameter_ridge * params
+            return Point(params, value + 0.5 * float(np.vdot(pull, params)), gradient + pull)
+        return self.evaluate_by_blocks(params)
+
+    def evaluate_by_blocks(self, params: Array) -> Point:
+        """This also finds the accuracy."""
         coef = self.basis.coefficients(params)
         return self._point(
             params, coef, self.source.reduce(partial(Block.loss_sums, loss=self.loss, coef=coef))
@@ -138,6 +163,8 @@ class Objective:
         """By the flattened parameters; for squared loss, by those of any one output."""
         if isinstance(self.loss, Squared):
             return self.design_gram
+        if self._explicit is not None:
+            return self._explicit.hessian(params) + self.penalty_matrix
         coef = self.basis.coefficients(params)
         return self._hessian(
             self.source.reduce(partial(sums.hessian, basis=self.basis, loss=self.loss, coef=coef))
@@ -174,18 +201,14 @@ class Objective:
     def gap_bound(self, point: Point) -> float:
         """A ridge on every term bounds the gap, as duality does, with no need of a Hessian."""
         first = int(self.basis.has_intercept)
-        if self._inverse_ridge is None:
+        ridge = self.parameter_ridge[first:]
+        if not ridge.all():
             return np.inf
         slopes, intercepts = point.gradient[:, first:], point.gradient[:, :first]
-        bound = 0.5 * float(np.vdot(slopes, slopes * self._inverse_ridge))
+        bound = 0.5 * float(np.vdot(slopes, slopes / ridge))
         # The columns are centred, so the intercept, though unpenalised, hardly interacts.
         bend = 1.0 if isinstance(self.loss, Squared) else 0.1 * point.value / self.loss.outputs
         return self.relative(bound + float(np.vdot(intercepts, intercepts)) / bend, point.value)
-
-    @cached_property
-    def _inverse_ridge(self) -> Array | None:
-        ridge = self.parameter_ridge[int(self.basis.has_intercept) :]
-        return 1 / ridge if ridge.all() else None
 
     def _pin_shift(self, matrix: Array) -> Array:
         """Adding one vector to all classes changes no probability. Give that shift curvature.

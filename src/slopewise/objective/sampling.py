@@ -9,7 +9,6 @@ from slopewise.arrays import Array
 from slopewise.blocks import Block
 from slopewise.losses import ClassLoss
 from slopewise.objective.objective import Objective
-from slopewise.sources import MemorySource, gather
 
 _EXTREME = 10  # standard deviations; a column that reaches further is carried by few rows
 _ROWS_PER_RARE_SLOT = 150
@@ -22,11 +21,6 @@ def draw(block: Block, chance: Array, seed: int = 0) -> Block:
     return block.take(kept).weighted(block.weights[kept] / np.minimum(chance[kept], 1))
 
 
-def on_rows(objective: Objective, rows: Block) -> Objective:
-    source = MemorySource.of(rows, compiled=objective.source.shape.is_compiled)
-    return replace(objective, source=source, memo={})
-
-
 def sample_size(objective: Objective) -> int | None:
     """How many rows give a good Hessian, or None if that would be most of them."""
     rows, size = objective.moments.rows, objective.size
@@ -34,7 +28,7 @@ def sample_size(objective: Objective) -> int | None:
     source = objective.source
     enough = int(min(enough, source.spare_bytes / 16 * source.shape.rows / source.shape.entries))
     worthwhile = source.shape.is_large and 25 * size <= enough <= rows / 4
-    return enough if worthwhile and not source.is_remote else None
+    return enough if worthwhile else None
 
 
 def sample(objective: Objective, rows: int) -> Objective:
@@ -56,7 +50,7 @@ def sample(objective: Objective, rows: int) -> Objective:
         per_square=_ROWS_PER_RARE_SLOT / moments.dense_squares[extreme],
         per_scattered=_ROWS_PER_RARE_SLOT / np.where(squares > 0, squares, np.inf),
     )
-    return on_rows(objective, gather(objective.source, pick))
+    return replace(objective, source=objective.source.sample(pick), memo={})
 
 
 def _pick(

@@ -234,7 +234,8 @@ def convexity(
     ax.set_ylim(0, 2)
     ax.legend(
         lines,
-        ["cross-entropy: slopes down everywhere", "squared error: flat where it is most wrong"],
+        ["cross-entropy", "squared error"],
+        loc="upper right",
         fontsize="small",
     )
     return closed(finish(ax, "Why the sigmoid needs another cost", "weight", "cost"))

@@ -12,7 +12,7 @@ from slopewise.solvers.line_search import line_search
 from slopewise.solvers.quasi_newton import Pair, direction, remember
 from slopewise.solvers.solution import TOLERANCE, Solution
 
-_MEMORY = 4  # with millions of parameters, each pair costs a tenth of a pass
+_MEMORY = 3  # with millions of parameters, each pair costs a tenth of a pass
 _STEPS = 60  # a problem that needs more is better left to conjugate gradients
 
 

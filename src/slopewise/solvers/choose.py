@@ -104,7 +104,7 @@ def _by_sample(
         few, start = replace(few, basis=objective.basis), None
         trusted = is_well_conditioned(few)
     if trusted and start is None:
-        rough = newton(few, few.start(), enough=1e-5 if few.is_penalised else 0)
+        rough = newton(few, few.start(), enough=3e-4 if few.is_penalised else 0)
         trusted, start = _separation(few, rough) is None, rough.params
     earlier = None
     if trusted:

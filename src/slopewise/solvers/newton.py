@@ -10,8 +10,8 @@ from slopewise.solvers.line_search import line_search
 from slopewise.solvers.solution import Solution
 
 _STEPS = 200
-_NEAR = 1e-9  # from here the old Hessian is as good as a new one
-_UNSEEN = 1e-15  # a step this small no longer changes the value
+_NEAR = 1e-7  # from here the old Hessian is as good as a new one
+_UNSEEN = 1e-14  # a step this small no longer changes the value
 
 
 def newton(objective: Objective, start: Array, enough: float = 0) -> Solution:
@@ -38,7 +38,7 @@ def newton(objective: Objective, start: Array, enough: float = 0) -> Solution:
         step = -factor.solve(point.gradient)
         gap = objective.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
         if gap > _UNSEEN:
-            lower = line_search(evaluate, point, step)
+            lower = line_search(evaluate if gap > _NEAR else objective.evaluate, point, step)
             if lower is None:
                 break
             point = lower
@@ -53,7 +53,7 @@ def newton(objective: Objective, start: Array, enough: float = 0) -> Solution:
             # A long step that gains nothing follows a flat direction; it is not a refinement.
             refinement = step if np.abs(step).max(initial=0) < 1e-3 else 0
             return Solution("newton", point.params + refinement, point.value, gap, history)
-        steps_near += 1
+        steps_near += gap <= 1e-10  # where a direction is all but flat, steps stay this small
         if steps_near == 4:
             break
     return Solution("newton", point.params, point.value, gap, history)

@@ -7,6 +7,7 @@ from operator import itemgetter
 from typing import Any, Self, TypeVar
 
 import dask
+from distributed import futures_of
 
 from slopewise.sources.source import add
 from slopewise.sources.stores import Change, Store, apply_all
@@ -72,11 +73,20 @@ class ClusterStore(Store):
 
     def total(self, function: Callable[[Any], Result]) -> Result:
         """Merged on the workers, in a tree that depends only on the number of partitions."""
-        level, merge = (
-            list(map(_task(*self.changes, function), self.handles)),
-            dask.delayed(_merge, pure=False),
-        )
+        work = partial(_call, partial(apply_all, (*self.changes, function)))
+        futures = [future for handle in self.handles for future in futures_of(handle)]
+        if futures:  # going straight to the client skips building a graph
+            client = futures[0].client
+            level, merge = (
+                client.map(work, futures, pure=False),
+                partial(client.submit, _merge, pure=False),
+            )
+        else:
+            level, merge = (
+                list(map(dask.delayed(work, pure=False), self.handles)),
+                dask.delayed(_merge, pure=False),
+            )
         while len(level) > 1:
             level = [merge(*level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
-        merged: Result = level[0].compute(optimize_graph=False)
+        merged: Result = level[0].result() if futures else level[0].compute()
         return merged

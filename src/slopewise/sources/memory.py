@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from slopewise.blocks import Block, concatenate
-from slopewise.sources.source import Shape, Source, Tally
+from slopewise.sources.source import Shape, Source, Tally, gather
 from slopewise.threads import ordered_map
 
 Result = TypeVar("Result")
@@ -54,6 +54,9 @@ class MemorySource(Source):
             rows = concatenate(blocks).compiled() if self.shape.is_compiled else concatenate(blocks)
             blocks = list(rows.runs(len(rows) if shape.is_tiny else (len(rows) + 1) // 2))
         return MemorySource(blocks, shape)
+
+    def sample(self, pick: Callable[[Block], Block]) -> Source:
+        return MemorySource.of(gather(self, pick), compiled=self.shape.is_compiled)
 
     def first(self, function: Callable[[Block], Result]) -> Result:
         return function(self.blocks[0])

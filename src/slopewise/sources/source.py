@@ -97,6 +97,10 @@ class Source(ABC):
         self.tally.passes += 1
         return self.total(function)
 
+    @abstractmethod
+    def sample(self, pick: Callable[[Block], Block]) -> "Source":
+        """The few rows that ``pick`` keeps of each block, for quick passes."""
+
     def stream(self, shuffler: np.random.Generator | None) -> Iterator[Block]:
         """All rows, one block at a time, for mini-batches."""
         self.tally.passes += 1

@@ -12,7 +12,8 @@ import numpy as np
 
 from slopewise.blocks import Block
 from slopewise.errors import InputError
-from slopewise.sources.source import Shape, Source, Tally, add
+from slopewise.sources.memory import MemorySource
+from slopewise.sources.source import Shape, Source, Tally, add, gather
 from slopewise.threads import ordered_map
 
 Result = TypeVar("Result")
@@ -120,6 +121,11 @@ class StoredSource(Source):
         if keep and (slots := store.first(lambda block: block.slots)) < shape.slots:
             shape = Shape(shape.rows, slots, shape.entries * slots // shape.slots)
         return StoredSource(store, shape, self.tally)
+
+    def sample(self, pick: Callable[[Block], Block]) -> Source:
+        if self.is_remote:  # the rows stay on their workers
+            return StoredSource(self.store.map(pick, keep=True), self.shape)
+        return MemorySource.of(gather(self, pick), compiled=self.shape.is_compiled)
 
     def _mixtures(self, shuffler: np.random.Generator) -> Iterator[list[Block]]:
         """A few blocks at a time, one from each stretch of the data."""

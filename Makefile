@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PINS := -c constraints.txt
+
+.PHONY: demo test check docs benchmark
+
+demo: .venv/product
+	mkdir -p build
+	$(BIN)/slopewise fit examples/penguins.csv --target sex -o build/model.json --report build/report.html
+	$(BIN)/slopewise predict build/model.json examples/penguins.csv --keep species,sex -o build/predictions.csv
+	head -n 4 build/predictions.csv
+
+test: .venv/tools
+	$(BIN)/pytest -q
+
+check: .venv/tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/tools
+	$(BIN)/python tests/manual.py
+
+benchmark: .venv-bench/peers .venv-adelie/peer
+	.venv-bench/bin/python -m benchmarks $(NAME)
+
+.venv/product: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q $(PINS) -e .
+	touch $@
+
+.venv/tools: .venv/product
+	$(BIN)/pip install -q $(PINS) -e ".[dev]"
+	touch $@
+
+.venv-bench/peers: pyproject.toml
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install -q -e ".[bench]"
+	touch $@
+
+.venv-adelie/peer:
+	$(PYTHON) -m venv .venv-adelie
+	.venv-adelie/bin/pip install -q adelie==1.1.52
+	touch $@

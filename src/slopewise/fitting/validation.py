@@ -1,0 +1,116 @@
+"""Judge a way of fitting on rows that it has not seen."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import reduce
+from itertools import islice
+
+import numpy as np
+
+from slopewise import metrics, progress
+from slopewise.datasets.dataset import Dataset
+from slopewise.errors import InputError
+from slopewise.fitting.folds import Folds, splits
+from slopewise.fitting.settings import Settings
+from slopewise.model import Model
+from slopewise.notes import Note, count, listing
+from slopewise.sources.source import add
+
+Fit = Callable[[Dataset, Settings], Model]
+LARGE_ROWS = 100_000  # from here, one split is precise enough, and arrays skip the extras
+_OVERFIT = 0.15  # skill lost between training and held-out rows
+
+
+def _score_folds(
+    fit: Fit, dataset: Dataset, settings: Settings, cv: object, faults: list[str]
+) -> list[metrics.Sums]:
+    """A fold that cannot be fitted, as when it lacks a class, is passed over."""
+    most = 1 if isinstance(cv, Folds) and dataset.rows > LARGE_ROWS else None
+    sums = []
+    for done, (training, test) in enumerate(islice(splits(dataset, cv), most)):
+        progress.report("Held-out folds", done, most or getattr(cv, "count", None))
+        try:
+            model = fit(training, settings)
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        sums.append(metrics.score(model.bind(), test.source(model.encoder), dataset.rows))
+    return [one for one in sums if one.rows]
+
+
+def _merge(sums: list[metrics.Sums]) -> metrics.Sums:
+    return reduce(add, sums)
+
+
+def hold_out(
+    fit: Fit, dataset: Dataset, settings: Settings, folds: Folds, notes: list[Note]
+) -> tuple[metrics.Sums | None, str | None]:
+    faults: list[str] = []
+    sums = _score_folds(fit, dataset, settings, folds, faults)
+    if faults:
+        notes.append(
+            Note(
+                "folds",
+                f"Held-out figures lack {count(len(faults), 'fold')} that could not be fitted. "
+                f"{faults[0]}",
+            )
+        )
+    keys = dataset.keys()
+    if keys is not None and dataset.target.classifies:
+        sizes = np.bincount(keys.target, minlength=len(dataset.target.classes))
+        if rare := [
+            f"{c} ({count(n, 'row')})"
+            for c, n in zip(dataset.target.coded, sizes, strict=True)
+            if n < folds.count
+        ]:
+            lone = " A class's only row is never held out." if (sizes == 1).any() else ""
+            notes.append(
+                Note(
+                    "rare_class",
+                    f"Class {listing(rare)} is too rare to be in every fold, so held-out figures "
+                    f"say little about it.{lone}",
+                )
+            )
+    if not sums:
+        return None, None
+    how = "one split" if dataset.rows > LARGE_ROWS else count(len(sums), "fold")
+    return _merge(sums), how + (" in time order" if folds.split == "time" else "")
+
+
+def tune_threshold(fit: Fit, dataset: Dataset, settings: Settings, alpha: float) -> float:
+    plain = replace(
+        settings, threshold=0.5, alpha=alpha if settings.alpha == "cv" else settings.alpha
+    )
+    cv = Folds(settings.cv) if isinstance(settings.cv, int) else settings.cv
+    if not (sums := _score_folds(fit, dataset, plain, cv, [])):
+        raise InputError("There are too few rows to tune a threshold on. Give it as a number.")
+    merged = _merge(sums)
+    assert isinstance(merged, metrics.ClassSums)
+    cut = merged.scores.ranking(0).best_cut(str(settings.threshold))
+    return float(1 / (1 + np.exp(-np.clip(cut, -30, 30))))
+
+
+def judge(
+    on_train: metrics.Sums | None, held_out: metrics.Sums | None, settings: Settings
+) -> list[Note]:
+    if on_train is None or held_out is None or on_train.skill is None or held_out.skill is None:
+        return []
+    name = "log loss" if isinstance(on_train, metrics.ClassSums) else "mean squared error"
+    figures = (
+        f"its {name} is {held_out.loss:.3g} on held-out rows and {on_train.loss:.3g} in training"
+    )
+    if on_train.skill - held_out.skill > _OVERFIT:
+        cure = (
+            "fewer terms or more rows"
+            if settings.alpha == "cv"
+            else 'alpha="cv" (--alpha cv), or fewer terms'
+        )
+        return [Note("overfit", f"The model overfits: {figures}. Try {cure}.")]
+    if held_out.skill <= 0:
+        return [
+            Note(
+                "no_skill",
+                "On held-out rows the model does no better than one that ignores every column.",
+            )
+        ]
+    return []
