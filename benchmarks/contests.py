@@ -236,7 +236,7 @@ def path() -> Contest:
         return sw.LogisticRegression(l1_ratio=1, scale="none").path(X, y, alphas=100, smallest=0.01)
 
     return Contest(
-        X, y, ours, value, [Peer("adelie", adelie, [10 ** (-power / 4) for power in range(34, 48)])]
+        X, y, ours, value, [Peer("adelie", adelie, [10 ** (-power / 4) for power in range(36, 48)])]
     )
 
 

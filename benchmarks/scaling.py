@@ -100,7 +100,7 @@ def dask() -> dict[str, Any]:
             return Peer(
                 f"dask-glm {name}",
                 lambda: fit,
-                [10.0**-power for power in range(-3 if name == "lbfgs" else 0, 6)],
+                [10.0**-power for power in range(-2 if name == "lbfgs" else 0, 6)],
             )
 
         def ours(*_: Any) -> Any:

@@ -96,6 +96,7 @@ def test_a_worker_is_killed_mid_fit(client):
     assert_same_fit(found, sw.LogisticRegression().fit(X, y))
 
 
+@pytest.mark.filterwarnings("ignore:Sending large graph")
 def test_tall_data_is_steered_by_a_sample_that_stays_on_the_workers(client):
     X, y = simulate("logistic", 120_000, 20)
     found = sw.LogisticRegression().fit(da.from_array(X, ((60_000, 3, 59_997), 20)), y)

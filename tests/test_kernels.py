@@ -118,7 +118,7 @@ def test_compiling_is_announced_once_and_only_for_what_is_needed(python, tmp_pat
     code = """
 import logging, sys, numpy as np, slopewise as sw
 logging.basicConfig(stream=sys.stdout)
-X = np.random.default_rng(0).random((50_000, 50))
+X = np.random.default_rng(0).random((120_000, 20))
 sw.LinearRegression().fit(X, X[:, 0] ** 2)
 """
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

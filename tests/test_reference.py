@@ -4,7 +4,6 @@ import json
 import re
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from support import ROOT, notes, shared, shared_cases
@@ -102,8 +101,8 @@ def digits(found, wanted):
 
 
 def nist_design(case):
-    frame = pd.read_csv(NIST / case["file"], float_precision="round_trip").astype(float)
-    y, X = frame.pop("y").to_numpy(), frame.to_numpy()
+    rows = np.loadtxt(NIST / case["file"], delimiter=",", skiprows=1)
+    y, X = rows[:, 0], rows[:, 1:]
     return (X ** np.arange(1, case["polynomial_degree"] + 1) if X.shape[1] == 1 else X), y
 
 

@@ -43,9 +43,3 @@ class Penalty:
 def shrink(values: Array, thresholds: Array) -> Array:
     """The proximal step of the lasso: move towards zero, and stop there."""
     return values - np.clip(values, -thresholds, thresholds)
-
-
-def violation(params: Array, gradient: Array, thresholds: Array) -> Array:
-    """How far each parameter is from the lasso's optimality condition; 0 where it holds."""
-    at_zero = np.abs(shrink(gradient, thresholds))
-    return np.where(params == 0, at_zero, np.abs(gradient + thresholds * np.sign(params)))

@@ -77,6 +77,8 @@ class Objective:
         source = self.source
         if not (isinstance(self.loss, Logistic) and isinstance(source, MemorySource)):
             return None
+        if len(self.basis.derived):
+            return None
         rows = source.blocks[0]
         if (
             type(rows.dense) is not DenseRows
