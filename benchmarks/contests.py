@@ -178,9 +178,14 @@ def text() -> Contest:
         Peer("scikit-learn newton-cg", partial(_sklearn, "newton-cg", X, y), _steps(1e-4)),
         # A large intercept scaling all but frees LIBLINEAR's intercept from the penalty.
         Peer(
-            "LIBLINEAR",
+            "LIBLINEAR primal",
             partial(_sklearn, "liblinear", X, y, intercept_scaling=10),
             _steps(10**-1.5),
+        ),
+        Peer(
+            "LIBLINEAR dual",
+            partial(_sklearn, "liblinear", X, y, dual=True, random_state=0),
+            [10 ** (1 - power / 16) for power in range(48)],
         ),
     ]
 

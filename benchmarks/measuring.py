@@ -45,7 +45,13 @@ def race(ours: Callable[[], Any], theirs: Callable[[], Any], first: float) -> tu
     if first > 30:
         return median_time(ours), first
     rounds = int(np.clip(_BUDGET / first, 3 if first > 2 else 7, 301))
-    times = [(once(ours)[0], once(theirs)[0]) for _ in range(rounds)]
+
+    def rested(work: Callable[[], Any]) -> float:
+        if first > 0.1:  # the last contestant's BLAS and OpenMP threads spin on for a while
+            time.sleep(0.3)
+        return once(work)[0]
+
+    times = [(rested(ours), rested(theirs)) for _ in range(rounds)]
     return statistics.median(a for a, _ in times), statistics.median(b for _, b in times)
 
 

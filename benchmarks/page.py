@@ -10,7 +10,7 @@ from benchmarks import data
 DOCS = Path(__file__).parents[1] / "docs"
 TARGETS = {
     "tall": 10,
-    "squares": 2.5,
+    "squares": 1,  # intelex; the 2.5x is against scikit-learn
     "small": 1.5,
     "descent": 15,
     "images": 10,

@@ -13,7 +13,7 @@ from slopewise.kernels import coordinates, rowwise
 from slopewise.losses import Logistic, Softmax, Squared
 from slopewise.solvers.lasso_step import plain_sweep
 
-LOSSES = [Squared(1), Squared(2), Logistic(), Softmax(4)]
+LOSSES = [Squared(1), Squared(2), Logistic(), Softmax(3), Softmax(6)]
 
 
 def target_for(loss, generator, rows):
@@ -123,5 +123,9 @@ sw.LinearRegression().fit(X, X[:, 0] ** 2)
 """
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert python(code, env).count("compiling") == 1
-    assert {path.name.split(".")[0] for path in tmp_path.rglob("*.nbi")} == {"gram", "moments"}
+    assert {path.name.split(".")[0] for path in tmp_path.rglob("*.nbi")} == {
+        "gram",
+        "tiles",
+        "moments",
+    }
     assert python(code, env) == ""

@@ -143,6 +143,33 @@ def test_a_million_sparse_columns(l1_ratio):
     assert np.abs(gradient).max() <= 1e-3 * l1_ratio + 2e-5
 
 
+@pytest.mark.parametrize("kind", ["linear", "logistic"])
+@pytest.mark.parametrize("seed", range(16))
+def test_dual_ascent_reaches_the_optimum_that_newton_finds(kind, seed, monkeypatch):
+    generator = np.random.default_rng(seed)
+    X, y = simulate(kind, 120, 400, seed, density=0.05)
+    X[:9], X[10:15] = X[20:29], 0  # repeated rows with other targets, and empty rows
+    order = np.argsort(y) if seed % 3 else np.arange(len(y))
+    X, y = sparse.csr_array(X[order].astype(["f8", "f4"][seed % 2])), y[order]
+    per_row = {
+        "sample_weight": generator.integers(0, 4, len(y)) if seed % 4 else None,
+        "offset": generator.standard_normal(len(y)) if seed % 5 < 2 else None,
+    }
+    model = estimator(
+        kind,
+        10 ** generator.uniform(-5, 1),
+        scale=["standard", "none"][seed // 2 % 2],
+        fit_intercept=seed < 12,
+        penalty_factor=generator.uniform(0.5, 2, 400) if seed % 7 == 0 else None,
+    )
+    wanted = model.fit(X, y, **per_row).result_.history[-1]
+    monkeypatch.setattr(source.Shape, "COMPILED_FROM", 0)
+    monkeypatch.setattr(choose, "LARGEST_HESSIAN", 0)
+    result = model.fit(X, y, **per_row).result_
+    assert result.converged and result.history[-1] == pytest.approx(wanted, rel=1e-8)
+    assert result.method == "dual-ascent" or model.alpha < 0.01
+
+
 def test_more_terms_than_rows_get_the_weak_ridge():
     X, y = simulate("linear", 15, 30)
     model = sw.LinearRegression().fit(X, y)

@@ -6,12 +6,13 @@ import unicodedata
 MISSING_KEY, MISSING_LEVEL = "", "(missing)"
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
 _NUMBER = re.compile(r"[-+]?(\d{1,15}(\.\d*)?|\.\d+)")
+_WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
 def tidy(label: object) -> str:
     """A label as it is shown: without padding, and 2.0 as 2."""
     text = " ".join(unicodedata.normalize("NFC", str(label)).translate(_INVISIBLE).split())
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def key_of(label: object) -> str:

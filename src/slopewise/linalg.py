@@ -16,8 +16,9 @@ def _equilibrate(matrix: Array) -> tuple[Array, Array]:
     """Scale to a unit diagonal, so that units play no part in rounding or rank."""
     diagonal = matrix.diagonal()
     scale = np.sqrt(np.where(diagonal > 1e-290, diagonal, 1))
-    unit = matrix * (1 / scale)
-    unit *= 1 / scale[:, None]
+    inverse = 1 / scale
+    unit = matrix * inverse
+    unit *= inverse[:, None]
     return unit, scale
 
 

@@ -111,9 +111,10 @@ class Block:
 
     def explicit(self) -> Array:
         """The whole design, slots by rows. Only for a few rows."""
+        dense = self.dense.whole if self.dense.resident else self.dense.explicit()
         if self.scattered is None:
-            return self.dense.explicit()
-        return np.vstack([self.dense.explicit(), self.scattered.matrix.toarray().T])
+            return dense
+        return np.vstack([dense, self.scattered.matrix.toarray().T])
 
     def times(self, coef: Array) -> Array:
         """The design times ``coef``: outputs by rows."""

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import as_strided
 from slopewise.arrays import Array
 from slopewise.blocks.dense import ColumnSums, DenseRows, RowSums
 from slopewise.blocks.scattered import ScatteredRows
-from slopewise.kernels import fused, gram, moments, rowwise, scattered
-from slopewise.kernels.lanes import WIDTH
+from slopewise.kernels import fused, gram, moments, scattered, softmax
+from slopewise.kernels.lanes import LINE
 from slopewise.losses import Logistic, Loss, Softmax, Squared
 
 _WIDEST_GRAM = 400  # beyond this, BLAS is faster
@@ -31,7 +31,7 @@ def _frozen(values: Array, dtype: type | None = np.float64) -> Array:
 
 
 def _padded(values: Array) -> Array:
-    padded = np.zeros(len(values) + -len(values) % WIDTH)
+    padded = np.zeros(len(values) + -len(values) % LINE)
     padded[: len(values)] = values
     return padded
 
@@ -85,15 +85,15 @@ class CompiledDenseRows(DenseRows):
     def _softmax_sums(
         self, coef: Array, base: Array | None, codes: Array, weights: Array
     ) -> RowSums:
-        total, hits, gradient, slopes = 0.0, 0.0, 0, []
-        for rows, tile in self.tiles():
-            scores = coef @ tile
-            if base is not None:
-                scores += base[:, rows]
-            tile_loss, tile_hits = rowwise.softmax(scores, codes[rows], weights[rows])
-            total, hits, gradient = total + tile_loss, hits + tile_hits, gradient + scores @ tile.T
-            slopes.append(scores)
-        return RowSums(total, hits, gradient, np.concatenate(slopes, axis=1))
+        classes, columns = len(coef), self.width - 1
+        padded, gradient = np.zeros((2, classes + -classes % 4, columns + -columns % (2 * LINE)))
+        padded[:classes, :columns] = coef[:, 1:]
+        slopes = np.empty((classes, len(codes)))
+        slopes[:] = coef[:, :1] if base is None else base + coef[:, :1]
+        total, hits = softmax.loss_and_gradient(
+            *self._memory(), self._centre, padded, codes, weights, slopes, gradient
+        )
+        return RowSums(total, hits, np.c_[slopes.sum(axis=1), gradient[:classes, :columns]], slopes)
 
     def gram(self, weights: Array, extra: Array | None = None) -> Array:
         ones = np.ones((1, len(weights)))
@@ -101,7 +101,7 @@ class CompiledDenseRows(DenseRows):
         columns, used = self.width - 1, self.width - 1 + len(appended)
         if used > _WIDEST_GRAM:
             return super().gram(weights, extra)
-        upper = np.zeros((used + -used % WIDTH + WIDTH,) * 2)
+        upper = np.zeros((used + -used % LINE + LINE,) * 2)
         gram.add_gram(*self._memory(), self._centre, _frozen(appended), np.sqrt(weights), upper)
         whole = np.triu(upper) + np.triu(upper, 1).T
         order = np.r_[columns, :columns, columns + 1 : used]
@@ -120,43 +120,43 @@ class CompiledDenseRows(DenseRows):
 
 class CompiledScatteredRows(ScatteredRows):
     @cached_property
-    def _entries(self) -> tuple[Array, Array, Array]:
+    def entries(self) -> tuple[Array, Array, Array]:
         values = np.empty(0) if self.values is None else self.values
         return _frozen(self.starts, np.int64), _frozen(self.slots, None), _frozen(values, None)
 
     def scores(self, coef: Array) -> Array:
         if len(coef) == 1:
             scores = np.zeros(len(self))
-            scattered.add_scores(*self._entries, _frozen(coef[0]), scores)
+            scattered.add_scores(*self.entries, _frozen(coef[0]), scores)
             return scores[None]
         scores = np.zeros((len(self), len(coef)))
-        scattered.add_many_scores(*self._entries, _frozen(coef.T), scores)
+        scattered.add_many_scores(*self.entries, _frozen(coef.T), scores)
         return scores.T
 
     def transpose_times(self, slopes: Array) -> Array:
         if len(slopes) == 1:
             gradient = np.zeros(self.width)
-            scattered.add_gradient(*self._entries, _frozen(slopes[0]), gradient)
+            scattered.add_gradient(*self.entries, _frozen(slopes[0]), gradient)
             return gradient[None]
         gradient = np.zeros((self.width, len(slopes)))
-        scattered.add_many_gradients(*self._entries, _frozen(slopes.T), gradient)
+        scattered.add_many_gradients(*self.entries, _frozen(slopes.T), gradient)
         return gradient.T
 
     def squares_times(self, weights: Array) -> Array:
         if self.values is None or len(weights) > 1:
             return super().squares_times(weights)
         sums = np.zeros(self.width)
-        scattered.add_squares(*self._entries, _frozen(weights[0]), sums)
+        scattered.add_squares(*self.entries, _frozen(weights[0]), sums)
         return sums[None]
 
     def add_transpose_times(self, slopes: Array, total: Array) -> None:
         if len(slopes) == 1:
-            scattered.add_gradient(*self._entries, _frozen(slopes[0]), total[0])
+            scattered.add_gradient(*self.entries, _frozen(slopes[0]), total[0])
         else:
             total += self.transpose_times(slopes)
 
     def gram(self, weights: Array) -> Array:
         pairs = np.zeros((self.width, self.width))
-        scattered.add_pairs(*self._entries, _frozen(weights), pairs)
+        scattered.add_pairs(*self.entries, _frozen(weights), pairs)
         pairs += pairs.T
         return pairs

@@ -67,13 +67,14 @@ class DenseRows:
         return matrix
 
     @cached_property
-    def _whole(self) -> Array:
+    def whole(self) -> Array:
+        """``explicit``, kept. Only for resident rows."""
         return self.explicit()
 
     def tiles(self, least: int = 64) -> Iterator[tuple[slice, Array]]:
         """Explicit runs of rows that stay in the cache."""
         if self.resident:
-            yield slice(None), self._whole
+            yield slice(None), self.whole
             return
         size = max(least, _TILE_CELLS // self.width)
         for start in range(0, max(self.values.shape[0], 1), size):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slopewise.arrays import Array
+from slopewise.arrays import Array, as_slice
 from slopewise.datasets.dataset import Dataset
 from slopewise.encoders.matrix import FAR_FROM_ZERO
 from slopewise.fitting.estimate import Estimate
@@ -23,7 +23,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         found.solution,
         problem.settings,
     )
-    slots, centre = encoder.term_slots, np.zeros(encoder.slots)
+    slots, centre = as_slice(encoder.term_slots), np.zeros(encoder.slots)
     if found.centre is not None:
         far = np.abs(found.centre) > FAR_FROM_ZERO * moments.deviation[moments.dense]
         centre[moments.dense] = np.where(far & problem.free[moments.dense], found.centre, 0)

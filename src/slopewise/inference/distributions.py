@@ -1,7 +1,7 @@
 """Tail areas and quantiles. ``df`` is None where the normal or chi-squared distribution applies."""
 
 import numpy as np
-from scipy import special
+import scipy  # it loads ``special`` on first use, which penalised fits never come to
 
 from slopewise.arrays import Array
 from slopewise.model import Test
@@ -9,12 +9,12 @@ from slopewise.model import Test
 
 def two_sided(statistic: Array, df: float | None) -> Array:
     below = -np.abs(statistic)
-    return 2 * (special.ndtr(below) if df is None else special.stdtr(df, below))
+    return 2 * (scipy.special.ndtr(below) if df is None else scipy.special.stdtr(df, below))
 
 
 def critical(level: float, df: float | None) -> float:
     tail = (1 - level) / 2
-    return -float(special.ndtri(tail) if df is None else special.stdtrit(df, tail))
+    return -float(scipy.special.ndtri(tail) if df is None else scipy.special.stdtrit(df, tail))
 
 
 def chi_squared_test(
@@ -26,9 +26,9 @@ def chi_squared_test(
         return Test(name, kind, None, size, None)
     statistic = max(statistic, 0.0)
     if df is None:
-        return Test(name, kind, statistic, size, float(special.chdtrc(size, statistic)))
+        return Test(name, kind, statistic, size, float(scipy.special.chdtrc(size, statistic)))
     return Test(
-        name, kind, statistic / size, size, float(special.fdtrc(size, df, statistic / size))
+        name, kind, statistic / size, size, float(scipy.special.fdtrc(size, df, statistic / size))
     )
 
 

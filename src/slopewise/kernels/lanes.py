@@ -1,7 +1,7 @@
-"""Explicit SIMD for Numba: a value of eight float64 lanes.
+"""Explicit SIMD for Numba: a value of float64 lanes, as many as fill a register.
 
-LLVM lowers it to whatever registers the processor has. Writing the vectors out lets a kernel keep
-many sums in registers, which the automatic vectoriser does not do.
+Writing the vectors out lets a kernel keep many sums in registers, which the automatic vectoriser
+does not do.
 """
 
 import logging
@@ -12,10 +12,13 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, event
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-WIDTH = 8
+# The same list of features keys Numba's cache, so a kernel is never loaded with another width.
+WIDTH = 8 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 4
+LINE = 8  # float64 values in a cache line
 _WORD, _LONG = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
@@ -130,7 +133,7 @@ def repeat(builder: Any, value: Any) -> Any:
 
 @_operation(_LANES)
 def load(builder: Any, data: Any, position: Any) -> Any:
-    """Eight float32 or float64 values, from a flat position of a contiguous array."""
+    """Float32 or float64 values, from a flat position of a contiguous array."""
     return _widen(builder, builder.load(_address(builder, data, position), align=1))
 
 
@@ -184,7 +187,7 @@ def where_positive(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
 
 @_operation(types.float64)
 def total(builder: Any, lanes: Any) -> Any:
-    for half in (4, 2, 1):
+    for half in (4, 2, 1)[WIDTH == 4 :]:
         partners = ir.Constant(ir.VectorType(_WORD, WIDTH), [i ^ half for i in range(WIDTH)])
         lanes = builder.fadd(lanes, builder.shuffle_vector(lanes, lanes, partners))
     return builder.extract_element(lanes, _WORD(0))

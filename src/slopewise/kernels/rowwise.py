@@ -12,20 +12,29 @@ from slopewise.arrays import Array
 from slopewise.kernels.lanes import from_bits, inlined, kernel, summing_kernel, unsigned
 
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-_EXP_SERIES = np.array([1 / math.factorial(power) for power in range(13, -1, -1)])
-_ATANH_SERIES = 1 / np.arange(33, 0, -2)
+# Highest power first, and without the leading 1.
+_EXP_SERIES = tuple(1 / math.factorial(power) for power in range(14, 0, -1))
+_ATANH_SERIES = tuple(1 / power for power in range(33, 1, -2))
+
+
+@inlined
+def _polynomial(series: tuple[float, ...], x: float) -> float:
+    """Odd and even powers are summed side by side, which halves the wait for each product."""
+    square, odd, even = x * x, series[0], series[1]
+    for term in range(2, len(series), 2):
+        odd, even = odd * square + series[term], even * square + series[term + 1]
+    return odd * x + even
 
 
 @inlined
 def exp_nonpositive(x: float) -> float:
     """``exp(x)`` for ``x <= 0``; zero below the smallest normal number."""
     bounded = x if x > -708.0 else -708.0
-    power = math.floor(bounded * (1 / math.log(2)) + 0.5)
+    power = np.floor(bounded * (1 / math.log(2)) + 0.5)
     rest = (bounded - power * _LN2_HIGH) - power * _LN2_LOW
-    series = 0.0
-    for term in range(14):
-        series = series * rest + _EXP_SERIES[term]
-    value: float = series * from_bits((power + 1023) << 52)
+    series = 1.0 + rest * _polynomial(_EXP_SERIES, rest)
+    # By way of 32 bits, since only AVX-512 converts whole vectors to 64.
+    value: float = series * from_bits((np.int32(power) + 1023) << 52)
     return value if x > -708.0 else 0.0
 
 
@@ -34,10 +43,7 @@ def log1p_unit(x: float) -> float:
     """``log(1 + x)`` for ``0 <= x <= 1``, as ``2 atanh(x / (2 + x))``."""
     ratio = x / (2.0 + x)
     square = ratio * ratio
-    series = 0.0
-    for term in range(17):
-        series = series * square + _ATANH_SERIES[term]
-    return 2.0 * ratio * series
+    return 2.0 * ratio * (1.0 + square * _polynomial(_ATANH_SERIES, square))
 
 
 @summing_kernel
@@ -65,9 +71,9 @@ def squared(scores: Array, target: Array, weights: Array, count: int) -> tuple[f
 
 
 @kernel
-def softmax(scores: Array, codes: Array, weights: Array) -> tuple[float, float]:
+def softmax(scores: Array, codes: Array, weights: Array, rows: int) -> tuple[float, float]:
     """``scores`` is classes by rows, so that every inner loop runs along the rows."""
-    classes, rows = scores.shape
+    classes = len(scores)
     top, own, others = np.empty(rows), np.empty(rows), np.zeros(rows)
     best = np.zeros(rows, np.int64)
     for i in range(rows):

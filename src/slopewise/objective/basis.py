@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from slopewise.arrays import Array
+from slopewise.arrays import Array, as_slice
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +48,7 @@ class Basis:
 
     @cached_property
     def _pick(self) -> Array | slice:
-        """The plain slots, as a slice where they are consecutive."""
-        plain = self.plain
-        consecutive = len(plain) and plain[-1] - plain[0] == len(plain) - 1
-        return slice(plain[0], plain[-1] + 1) if consecutive else plain
+        return as_slice(self.plain)
 
     def coefficients(self, params: Array) -> Array:
         coef = np.zeros((len(params), len(self.scale)))
@@ -77,12 +74,15 @@ class Basis:
         pick, factor = self._pick, self._inverse_scale
         if self.shift is not None:
             shift = np.pad(self.shift, (0, len(gram) - len(self.shift)))
-            across = np.outer(shift, gram[0] - 0.5 * gram[0, 0] * shift)
-            gram = gram - across - across.T
+            other = gram[0] - 0.5 * gram[0, 0] * shift
+            across = np.c_[shift, other] @ np.r_[[other], [shift]]
+            gram = np.subtract(gram, across, out=across)
         if further := len(gram) - len(self.scale):
             pick = np.concatenate([self.plain, np.arange(len(self.scale), len(gram))])
             factor = np.concatenate([factor, np.ones(further)])
-        return gram[pick][:, pick] * factor * factor[:, None]
+        pulled = gram[pick][:, pick] * factor
+        pulled *= factor[:, None]
+        return pulled
 
     def pull_diagonal(self, diagonal: Array) -> Array:
         """The same for a diagonal matrix, of which the plain slots' part is returned."""

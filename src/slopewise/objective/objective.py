@@ -174,9 +174,12 @@ class Objective:
 
     def _hessian(self, total: Array) -> Array:
         total = total / self.moments.weight
-        if not isinstance(self.loss, Softmax):
-            return total + self.penalty_matrix
-        return self._pin_shift(total) + np.kron(np.eye(self.loss.outputs), self.penalty_matrix)
+        if isinstance(self.loss, Softmax):
+            total = self._pin_shift(total)
+        if len(self.basis.derived):
+            return total + np.kron(np.eye(self.loss.outputs), self.penalty_matrix)
+        np.einsum("ii->i", total)[:] += np.tile(self.parameter_ridge, self.loss.outputs)
+        return total
 
     def rough_hessian(self, params: Array) -> Array:
         """The Hessian to float32 accuracy, where that is quicker."""

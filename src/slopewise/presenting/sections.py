@@ -43,9 +43,21 @@ def probability(value: float | None) -> str:
     )
 
 
+def _aligned(section: Section) -> list[str]:
+    """The header and the rows. Rich's own tables take 50 ms for a hundred terms."""
+    from rich.cells import cell_len
+
+    columns = []
+    for at, column in enumerate(zip(section.header, *section.rows, strict=True)):
+        cells = [printable(cell) for cell in column]
+        width = max(map(cell_len, cells))
+        gaps = [" " * (width - cell_len(cell)) for cell in cells]
+        left, right = (cells, gaps) if at < section.labels else (gaps, cells)
+        columns.append([first + second for first, second in zip(left, right, strict=True)])
+    return ["  ".join(row) for row in zip(*columns, strict=True)]
+
+
 def print_sections(console: Any, sections: list[Section]) -> None:
-    from rich import box
-    from rich.table import Table
     from rich.text import Text
 
     for number, section in enumerate(sections):
@@ -54,24 +66,11 @@ def print_sections(console: Any, sections: list[Section]) -> None:
         if section.title:
             console.print(Text(printable(section.title), style="bold"), soft_wrap=True)
         if section.rows:
-            table = Table(
-                box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
-            )
-            for at, name in enumerate(section.header):
-                words = at < section.labels
-                table.add_column(
-                    Text(printable(name)),
-                    justify="left" if words else "right",
-                    no_wrap=not words,
-                    overflow="fold",
-                )
-            for row in section.rows:
-                table.add_row(*(Text(printable(cell)) for cell in row))
+            header, *rows = _aligned(section)
+            heading = Text(header, style="bold")
+            rule = ("-" if console.options.ascii_only else "─") * heading.cell_len
             # A figure is never cut short: if the table cannot fit, it runs over.
-            needed = console.measure(table, options=console.options.update_width(10_000)).maximum
-            width, console.width = console.width, max(console.width, needed)
-            console.print(table, crop=False)
-            console.width = width
+            console.print(heading, Text("\n".join([rule, *rows])), sep="\n", soft_wrap=True)
         for line in section.lines:
             console.print(Text(printable(line)), soft_wrap=not console.is_terminal)
 

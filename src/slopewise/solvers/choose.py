@@ -7,10 +7,12 @@ from slopewise.arrays import Array
 from slopewise.losses import ClassLoss, Softmax, Squared
 from slopewise.objective import Objective
 from slopewise.objective.conditioning import Redundancy, condition, is_well_conditioned
+from slopewise.objective.dual import has_dual
 from slopewise.objective.sampling import sample, sample_size
 from slopewise.objective.separation import Separation, complete_separation, find_separation
 from slopewise.solvers import preconditioners
 from slopewise.solvers.bounded_quasi_newton import bounded_quasi_newton
+from slopewise.solvers.dual_ascent import dual_ascent
 from slopewise.solvers.least_squares import least_squares
 from slopewise.solvers.newton import newton
 from slopewise.solvers.proximal_newton import ProximalNewton
@@ -37,7 +39,9 @@ def choose_method(objective: Objective) -> str:
       an unpenalised fit: ``least-squares`` for squared loss, ``sampled-newton`` where a sample of
       the rows can stand in for the Hessian, and otherwise ``newton``;
     - ``class-newton`` for softmax over mostly dense columns, where a factor for each class fits;
+    - ``dual-ascent`` for one score over large sparse data in memory, with more columns than rows;
     - ``truncated-newton``, which needs only products with the Hessian, after a try of L-BFGS.
+      It also finishes what the two before it could not.
     """
     if objective.penalty.has_lasso:
         return "proximal-newton"
@@ -58,7 +62,7 @@ def choose_method(objective: Objective) -> str:
         )
     if isinstance(loss, Softmax) and mostly_dense and size * terms <= _CLASS_FACTOR_CELLS:
         return "class-newton"
-    return "truncated-newton"
+    return "dual-ascent" if has_dual(objective) else "truncated-newton"
 
 
 @dataclass(frozen=True)
@@ -76,7 +80,7 @@ def minimise(
     method = choose_method(objective)
     if method == "proximal-newton":
         return Minimum(objective, ProximalNewton().solve(objective))
-    if method in ("class-newton", "truncated-newton"):
+    if method in ("class-newton", "dual-ascent", "truncated-newton"):
         return _without_hessian(objective, method, objective.start() if start is None else start)
     if method == "sampled-newton":
         return _by_sample(objective, indicators, tolerance, start)
@@ -123,7 +127,8 @@ def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum
         earlier = quasi_newton(objective, start, preconditioner, TOLERANCE, 300)
     else:
         preconditioner = partial(preconditioners.diagonal, objective)
-        earlier = bounded_quasi_newton(objective, start)
+        by_rows = method == "dual-ascent"
+        earlier = dual_ascent(objective) if by_rows else bounded_quasi_newton(objective, start)
     if earlier.converged:
         return Minimum(objective, replace(earlier, method=method))
     solution = _continued(earlier, truncated_newton(objective, earlier.params, preconditioner))

@@ -27,7 +27,7 @@ class MemorySource(Source):
         shape = Shape(len(rows), rows.slots, rows.entries)
         if shape.is_compiled if compiled is None else compiled:
             # Equal blocks, and an even number of them, keep the threads equally busy.
-            least = 2 if 32 * shape.slots > shape.entries else 4
+            least = 4 if shape.is_large and 32 * shape.slots <= shape.entries else 2
             blocks = max(-(-len(rows) // (shape.block_rows * rows.dense.BLOCK_FACTOR)), least)
             size = max(-(-len(rows) // (blocks - blocks % 2)), 64)
             return cls([block.compiled() for block in rows.runs(size)], shape)

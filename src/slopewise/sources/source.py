@@ -42,7 +42,7 @@ class Shape:
 
     @property
     def block_rows(self) -> int:
-        rows = min(1 << 15, _BLOCK_ENTRIES * self.rows // max(self.entries, 1))
+        rows = min(1 << 16, _BLOCK_ENTRIES * self.rows // max(self.entries, 1))
         # Each block returns a gradient, which should be much smaller than the block.
         enough = 8 * self.slots * self.rows // max(self.entries, 1)
         return max(rows, enough, 64)

@@ -44,10 +44,15 @@ class Labels:
 
     def counts(self, weights: Array | None = None) -> Array:
         """Of each label, and last of the missing."""
-        return np.roll(np.bincount(self.codes + 1, weights, len(self.labels) + 1), -1)
+        return np.roll(_counts(self.codes, len(self.labels), weights), -1)
 
 
 Column = Numbers | Labels
+
+
+def _counts(codes: Array, size: int, weights: Array | None = None) -> Array:
+    """Of -1, and then of each code."""
+    return np.bincount(np.add(codes, 1, dtype=np.intp), weights, size + 1)
 
 
 def to_labels(cells: Any, missing: Collection[str]) -> Labels:
@@ -55,7 +60,7 @@ def to_labels(cells: Any, missing: Collection[str]) -> Labels:
     words, positions = distinct(cells)
     values = words.to_pylist()
     keys = ["" if value is None else key_of(value) for value in values]
-    uses = np.bincount(positions + 1, minlength=len(values) + 1)[1:].tolist()
+    uses = _counts(positions, len(values))[1:].tolist()
     tally: Counter[tuple[str, Any]] = Counter()
     for key, value, rows in zip(keys, values, uses, strict=True):
         if key and rows and key not in missing:

@@ -31,7 +31,8 @@ def distinct(cells: Any) -> tuple[Any, Array]:
     if not coded.num_chunks:
         return pa.array([], pa.string()), np.zeros(0, np.int32)
     positions = [np.asarray(chunk.indices.cast(pa.int32()).fill_null(-1)) for chunk in coded.chunks]
-    return coded.chunk(coded.num_chunks - 1).dictionary, np.concatenate(positions)
+    joined = positions[0] if len(positions) == 1 else np.concatenate(positions)
+    return coded.chunk(coded.num_chunks - 1).dictionary, joined
 
 
 def spread(values: Array, positions: Array, missing: Any) -> Array:

@@ -1,0 +1,34 @@
+"""Coordinate ascent on the dual, run until the ridge proves the gap small or progress stalls."""
+
+import numpy as np
+
+from slopewise import progress
+from slopewise.objective import Objective
+from slopewise.objective.dual import Dual
+from slopewise.solvers.solution import TOLERANCE, Solution
+
+_SWEEPS = 400
+_PATIENCE = 16
+_STALLED = 0.3  # what doubling the sweeps leaves of the gain
+
+
+def dual_ascent(objective: Objective) -> Solution:
+    """Gains say when to look; only the gradient over all rows says that the answer is good."""
+    dual, best = Dual(objective), objective.at_start
+    history, gains, promising = [best.value], list[float](), 0.5 * TOLERANCE * best.value
+    for done in range(1, _SWEEPS + 1):
+        progress.report("Fitting")
+        gains.append(dual.sweep())
+        stalled = done >= _PATIENCE and not gains[-1] < _STALLED * gains[done // 2]
+        if gains[-1] > promising and not stalled and done < _SWEEPS:
+            continue
+        with np.errstate(over="ignore", invalid="ignore"):
+            point = objective.evaluate(dual.params)
+        if point.value <= best.value:
+            best = point
+            history.append(best.value)
+        gap = objective.gap_bound(best)
+        if gap <= 0.5 * TOLERANCE or stalled or not gains[-1] > 0:
+            break
+        promising = gains[-1] * max(0.3 * TOLERANCE / gap, 1e-4)
+    return Solution("dual-ascent", best.params, best.value, gap, history)
