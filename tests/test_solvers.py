@@ -149,6 +149,7 @@ def test_dual_ascent_reaches_the_optimum_that_newton_finds(kind, seed, monkeypat
     generator = np.random.default_rng(seed)
     X, y = simulate(kind, 120, 400, seed, density=0.05)
     X[:9], X[10:15] = X[20:29], 0  # repeated rows with other targets, and empty rows
+    X[:, 0] += 100 * (seed % 3 == 1 and seed < 12)  # far from zero, so it is copied out as dense
     order = np.argsort(y) if seed % 3 else np.arange(len(y))
     X, y = sparse.csr_array(X[order].astype(["f8", "f4"][seed % 2])), y[order]
     per_row = {

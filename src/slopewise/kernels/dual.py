@@ -11,22 +11,25 @@ def sweep(
     starts: Array,
     slots: Array,
     values: Array,
+    gives: Array,
+    coef: Array,
+    dense: Array,
+    dense_gives: Array,
+    dense_coef: Array,
     is_logistic: bool,
     rows: Array,
     order: Array,
-    coef: Array,
-    gives: Array,
 ) -> float:
     """Make each row's pull agree with its score, in turn, and return about what that gained.
 
-    A coefficient's *give* is one over its ridge. ``coef`` and ``gives`` end with the intercept's,
-    and where all columns have the same give it is there only once. A line of ``rows`` holds the
-    target, weight, offset, pull, the score that set the pull, and the score's give once known.
+    A coefficient's *give* is one over its ridge; ``gives`` may hold one number for all slots.
+    A line of ``rows`` holds the target, weight, offset and pull, the score that set the pull, and
+    the give of the row's sparse part once it is known.
     """
-    gain, is_even = 0.0, len(gives) == 2
+    gain, is_even = 0.0, len(gives) == 1
     for turn in range(len(order)):
         i, later = order[turn], starts[order[min(turn + 2, len(order) - 1)]]
-        target, weight, score, pull = rows[i, 0], rows[i, 1], rows[i, 2] + coef[-1], rows[i, 3]
+        target, weight, score, pull = rows[i, 0], rows[i, 1], rows[i, 2], rows[i, 3]
         entries = range(unsigned(starts[i]), unsigned(starts[i + 1]))
         for at in entries:
             score += values[at] * coef[unsigned(slots[at])]
@@ -35,7 +38,10 @@ def sweep(
             for at in entries:
                 own += values[at] * gives[unsigned(slots[at] * (not is_even))] * values[at]
             rows[i, 5] = own
-        give = rows[i, 5] + gives[-1]
+        give = rows[i, 5]
+        for j in range(len(dense_coef)):
+            score += dense[i, j] * dense_coef[j]
+            give += dense[i, j] * dense_gives[j] * dense[i, j]
         alone = score - give * pull  # the score without this row's own pull
         if is_logistic:
             sign = 1.0 if target > 0 else -1.0
@@ -47,7 +53,8 @@ def sweep(
         move = rows[i, 3] - pull
         gain += 0.5 * abs(move * (score - rows[i, 4]))
         rows[i, 4] = settled
-        coef[-1] += move * gives[-1]
+        for j in range(len(dense_coef)):
+            dense_coef[j] += move * dense[i, j] * dense_gives[j]
         even_step = move * gives[0]
         for at in entries:
             slot = unsigned(slots[at])

@@ -28,7 +28,7 @@ def has_dual(objective: Objective) -> bool:
     first = source.blocks[0]
     return (
         objective.loss.outputs == 1
-        and first.dense.width == 1
+        and first.dense.width * len(first) < first.entries / 2
         and first.scattered is not None
         and first.scattered.values is not None
         and basis.size > objective.moments.rows
@@ -42,13 +42,17 @@ class Dual:
     def __init__(self, objective: Objective) -> None:
         self._objective, self._blocks = objective, cast("MemorySource", objective.source).blocks
         basis, moments = objective.basis, objective.moments
-        terms, slots = basis.plain[int(basis.has_intercept) :], len(basis.scale)
-        self._coef, gives = np.zeros(slots), np.zeros(slots)
-        gives[terms - 1] = used = 1 / objective.penalty.ridge[terms]
+        terms, split = basis.plain[int(basis.has_intercept) :], moments.dense.stop
+        self._coef, gives = np.zeros(len(basis.scale)), np.zeros(len(basis.scale))
+        gives[terms] = 1 / objective.penalty.ridge[terms]
+        squares = moments.scattered_sums[1]
         if basis.has_intercept:
-            usual = gives[:-1] @ moments.scattered_sums[1] / moments.weight
-            self._coef[-1], gives[-1] = objective.start()[0, 0], _FIRST_INTERCEPT_GIVE * usual
-        self._gives = np.array([used[0], gives[-1]]) if used.min() == used.max() else gives
+            self._coef[0] = objective.start()[0, 0]
+            gives[0] = _FIRST_INTERCEPT_GIVE * gives[split:] @ squares / moments.weight
+        in_use = gives[split:][squares > 0]
+        self._dense_gives = gives[:split].copy()
+        self._gives = in_use[:1].copy() if len(in_use) and np.ptp(in_use) == 0 else gives[split:]
+        self._dense = [np.ascontiguousarray(block.dense.explicit().T) for block in self._blocks]
         self._rows = [np.zeros((len(block), 6)) for block in self._blocks]
         for rows, block in zip(self._rows, self._blocks, strict=True):
             rows[:, 0], rows[:, 1] = block.target.ravel(), block.weights / moments.weight
@@ -65,11 +69,17 @@ class Dual:
             self._retie_intercept()
         orders = [self._shuffler.permutation(np.flatnonzero(rows[:, 1])) for rows in self._rows]
         turns, gain = 1 + source.shape.entries // (_TURN_ENTRIES * len(orders)), 0.0
+        dense_coef, coef = np.split(self._coef, [len(self._dense_gives)])
+        parts = [
+            (
+                *cast("CompiledScatteredRows", block.scattered).entries,
+                *(self._gives, coef, dense, self._dense_gives, dense_coef, is_logistic, rows),
+            )
+            for block, dense, rows in zip(self._blocks, self._dense, self._rows, strict=True)
+        ]
         for turn in range(turns):
-            for block, rows, order in zip(self._blocks, self._rows, orders, strict=True):
-                entries = cast("CompiledScatteredRows", block.scattered).entries
-                part = order[turn::turns].copy()
-                gain += sweep(*entries, is_logistic, rows, part, self._coef, self._gives)
+            for arguments, order in zip(parts, orders, strict=True):
+                gain += sweep(*arguments, order[turn::turns].copy())
         self._has_swept = True
         return gain
 
@@ -81,12 +91,12 @@ class Dual:
             stiffness += np.sum(bends / (1 + bends * rows[:, 5]))
             pull += rows[:, 3].sum()
         freedom = min(_INTERCEPT_FREEDOM, self._objective.moments.rows / 20)
-        self._gives[-1] = freedom / max(stiffness, 1e-30)
-        self._coef[-1] += self._gives[-1] * pull
+        self._dense_gives[0] = freedom / max(stiffness, 1e-30)
+        self._coef[0] += self._dense_gives[0] * pull
 
     @property
     def params(self) -> Array:
-        basis, coef = self._objective.basis, np.roll(self._coef, 1)
+        basis, coef = self._objective.basis, self._coef.copy()
         if basis.shift is not None:
             coef[0] += coef @ basis.shift
         return (coef * basis.scale)[None, basis.plain]

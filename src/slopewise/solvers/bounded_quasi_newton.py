@@ -14,14 +14,20 @@ from slopewise.solvers.solution import TOLERANCE, Solution
 
 _MEMORY = 3  # with millions of parameters, each pair costs a tenth of a pass
 _STEPS = 60  # a problem that needs more is better left to conjugate gradients
+_TRIAL = 8
 
 
-def bounded_quasi_newton(objective: Objective, start: Array) -> Solution:
+def bounded_quasi_newton(objective: Objective, start: Array, impatient: bool = False) -> Solution:
+    """``impatient`` gives up as soon as progress is too slow to finish in time."""
     point = objective.evaluate(start)
     history, solve = [point.value], preconditioners.diagonal(objective, start)
     pairs: deque[Pair] = deque(maxlen=_MEMORY)
-    for _ in range(_STEPS):
-        if not 0.5 * TOLERANCE < objective.gap_bound(point) < np.inf:
+    gaps = [objective.gap_bound(point)]
+    for taken in range(_STEPS):
+        if not 0.5 * TOLERANCE < gaps[-1] < np.inf:
+            break
+        on_course = gaps[0] * (TOLERANCE / gaps[0]) ** (taken / _STEPS)
+        if impatient and taken >= _TRIAL and min(gaps) > on_course:
             break
         progress.report("Fitting")
         lower = line_search(
@@ -35,6 +41,5 @@ def bounded_quasi_newton(objective: Objective, start: Array) -> Solution:
         remember(pairs, point, lower)
         point = lower
         history.append(point.value)
-    return Solution(
-        "truncated-newton", point.params, point.value, objective.gap_bound(point), history
-    )
+        gaps.append(objective.gap_bound(point))
+    return Solution("truncated-newton", point.params, point.value, gaps[-1], history)

@@ -1,13 +1,18 @@
 """Coordinate ascent on the dual, run until the ridge proves the gap small or progress stalls."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from slopewise import progress
 from slopewise.objective import Objective
 from slopewise.objective.dual import Dual
+from slopewise.solvers.bounded_quasi_newton import bounded_quasi_newton
 from slopewise.solvers.solution import TOLERANCE, Solution
 
 _SWEEPS = 400
+_TRIAL = 6
+_BRISK = 0.04  # what two sweeps leave of the gain
 _PATIENCE = 16
 _STALLED = 0.3  # what doubling the sweeps leaves of the gain
 
@@ -19,6 +24,11 @@ def dual_ascent(objective: Objective) -> Solution:
     for done in range(1, _SWEEPS + 1):
         progress.report("Fitting")
         gains.append(dual.sweep())
+        if done == _TRIAL and gains[-1] > max(_BRISK * gains[-3], promising):
+            # Columns that most rows share slow the sweeps down, but not L-BFGS.
+            other = bounded_quasi_newton(objective, dual.params, impatient=True)
+            if other.converged:
+                return replace(other, method="dual-ascent", history=history + other.history)
         stalled = done >= _PATIENCE and not gains[-1] < _STALLED * gains[done // 2]
         if gains[-1] > promising and not stalled and done < _SWEEPS:
             continue
