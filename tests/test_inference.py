@@ -239,6 +239,12 @@ def test_a_separated_level_is_named_and_the_rest_stay_free(level):
     )
 
 
+def test_columns_with_one_cause_share_a_note():
+    a = np.array([0.1, 0.2, 0.3, 0.4, 0.7])
+    model = sw.LinearRegression().fit(np.c_[a, a + 2, 3 * a], [1, 3, 2, 5, 4])
+    assert notes(model, "redundant").startswith("x2 and x3 are redundant: each follows from x1.")
+
+
 def test_nested_categories_are_redundant():
     frame = pd.DataFrame(
         {"town": list("abcd") * 9, "land": list("ppqq") * 9, "y": np.arange(36.0) % 7 + 0.5}

@@ -160,10 +160,17 @@ def _firth(problem: Problem, objective: Objective) -> Estimate:
 
 def _redundancy_notes(problem: Problem, redundant: list[Redundancy]) -> list[Note]:
     encoder, notes = problem.encoder, []
+    by_cause: dict[str, list[int]] = {}
     for item in redundant[:_MOST_REDUNDANCY_NOTES]:
         causes = encoder.name_slots(item.determined_by) or "the intercept"
-        message = f"{encoder.slot_name(item.slot)} is redundant: it follows from {causes}."
-        notes.append(Note("redundant", f"{message} It was left out, with coefficient 0."))
+        by_cause.setdefault(causes, []).append(item.slot)
+    for causes, slots in by_cause.items():
+        verb, subject = ("is", "it") if len(slots) == 1 else ("are", "each")
+        message = (
+            f"{encoder.name_slots(slots)} {verb} redundant: {subject} follows from {causes}. "
+            f"{subject.capitalize()} was left out, with coefficient 0."
+        )
+        notes.append(Note("redundant", message))
     if further := [item.slot for item in redundant[_MOST_REDUNDANCY_NOTES:]]:
         notes.append(
             Note("redundant", f"Also redundant, and left out: {encoder.name_slots(further)}.")

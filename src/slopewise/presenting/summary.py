@@ -208,8 +208,8 @@ class Summary:
         lines = []
         if len(entries) < size:
             lines.append(
-                f"These are the {len(entries)} largest of {size:,} coefficients, per standard "
-                "deviation; --json has all."
+                f"These are the {len(entries)} largest of {size:,} coefficients, ranked by the "
+                "effect of one standard deviation; --json has all."
             )
         if statistics is not None and "std_error" in columns:
             profile = " Intervals and p-values are by profile likelihood." * (
