@@ -65,7 +65,7 @@ def tall() -> Contest:
     peers = [
         Peer("scikit-learn newton-cholesky", partial(_sklearn, "newton-cholesky", X, y)),
         Peer("scikit-learn lbfgs", partial(_sklearn, "lbfgs", X, y), _steps(1e-3)),
-        Peer("intelex lbfgs", partial(_sklearn, "lbfgs", X, y, "sklearnex"), _steps(1e-3)),
+        Peer("intelex lbfgs", partial(_sklearn, "lbfgs", X, y, "sklearnex"), _steps(100)),
         Peer("glum", lambda: _glum(np.asfortranarray(X), y, 1 / len(y))),
     ]
     return _classifier(X, y, peers)
@@ -147,8 +147,8 @@ def descent() -> Contest:
 def images() -> Contest:
     X, y = data.images()
     peers = [
-        Peer("intelex lbfgs", partial(_sklearn, "lbfgs", X, y, "sklearnex"), _steps(10**-5.5)),
-        Peer("scikit-learn newton-cg", partial(_sklearn, "newton-cg", X, y), _steps(10**-5.5)),
+        Peer("intelex lbfgs", partial(_sklearn, "lbfgs", X, y, "sklearnex"), _steps(1e-2)),
+        Peer("scikit-learn newton-cg", partial(_sklearn, "newton-cg", X, y), _steps(1e-5)),
     ]
     return _classifier(
         X,
@@ -207,7 +207,7 @@ def text_l1() -> Contest:
         return objective("logistic", X, y, answer_of(model), lasso=1 / len(y))
 
     return Contest(
-        X, y, partial(_ours, l1_ratio=1), value, [Peer("LIBLINEAR", liblinear, _steps(1e-2))]
+        X, y, partial(_ours, l1_ratio=1), value, [Peer("LIBLINEAR", liblinear, _steps(1e-1))]
     )
 
 

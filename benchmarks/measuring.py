@@ -119,7 +119,7 @@ class Peer:
 
     name: str
     prepare: Callable[[], Callable[[float], Any]]
-    tolerances: Sequence[float] = tuple(10 ** (-power / 2) for power in range(4, 21))
+    tolerances: Sequence[float] = tuple(10 ** (-power / 2) for power in range(2, 21))
 
 
 @dataclass(frozen=True)

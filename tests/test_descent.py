@@ -114,3 +114,14 @@ def test_training_figures_are_those_of_the_model_and_of_the_rows_as_they_were(sc
     model = sw.LinearRegression(scale=scale, solver=sw.GradientDescent(epochs=9)).fit(X + 3, y)
     wanted, y[:] = model.evaluate(X + 3, y)["rmse"], 0
     assert model.summary().to_dict()["train"]["rmse"] == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_small_logistic_costs_hold_for_extreme_scores(seed, monkeypatch):
+    X, y = simulate("logistic", 150, 3, seed, strength=[1, 1000][seed % 2])
+    start = np.random.default_rng(seed).standard_normal((1, 3)) * 10.0 ** (seed // 2 * 2 - 3), [0]
+    model = sw.LogisticRegression(1e-4, solver=sw.GradientDescent(0.5, 600, start=start))
+    quick = model.fit(X, y).result_
+    monkeypatch.setattr(batches, "_EXPLICIT_CELLS", 0)
+    assert_allclose(quick.history, model.fit(X, y).result_.history, rtol=1e-11)
+    assert_allclose(quick.accuracy, model.result_.accuracy, rtol=1e-12)

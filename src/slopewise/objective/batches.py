@@ -16,6 +16,7 @@ from slopewise.sources import gather
 Gradient = Callable[[Array], Array]
 _EXPLICIT_CELLS = 1 << 20
 _COST_CELLS = 1 << 14
+_FACTORS = 64  # one logarithm serves the product of this many terms
 
 
 class Batches(Protocol):
@@ -35,6 +36,8 @@ def batches(
     if size is not None and size >= objective.moments.rows:
         size = None
     small = shape.rows * shape.slots <= _EXPLICIT_CELLS
+    if small and isinstance(objective.loss, Logistic):
+        return _LogisticBatches(objective, size, shuffler)
     return (_ExplicitBatches if small else _BlockBatches)(objective, size, shuffler)
 
 
@@ -61,17 +64,16 @@ class _ExplicitBatches:
         for at in range(0, len(order), self._size):
             yield self._gradient_of(order[at : at + self._size])
 
-    def _gradient_of(self, rows: Array) -> Gradient:
-        loss, weights = self._loss, self._rows.weights[rows]
-        design, target = self._design.take(rows, axis=1), self._target[:, rows]
-        averaging = (design * (weights / weights.sum())).T
+    def _batch(self, rows: Array) -> tuple[Array, Array, Array, Array | None]:
+        """The design, the matrix that averages over it, the target and the offset."""
+        design, weights = self._design.take(rows, axis=1), self._rows.weights[rows]
         offset = None if self._rows.offset is None else self._rows.offset[rows].T
+        return design, (design * (weights / weights.sum())).T, self._target[:, rows], offset
+
+    def _gradient_of(self, rows: Array) -> Gradient:
+        design, averaging, target, offset = self._batch(rows)
         ridge = self._ridge if self._ridge.any() else None
-        link: Gradient = np.asarray if isinstance(loss, Squared) else loss.mean
-        if isinstance(loss, Logistic):
-            # sigmoid(s) - y is (tanh(s / 2) - (2y - 1)) / 2: one NumPy call instead of five.
-            design, averaging, target, link = design / 2, averaging / 2, 2 * target - 1, np.tanh
-            offset = None if offset is None else offset / 2
+        link: Gradient = np.asarray if isinstance(self._loss, Squared) else self._loss.mean
 
         def gradient(params: Array) -> Array:
             scores = params.dot(design)
@@ -91,6 +93,59 @@ class _ExplicitBatches:
         if isinstance(self._loss, ClassLoss):
             return cost, self._loss.hits(scores, rows.target) @ rows.weights / rows.weights.sum()
         return cost, np.zeros(epochs)
+
+
+class _LogisticBatches(_ExplicitBatches):
+    """Each row's sign is folded in, and a full batch's costs come from its gradients' terms.
+
+    A term is ``1 + exp(margin)``: one over the chance of the wrong class.
+    """
+
+    def __init__(
+        self, objective: Objective, size: int | None, shuffler: np.random.Generator | None
+    ) -> None:
+        self._terms: dict[bytes, Array] = {}  # by the parameters
+        super().__init__(objective, size, shuffler)
+        plain = self._rows.offset is None and np.ptp(self._shares) == 0
+        self._reuses_terms = size is None and plain
+        self._mean_margin = self._design @ (self._shares * (2 * self._target[0] - 1))
+        self.epochs_at_once *= 4 if self._reuses_terms else 1
+
+    def _gradient_of(self, rows: Array) -> Gradient:
+        design, averaging, target, offset = self._batch(rows)
+        sign, ridge = 2 * target - 1, self._ridge if self._ridge.any() else None
+        design, averaging = design * sign, averaging * -sign.T
+        offset = None if offset is None else offset * sign
+
+        def gradient(params: Array) -> Array:
+            margins = params.dot(design)
+            terms = np.exp(margins if offset is None else margins + offset)
+            terms += 1.0
+            if self._reuses_terms:
+                self._terms[params.tobytes()] = terms
+            slope = np.reciprocal(terms).dot(averaging)
+            return slope if ridge is None else slope + ridge * params
+
+        return gradient
+
+    def costs(self, params: list[Array]) -> tuple[Array, Array]:
+        if not self._reuses_terms:
+            return super().costs(params)
+        keys = [one.tobytes() for one in params]
+        for key, one in zip(keys, params, strict=True):
+            if key not in self._terms:
+                self._in_order[0](one)
+        stack, terms = np.concatenate(params), np.concatenate([self._terms[key] for key in keys])
+        self._terms.clear()
+        rows = terms.shape[1]
+        products = np.multiply.reduceat(terms, np.arange(0, rows, _FACTORS), axis=1)
+        logs = np.log(products).sum(axis=1) / rows
+        losses = logs - stack @ self._mean_margin
+        # A loss that overflowed or mostly cancelled, or a tie between the classes, needs more care.
+        if not (losses > 0.01 * logs).all() or (terms == 2).any():
+            return super().costs(params)
+        hits = (terms > 2).sum(axis=1, dtype=np.int32)
+        return losses + 0.5 * (stack * stack) @ self._ridge, hits / rows
 
 
 class _BlockBatches:

@@ -105,7 +105,9 @@ def descend(
             if len(waiting) >= data.epochs_at_once:
                 record()
             for gradient in data.gradients():
-                step = gradient(params) * (-factor * settings.rate(updates))
+                if updates % settings.decay_steps == 0:
+                    stride = np.array(-factor * settings.rate(updates))
+                step = gradient(params) * stride
                 velocity = settings.momentum * velocity + step if settings.momentum else step
                 params, updates = params + velocity, updates + 1
             waiting.append(params)
