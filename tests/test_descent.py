@@ -124,4 +124,4 @@ def test_small_logistic_costs_hold_for_extreme_scores(seed, monkeypatch):
     quick = model.fit(X, y).result_
     monkeypatch.setattr(batches, "_EXPLICIT_CELLS", 0)
     assert_allclose(quick.history, model.fit(X, y).result_.history, rtol=1e-11)
-    assert_allclose(quick.accuracy, model.result_.accuracy, rtol=1e-12)
+    assert_allclose(quick.accuracy_history, model.result_.accuracy_history, rtol=1e-12)

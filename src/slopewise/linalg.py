@@ -1,7 +1,6 @@
 """Factorisations of the small symmetric matrices that sums over rows produce."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -23,57 +22,58 @@ def _equilibrate(matrix: Array) -> tuple[Array, Array]:
 
 
 class Factor:
-    """The Cholesky factor of a positive semi-definite matrix, damped if it must be."""
+    """The Cholesky factor of a positive semi-definite matrix, damped if it must be.
+
+    Its rounding does not depend on the columns' units, and nor do the damping or the diagnostics.
+    """
 
     def __init__(self, matrix: Array) -> None:
-        unit, self._scale = _equilibrate(matrix)
-        self._norm = lapack.dlange("1", unit.T) if unit.size else 0
-        self._lower, failed = lapack.dpotrf(unit.T, lower=True)
+        self._diagonal = matrix.diagonal().copy()
+        self._lower, failed = lapack.dpotrf(matrix.T, lower=True)
         self.damped = bool(failed)
-        damping = 1e-14
-        while failed:
-            if damping > 1:
-                raise SlopewiseError("The curvature of the objective is not finite.")
-            damped = unit + damping * np.eye(len(matrix))
-            self._lower, failed = lapack.dpotrf(damped, lower=True)
-            damping *= 100
+        if failed:
+            (unit, scale), damping = _equilibrate(matrix), 1e-14
+            while failed:
+                if damping > 1:
+                    raise SlopewiseError("The curvature of the objective is not finite.")
+                lower, failed = lapack.dpotrf(unit + damping * np.eye(len(matrix)), lower=True)
+                damping *= 100
+            self._lower = lower * scale[:, None]
 
     def solve(self, right: Array) -> Array:
         """Solve for ``right``, read as one flat vector, and keep its shape."""
         if not right.size:
             return right
-        half = blas.dtrsv(self._lower, right.ravel() / self._scale, lower=True)
-        return (blas.dtrsv(self._lower, half, lower=True, trans=1) / self._scale).reshape(
-            right.shape
-        )
+        half = blas.dtrsv(self._lower, right.ravel(), lower=True)
+        return blas.dtrsv(self._lower, half, lower=True, trans=1).reshape(right.shape)
 
     def solve_each(self, lines: Array) -> Array:
-        if not lines.size:
-            return lines
-        return lapack.dpotrs(self._lower, (lines / self._scale).T, lower=True)[0].T / self._scale
+        return lapack.dpotrs(self._lower, lines.T, lower=True)[0].T if lines.size else lines
 
     @property
     def smallest_pivot(self) -> float:
         """The least share of a column's square that the columns before it leave unexplained."""
-        return 0.0 if self.damped else float(self._lower.diagonal().min(initial=1) ** 2)
+        if self.damped:
+            return 0.0
+        return float((self._lower.diagonal() ** 2 / self._diagonal).min(initial=1))
 
-    @cached_property
-    def condition(self) -> float:
+    def condition(self, matrix: Array) -> float:
+        """At a unit diagonal. ``matrix`` is the one that was factored, which is not kept."""
         if not self._lower.size:
             return 1.0
         if self.damped:
             return np.inf
-        return 1 / max(float(lapack.dpocon(self._lower, self._norm, uplo="L")[0]), 1e-300)
+        unit, scale = _equilibrate(matrix)
+        lower, norm = self._lower / scale[:, None], lapack.dlange("1", unit.T)
+        return 1 / max(float(lapack.dpocon(lower, norm, uplo="L")[0]), 1e-300)
 
     @property
     def log_determinant(self) -> float:
-        return 2 * float(np.log(self._lower.diagonal() * self._scale).sum())
+        return 2 * float(np.log(self._lower.diagonal()).sum())
 
     def inverse_root(self) -> Array:
         """A matrix ``R`` whose ``R'R`` is the inverse."""
-        if not self._lower.size:
-            return self._lower
-        return lapack.dtrtri(self._lower, lower=True)[0] / self._scale
+        return lapack.dtrtri(self._lower, lower=True)[0] if self._lower.size else self._lower
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 """Products with a tile of dense rows, centred on the fly.
 
 ``centre``, ``coef`` and ``gradient`` are padded to whole vectors, and ``scores`` to a whole tile.
-While one tile is worked on, the next is prefetched, so that memory never stands idle.
+While one tile is worked on, the next is prefetched, so that memory never stands idle:
+its first half with the scores and its second with the gradient, in the order of the addresses.
 """
 
 from slopewise.arrays import Array
 from slopewise.kernels.lanes import (
+    LINE,
     WIDTH,
     inlined,
     kernel,
@@ -26,6 +28,12 @@ def tile_rows(columns: int) -> int:
     return max(4, min(3200 // max(columns, 1), 256) // 4 * 4)
 
 
+@inlined
+def _fetch_two_vectors(x: Array, position: int) -> None:
+    for line in range(0, 2 * WIDTH, LINE):
+        prefetch(x, position + line)
+
+
 @kernel
 def add_scores_by_row(
     x: Array, step: int, rows: int, columns: int, centre: Array, coef: Array, scores: Array
@@ -42,8 +50,7 @@ def add_scores_by_row(
             sum_b = multiply_add(subtract(load_some(x, b + j, left), mean), slope, sum_b)
             sum_c = multiply_add(subtract(load_some(x, c + j, left), mean), slope, sum_c)
             sum_d = multiply_add(subtract(load_some(x, d + j, left), mean), slope, sum_d)
-            prefetch(x, a + ahead + j)
-            prefetch(x, b + ahead + j)
+            _fetch_two_vectors(x, ahead + a // 2 + 2 * j)
         scores[i] += total(sum_a)
         scores[i + 1] += total(sum_b)
         scores[i + 2] += total(sum_c)
@@ -68,8 +75,7 @@ def add_gradient_by_row(
             sums = multiply_add(subtract(load_some(x, c + j, left), mean), of_c, sums)
             sums = multiply_add(subtract(load_some(x, d + j, left), mean), of_d, sums)
             store(gradient, j, sums)
-            prefetch(x, c + ahead + j)
-            prefetch(x, d + ahead + j)
+            _fetch_two_vectors(x, ahead + (ahead + a) // 2 + 2 * j)
 
 
 @kernel

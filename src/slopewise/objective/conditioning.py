@@ -34,7 +34,8 @@ def is_well_conditioned(objective: Objective) -> bool:
         ridge = objective.parameter_ridge[1:]
         if ridge.min(initial=1) > _SUSPECT * basis.size:
             return True
-    return Factor(objective.design_gram).condition < 1 / _SUSPECT
+    gram = objective.design_gram
+    return Factor(gram).condition(gram) < 1 / _SUSPECT
 
 
 def condition(objective: Objective, indicators: Array) -> tuple[Objective, list[Redundancy]]:

@@ -23,10 +23,11 @@ def least_squares(objective: Objective) -> Solution:
     history = [start.value, value]
 
     entries = objective.source.shape.entries
-    hard = factor.condition > _ILL_CONDITIONED or len(objective.basis.derived) > 0
+    condition = factor.condition(gram)
+    hard = condition > _ILL_CONDITIONED or len(objective.basis.derived) > 0
     precise = entries <= (_NEVER_PRECISE if hard else _ALWAYS_PRECISE)
     # The relative error of the step; a near-perfect fit also loses its value to cancellation.
-    error = 8 * EPSILON * factor.condition
+    error = 8 * EPSILON * condition
     if not (precise or hard) and error * start.value <= 1e-10 * value:
         gap = objective.relative(error**2 * start.value, value)
         return Solution("least-squares", params, value, gap, history)
