@@ -147,7 +147,7 @@ def descent() -> Contest:
 def images() -> Contest:
     X, y = data.images()
     peers = [
-        Peer("intelex lbfgs", partial(_sklearn, "lbfgs", X, y, "sklearnex"), _steps(1e-2)),
+        Peer("intelex lbfgs", partial(_sklearn, "lbfgs", X, y, "sklearnex"), _steps(1)),
         Peer("scikit-learn newton-cg", partial(_sklearn, "newton-cg", X, y), _steps(1e-5)),
     ]
     return _classifier(

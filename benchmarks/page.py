@@ -31,6 +31,8 @@ def _result(name: str) -> dict[str, Any]:
 
 
 def _time(seconds: float) -> str:
+    if seconds < 1e-4:
+        return f"{seconds * 1e6:.2g} µs"
     return f"{seconds * 1e3:.3g} ms" if seconds < 0.1 else f"{seconds:.3g} s"
 
 
@@ -64,7 +66,7 @@ def _row(name: str) -> list[Any]:
         cell("gap", lambda gap: f"{max(gap, 0):.0e}" if gap > 1e-15 else "0"),
         cell("passes", str),
         cell("floor", _time),
-        cell("input_mb", "{:.3g}".format).replace("e+03", "e3"),
+        cell("input_mb", lambda size: f"{size:.3g}" if size < 1000 else f"{size:,.0f}"),
         cell("extra_mb", "{:.3g}".format) or cell("peak_mb", "{:.0f} (process)".format),
         cell("growth", "{:.1f}x".format),
         cell("first_calls", lambda pair: " / ".join(f"{seconds:.2g}" for seconds in pair)),
@@ -116,7 +118,7 @@ def _sections() -> dict[str, str]:
         "streaming": _table("rows|CSV GB|`--memory`|time|peak MB|solver passes", runs)
         + (
             "\n\nAt 5 million rows, streamed and in-memory coefficients differ by at most "
-            f"{streaming['difference']:.0e} of the largest."
+            f"{streaming['difference']:.1e} of the largest."
         ),
         "cluster": _cost_model(cluster),
     }
@@ -163,7 +165,7 @@ def _chart() -> None:
     ax.set(xscale="log", xlabel="times as fast as the fastest peer", xlim=(0.4, 1.6 * max(ratios)))
     ax.set_xticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
     ax.invert_yaxis()
-    ax.legend(loc="lower right", bbox_to_anchor=(1, 0.08), frameon=False)
+    figure.legend(loc="outside upper right", frameon=False)
     ax.spines[["top", "right"]].set_visible(False)
     figure.savefig(DOCS / "images" / "benchmark.png", dpi=110)
 
@@ -175,6 +177,7 @@ def publish() -> None:
             rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)",
             lambda _, new=section: f"{new}\n",
             text,
+            count=1,
             flags=re.S,
         )
     (DOCS / "benchmark.md").write_text(text)
