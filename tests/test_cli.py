@@ -181,3 +181,21 @@ def test_help_loads_nothing_heavy(python):
     code = "import atexit, sys; atexit.register(lambda: print('numpy' in sys.modules))\n"
     printed = python(code + "from slopewise.cli import run; run(['fit', '--help'])")
     assert "--learning-rate" in printed and printed.endswith("False")
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_that_a_library_swallows_still_stops_the_command(python, name):
+    code = f"""
+import contextlib, signal
+from slopewise import progress
+from slopewise.cli.terminal import attend
+
+def work():
+    with contextlib.suppress(BaseException):
+        signal.raise_signal(signal.{name})
+    progress.report("Fitting")
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+print(attend(work) - signal.{name})
+"""
+    assert python(code).strip() == "128"

@@ -209,5 +209,29 @@ def test_an_interrupted_fit_cleans_up(file, spill, stop):
         while not list(spill.glob("*/*")) and time.monotonic() < deadline:
             time.sleep(0.02)
         process.send_signal(stop)
-        assert "Traceback" not in process.communicate(timeout=60)[1]
+        try:
+            assert "Traceback" not in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
     assert process.returncode == 128 + stop
+
+
+def test_no_task_outlives_an_interrupted_map(python):
+    code = """
+import signal, threading, time
+from slopewise.threads import ordered_map
+
+finished = []
+def work(item):
+    time.sleep(0.1)
+    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+    time.sleep(0.3)
+    finished.append(item)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    list(ordered_map(work, [1]))
+except KeyboardInterrupt:
+    print(finished)
+"""
+    assert python(code, os.environ | {"SLOPEWISE_THREADS": "2"}).strip() == "[1]"

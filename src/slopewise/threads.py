@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ContextDecorator, contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -31,6 +31,30 @@ def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
     )
 
 
+class _Gate:
+    """No task may outlive the files that it works on, not even one whose future Ctrl-C lost."""
+
+    def __init__(self) -> None:
+        self._changed, self._running, self._closed = threading.Condition(), 0, False
+
+    def run(self, function: Callable[[Item], Result], item: Item) -> Result:
+        with self._changed:
+            if self._closed:
+                raise CancelledError
+            self._running += 1
+        try:
+            return function(item)
+        finally:
+            with self._changed:
+                self._running -= 1
+                self._changed.notify()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.wait_for(lambda: not self._running)
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None
 ) -> Iterator[Result]:
@@ -41,19 +65,16 @@ def ordered_map(
         return
     pool = _pool(threads, os.getpid())
     waiting: deque[Future[Result]] = deque()
+    gate = _Gate()
     try:
         for item in items:
-            waiting.append(pool.submit(function, item))
+            waiting.append(pool.submit(gate.run, function, item))
             if len(waiting) >= min(2 * threads + 1, most or 2 * threads + 1):
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
     finally:
-        for future in waiting:
-            future.cancel()
-        wait(
-            [future for future in waiting if not future.cancelled()]
-        )  # none may outlive the files and arrays that it works on
+        gate.close()
 
 
 @cache

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from slopewise import progress
+from slopewise.cli.stopping import Stopped, stoppable
 from slopewise.errors import SlopewiseError
 from slopewise.notes import Note
 from slopewise.presenting.sections import Section, print_sections, printable
@@ -60,10 +60,8 @@ def attend(work: Callable[[], None]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Being told to stop then unwinds like Ctrl-C does, and temporary files are removed.
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with progress.listening(_bar):
+        with stoppable(_bar):
             work()
         sys.stdout.flush()
     except SlopewiseError as error:
@@ -74,11 +72,10 @@ def attend(work: Callable[[], None]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
         return _fail(f"{error.strerror or error}.")
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+    except KeyboardInterrupt as stop:
+        return stop.status if isinstance(stop, Stopped) else 128 + signal.SIGINT
     finally:
         _bar.close()
-        signal.signal(signal.SIGTERM, before)
     return 0
 
 
