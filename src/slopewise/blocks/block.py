@@ -87,16 +87,7 @@ class Block:
         return replace(self, weights=weights)
 
     def centred(self, centre: Array | None) -> "Block":
-        dense = type(self.dense)(self.dense.values, centre, self.dense.resident)
-        return Block(
-            dense,
-            self.scattered,
-            self.numbers,
-            self.weights,
-            self.target,
-            self.offset,
-            self.clusters,
-        )
+        return replace(self, dense=replace(self.dense, centre=centre))
 
     def compiled(self) -> "Block":
         """The same rows, summed by compiled kernels."""

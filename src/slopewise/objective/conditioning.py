@@ -31,7 +31,7 @@ def is_well_conditioned(objective: Objective) -> bool:
     basis = objective.basis
     if basis.has_intercept and not len(basis.derived):
         # Standardised columns have no eigenvalue above their number, so a ridge may settle it.
-        ridge = objective.parameter_ridge[1:]
+        ridge = objective.term_ridge
         if ridge.min(initial=1) > _SUSPECT * basis.size:
             return True
     gram = objective.design_gram

@@ -32,7 +32,7 @@ def has_dual(objective: Objective) -> bool:
         and first.scattered is not None
         and first.scattered.values is not None
         and basis.size > objective.moments.rows
-        and bool(objective.parameter_ridge[int(basis.has_intercept) :].all())
+        and bool(objective.term_ridge.all())
     )
 
 

@@ -186,12 +186,8 @@ class Objective:
         if self.loss.name != "logistic" or not self.basis.suits_float32:
             return self.hessian(params)
         coef = self.basis.coefficients(params)
-        total = self.basis.pull_gram(
-            self.source.reduce(partial(sums.rough_hessian, loss=self.loss, coef=coef))
-        )
-        total /= self.moments.weight
-        np.einsum("ii->i", total)[:] += self.parameter_ridge
-        return total
+        total = self.source.reduce(partial(sums.rough_hessian, loss=self.loss, coef=coef))
+        return self._hessian(self.basis.pull_gram(total))
 
     @cached_property
     def thresholds(self) -> Array:
@@ -203,10 +199,14 @@ class Objective:
     def parameter_ridge(self) -> Array:
         return self.basis.pull_diagonal(self.penalty.ridge)
 
+    @property
+    def term_ridge(self) -> Array:
+        """``parameter_ridge`` without the intercept's."""
+        return self.parameter_ridge[int(self.basis.has_intercept) :]
+
     def gap_bound(self, point: Point) -> float:
         """A ridge on every term bounds the gap, as duality does, with no need of a Hessian."""
-        first = int(self.basis.has_intercept)
-        ridge = self.parameter_ridge[first:]
+        first, ridge = int(self.basis.has_intercept), self.term_ridge
         if not ridge.all():
             return np.inf
         slopes, intercepts = point.gradient[:, first:], point.gradient[:, :first]
