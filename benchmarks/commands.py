@@ -113,9 +113,9 @@ def reading() -> dict[str, Any]:
     """From a 1 GB CSV file to typed columns."""
     import pyarrow.csv
 
-    from slopewise.tables.options import ReadOptions
-    from slopewise.tables.read import read_file
-    from slopewise.tables.typist import Typist
+    from slopewise.data.reading.options import ReadOptions
+    from slopewise.data.reading.read import read_file
+    from slopewise.data.reading.typist import Typist
 
     def ours(path: Path) -> list[Any]:
         typist = Typist(read_file(path, ReadOptions()), ReadOptions())

@@ -8,7 +8,7 @@ from scipy import sparse
 from support import B_X, B_Y, notes, table_of
 
 import slopewise as sw
-from slopewise.losses import Softmax
+from slopewise.families.losses import Softmax
 
 SLOPE = 2 * np.log(3)
 

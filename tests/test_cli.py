@@ -187,7 +187,7 @@ def test_help_loads_nothing_heavy(python):
 def test_a_signal_that_a_library_swallows_still_stops_the_command(python, name):
     code = f"""
 import contextlib, signal
-from slopewise import progress
+from slopewise.support import progress
 from slopewise.cli.terminal import attend
 
 def work():

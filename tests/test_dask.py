@@ -12,8 +12,8 @@ from numpy.testing import assert_allclose
 from support import assert_same_fit, messy_frame, simulate
 
 import slopewise as sw
-from slopewise import progress
-from slopewise.datasets import opening
+from slopewise.data import opening
+from slopewise.support import progress
 
 KINDS = {
     "linear": sw.LinearRegression,

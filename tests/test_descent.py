@@ -5,7 +5,7 @@ from scipy import sparse
 from support import B_X, B_Y, notes, shared, shared_cases, simulate
 
 import slopewise as sw
-from slopewise.objective import batches
+from slopewise.engine.objective import batches
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.ConvergenceWarning")
 ESTIMATORS = {

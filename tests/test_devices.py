@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from support import PENGUINS, assert_same_fit, simulate
 
 import slopewise as sw
-from slopewise.devices import Device, to_host
+from slopewise.support.devices import Device, to_host
 
 KINDS = {
     "linear": sw.LinearRegression,

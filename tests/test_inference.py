@@ -282,7 +282,7 @@ def test_class_weights_and_thresholds():
 @pytest.mark.parametrize("binned", [False, True])
 def test_metrics_match_scikit_learn(kind, binned, monkeypatch):
     if binned:
-        monkeypatch.setattr("slopewise.metrics.ranking._EXACT_UP_TO", 0)
+        monkeypatch.setattr("slopewise.inference.metrics.ranking._EXACT_UP_TO", 0)
     X, y = simulate(kind, 500, 2)
     X, weights = X.round(), np.random.default_rng(0).random(500)
     model, by = KINDS[kind]().fit(X, y), {"sample_weight": weights}

@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
 
-from slopewise.blocks import Block, DenseRows, ScatteredRows, measure
-from slopewise.kernels import coordinates, rowwise
-from slopewise.losses import Logistic, Softmax, Squared
-from slopewise.solvers.lasso_step import plain_sweep
+from slopewise.engine.blocks import Block, DenseRows, ScatteredRows, measure
+from slopewise.engine.kernels import coordinates, rowwise
+from slopewise.engine.solvers.lasso_step import plain_sweep
+from slopewise.families.losses import Logistic, Softmax, Squared
 
 LOSSES = [Squared(1), Squared(2), Logistic(), Softmax(3), Softmax(6)]
 

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from support import simulate
 
 import slopewise as sw
-from slopewise import estimators
+from slopewise.estimators import estimators
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -11,8 +11,8 @@ from scipy import sparse
 from support import newton_gap, notes, optimality, simulate
 
 import slopewise as sw
-from slopewise.solvers import choose, newton, proximal_newton
-from slopewise.sources import source
+from slopewise.engine.solvers import choose, newton, proximal_newton
+from slopewise.engine.sources import source
 
 KINDS = ["linear", "logistic", "softmax"]
 

@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose
 from support import assert_same_fit, messy_frame, notes
 
 import slopewise as sw
-from slopewise.datasets import streaming
+from slopewise.data import streaming
 
 SMALL = {"memory": "300kB"}
 
@@ -158,7 +158,9 @@ def test_predict_and_evaluate_stream(file, cli):
 
 
 def test_memory_stays_flat(tmp_path, monkeypatch):
-    monkeypatch.setattr("slopewise.sources.Shape.COMPILED_FROM", np.inf)  # Numba's own memory
+    monkeypatch.setattr(
+        "slopewise.engine.sources.Shape.COMPILED_FROM", np.inf
+    )  # Numba's own memory
     peaks = []
     for rows in (60_000, 60_000, 240_000):
         pd.DataFrame(np.random.default_rng(0).random((rows, 10)).round(3)).add_prefix("v").to_csv(
@@ -219,7 +221,7 @@ def test_an_interrupted_fit_cleans_up(file, spill, stop):
 def test_no_task_outlives_an_interrupted_map(python):
     code = """
 import signal, threading, time
-from slopewise.threads import ordered_map
+from slopewise.support.threads import ordered_map
 
 finished = []
 def work(item):

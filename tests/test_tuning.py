@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from support import notes, optimality, simulate
 
 import slopewise as sw
-from slopewise.datasets.given import open_given
+from slopewise.data.given import open_given
 from slopewise.fitting.folds import splits
 
 KINDS = {

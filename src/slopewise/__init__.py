@@ -16,9 +16,9 @@ from slopewise.errors import (
 
 if TYPE_CHECKING:
     from slopewise.api import fit, load
-    from slopewise.estimators import LinearRegression, LogisticRegression
+    from slopewise.engine.solvers.descent import GradientDescent
+    from slopewise.estimators.estimators import LinearRegression, LogisticRegression
     from slopewise.fitting.folds import Folds
-    from slopewise.solvers.descent import GradientDescent
 
 __version__ = "0.1.0"
 __all__ = [
@@ -42,10 +42,10 @@ __all__ = [
 _HOMES = {
     "fit": "api",
     "load": "api",
-    "LinearRegression": "estimators",
-    "LogisticRegression": "estimators",
+    "LinearRegression": "estimators.estimators",
+    "LogisticRegression": "estimators.estimators",
     "Folds": "fitting.folds",
-    "GradientDescent": "solvers.descent",
+    "GradientDescent": "engine.solvers.descent",
 }
 
 

@@ -4,21 +4,21 @@ import os
 from dataclasses import fields, replace
 from typing import Any
 
-from slopewise.checks import check_whole
-from slopewise.datasets.opening import training_data
-from slopewise.datasets.options import TableOptions
+from slopewise.data.opening import training_data
+from slopewise.data.options import TableOptions
+from slopewise.data.reading.files import input_files
+from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, ModelFileError
-from slopewise.estimators import LinearRegression, LogisticRegression, estimator_for
+from slopewise.estimators.estimators import LinearRegression, LogisticRegression, estimator_for
 from slopewise.fitting import learning
 from slopewise.fitting.folds import Folds
 from slopewise.fitting.settings import Settings, restore
 from slopewise.fitting.training import Trained, train
-from slopewise.inputs import is_path
-from slopewise.memory import Budget
 from slopewise.model import file
-from slopewise.notes import unknown, warn
-from slopewise.tables.files import input_files
-from slopewise.tables.options import ReadOptions
+from slopewise.support.checks import check_whole
+from slopewise.support.inputs import is_path
+from slopewise.support.memory import Budget
+from slopewise.support.notes import unknown, warn
 
 
 def fit(data: Any, target: Any = None, **options: Any) -> LinearRegression | LogisticRegression:

@@ -24,7 +24,7 @@ def run(words: list[str], owns_process: bool = False) -> int:
             if "scheduler" not in given:
                 sys.meta_path.insert(0, _WithoutPandas())
         from slopewise.cli import actions
-        from slopewise.sources import Shape
+        from slopewise.engine.sources import Shape
 
         if owns_process:
             gc.freeze()

@@ -7,29 +7,29 @@ import tempfile
 from collections.abc import Iterator
 from typing import Any
 
-from slopewise import outputs, progress
 from slopewise.api import fit_table
-from slopewise.checks import check_choice
-from slopewise.cli import terminal
-from slopewise.datasets.chunks import damage_note
-from slopewise.datasets.plan import resolve_all
-from slopewise.datasets.remarks import reading_note
+from slopewise.cli import results, terminal, writing
+from slopewise.data.chunks import damage_note
+from slopewise.data.plan import resolve_all
+from slopewise.data.reading.files import input_files
+from slopewise.data.reading.options import ReadOptions
+from slopewise.data.remarks import reading_note
+from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError
 from slopewise.fitting.training import Trained
-from slopewise.memory import Budget
+from slopewise.inference.evaluation import Evaluation, evaluate_tables
 from slopewise.model import file
-from slopewise.model.plain import to_plain
-from slopewise.notes import count, listing, quote
-from slopewise.predicting import outputs as results
-from slopewise.predicting import tables, writing
-from slopewise.predicting.batch import Surprises
-from slopewise.predicting.data import Evaluation, evaluate_tables, typists
-from slopewise.presenting import quality
-from slopewise.presenting.sections import Section
-from slopewise.presenting.summary import Summary
-from slopewise.solvers.descent import GradientDescent
-from slopewise.tables.files import input_files
-from slopewise.tables.options import ReadOptions
+from slopewise.model.scoring import tables
+from slopewise.model.scoring.batch import Surprises
+from slopewise.model.scoring.data import typists
+from slopewise.reporting import quality
+from slopewise.reporting.sections import Section
+from slopewise.reporting.summary import Summary
+from slopewise.support import atomic_writes, progress
+from slopewise.support.checks import check_choice
+from slopewise.support.memory import Budget
+from slopewise.support.notes import count, listing, quote
+from slopewise.support.plain import to_plain
 
 
 def _number_or_word(text: str) -> float | str:
@@ -87,7 +87,7 @@ def fit(
 ) -> None:
     written = [path for path in (output, report) if path is not None]
     for at, path in enumerate(written):
-        outputs.check_output(path, [*input_files(data), *written[:at]])
+        atomic_writes.check_output(path, [*input_files(data), *written[:at]])
     if learning_curve and report is None:
         raise InputError("--learning-curve is part of the report. Add --report OUT.html.")
     with contextlib.redirect_stdout(sys.stderr):  # the cost every so many epochs is progress
@@ -98,7 +98,7 @@ def fit(
     )
     with contextlib.ExitStack() as stack:  # both or neither
         for path, text in zip(written, texts, strict=True):
-            stream = stack.enter_context(outputs.atomic(path))
+            stream = stack.enter_context(atomic_writes.atomic(path))
             stream.write(text.encode())
             stream.flush()
     notes = model.record.result.notes
@@ -115,14 +115,14 @@ def fit(
 
 
 def _page(trained: Trained, evaluation: Evaluation | None = None) -> str:
-    from slopewise.report import render
+    from slopewise.reporting.page import render
 
     progress.report("Drawing the report")
     return render(trained, evaluation)
 
 
 def export(model: str, to: str, output: str | None = None, **sql_options: Any) -> None:
-    from slopewise.export import export
+    from slopewise.model.export import export
 
     if output is None and to == "onnx":
         raise InputError("ONNX is not text. Name a file with -o.")
@@ -130,7 +130,7 @@ def export(model: str, to: str, output: str | None = None, **sql_options: Any) -
     if output is None:
         sys.stdout.buffer.write(content)
         return
-    with outputs.atomic(output, [model]) as stream:
+    with atomic_writes.atomic(output, [model]) as stream:
         stream.write(content)
     terminal.tell(f"Wrote {output}.")
 
@@ -155,7 +155,9 @@ def evaluate(
     evaluation = evaluate_tables(loaded, typists(loaded, data, options, Budget.of(memory)))
     figures, target = evaluation.figures(), loaded.target
     if report is not None:
-        outputs.write_text(report, _page(Trained(loaded), evaluation), [model, *input_files(data)])
+        atomic_writes.write_text(
+            report, _page(Trained(loaded), evaluation), [model, *input_files(data)]
+        )
     terminal.tell_notes(evaluation.notes)
     if json:
         head = {
@@ -191,9 +193,9 @@ def predict(
     **reading: Any,
 ) -> None:
     loaded, options = file.read(model), ReadOptions(**reading)
-    inputs: list[outputs.PathLike] = [model, *input_files(data)]
+    inputs: list[atomic_writes.PathLike] = [model, *input_files(data)]
     if output is not None:
-        outputs.check_output(output, inputs)
+        atomic_writes.check_output(output, inputs)
     if level is not None and not interval:
         raise InputError("--level only applies to intervals. Add --interval.")
     first, rows, surprises, damage = None, 0, Surprises(), list[str]()
@@ -225,7 +227,7 @@ def predict(
             shutil.copyfileobj(spool, sys.stdout.buffer)
     else:
         write = writing.write_parquet if output.lower().endswith((".parquet", ".pq")) else write
-        with outputs.atomic(output, inputs) as stream:
+        with atomic_writes.atomic(output, inputs) as stream:
             write(predicted(), stream, False)
     assert first is not None
     blank = [damage_note(damage, len(damage), "Left the prediction empty for")] if damage else []

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from slopewise import __version__
 from slopewise.errors import InputError
-from slopewise.notes import unknown
+from slopewise.support.notes import unknown
 
 
 class Option(NamedTuple):

@@ -11,8 +11,8 @@ from typing import Any
 
 from slopewise.cli.stopping import Stopped, stoppable
 from slopewise.errors import SlopewiseError
-from slopewise.notes import Note
-from slopewise.presenting.sections import Section, print_sections, printable
+from slopewise.reporting.sections import Section, print_sections, printable
+from slopewise.support.notes import Note
 
 _PATIENCE = 0.7  # seconds before a progress bar is worth showing
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from slopewise.arrays import Array, as_slice
-from slopewise.datasets.dataset import Dataset
-from slopewise.encoders.matrix import FAR_FROM_ZERO
+from slopewise.data.dataset import Dataset
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.model import Model, Record, Result
-from slopewise.notes import Note
+from slopewise.support.arrays import Array, as_slice
+from slopewise.support.notes import Note
+from slopewise.terms.matrix import FAR_FROM_ZERO
 
 
 def dense_centre(model: Model) -> Array:

@@ -5,22 +5,22 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.blocks import Block
-from slopewise.errors import InputError
-from slopewise.fitting.estimate import Estimate
-from slopewise.fitting.problem import Problem
-from slopewise.inputs import check_finite, to_numbers
-from slopewise.notes import Note, count
-from slopewise.objective import Basis, Objective
-from slopewise.solvers.choose import minimise
-from slopewise.solvers.descent import (
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Basis, Objective
+from slopewise.engine.solvers.choose import minimise
+from slopewise.engine.solvers.descent import (
     GradientDescent,
     advise_rate,
     cost_factor,
     descend,
     stable_rate,
 )
+from slopewise.errors import InputError
+from slopewise.fitting.estimate import Estimate
+from slopewise.fitting.problem import Problem
+from slopewise.support.arrays import Array
+from slopewise.support.inputs import check_finite, to_numbers
+from slopewise.support.notes import Note, count
 
 _FAR = 0.01
 

@@ -5,18 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from slopewise import extended
-from slopewise.arrays import Array
+from slopewise.engine.objective import Basis, Objective
+from slopewise.engine.objective.conditioning import Redundancy, condition
+from slopewise.engine.objective.separation import Separation
+from slopewise.engine.penalty import Penalty
+from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
+from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import InputError, SeparationError
 from slopewise.fitting.problem import Problem
 from slopewise.inference.explanations import explain
-from slopewise.notes import Note, count
-from slopewise.objective import Basis, Objective
-from slopewise.objective.conditioning import Redundancy, condition
-from slopewise.objective.separation import Separation
-from slopewise.penalty import Penalty
-from slopewise.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
-from slopewise.solvers.solution import Solution
+from slopewise.support import extended
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note, count
 
 _MOST_REDUNDANCY_NOTES = 10
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.checks import check_choice, check_whole
-from slopewise.datasets.dataset import Dataset, RowKeys
+from slopewise.data.dataset import Dataset, RowKeys
 from slopewise.errors import InputError
+from slopewise.support.arrays import Array
+from slopewise.support.checks import check_choice, check_whole
 
 Split = tuple[Dataset, Dataset]
 _NEVER = -1  # the fold of rows that are always trained on

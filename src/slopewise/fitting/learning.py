@@ -5,15 +5,16 @@ from itertools import islice
 
 import numpy as np
 
-from slopewise import metrics, progress
-from slopewise.arrays import Array
-from slopewise.datasets.dataset import Dataset, RowKeys
+from slopewise.data.dataset import Dataset, RowKeys
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, scatter, splits
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import fit_fold
 from slopewise.fitting.validation import LARGE_ROWS
-from slopewise.threads import serial_blas
+from slopewise.inference import metrics
+from slopewise.support import progress
+from slopewise.support.arrays import Array
+from slopewise.support.threads import serial_blas
 
 _PERCENTAGES = (10, 20, 35, 50, 75, 100)
 

@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.blocks import Block
-from slopewise.datasets.dataset import Dataset, RowKeys
-from slopewise.encoders.table import TableEncoder
+from slopewise.data.dataset import Dataset, RowKeys
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective.sampling import draw
+from slopewise.engine.sources import Source, gather
 from slopewise.fitting.estimate import estimate
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
-from slopewise.notes import Note, count, listing
-from slopewise.objective.sampling import draw
-from slopewise.sources import Source, gather
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note, count, listing
+from slopewise.terms.table import TableEncoder
 
 _FENCE = 3  # interquartile ranges beyond a quartile: Tukey's "far out"
 _LEAST_DISTINCT = 8

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopewise import progress
-from slopewise.arrays import Array
+from slopewise.engine.objective import Basis
+from slopewise.engine.solvers.choose import Minimum, minimise
+from slopewise.engine.solvers.proximal_newton import ProximalNewton
+from slopewise.engine.solvers.solution import TOLERANCE
 from slopewise.fitting.estimate import Estimate, check_unpenalised_terms, from_minimum
 from slopewise.fitting.problem import Problem
-from slopewise.notes import Note
-from slopewise.objective import Basis
-from slopewise.solvers.choose import Minimum, minimise
-from slopewise.solvers.proximal_newton import ProximalNewton
-from slopewise.solvers.solution import TOLERANCE
+from slopewise.support import progress
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,22 +6,22 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from slopewise import limits
-from slopewise.arrays import Array
-from slopewise.blocks import Block, Moments, measure
-from slopewise.blocks.device import DeviceRows
-from slopewise.checks import check_number
-from slopewise.datasets.dataset import AnyEncoder, Dataset
-from slopewise.devices import Device
+from slopewise.data.dataset import AnyEncoder, Dataset
+from slopewise.engine.blocks import Block, Moments, measure
+from slopewise.engine.blocks.device import DeviceRows
+from slopewise.engine.objective import Basis, Objective
+from slopewise.engine.penalty import Penalty
+from slopewise.engine.sources import MemorySource, Source
 from slopewise.errors import InputError
+from slopewise.families.target import Target, find_class
 from slopewise.fitting.settings import Settings
-from slopewise.inputs import to_numbers
-from slopewise.model import Target
-from slopewise.model.target import find_class
-from slopewise.notes import count, listing, quote, unknown
-from slopewise.objective import Basis, Objective
-from slopewise.penalty import Penalty
-from slopewise.sources import MemorySource, Source
+from slopewise.support import limits
+from slopewise.support.arrays import Array
+from slopewise.support.checks import check_number
+from slopewise.support.devices import Device
+from slopewise.support.inputs import to_numbers
+from slopewise.support.notes import count, listing, quote, unknown
+from slopewise.terms.bad_values import describe_bad_value
 
 WEAK_RIDGE = 0.25  # over the rows: a normal prior of standard deviation 2 on a scaled coefficient
 
@@ -190,39 +190,3 @@ def _scattered_extremes(block: Block) -> list[Array]:
         if len(rows)
         else []
     )
-
-
-def describe_bad_value(source: Source, encoder: AnyEncoder) -> InputError:
-    """Find the first value that is NaN, infinite or too large."""
-
-    def first(block: Block) -> list[tuple[int, int, float]]:
-        values = block.dense.take(slice(None))
-        found = [
-            (int(block.numbers[row]), 1 + int(column), float(values[row, column]))
-            for row, column in np.argwhere(~(np.abs(values) < np.float64(limits.LARGEST_VALUE)))[:1]
-        ]
-        if (rows := block.scattered) is not None and rows.values is not None:
-            for at in np.flatnonzero(~(np.abs(rows.values) < np.float64(limits.LARGEST_VALUE)))[:1]:
-                row = int(np.searchsorted(rows.starts, at, "right")) - 1
-                found.append(
-                    (
-                        int(block.numbers[row]),
-                        block.dense.width + int(rows.slots[at]),
-                        float(rows.values[at]),
-                    )
-                )
-        return found
-
-    if not (found := source.reduce(first)):
-        return InputError(
-            "The values are too large to compute with. Rescale the columns or weights."
-        )
-    row, slot, value = min(found)
-    place = f"row {row + 1}, column {quote(encoder.slot_name(slot))}"
-    if np.isnan(value):
-        return InputError(
-            f"X contains NaN, first in {place}. Fill it in or drop the row; fitting on a dataframe "
-            "fills missing values for you."
-        )
-    kind = "infinity" if np.isinf(value) else f"{value:g}, beyond {limits.LARGEST_VALUE:g}"
-    return InputError(f"X contains {kind}, first in {place}. Values must be finite.")

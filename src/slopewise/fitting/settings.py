@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any
 
-from slopewise.checks import check_choice, check_number, check_whole, is_number
+from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError
+from slopewise.families.target import Label, Target
 from slopewise.fitting.folds import Folds
-from slopewise.model import Label, Target
-from slopewise.model.plain import to_plain
-from slopewise.notes import quote
-from slopewise.solvers.descent import GradientDescent
+from slopewise.support.checks import check_choice, check_number, check_whole, is_number
+from slopewise.support.notes import quote
+from slopewise.support.plain import to_plain
 
 THRESHOLD_AIMS = ("f1", "youden", "accuracy")
 

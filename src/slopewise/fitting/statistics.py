@@ -6,17 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from slopewise import progress
-from slopewise.arrays import Array
+from slopewise.engine.objective import Basis
+from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minimise
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.inference.covariance import Covariance
 from slopewise.inference.distributions import chi_squared_test, wald
-from slopewise.linalg import Factor
 from slopewise.model import Statistics, Test
-from slopewise.notes import Note, count, listing
-from slopewise.objective import Basis
-from slopewise.solvers.choose import LARGEST_HESSIAN, hessian_size, minimise
+from slopewise.support import progress
+from slopewise.support.arrays import Array
+from slopewise.support.linalg import Factor
+from slopewise.support.notes import Note, count, listing
 
 _LARGEST_SAVED_COVARIANCE = 600  # parameters
 _PROFILE_BUDGET = 2e9  # rows times terms cubed

@@ -4,10 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopewise import metrics, progress
-from slopewise.arrays import Array
-from slopewise.blocks import Block, DenseRows
-from slopewise.datasets.dataset import Dataset, Opened
+from slopewise.data.dataset import Dataset, Opened
+from slopewise.engine.blocks import Block, DenseRows
 from slopewise.fitting.assembling import assemble, dense_centre
 from slopewise.fitting.descending import by_descent
 from slopewise.fitting.estimate import Estimate, estimate
@@ -17,9 +15,12 @@ from slopewise.fitting.settings import Settings
 from slopewise.fitting.statistics import Inference, can_infer
 from slopewise.fitting.tuning import tune, with_path
 from slopewise.fitting.validation import hold_out, judge, tune_threshold
+from slopewise.inference import metrics
 from slopewise.model import Model
-from slopewise.notes import Note
-from slopewise.threads import serial_blas
+from slopewise.support import progress
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note
+from slopewise.support.threads import serial_blas
 
 
 @dataclass(frozen=True, eq=False)

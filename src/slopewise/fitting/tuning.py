@@ -5,16 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.blocks import Block
-from slopewise.datasets.dataset import Dataset
+from slopewise.data.dataset import Dataset
+from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
+from slopewise.families.losses import Loss, Squared
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.folds import splits
 from slopewise.fitting.paths import along, strengths
 from slopewise.fitting.problem import Problem
-from slopewise.losses import Loss, Squared
 from slopewise.model import Tuning
+from slopewise.support.arrays import Array
 
 _STRENGTHS = {True: 50, False: 30}  # with a lasso part, and without
 _PATH_TERMS = 8

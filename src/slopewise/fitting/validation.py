@@ -7,14 +7,15 @@ from itertools import islice
 
 import numpy as np
 
-from slopewise import metrics, progress
-from slopewise.datasets.dataset import Dataset
+from slopewise.data.dataset import Dataset
+from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
 from slopewise.fitting.settings import Settings
+from slopewise.inference import metrics
 from slopewise.model import Model
-from slopewise.notes import Note, count, listing
-from slopewise.sources.source import add
+from slopewise.support import progress
+from slopewise.support.notes import Note, count, listing
 
 Fit = Callable[[Dataset, Settings], Model]
 LARGE_ROWS = 100_000  # from here, one split is precise enough, and arrays skip the extras

@@ -10,12 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.blocks import Block
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Basis, Objective, sums
 from slopewise.errors import InputError
-from slopewise.linalg import Factor
-from slopewise.losses import Loss, Softmax
-from slopewise.objective import Basis, Objective, sums
+from slopewise.families.losses import Loss, Softmax
+from slopewise.support.arrays import Array
+from slopewise.support.linalg import Factor
 
 _TILE_CELLS = 1 << 19
 _MOST_INFLUENTIAL = 5

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy  # it loads ``special`` on first use, which penalised fits never come to
 
-from slopewise.arrays import Array
 from slopewise.model import Test
+from slopewise.support.arrays import Array
 
 
 def two_sided(statistic: Array, df: float | None) -> Array:

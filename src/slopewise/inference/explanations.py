@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.arrays import Array
-from slopewise.blocks import Block
-from slopewise.encoders.encoder import Encoder
-from slopewise.model import Target
-from slopewise.notes import listing
-from slopewise.objective.separation import Separation
-from slopewise.sources import Source
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective.separation import Separation
+from slopewise.engine.sources import Source
+from slopewise.families.target import Target
+from slopewise.support.arrays import Array
+from slopewise.support.notes import listing
+from slopewise.terms.encoder import Encoder
 
 _MOST_CAUSES = 8
 _MOST_EXAMINED = 500

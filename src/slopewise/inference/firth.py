@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from slopewise import progress
-from slopewise.arrays import Array
-from slopewise.blocks import Block
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Objective, Point
+from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
+from slopewise.engine.solvers.solution import Solution
 from slopewise.inference.distributions import critical, two_sided
-from slopewise.linalg import Factor
-from slopewise.objective import Objective, Point
-from slopewise.solvers.quasi_newton import Solve, quasi_newton
-from slopewise.solvers.solution import Solution
+from slopewise.support import progress
+from slopewise.support.arrays import Array
+from slopewise.support.linalg import Factor
 
 _STEPS = 200
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.encoders.matrix import MatrixEncoder
 from slopewise.errors import ModelFileError
 from slopewise.model.model import Model
-from slopewise.model.plain import from_plain, to_json, to_plain
-from slopewise.notes import unusable
+from slopewise.support.notes import unusable
+from slopewise.support.plain import from_plain, to_json, to_plain
+from slopewise.terms.matrix import MatrixEncoder
 
 FORMAT, VERSION = "slopewise-model", 1
 _MOST_NAMES = 10_000

@@ -5,28 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from slopewise.arrays import Array, Floats
-from slopewise.blocks import Block
-from slopewise.encoders.encoder import Encoder
-from slopewise.encoders.matrix import MatrixEncoder
-from slopewise.encoders.table import TableEncoder
-from slopewise.losses import ClassLoss
+from slopewise.data.schema import Reading
+from slopewise.engine.blocks import Block
+from slopewise.families.losses import ClassLoss
+from slopewise.families.target import Target
 from slopewise.model.record import Record
-from slopewise.model.target import Target
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How the training data was read, so that new data is read alike."""
-
-    columns: tuple[str, ...] = ()  # all of them, in order
-    had_header: bool = True
-    decimal: str | None = None
-    missing: str = "impute"
-    missing_values: tuple[str, ...] = ()
-    weights: str | None = None
-    offsets: tuple[str, ...] = ()
-    has_offset: bool = False
+from slopewise.support.arrays import Array, Floats
+from slopewise.terms.encoder import Encoder
+from slopewise.terms.matrix import MatrixEncoder
+from slopewise.terms.table import TableEncoder
 
 
 @dataclass(frozen=True, eq=False)

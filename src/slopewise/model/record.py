@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from slopewise.arrays import Floats
-from slopewise.notes import Note
+from slopewise.support.arrays import Floats
+from slopewise.support.notes import Note
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ import warnings
 
 from matplotlib.axes import Axes
 
-from slopewise.drawing.style import FONT_ADVICE, fit_fonts
 from slopewise.errors import SlopewiseWarning
+from slopewise.reporting.figures.style import FONT_ADVICE, fit_fonts
 
 
 def opened(ax: Axes | None) -> Axes:

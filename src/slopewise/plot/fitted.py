@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 
-from slopewise.drawing import model as of_model
-from slopewise.drawing import quality
-from slopewise.drawing.style import PALETTE
 from slopewise.errors import InputError
-from slopewise.estimators import Estimator
+from slopewise.estimators.estimators import Estimator
 from slopewise.fitting import learning
 from slopewise.fitting.paths import Path
 from slopewise.fitting.settings import Settings
-from slopewise.metrics import ClassSums, ErrorSums
+from slopewise.inference.metrics import ClassSums, ErrorSums
 from slopewise.plot.axes import closed, opened
+from slopewise.reporting.figures import model as of_model
+from slopewise.reporting.figures import quality
+from slopewise.reporting.figures.style import PALETTE
 
 Sums = TypeVar("Sums", ClassSums, ErrorSums)
 

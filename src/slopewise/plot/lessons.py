@@ -9,20 +9,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
-from slopewise.arrays import Array
-from slopewise.datasets.targets import to_labels
-from slopewise.drawing.model import thinned
-from slopewise.drawing.style import BLUE, GREY, ORANGE, PALETTE, finish, label, legend
+from slopewise.data.targets import to_labels
+from slopewise.engine.objective import Objective
+from slopewise.engine.solvers.choose import minimise
+from slopewise.engine.solvers.descent import GradientDescent, cost_factor, descend
 from slopewise.errors import DivergenceError, InputError
-from slopewise.estimators import Estimator, LogisticRegression
+from slopewise.estimators.estimators import Estimator, LogisticRegression
+from slopewise.families.losses import Logistic
 from slopewise.fitting.descending import scaled_objective, starting_weights
 from slopewise.fitting.settings import Settings
-from slopewise.inputs import to_matrix, to_numbers
-from slopewise.losses import Logistic
-from slopewise.objective import Objective
 from slopewise.plot.axes import closed, opened
-from slopewise.solvers.choose import minimise
-from slopewise.solvers.descent import GradientDescent, cost_factor, descend
+from slopewise.reporting.figures.model import thinned
+from slopewise.reporting.figures.style import BLUE, GREY, ORANGE, PALETTE, finish, label, legend
+from slopewise.support.arrays import Array
+from slopewise.support.inputs import to_numbers
+from slopewise.terms.matrix_input import to_matrix
 
 _GRID = 61
 

@@ -1,0 +1,1 @@
+"""From the user's files, frames and arrays to training data."""

@@ -1,0 +1,74 @@
+"""Columns that give the target away."""
+
+import numpy as np
+
+from slopewise.data.chunks import Chunk
+from slopewise.data.reading.columns import Column, Numbers
+from slopewise.families.target import Target
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note, listing
+
+_LEAST_ROWS, _MOST_ROWS = 20, 3000
+_UNEXPLAINED = {"linear": 1e-3, "classes": 1e-2}  # of the variance; of the errors of a guess
+
+
+def leak_notes(chunk: Chunk, target: Target) -> list[Note]:
+    if len(chunk) < _LEAST_ROWS:
+        return []
+    some = chunk.take(np.arange(0, len(chunk), -(-len(chunk) // _MOST_ROWS)))
+    test = _gives_class if target.classifies else _gives_number
+    values = some.target if target.classifies else some.target[:, 0]
+    leaks = [name for name, column in some.columns.items() if test(column, values)]
+    if not leaks or (len(some.columns) == 1 and not target.classifies):
+        return []
+    message = (
+        f"{listing(leaks)} alone give{'s' * (len(leaks) == 1)} the target away. If that is not "
+        "known when a "
+        "prediction is needed, leave it out with --ignore: the scores are too good to be true."
+    )
+    return [Note("leak", message)]
+
+
+def _groups(column: Column) -> Array | None:
+    """The levels, or whether a number is missing; None if there are too many to tell anything."""
+    codes = column.missing.astype(np.intp) if isinstance(column, Numbers) else column.codes + 1
+    return codes if 5 * len(np.unique(codes)) <= len(codes) else None
+
+
+def _gives_class(column: Column, codes: Array) -> bool:
+    sizes = np.bincount(codes)
+    classes, guess_errors = len(sizes), len(codes) - sizes.max()
+    allowed = _UNEXPLAINED["classes"] * guess_errors
+    if guess_errors < 5:
+        return False
+    if (groups := _groups(column)) is not None:
+        groups = np.unique(groups, return_inverse=True)[1]
+        cells, counts = np.unique(groups * classes + codes, return_counts=True)
+        best = np.zeros(groups.max() + 1, dtype=np.intp)
+        np.maximum.at(best, cells // classes, counts)
+        if len(codes) - best.sum() <= allowed:
+            return True
+    if not isinstance(column, Numbers) or 2 * column.missing.sum() > len(codes):
+        return False
+    values, codes = column.values[~column.missing], codes[~column.missing]
+    order = np.argsort(values, kind="stable")
+    changes = np.diff(codes[order]) != 0
+    tied = (np.diff(values[order]) == 0) & changes
+    present = np.count_nonzero(np.bincount(codes))
+    return bool(present > 1 and not tied.any() and changes.sum() <= present - 1 + allowed)
+
+
+def _gives_number(column: Column, values: Array) -> bool:
+    centred = values - values.mean()
+    total = centred @ centred
+    if isinstance(column, Numbers):
+        present = ~column.missing
+        if 2 * present.sum() < len(values):
+            return False
+        x, y = (part[present] - part[present].mean() for part in (column.values, values))
+        norms = np.linalg.norm(x) * np.linalg.norm(y)
+        return bool(norms > 0 and 1 - (x @ y / norms) ** 2 < _UNEXPLAINED["linear"])
+    if (groups := _groups(column)) is None:
+        return False
+    explained = np.sum(np.bincount(groups, centred) ** 2 / np.maximum(np.bincount(groups), 1))
+    return bool(total - explained < _UNEXPLAINED["linear"] * total)

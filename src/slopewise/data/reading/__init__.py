@@ -1,0 +1,1 @@
+"""From a file or dataframe to a table of cells, and on to typed columns."""

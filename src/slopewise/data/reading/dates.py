@@ -1,0 +1,113 @@
+"""Dates become days since 1970-01-01, and times of day become hours."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slopewise.support.arrays import Array
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH_NAME = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]*\.?"
+_YEAR, _DAY = r"(?P<year>\d{4}|\d\d)", r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_CLOCK = (
+    r"(?P<early>오전|오후)? ?(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
+    r" ?(?P<late>am|pm)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
+)
+_DATES = [
+    r"(?P<year>\d{4})[-/.년] ?(?P<month>\d\d?)[-/.월] ?(?P<day>\d\d?)[.일]?",
+    r"(?P<year>\d{4})(?:[-/]|년 ?)(?P<month>\d\d?)월?",
+    r"(?P<first>\d\d?)[-/.] ?(?P<middle>\d\d?)[-/.] ?(?P<year>\d{4})",
+    r"(?P<first>\d\d?)[-/.](?P<middle>\d\d?)[-/.](?P<year>\d\d)",
+    rf"{_WEEKDAY}{_DAY}\.?[- /]?{_MONTH_NAME},?[- /]?{_YEAR}",
+    rf"{_WEEKDAY}{_MONTH_NAME} {_DAY},? {_YEAR}",
+    rf"{_MONTH_NAME}[- ](?P<year>\d{{4}})",
+]
+_DATE_PATTERNS = [rf"^{date}(?:(?:t|,? +){_CLOCK})?$" for date in _DATES]
+_TIME_PATTERN = rf"^{_CLOCK}$"
+_ANY = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", p) for p in [*_DATE_PATTERNS, _TIME_PATTERN]))
+
+
+def look_temporal(cells: Iterable[str]) -> bool:
+    found = [len(cell) < 60 and _ANY.match(cell.strip().lower()) is not None for cell in cells]
+    return 2 * sum(found) > len(found)
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar:
+    """The distinct cells of a column, read in each way. What does not fit is NaN."""
+
+    dates: dict[str, Array]  # by "dmy" and "mdy"
+    times: Array
+
+
+def read_calendar(words: Any) -> Calendar:
+    words = pc.utf8_lower(words)
+    dates = {order: np.full(len(words), np.nan) for order in ("dmy", "mdy")}
+    left = np.arange(len(words))
+    for pattern in _DATE_PATTERNS:
+        found, parts = _extract(words.take(left), pattern)
+        rows, left = left[found], left[~found]
+        clock = np.nan_to_num(_hours(parts), nan=0.0) / 24
+        clock[np.isnan(_hours(parts)) & ~np.isnan(parts["hour"])] = np.nan
+        zone = np.nan_to_num(parts["zone"])
+        clock -= (zone + np.copysign(np.nan_to_num(parts["zone_minute"]), zone) / 60) / 24
+        for order, values in dates.items():
+            day, month = parts.get("day", 1), parts.get("month", parts.get("name"))
+            if "first" in parts:
+                day, month = (parts["first"], parts["middle"])[:: 1 if order == "dmy" else -1]
+            values[rows] = _days(parts["year"], month, day) + clock
+    times = np.full(len(words), np.nan)
+    found, parts = _extract(words, _TIME_PATTERN)
+    times[found] = _hours(parts)
+    return Calendar(dates, times)
+
+
+def _extract(words: Any, pattern: str) -> tuple[Array, dict[str, Array]]:
+    """Which words match, and their named parts as numbers; NaN for an absent part."""
+    found = pc.extract_regex(words, pattern)
+    valid = found.drop_null()
+    vocabulary = {"name": ["", *_MONTHS], "early": ["오전", "오후"], "late": ["am", "pm"]}
+    parts = {}
+    for field in found.type:
+        text = valid.field(field.name)
+        if field.name in vocabulary:
+            text = pc.index_in(text, pa.array(vocabulary[field.name]))
+        else:
+            text = pc.if_else(pc.equal(text, ""), None, text)
+        parts[field.name] = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return np.asarray(found.is_valid()), parts
+
+
+def _hours(parts: dict[str, Array]) -> Array:
+    hour, minute, second = parts["hour"], parts["minute"], np.nan_to_num(parts["second"])
+    afternoon = np.fmax(parts["early"], parts["late"])
+    hour = np.where(np.isnan(afternoon), hour, hour % 12 + 12 * afternoon)
+    valid = (hour <= 24) & (minute < 60) & (second < 61)
+    return np.where(valid, hour + minute / 60 + second / 3600, np.nan)
+
+
+def _days(year: Array, month: Array, day: Array) -> Array:
+    year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
+    months = ((year - 1970) * 12 + month - 1).astype("int64").astype("datetime64[M]")
+    first, following = (m.astype("datetime64[D]").astype(np.float64) for m in (months, months + 1))
+    valid = (month >= 1) & (month <= 12) & (day >= 1) & (first + day - 1 < following)
+    return np.where(valid, first + day - 1, np.nan)
+
+
+def from_arrow(cells: Any) -> tuple[Array, str]:
+    """A column of one of Arrow's temporal types, and whether it is a "date", "time" or "number"."""
+    kind = cells.type
+    if pa.types.is_date(kind):
+        cells = cells.cast(pa.timestamp("s"))
+    per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[cells.type.unit]
+    ticks = cells.cast(pa.int32() if pa.types.is_time32(kind) else pa.int64())
+    seconds = ticks.cast(pa.float64(), safe=False).to_numpy() / per_second
+    if pa.types.is_time(kind):
+        return seconds / 3600, "time"
+    return seconds / 86400, "number" if pa.types.is_duration(kind) else "date"

@@ -1,0 +1,167 @@
+"""How the lines of a text file split into cells."""
+
+import contextlib
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from slopewise.data.reading.cells import is_figure
+from slopewise.data.reading.layout import HEAD_ROWS, Record, usual_width
+from slopewise.errors import InputError
+
+_WIDE_GAP = "  "
+_NAMES = {
+    ",": "commas",
+    ";": "semicolons",
+    "\t": "tabs",
+    "|": "bars",
+    _WIDE_GAP: "runs of spaces",
+    " ": "spaces",
+}
+_ALIGNED_CELL = {
+    " ": re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)'),
+    _WIDE_GAP: re.compile(r'"((?:[^"]|"")*)"(?! ?\S)|(\S+(?: \S+)*)'),
+}
+_COMMA_NUMBER = re.compile(r"-?\d+,\d+")
+_NUMBERS_IN_A_ROW = re.compile(r"\d%? [-$]*(?!\d{3}\b|\d\d?[:.]\d\d\b)\d+\b|^\d+%? [\"?#]")
+_LARGEST_CELL = 1 << 30
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    width: int | None = None  # known once the head has been read
+
+    @property
+    def name(self) -> str:
+        return _NAMES.get(self.separator, repr(self.separator))
+
+    @property
+    def is_aligned(self) -> bool:
+        return self.separator in _ALIGNED_CELL
+
+    def split(self, line: str) -> list[str]:
+        if self.is_aligned:
+            found = _ALIGNED_CELL[self.separator].findall(line)
+            return [bare or quoted.replace('""', '"') for quoted, bare in found]
+        return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
+
+    def is_comment(self, line: str) -> bool:
+        """``# text`` is; a whole row that starts with ``#N/A``, ``#FF0000`` or ``#,`` is not."""
+        line = line.lstrip(" ")
+        if not line.startswith(("#", '"# ')):
+            return False
+        if self.width is None or (line.startswith(("# ", "##")) and not line.startswith("# of ")):
+            return True
+        row = Record(0, self.split(line))
+        return len(row.cells) != self.width or row.filled < min(2, self.width)
+
+    def records(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Record]:
+        """The rows, each with its line. Comments and empty lines are passed over."""
+        pending = enumerate(lines, first_line)
+        for number, line in pending:
+            if not line.strip(" \r\n") or self.is_comment(line):
+                continue
+            if self.is_aligned:
+                yield Record(number, self.split(line))
+            elif '"' in line:
+                yield Record(number, self._quoted(number, line, pending))
+            else:
+                yield Record(number, line.rstrip("\r\n").split(self.separator))
+
+    def _quoted(self, number: int, line: str, pending: Iterator[tuple[int, str]]) -> list[str]:
+        """Split a row whose quoted cells may run over further lines."""
+        csv.field_size_limit(_LARGEST_CELL)
+        lines = [line]
+
+        def feed() -> Iterator[str]:
+            yield line
+            for _, following in pending:
+                lines.append(following)
+                yield following
+            lines.append("")
+
+        cells = next(csv.reader(feed(), delimiter=self.separator, skipinitialspace=True))
+        if len(lines) > 1:
+            try:
+                next(
+                    csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
+                )
+            except csv.Error:
+                raise InputError(
+                    f"Line {number} opens a quotation mark that is never properly closed, so the "
+                    "rows after it cannot be told apart. Close it or remove it."
+                ) from None
+        return cells
+
+
+def find_dialect(lines: list[str], separator: str | None) -> Dialect:
+    """The separator that gives the most rows one width, and the cleanest cells."""
+    candidates = [separator] if separator else list(_NAMES)
+    fits = {}
+    for candidate in candidates:
+        if not (separator or candidate == "," or any(candidate in line for line in lines)):
+            continue
+        rows = _head(Dialect(candidate), lines)
+        if rows:
+            width = usual_width(rows)
+            fits[Dialect(candidate, width)] = _fitness(rows, width, candidate)
+    if not fits:
+        return Dialect(candidates[0], 1)
+    best = max(fits, key=lambda dialect: fits[dialect])
+    if separator is None and _is_one_column(lines, best):
+        return Dialect(";" if best.separator == "," else ",", 1)
+    return best
+
+
+def _head(dialect: Dialect, lines: list[str]) -> list[Record]:
+    rows: list[Record] = []
+    # Quotes may make no sense with this separator, or the head may end inside a cell.
+    with contextlib.suppress(InputError):
+        rows.extend(islice((row for row in dialect.records(lines) if row.filled), HEAD_ROWS))
+    if not rows and not all(line.startswith(("# ", "##")) or not line.strip() for line in lines):
+        return [Record(0, dialect.split(line)) for line in lines[:HEAD_ROWS] if line.strip()]
+    return rows
+
+
+def _fitness(rows: list[Record], width: int, separator: str) -> float:
+    if width == 1:
+        return 0
+    regular = [row for row in rows if len(row.cells) == width or row.reach == width]
+    judged = regular[: min(30, max(len(regular) - 2, 2))]
+    torn = sum(any(_is_torn(cell.strip(), separator) for cell in row.cells[:100]) for row in judged)
+    cleanliness = 1 - 0.5 * torn / len(judged)
+    preference = {"\t": 1.02, ";": 1.01, " ": 0.8, _WIDE_GAP: 0.7}.get(separator, 1)
+    worded = any(not any(map(is_figure, row.cells[:100])) for row in judged[:3])
+    headed = 1.25 if worded and any(map(is_figure, judged[-1].cells[:100])) else 1
+    return len(regular) / len(rows) * cleanliness * preference * headed + min(width, 50) * 1e-5
+
+
+def _is_torn(cell: str, separator: str) -> bool:
+    """A wrong separator leaves the right one inside the cells."""
+    if separator == " ":
+        return cell.count('"') % 2 == 1 or (
+            " " not in cell and not is_figure(cell) and _has_any(cell, ",;|")
+        )
+    if _NUMBERS_IN_A_ROW.search(cell) or "  " in cell or cell.count('"') % 2:
+        return True
+    others = ";\t|" if ", " in cell else ";\t|,"
+    return not is_figure(cell) and _has_any(cell, others.replace(separator, ""))
+
+
+def _has_any(cell: str, marks: str) -> bool:
+    return any(mark in cell for mark in marks)
+
+
+def _is_one_column(lines: list[str], best: Dialect) -> bool:
+    """Whether a one-word header stands over decimal commas, or over labels with spaces."""
+    rows = _head(best, lines)
+    if best.is_aligned:
+        widths = Counter(len(row.cells) for row in rows)
+        wordy = not any(is_figure(cell) for row in rows for cell in row.cells)
+        return len(rows[0].cells) == 1 and (wordy or 4 * widths[1] > len(rows))
+    body = [",".join(row.cells) for row in rows[1:] if len(row.cells) > 1]
+    return len(rows[0].cells) == 1 and bool(body) and all(map(_COMMA_NUMBER.fullmatch, body))

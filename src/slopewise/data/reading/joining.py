@@ -1,0 +1,108 @@
+"""Several tables with the same columns, as one."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from slopewise.data.reading.grid import all_blank
+from slopewise.data.reading.table import Table
+from slopewise.errors import InputError
+from slopewise.support.notes import listing, quote
+
+Result = TypeVar("Result")
+
+
+def from_file(read: Callable[[], Result], file: str | None) -> Result:
+    """Have errors, and a table's places, name the file."""
+    if file is None:
+        return read()
+    try:
+        found: Any = read()
+    except InputError as error:
+        raise type(error)(f"{file}: {error}") from None
+    if isinstance(found, Table):
+        place, damaged = found.place, {row: f"{file}: {why}" for row, why in found.damaged.items()}
+        found = replace(
+            found, place=lambda row: f"{place(row)} of {file}", damaged=damaged, file=file
+        )
+    result: Result = found
+    return result
+
+
+def spare_columns(table: Table) -> list[str]:
+    """Those with neither a name nor a value, which a part of a file cannot drop by itself."""
+    spare = []
+    for name, cells in reversed(table.columns.items()):
+        unnamed = name in table.unnamed or not table.has_header
+        if unnamed and table.separator is not None and table.rows and all_blank(cells):
+            spare.append(name)
+        elif not table.has_header:
+            break
+    return spare
+
+
+def trimmed(table: Table) -> Table:
+    spare = spare_columns(table)
+    return replace(
+        table, columns={name: cells for name, cells in table.columns.items() if name not in spare}
+    )
+
+
+def aligned(table: Table, names: Iterable[str], first_file: str | None) -> Table:
+    """The table with just these columns, which must be all that it has, in any order."""
+    found = {name: table.find(name) for name in names}
+    lacks = [quote(name) for name, own in found.items() if own is None]
+    spare = {*found.values(), *spare_columns(table)}
+    extra = [quote(name) for name in table.columns if name not in spare]
+    if lacks or extra:
+        faults = [f"lacks {listing(lacks)}"] * bool(lacks) + [f"also has {listing(extra)}"] * bool(
+            extra
+        )
+        raise InputError(
+            f"The columns of {table.file or 'a later part of the data'} differ from those of "
+            f"{first_file or 'its start'}: it {' and '.join(faults)}."
+        )
+    return replace(table, columns={name: table.columns[str(own)] for name, own in found.items()})
+
+
+def join(tables: list[Table]) -> Table:
+    if len(tables) > 1 and any(table.sparse is not None for table in tables):
+        raise InputError("LIBSVM data must be in one file.")
+    first = tables[0]
+    names = trimmed(next((table for table in tables if table.rows), first)).columns
+    tables = [aligned(table, names, first.file) for table in tables]
+    starts = list(accumulate((table.rows for table in tables), initial=0))
+
+    def place(row: int) -> str:
+        at = bisect_right(starts, row) - 1
+        return tables[at].place(row - starts[at])
+
+    return replace(
+        first,
+        columns={name: _stack([table.columns[name] for table in tables]) for name in names},
+        rows=starts[-1],
+        place=place,
+        assumed=tuple(dict.fromkeys(words for table in tables for words in table.assumed)),
+        damaged={
+            start + row: why
+            for start, table in zip(starts, tables, strict=False)
+            for row, why in table.damaged.items()
+        },
+    )
+
+
+def _stack(columns: list[Any]) -> Any:
+    """Where files disagree on a type, their cells are read as text would be."""
+    tables = [pa.table({"cells": column}) for column in columns if len(column)] or [
+        pa.table({"cells": columns[0]})
+    ]
+    try:
+        return pa.concat_tables(tables, promote_options="permissive")["cells"]
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        return pa.concat_tables(table.cast(pa.schema({"cells": pa.string()})) for table in tables)[
+            "cells"
+        ]

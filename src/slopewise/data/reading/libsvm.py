@@ -1,0 +1,98 @@
+"""LIBSVM files: ``label index:value index:value ...``."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slopewise.data.reading.table import Table
+from slopewise.data.reading.text import lines_of
+from slopewise.errors import InputError
+from slopewise.support import limits
+from slopewise.support.notes import quote
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_ENTRY = rf"\d{{1,9}}:{_NUMBER}"
+_LINE = rf"(?:{_NUMBER}|{_ENTRY})(?:\s+{_ENTRY})*"
+_WIDEST_TABLE = 200
+_CLOCK = re.compile(r"\S+\s+\d\d?:[0-5]\d")
+
+
+def _content(line: str) -> str:
+    return re.sub(r"\sqid:\d+", "", line.partition("#")[0]).strip()
+
+
+def is_libsvm(data: bytes) -> bool:
+    lines = [line for line in map(_content, islice(lines_of(data), 50)) if line]
+    with_entries = [line for line in lines if ":" in line and re.fullmatch(_LINE, line)]
+    if all(_CLOCK.fullmatch(line) or not re.search(r"\s", line) for line in with_entries):
+        return False
+    return 2 * len(with_entries) > len([line for line in lines if not re.fullmatch(_NUMBER, line)])
+
+
+def read_libsvm(data: bytes, skip_bad_rows: bool) -> Table:
+    from scipy.sparse import csr_array
+
+    numbered = [(at, text) for at, text in enumerate(map(_content, lines_of(data)), 1) if text]
+    lines = pa.array([text for _, text in numbered], pa.large_string())
+    sound = pc.match_substring_regex(lines, f"^{_LINE}$")
+    damaged = {}
+    for row in np.flatnonzero(~np.asarray(sound)).tolist():
+        number, text = numbered[row]
+        words = text.split()
+        fault = next((word for word in words[1:] if not re.fullmatch(_ENTRY, word)), words[0])
+        damaged[row] = f"Line {number} has {quote(fault)} where LIBSVM has a label or index:value."
+        if not skip_bad_rows:
+            raise InputError(f"{damaged[row]} Mend it, or pass --skip-bad-rows.")
+    words = pc.utf8_split_whitespace(pc.if_else(sound, lines, "nan"))
+    rows, flat = np.asarray(pc.list_parent_indices(words)), words.flatten()
+    is_entry = np.asarray(pc.match_substring(flat, ":"))
+    labels = np.full(len(lines), np.nan)
+    labels[rows[~is_entry]] = np.asarray(flat.filter(~is_entry).cast(pa.float64()))
+    pairs = np.asarray(pc.split_pattern(flat.filter(is_entry), ":").flatten().cast(pa.float64()))
+    rows, indices, values = rows[is_entry], pairs[::2].astype(np.int32), pairs[1::2]
+    line_numbers = [number for number, _ in numbered]
+
+    order = np.lexsort((indices, rows))
+    rows, indices, values = rows[order], indices[order], values[order]
+    twice = np.flatnonzero((np.diff(rows) == 0) & (np.diff(indices) == 0))
+    if len(twice):
+        raise InputError(
+            f"Line {line_numbers[rows[twice[0]]]} has index {indices[twice[0]]} twice."
+        )
+    last = int(indices.max(initial=0))
+    limits.check("columns", last, limits.PARAMETERS, "Number the columns without gaps.")
+    starts = np.searchsorted(rows, np.arange(len(lines) + 1))
+    matrix = csr_array((values, indices, starts), shape=(len(lines), last + 1))
+    columns = {}
+    if last <= _WIDEST_TABLE or matrix.nnz > 0.25 * last * len(lines):
+        first = min(int(indices.min(initial=1)), 1)
+        columns = dense_columns(matrix, range(first, last + 1))
+    if not np.isnan(labels).all():
+        columns["label"] = pa.chunked_array([labels])
+    return Table(
+        columns,
+        len(lines),
+        place=lambda row: f"line {line_numbers[row]}",
+        assumed=("LIBSVM format",),
+        damaged=damaged,
+        sparse=matrix,
+    )
+
+
+def dense_columns(matrix: Any, indices: Sequence[int]) -> dict[str, Any]:
+    """A column that the file never mentions is zero."""
+    lines = resized(matrix, max(indices, default=0) + 1)[:, list(indices)].T.toarray()
+    return {
+        f"x{index}": pa.chunked_array([line]) for index, line in zip(indices, lines, strict=True)
+    }
+
+
+def resized(matrix: Any, width: int) -> Any:
+    if matrix.shape[1] > width:
+        return matrix[:, :width]
+    return type(matrix)((matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], width))

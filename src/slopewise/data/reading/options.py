@@ -1,0 +1,70 @@
+"""How to read a file, where its content does not say."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from slopewise.errors import InputError
+from slopewise.support.checks import check_choice
+from slopewise.support.notes import quote, unknown
+
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+    header: bool | None = None
+    sheet: str | int | None = None
+    missing_values: tuple[str, ...] = ()
+    skip_bad_rows: bool = False
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "ReadOptions":
+        """For predicting in Python, where an array has no way to leave a damaged row blank."""
+        known = [name for name in cls.__dataclass_fields__ if name != "skip_bad_rows"]
+        if strange := [name for name in given if name not in known]:
+            raise unknown("reading option", strange[0], known)
+        return cls(**given)
+
+    def __post_init__(self) -> None:
+        words: Any = self.missing_values
+        words = (
+            words.split(",")
+            if isinstance(words, str)
+            else words
+            if isinstance(words, Iterable)
+            else [words]
+        )
+        object.__setattr__(
+            self, "missing_values", tuple(str(word) for word in words if word is not None)
+        )
+        check_choice("decimal", self.decimal, (None, ".", ","))
+        check_choice("date_order", self.date_order, (None, "dmy", "mdy"))
+        check_choice("header", self.header, (None, True, False))
+        if self.separator is not None:
+            separator = SEPARATOR_NAMES.get(self.separator, self.separator)
+            if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+                raise InputError(
+                    f"separator must be one character, 'tab' or 'space'; not {quote(separator)}."
+                )
+            object.__setattr__(self, "separator", separator)
+        if self.encoding is not None:
+            try:
+                b"    ".decode(self.encoding, "ignore")
+            except LookupError:
+                raise InputError(
+                    f"There is no encoding {quote(self.encoding)}. Usual ones are utf-8, cp1252 "
+                    "and cp949."
+                ) from None
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What a saved model knows of a file that it is to predict."""
+
+    names: tuple[str, ...] = ()
+    had_header: bool = True

@@ -1,0 +1,227 @@
+"""Delimited text. Arrow parses a regular file; any other is walked line by line."""
+
+import io
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+from typing import Any
+
+import chardet
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from slopewise.data.reading.cells import is_blank, is_total
+from slopewise.data.reading.dialect import Dialect, find_dialect
+from slopewise.data.reading.grid import WHOLE, Grid, Piece, is_remark, to_table
+from slopewise.data.reading.layout import HEAD_ROWS, Layout, Record, find_layout
+from slopewise.data.reading.options import Expectation, ReadOptions
+from slopewise.data.reading.strings import contains_byte
+from slopewise.data.reading.table import Table
+from slopewise.errors import InputError
+from slopewise.support import limits
+from slopewise.support.notes import count, quote
+
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949"]
+_BYTES_JUDGED = 1 << 22
+_HEAD_BYTES = 1 << 22
+_ROWS_AT_ONCE = 1 << 13
+
+
+def find_encoding(data: bytes, options: ReadOptions) -> str:
+    found = (
+        options.encoding
+        or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=_BYTES_JUDGED)["encoding"]
+    )
+    return "utf-8" if found in (None, "ascii") else str(found)
+
+
+def undecodable(encoding: str) -> InputError:
+    return InputError(
+        f"The file is not valid {encoding} throughout. Name its encoding with --encoding, "
+        "such as cp1252 or cp949."
+    )
+
+
+def to_utf8(data: bytes, encoding: str) -> bytes:
+    try:
+        return data if encoding == "utf-8" else data.decode(encoding).encode()
+    except UnicodeError:
+        raise undecodable(encoding) from None
+
+
+def lines_of(data: bytes, start: int = 0) -> Iterator[str]:
+    buffer = io.BytesIO(data)
+    buffer.seek(start)
+    try:
+        yield from io.TextIOWrapper(buffer, "utf-8", newline="")
+    except UnicodeError:
+        raise undecodable("utf-8") from None
+
+
+@dataclass(frozen=True)
+class TextFormat:
+    dialect: Dialect
+    layout: Layout
+    start: int  # the byte at which the data starts
+    padded_quotes: bool  # `, "a"`, which Arrow would not take for a quoted cell
+    longest_line: int
+
+
+def find_format(data: bytes, options: ReadOptions, expected: Expectation | None) -> TextFormat:
+    lines, size = [], 0
+    for line in islice(lines_of(data), 25 * HEAD_ROWS):
+        lines.append(line)
+        size += len(line)
+        if size > _HEAD_BYTES and len(lines) > 3:
+            break
+    sizes = [len(line.encode()) for line in lines]
+    lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
+    if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0] if lines else ""):  # Excel's hint
+        lines[0], options = "\n", replace(options, separator=options.separator or declared[1])
+    dialect = find_dialect(lines, options.separator)
+    limits.check("columns", dialect.width or 0, limits.COLUMNS, "Use the LIBSVM format.")
+    head: list[Record] = []
+    try:
+        head.extend(islice(dialect.records(lines), HEAD_ROWS))
+    except InputError:
+        if len(head) < 2:
+            raise
+    layout = find_layout(head, options.header, expected)
+    start = len(data) if layout.first_line is None else sum(sizes[: layout.first_line - 1])
+    if start == 0 and data.startswith("\ufeff".encode()):
+        start = 3
+    padded = any(f'{dialect.separator} "' in line for line in lines)
+    return TextFormat(replace(dialect, width=layout.width), layout, start, padded, max(sizes))
+
+
+def read_text(data: bytes, options: ReadOptions, expected: Expectation | None) -> Table:
+    """``data`` is UTF-8. With ``expected``, the rows are to be predicted, and none may shift."""
+    form = find_format(data, options, expected)
+    return parse(data, form, options, keep_gaps=expected is not None)
+
+
+def parse(
+    data: bytes, form: TextFormat, options: ReadOptions, keep_gaps: bool, piece: Piece = WHOLE
+) -> Table:
+    layout, dialect = form.layout, form.dialect
+    stop, footers = _find_end(data, form) if piece.is_last else (len(data), [])
+    first_line = layout.first_line or 1
+
+    def records() -> Iterator[Record]:
+        rows = dialect.records(lines_of(data[:stop], form.start), first_line)
+        return _with_empty_lines(rows) if keep_gaps and layout.width == 1 else rows
+
+    lines = cache(lambda: [record.line for record in records()])
+    columns = None if keep_gaps and layout.width == 1 else _parse_regular(data, stop, form)
+    damaged: dict[int, str] = {}
+    if columns is None:
+        columns = _walk(records(), layout, damaged, options.skip_bad_rows)
+    grid = Grid(columns, _placer(lines), damaged, footers)
+    assumed = [f"separated by {dialect.name}"] if layout.width > 1 else []
+    assumed.append("no header" if layout.header is None else "a header")
+    return replace(to_table(grid, layout, assumed, keep_gaps, piece), separator=dialect.separator)
+
+
+def _placer(lines: Callable[[], list[int]]) -> Callable[[int], str]:
+    return lambda row: f"line {lines()[row]}"
+
+
+def _with_empty_lines(rows: Iterator[Record]) -> Iterator[Record]:
+    """In a file of one column, an empty line is a missing value."""
+    previous = None
+    for row in rows:
+        yield from (Record(line, [""]) for line in range((previous or row.line) + 1, row.line))
+        previous = row.line + row.cells[0].count("\n")
+        yield row
+
+
+def _find_end(data: bytes, form: TextFormat) -> tuple[int, list[str]]:
+    """Where the rows end, and the short closing lines after them."""
+    stop, footers = len(data), list[str]()
+    tail = data[max(form.start, len(data) - (1 << 14)) :].splitlines(keepends=True)
+    for raw in reversed(tail[1:]):
+        line = raw.decode(errors="replace")
+        if line.strip(" \r\n\x1a") and not form.dialect.is_comment(line):
+            cells = form.dialect.split(line)
+            irregular = len(cells) != form.layout.width and line.count('"') % 2 == 0
+            whole = cells if len(cells) < form.layout.needed else [line]
+            prose = form.dialect.is_aligned or whole is cells
+            if not (irregular and cells and prose):
+                break
+            if not (
+                is_total(cells[0]) or is_remark(whole, form.layout) or all(map(is_blank, cells))
+            ):
+                break
+            footers += [] if is_blank(line) else [line.strip()]
+        stop -= len(raw)
+    return stop, footers
+
+
+def _parse_regular(data: bytes, stop: int, form: TextFormat) -> list[Any] | None:
+    """The columns, if every line is a row of the usual width."""
+    start, layout = form.start, form.layout
+    if form.dialect.is_aligned or form.padded_quotes or start >= stop or layout.width == 1:
+        return None
+    names = [str(number) for number in range(layout.width)]
+    quoted = data.find(b'"', start, stop) >= 0
+    try:
+        columns: list[Any] = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)[start:stop]),
+            pyarrow.csv.ReadOptions(
+                column_names=names, block_size=min(max(1 << 22, 256 * form.longest_line), 1 << 28)
+            ),
+            pyarrow.csv.ParseOptions(delimiter=form.dialect.separator, newlines_in_values=quoted),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=not data.isascii(),
+            ),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+    if data.find(b"#", start, stop) >= 0 and _any_match(columns[0], "^ *#"):
+        return None  # comments, perhaps
+    if quoted and any(
+        contains_byte(column, b"\n") or contains_byte(column, b"\r") for column in columns
+    ):
+        return None  # cells of several lines, or a stray quote that swallowed rows
+    return columns
+
+
+def _any_match(cells: Any, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def _walk(rows: Iterator[Record], layout: Layout, damaged: dict[int, str], skip: bool) -> list[Any]:
+    width, needed = layout.width, layout.needed
+    chunks: list[list[Any]] = [[] for _ in range(width)]
+    numbered = enumerate(rows)
+    while batch := list(islice(numbered, max(16, _ROWS_AT_ONCE * 32 // width))):
+        regular = []
+        for number, row in batch:
+            cells = row.cells
+            if len(cells) != width:
+                if row.reach and (len(cells) < needed or row.reach > needed):
+                    damaged[number] = _describe_ragged(row, layout)
+                    if not skip:
+                        raise InputError(f"{damaged[number]} Mend it, or pass --skip-bad-rows.")
+                    cells = []
+                cells = cells[:width] + [""] * (width - len(cells))
+            regular.append(cells)
+        for chunk, column in zip(chunks, zip(*regular, strict=True), strict=True):
+            chunk.append(pa.array([cell or None for cell in column], pa.string()))
+    return [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
+
+
+def _describe_ragged(row: Record, layout: Layout) -> str:
+    found, needed = len(row.cells), layout.needed
+    if found > needed:
+        detail = f"column {row.reach} has the extra value {quote(row.cells[row.reach - 1])}"
+    else:
+        absent = quote(layout.header[found]) if layout.header else f"x{found + 1}"
+        detail = f"it ends with {quote(row.cells[-1])}, before column {absent}"
+    return f"Line {row.line} has {count(found, 'value')} where the table has {needed}: {detail}."

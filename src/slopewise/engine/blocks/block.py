@@ -1,0 +1,206 @@
+"""A run of rows with their targets, and the three products that every solver is built on.
+
+Coefficients have the shape ``(outputs, slots)``. Slot 0 is the intercept, then come the dense
+columns, then the scattered ones.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from slopewise.engine.blocks.dense import DenseRows
+from slopewise.engine.blocks.scattered import ScatteredRows
+from slopewise.families.losses import Loss
+from slopewise.support.arrays import Array
+
+_ROUGH_FROM = 300
+_PER_ROW = ("target", "weights", "offset", "clusters")
+
+
+class LossSums(NamedTuple):
+    loss: float
+    hits: float
+    gradient: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    dense: DenseRows
+    scattered: ScatteredRows | None
+    numbers: range | Array  # each row's place in the user's data, from 0
+    weights: Array
+    target: Array = None  # class codes, or rows by targets
+    offset: Array | None = None  # rows by outputs
+    clusters: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def slots(self) -> int:
+        return self.dense.width + (0 if self.scattered is None else self.scattered.width)
+
+    @property
+    def entries(self) -> int:
+        """How many numbers one pass reads."""
+        scattered = 0 if self.scattered is None else len(self.scattered.slots)
+        return len(self) * self.dense.width + scattered
+
+    def take(self, rows: Array | slice) -> "Block":
+        numbers = self.numbers
+        if isinstance(numbers, range) and not isinstance(rows, slice):
+            numbers = numbers.start + rows
+        else:
+            numbers = numbers[rows]
+        per_row = {name: getattr(self, name) for name in _PER_ROW}
+        return Block(
+            self.dense.part(rows),
+            None if self.scattered is None else self.scattered.take(rows),
+            numbers,
+            **{
+                name: values if values is None else values[rows] for name, values in per_row.items()
+            },
+        )
+
+    def runs(self, size: int) -> Iterator["Block"]:
+        """Consecutive views of ``size`` rows."""
+        if len(self) <= size:
+            yield self
+        else:
+            yield from (self.take(slice(at, at + size)) for at in range(0, len(self), size))
+
+    def columns(self, slots: Array) -> "Block":
+        """A copy with only these slots, which are sorted and include 0."""
+        split = int(np.searchsorted(slots, self.dense.width))
+        scattered = self.scattered
+        if scattered is not None:
+            scattered = scattered.columns(slots[split:] - self.dense.width)
+        return replace(self, dense=self.dense.columns(slots[1:split] - 1), scattered=scattered)
+
+    def with_weight(self) -> "Block":
+        """Without the rows whose weight is zero."""
+        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
+
+    def weighted(self, weights: Array) -> "Block":
+        return replace(self, weights=weights)
+
+    def centred(self, centre: Array | None) -> "Block":
+        return replace(self, dense=replace(self.dense, centre=centre))
+
+    def compiled(self) -> "Block":
+        """The same rows, summed by compiled kernels."""
+        from slopewise.engine.blocks.compiled import CompiledDenseRows, CompiledScatteredRows
+
+        dense, rows = self.dense, self.scattered
+        if type(dense) is DenseRows:
+            dense = CompiledDenseRows(dense.values, dense.centre)
+        if rows is not None:
+            rows = CompiledScatteredRows(rows.starts, rows.slots, rows.values, rows.width)
+        return replace(self, dense=dense, scattered=rows)
+
+    def explicit(self) -> Array:
+        """The whole design, slots by rows. Only for a few rows."""
+        dense = self.dense.whole if self.dense.resident else self.dense.explicit()
+        if self.scattered is None:
+            return dense
+        return np.vstack([dense, self.scattered.matrix.toarray().T])
+
+    def times(self, coef: Array) -> Array:
+        """The design times ``coef``: outputs by rows."""
+        if self.scattered is None:
+            return self.dense.scores(coef)
+        split = self.dense.width
+        return self.dense.scores(coef[:, :split]) + self.scattered.scores(coef[:, split:])
+
+    def scores(self, coef: Array) -> Array:
+        return self.times(coef) if self.offset is None else self.times(coef) + self.offset.T
+
+    def transpose_times(self, slopes: Array) -> Array:
+        sums = self.dense.transpose_times(slopes)
+        if self.scattered is None:
+            return sums
+        return np.hstack([sums, self.scattered.transpose_times(slopes)])
+
+    def gram_diagonal(self, weights: Array) -> Array:
+        """The diagonal of ``X'WX`` for each line of ``weights``."""
+        sums = self.dense.squares_times(weights)
+        if self.scattered is None:
+            return sums
+        return np.hstack([sums, self.scattered.squares_times(weights)])
+
+    def longest_row(self, factors: Array) -> float:
+        """The greatest sum of a row's squares, each multiplied by its slot's factor."""
+        split = self.dense.width
+        sums = np.hstack([factors[:, :split] @ (tile * tile) for _, tile in self.dense.tiles()])
+        if self.scattered is not None:
+            sums = sums + self.scattered.squared().scores(factors[:, split:])
+        return float(sums.max(where=self.weights > 0, initial=0))
+
+    def rough_gram(self, weights: Array) -> Array:
+        """``X'WX`` in float32, at twice the speed, where there are many dense columns."""
+        if self.scattered is not None or self.slots < _ROUGH_FROM:
+            return self.gram(weights)
+        unit = float(weights.max(initial=0)) or 1.0
+        lines = self.dense.explicit(dtype=np.float32)
+        lines *= np.sqrt(weights / unit).astype(np.float32)
+        gram = lines @ lines.T
+        return gram * np.float32(unit) if 1e-6 < unit < 1e6 else gram * np.float64(unit)
+
+    def gram(self, weights: Array, extra: Array | None = None) -> Array:
+        """``X'WX``, with the lines of ``extra`` as further columns."""
+        dense = self.dense.gram(weights, extra)
+        if self.scattered is None:
+            return dense
+        lines = self.dense.explicit()
+        lines = lines if extra is None else np.vstack([lines, extra])
+        across = self.scattered.transpose_times(lines * weights)
+        size = len(dense) + self.scattered.width
+        inner, outer = (
+            slice(self.dense.width, self.slots),
+            np.r_[: self.dense.width, self.slots : size],
+        )
+        gram = np.empty((size, size))
+        gram[np.ix_(outer, outer)] = dense
+        gram[outer, inner], gram[inner, outer] = across, across.T
+        gram[inner, inner] = self.scattered.gram(weights)
+        return gram
+
+    def loss_sums(self, loss: Loss, coef: Array) -> LossSums:
+        """The weighted loss and its gradient, in one read of the rows."""
+        split, base = self.dense.width, None if self.offset is None else self.offset.T
+        if self.scattered is not None:
+            scores = self.scattered.scores(coef[:, split:])
+            base = scores if base is None else scores + base
+        total, hits, gradient, slopes = self.dense.loss_sums(
+            loss, coef[:, :split], base, self.target, self.weights
+        )
+        if self.scattered is not None:
+            whole = np.zeros(coef.shape)
+            whole[:, :split], gradient = gradient, whole
+            self.scattered.add_transpose_times(slopes, whole[:, split:])
+        return LossSums(total, hits, gradient)
+
+
+def concatenate(blocks: list[Block]) -> Block:
+    """Copy blocks into one."""
+    first, scattered = blocks[0], None
+    if first.scattered is not None:
+        parts = [block.scattered for block in blocks if block.scattered is not None]
+        lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+        values = [part.values for part in parts if part.values is not None]
+        scattered = ScatteredRows(
+            np.cumsum(lengths),
+            np.concatenate([part.slots for part in parts]),
+            np.concatenate(values) if values else None,
+            first.scattered.width,
+        )
+    dense = np.concatenate([block.dense.take(slice(None)) for block in blocks])
+    per_row = {
+        name: np.concatenate([getattr(block, name) for block in blocks])
+        for name in _PER_ROW
+        if getattr(first, name) is not None
+    }
+    numbers = np.concatenate([np.asarray(block.numbers) for block in blocks])
+    return Block(DenseRows(dense, first.dense.centre), scattered, numbers, **per_row)

@@ -1,0 +1,162 @@
+"""The same sums as ``DenseRows`` and ``ScatteredRows``, by compiled kernels."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from slopewise.engine.blocks.dense import ColumnSums, DenseRows, RowSums
+from slopewise.engine.blocks.scattered import ScatteredRows
+from slopewise.engine.kernels import fused, gram, moments, scattered, softmax
+from slopewise.engine.kernels.lanes import LINE
+from slopewise.families.losses import Logistic, Loss, Softmax, Squared
+from slopewise.support.arrays import Array
+
+_WIDEST_GRAM = 400  # beyond this, BLAS is faster
+
+
+class _Memory(NamedTuple):
+    flat: Array
+    row_step: int
+    column_step: int
+    columns: int
+
+
+def _frozen(values: Array, dtype: type | None = np.float64) -> Array:
+    """Numba compiles once for each kind of array, so all input is made one kind: read-only."""
+    view = np.ascontiguousarray(values, dtype=dtype).view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
+def _padded(values: Array) -> Array:
+    padded = np.zeros(len(values) + -len(values) % LINE)
+    padded[: len(values)] = values
+    return padded
+
+
+class CompiledDenseRows(DenseRows):
+    def _memory(self) -> _Memory:
+        values, size = self.values, self.values.itemsize
+        readable = values.dtype in (np.float32, np.float64) and values.flags.aligned
+        if not (readable and size in values.strides and min(values.strides) > 0):
+            values, size = np.array(values, dtype=np.float64, order="C"), 8  # just this block
+        rows, columns = values.shape
+        row_step, column_step = (stride // size for stride in values.strides)
+        if not values.size:
+            return _Memory(_frozen(np.empty(0)), 0, 1, 0)
+        span = (rows - 1) * row_step + (columns - 1) * column_step + 1
+        flat = as_strided(values, (span,), (size,), writeable=False)
+        return _Memory(flat, row_step, column_step, columns)
+
+    @cached_property
+    def _centre(self) -> Array:
+        return _padded(np.zeros(self.width - 1) if self.centre is None else self.centre)
+
+    def loss_sums(
+        self, loss: Loss, coef: Array, base: Array | None, target: Array, weights: Array
+    ) -> RowSums:
+        if isinstance(loss, Softmax):
+            return self._softmax_sums(coef, base, _frozen(target, np.int32), _frozen(weights))
+        if loss.outputs > 1:
+            return super().loss_sums(loss, coef, base, target, weights)
+        slopes = np.full(len(target), coef[0, 0]) if base is None else base[0] + coef[0, 0]
+        gradient = np.zeros_like(self._centre)
+        total, hits = fused.loss_and_gradient(
+            *self._memory(),
+            self._centre,
+            _padded(coef[0, 1:]),
+            isinstance(loss, Logistic),
+            _frozen(target.reshape(-1)),
+            _frozen(weights),
+            slopes,
+            gradient,
+        )
+        gradient = np.concatenate([[slopes.sum()], gradient[: self.width - 1]])
+        return RowSums(total, hits, gradient[None], slopes[None])
+
+    def scores(self, coef: Array) -> Array:
+        if len(coef) > 1:
+            return super().scores(coef)
+        rows = len(self.values)  # the slope of half a squared score is the score
+        return self.loss_sums(Squared(), coef, None, np.zeros(rows), np.ones(rows)).slopes
+
+    def _softmax_sums(
+        self, coef: Array, base: Array | None, codes: Array, weights: Array
+    ) -> RowSums:
+        classes, columns = len(coef), self.width - 1
+        padded, gradient = np.zeros((2, classes + -classes % 4, columns + -columns % (2 * LINE)))
+        padded[:classes, :columns] = coef[:, 1:]
+        slopes = np.empty((classes, len(codes)))
+        slopes[:] = coef[:, :1] if base is None else base + coef[:, :1]
+        total, hits = softmax.loss_and_gradient(
+            *self._memory(), self._centre, padded, codes, weights, slopes, gradient
+        )
+        return RowSums(total, hits, np.c_[slopes.sum(axis=1), gradient[:classes, :columns]], slopes)
+
+    def gram(self, weights: Array, extra: Array | None = None) -> Array:
+        ones = np.ones((1, len(weights)))
+        appended = ones if extra is None else np.concatenate([ones, extra])
+        columns, used = self.width - 1, self.width - 1 + len(appended)
+        if used > _WIDEST_GRAM:
+            return super().gram(weights, extra)
+        upper = np.zeros((used + -used % LINE + LINE,) * 2)
+        gram.add_gram(*self._memory(), self._centre, _frozen(appended), np.sqrt(weights), upper)
+        whole = np.triu(upper) + np.triu(upper, 1).T
+        order = np.r_[columns, :columns, columns + 1 : used]
+        return whole[order][:, order]
+
+    def column_sums(self, weights: Array) -> ColumnSums:
+        shift = _padded(self._first_with_weight(weights))
+        sums = np.stack([shift, np.zeros_like(shift), np.zeros_like(shift), shift, shift])
+        flat, row_step, column_step, columns = self._memory()
+        add, step = (
+            (moments.by_row, row_step) if column_step == 1 else (moments.by_column, column_step)
+        )
+        add(flat, step, columns, _frozen(weights), sums)
+        return ColumnSums(*sums[:, : self.width - 1])
+
+
+class CompiledScatteredRows(ScatteredRows):
+    @cached_property
+    def entries(self) -> tuple[Array, Array, Array]:
+        values = np.empty(0) if self.values is None else self.values
+        return _frozen(self.starts, np.int64), _frozen(self.slots, None), _frozen(values, None)
+
+    def scores(self, coef: Array) -> Array:
+        if len(coef) == 1:
+            scores = np.zeros(len(self))
+            scattered.add_scores(*self.entries, _frozen(coef[0]), scores)
+            return scores[None]
+        scores = np.zeros((len(self), len(coef)))
+        scattered.add_many_scores(*self.entries, _frozen(coef.T), scores)
+        return scores.T
+
+    def transpose_times(self, slopes: Array) -> Array:
+        if len(slopes) == 1:
+            gradient = np.zeros(self.width)
+            scattered.add_gradient(*self.entries, _frozen(slopes[0]), gradient)
+            return gradient[None]
+        gradient = np.zeros((self.width, len(slopes)))
+        scattered.add_many_gradients(*self.entries, _frozen(slopes.T), gradient)
+        return gradient.T
+
+    def squares_times(self, weights: Array) -> Array:
+        if self.values is None or len(weights) > 1:
+            return super().squares_times(weights)
+        sums = np.zeros(self.width)
+        scattered.add_squares(*self.entries, _frozen(weights[0]), sums)
+        return sums[None]
+
+    def add_transpose_times(self, slopes: Array, total: Array) -> None:
+        if len(slopes) == 1:
+            scattered.add_gradient(*self.entries, _frozen(slopes[0]), total[0])
+        else:
+            total += self.transpose_times(slopes)
+
+    def gram(self, weights: Array) -> Array:
+        pairs = np.zeros((self.width, self.width))
+        scattered.add_pairs(*self.entries, _frozen(weights), pairs)
+        pairs += pairs.T
+        return pairs

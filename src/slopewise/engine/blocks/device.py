@@ -1,0 +1,128 @@
+"""Dense columns that stay on their device. Only sums, and a few numbers a row, come back."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from slopewise.engine.blocks.dense import ColumnSums, DenseRows, RowSums
+from slopewise.families.losses import ClassLoss, Loss
+from slopewise.support.arrays import Array
+from slopewise.support.devices import Device, to_host
+
+_TILE_CELLS = {True: 1 << 18, False: 1 << 24}  # for a CPU's cache, and to keep a GPU busy
+
+
+class DeviceRows(DenseRows):
+    BLOCK_FACTOR = 8
+
+    @cached_property
+    def device(self) -> Device:
+        return Device.of(self.values)
+
+    def _select(self, rows: Array | slice) -> Any:
+        if isinstance(rows, slice):
+            return self.values[slice(*rows.indices(self.values.shape[0])), :]
+        return self.device.xp.take(self.values, self.device.put(rows), axis=0)
+
+    def take(self, rows: Array | slice) -> Array:
+        return to_host(self._select(rows))
+
+    def part(self, rows: Array | slice) -> Self:
+        return replace(self, values=self._select(rows))
+
+    def columns(self, chosen: Array) -> Self:
+        values = self.device.xp.take(self.values, self.device.put(chosen), axis=1)
+        return replace(
+            self, values=values, centre=None if self.centre is None else self.centre[chosen]
+        )
+
+    def _centred(self, centre: Array | None) -> Iterator[tuple[slice, Any]]:
+        """Runs of rows in float64, without the column of ones."""
+        xp, rows = self.device.xp, self.values.shape[0]
+        size = max(64, _TILE_CELLS["cpu" in str(self.device.place).lower()] // self.width)
+        shift = None if centre is None else self.device.put(centre)
+        for start in range(0, max(rows, 1), size):
+            run = slice(start, min(start + size, rows))
+            tile = xp.astype(self._select(run), xp.float64, copy=False)
+            yield run, tile if shift is None else tile - shift
+
+    def device_scores(self, coef: Array) -> Any:
+        slopes, levels = self.device.put(coef[:, 1:]), self.device.put(coef[:, :1])
+        return self.device.xp.concat(
+            [slopes @ tile.T + levels for _, tile in self._centred(self.centre)], axis=1
+        )
+
+    def scores(self, coef: Array) -> Array:
+        return to_host(self.device_scores(coef))
+
+    def _sums(self, lines: Array, squared: bool) -> Array:
+        there = self.device.put(lines)
+        total = sum(
+            there[:, run] @ (tile * tile if squared else tile)
+            for run, tile in self._centred(self.centre)
+        )
+        return np.column_stack([lines.sum(axis=1), to_host(total)])
+
+    def transpose_times(self, slopes: Array) -> Array:
+        return self._sums(slopes, squared=False)
+
+    def squares_times(self, weights: Array) -> Array:
+        return self._sums(weights, squared=True)
+
+    def gram(self, weights: Array, extra: Array | None = None) -> Array:
+        xp, ones = self.device.xp, np.ones((1, len(weights)))
+        roots = self.device.put(np.sqrt(weights)[:, None])
+        others, total = self.device.put((ones if extra is None else np.vstack([ones, extra])).T), 0
+        for run, tile in self._centred(self.centre):
+            scaled = xp.concat([others[run, :1], tile, others[run, 1:]], axis=1) * roots[run, :]
+            total = total + scaled.T @ scaled
+        return to_host(total)
+
+    def loss_sums(
+        self, loss: Loss, coef: Array, base: Array | None, target: Array, weights: Array
+    ) -> RowSums:
+        xp, put = self.device.xp, self.device.put
+        slopes, wanted, shares = put(coef[:, 1:]), put(loss.expand(target)), put(weights)
+        start = put(coef[:, :1] if base is None else coef[:, :1] + base)
+        total, gradient, scores, derivatives = 0, 0, [], []
+        for run, tile in self._centred(self.centre):
+            scores.append(slopes @ tile.T + (start if base is None else start[:, run]))
+            values, derivative = loss.evaluate(scores[-1], wanted[:, run], xp)
+            derivatives.append(derivative * shares[run])
+            total, gradient = (
+                total + xp.sum(values * shares[run]),
+                gradient + derivatives[-1] @ tile,
+            )
+        row_slopes, hits = to_host(xp.concat(derivatives, axis=1)), 0.0
+        if isinstance(loss, ClassLoss):
+            hits = float(loss.hits(to_host(xp.concat(scores, axis=1)), target) @ weights)
+        return RowSums(
+            float(total),
+            hits,
+            np.column_stack([row_slopes.sum(axis=1), to_host(gradient)]),
+            row_slopes,
+        )
+
+    def column_sums(self, weights: Array) -> ColumnSums:
+        xp, shift, shares = (
+            self.device.xp,
+            self._first_with_weight(weights),
+            self.device.put(weights[None]),
+        )
+        first = second = 0
+        low = high = origin = self.device.put(shift)
+        for run, tile in self._centred(None):
+            shifted = tile - origin
+            first, second = (
+                first + shares[:, run] @ shifted,
+                second + shares[:, run] @ (shifted * shifted),
+            )
+            present = tile if weights[run].all() else xp.where(shares[:, run].T > 0, tile, origin)
+            low, high = (
+                xp.minimum(low, xp.min(present, axis=0)),
+                xp.maximum(high, xp.max(present, axis=0)),
+            )
+        return ColumnSums(shift, to_host(first)[0], to_host(second)[0], to_host(low), to_host(high))

@@ -1,0 +1,119 @@
+"""Means, spreads and ranges of the slots: statistics that merge across blocks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from slopewise.engine.blocks.block import Block
+from slopewise.families.losses import ClassLoss, Loss
+from slopewise.support.arrays import Array
+
+EPSILON = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Weighted statistics of the rows that have weight. ``a + b`` merges two sets of rows."""
+
+    rows: int
+    weight: float
+    least_weight: float
+    target_sums: Array  # of each target, or the weight of each class
+    dense_mean: Array
+    dense_squares: Array  # about the mean
+    low: Array
+    high: Array
+    scattered_sums: Array  # two lines: the sum of the values, and of their squares
+    precision: float  # the relative rounding error of the input
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not (self.rows and other.rows):
+            kept, empty = (self, other) if self.rows else (other, self)
+            # Keep a NaN from rows without weight: it would spoil every later sum.
+            np.add(kept.dense_squares, 0 * empty.dense_squares, out=kept.dense_squares)
+            return kept
+        weight = self.weight + other.weight
+        step, share = other.dense_mean - self.dense_mean, other.weight / weight
+        return Moments(
+            self.rows + other.rows,
+            weight,
+            min(self.least_weight, other.least_weight),
+            self.target_sums + other.target_sums,
+            self.dense_mean + step * share,
+            self.dense_squares + other.dense_squares + step * step * self.weight * share,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+            self.scattered_sums + other.scattered_sums,
+            max(self.precision, other.precision),
+        )
+
+    def columns(self, slots: Array) -> "Moments":
+        """The moments of ``Block.columns``."""
+        width = self.dense.stop
+        dense, scattered = slots[(slots > 0) & (slots < width)] - 1, slots[slots >= width] - width
+        names = ("dense_mean", "dense_squares", "low", "high")
+        kept = {name: getattr(self, name)[dense] for name in names}
+        return replace(self, scattered_sums=self.scattered_sums[:, scattered], **kept)
+
+    @property
+    def effective_rows(self) -> float:
+        """Weights of 1 and more count as repeated rows; smaller ones leave the count alone."""
+        return max(self.rows, self.weight)
+
+    @property
+    def dense(self) -> slice:
+        """The slots of the dense columns."""
+        return slice(1, 1 + len(self.dense_mean))
+
+    def usual_range(self) -> Array:
+        """Three standard deviations to either side of each slot's mean, as far as the data goes."""
+        span = self.mean + np.array([[-3], [3]]) * self.deviation
+        span[:, self.dense] = np.minimum(np.maximum(span[:, self.dense], self.low), self.high)
+        return span
+
+    @cached_property
+    def mean(self) -> Array:
+        return np.concatenate([[1.0], self.dense_mean, self.scattered_sums[0] / self.weight])
+
+    @cached_property
+    def deviation(self) -> Array:
+        """The population standard deviation of each slot; exactly 0 for a constant one."""
+        first, second = self.scattered_sums / self.weight
+        scattered = second - first * first
+        scattered[scattered <= 64 * EPSILON * second] = 0
+        # 0.1 + 0.2 and 0.3 differ only by rounding, which is no signal.
+        level = self.high - self.low <= 4 * EPSILON * np.maximum(self.high, -self.low)
+        dense = np.where(level, 0, np.maximum(self.dense_squares, 0) / self.weight)
+        return np.sqrt(np.concatenate([[0.0], dense, scattered]))
+
+
+def measure(block: Block, loss: Loss) -> Moments:
+    """The moments of one block that is not yet centred."""
+    weights = np.ascontiguousarray(block.weights)
+    weight, present = float(weights.sum()), weights > 0
+    sums = block.dense.column_sums(weights)
+    with np.errstate(invalid="ignore", over="ignore"):
+        step = sums.first / (weight or 1)
+        mean, squares = sums.shift + step, sums.second - step * sums.first
+    scattered = np.zeros((2, 0))
+    if (rows := block.scattered) is not None:
+        first = rows.transpose_times(weights[None])
+        second = first if rows.values is None else rows.squares_times(weights[None])
+        scattered = np.vstack([first, second])
+    return Moments(
+        int(np.count_nonzero(present)),
+        weight,
+        float(weights.min(where=present, initial=np.inf)),
+        np.bincount(block.target, weights, loss.classes)
+        if isinstance(loss, ClassLoss)
+        else weights @ block.target,
+        mean,
+        squares,
+        sums.low,
+        sums.high,
+        scattered,
+        float(np.finfo(np.float32).eps)
+        if block.dense.take(slice(0)).dtype == np.float32
+        else EPSILON,
+    )

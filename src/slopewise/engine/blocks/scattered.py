@@ -1,0 +1,75 @@
+"""Columns of which a row touches only a few: category levels and sparse input."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from slopewise.support.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class ScatteredRows:
+    """Row ``i`` has ``values`` in ``slots[starts[i]:starts[i + 1]]``. These are never centred."""
+
+    starts: Array
+    slots: Array
+    values: Array | None  # None for category codes, which count 1 each
+    width: int
+
+    @classmethod
+    def from_codes(cls, codes: Array, width: int) -> Self:
+        """From one column of slot numbers for each category."""
+        rows, categories = codes.shape
+        return cls(np.arange(rows + 1) * categories, codes.reshape(-1), None, width)
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def take(self, rows: Array | slice) -> Self:
+        if isinstance(rows, slice):
+            first, stop, _ = rows.indices(len(self))
+            entries: Array = slice(self.starts[first], self.starts[stop])
+            starts = self.starts[first : stop + 1] - self.starts[first]
+        else:
+            lengths = self.starts[rows + 1] - self.starts[rows]
+            starts = np.concatenate([[0], np.cumsum(lengths)])
+            entries = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        values = None if self.values is None else self.values[entries]
+        return replace(self, starts=starts, slots=self.slots[entries], values=values)
+
+    def columns(self, chosen: Array) -> Self:
+        renumbered = np.full(self.width, -1, np.int32)
+        renumbered[chosen] = np.arange(len(chosen))
+        slots = renumbered[self.slots]
+        kept = np.flatnonzero(slots >= 0)
+        values = None if self.values is None else self.values[kept]
+        return type(self)(np.searchsorted(kept, self.starts), slots[kept], values, len(chosen))
+
+    @cached_property
+    def matrix(self) -> Any:
+        from scipy.sparse import csr_array
+
+        values = np.ones(len(self.slots)) if self.values is None else self.values
+        return csr_array((values, self.slots, self.starts), shape=(len(self), self.width))
+
+    def scores(self, coef: Array) -> Array:
+        return (self.matrix @ coef.T).T
+
+    def transpose_times(self, slopes: Array) -> Array:
+        return (self.matrix.T @ slopes.T).T
+
+    def add_transpose_times(self, slopes: Array, total: Array) -> None:
+        total += self.transpose_times(slopes)
+
+    def squares_times(self, weights: Array) -> Array:
+        return self.squared().transpose_times(weights)
+
+    def squared(self) -> Self:
+        if self.values is None:
+            return self
+        return replace(self, values=np.square(self.values, dtype=np.float64))
+
+    def gram(self, weights: Array) -> Array:
+        return (self.matrix.T @ self.matrix.multiply(weights[:, None])).toarray()

@@ -1,0 +1,99 @@
+"""Products with rows that touch few slots: category codes and sparse entries.
+
+Row ``i`` owns ``slots[starts[i]:starts[i + 1]]``. ``values`` is empty for codes, which count 1.
+"""
+
+from slopewise.engine.kernels.lanes import kernel, prefetch, unsigned
+from slopewise.support.arrays import Array
+
+_AHEAD = 64  # entries; a wide model's coefficients do not fit the cache
+
+
+@kernel
+def add_scores(starts: Array, slots: Array, values: Array, coef: Array, scores: Array) -> None:
+    last = unsigned(len(slots) - 1)
+    for i in range(len(starts) - 1):
+        score = 0.0
+        entries = range(unsigned(starts[i]), unsigned(starts[i + 1]))
+        if len(values):
+            for at in entries:
+                score += values[at] * coef[unsigned(slots[at])]
+                prefetch(coef, slots[min(at + unsigned(_AHEAD), last)])
+        else:
+            for at in entries:
+                score += coef[unsigned(slots[at])]
+        scores[i] += score
+
+
+@kernel
+def add_gradient(
+    starts: Array, slots: Array, values: Array, slopes: Array, gradient: Array
+) -> None:
+    last = unsigned(len(slots) - 1)
+    for i in range(len(starts) - 1):
+        slope = slopes[i]
+        entries = range(unsigned(starts[i]), unsigned(starts[i + 1]))
+        if len(values):
+            for at in entries:
+                gradient[unsigned(slots[at])] += values[at] * slope
+                prefetch(gradient, slots[min(at + unsigned(_AHEAD), last)])
+        else:
+            for at in entries:
+                gradient[unsigned(slots[at])] += slope
+
+
+@kernel
+def add_many_scores(starts: Array, slots: Array, values: Array, coef: Array, scores: Array) -> None:
+    """``coef`` is slots by outputs, and ``scores`` rows by outputs."""
+    for i in range(len(starts) - 1):
+        for at in range(unsigned(starts[i]), unsigned(starts[i + 1])):
+            slot, value = unsigned(slots[at]), values[at] if len(values) else 1.0
+            for k in range(coef.shape[1]):
+                scores[i, k] += value * coef[slot, k]
+
+
+@kernel
+def add_many_gradients(
+    starts: Array, slots: Array, values: Array, slopes: Array, gradient: Array
+) -> None:
+    """``slopes`` is rows by outputs, and ``gradient`` slots by outputs."""
+    for i in range(len(starts) - 1):
+        for at in range(unsigned(starts[i]), unsigned(starts[i + 1])):
+            slot, value = unsigned(slots[at]), values[at] if len(values) else 1.0
+            for k in range(slopes.shape[1]):
+                gradient[slot, k] += value * slopes[i, k]
+
+
+@kernel
+def add_pairs(starts: Array, slots: Array, values: Array, weights: Array, pairs: Array) -> None:
+    """Half of ``X'WX``: the whole is ``pairs + pairs.T``."""
+    for i in range(len(starts) - 1):
+        stop = unsigned(starts[i + 1])
+        for first in range(unsigned(starts[i]), stop):
+            slot = unsigned(slots[first])
+            own = values[first] if len(values) else 1.0
+            weighted = weights[i] * own
+            pairs[slot, slot] += 0.5 * weighted * own
+            for second in range(first + unsigned(1), stop):
+                other = values[second] if len(values) else 1.0
+                pairs[slot, unsigned(slots[second])] += weighted * other
+
+
+@kernel
+def has_repeats(starts: Array, slots: Array, seen: Array) -> bool:
+    """Whether a row has a slot twice. ``seen`` is scratch space, one number for each slot."""
+    for slot in range(len(seen)):
+        seen[slot] = -1
+    for i in range(len(starts) - 1):
+        for at in range(unsigned(starts[i]), unsigned(starts[i + 1])):
+            if seen[unsigned(slots[at])] == i:
+                return True
+            seen[unsigned(slots[at])] = i
+    return False
+
+
+@kernel
+def add_squares(starts: Array, slots: Array, values: Array, weights: Array, sums: Array) -> None:
+    for i in range(len(starts) - 1):
+        for at in range(unsigned(starts[i]), unsigned(starts[i + 1])):
+            sums[unsigned(slots[at])] += weights[i] * values[at] * values[at]

@@ -1,0 +1,191 @@
+"""The objective as gradient descent sees it: a gradient for each batch, a cost for each epoch."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+
+from slopewise.engine.blocks import Block, concatenate
+from slopewise.engine.objective.explicit import ExplicitRows
+from slopewise.engine.objective.objective import Objective, Point
+from slopewise.engine.sources import gather
+from slopewise.families.losses import ClassLoss, Logistic, Squared
+from slopewise.support.arrays import Array
+
+Gradient = Callable[[Array], Array]
+_EXPLICIT_CELLS = 1 << 20
+_COST_CELLS = 1 << 14
+_FACTORS = 64  # one logarithm serves the product of this many terms
+
+
+class Batches(Protocol):
+    epochs_at_once: int  # how many epochs' costs are best found together
+
+    def gradients(self) -> Iterator[Gradient]:
+        """One epoch's batches, each as the gradient of its mean loss plus the penalty."""
+
+    def costs(self, params: list[Array]) -> tuple[Array, Array]:
+        """The objective and the accuracy on all rows, at each of ``params``."""
+
+
+def batches(
+    objective: Objective, size: int | None, shuffler: np.random.Generator | None
+) -> Batches:
+    shape = objective.source.shape
+    if size is not None and size >= objective.moments.rows:
+        size = None
+    small = shape.rows * shape.slots <= _EXPLICIT_CELLS
+    if small and isinstance(objective.loss, Logistic):
+        return _LogisticBatches(objective, size, shuffler)
+    return (_ExplicitBatches if small else _BlockBatches)(objective, size, shuffler)
+
+
+class _ExplicitBatches:
+    """Small data, where an epoch costs only its NumPy calls: as few as possible are made."""
+
+    def __init__(
+        self, objective: Objective, size: int | None, shuffler: np.random.Generator | None
+    ) -> None:
+        self._rows = rows = gather(objective.source, Block.with_weight)
+        self._loss, self._size, self._shuffler = objective.loss, size or len(rows), shuffler
+        explicit = ExplicitRows(rows, objective.basis, objective.loss)
+        self._design, self._target, self._shares = explicit.design, explicit.target, explicit.shares
+        self._ridge = objective.parameter_ridge
+        self._in_order = list(self._split(np.arange(len(rows))))
+        self.epochs_at_once = max(1, _COST_CELLS // self._target.size)
+
+    def gradients(self) -> Iterator[Gradient]:
+        if self._shuffler is None or len(self._in_order) == 1:
+            return iter(self._in_order)
+        return self._split(self._shuffler.permutation(len(self._rows)))
+
+    def _split(self, order: Array) -> Iterator[Gradient]:
+        for at in range(0, len(order), self._size):
+            yield self._gradient_of(order[at : at + self._size])
+
+    def _batch(self, rows: Array) -> tuple[Array, Array, Array, Array | None]:
+        """The design, the matrix that averages over it, the target and the offset."""
+        design, weights = self._design.take(rows, axis=1), self._rows.weights[rows]
+        offset = None if self._rows.offset is None else self._rows.offset[rows].T
+        return design, (design * (weights / weights.sum())).T, self._target[:, rows], offset
+
+    def _gradient_of(self, rows: Array) -> Gradient:
+        design, averaging, target, offset = self._batch(rows)
+        ridge = self._ridge if self._ridge.any() else None
+        link: Gradient = np.asarray if isinstance(self._loss, Squared) else self._loss.mean
+
+        def gradient(params: Array) -> Array:
+            scores = params.dot(design)
+            slope = (link(scores if offset is None else scores + offset) - target).dot(averaging)
+            return slope if ridge is None else slope + ridge * params
+
+        return gradient
+
+    def costs(self, params: list[Array]) -> tuple[Array, Array]:
+        stack, rows = np.array(params), self._rows
+        epochs, outputs, size = stack.shape
+        scores = (stack.reshape(epochs * outputs, size) @ self._design).reshape(epochs, outputs, -1)
+        if rows.offset is not None:
+            scores += rows.offset.T
+        penalty = 0.5 * (stack * stack).sum(axis=1) @ self._ridge
+        cost = self._loss.values(scores, self._target) @ self._shares + penalty
+        if isinstance(self._loss, ClassLoss):
+            return cost, self._loss.hits(scores, rows.target) @ rows.weights / rows.weights.sum()
+        return cost, np.zeros(epochs)
+
+
+class _LogisticBatches(_ExplicitBatches):
+    """Each row's sign is folded in, and a full batch's costs come from its gradients' terms.
+
+    A term is ``1 + exp(margin)``: one over the chance of the wrong class.
+    """
+
+    def __init__(
+        self, objective: Objective, size: int | None, shuffler: np.random.Generator | None
+    ) -> None:
+        self._terms: dict[bytes, Array] = {}  # by the parameters
+        super().__init__(objective, size, shuffler)
+        plain = self._rows.offset is None and np.ptp(self._shares) == 0
+        self._reuses_terms = size is None and plain
+        self._mean_margin = self._design @ (self._shares * (2 * self._target[0] - 1))
+        self.epochs_at_once *= 4 if self._reuses_terms else 1
+
+    def _gradient_of(self, rows: Array) -> Gradient:
+        design, averaging, target, offset = self._batch(rows)
+        sign, ridge = 2 * target - 1, self._ridge if self._ridge.any() else None
+        design, averaging = design * sign, averaging * -sign.T
+        offset = None if offset is None else offset * sign
+
+        def gradient(params: Array) -> Array:
+            margins = params.dot(design)
+            terms = np.exp(margins if offset is None else margins + offset)
+            terms += 1.0
+            if self._reuses_terms:
+                self._terms[params.tobytes()] = terms
+            slope = np.reciprocal(terms).dot(averaging)
+            return slope if ridge is None else slope + ridge * params
+
+        return gradient
+
+    def costs(self, params: list[Array]) -> tuple[Array, Array]:
+        if not self._reuses_terms:
+            return super().costs(params)
+        keys = [one.tobytes() for one in params]
+        for key, one in zip(keys, params, strict=True):
+            if key not in self._terms:
+                self._in_order[0](one)
+        stack, terms = np.concatenate(params), np.concatenate([self._terms[key] for key in keys])
+        self._terms.clear()
+        rows = terms.shape[1]
+        products = np.multiply.reduceat(terms, np.arange(0, rows, _FACTORS), axis=1)
+        logs = np.log(products).sum(axis=1) / rows
+        losses = logs - stack @ self._mean_margin
+        # A loss that overflowed or mostly cancelled, or a tie between the classes, needs more care.
+        if not (losses > 0.01 * logs).all() or (terms == 2).any():
+            return super().costs(params)
+        hits = (terms > 2).sum(axis=1, dtype=np.int32)
+        return losses + 0.5 * (stack * stack) @ self._ridge, hits / rows
+
+
+class _BlockBatches:
+    """Large data. A batch may span blocks, and shuffling mixes rows as far as the source can."""
+
+    epochs_at_once = 1
+
+    def __init__(
+        self, objective: Objective, size: int | None, shuffler: np.random.Generator | None
+    ) -> None:
+        self._objective, self._size, self._shuffler = objective, size, shuffler
+        self._last: Point | None = None
+
+    def _point(self, params: Array) -> Point:
+        # An epoch's cost and the next full-batch gradient come from the same pass.
+        if self._last is None or self._last.params is not params:
+            self._last = self._objective.evaluate_by_blocks(params)
+        return self._last
+
+    def gradients(self) -> Iterator[Gradient]:
+        if self._size is None:
+            yield lambda params: self._point(params).gradient
+            return
+        left: list[Block] = []
+        for block in map(Block.with_weight, self._objective.source.stream(self._shuffler)):
+            needed = self._size - sum(map(len, left))
+            left.append(block.take(slice(needed)))
+            if len(block) >= needed:
+                runs = [concatenate(left), *block.take(slice(needed, None)).runs(self._size)]
+                left = [runs.pop()] if len(runs[-1]) < self._size else []
+                yield from (partial(self._gradient, run) for run in runs)
+        if sum(map(len, left)):
+            yield partial(self._gradient, concatenate(left))
+
+    def _gradient(self, batch: Block, params: Array) -> Array:
+        objective = self._objective
+        coef = objective.basis.coefficients(params)
+        slope = batch.loss_sums(objective.loss, coef).gradient / batch.weights.sum()
+        return objective.basis.pull(slope + objective.penalty.ridge * coef)
+
+    def costs(self, params: list[Array]) -> tuple[Array, Array]:
+        points = [self._point(one) for one in params]
+        return np.array([p.value for p in points]), np.array([p.accuracy for p in points])

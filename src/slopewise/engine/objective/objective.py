@@ -1,0 +1,251 @@
+"""Weighted mean loss plus penalty, as a function of a solver's parameters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from slopewise.engine.blocks import Block, DenseRows, LossSums, Moments
+from slopewise.engine.blocks.moments import EPSILON
+from slopewise.engine.objective import sums
+from slopewise.engine.objective.basis import Basis
+from slopewise.engine.objective.explicit import ExplicitLogistic, ExplicitRows
+from slopewise.engine.penalty import Penalty
+from slopewise.engine.sources import MemorySource, Source
+from slopewise.families.losses import ClassLoss, Logistic, Loss, Softmax, Squared
+from slopewise.support.arrays import Array
+
+
+class Point(NamedTuple):
+    params: Array  # outputs by the size of the basis
+    value: float
+    gradient: Array
+    accuracy: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    source: Source  # already centred
+    loss: Loss
+    moments: Moments
+    basis: Basis
+    penalty: Penalty  # of each slot. Values and derivatives here leave its lasso part out
+    memo: dict[Any, Any] = field(default_factory=dict)  # sums that no penalty changes
+
+    @property
+    def size(self) -> int:
+        return self.loss.outputs * self.basis.size
+
+    @property
+    def is_penalised(self) -> bool:
+        return self.penalty.has_ridge or self.penalty.has_lasso
+
+    def start(self) -> Array:
+        """The best model that has only an intercept, offsets aside."""
+        params = np.zeros((self.loss.outputs, self.basis.size))
+        if self.basis.has_intercept:
+            means = self.moments.target_sums / self.moments.weight
+            if isinstance(self.loss, Softmax):
+                means = np.log(means) - np.log(means).mean()
+            elif isinstance(self.loss, ClassLoss):
+                means = np.log(means[1] / means[0])
+            params[:, 0] = means
+        return params
+
+    def relative(self, decrease: float, value: float) -> float:
+        """A possible decrease of the objective, as a share of its value."""
+        return max(decrease, 0.0) / max(abs(value), self._rounding_floor)
+
+    @cached_property
+    def _rounding_floor(self) -> float:
+        """The value below which a perfect fit's objective is only rounding error."""
+        if not isinstance(self.loss, Squared):
+            return 1e-300
+        level = float(np.sum((self.moments.target_sums / self.moments.weight) ** 2))
+        return 1e-16 * self.at_start.value + 1e8 * EPSILON**2 * level + 1e-300
+
+    @cached_property
+    def at_start(self) -> Point:
+        known = (self.source, self.basis) in self.memo and isinstance(self.loss, Squared)
+        return self.quadratic[0] if known else self.evaluate(self.start())
+
+    @cached_property
+    def _explicit(self) -> ExplicitLogistic | None:
+        """For a logistic model of a few dense rows."""
+        source = self.source
+        if not (isinstance(self.loss, Logistic) and isinstance(source, MemorySource)):
+            return None
+        if len(self.basis.derived):
+            return None
+        rows = source.blocks[0]
+        if (
+            type(rows.dense) is not DenseRows
+            or not rows.dense.resident
+            or rows.scattered is not None
+        ):
+            return None
+        return ExplicitLogistic(ExplicitRows(rows, self.basis, self.loss))
+
+    def evaluate(self, params: Array) -> Point:
+        if self._explicit is not None:
+            self.source.tally.passes += 1
+            value, gradient = self._explicit.evaluate(params)
+            pull = self.parameter_ridge * params
+            return Point(params, value + 0.5 * float(np.vdot(pull, params)), gradient + pull)
+        return self.evaluate_by_blocks(params)
+
+    def evaluate_by_blocks(self, params: Array) -> Point:
+        """This also finds the accuracy."""
+        coef = self.basis.coefficients(params)
+        return self._point(
+            params, coef, self.source.reduce(partial(Block.loss_sums, loss=self.loss, coef=coef))
+        )
+
+    def evaluate_with_hessian(self, params: Array) -> tuple[Point, Array]:
+        """Both in one pass, for a classifier."""
+        basis, loss, coef = self.basis, self.loss, self.basis.coefficients(params)
+        first, second = self.source.reduce(
+            lambda block: (block.loss_sums(loss, coef), sums.hessian(block, basis, loss, coef))
+        )
+        return self._point(params, coef, first), self._hessian(second)
+
+    def _point(self, params: Array, coef: Array, totals: LossSums) -> Point:
+        (loss, hits, gradient), weight = totals, self.moments.weight
+        value = loss / weight
+        gradient = np.multiply(
+            gradient, 1 / weight, out=gradient if gradient.flags.writeable else None
+        )
+        if self.penalty.has_ridge:
+            pull = self.penalty.ridge * coef
+            value += 0.5 * float(np.vdot(pull, coef))
+            gradient += pull
+        return Point(params, value, self.basis.pull(gradient), hits / weight)
+
+    @cached_property
+    def penalty_matrix(self) -> Array:
+        return self.basis.quadratic_form(self.penalty.ridge)
+
+    @cached_property
+    def quadratic(self) -> tuple[Point, Array]:
+        """For squared loss: the starting point, and the Hessian of each output, in one pass."""
+        params, size = self.start(), self.basis.size
+        levels = self.basis.coefficients(params)[:, 0]
+        gram = self._mean_gram(partial(sums.least_squares, basis=self.basis, levels=levels))
+        start = Point(params, 0.5 * float(np.trace(gram[size:, size:])), gram[size:, :size])
+        return start, gram[:size, :size] + self.penalty_matrix
+
+    def evaluate_quadratic(self, params: Array) -> Point:
+        """``evaluate`` for squared loss, with no further pass, at some cost in rounding."""
+        start, gram = self.quadratic
+        step = params - start.params
+        gradient = start.gradient + step @ gram
+        return Point(
+            params, start.value + 0.5 * float(np.vdot(start.gradient + gradient, step)), gradient
+        )
+
+    @cached_property
+    def design_gram(self) -> Array:
+        """The mean of each product of two columns, plus the penalty."""
+        if isinstance(self.loss, Squared):
+            return self.quadratic[1]
+        basis = self.basis
+        gram = self._mean_gram(lambda block: sums.gram(block, basis, block.weights))
+        return gram + self.penalty_matrix
+
+    def _mean_gram(self, of_block: Callable[[Block], Array]) -> Array:
+        key = self.source, self.basis
+        if key not in self.memo:
+            self.memo.clear()
+            self.memo[key] = self.source.reduce(of_block) / self.moments.weight
+        return self.memo[key]
+
+    def hessian(self, params: Array) -> Array:
+        """By the flattened parameters; for squared loss, by those of any one output."""
+        if isinstance(self.loss, Squared):
+            return self.design_gram
+        if self._explicit is not None:
+            return self._explicit.hessian(params) + self.penalty_matrix
+        coef = self.basis.coefficients(params)
+        return self._hessian(
+            self.source.reduce(partial(sums.hessian, basis=self.basis, loss=self.loss, coef=coef))
+        )
+
+    def _hessian(self, total: Array) -> Array:
+        total = total / self.moments.weight
+        if isinstance(self.loss, Softmax):
+            total = self._pin_shift(total)
+        if len(self.basis.derived):
+            return total + np.kron(np.eye(self.loss.outputs), self.penalty_matrix)
+        np.einsum("ii->i", total)[:] += np.tile(self.parameter_ridge, self.loss.outputs)
+        return total
+
+    def rough_hessian(self, params: Array) -> Array:
+        """The Hessian to float32 accuracy, where that is quicker."""
+        if self.loss.name != "logistic" or not self.basis.suits_float32:
+            return self.hessian(params)
+        coef = self.basis.coefficients(params)
+        total = self.source.reduce(partial(sums.rough_hessian, loss=self.loss, coef=coef))
+        return self._hessian(self.basis.pull_gram(total))
+
+    @cached_property
+    def thresholds(self) -> Array:
+        """The lasso's strength on each parameter."""
+        plain = self.basis.plain
+        return self.penalty.lasso[plain] / self.basis.scale[plain]
+
+    @cached_property
+    def parameter_ridge(self) -> Array:
+        return self.basis.pull_diagonal(self.penalty.ridge)
+
+    @property
+    def term_ridge(self) -> Array:
+        """``parameter_ridge`` without the intercept's."""
+        return self.parameter_ridge[int(self.basis.has_intercept) :]
+
+    def gap_bound(self, point: Point) -> float:
+        """A ridge on every term bounds the gap, as duality does, with no need of a Hessian."""
+        first, ridge = int(self.basis.has_intercept), self.term_ridge
+        if not ridge.all():
+            return np.inf
+        slopes, intercepts = point.gradient[:, first:], point.gradient[:, :first]
+        bound = 0.5 * float(np.vdot(slopes, slopes / ridge))
+        # The columns are centred, so the intercept, though unpenalised, hardly interacts.
+        bend = 1.0 if isinstance(self.loss, Squared) else 0.1 * point.value / self.loss.outputs
+        return self.relative(bound + float(np.vdot(intercepts, intercepts)) / bend, point.value)
+
+    def _pin_shift(self, matrix: Array) -> Array:
+        """Adding one vector to all classes changes no probability. Give that shift curvature.
+
+        Gradients have no part along it, so the steps do not change, and sum to zero over classes.
+        """
+        classes = self.loss.outputs
+        typical = matrix.diagonal().reshape(classes, -1).mean(axis=0)
+        if self.penalty.has_lasso:
+            typical[self.thresholds > 0] = 0  # there the lasso chooses the shift
+        return matrix + np.kron(np.full((classes, classes), 1 / classes), np.diag(typical))
+
+    def without_shift(self, direction: Array) -> Array:
+        return direction - direction.mean(axis=0) if isinstance(self.loss, Softmax) else direction
+
+    def hessian_times(self, params: Array, direction: Array) -> Array:
+        coef, change = self.basis.coefficients(params), self.basis.coefficients(direction)
+        product = self.source.reduce(
+            partial(sums.hessian_times, loss=self.loss, coef=coef, direction=change)
+        )
+        return self.basis.pull(product / self.moments.weight + self.penalty.ridge * change)
+
+    def hessian_diagonal(self, params: Array) -> Array:
+        coef = self.basis.coefficients(params)
+        diagonal = self.source.reduce(
+            partial(sums.hessian_diagonal, basis=self.basis, loss=self.loss, coef=coef)
+        )
+        return self.basis.pull_diagonal(diagonal / self.moments.weight + self.penalty.ridge)
+
+    @property
+    def separation_bound(self) -> float:
+        """Below this value every row is on its own side, so an unpenalised fit has no minimum."""
+        if self.is_penalised or not isinstance(self.loss, ClassLoss):
+            return -np.inf
+        return 0.01 * self.moments.least_weight / self.moments.weight

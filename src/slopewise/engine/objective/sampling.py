@@ -1,0 +1,71 @@
+"""A sample of rows whose objective resembles the whole one. It may steer a solver, never judge."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective.objective import Objective
+from slopewise.families.losses import ClassLoss
+from slopewise.support.arrays import Array
+
+_EXTREME = 10  # standard deviations; a column that reaches further is carried by few rows
+_ROWS_PER_RARE_SLOT = 150
+
+
+def draw(block: Block, chance: Array, seed: int = 0) -> Block:
+    """Keep each row by its chance, and weigh it up so that sums stay unbiased."""
+    first = int(block.numbers[0]) if len(block) else 0
+    kept = np.flatnonzero(np.random.default_rng([seed, first]).random(len(block)) < chance)
+    return block.take(kept).weighted(block.weights[kept] / np.minimum(chance[kept], 1))
+
+
+def sample_size(objective: Objective) -> int | None:
+    """How many rows give a good Hessian, or None if that would be most of them."""
+    rows, size = objective.moments.rows, objective.size
+    enough = max(min(200 * size, rows // 8), 25 * size, 4000)
+    source = objective.source
+    enough = int(min(enough, source.spare_bytes / 16 * source.shape.rows / source.shape.entries))
+    worthwhile = source.shape.is_large and 25 * size <= enough <= rows / 4
+    return enough if worthwhile else None
+
+
+def sample(objective: Objective, rows: int) -> Objective:
+    """About ``rows`` rows, and more wherever a class or column is rare."""
+    moments = objective.moments
+    deviation = moments.deviation[moments.dense]
+    reach = np.maximum(moments.high - moments.dense_mean, moments.dense_mean - moments.low)
+    extreme = np.flatnonzero((reach > _EXTREME * deviation) & (deviation > 0))
+    per_class = None
+    if isinstance(objective.loss, ClassLoss):
+        per_class = rows / (objective.loss.classes * moments.target_sums)
+    squares = moments.scattered_sums[1]
+    pick = partial(
+        _pick,
+        per_weight=rows / moments.weight,
+        per_class=per_class,
+        extreme=extreme,
+        mean=moments.dense_mean[extreme],
+        per_square=_ROWS_PER_RARE_SLOT / moments.dense_squares[extreme],
+        per_scattered=_ROWS_PER_RARE_SLOT / np.where(squares > 0, squares, np.inf),
+    )
+    return replace(objective, source=objective.source.sample(pick), memo={})
+
+
+def _pick(
+    block: Block,
+    per_weight: float,
+    per_class: Array | None,
+    extreme: Array,
+    mean: Array,
+    per_square: Array,
+    per_scattered: Array,
+) -> Block:
+    rate: Array = per_weight if per_class is None else (per_weight + per_class[block.target]) / 2
+    if len(extreme):
+        values = block.dense.take(slice(None))[:, extreme] - mean
+        rate = np.maximum(rate, np.einsum("ij,ij,j->i", values, values, per_square))
+    if block.scattered is not None:
+        rate = np.maximum(rate, block.scattered.squared().scores(per_scattered[None])[0])
+    return draw(block, rate * block.weights)

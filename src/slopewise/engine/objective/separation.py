@@ -1,0 +1,162 @@
+"""Decide whether a classifier has a finite maximum-likelihood estimate.
+
+A *margin* is a row's score for its own class less its score for another. The classes are
+separated if some direction lowers no margin and raises at least one. After Newton's method, only
+margins that have run far out can be raised, so the direction lies in the null space of the rest.
+A verdict of "separated" always rests on such a direction, checked on every row.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import sums
+from slopewise.engine.objective.objective import Objective
+from slopewise.families.losses import ClassLoss, Softmax
+from slopewise.support.arrays import Array
+from slopewise.support.linalg import find_dependence
+
+_FAR_OUT = 9.0  # a probability of about 1e-4
+_NULL_PIVOT = 1e-9
+_ROUNDING = 1e-8  # of a margin, relative to the size of the direction
+
+Selection = Callable[[Block], Array]  # classes by rows: which margins
+
+
+@dataclass(frozen=True)
+class Separation:
+    directions: Array  # slot coefficients that the data does not bound: any by outputs by slots
+    slots: Array  # the slots, the intercept aside, that take part
+    pairs: Array  # classes by classes: whether some rows of the two are told apart with certainty
+
+
+def find_separation(objective: Objective, params: Array, value: float) -> Separation | None:
+    """``params`` and ``value`` are where Newton's method ended, without a penalty."""
+    loss, basis = objective.loss, objective.basis
+    assert isinstance(loss, ClassLoss)
+    if value < objective.separation_bound:
+        return complete_separation(objective)
+    fitted = partial(_margins, loss=loss, coef=basis.coefficients(params), with_offset=True)
+    if not objective.source.reduce(lambda block: np.count_nonzero(fitted(block) > _FAR_OUT)):
+        return None
+    null, pivots = _null_space(objective, lambda block: fitted(block) <= _FAR_OUT)
+    if not len(null):
+        return None
+    against_first = params[1:] - params[0] if isinstance(loss, Softmax) else params
+    direction = np.tensordot(against_first.ravel()[pivots], null, 1)
+    pairs = _raised_pairs(objective, direction)
+    if pairs is None:
+        direction = _best_direction(objective, null, lambda block: fitted(block) > _FAR_OUT)
+        pairs = _raised_pairs(objective, direction)
+    if pairs is None:
+        return None
+    along = partial(_margins, loss=loss, coef=basis.coefficients(direction))
+    null, _ = _null_space(objective, lambda block: along(block) <= _tolerance(direction))
+    directions = np.stack([basis.coefficients(line) for line in [direction, *null]])
+    sizes = np.abs(directions).max(axis=1) * basis.scale
+    slots = (sizes > 1e-6 * sizes.max(axis=1, keepdims=True)).any(axis=0)
+    slots[0] = False
+    return Separation(directions, slots, pairs)
+
+
+def complete_separation(objective: Objective) -> Separation:
+    """Every row is on its own side, so the data bounds nothing."""
+    assert isinstance(objective.loss, ClassLoss)
+    basis, classes = objective.basis, objective.loss.classes
+    slots = basis.derived.any(axis=0)
+    slots[basis.plain] = True
+    slots[0] = False
+    intercept = np.zeros((1, objective.loss.outputs, len(slots)))
+    intercept[0, -1, 0] = 1
+    return Separation(intercept, slots, ~np.eye(classes, dtype=bool))
+
+
+def _margins(block: Block, loss: ClassLoss, coef: Array, with_offset: bool = False) -> Array:
+    """Classes by rows; NaN for a row's own class, and for rows without weight."""
+    scores = loss.class_scores(block.scores(coef) if with_offset else block.times(coef))
+    own = block.target, np.arange(len(block))
+    margins = scores[own] - scores
+    margins[own] = np.nan
+    margins[:, block.weights == 0] = np.nan
+    return margins
+
+
+def _tolerance(direction: Array) -> float:
+    return _ROUNDING * max(float(np.abs(direction).sum()), 1.0)
+
+
+def _null_space(objective: Objective, select: Selection) -> tuple[Array, Array]:
+    """Directions that change none of the selected margins, and the parameter that is 1 in each."""
+    loss, basis = objective.loss, objective.basis
+
+    def gram(block: Block) -> Array:
+        chosen = select(block)
+        if not isinstance(loss, Softmax):
+            return sums.gram(block, basis, chosen.any(axis=0).astype(np.float64))
+        members = [np.flatnonzero(block.target == k) for k in range(loss.outputs)]
+
+        def of_pair(a: int, b: int) -> Array:
+            rows = np.concatenate(
+                [members[a][chosen[b, members[a]]], members[b][chosen[a, members[b]]]]
+            )
+            if not len(rows):
+                return 0.0
+            return sums.gram(block.take(rows), basis, np.ones(len(rows)))
+
+        return sums.contrast_gram(loss.outputs, basis.size, of_pair)[basis.size :, basis.size :]
+
+    found = find_dependence(objective.source.reduce(gram), _NULL_PIVOT)
+    first_class = basis.size if isinstance(loss, Softmax) else 0
+    null = np.pad(found.combinations[found.passed], [(0, 0), (first_class, 0)])
+    return null.reshape(len(null), loss.outputs, basis.size), np.flatnonzero(found.passed)
+
+
+def _raised_pairs(objective: Objective, direction: Array) -> Array | None:
+    """The class pairs with a margin that ``direction`` raises; None unless it separates."""
+    loss, tolerance = objective.loss, _tolerance(direction)
+    assert isinstance(loss, ClassLoss)
+    coef = objective.basis.coefficients(direction)
+
+    def tally(block: Block) -> tuple[int, Array]:
+        margins = _margins(block, loss, coef)
+        raised = [np.bincount(block.target, line > tolerance, loss.classes) for line in margins]
+        return int(np.count_nonzero(margins < -tolerance)), np.array(raised)
+
+    lowered, raised = objective.source.reduce(tally)
+    return None if lowered or not raised.any() else raised + raised.T > 0
+
+
+def _best_direction(objective: Objective, null: Array, select: Selection) -> Array:
+    """The direction in the span of ``null`` that raises the most of the selected margins."""
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    loss = objective.loss
+    assert isinstance(loss, ClassLoss)
+    coefs = [objective.basis.coefficients(line / np.abs(line).max()) for line in null]
+
+    def constraints(block: Block) -> list[Array]:
+        chosen = select(block)
+        rows = np.flatnonzero(chosen.any(axis=0))
+        some = block.take(rows)
+        lines = np.stack([_margins(some, loss, coef)[chosen[:, rows]] for coef in coefs], axis=1)
+        lines[np.abs(lines) < _ROUNDING] = 0
+        return [np.unique(lines[lines.any(axis=1)], axis=0)]
+
+    margins = np.vstack(objective.source.reduce(constraints))
+    rows, size = margins.shape
+    if not rows:
+        return np.zeros_like(null[0])
+    # Maximise the sum of t, where 0 <= t <= 1 and t <= margins @ x.
+    answer = linprog(
+        np.concatenate([np.zeros(size), -np.ones(rows)]),
+        A_ub=sparse.hstack([sparse.csr_array(-margins), sparse.eye_array(rows)]),
+        b_ub=np.zeros(rows),
+        bounds=[(None, None)] * size + [(0, 1)] * rows,
+    )
+    if answer.x is None or answer.fun > -0.5:
+        return np.zeros_like(null[0])
+    return np.tensordot(answer.x[:size] / np.abs(null).max(axis=(1, 2)), null, 1)

@@ -1,0 +1,140 @@
+"""Choose an exact method from the shape of the problem, and run it."""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from slopewise.engine.objective import Objective
+from slopewise.engine.objective.conditioning import Redundancy, condition, is_well_conditioned
+from slopewise.engine.objective.dual import has_dual
+from slopewise.engine.objective.sampling import sample, sample_size
+from slopewise.engine.objective.separation import Separation, complete_separation, find_separation
+from slopewise.engine.solvers import preconditioners
+from slopewise.engine.solvers.bounded_quasi_newton import bounded_quasi_newton
+from slopewise.engine.solvers.dual_ascent import dual_ascent
+from slopewise.engine.solvers.least_squares import least_squares
+from slopewise.engine.solvers.newton import newton
+from slopewise.engine.solvers.proximal_newton import ProximalNewton
+from slopewise.engine.solvers.quasi_newton import quasi_newton
+from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.engine.solvers.truncated_newton import truncated_newton
+from slopewise.families.losses import ClassLoss, Softmax, Squared
+from slopewise.support.arrays import Array
+
+LARGEST_HESSIAN = 4096  # parameters
+_CHEAP_HESSIAN = 2e9  # operations
+_CLASS_FACTOR_CELLS = 1 << 26
+
+
+def hessian_size(objective: Objective) -> int:
+    """Sums are taken over all slots, so empty columns count for something too."""
+    size = objective.basis.size if isinstance(objective.loss, Squared) else objective.size
+    return max(size, objective.source.shape.slots // 2)
+
+
+def choose_method(objective: Objective) -> str:
+    """The first of these that applies:
+
+    - ``proximal-newton`` for any lasso penalty;
+    - where the Hessian has at most 4,096 parameters, and is either cheap or needed to diagnose
+      an unpenalised fit: ``least-squares`` for squared loss, ``sampled-newton`` where a sample of
+      the rows can stand in for the Hessian, and otherwise ``newton``;
+    - ``class-newton`` for softmax over mostly dense columns, where a factor for each class fits;
+    - ``dual-ascent`` for one score over large sparse data in memory, with more columns than rows;
+    - ``truncated-newton``, which needs only products with the Hessian, after a try of L-BFGS.
+      It also finishes what the two before it could not.
+    """
+    if objective.penalty.has_lasso:
+        return "proximal-newton"
+    shape, loss, terms = objective.source.shape, objective.loss, objective.basis.size
+    size, per_row = hessian_size(objective), shape.entries / max(shape.rows, 1)
+    sampled = None if isinstance(loss, Squared) else sample_size(objective)
+    cost = (sampled or shape.rows) * (per_row * size / max(terms, 1)) ** 2 + size**3 / 3
+    mostly_dense = 8 * per_row >= shape.slots
+    # For one score over dense columns, nothing is cheaper than the Hessian.
+    affordable = cost <= _CHEAP_HESSIAN or (size == terms and mostly_dense and shape.rows >= terms)
+    if size <= LARGEST_HESSIAN and (affordable or not objective.is_penalised):
+        return (
+            "least-squares"
+            if isinstance(loss, Squared)
+            else "sampled-newton"
+            if sampled
+            else "newton"
+        )
+    if isinstance(loss, Softmax) and mostly_dense and size * terms <= _CLASS_FACTOR_CELLS:
+        return "class-newton"
+    return "dual-ascent" if has_dual(objective) else "truncated-newton"
+
+
+@dataclass(frozen=True)
+class Minimum:
+    objective: Objective  # in the coordinates of the solution
+    solution: Solution
+    redundant: list[Redundancy] = field(default_factory=list)
+    separation: Separation | None = None
+
+
+def minimise(
+    objective: Objective, indicators: Array, tolerance: float = 1e-9, start: Array | None = None
+) -> Minimum:
+    """``tolerance`` is for the methods that steer by a sample; ``start`` is in the given basis."""
+    method = choose_method(objective)
+    if method == "proximal-newton":
+        return Minimum(objective, ProximalNewton().solve(objective))
+    if method in ("class-newton", "dual-ascent", "truncated-newton"):
+        return _without_hessian(objective, method, objective.start() if start is None else start)
+    if method == "sampled-newton":
+        return _by_sample(objective, indicators, tolerance, start)
+    safe, redundant = condition(objective, indicators)
+    if method == "least-squares":
+        return Minimum(safe, least_squares(safe), redundant)
+    solution = newton(safe, safe.start() if start is None or safe is not objective else start)
+    return Minimum(safe, solution, redundant, _separation(safe, solution))
+
+
+def _separation(objective: Objective, solution: Solution) -> Separation | None:
+    if objective.is_penalised or not isinstance(objective.loss, ClassLoss):
+        return None
+    return find_separation(objective, solution.params, solution.value)
+
+
+def _by_sample(
+    objective: Objective, indicators: Array, tolerance: float, start: Array | None
+) -> Minimum:
+    """If the sample has full rank and is not separated, the same holds for all rows."""
+    few, redundant = sample(objective, sample_size(objective) or 0), list[Redundancy]()
+    trusted = is_well_conditioned(few)
+    if not trusted:
+        objective, redundant = condition(objective, indicators)
+        few, start = replace(few, basis=objective.basis), None
+        trusted = is_well_conditioned(few)
+    if trusted and start is None:
+        rough = newton(few, few.start(), enough=3e-4 if few.is_penalised else 0)
+        trusted, start = _separation(few, rough) is None, rough.params
+    earlier = None
+    if trusted:
+        earlier = quasi_newton(objective, start, partial(preconditioners.full, few), tolerance, 25)
+        if earlier.gap <= tolerance:
+            return Minimum(objective, replace(earlier, method="sampled-newton"), redundant)
+    solution = _continued(
+        earlier, newton(objective, earlier.params if earlier else objective.start())
+    )
+    return Minimum(objective, solution, redundant, _separation(objective, solution))
+
+
+def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum:
+    if method == "class-newton":
+        preconditioner = partial(preconditioners.by_class, objective)
+        earlier = quasi_newton(objective, start, preconditioner, TOLERANCE, 300)
+    else:
+        preconditioner = partial(preconditioners.diagonal, objective)
+        by_rows = method == "dual-ascent"
+        earlier = dual_ascent(objective) if by_rows else bounded_quasi_newton(objective, start)
+    if earlier.converged:
+        return Minimum(objective, replace(earlier, method=method))
+    solution = _continued(earlier, truncated_newton(objective, earlier.params, preconditioner))
+    separated = solution.value < objective.separation_bound
+    return Minimum(objective, solution, [], complete_separation(objective) if separated else None)
+
+
+def _continued(earlier: Solution | None, later: Solution) -> Solution:
+    return later if earlier is None else replace(later, history=earlier.history + later.history[1:])

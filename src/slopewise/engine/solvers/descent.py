@@ -1,0 +1,173 @@
+"""Gradient descent as the course teaches it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from slopewise.engine.objective import Objective
+from slopewise.engine.objective.batches import batches
+from slopewise.engine.solvers.solution import Solution
+from slopewise.errors import DivergenceError, InputError
+from slopewise.families.losses import ClassLoss, Logistic, Squared
+from slopewise.support import limits, progress
+from slopewise.support.arrays import Array
+from slopewise.support.checks import check_number, check_whole
+
+OnEpoch = Callable[[int, float, float | None], None]
+_RUNAWAY = 1e4  # times the cost at the start
+
+
+@dataclass(frozen=True, eq=False)
+class GradientDescent:
+    """Settings for gradient descent; pass them to an estimator as ``solver``.
+
+    Each update is ``velocity = momentum * velocity - rate * gradient``, then
+    ``weights += velocity``, where ``rate = learning_rate * decay_rate ** (updates //
+    decay_steps)``. Batches are taken in row order unless ``shuffle`` is set. ``start`` is
+    "zeros", "random" (standard normal, from ``seed``) or ``(coef, intercept)`` for the scaled
+    columns. ``print_every`` prints the cost every so many epochs.
+    """
+
+    learning_rate: float = 0.01
+    epochs: int = 2000
+    batch_size: int | None = None
+    shuffle: bool = False
+    momentum: float = 0.0
+    decay_rate: float = 1.0
+    decay_steps: int = 1000
+    start: Literal["zeros", "random"] | tuple[Any, Any] = "zeros"
+    seed: int = 0
+    print_every: int | None = None
+
+    def __post_init__(self) -> None:
+        check_number("learning_rate", self.learning_rate, above=0)
+        check_number("momentum", self.momentum, least=0, below=1)
+        check_number("decay_rate", self.decay_rate, above=0, most=1)
+        check_whole("epochs", self.epochs, least=0)
+        limits.check("epochs", self.epochs, limits.EPOCHS, "The exact solver needs none.")
+        check_whole("decay_steps", self.decay_steps, least=1)
+        check_whole("seed", self.seed, least=0)
+        for name in ("batch_size", "print_every"):
+            if getattr(self, name) is not None:
+                check_whole(name, getattr(self, name), least=1)
+        named = isinstance(self.start, str) and self.start in ("zeros", "random")
+        if not (named or (isinstance(self.start, tuple | list) and len(self.start) == 2)):
+            raise InputError('start must be "zeros", "random" or a pair (coef, intercept).')
+
+    def rate(self, updates: int) -> float:
+        return self.learning_rate * self.decay_rate ** (updates // self.decay_steps)
+
+
+def cost_factor(objective: Objective) -> int:
+    """A linear model descends twice its objective: the plain mean squared error."""
+    return 2 if isinstance(objective.loss, Squared) else 1
+
+
+def descend(
+    objective: Objective,
+    start: Array,
+    settings: GradientDescent,
+    on_epoch: OnEpoch | None = None,
+    trail: list[Array] | None = None,
+) -> Solution:
+    """Run all epochs. The gap is left unknown: descent cannot tell where the minimum is.
+
+    ``trail`` collects the parameters of every epoch.
+    """
+    shuffler = np.random.default_rng([settings.seed, 1]) if settings.shuffle else None
+    data = batches(objective, settings.batch_size, shuffler)
+    factor, classifies = cost_factor(objective), isinstance(objective.loss, ClassLoss)
+    costs: list[float] = []
+    accuracies: list[float] = []
+    params, updates = start, 0
+    velocity: Array = 0.0
+    waiting = [params]
+
+    def record() -> None:
+        if trail is not None:
+            trail.extend(waiting)
+        for cost, accuracy in zip(*(part.tolist() for part in data.costs(waiting)), strict=True):
+            costs.append(factor * cost)
+            accuracies.append(accuracy)
+            if on_epoch:
+                on_epoch(len(costs) - 1, costs[-1], accuracy if classifies else None)
+            if not costs[-1] <= _RUNAWAY * max(costs[0], untrained):
+                raise _diverged(objective, settings, costs)
+        waiting.clear()
+        progress.report("Descending", len(costs) - 1, settings.epochs)
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        untrained = factor * float(data.costs([np.zeros_like(start)])[0][0])
+        for _ in range(settings.epochs):
+            if len(waiting) >= data.epochs_at_once:
+                record()
+            for gradient in data.gradients():
+                if updates % settings.decay_steps == 0:
+                    stride = np.array(-factor * settings.rate(updates))
+                step = gradient(params) * stride
+                velocity = settings.momentum * velocity + step if settings.momentum else step
+                params, updates = params + velocity, updates + 1
+            waiting.append(params)
+        record()
+    if _ended_unstable(objective, settings, costs, untrained, updates):
+        raise _diverged(objective, settings, costs)
+    history = accuracies if classifies else None
+    return Solution("descent", params, costs[-1] / factor, math.inf, costs, accuracy=history)
+
+
+def _ended_unstable(
+    objective: Objective,
+    settings: GradientDescent,
+    costs: list[float],
+    untrained: float,
+    updates: int,
+) -> bool:
+    """A slow divergence, or a classifier's: its cost grows only in step with the weights."""
+    worse = costs[-1] > max(costs[0], untrained)
+    parabola = isinstance(objective.loss, Squared) and settings.batch_size is None
+    rising = parabola and costs[-1] > 2 * min(costs) + 1e-12 * untrained and costs[-1] > costs[-2]
+    return (worse or rising) and settings.rate(updates - 1) > 2 * stable_rate(objective, settings)
+
+
+def stable_rate(objective: Objective, settings: GradientDescent) -> float:
+    """Half of the rate at which descent can start to diverge: one over the greatest curvature."""
+    loss, basis = objective.loss, objective.basis
+    bend = 2.0 if isinstance(loss, Squared) else 0.25 if isinstance(loss, Logistic) else 0.5
+    ridge = cost_factor(objective) * float(objective.parameter_ridge.max(initial=0))
+    vector, greatest = np.random.default_rng(0).standard_normal((1, basis.size)), 0.0
+    for _ in range(30):
+        coef = basis.coefficients(vector / np.linalg.norm(vector))
+        product = objective.source.reduce(
+            lambda block, coef=coef: block.transpose_times(block.times(coef) * block.weights)  # type: ignore[misc]
+        )
+        vector = basis.pull(product) / objective.moments.weight
+        previous, greatest = greatest, float(np.linalg.norm(vector))
+        if greatest <= 1.001 * previous:
+            break
+    if settings.batch_size is not None and settings.batch_size < objective.moments.rows:
+        # A small batch can bend as sharply as its longest rows do.
+        inverse = np.zeros((1, len(basis.scale)))
+        inverse[0, basis.plain] = basis.scale[basis.plain] ** -2
+        longest = max(objective.source.reduce(lambda block: [block.longest_row(inverse)]))
+        greatest = max(greatest, longest)
+    return (1 - settings.momentum) / max(bend * greatest + ridge, 1e-300)
+
+
+def advise_rate(objective: Objective, settings: GradientDescent) -> str:
+    rate = stable_rate(objective, settings)
+    unit = 10.0 ** math.floor(math.log10(rate))
+    advice = f"A learning rate of {math.floor(rate / unit) * unit:.1g} is stable"
+    if (objective.basis.scale == 1).all():
+        return advice + '; or scale the columns (scale="standard"), which allows a larger one.'
+    return advice + "."
+
+
+def _diverged(objective: Objective, settings: GradientDescent, costs: list[float]) -> Exception:
+    return DivergenceError(
+        f"Gradient descent diverged: by epoch {len(costs) - 1} the cost went from {costs[0]:.4g} "
+        f"to {costs[-1]:.4g}, because a learning rate of {settings.learning_rate:g} overshoots the "
+        f"minimum. {advise_rate(objective, settings)}"
+    )

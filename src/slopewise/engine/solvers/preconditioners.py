@@ -1,0 +1,62 @@
+"""Cheap stand-ins for the inverse Hessian."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Objective
+from slopewise.engine.objective.sampling import draw
+from slopewise.engine.solvers.quasi_newton import Solve
+from slopewise.support.arrays import Array
+from slopewise.support.linalg import Factor
+from slopewise.support.threads import ordered_map
+
+_ROWS_PER_TERM = 8
+_TRUST_IN_DIAGONAL = 0.1
+_RESOLVED_IN_SINGLE = 1e-4  # a smaller pivot would be mostly float32 rounding
+
+
+def full(objective: Objective, params: Array) -> Solve:
+    return Factor(objective.hessian(params)).solve
+
+
+def diagonal(objective: Objective, params: Array) -> Solve:
+    bends, ridge = objective.hessian_diagonal(params), objective.parameter_ridge
+    # Where the ridge outweighs the data, trusting the data's diagonal only spreads the spectrum.
+    bends = np.where(ridge > 0, ridge + _TRUST_IN_DIAGONAL * (bends - ridge), bends)
+    inverse = 1 / np.maximum(bends, 1e-12 * bends.max(initial=0) + 1e-300)
+    return lambda gradient: objective.without_shift(objective.without_shift(gradient) * inverse)
+
+
+def by_class(objective: Objective, params: Array) -> Solve:
+    """One factor for each class, from rows drawn in proportion to that class's curvature."""
+    basis, loss, weight = objective.basis, objective.loss, objective.moments.weight
+    coef, rows = basis.coefficients(params), _ROWS_PER_TERM * basis.size
+
+    def with_curvatures(block: Block) -> Block:
+        return replace(block, target=(loss.curvature(block.scores(coef)) * block.weights).T)
+
+    bent = objective.source.map(with_curvatures, keep=True)
+    rates = rows / np.maximum(bent.reduce(lambda block: block.target.sum(axis=0)), 1e-300)
+
+    def factor(k: int) -> Factor:
+        def gram(block: Block, rough: bool) -> Array:
+            chances = block.target[:, k] * rates[k]
+            drawn = draw(block.weighted(chances), chances)
+            return drawn.rough_gram(drawn.weights) if rough else drawn.gram(drawn.weights)
+
+        for rough in (True, False) if basis.suits_float32 else (False,):
+            total = bent.total(partial(gram, rough=rough))
+            found = Factor(basis.pull_gram(total / (rates[k] * weight)) + objective.penalty_matrix)
+            if found.smallest_pivot > _RESOLVED_IN_SINGLE:
+                break
+        return found
+
+    return partial(_solve_by_class, objective, list(ordered_map(factor, range(loss.outputs))))
+
+
+def _solve_by_class(objective: Objective, factors: list[Factor], gradient: Array) -> Array:
+    lines = zip(factors, objective.without_shift(gradient), strict=True)
+    return objective.without_shift(np.stack([factor.solve(line) for factor, line in lines]))

@@ -1,0 +1,157 @@
+"""Lasso and elastic net: proximal Newton on a working set of columns.
+
+The optimality conditions of all columns are checked at the end. Along a path of strengths, the
+working set, its Hessian and the last answers are carried from one strength to the next.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.objective import Objective, Point
+from slopewise.engine.objective.sampling import sample, sample_size
+from slopewise.engine.objective.working_set import WorkingSet
+from slopewise.engine.solvers import lasso_step
+from slopewise.engine.solvers.solution import Solution
+from slopewise.families.losses import Squared
+from slopewise.support import progress
+from slopewise.support.arrays import Array
+
+_ROUNDS = 100
+_STEPS = 200
+_LARGEST_HESSIAN = 4096
+_COMPILED_FROM = 300  # parameters in the working set
+_FIRST_MEMBERS = 100
+_GAP = {True: 2e-9, False: 1e-18}  # for large data, and for small
+
+
+class ProximalNewton:
+    def __init__(self) -> None:
+        self._set: WorkingSet | None = None
+        self._hessian: Array = None
+        self._easy_up_to = 0  # the size at which the model was last seen to be well conditioned
+        self._last: Point | None = None
+        self._trail: list[tuple[float, Array]] = []  # the last strengths, with their answers
+
+    def solve(self, objective: Objective) -> Solution:
+        """Objectives passed to one solver may differ only in their penalty."""
+        thresholds = objective.thresholds
+        strength = float(np.log(thresholds.max()))
+        point = self._last or objective.at_start
+        if objective.penalty.has_ridge and isinstance(objective.loss, Squared):
+            self._hessian = None  # it holds the last strength's ridge, and costs no pass to renew
+        history, gap, solved = [_total(point, thresholds)], 0.0, False
+        for _ in range(_ROUNDS):
+            pull = np.abs(point.gradient).max(axis=0, initial=0)
+            outside = pull > thresholds * (1 + 1e-9)
+            if self._set is not None:
+                outside[self._set.members] = False
+            if self._set is None or outside.any():
+                self._regroup(objective, point.params, pull, int(outside.sum()))
+            elif solved:
+                break
+            assert self._set is not None
+            members, params = self._set.members, np.zeros_like(point.params)
+            narrow = self._set.part_of(objective)
+            start = point.params if solved else self._guess(strength, point.params)
+            inner, gap = self._minimise(narrow, start[:, members], history)
+            params[:, members], solved = inner.params, True
+            point = inner if len(members) == objective.basis.size else objective.evaluate(params)
+        else:
+            gap = np.inf
+        self._last, self._trail = point, [*self._trail[-1:], (strength, point.params)]
+        params = point.params.copy()
+        params[:, thresholds == 0] = objective.without_shift(params[:, thresholds == 0])
+        return Solution("proximal-newton", params, _total(point, thresholds), gap, history)
+
+    def _guess(self, strength: float, last: Array) -> Array:
+        """Carry the path on in a straight line, stopping at zero."""
+        if len(self._trail) < 2 or self._trail[0][0] == self._trail[1][0]:
+            return last
+        (earlier, before), (latest, _) = self._trail
+        guess = last + (last - before) * min((strength - latest) / (latest - earlier), 1.5)
+        return np.where(guess * last > 0, guess, 0)
+
+    def _regroup(self, objective: Objective, params: Array, pull: Array, wanted: int) -> None:
+        """Keep the columns in use, and add those nearest to coming in."""
+        thresholds = objective.thresholds
+        used = params.any(axis=0) | (thresholds == 0)
+        urgency = np.where(used, np.inf, pull / np.where(used, 1, thresholds))
+        size = int(used.sum())
+        size += max(_FIRST_MEMBERS, min(wanted, 3 * size), size // 3)
+        members = np.arange(len(urgency))
+        if 1.2 * size < len(urgency):
+            members = np.sort(np.argpartition(-urgency, size)[:size])
+        self._set = self._hessian = None  # free the old copy first
+        self._set = WorkingSet(objective, members)
+
+    def _minimise(
+        self, objective: Objective, start: Array, history: list[float]
+    ) -> tuple[Point, float]:
+        large = objective.source.shape.is_large or objective.size > _COMPILED_FROM
+        evaluate = objective.evaluate
+        if (
+            large
+            and isinstance(objective.loss, Squared)
+            and objective.basis.size <= _LARGEST_HESSIAN
+        ):
+            evaluate = objective.evaluate_quadratic
+        point, thresholds, gap = evaluate(start), objective.thresholds, np.inf
+        for _ in range(_STEPS):
+            progress.report("Fitting")
+            is_new = self._hessian is None or not large
+            target = self._step(objective, point, large, renew=is_new)
+            value, step = _total(point, thresholds), target - point.params
+            slope = float(np.vdot(point.gradient, step))
+            slope += float(np.sum((np.abs(target) - np.abs(point.params)) @ thresholds))
+            previous, gap = gap, objective.relative(-slope, value)
+            if gap <= _GAP[large] or 0.5 * previous < gap < 1e-13:
+                break
+            for halvings in range(30):
+                length = 0.5**halvings
+                trial = evaluate(target if halvings == 0 else point.params + length * step)
+                if _total(trial, thresholds) <= value + 1e-4 * length * slope + 1e-14 * abs(value):
+                    break
+            else:
+                if is_new:
+                    break
+                trial = point
+            if halvings or (gap > 0.3 * previous and not is_new) or gap > 1e-2:
+                self._hessian = None
+            point = trial
+            history.append(_total(point, thresholds))
+        return point, gap
+
+    def _step(self, objective: Objective, point: Point, large: bool, renew: bool) -> Array:
+        params, thresholds = point.params, objective.thresholds
+        separate = isinstance(objective.loss, Squared)  # each target has the same Hessian
+        if (objective.basis.size if separate else objective.size) > _LARGEST_HESSIAN:
+            diagonal = np.maximum(objective.hessian_diagonal(params), 1e-12)
+            times = partial(objective.hessian_times, params)
+            return lasso_step.by_products(times, diagonal, point.gradient, params, thresholds)
+        if renew:
+            self._renew(objective, params, separate)
+        lines = len(params) if separate else 1
+        thresholds = np.tile(thresholds, len(params) // lines)
+        pairs = zip(point.gradient.reshape(lines, -1), params.reshape(lines, -1), strict=True)
+        targets = [
+            lasso_step.by_coordinates(self._hessian, *pair, thresholds, large) for pair in pairs
+        ]
+        return np.reshape(targets, params.shape)
+
+    def _renew(self, objective: Objective, params: Array, separate: bool) -> None:
+        rows = None if separate else sample_size(objective)
+        steering, used = (
+            sample(objective, rows) if rows else objective,
+            params.any(axis=0) if separate else params,
+        )
+        size = int(np.count_nonzero(used))
+        easy = size < 1.15 * self._easy_up_to
+        hessian = steering.rough_hessian(params) if easy else steering.hessian(params)
+        if not easy and (easy := lasso_step.is_easy(hessian, used)):
+            self._easy_up_to = size
+        self._hessian = lasso_step.damped(hessian, easy)
+
+
+def _total(point: Point, thresholds: Array) -> float:
+    return point.value + float(np.sum(np.abs(point.params) @ thresholds))

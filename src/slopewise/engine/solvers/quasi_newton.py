@@ -1,0 +1,94 @@
+"""L-BFGS, starting from an approximate Hessian instead of from nothing."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.linalg.blas import daxpy
+
+from slopewise.engine.objective import Point
+from slopewise.engine.solvers.line_search import line_search
+from slopewise.engine.solvers.solution import Solution
+from slopewise.support import progress
+from slopewise.support.arrays import Array
+
+Solve = Callable[[Array], Array]
+_MEMORY = 20
+
+
+class Pair(NamedTuple):
+    moved: Array
+    turned: Array  # the change of the gradient
+    bend: float
+
+
+class Smooth(Protocol):
+    def evaluate(self, params: Array) -> Point: ...
+    def relative(self, decrease: float, value: float) -> float: ...
+
+
+def quasi_newton(
+    objective: Smooth,
+    start: Array,
+    curvature: Callable[[Array], Solve],
+    tolerance: float,
+    steps: int,
+) -> Solution:
+    """``curvature(params)`` solves with an approximate Hessian there.
+
+    It is renewed whenever progress slows, and before the gap is believed.
+    """
+    point = objective.evaluate(start)
+    history, gap = [point.value], np.inf
+    pairs: deque[Pair] = deque(maxlen=_MEMORY)
+    solve, renewed = curvature(point.params), 0
+
+    def gap_along(step: Array) -> float:
+        # Many steps betray curvature that the approximation overrates, by about their square.
+        caution = max(1, (len(history) / 10) ** 2)
+        return caution * objective.relative(
+            -0.5 * float(np.vdot(point.gradient, step)), point.value
+        )
+
+    for taken in range(steps):
+        progress.report("Fitting")
+        step = direction(point.gradient, pairs, solve)
+        previous, gap = gap, gap_along(step)
+        slow = gap > 0.1 * previous and taken >= 2 * renewed + 2
+        if (slow or gap <= tolerance) and taken > renewed:
+            solve, renewed = curvature(point.params), taken
+            step = direction(point.gradient, pairs, solve)
+            gap = max(gap_along(step), gap_along(-solve(point.gradient)))
+        if gap <= tolerance:
+            break
+        lower = line_search(objective.evaluate, point, step)
+        if lower is None:
+            break
+        remember(pairs, point, lower)
+        point = lower
+        history.append(point.value)
+    return Solution("quasi-newton", point.params, point.value, gap, history)
+
+
+def remember(pairs: deque[Pair], before: Point, after: Point) -> None:
+    moved, turned = after.params - before.params, after.gradient - before.gradient
+    if (bend := float(np.vdot(moved, turned))) > 0:
+        pairs.append(Pair(moved.ravel(), turned.ravel(), bend))
+
+
+def direction(gradient: Array, pairs: deque[Pair], solve: Solve, rescale: bool = False) -> Array:
+    """The two-loop recursion. ``rescale`` is for a ``solve`` of the wrong size."""
+    if not pairs:
+        return -solve(gradient)
+    step, shares = -gradient.ravel(), []
+    for moved, turned, bend in reversed(pairs):
+        shares.append(moved @ step / bend)
+        step = daxpy(turned, step, a=-shares[-1])
+    step = solve(step.reshape(gradient.shape)).ravel()
+    if rescale:
+        _, turned, bend = pairs[-1]
+        step *= bend / np.vdot(turned, solve(turned.reshape(gradient.shape)))
+    for (moved, turned, bend), share in zip(pairs, reversed(shares), strict=True):
+        step = daxpy(moved, step, a=share - turned @ step / bend)
+    return step.reshape(gradient.shape)

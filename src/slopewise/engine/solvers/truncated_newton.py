@@ -1,0 +1,67 @@
+"""Newton's method with conjugate gradients, for models whose Hessian is too large to form."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.objective import Objective
+from slopewise.engine.solvers.line_search import line_search
+from slopewise.engine.solvers.quasi_newton import Solve
+from slopewise.engine.solvers.solution import Solution
+from slopewise.support import progress
+from slopewise.support.arrays import Array
+
+_STEPS = 200
+_INNER_STEPS = 5000
+_TARGET = 1e-10
+
+
+def truncated_newton(
+    objective: Objective, start: Array, preconditioner: Callable[[Array], Solve]
+) -> Solution:
+    point = objective.evaluate(start)
+    history, gap = [point.value], 1.0
+    for _ in range(_STEPS):
+        if point.value < objective.separation_bound:
+            return Solution("truncated-newton", point.params, point.value, 1.0, history)
+        step, finished = _conjugate_gradients(
+            partial(objective.hessian_times, point.params),
+            preconditioner(point.params),
+            -point.gradient,
+            accuracy=min(max(gap**0.5, 0.01), 0.2),
+        )
+        gap = objective.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
+        lower = line_search(objective.evaluate, point, step) if gap > 0 else None
+        if lower is not None:
+            point = lower
+            history.append(point.value)
+        if not finished and gap <= _TARGET:
+            gap = np.inf  # an unfinished solve says nothing about the distance
+            break
+        if lower is None or gap <= _TARGET:
+            break
+    return Solution("truncated-newton", point.params, point.value, gap, history)
+
+
+def _conjugate_gradients(
+    times: Solve, precondition: Solve, right: Array, accuracy: float
+) -> tuple[Array, bool]:
+    """Solve until the residual has shrunk by ``accuracy``, and say whether it has."""
+    solution, residual = np.zeros_like(right), right
+    direction = precondition(residual)
+    size = first_size = float(np.vdot(residual, direction))
+    for _ in range(_INNER_STEPS):
+        if size <= accuracy**2 * first_size:
+            return solution, True
+        progress.report("Fitting")
+        product = times(direction)
+        bend = float(np.vdot(direction, product))
+        if bend <= 0:
+            break
+        solution = solution + size / bend * direction
+        residual = residual - size / bend * product
+        scaled = precondition(residual)
+        previous, size = size, float(np.vdot(residual, scaled))
+        direction = scaled + size / previous * direction
+    return solution, False

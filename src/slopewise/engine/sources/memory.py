@@ -1,0 +1,71 @@
+"""Blocks that are views of arrays in memory."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import numpy as np
+
+from slopewise.engine.blocks import Block, concatenate
+from slopewise.engine.sources.source import Shape, Source, Tally, gather
+from slopewise.support.threads import ordered_map
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class MemorySource(Source):
+    blocks: list[Block]
+    shape: Shape
+    tally: Tally = field(default_factory=Tally)
+
+    @classmethod
+    def of(cls, rows: Block, *, compiled: bool | None = None) -> "MemorySource":
+        """Split rows into blocks. Kernels are used for large data, unless ``compiled`` says
+        otherwise.
+        """
+        shape = Shape(len(rows), rows.slots, rows.entries)
+        if shape.is_compiled if compiled is None else compiled:
+            # Equal blocks, and an even number of them, keep the threads equally busy.
+            least = 4 if shape.is_large and 32 * shape.slots <= shape.entries else 2
+            blocks = max(-(-len(rows) // (shape.block_rows * rows.dense.BLOCK_FACTOR)), least)
+            size = max(-(-len(rows) // (blocks - blocks % 2)), 64)
+            return cls([block.compiled() for block in rows.runs(size)], shape)
+        if shape.is_tiny:
+            return cls([replace(rows, dense=replace(rows.dense, resident=True))], shape)
+        return cls(list(rows.runs(min(shape.block_rows, -(-len(rows) // 2)))), shape)
+
+    def each(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+        if len(self.blocks) == 1:
+            return iter([function(self.blocks[0])])
+        return ordered_map(function, self.blocks)
+
+    def map(self, change: Callable[[Block], Block], *, keep: bool = False) -> "MemorySource":
+        if not keep:
+            return MemorySource([change(block) for block in self.blocks], self.shape, self.tally)
+        blocks = list(self.each(change))
+        shape = Shape(
+            sum(map(len, blocks)), blocks[0].slots, sum(block.entries for block in blocks)
+        )
+        if 2 * shape.entries > self.shape.entries:
+            return MemorySource(blocks, shape, self.tally)
+        if len(blocks) > 2 and shape.rows < 2 * shape.block_rows:
+            # So little is left that handing many blocks to threads would cost more than the sums.
+            rows = concatenate(blocks).compiled() if self.shape.is_compiled else concatenate(blocks)
+            blocks = list(rows.runs(len(rows) if shape.is_tiny else (len(rows) + 1) // 2))
+        return MemorySource(blocks, shape)
+
+    def sample(self, pick: Callable[[Block], Block]) -> Source:
+        return MemorySource.of(gather(self, pick), compiled=self.shape.is_compiled)
+
+    def first(self, function: Callable[[Block], Result]) -> Result:
+        return function(self.blocks[0])
+
+    def _mixtures(self, shuffler: np.random.Generator) -> Iterator[list[Block]]:
+        parts = min(len(self.blocks), 64)
+        orders = [shuffler.permutation(len(block)) for block in self.blocks]
+        for part in range(parts):
+            yield [
+                block.take(order[part::parts])
+                for block, order in zip(self.blocks, orders, strict=True)
+            ]

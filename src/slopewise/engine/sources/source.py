@@ -1,0 +1,119 @@
+"""What every source offers."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from slopewise.engine.blocks import Block, concatenate
+
+Result = TypeVar("Result")
+
+_LARGE_FROM = 2_000_000  # entries
+_RESIDENT_UP_TO = 1 << 18
+_BLOCK_ENTRIES = 1 << 21
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The size of all the data. Choices depend on this alone, never on the machine."""
+
+    rows: int
+    slots: int
+    entries: int
+
+    COMPILED_FROM: ClassVar[int] = _LARGE_FROM  # below this, loading Numba costs more than it saves
+
+    @property
+    def is_large(self) -> bool:
+        return self.entries >= _LARGE_FROM
+
+    @property
+    def is_compiled(self) -> bool:
+        return self.entries >= self.COMPILED_FROM
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.entries <= _RESIDENT_UP_TO
+
+    @property
+    def block_rows(self) -> int:
+        rows = min(1 << 16, _BLOCK_ENTRIES * self.rows // max(self.entries, 1))
+        # Each block returns a gradient, which should be much smaller than the block.
+        enough = 8 * self.slots * self.rows // max(self.entries, 1)
+        return max(rows, enough, 64)
+
+
+@dataclass
+class Tally:
+    passes: int = 0
+
+
+def add(first: Any, second: Any) -> Any:
+    """Merge two results: tuples member by member, anything else with ``+``."""
+    if isinstance(first, tuple):
+        return tuple.__new__(type(first), map(add, first, second))
+    return first + second
+
+
+class Source(ABC):
+    shape: Shape
+    tally: Tally  # shared with the sources made by ``map``
+
+    is_remote = False  # whether rows should stay where they are, and every pass is a round trip
+    spare_bytes = math.inf  # for rows brought together in memory
+
+    @abstractmethod
+    def first(self, function: Callable[[Block], Result]) -> Result:
+        """``function`` of the first block."""
+
+    @cached_property
+    def has_offset(self) -> bool:
+        return self.first(lambda block: block.offset is not None)
+
+    @cached_property
+    def has_clusters(self) -> bool:
+        return self.first(lambda block: block.clusters is not None)
+
+    @abstractmethod
+    def each(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+        """``function`` of every block, in order."""
+
+    @abstractmethod
+    def map(self, change: Callable[[Block], Block], *, keep: bool = False) -> "Source":
+        """The same rows, with ``change`` applied to each block. ``keep`` marks a costly change."""
+
+    def total(self, function: Callable[[Block], Result]) -> Result:
+        """Add up ``function`` over the blocks in a fixed order, which fixes the rounding."""
+        merged: Result = reduce(add, self.each(function))
+        return merged
+
+    def reduce(self, function: Callable[[Block], Result]) -> Result:
+        """``total``, counted as a pass over the data."""
+        self.tally.passes += 1
+        return self.total(function)
+
+    @abstractmethod
+    def sample(self, pick: Callable[[Block], Block]) -> "Source":
+        """The few rows that ``pick`` keeps of each block, for quick passes."""
+
+    def stream(self, shuffler: np.random.Generator | None) -> Iterator[Block]:
+        """All rows, one block at a time, for mini-batches."""
+        self.tally.passes += 1
+        if shuffler is None:
+            return self.each(lambda block: block)
+        mixed = map(concatenate, self._mixtures(shuffler))
+        return (block.take(shuffler.permutation(len(block))) for block in mixed)
+
+    @abstractmethod
+    def _mixtures(self, shuffler: np.random.Generator) -> Iterator[list[Block]]:
+        """All rows, in lists that each come from all over the data."""
+
+
+def gather(source: Source, pick: Callable[[Block], Block]) -> Block:
+    """Bring the rows that ``pick`` keeps of each block together in memory."""
+    return concatenate(source.reduce(lambda block: [pick(block)]))

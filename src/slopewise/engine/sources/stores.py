@@ -1,0 +1,138 @@
+"""Items that are too many for one memory: on disk, or on a cluster."""
+
+import pickle
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.sources.memory import MemorySource
+from slopewise.engine.sources.source import Shape, Source, Tally, add, gather
+from slopewise.errors import InputError
+from slopewise.support.threads import ordered_map
+
+Result = TypeVar("Result")
+Change = Callable[[Any], Any]
+_MIXED_BLOCKS = 6
+
+
+def apply_all(changes: Sequence[Change], item: Any) -> Any:
+    return reduce(lambda value, change: change(value), changes, item)
+
+
+@dataclass(frozen=True, eq=False)
+class Store(ABC):
+    """``changes`` are applied to an item each time it is used."""
+
+    handles: Sequence[Any] = ()
+    changes: tuple[Change, ...] = ()
+    spare_bytes: float = float("inf")
+    is_remote = False
+
+    @abstractmethod
+    def filled(self, makers: Iterable[Callable[[], tuple[Any, Any]]]) -> tuple[Self, list[Any]]:
+        """Run each maker, keep the item that it returns, and hand back the summary beside it."""
+
+    @abstractmethod
+    def each(self, function: Callable[[Any], Result]) -> Iterator[Result]: ...
+
+    def total(self, function: Callable[[Any], Result]) -> Result:
+        merged: Result = reduce(add, self.each(function))
+        return merged
+
+    def map(self, change: Change, *, keep: bool = False) -> Self:
+        return replace(self, changes=(*self.changes, change))
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Run a function where the items are."""
+        return function(*arguments)
+
+    def bind(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """A maker for ``filled``."""
+        return partial(function, *arguments)
+
+    def only(self, numbers: Iterable[int]) -> Self:
+        return replace(self, handles=[self.handles[number] for number in numbers])
+
+    def first(self, function: Callable[[Any], Result]) -> Result:
+        return self.only([0]).total(function)
+
+
+@dataclass(frozen=True, eq=False)
+class DiskStore(Store):
+    """The folder must be private, as a fresh temporary one is: its files are unpickled."""
+
+    folder: Path = Path()
+    at_once: int = 2  # items in memory
+
+    def filled(self, makers: Iterable[Callable[[], tuple[Any, Any]]]) -> tuple[Self, list[Any]]:
+        def spill(numbered: tuple[int, Callable[[], tuple[Any, Any]]]) -> tuple[Path, Any]:
+            (item, summary), path = numbered[1](), self.folder / f"{numbered[0]}.block"
+            try:
+                with path.open("wb") as stream:
+                    pickle.dump(item, stream, protocol=5)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot keep temporary blocks in {self.folder.parent}: {error.strerror}. "
+                    "Free some "
+                    "space, or set TMPDIR to a folder on a larger disk."
+                ) from None
+            return path, summary
+
+        pairs = list(ordered_map(spill, enumerate(makers), self.at_once))
+        return replace(self, handles=[path for path, _ in pairs]), [summary for _, summary in pairs]
+
+    def each(self, function: Callable[[Any], Result]) -> Iterator[Result]:
+        return ordered_map(
+            partial(_from_disk, (*self.changes, function)), self.handles, self.at_once
+        )
+
+
+def _from_disk(changes: Sequence[Change], path: Path) -> Any:
+    with path.open("rb") as stream:
+        return apply_all(changes, pickle.load(stream))
+
+
+@dataclass(frozen=True, eq=False)
+class StoredSource(Source):
+    store: Store  # of blocks
+    shape: Shape
+    tally: Tally = field(default_factory=Tally)
+
+    def __post_init__(self) -> None:
+        vars(self).update(is_remote=self.store.is_remote, spare_bytes=self.store.spare_bytes)
+
+    def each(self, function: Callable[[Block], Result]) -> Iterator[Result]:
+        return self.store.each(function)
+
+    def total(self, function: Callable[[Block], Result]) -> Result:
+        return self.store.total(function)
+
+    def first(self, function: Callable[[Block], Result]) -> Result:
+        return self.store.first(function)
+
+    def map(self, change: Callable[[Block], Block], *, keep: bool = False) -> "StoredSource":
+        store, shape = self.store.map(change, keep=keep), self.shape
+        if keep and (slots := store.first(lambda block: block.slots)) < shape.slots:
+            shape = Shape(shape.rows, slots, shape.entries * slots // shape.slots)
+        return StoredSource(store, shape, self.tally)
+
+    def sample(self, pick: Callable[[Block], Block]) -> Source:
+        if self.is_remote:  # the rows stay on their workers
+            return StoredSource(self.store.map(pick, keep=True), self.shape)
+        return MemorySource.of(gather(self, pick), compiled=self.shape.is_compiled)
+
+    def _mixtures(self, shuffler: np.random.Generator) -> Iterator[list[Block]]:
+        """A few blocks at a time, one from each stretch of the data."""
+        stretches = [
+            shuffler.permutation(part)
+            for part in np.array_split(range(len(self.store.handles)), _MIXED_BLOCKS)
+        ]
+        for turn in range(len(stretches[0])):
+            numbers = [int(stretch[turn]) for stretch in stretches if turn < len(stretch)]
+            yield list(self.store.only(numbers).each(lambda block: block))

@@ -1,0 +1,1 @@
+"""The kinds of model. A family owns its mathematics."""

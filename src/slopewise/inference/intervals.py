@@ -1,0 +1,66 @@
+"""Intervals for each row's prediction."""
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.errors import InputError
+from slopewise.inference.distributions import critical
+from slopewise.model.scoring.batch import Batch
+from slopewise.support.arrays import Array
+from slopewise.support.checks import check_choice, check_number
+
+_TILE_CELLS = 1 << 19
+
+
+def intervals(batch: Batch, kind: str, level: float | None) -> Array:
+    """Lower and upper bounds, by rows, and for a classifier by classes."""
+    model, target, statistics = batch.model, batch.model.target, batch.model.record.statistics
+    check_choice("The kind of interval", kind, ("confidence", "prediction"))
+    if statistics is None or statistics.covariance_root is None or model.record.status.get("held"):
+        raise InputError(
+            "This model has no intervals. They need an exact fit of one target with standard "
+            "errors, at "
+            "most 600 parameters, and neither a penalty nor separated classes."
+        )
+    if kind == "prediction" and target.classifies:
+        raise InputError(
+            "Prediction intervals are for linear models; ask for a confidence interval."
+        )
+    level = statistics.level if level is None else level
+    check_number("level", level, above=0, below=1)
+    root = statistics.covariance_root
+    if target.kind == "softmax":
+        root = np.pad(root, [(0, 0), (1, 0), (0, 0)])
+    slots = model.slot_coefficients(batch.encoder, root[..., 0], root[..., 1:])
+    flat, reach = slots.reshape(-1, slots.shape[-1]), critical(level, statistics.df)
+    noise = (statistics.figures["sigma"] or 0) ** 2 if kind == "prediction" else 0
+
+    def bounds(block: Block) -> Array:
+        scores = batch.scorer.scores(block)
+        spread = (
+            block.centred(batch.scorer.centre).times(flat).reshape(*slots.shape[:2], len(block))
+        )
+        if target.kind == "softmax":
+            scores, spread = _against_rest(scores, spread)
+        half = reach * np.sqrt((spread**2).sum(axis=0) + noise)
+        ends = np.stack([scores - half, scores + half])
+        if target.kind == "logistic":
+            ends = np.concatenate([-ends[::-1], ends], axis=1)[:, target.order]
+        return 0.5 + 0.5 * np.tanh(ends / 2) if target.classifies else ends
+
+    batch.check()
+    ends = batch.each(bounds, max(16, _TILE_CELLS // len(flat))).transpose(0, 2, 1)
+    return ends if target.classifies else ends[..., 0]
+
+
+def _against_rest(scores: Array, spread: Array) -> tuple[Array, Array]:
+    """Each class's log-odds against all others, and by the delta method its root of variance."""
+    odds, spreads = np.empty_like(scores), np.empty_like(spread)
+    for k in range(len(scores)):
+        others = np.arange(len(scores)) != k
+        rest = np.logaddexp.reduce(scores[others], axis=0)
+        odds[k] = scores[k] - rest
+        spreads[:, k] = spread[:, k] - (spread[:, others] * np.exp(scores[others] - rest)).sum(
+            axis=1
+        )
+    return odds, spreads

@@ -1,0 +1,111 @@
+"""The quality of a classifier."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.families.target import Target
+from slopewise.inference.metrics.ranking import Ranking, Scores
+from slopewise.model.model import Scorer
+from slopewise.support.arrays import Array
+
+_BINS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class ClassSums:
+    """Classes are in the order of their codes."""
+
+    rows: int
+    total_loss: float
+    brier: float
+    confusion: Array  # actual by predicted
+    calibration: Array  # for each bin: weight, predicted and observed
+    scores: Scores
+
+    @classmethod
+    def of(cls, scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "ClassSums":
+        loss, weights, codes = scorer.target.loss, block.weights, block.target
+        classes, predicted = len(scorer.target.classes), scorer.decide(scores)
+        actual, means = loss.expand(codes), loss.mean(scores)
+        if scorer.target.kind == "logistic":
+            stated, happened, log_odds = means[0], actual[0], scores
+        else:  # how often the likeliest class is right
+            stated, happened = means.max(axis=0), predicted == codes
+            log_odds = np.log(means + 1e-300) - np.log(1 - means + 1e-300)
+        bins = np.minimum((stated * _BINS).astype(np.intp), _BINS - 1)
+        return cls(
+            len(block),
+            float(loss.values(scores, actual) @ weights),
+            float(((means - actual) ** 2).sum(axis=0) @ weights),
+            np.bincount(codes * classes + predicted, weights, classes**2).reshape(classes, classes),
+            np.array([np.bincount(bins, weights * x, _BINS) for x in (1, stated, happened)]),
+            Scores.of(log_odds, actual > 0, weights, all_rows),
+        )
+
+    def __add__(self, other: "ClassSums") -> "ClassSums":
+        return ClassSums(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+
+    @cached_property
+    def weight(self) -> float:
+        return float(self.confusion.sum())
+
+    @property
+    def loss(self) -> float:
+        return self.total_loss / self.weight
+
+    @cached_property
+    def entropy(self) -> float:
+        """The log loss of always giving the classes' shares."""
+        shares = self.confusion.sum(axis=1) / self.weight
+        return float(-shares @ np.log(np.where(shares > 0, shares, 1))) + 0.0
+
+    @property
+    def skill(self) -> float | None:
+        return 1 - self.loss / self.entropy if self.entropy else None
+
+    def rankings(self, target: Target) -> list[Ranking]:
+        """Of the positive class, or of each class against the rest."""
+        return [self.scores.ranking(line) for line in range(target.loss.outputs)]
+
+    def figures(self, target: Target) -> dict[str, Any]:
+        confusion = self.confusion[target.order, target.order]
+        right, actual, predicted = (
+            confusion.diagonal(),
+            confusion.sum(axis=1),
+            confusion.sum(axis=0),
+        )
+        areas = [area for ranking in self.rankings(target) if (area := ranking.auc) is not None]
+        whole = self.weight < 2**53 and (confusion == confusion.round()).all()
+        return {
+            "rows": self.rows,
+            "accuracy": float(right.sum() / self.weight),
+            "log_loss": self.loss,
+            "auc": sum(areas) / len(areas) if areas else None,
+            "brier": self.brier / self.weight,
+            "calibration_error": float(
+                np.abs(self.calibration[1] - self.calibration[2]).sum() / self.weight
+            ),
+            "baseline": {"accuracy": float(actual.max() / self.weight), "log_loss": self.entropy},
+            "per_class": [
+                {
+                    "class": label,
+                    "precision": hit / said if said else None,
+                    "recall": hit / were if were else None,
+                    "f1": 2 * hit / (said + were) if said + were else None,
+                    "support": int(were) if whole else were,
+                }
+                for label, hit, were, said in zip(
+                    target.classes, right.tolist(), actual.tolist(), predicted.tolist(), strict=True
+                )
+            ],
+            "confusion": (confusion.astype(np.int64) if whole else confusion).tolist(),
+            "calibration": [
+                {"weight": weight, "predicted": stated / weight, "observed": happened / weight}
+                for weight, stated, happened in self.calibration.T.tolist()
+                if weight
+            ],
+        }

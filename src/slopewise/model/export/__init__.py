@@ -1,0 +1,22 @@
+"""The whole model, encoding included, in forms that run without slopewise."""
+
+from typing import Any
+
+from slopewise.errors import InputError
+from slopewise.model import Model
+from slopewise.support.checks import check_choice
+
+
+def export(model: Model, to: str, **sql_options: Any) -> bytes:
+    check_choice("The format", to, ("onnx", "sql"))
+    if to == "sql":
+        from slopewise.model.export.sql import to_sql
+
+        return to_sql(model, **sql_options).encode()
+    if sql_options:
+        raise InputError(f"{next(iter(sql_options))} only applies to SQL.")
+    try:
+        from slopewise.model.export.onnx import to_onnx
+    except ModuleNotFoundError:
+        raise InputError("ONNX export needs the onnx package: pip install onnx") from None
+    return to_onnx(model)

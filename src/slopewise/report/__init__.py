@@ -1,5 +1,0 @@
-"""One self-contained HTML page about a model."""
-
-from slopewise.report.page import render
-
-__all__ = ["render"]

@@ -1,0 +1,73 @@
+"""Colours, labels, and fonts for users' text."""
+
+from functools import cache
+from typing import Any
+
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.text import Text
+
+from slopewise.reporting.sections import printable
+
+BLUE, ORANGE, GREY = "#0b6bb0", "#d55e00", "#8a8f98"
+# Told apart with any colour vision (Okabe and Ito).
+PALETTE = [BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#8c6d31"]
+FONT_ADVICE = (
+    "No installed font has some of the characters in this figure. For Korean, Chinese or Japanese, "
+    "install Noto Sans CJK (Debian: fonts-noto-cjk) or NanumGothic (fonts-nanum), then delete "
+    "Matplotlib's font cache."
+)
+_LIKELY_FONTS = ("Noto Sans CJK", "NanumGothic", "Malgun", "Apple SD Gothic", "AppleGothic")
+
+
+def label(text: object, most: int = 28) -> str:
+    """Short, and never taken for a formula."""
+    plain = printable(text)
+    plain = plain if len(plain) <= most else f"{plain[: most // 2]}\u2026{plain[1 - most // 2 :]}"
+    return plain.replace("$", r"\$")
+
+
+def finish(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
+    ax.set_title(title, loc="left", fontsize="medium", fontweight="bold")
+    ax.set(xlabel=x, ylabel=y)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def legend(ax: Axes, lines: list[Any], names: list[str], **options: Any) -> None:
+    ax.legend(
+        lines,
+        [label(name, 22) for name in names],
+        fontsize="small",
+        framealpha=0.8,
+        edgecolor="none",
+        **options,
+    )
+
+
+@cache
+def _characters(path: str) -> frozenset[int]:
+    try:
+        return frozenset(font_manager.get_font(path).get_charmap())
+    except (OSError, RuntimeError):
+        return frozenset()
+
+
+def fit_fonts(ax: Axes) -> bool:
+    """Add a fallback font to the texts that need one. False if none that is installed will do."""
+    texts = [
+        text
+        for text in ax.findobj(Text)
+        if isinstance(text, Text) and not text.get_text().isascii()
+    ]
+    wanted = {ord(letter) for text in texts for letter in text.get_text() if not letter.isspace()}
+    wanted -= _characters(str(font_manager.findfont(font_manager.FontProperties())))
+    if not wanted:
+        return True
+    fonts = [font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name]
+    fonts.sort(key=lambda font: (not font.name.startswith(_LIKELY_FONTS), font.name))
+    found = next((font.name for font in fonts if wanted <= _characters(font.fname)), None)
+    for text in texts if found else []:
+        text.set_fontweight("normal")  # few such fonts have a bold face
+        text.set_fontfamily([*text.get_fontfamily(), str(found)])
+    return found is not None

@@ -1,0 +1,75 @@
+"""How good the model is and what to worry about, in plain words."""
+
+from typing import Any
+
+from slopewise.model import Model
+from slopewise.reporting.sections import figure
+from slopewise.support.notes import Note, count
+
+# Most serious first. Other notes only say what was done.
+_WORRIES = [
+    "leak",
+    "convergence",
+    "no_skill",
+    "overfit",
+    "separation",
+    "bad_rows",
+    "unseen",
+    "folds",
+    "rare_class",
+    "similar_levels",
+    "weak_ridge",
+    "few_events",
+    "clusters",
+    "redundant",
+    "collinearity",
+    "inference",
+]
+
+
+def sort_notes(notes: list[Note]) -> tuple[list[Note], list[Note]]:
+    """The worries, and the rest."""
+    worries = sorted(
+        (n for n in notes if n.kind in _WORRIES), key=lambda note: _WORRIES.index(note.kind)
+    )
+    return worries, [note for note in notes if note.kind not in _WORRIES]
+
+
+def sentence(model: Model, figures: dict[str, Any], where: str) -> str:
+    start, baseline = f"On {count(figures['rows'], where + ' row')}", figures["baseline"]
+    if model.target.classifies:
+        ahead = figures["accuracy"] > baseline["accuracy"]
+        return (
+            f"{start} it picks the right class {figures['accuracy']:.1%} of the time. Always "
+            "picking the "
+            f"commonest class would be right {baseline['accuracy']:.1%} of the time"
+            f"{'' if ahead else ', so its yes-or-no answers add nothing as they stand'}."
+        )
+    explained = (
+        f" It explains {figures['r2']:.1%} of the variation." if (figures["r2"] or 0) > 0 else ""
+    )
+    return (
+        f"{start} its predictions are off by about {figure(figures['rmse'], 3)} (root mean "
+        "square). Always "
+        f"predicting the average would be off by {figure(baseline['rmse'], 3)}.{explained}"
+    )
+
+
+def tiles(model: Model, figures: dict[str, Any]) -> list[tuple[str, str, str]]:
+    """The headline figures: name, value and what it compares with."""
+    baseline = figures["baseline"]
+    if model.target.classifies:
+        return [
+            ("Accuracy", f"{figures['accuracy']:.1%}", f"baseline {baseline['accuracy']:.1%}"),
+            ("AUC", "n/a" if figures["auc"] is None else f"{figures['auc']:.3f}", "guessing 0.5"),
+            (
+                "Log loss",
+                figure(figures["log_loss"], 3),
+                f"baseline {figure(baseline['log_loss'], 3)}",
+            ),
+        ]
+    return [
+        ("R\u00b2", "n/a" if figures["r2"] is None else f"{figures['r2']:.3f}", "baseline 0"),
+        ("RMSE", figure(figures["rmse"], 3), f"baseline {figure(baseline['rmse'], 3)}"),
+        ("MAE", figure(figures["mae"], 3), "mean absolute error"),
+    ]

@@ -1,0 +1,61 @@
+"""Quality figures as tables."""
+
+from typing import Any
+
+from slopewise.reporting.sections import Section, figure
+
+Figures = dict[str, Any]
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "log_loss": "log loss",
+    "auc": "AUC",
+    "brier": "Brier score",
+    "calibration_error": "calibration error",
+    "r2": "R2",
+    "rmse": "RMSE",
+    "mae": "MAE",
+}
+_MOST_CLASSES = 30
+_WIDEST_CONFUSION = 12
+
+
+def overview(columns: dict[str, Figures]) -> Section:
+    """The baseline, of the last column's rows, always predicts the mean or the classes' shares."""
+    last = list(columns.values())[-1]
+    shown = [*columns.values(), last["baseline"]]
+    rows = [
+        [name, *(figure(one.get(key)) for one in shown)]
+        for key, name in METRIC_NAMES.items()
+        if key in last
+    ]
+    return Section("Quality", ["", *columns, "baseline"], rows)
+
+
+def by_class(figures: Figures, where: str) -> list[Section]:
+    if "per_class" not in figures:
+        return []
+    classes = figures["per_class"]
+    header = ["class", "precision", "recall", "F1", "rows"]
+    rows = [
+        [
+            str(one["class"]),
+            *(figure(one[key], 3) for key in ("precision", "recall", "f1")),
+            figure(one["support"]),
+        ]
+        for one in classes
+    ]
+    if len(classes) > _MOST_CLASSES:
+        worst = sorted(range(len(classes)), key=lambda at: classes[at]["f1"] or 0)[:_MOST_CLASSES]
+        line = f"These are the {_MOST_CLASSES} hardest of {len(classes)} classes."
+        return [Section(f"Classes, {where}", header, [rows[at] for at in sorted(worst)], [line])]
+    sections = [Section(f"Classes, {where}", header, rows)]
+    if len(classes) <= _WIDEST_CONFUSION:
+        labels = [str(one["class"]) for one in classes]
+        counts = [
+            [label, *map(figure, line)]
+            for label, line in zip(labels, figures["confusion"], strict=True)
+        ]
+        sections.append(
+            Section(f"Confusion matrix, {where}", ["actual \\ predicted", *labels], counts)
+        )
+    return sections

@@ -1,6 +1,0 @@
-"""Where blocks live. A source does one thing: apply a function to each block, and merge."""
-
-from slopewise.sources.memory import MemorySource
-from slopewise.sources.source import Shape, Source, gather
-
-__all__ = ["MemorySource", "Shape", "Source", "gather"]

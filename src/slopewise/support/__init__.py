@@ -1,0 +1,1 @@
+"""What every layer uses: checks, limits, notes, threads, files and small matrices."""

@@ -1,1 +1,0 @@
-"""From a file or dataframe to a table of cells, to typed columns, to blocks."""

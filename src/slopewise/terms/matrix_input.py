@@ -1,0 +1,47 @@
+"""Check an ``X`` that has no column names."""
+
+from typing import Any
+
+import numpy as np
+
+from slopewise.errors import InputError
+from slopewise.support.devices import detached, is_foreign
+from slopewise.support.inputs import is_sparse, to_numbers
+from slopewise.support.notes import count
+
+
+def to_matrix(data: Any) -> Any:
+    """``X`` as a two-dimensional array, on its own device, or a CSR matrix. Its values are checked
+    later.
+    """
+    matrix = detached(data) if is_sparse(data) or is_foreign(data) else to_numbers(data, "X")
+    if is_foreign(data) and "complex" in str(matrix.dtype):
+        raise InputError("Complex data not supported: X must hold real numbers.")
+    if matrix.ndim != 2:
+        raise InputError(
+            f"X must be rows by columns, but it has {count(matrix.ndim, 'dimension')}. Reshape "
+            "your "
+            "data: X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
+        )
+    if not is_sparse(matrix):
+        return matrix
+    matrix = matrix.tocsr()
+    to_numbers(matrix.data, "X")
+    if matrix.dtype not in (np.float32, np.float64):
+        matrix = matrix.astype(np.float64)
+    if not matrix.has_canonical_format and _has_repeats(matrix):
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _has_repeats(matrix: Any) -> bool:
+    """Whether a row lists a column twice. Unsorted columns alone do no harm."""
+    seen = np.empty(matrix.shape[1], dtype=np.intp)
+    if matrix.nnz > 1 << 21:
+        from slopewise.engine.kernels.scattered import has_repeats
+
+        return has_repeats(matrix.indptr, matrix.indices, seen)
+    summed = matrix.copy()
+    summed.sum_duplicates()
+    return bool(summed.nnz != matrix.nnz)
