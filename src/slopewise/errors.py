@@ -8,6 +8,11 @@ class SlopewiseError(Exception):
 class InputError(SlopewiseError, ValueError):
     """The data or an option cannot be used. The message gives the cause and the cure."""
 
+    def __init__(self, message: str, *, column: str | None = None, place: str | None = None):
+        super().__init__(message)
+        self.column = column
+        self.place = place  # such as "line 12"
+
 
 class InputTypeError(InputError, TypeError):
     """The data is of a type that cannot be read as numbers."""

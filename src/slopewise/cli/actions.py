@@ -13,6 +13,7 @@ from slopewise.data.chunks import damage_note
 from slopewise.data.plan import resolve_all
 from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
+from slopewise.data.reading.table import Damage
 from slopewise.data.remarks import reading_note
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError
@@ -198,7 +199,7 @@ def predict(
         atomic_writes.check_output(output, inputs)
     if level is not None and not interval:
         raise InputError("--level only applies to intervals. Add --interval.")
-    first, rows, surprises, damage = None, 0, Surprises(), list[str]()
+    first, rows, surprises, damage = None, 0, Surprises(), list[Damage]()
 
     def predicted() -> Iterator[Any]:
         nonlocal first, rows, surprises

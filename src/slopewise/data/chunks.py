@@ -1,7 +1,6 @@
 """A run of typed rows that are ready to train on, and the account of those that were not."""
 
 import hashlib
-import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,6 +11,7 @@ import numpy as np
 from slopewise.data.dataset import AnyEncoder, RowKeys
 from slopewise.data.plan import Plan
 from slopewise.data.reading.columns import Column, Numbers
+from slopewise.data.reading.table import Damage
 from slopewise.data.reading.typist import Typist
 from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
@@ -88,7 +88,7 @@ class Account:
 
     rows: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
-    damage: list[str] = field(default_factory=list)
+    damage: list[Damage] = field(default_factory=list)
 
     def __add__(self, other: "Account") -> "Account":
         damage = (self.damage + other.damage)[:_MOST_LINES]
@@ -109,13 +109,14 @@ class Account:
         return notes
 
 
-def damage_note(reasons: list[str], rows: int, action: str) -> Note:
+def damage_note(damage: list[Damage], rows: int, action: str) -> Note:
     """The first few in full, and the places of the others."""
-    places = [re.sub(r"(, column | has ).*", "", why, flags=re.S) for why in reasons[3:_MOST_LINES]]
+    places = [one.place for one in damage[3:_MOST_LINES]]
     if rows > 3 + len(places):
         places.append(f"{rows - 3 - len(places):,} more")
     also = f" Also: {listing(places, _MOST_LINES)}." if places else ""
-    return Note("bad_rows", f"{action} {count(rows, 'damaged row')}. {' '.join(reasons[:3])}{also}")
+    reasons = " ".join(one.reason for one in damage[:3])
+    return Note("bad_rows", f"{action} {count(rows, 'damaged row')}. {reasons}{also}", rows=rows)
 
 
 def read_weights(typist: Typist, name: str | None) -> Array:

@@ -13,15 +13,20 @@ _WARNINGS = {
     "leak": SlopewiseWarning,
     "unseen": SlopewiseWarning,
     "bad_rows": SlopewiseWarning,
+    "out_of_range": SlopewiseWarning,
+    "missing_code": SlopewiseWarning,
+    "notation": SlopewiseWarning,
 }
 
 
 @dataclass(frozen=True)
 class Note:
-    """One remark. Programs test ``kind``; people read ``message``."""
+    """One remark. People read ``message``; programs read the rest."""
 
     kind: str
     message: str
+    columns: tuple[str, ...] = ()  # the columns, or terms, that it is about
+    rows: int | None = None  # how many it concerns
 
     def __str__(self) -> str:
         return self.message

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from slopewise.data.reading.cells import is_blank, is_figure, is_total, is_word
 from slopewise.data.reading.layout import Layout
-from slopewise.data.reading.table import Table, clean_name, distinct_names, generated_names
+from slopewise.data.reading.table import Damage, Table, clean_name, distinct_names, generated_names
 from slopewise.support.arrays import Array
 from slopewise.support.notes import count, quote
 
@@ -24,7 +24,7 @@ class Grid:
 
     columns: list[Any]
     place: Callable[[int], str]
-    damaged: dict[int, str] = field(default_factory=dict)
+    damaged: dict[int, Damage] = field(default_factory=dict)
     footers: list[str] = field(default_factory=list)  # already taken off the end
 
     def __len__(self) -> int:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from slopewise.data.reading.grid import all_blank
-from slopewise.data.reading.table import Table
+from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
 from slopewise.support.notes import listing, quote
 
@@ -25,7 +25,13 @@ def from_file(read: Callable[[], Result], file: str | None) -> Result:
     except InputError as error:
         raise type(error)(f"{file}: {error}") from None
     if isinstance(found, Table):
-        place, damaged = found.place, {row: f"{file}: {why}" for row, why in found.damaged.items()}
+        place, damaged = (
+            found.place,
+            {
+                row: Damage(f"{at} of {file}", f"{file}: {why}")
+                for row, (at, why) in found.damaged.items()
+            },
+        )
         found = replace(
             found, place=lambda row: f"{place(row)} of {file}", damaged=damaged, file=file
         )

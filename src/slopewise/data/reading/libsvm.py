@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slopewise.data.reading.table import Table
+from slopewise.data.reading.table import Damage, Table
 from slopewise.data.reading.text import lines_of
 from slopewise.errors import InputError
 from slopewise.support import limits
@@ -45,9 +45,10 @@ def read_libsvm(data: bytes, skip_bad_rows: bool) -> Table:
         number, text = numbered[row]
         words = text.split()
         fault = next((word for word in words[1:] if not re.fullmatch(_ENTRY, word)), words[0])
-        damaged[row] = f"Line {number} has {quote(fault)} where LIBSVM has a label or index:value."
+        reason = f"Line {number} has {quote(fault)} where LIBSVM has a label or index:value."
+        damaged[row] = Damage(f"line {number}", reason)
         if not skip_bad_rows:
-            raise InputError(f"{damaged[row]} Mend it, or pass --skip-bad-rows.")
+            raise InputError(f"{reason} Mend it, or pass --skip-bad-rows.")
     words = pc.utf8_split_whitespace(pc.if_else(sound, lines, "nan"))
     rows, flat = np.asarray(pc.list_parent_indices(words)), words.flatten()
     is_entry = np.asarray(pc.match_substring(flat, ":"))

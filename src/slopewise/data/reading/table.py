@@ -3,10 +3,17 @@
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from slopewise.support import limits
 from slopewise.support.notes import unknown
+
+
+class Damage(NamedTuple):
+    """Why a row cannot be used."""
+
+    place: str  # such as "line 12"
+    reason: str  # a whole sentence, which names the place too
 
 
 def row_place(row: int) -> str:
@@ -20,7 +27,7 @@ class Table:
     has_header: bool = True
     place: Callable[[int], str] = row_place  # where a row is, for messages
     assumed: tuple[str, ...] = ()  # what reading took for granted, in a few words each
-    damaged: dict[int, str] = field(default_factory=dict)  # rows left blank, with the reason
+    damaged: dict[int, Damage] = field(default_factory=dict)  # rows left blank
     unnamed: frozenset[str] = frozenset()  # columns whose header cell was empty
     separator: str | None = None
     file: str | None = None  # where there are several

@@ -19,7 +19,7 @@ from slopewise.data.reading.grid import WHOLE, Grid, Piece, is_remark, to_table
 from slopewise.data.reading.layout import HEAD_ROWS, Layout, Record, find_layout
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.strings import contains_byte
-from slopewise.data.reading.table import Table
+from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.notes import count, quote
@@ -116,7 +116,7 @@ def parse(
 
     lines = cache(lambda: [record.line for record in records()])
     columns = None if keep_gaps and layout.width == 1 else _parse_regular(data, stop, form)
-    damaged: dict[int, str] = {}
+    damaged: dict[int, Damage] = {}
     if columns is None:
         columns = _walk(records(), layout, damaged, options.skip_bad_rows)
     grid = Grid(columns, _placer(lines), damaged, footers)
@@ -196,7 +196,9 @@ def _any_match(cells: Any, pattern: str) -> bool:
     return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
 
 
-def _walk(rows: Iterator[Record], layout: Layout, damaged: dict[int, str], skip: bool) -> list[Any]:
+def _walk(
+    rows: Iterator[Record], layout: Layout, damaged: dict[int, Damage], skip: bool
+) -> list[Any]:
     width, needed = layout.width, layout.needed
     chunks: list[list[Any]] = [[] for _ in range(width)]
     numbered = enumerate(rows)
@@ -206,9 +208,11 @@ def _walk(rows: Iterator[Record], layout: Layout, damaged: dict[int, str], skip:
             cells = row.cells
             if len(cells) != width:
                 if row.reach and (len(cells) < needed or row.reach > needed):
-                    damaged[number] = _describe_ragged(row, layout)
+                    damaged[number] = Damage(f"line {row.line}", _describe_ragged(row, layout))
                     if not skip:
-                        raise InputError(f"{damaged[number]} Mend it, or pass --skip-bad-rows.")
+                        raise InputError(
+                            f"{damaged[number].reason} Mend it, or pass --skip-bad-rows."
+                        )
                     cells = []
                 cells = cells[:width] + [""] * (width - len(cells))
             regular.append(cells)

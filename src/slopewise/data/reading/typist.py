@@ -15,7 +15,7 @@ from slopewise.data.reading.columns import Column, Labels, Numbers, to_labels
 from slopewise.data.reading.numbers import Reading, Readings, read_numbers
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.strings import distinct, is_among, spread
-from slopewise.data.reading.table import Table
+from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import AmbiguityError, InputError
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -279,7 +279,8 @@ class Typist:
                 f"{options} or --skip-bad-rows."
             )
         for row in rows.tolist():
-            self.damaged.setdefault(row, f"{self.cell(name, row)} is not {expected}.")
+            reason = f"{self.cell(name, row)} is not {expected}."
+            self.damaged.setdefault(row, Damage(self.table.place(row), reason))
 
 
 def _is_numeric(kind: Any) -> bool:

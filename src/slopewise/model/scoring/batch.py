@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.data.dataset import AnyEncoder
+from slopewise.data.reading.table import Damage
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources import MemorySource
 from slopewise.errors import InputError
@@ -65,7 +66,7 @@ class Batch:
     encoder: AnyEncoder  # the model's, or its variant for this kind of input
     block: Block
     surprises: Surprises = field(default_factory=Surprises)
-    damaged: dict[int, str] = field(default_factory=dict)  # rows that get no prediction
+    damaged: dict[int, Damage] = field(default_factory=dict)  # rows that get no prediction
 
     @cached_property
     def scorer(self) -> Scorer:
