@@ -15,10 +15,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from support import PENGUINS
 
 import slopewise as sw
-from slopewise.data.reading.columns import Labels
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.read import read_bytes
 from slopewise.data.reading.typist import Typist
+from slopewise.terms.columns import Labels
 
 
 def read(content, **options):

@@ -10,7 +10,6 @@ import numpy as np
 
 from slopewise.data.dataset import AnyEncoder, RowKeys
 from slopewise.data.plan import Plan
-from slopewise.data.reading.columns import Column, Numbers
 from slopewise.data.reading.table import Damage
 from slopewise.data.reading.typist import Typist
 from slopewise.engine.blocks import Block
@@ -18,6 +17,7 @@ from slopewise.errors import InputError
 from slopewise.support.arrays import Array
 from slopewise.support.labels import key_of
 from slopewise.support.notes import Note, count, listing, quote
+from slopewise.terms.columns import Column, Numbers
 from slopewise.terms.features import Survey
 from slopewise.terms.table import TableEncoder
 

@@ -11,7 +11,6 @@ import numpy as np
 from slopewise.data.chunks import Account, Chunk, hashed
 from slopewise.data.dataset import Opened
 from slopewise.data.options import TableOptions
-from slopewise.data.reading.columns import Column, Labels, Numbers
 from slopewise.data.reading.frames import from_frame
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.table import Table
@@ -23,6 +22,7 @@ from slopewise.engine.sources.cluster import ClusterStore
 from slopewise.errors import InputError
 from slopewise.families.target import Label
 from slopewise.support.inputs import is_dask, to_numbers, to_offset, to_weights
+from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.matrix import MatrixEncoder
 
 _ROLES = {

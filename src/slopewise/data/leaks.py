@@ -3,10 +3,10 @@
 import numpy as np
 
 from slopewise.data.chunks import Chunk
-from slopewise.data.reading.columns import Column, Numbers
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, listing
+from slopewise.terms.columns import Column, Numbers
 
 _LEAST_ROWS, _MOST_ROWS = 20, 3000
 _UNEXPLAINED = {"linear": 1e-3, "classes": 1e-2}  # of the variance; of the errors of a guess

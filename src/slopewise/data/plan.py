@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.data.options import Names, TableOptions, to_names
-from slopewise.data.reading.columns import Column, Labels, Numbers
+from slopewise.data.reading.notation import Notation
 from slopewise.data.reading.table import Table
 from slopewise.data.reading.typist import Typist, Unusable
 from slopewise.errors import InputError
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, listing, quote
+from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.features import Feature
 from slopewise.terms.products import Product, distinct_products, parse_product, polynomial
 
@@ -180,7 +181,7 @@ def make_plan(
         if name not in columns or (power > 1 and isinstance(columns[name], Labels)):
             raise InputError(f"Column {quote(name)} has no numbers, so it cannot be in that term.")
     features = tuple(
-        Feature(name, column.kind, date_order=getattr(column, "date_order", None))
+        Feature(name, column.kind, date_order=typist.notations.get(name, Notation()).date_order)
         for name, column in columns.items()
     )
     return Plan(

@@ -17,6 +17,7 @@ from slopewise.data.leaks import leak_notes
 from slopewise.data.options import TableOptions
 from slopewise.data.plan import EMPTY, Plan, find_roles, make_plan
 from slopewise.data.reading.joining import aligned, join
+from slopewise.data.reading.notation import Notation
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.table import Table
 from slopewise.data.reading.typist import Typist, Unusable
@@ -64,7 +65,10 @@ class Schema:
         ):
             raise Replan(number)
         try:
-            columns = {f.name: typist.read_as(f.name, f.kind, f.date_order) for f in plan.features}
+            columns = {
+                f.name: typist.read_as(f.name, f.kind, Notation(f.date_order))
+                for f in plan.features
+            }
             targets = [
                 typist.read_as(*pair)
                 for pair in zip(plan.roles.targets, self.target_kinds, strict=True)

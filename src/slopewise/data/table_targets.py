@@ -7,7 +7,6 @@ import numpy as np
 from slopewise.data.chunks import Chunk, as_numbers
 from slopewise.data.options import TableOptions
 from slopewise.data.plan import Roles, resolve_all
-from slopewise.data.reading.columns import Column, Labels, Numbers
 from slopewise.data.reading.typist import Typist, Unusable
 from slopewise.data.targets import classifier, distinct_labels
 from slopewise.errors import InputError
@@ -16,6 +15,7 @@ from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import fit_offset
 from slopewise.support.notes import count, quote
+from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.features import Survey
 
 _FEW = 10

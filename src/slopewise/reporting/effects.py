@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.data.reading.columns import Column, Labels, Numbers
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.notes import unknown
+from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.features import Feature
 from slopewise.terms.matrix import MatrixEncoder
 

@@ -13,7 +13,7 @@ from slopewise.support.labels import MISSING_KEY, MISSING_LEVEL, key_of, sort_ke
 from slopewise.support.notes import quote, unknown
 
 if TYPE_CHECKING:
-    from slopewise.data.reading.columns import Column
+    from slopewise.terms.columns import Column
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from slopewise.terms.features import Feature
 from slopewise.terms.products import Product, product_name
 
 if TYPE_CHECKING:
-    from slopewise.data.reading.columns import Column
+    from slopewise.terms.columns import Column
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,10 @@ def read_calendar(words: Any) -> Calendar:
         zone = np.nan_to_num(parts["zone"])
         clock -= (zone + np.copysign(np.nan_to_num(parts["zone_minute"]), zone) / 60) / 24
         for order, values in dates.items():
-            day, month = parts.get("day", 1), parts.get("month", parts.get("name"))
+            day, month = (
+                parts.get("day", np.ones(1)),
+                parts.get("month", parts.get("name", np.ones(1))),
+            )
             if "first" in parts:
                 day, month = (parts["first"], parts["middle"])[:: 1 if order == "dmy" else -1]
             values[rows] = _days(parts["year"], month, day) + clock

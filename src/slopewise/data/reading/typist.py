@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 
 from slopewise.data.reading import dates
 from slopewise.data.reading.cells import MISSING, MISSING_NUMBER, is_figure, is_missing
-from slopewise.data.reading.columns import Column, Labels, Numbers, to_labels
+from slopewise.data.reading.labelling import to_labels
+from slopewise.data.reading.notation import Notation
 from slopewise.data.reading.numbers import Reading, Readings, read_numbers
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.strings import distinct, is_among, spread
@@ -20,8 +21,9 @@ from slopewise.errors import AmbiguityError, InputError
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.labels import key_of
-from slopewise.support.notes import quote
+from slopewise.support.notes import Note, quote
 from slopewise.support.threads import ordered_map
+from slopewise.terms.columns import Column, Labels, Numbers
 
 _FEW = 12
 
@@ -40,6 +42,8 @@ class Typist:
         self.table, self.options, self._usual_mark = table, options, usual_mark
         self.damaged = dict(table.damaged)
         self.assumed: dict[str, None] = {}
+        self.notes: list[Note] = []  # on the columns that were read
+        self.notations: dict[str, Notation] = {}
         self.mark: str | None = None  # the decimal mark, once a column has shown it
         given = {word.strip().lower() for word in options.missing_values}
         self._missing_words = MISSING_NUMBER | given
@@ -103,7 +107,9 @@ class Typist:
             return Unusable("a mixture of numbers and codes")
         return self.labels(name)
 
-    def read_as(self, name: str, kind: str, date_order: str | None = None) -> Column:
+    def read_as(self, name: str, kind: str, usual: Notation | None = None) -> Column:
+        """``usual`` is how the column was written in the training data."""
+        date_order = None if usual is None else usual.date_order
         if kind == "category":
             return self.labels(name)
         return self.numbers(name) if kind == "number" else self.moments(name, kind, date_order)
@@ -128,7 +134,7 @@ class Typist:
             self._text(name), self._missing_words
         )
         reading = self._settle_mark(name, readings)
-        if reading.strays:
+        if reading.stray is not None and reading.strays:
             self._report(name, reading.stray, "a number", "--missing-values, --categorical")
         if readings.percent:
             self.assumed["12% read as 12"] = None
@@ -219,7 +225,8 @@ class Typist:
         stray = np.flatnonzero(spread(np.isnan(values) & ~absent, positions, False))
         if len(stray):
             self._report(name, stray, f"a {kind}", "--missing-values, --categorical")
-        return Numbers(spread(np.where(absent, np.nan, values), positions, np.nan), kind, order)
+        self.notations[name] = Notation(date_order=order)
+        return Numbers(spread(np.where(absent, np.nan, values), positions, np.nan), kind)
 
     def _settle_order(
         self,

@@ -7,7 +7,7 @@ import numpy as np
 
 from slopewise.data.chunks import Account, read_offset, read_weights
 from slopewise.data.reading import libsvm
-from slopewise.data.reading.columns import Column, Labels
+from slopewise.data.reading.notation import Notation
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.table import Table, generated_names
 from slopewise.data.reading.typist import Typist
@@ -17,6 +17,7 @@ from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch, Surprises, from_matrix
 from slopewise.support.labels import MISSING_LEVEL
 from slopewise.support.notes import count, listing, quote
+from slopewise.terms.columns import Column, Labels
 from slopewise.terms.features import Feature
 from slopewise.terms.matrix import MatrixEncoder
 from slopewise.terms.table import TableEncoder
@@ -85,7 +86,8 @@ def from_table(model: Model, typist: Typist) -> Batch:
     names = {feature.name: table.resolve(feature.name) for feature in encoder.features}
     typist.prepare(names[feature.name] for feature in encoder.features if feature.kind == "number")
     columns = {
-        f.name: typist.read_as(names[f.name], f.kind, f.date_order) for f in encoder.features
+        f.name: typist.read_as(names[f.name], f.kind, Notation(f.date_order))
+        for f in encoder.features
     }
     offsets = tuple(map(table.resolve, model.reading.offsets))
     offset = read_offset(typist, offsets)
