@@ -98,4 +98,4 @@ def _plain(column: Any) -> Any:
 
 def _table(labels: list[Any], columns: list[Any]) -> Table:
     named = dict(zip(distinct_names(labels), map(_plain, columns), strict=True))
-    return Table(named, len(columns[0]) if columns else 0)
+    return Table(named, len(columns[0]) if columns else 0, typed=True)

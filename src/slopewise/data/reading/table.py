@@ -32,6 +32,8 @@ class Table:
     separator: str | None = None
     file: str | None = None  # where there are several
     sparse: Any = None  # a LIBSVM file's entries, by its own indices; wide ones are only here
+    percent: frozenset[str] = frozenset()  # workbook columns that show a stored 0.12 as 12%
+    typed: bool = False  # whether the source declares each column's type
 
     def where(self, row: int) -> str:
         """A row's place, to start a sentence with."""
