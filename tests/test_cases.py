@@ -8,7 +8,7 @@ from scipy import sparse
 from support import B_X, B_Y, notes, table_of
 
 import slopewise as sw
-from slopewise.families.losses import Softmax
+from slopewise.families import Softmax
 
 SLOPE = 2 * np.log(3)
 
@@ -54,8 +54,8 @@ def test_columns_match_by_name(through_table):
 
 
 def test_softmax_loss_is_neither_nan_nor_clipped():
-    scores, loss = np.array([[200, 200], [0, 0]], dtype="f4"), Softmax(2)
-    assert_allclose(loss.values(scores, loss.expand(np.array([0, 1]))), [0, 200], atol=1e-80)
+    scores, family = np.array([[200, 200], [0, 0]], dtype="f4"), Softmax(2)
+    assert_allclose(family.loss(scores, family.expand(np.array([0, 1]))), [0, 200], atol=1e-80)
 
 
 def test_divergence_names_a_rate_that_is_stable():

@@ -11,37 +11,41 @@ from scipy import sparse
 from slopewise.engine.blocks import Block, DenseRows, ScatteredRows, measure
 from slopewise.engine.kernels import coordinates, rowwise
 from slopewise.engine.solvers.lasso_step import plain_sweep
-from slopewise.families.losses import Logistic, Softmax, Squared
+from slopewise.families import Linear, Logistic, Softmax
 
-LOSSES = [Squared(1), Squared(2), Logistic(), Softmax(3), Softmax(6)]
-
-
-def target_for(loss, generator, rows):
-    if isinstance(loss, Squared):
-        return generator.standard_normal((rows, loss.outputs))
-    return generator.integers(loss.classes, size=rows).astype(np.int32)
+FAMILIES = [Linear(1), Linear(2), Logistic(), Softmax(3), Softmax(6)]
 
 
-@pytest.mark.parametrize("loss", LOSSES, ids=repr)
-def test_derivatives(loss):
+def target_for(family, generator, rows):
+    if isinstance(family, Linear):
+        return generator.standard_normal((rows, family.outputs))
+    return generator.integers(max(family.outputs, 2), size=rows).astype(np.int32)
+
+
+@pytest.mark.parametrize("family", FAMILIES, ids=repr)
+def test_derivatives(family):
     generator = np.random.default_rng(0)
-    scores, direction = generator.standard_normal((2, loss.outputs, 9))
-    target = loss.expand(target_for(loss, generator, 9))
+    scores, direction = generator.standard_normal((2, family.outputs, 9))
+    target = family.expand(target_for(family, generator, 9))
     (up, up_slopes), (down, down_slopes) = (
-        loss.evaluate(scores + h * direction, target) for h in (1e-6, -1e-6)
+        family.loss_and_slopes(scores + h * direction, target) for h in (1e-6, -1e-6)
     )
     assert_allclose(
-        (up - down) / 2e-6, (loss.evaluate(scores, target)[1] * direction).sum(axis=0), atol=1e-8
+        (up - down) / 2e-6,
+        (family.loss_and_slopes(scores, target)[1] * direction).sum(axis=0),
+        atol=1e-8,
     )
     assert_allclose(
-        (up_slopes - down_slopes) / 2e-6, loss.curvature_times(scores, direction), atol=1e-8
+        (up_slopes - down_slopes) / 2e-6,
+        family.curvature_times(scores, target, direction),
+        atol=1e-8,
     )
-    assert all(np.isfinite(part).all() for part in loss.evaluate(scores * 1e5, target))
+    assert all(np.isfinite(part).all() for part in family.loss_and_slopes(scores * 1e5, target))
 
 
-@pytest.mark.parametrize("loss", LOSSES, ids=repr)
+@pytest.mark.parametrize("family", FAMILIES, ids=repr)
 @pytest.mark.parametrize("seed", range(24))
-def test_twins_agree(loss, seed):
+def test_twins_agree(family, seed):
     generator = np.random.default_rng(seed)
     rows, columns = (
         int(generator.choice([1, 3, 31, 257, 700])),
@@ -63,26 +67,28 @@ def test_twins_agree(loss, seed):
         scattered,
         range(rows),
         weights,
-        target_for(loss, generator, rows),
-        generator.random((rows, loss.outputs)),
+        target_for(family, generator, rows),
+        generator.random((rows, family.outputs)),
     )
     plain = raw.centred(np.full(columns, 1e4))
     coef, extra, design = (
-        generator.standard_normal((loss.outputs, plain.slots)),
+        generator.standard_normal((family.outputs, plain.slots)),
         generator.random((2, rows)),
         plain.explicit(),
     )
-    row_losses, slopes = loss.evaluate(coef @ design + raw.offset.T, loss.expand(raw.target))
+    row_losses, slopes = family.loss_and_slopes(
+        coef @ design + raw.offset.T, family.expand(raw.target)
+    )
     extended = np.vstack([design, extra])
     for block in (plain, plain.compiled()):
-        sums = block.loss_sums(loss, coef)
+        sums = block.loss_sums(family, coef)
         assert sums.loss == pytest.approx(row_losses @ weights, rel=1e-12)
-        assert sums.hits == pytest.approx(plain.loss_sums(loss, coef).hits)
+        assert sums.hits == pytest.approx(plain.loss_sums(family, coef).hits)
         assert_allclose(sums.gradient, (slopes * weights) @ design.T, atol=1e-9)
         assert_allclose(block.gram(weights, extra), (extended * weights) @ extended.T, atol=1e-9)
         assert_allclose(block.gram_diagonal(extra), extra @ (design**2).T, atol=1e-9)
     for block in (raw, raw.compiled()):
-        moments, mean = measure(block, loss), design @ weights / weights.sum()
+        moments, mean = measure(block, family), design @ weights / weights.sum()
         assert_allclose(
             moments.deviation,
             np.sqrt((design.T - mean).T ** 2 @ weights / weights.sum()),

@@ -162,14 +162,14 @@ def evaluate(
     terminal.tell_notes(evaluation.notes)
     if json:
         head = {
-            "model": target.kind,
+            "model": target.family.name,
             "target": target.names[0] if len(target.names) == 1 else target.names,
             "classes": target.classes or None,
         }
         terminal.show_json(to_plain(head | figures | {"notes": evaluation.notes}))
         return
     title = (
-        f"{target.kind.capitalize()} regression of {listing(target.names)}, evaluated on "
+        f"{target.family.name.capitalize()} regression of {listing(target.names)}, evaluated on "
         f"{count(figures['rows'], 'row')}"
     )
     terminal.show(

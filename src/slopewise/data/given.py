@@ -70,7 +70,7 @@ def open_given(
     per_row = {
         "weights": weights,
         "offset": fit_offset(
-            to_offset(offset, rows), target.loss.outputs, target.kind == "softmax"
+            to_offset(offset, rows), target.family.outputs, target.family.has_free_shift
         ),
         "clusters": to_ids(clusters, "clusters", rows),
         "groups": to_ids(groups, "groups", rows),

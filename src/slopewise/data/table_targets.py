@@ -10,6 +10,7 @@ from slopewise.data.plan import Roles, resolve_all
 from slopewise.data.reading.typist import Typist, Unusable
 from slopewise.data.targets import classifier, distinct_labels
 from slopewise.errors import InputError
+from slopewise.families import Linear, Logistic
 from slopewise.families.target import Label, Target, find_class
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -69,7 +70,7 @@ class TargetSurvey:
         """``model`` is a kind, "classes" for either classifier, or None to choose."""
         if len(names) > 1:
             if model == "linear" or not (model or self.one_hot):
-                return Target("linear", names)
+                return Target(Linear(), names)
             if not self.one_hot:
                 raise InputError("A classifier's target of several columns must be one-hot.")
             return replace(
@@ -84,7 +85,7 @@ class TargetSurvey:
             distinct = len(self.values)
             few = distinct <= 2 or (whole and distinct <= _FEW and self.rows >= 2 * distinct)
             if model == "linear" or not (model or few):
-                return Target("linear", names)
+                return Target(Linear(), names)
             if distinct > 2 and not whole:
                 raise InputError(
                     f"The target {quote(names[0])} holds measurements, not classes. Use --model "
@@ -93,7 +94,7 @@ class TargetSurvey:
             classes = tuple((self.values.astype(np.int64) if whole else self.values).tolist())
         if len(classes) > 2 and positive is not None and model in (None, "logistic"):
             chosen = classes[find_class(classes, positive)]
-            return Target("logistic", names, (f"not {chosen}", str(chosen)), against_rest=True)
+            return Target(Logistic(), names, (f"not {chosen}", str(chosen)), against_rest=True)
         if len(classes) > 2 and model == "logistic":
             raise InputError(
                 f"The target {quote(names[0])} has {count(len(classes), 'class', 'classes')}, but "
@@ -117,5 +118,5 @@ def code_target(target: Target, columns: list[Column]) -> Array:
 
 
 def with_target(chunk: Chunk, target: Target) -> Chunk:
-    offset = fit_offset(chunk.offset, target.loss.outputs, target.kind == "softmax")
+    offset = fit_offset(chunk.offset, target.family.outputs, target.family.has_free_shift)
     return replace(chunk, target=code_target(target, chunk.target), offset=offset)

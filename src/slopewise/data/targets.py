@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.errors import InputError, SlopewiseWarning
+from slopewise.families import FAMILIES, Linear
 from slopewise.families.target import Label, Target, find_class
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -41,7 +42,7 @@ def linear_target(y: Any, rows: int) -> tuple[Target, Array]:
         raise InputError(f"y has values beyond {limits.LARGEST_VALUE:g}. Rescale it.")
     matrix = values.reshape(rows, -1)
     as_column = values.ndim == 2 and matrix.shape[1] == 1
-    return Target("linear", _target_names(y, matrix.shape[1]), as_column=as_column), matrix
+    return Target(Linear(), _target_names(y, matrix.shape[1]), as_column=as_column), matrix
 
 
 def to_labels(y: Any, rows: int) -> Array:
@@ -118,7 +119,7 @@ def classifier(
     limits.check(f"classes in {quote(name)}", len(classes), limits.CLASSES, cure)
     kind = kind or ("logistic" if len(classes) == 2 else "softmax")
     chosen = 1 if positive is None or kind != "logistic" else find_class(classes, positive)
-    return Target(kind, (name,), classes, chosen)
+    return Target(FAMILIES[kind](), (name,), classes, chosen)
 
 
 def to_ids(values: Any, name: str, rows: int) -> Array | None:

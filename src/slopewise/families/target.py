@@ -1,11 +1,11 @@
 """What a model predicts."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopewise.families.losses import Loss, loss_for
+from slopewise.families.family import Family
+from slopewise.families.responses import TwoClasses
 from slopewise.support.arrays import Array
 from slopewise.support.labels import key_of
 from slopewise.support.notes import unknown
@@ -15,21 +15,25 @@ Label = bool | int | float | str
 
 @dataclass(frozen=True)
 class Target:
-    kind: str  # "linear", "logistic" or "softmax"
+    family: Family
     names: tuple[str, ...] = ("y",)
     classes: tuple[Label, ...] = ()  # sorted
     positive: int = 1  # which of two classes the score is for
     against_rest: bool = False  # the negative class stands for every other label
     as_column: bool = False  # a single linear target came, and is predicted, as a column
 
-    @cached_property
-    def loss(self) -> Loss:
-        outputs = {"linear": len(self.names), "logistic": 1, "softmax": len(self.classes)}
-        return loss_for(self.kind, outputs[self.kind])
+    def __post_init__(self) -> None:
+        outputs = self.family.response.outputs(len(self.names), len(self.classes))
+        if outputs != self.family.outputs:
+            object.__setattr__(self, "family", replace(self.family, outputs=outputs))
 
     @property
     def classifies(self) -> bool:
-        return self.kind != "linear"
+        return self.family.classifies
+
+    @property
+    def has_positive_class(self) -> bool:
+        return isinstance(self.family.response, TwoClasses)
 
     @property
     def order(self) -> slice:

@@ -36,7 +36,7 @@ def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array |
         shift = origin * scattered if scattered.any() else None
     source = problem.raw_source.map(partial(Block.centred, centre=centre))
     basis = Basis.of(problem.free, problem.units(scale), shift)
-    return Objective(source, problem.target.loss, moments, basis, problem.penalty(alpha)), centre
+    return Objective(source, problem.target.family, moments, basis, problem.penalty(alpha)), centre
 
 
 def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Estimate:
@@ -101,7 +101,7 @@ def _print(settings: GradientDescent, epoch: int, cost: float, accuracy: float |
 
 
 def starting_weights(problem: Problem, objective: Objective, settings: GradientDescent) -> Array:
-    outputs, slots = problem.target.loss.outputs, problem.encoder.term_slots
+    outputs, slots = problem.target.family.outputs, problem.encoder.term_slots
     weights = np.zeros((outputs, problem.encoder.slots))
     if not isinstance(settings.start, str):
         coef, intercept = (to_numbers(part, "start") for part in settings.start)

@@ -131,7 +131,7 @@ def _explain(problem: Problem, separation: Separation) -> str:
 
 
 def _separation_error(problem: Problem, separation: Separation) -> SeparationError:
-    firth = ", use Firth's method (firth)" if problem.target.kind == "logistic" else ""
+    firth = ", use Firth's method (firth)" if problem.target.has_positive_class else ""
     return SeparationError(
         f"No finite estimate exists without a penalty: {_explain(problem, separation)}. Leave "
         "alpha "

@@ -81,7 +81,7 @@ def along(problem: Problem, alphas: Iterable[float]) -> Iterator[Estimate]:
 
 def path(problem: Problem, alphas: Array) -> Path:
     slots = problem.encoder.term_slots
-    coefs = np.empty((len(alphas), problem.target.loss.outputs, len(slots)))
+    coefs = np.empty((len(alphas), problem.target.family.outputs, len(slots)))
     intercepts, gaps = np.empty(coefs.shape[:2]), np.empty(len(alphas))
     for at, found in enumerate(along(problem, alphas)):
         coefs[at], intercepts[at], gaps[at] = (

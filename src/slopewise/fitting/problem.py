@@ -32,13 +32,13 @@ class Problem:
     ) -> None:
         self.encoder, self.target, self.settings = encoder, target, settings
         cure = "Use fewer classes, columns or levels."
-        limits.check("parameters", encoder.slots * target.loss.outputs, limits.PARAMETERS, cure)
+        limits.check("parameters", encoder.slots * target.family.outputs, limits.PARAMETERS, cure)
         self.class_weights, self.total_weight = self._class_weights(source)
         if self.class_weights is not None:
             source = source.map(partial(_weigh_classes, factors=self.class_weights))
         self.raw_source = source
         with np.errstate(invalid="ignore", over="ignore"):
-            self.moments: Moments = source.reduce(partial(measure, loss=target.loss))
+            self.moments: Moments = source.reduce(partial(measure, family=target.family))
         self._check()
         moments = self.moments
         self.total_weight = self.total_weight or moments.weight
@@ -169,7 +169,7 @@ class Problem:
         if self.settings.fit_intercept and self.moments.scattered_sums.size:
             shift = self.moments.mean * (np.arange(self.encoder.slots) >= self.moments.dense.stop)
         basis = Basis.of(self.free, self.spread, shift)
-        return Objective(self.source, self.target.loss, self.moments, basis, penalty)
+        return Objective(self.source, self.target.family, self.moments, basis, penalty)
 
 
 def _move(block: Block, device: Device) -> Block:

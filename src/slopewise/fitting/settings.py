@@ -92,11 +92,11 @@ class Settings:
             "class_weight": self.class_weight is not None and not target.classifies,
         }
         for name, is_given in given.items():
-            if is_given and target.kind != "logistic":
+            if is_given and not target.has_positive_class:
                 needs = (
                     "a classifier" if name == "class_weight" else "a logistic model of two classes"
                 )
-                raise InputError(f"{name} needs {needs}, but this model is {target.kind}.")
+                raise InputError(f"{name} needs {needs}, but this model is {target.family.name}.")
 
     def to_plain(self) -> dict[str, Any]:
         """For the model file. Splitters and lists of rows are not kept."""

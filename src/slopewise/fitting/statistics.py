@@ -26,7 +26,7 @@ _HIGH_INFLATION = 10
 
 def can_infer(found: Estimate) -> bool:
     objective = found.objective
-    several_targets = objective.loss.name == "linear" and objective.loss.outputs > 1
+    several_targets = not objective.family.classifies and objective.family.outputs > 1
     too_large = hessian_size(objective) > LARGEST_HESSIAN
     return not (found.penalised or several_targets or too_large) and objective.basis.size > 0
 
@@ -136,7 +136,7 @@ class Inference:
     def _against_first(self, values: Array) -> Array:
         return (
             values[..., 1:, :] - values[..., :1, :]
-            if self.problem.target.kind == "softmax"
+            if self.problem.target.family.has_free_shift
             else values
         )
 
@@ -259,7 +259,7 @@ class Inference:
             return None
         gram = (
             self.objective.design_gram
-            if self.problem.target.kind == "softmax"
+            if self.problem.target.family.has_free_shift
             else self.covariance.hessian
         )
         root = basis.coefficients(Factor(gram).inverse_root())

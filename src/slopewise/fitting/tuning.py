@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.data.dataset import Dataset
 from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
-from slopewise.families.losses import Loss, Squared
+from slopewise.families import Family
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.folds import splits
 from slopewise.fitting.paths import along, strengths
@@ -42,13 +42,13 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
             total, weight = held_out.reduce(
                 partial(
                     _loss,
-                    loss=target.loss,
+                    family=target.family,
                     coef=coef,
                     centre=fold.centre,
                     factors=fold.class_weights,
                 )
             )
-            losses.append(total / (weight or 1) * (2 if isinstance(target.loss, Squared) else 1))
+            losses.append(total / (weight or 1) * (2 if target.family.is_quadratic else 1))
             nonzero.append(np.count_nonzero(coef[:, encoder.term_slots].any(axis=0)))
         curves.append(losses)
         sizes.append(nonzero)
@@ -76,10 +76,10 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
 
 
 def _loss(
-    block: Block, loss: Loss, coef: Array, centre: Array | None, factors: Array | None
+    block: Block, family: Family, coef: Array, centre: Array | None, factors: Array | None
 ) -> tuple[float, float]:
     weights = block.weights if factors is None else block.weights * factors[block.target]
-    values = loss.values(block.centred(centre).scores(coef), loss.expand(block.target))
+    values = family.loss(block.centred(centre).scores(coef), family.expand(block.target))
     return float(values @ weights), float(weights.sum())
 
 

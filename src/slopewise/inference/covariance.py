@@ -13,7 +13,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective, sums
 from slopewise.errors import InputError
-from slopewise.families.losses import Loss, Softmax
+from slopewise.families import Family
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
 
@@ -26,32 +26,34 @@ class Rows:
     """What the sums below need to know of a fit; it travels to wherever the blocks are."""
 
     basis: Basis
-    loss: Loss
+    family: Family
     coef: Array
     root: Array  # of the inverse of the total Hessian: any by outputs by slots
     counts: bool  # whether a weight is so many repeats of a row
     class_weights: Array | None
 
     def slopes(self, block: Block, scores: Array) -> Array:
-        return self.loss.evaluate(scores, self.loss.expand(block.target))[1]
+        return self.family.loss_and_slopes(scores, self.family.expand(block.target))[1]
 
     def unit_weights(self, block: Block) -> Array:
         """The weight of one independent observation."""
         if not self.counts:
             return block.weights
-        return 1.0 if self.class_weights is None else self.class_weights[block.target]
+        if self.class_weights is None:
+            return np.ones(len(block))
+        return self.class_weights[block.target]
 
     def runs(self, block: Block) -> Iterator[Block]:
-        return block.runs(max(64, _TILE_CELLS // (len(self.root) * self.loss.outputs)))
+        return block.runs(max(64, _TILE_CELLS // (len(self.root) * self.family.outputs)))
 
     def left_out(self, run: Block, weights: Array) -> tuple[Array, Array, Array]:
         """Each row's slopes had it been left out, the variance of its scores, and its leverage."""
-        scores, outputs = run.scores(self.coef), self.loss.outputs
+        scores, outputs = run.scores(self.coef), self.family.outputs
         spread = run.times(self.root.reshape(-1, run.slots)).reshape(-1, outputs, len(run))
-        slopes = self.slopes(run, scores)
+        slopes, target = self.slopes(run, scores), self.family.expand(run.target)
         if outputs == 1:
             variance = np.einsum("mn,mn->n", spread[:, 0], spread[:, 0])
-            leverage = weights * self.loss.curvature(scores)[0] * variance
+            leverage = weights * self.family.curvature(scores, target)[0] * variance
             # A row that fits itself has no residual to learn from.
             return (
                 slopes / np.where(leverage < 1 - 1e-9, 1 - leverage, np.inf),
@@ -60,7 +62,7 @@ class Rows:
             )
         spread = np.ascontiguousarray(spread.T)
         variance = spread @ spread.transpose(0, 2, 1)
-        hat = (self.loss.curvature_times(scores, variance.T) * weights).T
+        hat = (self.family.curvature_times(scores, target, variance.T) * weights).T
         rest = np.eye(outputs) * (1 + 1e-12) - hat
         return (
             np.linalg.solve(rest, slopes.T[..., None])[..., 0].T,
@@ -76,13 +78,13 @@ class Rows:
         else:
             slopes = self.slopes(block, block.scores(self.coef))
         weights = block.weights * self.unit_weights(block)
-        if self.loss.outputs == 1:
+        if self.family.outputs == 1:
             return sums.gram(block, self.basis, weights * slopes[0] ** 2)
         return sums.outer_gram(block, self.basis, slopes * np.sqrt(weights))
 
     def cluster_gradients(self, block: Block) -> "ClusterSums":
         total = ClusterSums(
-            np.zeros(0, np.int64), np.zeros((0, self.loss.outputs * self.basis.size))
+            np.zeros(0, np.int64), np.zeros((0, self.family.outputs * self.basis.size))
         )
         for run in block.with_weight().runs(max(64, 4 * _TILE_CELLS // self.coef.size)):
             slopes = self.slopes(run, run.scores(self.coef)) * run.weights
@@ -90,6 +92,7 @@ class Rows:
             lines = (slopes.T[:, :, None] * design[:, None, :]).reshape(
                 len(run), total.sums.shape[1]
             )
+            assert run.clusters is not None
             total += ClusterSums(run.clusters, lines)
         return total
 
@@ -129,7 +132,7 @@ class Covariance:
 
     @property
     def parameters(self) -> int:
-        outputs = self.objective.loss.outputs - isinstance(self.objective.loss, Softmax)
+        outputs = self.objective.family.outputs - self.objective.family.has_free_shift
         return outputs * self.objective.basis.size
 
     @cached_property
@@ -141,14 +144,14 @@ class Covariance:
         return Factor(self.hessian).inverse_root() / np.sqrt(self.objective.moments.weight)
 
     def in_slots(self, root: Array) -> Array:
-        basis, outputs = self.objective.basis, self.objective.loss.outputs
+        basis, outputs = self.objective.basis, self.objective.family.outputs
         return basis.coefficients(root.reshape(-1, basis.size)).reshape(len(root), outputs, -1)
 
     @cached_property
     def rows(self) -> Rows:
-        basis, loss = self.objective.basis, self.objective.loss
+        basis, family = self.objective.basis, self.objective.family
         coef, root = basis.coefficients(self.params), self.in_slots(self.bread)
-        return Rows(basis, loss, coef, root, self.counts, self.class_weights)
+        return Rows(basis, family, coef, root, self.counts, self.class_weights)
 
     def classic(self, dispersion: float) -> Array:
         return self.bread * np.sqrt(dispersion * self.objective.moments.weight / self.observations)

@@ -31,7 +31,7 @@ class Firth:
         return max(decrease, 0) / self._scale  # the value itself may be near zero, or below it
 
     def evaluate(self, params: Array) -> Point:
-        plain, basis, loss = self.plain, self.plain.basis, self.plain.loss
+        plain, basis, family = self.plain, self.plain.basis, self.plain.family
         point, factor = plain.evaluate(params), Factor(plain.hessian(params))
         coef, root = basis.coefficients(params), basis.coefficients(factor.inverse_root())
         weight = plain.moments.weight
@@ -39,8 +39,8 @@ class Firth:
         def adjustment(block: Block) -> Array:
             scores = block.scores(coef)
             variance = np.hstack([(run.times(root) ** 2).sum(axis=0) for run in block.runs(4096)])
-            leverage = block.weights * loss.curvature(scores) * variance / weight
-            return block.transpose_times(leverage * (loss.mean(scores) - 0.5))
+            leverage = block.curvatures(family, coef) * variance / weight
+            return block.transpose_times(leverage * (family.link.mean(scores) - 0.5))
 
         gradient = point.gradient + basis.pull(plain.source.reduce(adjustment)) / weight
         return Point(params, point.value - 0.5 * factor.log_determinant / weight, gradient)

@@ -29,7 +29,7 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
     level = statistics.level if level is None else level
     check_number("level", level, above=0, below=1)
     root = statistics.covariance_root
-    if target.kind == "softmax":
+    if target.family.has_free_shift:
         root = np.pad(root, [(0, 0), (1, 0), (0, 0)])
     slots = model.slot_coefficients(batch.encoder, root[..., 0], root[..., 1:])
     flat, reach = slots.reshape(-1, slots.shape[-1]), critical(level, statistics.df)
@@ -40,11 +40,11 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
         spread = (
             block.centred(batch.scorer.centre).times(flat).reshape(*slots.shape[:2], len(block))
         )
-        if target.kind == "softmax":
+        if target.family.has_free_shift:
             scores, spread = _against_rest(scores, spread)
         half = reach * np.sqrt((spread**2).sum(axis=0) + noise)
         ends = np.stack([scores - half, scores + half])
-        if target.kind == "logistic":
+        if target.has_positive_class:
             ends = np.concatenate([-ends[::-1], ends], axis=1)[:, target.order]
         return 0.5 + 0.5 * np.tanh(ends / 2) if target.classifies else ends
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.errors import ModelFileError
+from slopewise.families import FAMILIES
 from slopewise.model.model import Model
 from slopewise.support.notes import unusable
 from slopewise.support.plain import from_plain, to_json, to_plain
@@ -19,6 +20,8 @@ _MOST_NAMES = 10_000
 
 def dumps(model: Model) -> str:
     plain = to_plain(model)
+    plain["target"] = {"kind": model.target.family.name} | plain["target"]
+    del plain["target"]["family"]
     head = {"format": FORMAT, "version": VERSION, "target": plain.pop("target")}
     if model.coef.shape[1] <= _MOST_NAMES:
         head["terms"] = model.encoder.term_names  # for people; loading derives them again
@@ -46,9 +49,10 @@ def read(path: str | os.PathLike[str]) -> Model:
         )
     try:
         _require(version == VERSION, "the version is not known")
+        plain["target"]["family"] = FAMILIES[plain["target"]["kind"]]()
         model: Model = from_plain(Model, plain)
         _check(model)
-    except (ValueError, KeyError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise ModelFileError(f"{path} is damaged: {error}. Copy or fit it again.") from None
     return model
 
@@ -62,7 +66,9 @@ def _check(model: Model) -> None:
     target, encoder, record = model.target, model.encoder, model.record
     classes = len(target.classes)
     fits = {"linear": classes == 0, "logistic": classes == 2, "softmax": classes >= 2}
-    _require(fits.get(target.kind) and target.names, "the classes do not fit the kind of model")
+    _require(
+        fits.get(target.family.name) and target.names, "the classes do not fit the kind of model"
+    )
     _require(target.positive in (0, 1) and 0 < model.threshold < 1, "the decision rule is invalid")
     if isinstance(encoder, MatrixEncoder):
         terms = encoder.width
@@ -76,7 +82,7 @@ def _check(model: Model) -> None:
                 len(feature.levels) == len(feature.shares), "levels and shares differ in number"
             )
             _require(bool(feature.levels) == (feature.kind == "category"), "levels are misplaced")
-    outputs = target.loss.outputs
+    outputs = target.family.outputs
     shapes = {
         "coef": (outputs, terms),
         "intercept": (outputs,),

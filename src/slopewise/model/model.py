@@ -7,7 +7,6 @@ import numpy as np
 
 from slopewise.data.schema import Reading
 from slopewise.engine.blocks import Block
-from slopewise.families.losses import ClassLoss
 from slopewise.families.target import Target
 from slopewise.model.record import Record
 from slopewise.support.arrays import Array, Floats
@@ -67,7 +66,7 @@ class Model:
     @property
     def is_against_first(self) -> bool:
         descended = self.record.result.method == "descent"
-        return self.target.kind == "softmax" and not self.record.penalised and not descended
+        return self.target.family.has_free_shift and not self.record.penalised and not descended
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,19 +84,14 @@ class Scorer:
 
     def probabilities(self, scores: Array) -> Array:
         """Classes, in the order of their codes, by rows."""
-        loss = self.target.loss
-        assert isinstance(loss, ClassLoss)
-        if self.target.kind == "softmax":
-            return loss.mean(scores)
-        return loss.mean(np.concatenate([-scores, scores]))
+        family = self.target.family
+        return family.link.mean(family.classes.class_scores(scores))
 
     def decide(self, scores: Array) -> Array:
         """The code of each row's predicted class."""
-        if self.target.kind == "softmax":
-            return np.argmax(scores, axis=0)
-        return (scores[0] > self.cut).astype(np.intp)
+        return self.target.family.classes.decide(scores, self.cut)
 
     @property
     def cut(self) -> float:
         """The threshold as a score."""
-        return float(np.log(self.threshold / (1 - self.threshold)))
+        return float(self.target.family.link.scores(np.array(self.threshold)))

@@ -33,7 +33,7 @@ def _sums(kind: type[Sums], model: Estimator, X: Any, y: Any) -> Sums:
     if sums is None:
         raise InputError("This model keeps no predictions to draw. Pass X and y, or a table.")
     if not isinstance(sums, kind):
-        raise InputError(f"This figure is not for a {trained.model.target.kind} model.")
+        raise InputError(f"This figure is not for a {trained.model.target.family.name} model.")
     return sums
 
 

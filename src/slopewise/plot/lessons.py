@@ -15,7 +15,7 @@ from slopewise.engine.solvers.choose import minimise
 from slopewise.engine.solvers.descent import GradientDescent, cost_factor, descend
 from slopewise.errors import DivergenceError, InputError
 from slopewise.estimators.estimators import Estimator, LogisticRegression
-from slopewise.families.losses import Logistic
+from slopewise.families import Logistic
 from slopewise.fitting.descending import scaled_objective, starting_weights
 from slopewise.fitting.settings import Settings
 from slopewise.plot.axes import closed, opened
@@ -170,12 +170,12 @@ def fitted_curve(model: Estimator, X: Any, y: Any, *, ax: Axes | None = None) ->
     labels, curves, lines = to_labels(y, len(values)), model.predict_proba(grid), []
     shown = (
         [target.positive]
-        if target.kind == "logistic"
+        if target.has_positive_class
         else range(min(len(target.classes), len(PALETTE)))
     )
     for colour, k in zip(PALETTE, shown, strict=False):
         own = labels == target.classes[k]
-        rows = own | (target.kind == "logistic")
+        rows = own | (target.has_positive_class)
         ax.plot(values[rows], own[rows], "o", color=colour, alpha=0.5)
         lines += ax.plot(grid, curves[:, k], color=colour)
     legend(ax, lines, [f"class {target.classes[k]}" for k in shown])
@@ -227,9 +227,9 @@ def convexity(
     """Two costs of ``sigmoid(w * x)`` against 0/1 answers. Only cross-entropy is a bowl."""
     x, y, ax = to_numbers(x, "x").ravel(), to_numbers(y, "y").ravel(), opened(ax)
     weights = np.linspace(-12, 12, 241) / (np.abs(x).max() or 1)
-    scores, loss = weights[:, None, None] * x, Logistic()
-    squared = ((loss.mean(scores)[:, 0] - y) ** 2).mean(axis=1)
-    lines = ax.plot(weights, loss.values(scores, y).mean(axis=1), color=BLUE) + ax.plot(
+    scores, family = weights[:, None, None] * x, Logistic()
+    squared = ((family.link.mean(scores)[:, 0] - y) ** 2).mean(axis=1)
+    lines = ax.plot(weights, family.loss(scores, y).mean(axis=1), color=BLUE) + ax.plot(
         weights, squared, color=ORANGE
     )
     ax.set_ylim(0, 2)

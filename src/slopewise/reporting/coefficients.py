@@ -36,13 +36,13 @@ class Coefficients:
     def lines(self) -> list[dict[str, Any]]:
         """What tells the lines apart."""
         target = self.model.target
-        if target.kind == "softmax":
+        if target.family.has_free_shift:
             return [{"class": label} for label in target.classes[self.model.is_against_first :]]
-        return [{"target": name} for name in target.names] if target.loss.outputs > 1 else [{}]
+        return [{"target": name} for name in target.names] if target.family.outputs > 1 else [{}]
 
     @cached_property
     def has_odds(self) -> bool:
-        return self.model.target.kind == "logistic" or self.model.is_against_first
+        return self.model.target.has_positive_class or self.model.is_against_first
 
     @cached_property
     def numbers(self) -> dict[str, Array]:

@@ -17,7 +17,9 @@ _MOST_LEVELS = 12
 
 def importances(model: Model) -> dict[str, float]:
     """The standard deviation of each column's part of the score, greatest first."""
-    coef = model.coef - model.coef.mean(axis=0) if model.target.kind == "softmax" else model.coef
+    coef = (
+        model.coef - model.coef.mean(axis=0) if model.target.family.has_free_shift else model.coef
+    )
     variances = ((coef * model.deviation) ** 2).sum(axis=0)
     is_level = model.encoder.indicators[model.encoder.term_slots]
     sizes = {}
@@ -67,7 +69,7 @@ def effect(model: Model, column: str) -> Effect:
     target = model.target
     if not target.classifies:
         return Effect(feature, places, scores, list(target.names))
-    first = int(target.kind == "logistic")
+    first = int(target.has_positive_class)
     return Effect(
         feature, places, scorer.probabilities(scores)[first:], list(map(str, target.coded[first:]))
     )

@@ -38,7 +38,7 @@ class Summary:
         result, statistics, is_logistic = (
             record.result,
             record.statistics,
-            target.kind == "logistic",
+            target.has_positive_class,
         )
         inference = None
         if statistics is not None:
@@ -49,7 +49,7 @@ class Summary:
                 **statistics.figures,
             }
         head = {
-            "model": target.kind,
+            "model": target.family.name,
             "target": target.names[0] if len(target.names) == 1 else target.names,
             "rows": record.rows,
             "classes": target.classes or None,
@@ -111,10 +111,10 @@ class Summary:
     def headline(self) -> list[str]:
         model, record, target = self._model, self._model.record, self._model.target
         lines = [
-            f"{target.kind.capitalize()} regression of {listing(target.names)} on "
+            f"{target.family.name.capitalize()} regression of {listing(target.names)} on "
             f"{count(model.coef.shape[1], 'term')}, fitted to {count(record.rows, 'row')}"
         ]
-        if target.kind == "logistic":
+        if target.has_positive_class:
             rule = (
                 ""
                 if model.threshold == 0.5

@@ -39,7 +39,7 @@ def _hints(kind: type) -> dict[str, Any]:
 def from_plain(kind: Any, value: Any, where: str = "the file") -> Any:
     """Raises ``ValueError`` where a value is not of its annotated type."""
     origin, arguments = get_origin(kind), get_args(kind)
-    if kind is Any:
+    if kind is Any or (is_dataclass(value) and isinstance(value, kind)):
         return value
     if origin in (Union, UnionType):
         if value is None and NoneType in arguments:

@@ -5,14 +5,15 @@ columns, then the scattered ones.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from slopewise.engine.blocks.dense import DenseRows
 from slopewise.engine.blocks.scattered import ScatteredRows
-from slopewise.families.losses import Loss
+from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 _ROUGH_FROM = 300
@@ -31,7 +32,7 @@ class Block:
     scattered: ScatteredRows | None
     numbers: range | Array  # each row's place in the user's data, from 0
     weights: Array
-    target: Array = None  # class codes, or rows by targets
+    target: Array = field(default_factory=partial(np.zeros, 0))  # class codes, or rows by targets
     offset: Array | None = None  # rows by outputs
     clusters: Array | None = None
 
@@ -50,18 +51,18 @@ class Block:
 
     def take(self, rows: Array | slice) -> "Block":
         numbers = self.numbers
-        if isinstance(numbers, range) and not isinstance(rows, slice):
-            numbers = numbers.start + rows
-        else:
+        if isinstance(rows, slice):
             numbers = numbers[rows]
-        per_row = {name: getattr(self, name) for name in _PER_ROW}
+        else:
+            numbers = numbers.start + rows if isinstance(numbers, range) else numbers[rows]
         return Block(
-            self.dense.part(rows),
-            None if self.scattered is None else self.scattered.take(rows),
-            numbers,
-            **{
-                name: values if values is None else values[rows] for name, values in per_row.items()
-            },
+            dense=self.dense.part(rows),
+            scattered=None if self.scattered is None else self.scattered.take(rows),
+            numbers=numbers,
+            weights=self.weights[rows],
+            target=self.target[rows] if len(self.target) else self.target,
+            offset=None if self.offset is None else self.offset[rows],
+            clusters=None if self.clusters is None else self.clusters[rows],
         )
 
     def runs(self, size: int) -> Iterator["Block"]:
@@ -117,6 +118,10 @@ class Block:
     def scores(self, coef: Array) -> Array:
         return self.times(coef) if self.offset is None else self.times(coef) + self.offset.T
 
+    def curvatures(self, family: Family, coef: Array) -> Array:
+        """Each row's weighted second derivatives."""
+        return family.curvature(self.scores(coef), family.expand(self.target)) * self.weights
+
     def transpose_times(self, slopes: Array) -> Array:
         sums = self.dense.transpose_times(slopes)
         if self.scattered is None:
@@ -167,14 +172,14 @@ class Block:
         gram[inner, inner] = self.scattered.gram(weights)
         return gram
 
-    def loss_sums(self, loss: Loss, coef: Array) -> LossSums:
+    def loss_sums(self, family: Family, coef: Array) -> LossSums:
         """The weighted loss and its gradient, in one read of the rows."""
         split, base = self.dense.width, None if self.offset is None else self.offset.T
         if self.scattered is not None:
             scores = self.scattered.scores(coef[:, split:])
             base = scores if base is None else scores + base
         total, hits, gradient, slopes = self.dense.loss_sums(
-            loss, coef[:, :split], base, self.target, self.weights
+            family, coef[:, :split], base, self.target, self.weights
         )
         if self.scattered is not None:
             whole = np.zeros(coef.shape)

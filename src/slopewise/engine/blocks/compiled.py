@@ -10,7 +10,7 @@ from slopewise.engine.blocks.dense import ColumnSums, DenseRows, RowSums
 from slopewise.engine.blocks.scattered import ScatteredRows
 from slopewise.engine.kernels import fused, gram, moments, scattered, softmax
 from slopewise.engine.kernels.lanes import LINE
-from slopewise.families.losses import Logistic, Loss, Softmax, Squared
+from slopewise.families import Family, Linear
 from slopewise.support.arrays import Array
 
 _WIDEST_GRAM = 400  # beyond this, BLAS is faster
@@ -55,19 +55,19 @@ class CompiledDenseRows(DenseRows):
         return _padded(np.zeros(self.width - 1) if self.centre is None else self.centre)
 
     def loss_sums(
-        self, loss: Loss, coef: Array, base: Array | None, target: Array, weights: Array
+        self, family: Family, coef: Array, base: Array | None, target: Array, weights: Array
     ) -> RowSums:
-        if isinstance(loss, Softmax):
+        if family.kernel == "softmax":
             return self._softmax_sums(coef, base, _frozen(target, np.int32), _frozen(weights))
-        if loss.outputs > 1:
-            return super().loss_sums(loss, coef, base, target, weights)
+        if family.outputs > 1 or family.kernel is None:
+            return super().loss_sums(family, coef, base, target, weights)
         slopes = np.full(len(target), coef[0, 0]) if base is None else base[0] + coef[0, 0]
         gradient = np.zeros_like(self._centre)
         total, hits = fused.loss_and_gradient(
             *self._memory(),
             self._centre,
             _padded(coef[0, 1:]),
-            isinstance(loss, Logistic),
+            family.kernel == "logistic",
             _frozen(target.reshape(-1)),
             _frozen(weights),
             slopes,
@@ -80,7 +80,7 @@ class CompiledDenseRows(DenseRows):
         if len(coef) > 1:
             return super().scores(coef)
         rows = len(self.values)  # the slope of half a squared score is the score
-        return self.loss_sums(Squared(), coef, None, np.zeros(rows), np.ones(rows)).slopes
+        return self.loss_sums(Linear(), coef, None, np.zeros(rows), np.ones(rows)).slopes
 
     def _softmax_sums(
         self, coef: Array, base: Array | None, codes: Array, weights: Array

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from slopewise.families.losses import ClassLoss, Loss
+from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 _TILE_CELLS = 1 << 17
@@ -106,16 +106,16 @@ class DenseRows:
         return gram
 
     def loss_sums(
-        self, loss: Loss, coef: Array, base: Array | None, target: Array, weights: Array
+        self, family: Family, coef: Array, base: Array | None, target: Array, weights: Array
     ) -> RowSums:
         """Loss and gradient, when ``base`` is the part of the scores from other columns."""
         total, hits, gradient, slopes = 0.0, 0.0, 0, []
         for rows, tile in self.tiles():
             scores = coef @ tile if base is None else coef @ tile + base[:, rows]
-            values, derivatives = loss.evaluate(scores, loss.expand(target[rows]))
+            values, derivatives = family.loss_and_slopes(scores, family.expand(target[rows]))
             total += float(values @ weights[rows])
-            if isinstance(loss, ClassLoss):
-                hits += float(loss.hits(scores, target[rows]) @ weights[rows])
+            if family.classifies:
+                hits += float(family.hits(scores, target[rows]) @ weights[rows])
             slopes.append(derivatives * weights[rows])
             gradient = gradient + slopes[-1] @ tile.T
         return RowSums(total, hits, gradient, np.concatenate(slopes, axis=1))

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from slopewise.engine.blocks.dense import ColumnSums, DenseRows, RowSums
-from slopewise.families.losses import ClassLoss, Loss
+from slopewise.families import Family
 from slopewise.support.arrays import Array
 from slopewise.support.devices import Device, to_host
 
@@ -82,23 +82,23 @@ class DeviceRows(DenseRows):
         return to_host(total)
 
     def loss_sums(
-        self, loss: Loss, coef: Array, base: Array | None, target: Array, weights: Array
+        self, family: Family, coef: Array, base: Array | None, target: Array, weights: Array
     ) -> RowSums:
         xp, put = self.device.xp, self.device.put
-        slopes, wanted, shares = put(coef[:, 1:]), put(loss.expand(target)), put(weights)
+        slopes, wanted, shares = put(coef[:, 1:]), put(family.expand(target)), put(weights)
         start = put(coef[:, :1] if base is None else coef[:, :1] + base)
         total, gradient, scores, derivatives = 0, 0, [], []
         for run, tile in self._centred(self.centre):
             scores.append(slopes @ tile.T + (start if base is None else start[:, run]))
-            values, derivative = loss.evaluate(scores[-1], wanted[:, run], xp)
+            values, derivative = family.loss_and_slopes(scores[-1], wanted[:, run], xp)
             derivatives.append(derivative * shares[run])
             total, gradient = (
                 total + xp.sum(values * shares[run]),
                 gradient + derivatives[-1] @ tile,
             )
         row_slopes, hits = to_host(xp.concat(derivatives, axis=1)), 0.0
-        if isinstance(loss, ClassLoss):
-            hits = float(loss.hits(to_host(xp.concat(scores, axis=1)), target) @ weights)
+        if family.classifies:
+            hits = float(family.hits(to_host(xp.concat(scores, axis=1)), target) @ weights)
         return RowSums(
             float(total),
             hits,

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.engine.blocks.block import Block
-from slopewise.families.losses import ClassLoss, Loss
+from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 EPSILON = float(np.finfo(np.float64).eps)
@@ -88,7 +88,7 @@ class Moments:
         return np.sqrt(np.concatenate([[0.0], dense, scattered]))
 
 
-def measure(block: Block, loss: Loss) -> Moments:
+def measure(block: Block, family: Family) -> Moments:
     """The moments of one block that is not yet centred."""
     weights = np.ascontiguousarray(block.weights)
     weight, present = float(weights.sum()), weights > 0
@@ -105,9 +105,7 @@ def measure(block: Block, loss: Loss) -> Moments:
         int(np.count_nonzero(present)),
         weight,
         float(weights.min(where=present, initial=np.inf)),
-        np.bincount(block.target, weights, loss.classes)
-        if isinstance(loss, ClassLoss)
-        else weights @ block.target,
+        family.response.totals(block.target, weights, family.outputs),
         mean,
         squares,
         sums.low,

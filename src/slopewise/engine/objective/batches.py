@@ -10,7 +10,6 @@ from slopewise.engine.blocks import Block, concatenate
 from slopewise.engine.objective.explicit import ExplicitRows
 from slopewise.engine.objective.objective import Objective, Point
 from slopewise.engine.sources import gather
-from slopewise.families.losses import ClassLoss, Logistic, Squared
 from slopewise.support.arrays import Array
 
 Gradient = Callable[[Array], Array]
@@ -36,7 +35,7 @@ def batches(
     if size is not None and size >= objective.moments.rows:
         size = None
     small = shape.rows * shape.slots <= _EXPLICIT_CELLS
-    if small and isinstance(objective.loss, Logistic):
+    if small and objective.family.kernel == "logistic":
         return _LogisticBatches(objective, size, shuffler)
     return (_ExplicitBatches if small else _BlockBatches)(objective, size, shuffler)
 
@@ -48,8 +47,8 @@ class _ExplicitBatches:
         self, objective: Objective, size: int | None, shuffler: np.random.Generator | None
     ) -> None:
         self._rows = rows = gather(objective.source, Block.with_weight)
-        self._loss, self._size, self._shuffler = objective.loss, size or len(rows), shuffler
-        explicit = ExplicitRows(rows, objective.basis, objective.loss)
+        self._family, self._size, self._shuffler = objective.family, size or len(rows), shuffler
+        explicit = ExplicitRows(rows, objective.basis, objective.family)
         self._design, self._target, self._shares = explicit.design, explicit.target, explicit.shares
         self._ridge = objective.parameter_ridge
         self._in_order = list(self._split(np.arange(len(rows))))
@@ -73,11 +72,12 @@ class _ExplicitBatches:
     def _gradient_of(self, rows: Array) -> Gradient:
         design, averaging, target, offset = self._batch(rows)
         ridge = self._ridge if self._ridge.any() else None
-        link: Gradient = np.asarray if isinstance(self._loss, Squared) else self._loss.mean
+        family = self._family
 
         def gradient(params: Array) -> Array:
             scores = params.dot(design)
-            slope = (link(scores if offset is None else scores + offset) - target).dot(averaging)
+            slopes = family.loss_and_slopes(scores if offset is None else scores + offset, target)
+            slope = slopes[1].dot(averaging)
             return slope if ridge is None else slope + ridge * params
 
         return gradient
@@ -89,9 +89,9 @@ class _ExplicitBatches:
         if rows.offset is not None:
             scores += rows.offset.T
         penalty = 0.5 * (stack * stack).sum(axis=1) @ self._ridge
-        cost = self._loss.values(scores, self._target) @ self._shares + penalty
-        if isinstance(self._loss, ClassLoss):
-            return cost, self._loss.hits(scores, rows.target) @ rows.weights / rows.weights.sum()
+        cost = self._family.loss(scores, self._target) @ self._shares + penalty
+        if self._family.classifies:
+            return cost, self._family.hits(scores, rows.target) @ rows.weights / rows.weights.sum()
         return cost, np.zeros(epochs)
 
 
@@ -183,7 +183,7 @@ class _BlockBatches:
     def _gradient(self, batch: Block, params: Array) -> Array:
         objective = self._objective
         coef = objective.basis.coefficients(params)
-        slope = batch.loss_sums(objective.loss, coef).gradient / batch.weights.sum()
+        slope = batch.loss_sums(objective.family, coef).gradient / batch.weights.sum()
         return objective.basis.pull(slope + objective.penalty.ridge * coef)
 
     def costs(self, params: list[Array]) -> tuple[Array, Array]:

@@ -9,7 +9,6 @@ import numpy as np
 
 from slopewise.engine.objective.objective import Objective
 from slopewise.engine.sources import MemorySource
-from slopewise.families.losses import Logistic
 from slopewise.support.arrays import Array
 
 if TYPE_CHECKING:
@@ -27,7 +26,8 @@ def has_dual(objective: Objective) -> bool:
         return False
     first = source.blocks[0]
     return (
-        objective.loss.outputs == 1
+        objective.family.outputs == 1
+        and objective.family.kernel is not None
         and first.dense.width * len(first) < first.entries / 2
         and first.scattered is not None
         and first.scattered.values is not None
@@ -63,7 +63,7 @@ class Dual:
         """Visit every row once, and return about what that gained."""
         from slopewise.engine.kernels.dual import sweep
 
-        source, is_logistic = self._objective.source, isinstance(self._objective.loss, Logistic)
+        source, is_logistic = self._objective.source, self._objective.family.kernel == "logistic"
         source.tally.passes += 1
         if self._has_swept and self._objective.basis.has_intercept:
             self._retie_intercept()
@@ -87,7 +87,7 @@ class Dual:
         """It has no ridge of its own, so each sweep ties it loosely to where the last one ended."""
         stiffness = pull = 0.0
         for rows in self._rows:
-            bends = rows[:, 1] * self._objective.loss.curvature(rows[:, 4])
+            bends = rows[:, 1] * self._objective.family.curvature(rows[:, 4], rows[:, 0])
             stiffness += np.sum(bends / (1 + bends * rows[:, 5]))
             pull += rows[:, 3].sum()
         freedom = min(_INTERCEPT_FREEDOM, self._objective.moments.rows / 20)

@@ -4,15 +4,15 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective.basis import Basis
-from slopewise.families.losses import Loss
+from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 
 class ExplicitRows:
-    def __init__(self, block: Block, basis: Basis, loss: Loss) -> None:
+    def __init__(self, block: Block, basis: Basis, family: Family) -> None:
         self.block = block
         self.design = np.ascontiguousarray(basis.pull(block.explicit().T).T)
-        self.target = loss.expand(block.target)
+        self.target = family.expand(block.target)
         self.shares = block.weights / block.weights.sum()
 
 

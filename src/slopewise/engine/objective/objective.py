@@ -14,7 +14,7 @@ from slopewise.engine.objective.basis import Basis
 from slopewise.engine.objective.explicit import ExplicitLogistic, ExplicitRows
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.sources import MemorySource, Source
-from slopewise.families.losses import ClassLoss, Logistic, Loss, Softmax, Squared
+from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 
@@ -28,7 +28,7 @@ class Point(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Objective:
     source: Source  # already centred
-    loss: Loss
+    family: Family
     moments: Moments
     basis: Basis
     penalty: Penalty  # of each slot. Values and derivatives here leave its lasso part out
@@ -36,7 +36,7 @@ class Objective:
 
     @property
     def size(self) -> int:
-        return self.loss.outputs * self.basis.size
+        return self.family.outputs * self.basis.size
 
     @property
     def is_penalised(self) -> bool:
@@ -44,14 +44,10 @@ class Objective:
 
     def start(self) -> Array:
         """The best model that has only an intercept, offsets aside."""
-        params = np.zeros((self.loss.outputs, self.basis.size))
+        params = np.zeros((self.family.outputs, self.basis.size))
         if self.basis.has_intercept:
             means = self.moments.target_sums / self.moments.weight
-            if isinstance(self.loss, Softmax):
-                means = np.log(means) - np.log(means).mean()
-            elif isinstance(self.loss, ClassLoss):
-                means = np.log(means[1] / means[0])
-            params[:, 0] = means
+            params[:, 0] = self.family.intercept_only(means)
         return params
 
     def relative(self, decrease: float, value: float) -> float:
@@ -61,21 +57,21 @@ class Objective:
     @cached_property
     def _rounding_floor(self) -> float:
         """The value below which a perfect fit's objective is only rounding error."""
-        if not isinstance(self.loss, Squared):
+        if not self.family.is_quadratic:
             return 1e-300
         level = float(np.sum((self.moments.target_sums / self.moments.weight) ** 2))
         return 1e-16 * self.at_start.value + 1e8 * EPSILON**2 * level + 1e-300
 
     @cached_property
     def at_start(self) -> Point:
-        known = (self.source, self.basis) in self.memo and isinstance(self.loss, Squared)
+        known = (self.source, self.basis) in self.memo and self.family.is_quadratic
         return self.quadratic[0] if known else self.evaluate(self.start())
 
     @cached_property
     def _explicit(self) -> ExplicitLogistic | None:
         """For a logistic model of a few dense rows."""
         source = self.source
-        if not (isinstance(self.loss, Logistic) and isinstance(source, MemorySource)):
+        if not (self.family.kernel == "logistic" and isinstance(source, MemorySource)):
             return None
         if len(self.basis.derived):
             return None
@@ -86,7 +82,7 @@ class Objective:
             or rows.scattered is not None
         ):
             return None
-        return ExplicitLogistic(ExplicitRows(rows, self.basis, self.loss))
+        return ExplicitLogistic(ExplicitRows(rows, self.basis, self.family))
 
     def evaluate(self, params: Array) -> Point:
         if self._explicit is not None:
@@ -100,14 +96,16 @@ class Objective:
         """This also finds the accuracy."""
         coef = self.basis.coefficients(params)
         return self._point(
-            params, coef, self.source.reduce(partial(Block.loss_sums, loss=self.loss, coef=coef))
+            params,
+            coef,
+            self.source.reduce(partial(Block.loss_sums, family=self.family, coef=coef)),
         )
 
     def evaluate_with_hessian(self, params: Array) -> tuple[Point, Array]:
         """Both in one pass, for a classifier."""
-        basis, loss, coef = self.basis, self.loss, self.basis.coefficients(params)
+        basis, family, coef = self.basis, self.family, self.basis.coefficients(params)
         first, second = self.source.reduce(
-            lambda block: (block.loss_sums(loss, coef), sums.hessian(block, basis, loss, coef))
+            lambda block: (block.loss_sums(family, coef), sums.hessian(block, basis, family, coef))
         )
         return self._point(params, coef, first), self._hessian(second)
 
@@ -148,7 +146,7 @@ class Objective:
     @cached_property
     def design_gram(self) -> Array:
         """The mean of each product of two columns, plus the penalty."""
-        if isinstance(self.loss, Squared):
+        if self.family.is_quadratic:
             return self.quadratic[1]
         basis = self.basis
         gram = self._mean_gram(lambda block: sums.gram(block, basis, block.weights))
@@ -163,30 +161,32 @@ class Objective:
 
     def hessian(self, params: Array) -> Array:
         """By the flattened parameters; for squared loss, by those of any one output."""
-        if isinstance(self.loss, Squared):
+        if self.family.is_quadratic:
             return self.design_gram
         if self._explicit is not None:
             return self._explicit.hessian(params) + self.penalty_matrix
         coef = self.basis.coefficients(params)
         return self._hessian(
-            self.source.reduce(partial(sums.hessian, basis=self.basis, loss=self.loss, coef=coef))
+            self.source.reduce(
+                partial(sums.hessian, basis=self.basis, family=self.family, coef=coef)
+            )
         )
 
     def _hessian(self, total: Array) -> Array:
         total = total / self.moments.weight
-        if isinstance(self.loss, Softmax):
+        if self.family.has_free_shift:
             total = self._pin_shift(total)
         if len(self.basis.derived):
-            return total + np.kron(np.eye(self.loss.outputs), self.penalty_matrix)
-        np.einsum("ii->i", total)[:] += np.tile(self.parameter_ridge, self.loss.outputs)
+            return total + np.kron(np.eye(self.family.outputs), self.penalty_matrix)
+        np.einsum("ii->i", total)[:] += np.tile(self.parameter_ridge, self.family.outputs)
         return total
 
     def rough_hessian(self, params: Array) -> Array:
         """The Hessian to float32 accuracy, where that is quicker."""
-        if self.loss.name != "logistic" or not self.basis.suits_float32:
+        if self.family.is_quadratic or self.family.outputs > 1 or not self.basis.suits_float32:
             return self.hessian(params)
         coef = self.basis.coefficients(params)
-        total = self.source.reduce(partial(sums.rough_hessian, loss=self.loss, coef=coef))
+        total = self.source.reduce(partial(sums.rough_hessian, family=self.family, coef=coef))
         return self._hessian(self.basis.pull_gram(total))
 
     @cached_property
@@ -212,7 +212,7 @@ class Objective:
         slopes, intercepts = point.gradient[:, first:], point.gradient[:, :first]
         bound = 0.5 * float(np.vdot(slopes, slopes / ridge))
         # The columns are centred, so the intercept, though unpenalised, hardly interacts.
-        bend = 1.0 if isinstance(self.loss, Squared) else 0.1 * point.value / self.loss.outputs
+        bend = 1.0 if self.family.is_quadratic else 0.1 * point.value / self.family.outputs
         return self.relative(bound + float(np.vdot(intercepts, intercepts)) / bend, point.value)
 
     def _pin_shift(self, matrix: Array) -> Array:
@@ -220,32 +220,32 @@ class Objective:
 
         Gradients have no part along it, so the steps do not change, and sum to zero over classes.
         """
-        classes = self.loss.outputs
+        classes = self.family.outputs
         typical = matrix.diagonal().reshape(classes, -1).mean(axis=0)
         if self.penalty.has_lasso:
             typical[self.thresholds > 0] = 0  # there the lasso chooses the shift
         return matrix + np.kron(np.full((classes, classes), 1 / classes), np.diag(typical))
 
     def without_shift(self, direction: Array) -> Array:
-        return direction - direction.mean(axis=0) if isinstance(self.loss, Softmax) else direction
+        return direction - direction.mean(axis=0) if self.family.has_free_shift else direction
 
     def hessian_times(self, params: Array, direction: Array) -> Array:
         coef, change = self.basis.coefficients(params), self.basis.coefficients(direction)
         product = self.source.reduce(
-            partial(sums.hessian_times, loss=self.loss, coef=coef, direction=change)
+            partial(sums.hessian_times, family=self.family, coef=coef, direction=change)
         )
         return self.basis.pull(product / self.moments.weight + self.penalty.ridge * change)
 
     def hessian_diagonal(self, params: Array) -> Array:
         coef = self.basis.coefficients(params)
         diagonal = self.source.reduce(
-            partial(sums.hessian_diagonal, basis=self.basis, loss=self.loss, coef=coef)
+            partial(sums.hessian_diagonal, basis=self.basis, family=self.family, coef=coef)
         )
         return self.basis.pull_diagonal(diagonal / self.moments.weight + self.penalty.ridge)
 
     @property
     def separation_bound(self) -> float:
         """Below this value every row is on its own side, so an unpenalised fit has no minimum."""
-        if self.is_penalised or not isinstance(self.loss, ClassLoss):
+        if self.is_penalised or not self.family.classifies:
             return -np.inf
         return 0.01 * self.moments.least_weight / self.moments.weight

@@ -7,7 +7,6 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective.objective import Objective
-from slopewise.families.losses import ClassLoss
 from slopewise.support.arrays import Array
 
 _EXTREME = 10  # standard deviations; a column that reaches further is carried by few rows
@@ -38,8 +37,8 @@ def sample(objective: Objective, rows: int) -> Objective:
     reach = np.maximum(moments.high - moments.dense_mean, moments.dense_mean - moments.low)
     extreme = np.flatnonzero((reach > _EXTREME * deviation) & (deviation > 0))
     per_class = None
-    if isinstance(objective.loss, ClassLoss):
-        per_class = rows / (objective.loss.classes * moments.target_sums)
+    if objective.family.classifies:
+        per_class = rows / (len(moments.target_sums) * moments.target_sums)
     squares = moments.scattered_sums[1]
     pick = partial(
         _pick,
@@ -62,7 +61,9 @@ def _pick(
     per_square: Array,
     per_scattered: Array,
 ) -> Block:
-    rate: Array = per_weight if per_class is None else (per_weight + per_class[block.target]) / 2
+    rate: Array | float = (
+        per_weight if per_class is None else (per_weight + per_class[block.target]) / 2
+    )
     if len(extreme):
         values = block.dense.take(slice(None))[:, extreme] - mean
         rate = np.maximum(rate, np.einsum("ij,ij,j->i", values, values, per_square))

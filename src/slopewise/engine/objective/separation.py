@@ -15,7 +15,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import sums
 from slopewise.engine.objective.objective import Objective
-from slopewise.families.losses import ClassLoss, Softmax
+from slopewise.families import Family
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import find_dependence
 
@@ -35,17 +35,16 @@ class Separation:
 
 def find_separation(objective: Objective, params: Array, value: float) -> Separation | None:
     """``params`` and ``value`` are where Newton's method ended, without a penalty."""
-    loss, basis = objective.loss, objective.basis
-    assert isinstance(loss, ClassLoss)
+    family, basis = objective.family, objective.basis
     if value < objective.separation_bound:
         return complete_separation(objective)
-    fitted = partial(_margins, loss=loss, coef=basis.coefficients(params), with_offset=True)
+    fitted = partial(_margins, family=family, coef=basis.coefficients(params), with_offset=True)
     if not objective.source.reduce(lambda block: np.count_nonzero(fitted(block) > _FAR_OUT)):
         return None
     null, pivots = _null_space(objective, lambda block: fitted(block) <= _FAR_OUT)
     if not len(null):
         return None
-    against_first = params[1:] - params[0] if isinstance(loss, Softmax) else params
+    against_first = params[1:] - params[0] if family.has_free_shift else params
     direction = np.tensordot(against_first.ravel()[pivots], null, 1)
     pairs = _raised_pairs(objective, direction)
     if pairs is None:
@@ -53,7 +52,7 @@ def find_separation(objective: Objective, params: Array, value: float) -> Separa
         pairs = _raised_pairs(objective, direction)
     if pairs is None:
         return None
-    along = partial(_margins, loss=loss, coef=basis.coefficients(direction))
+    along = partial(_margins, family=family, coef=basis.coefficients(direction))
     null, _ = _null_space(objective, lambda block: along(block) <= _tolerance(direction))
     directions = np.stack([basis.coefficients(line) for line in [direction, *null]])
     sizes = np.abs(directions).max(axis=1) * basis.scale
@@ -64,22 +63,20 @@ def find_separation(objective: Objective, params: Array, value: float) -> Separa
 
 def complete_separation(objective: Objective) -> Separation:
     """Every row is on its own side, so the data bounds nothing."""
-    assert isinstance(objective.loss, ClassLoss)
-    basis, classes = objective.basis, objective.loss.classes
-    slots = basis.derived.any(axis=0)
+    basis, classes = objective.basis, len(objective.moments.target_sums)
+    slots = np.count_nonzero(basis.derived, axis=0) > 0
     slots[basis.plain] = True
     slots[0] = False
-    intercept = np.zeros((1, objective.loss.outputs, len(slots)))
+    intercept = np.zeros((1, objective.family.outputs, len(slots)))
     intercept[0, -1, 0] = 1
     return Separation(intercept, slots, ~np.eye(classes, dtype=bool))
 
 
-def _margins(block: Block, loss: ClassLoss, coef: Array, with_offset: bool = False) -> Array:
+def _margins(block: Block, family: Family, coef: Array, with_offset: bool = False) -> Array:
     """Classes by rows; NaN for a row's own class, and for rows without weight."""
-    scores = loss.class_scores(block.scores(coef) if with_offset else block.times(coef))
-    own = block.target, np.arange(len(block))
-    margins = scores[own] - scores
-    margins[own] = np.nan
+    scores = block.scores(coef) if with_offset else block.times(coef)
+    margins = family.classes.margins(scores, block.target)
+    margins[block.target, np.arange(len(block))] = np.nan
     margins[:, block.weights == 0] = np.nan
     return margins
 
@@ -90,15 +87,15 @@ def _tolerance(direction: Array) -> float:
 
 def _null_space(objective: Objective, select: Selection) -> tuple[Array, Array]:
     """Directions that change none of the selected margins, and the parameter that is 1 in each."""
-    loss, basis = objective.loss, objective.basis
+    family, basis = objective.family, objective.basis
 
     def gram(block: Block) -> Array:
         chosen = select(block)
-        if not isinstance(loss, Softmax):
-            return sums.gram(block, basis, chosen.any(axis=0).astype(np.float64))
-        members = [np.flatnonzero(block.target == k) for k in range(loss.outputs)]
+        if not family.has_free_shift:
+            return sums.gram(block, basis, np.asarray(chosen.any(axis=0), np.float64))
+        members = [np.flatnonzero(block.target == k) for k in range(family.outputs)]
 
-        def of_pair(a: int, b: int) -> Array:
+        def of_pair(a: int, b: int) -> Array | float:
             rows = np.concatenate(
                 [members[a][chosen[b, members[a]]], members[b][chosen[a, members[b]]]]
             )
@@ -106,23 +103,22 @@ def _null_space(objective: Objective, select: Selection) -> tuple[Array, Array]:
                 return 0.0
             return sums.gram(block.take(rows), basis, np.ones(len(rows)))
 
-        return sums.contrast_gram(loss.outputs, basis.size, of_pair)[basis.size :, basis.size :]
+        return sums.contrast_gram(family.outputs, basis.size, of_pair)[basis.size :, basis.size :]
 
     found = find_dependence(objective.source.reduce(gram), _NULL_PIVOT)
-    first_class = basis.size if isinstance(loss, Softmax) else 0
+    first_class = basis.size if family.has_free_shift else 0
     null = np.pad(found.combinations[found.passed], [(0, 0), (first_class, 0)])
-    return null.reshape(len(null), loss.outputs, basis.size), np.flatnonzero(found.passed)
+    return null.reshape(len(null), family.outputs, basis.size), np.flatnonzero(found.passed)
 
 
 def _raised_pairs(objective: Objective, direction: Array) -> Array | None:
     """The class pairs with a margin that ``direction`` raises; None unless it separates."""
-    loss, tolerance = objective.loss, _tolerance(direction)
-    assert isinstance(loss, ClassLoss)
+    family, tolerance = objective.family, _tolerance(direction)
     coef = objective.basis.coefficients(direction)
 
     def tally(block: Block) -> tuple[int, Array]:
-        margins = _margins(block, loss, coef)
-        raised = [np.bincount(block.target, line > tolerance, loss.classes) for line in margins]
+        margins = _margins(block, family, coef)
+        raised = [np.bincount(block.target, line > tolerance, len(margins)) for line in margins]
         return int(np.count_nonzero(margins < -tolerance)), np.array(raised)
 
     lowered, raised = objective.source.reduce(tally)
@@ -134,15 +130,14 @@ def _best_direction(objective: Objective, null: Array, select: Selection) -> Arr
     from scipy import sparse
     from scipy.optimize import linprog
 
-    loss = objective.loss
-    assert isinstance(loss, ClassLoss)
+    family = objective.family
     coefs = [objective.basis.coefficients(line / np.abs(line).max()) for line in null]
 
     def constraints(block: Block) -> list[Array]:
         chosen = select(block)
         rows = np.flatnonzero(chosen.any(axis=0))
         some = block.take(rows)
-        lines = np.stack([_margins(some, loss, coef)[chosen[:, rows]] for coef in coefs], axis=1)
+        lines = np.stack([_margins(some, family, coef)[chosen[:, rows]] for coef in coefs], axis=1)
         lines[np.abs(lines) < _ROUNDING] = 0
         return [np.unique(lines[lines.any(axis=1)], axis=0)]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective.basis import Basis
-from slopewise.families.losses import Loss, Softmax
+from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 _TILE_CELLS = 1 << 20
@@ -22,7 +22,7 @@ def gram(block: Block, basis: Basis, weights: Array) -> Array:
     return basis.pull_gram(block.gram(weights, derived_columns(block, basis)))
 
 
-def contrast_gram(classes: int, size: int, of_pair: Callable[[int, int], Array]) -> Array:
+def contrast_gram(classes: int, size: int, of_pair: Callable[[int, int], Array | float]) -> Array:
     """The Gram matrix of score differences, from that of each pair of classes."""
     total = np.zeros((classes, size, classes, size))
     for a, b in combinations(range(classes), 2):
@@ -35,25 +35,25 @@ def contrast_gram(classes: int, size: int, of_pair: Callable[[int, int], Array])
 
 def outer_gram(block: Block, basis: Basis, factors: Array) -> Array:
     """The Gram matrix of the columns multiplied by each line of ``factors`` in turn."""
-    total, size = 0, max(256, _TILE_CELLS // (len(factors) * block.slots))
+    total = np.zeros((len(factors) * basis.size,) * 2)
+    size = max(256, _TILE_CELLS // (len(factors) * block.slots))
     for number, run in enumerate(block.runs(size)):
         design = basis.pull(run.explicit().T).T
         lines = factors[:, None, number * size : (number + 1) * size] * design
         lines = lines.reshape(-1, len(run))
-        total = total + lines @ lines.T
+        total += lines @ lines.T
     return total
 
 
-def rough_hessian(block: Block, loss: Loss, coef: Array) -> Array:
-    return block.rough_gram(block.weights * loss.curvature(block.scores(coef))[0])
+def rough_hessian(block: Block, family: Family, coef: Array) -> Array:
+    return block.rough_gram(block.curvatures(family, coef)[0])
 
 
-def hessian(block: Block, basis: Basis, loss: Loss, coef: Array) -> Array:
-    scores = block.scores(coef)
-    if not isinstance(loss, Softmax):
-        return gram(block, basis, block.weights * loss.curvature(scores)[0])
-    classes, size = loss.outputs, basis.size
-    roots = loss.mean(scores) * np.sqrt(block.weights)
+def hessian(block: Block, basis: Basis, family: Family, coef: Array) -> Array:
+    if not family.has_free_shift:
+        return gram(block, basis, block.curvatures(family, coef)[0])
+    classes, size = family.outputs, basis.size
+    roots = family.link.mean(block.scores(coef)) * np.sqrt(block.weights)
     if block.slots > 8 * block.entries / len(block) or classes < 6:
         return contrast_gram(classes, size, lambda a, b: gram(block, basis, roots[a] * roots[b]))
     total = -outer_gram(block, basis, roots).reshape(classes, size, classes, size)
@@ -64,13 +64,14 @@ def hessian(block: Block, basis: Basis, loss: Loss, coef: Array) -> Array:
     return total.reshape(classes * size, -1)
 
 
-def hessian_times(block: Block, loss: Loss, coef: Array, direction: Array) -> Array:
-    change = loss.curvature_times(block.scores(coef), block.times(direction))
+def hessian_times(block: Block, family: Family, coef: Array, direction: Array) -> Array:
+    target = family.expand(block.target)
+    change = family.curvature_times(block.scores(coef), target, block.times(direction))
     return block.transpose_times(change * block.weights)
 
 
-def hessian_diagonal(block: Block, basis: Basis, loss: Loss, coef: Array) -> Array:
-    weights = loss.curvature(block.scores(coef)) * block.weights
+def hessian_diagonal(block: Block, basis: Basis, family: Family, coef: Array) -> Array:
+    weights = block.curvatures(family, coef)
     squares = block.gram_diagonal(weights)
     if basis.shift is None:
         return squares

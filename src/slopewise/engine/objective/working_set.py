@@ -27,7 +27,7 @@ class WorkingSet:
             plain, moments = np.searchsorted(slots, plain), moments.columns(slots)
         shift = None if basis.shift is None else basis.shift[self._slots]
         narrow = Basis(plain, basis.scale[self._slots], basis.derived[:, self._slots], shift)
-        self._objective = Objective(source, whole.loss, moments, narrow, whole.penalty)
+        self._objective = Objective(source, whole.family, moments, narrow, whole.penalty)
 
     def part_of(self, whole: Objective) -> Objective:
         """The narrow objective, under the penalty of ``whole``."""

@@ -17,7 +17,6 @@ from slopewise.engine.solvers.proximal_newton import ProximalNewton
 from slopewise.engine.solvers.quasi_newton import quasi_newton
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.engine.solvers.truncated_newton import truncated_newton
-from slopewise.families.losses import ClassLoss, Softmax, Squared
 from slopewise.support.arrays import Array
 
 LARGEST_HESSIAN = 4096  # parameters
@@ -27,7 +26,7 @@ _CLASS_FACTOR_CELLS = 1 << 26
 
 def hessian_size(objective: Objective) -> int:
     """Sums are taken over all slots, so empty columns count for something too."""
-    size = objective.basis.size if isinstance(objective.loss, Squared) else objective.size
+    size = objective.basis.size if objective.family.is_quadratic else objective.size
     return max(size, objective.source.shape.slots // 2)
 
 
@@ -45,22 +44,16 @@ def choose_method(objective: Objective) -> str:
     """
     if objective.penalty.has_lasso:
         return "proximal-newton"
-    shape, loss, terms = objective.source.shape, objective.loss, objective.basis.size
+    shape, family, terms = objective.source.shape, objective.family, objective.basis.size
     size, per_row = hessian_size(objective), shape.entries / max(shape.rows, 1)
-    sampled = None if isinstance(loss, Squared) else sample_size(objective)
+    sampled = None if family.is_quadratic else sample_size(objective)
     cost = (sampled or shape.rows) * (per_row * size / max(terms, 1)) ** 2 + size**3 / 3
     mostly_dense = 8 * per_row >= shape.slots
     # For one score over dense columns, nothing is cheaper than the Hessian.
     affordable = cost <= _CHEAP_HESSIAN or (size == terms and mostly_dense and shape.rows >= terms)
     if size <= LARGEST_HESSIAN and (affordable or not objective.is_penalised):
-        return (
-            "least-squares"
-            if isinstance(loss, Squared)
-            else "sampled-newton"
-            if sampled
-            else "newton"
-        )
-    if isinstance(loss, Softmax) and mostly_dense and size * terms <= _CLASS_FACTOR_CELLS:
+        return "least-squares" if family.is_quadratic else "sampled-newton" if sampled else "newton"
+    if family.has_free_shift and mostly_dense and size * terms <= _CLASS_FACTOR_CELLS:
         return "class-newton"
     return "dual-ascent" if has_dual(objective) else "truncated-newton"
 
@@ -92,7 +85,7 @@ def minimise(
 
 
 def _separation(objective: Objective, solution: Solution) -> Separation | None:
-    if objective.is_penalised or not isinstance(objective.loss, ClassLoss):
+    if objective.is_penalised or not objective.family.classifies:
         return None
     return find_separation(objective, solution.params, solution.value)
 

@@ -11,7 +11,6 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.objective.batches import batches
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import DivergenceError, InputError
-from slopewise.families.losses import ClassLoss, Logistic, Squared
 from slopewise.support import limits, progress
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number, check_whole
@@ -63,7 +62,7 @@ class GradientDescent:
 
 def cost_factor(objective: Objective) -> int:
     """A linear model descends twice its objective: the plain mean squared error."""
-    return 2 if isinstance(objective.loss, Squared) else 1
+    return 2 if objective.family.is_quadratic else 1
 
 
 def descend(
@@ -79,11 +78,11 @@ def descend(
     """
     shuffler = np.random.default_rng([settings.seed, 1]) if settings.shuffle else None
     data = batches(objective, settings.batch_size, shuffler)
-    factor, classifies = cost_factor(objective), isinstance(objective.loss, ClassLoss)
+    factor, classifies = cost_factor(objective), objective.family.classifies
     costs: list[float] = []
     accuracies: list[float] = []
     params, updates = start, 0
-    velocity: Array = 0.0
+    velocity = np.zeros_like(start)
     waiting = [params]
 
     def record() -> None:
@@ -127,15 +126,15 @@ def _ended_unstable(
 ) -> bool:
     """A slow divergence, or a classifier's: its cost grows only in step with the weights."""
     worse = costs[-1] > max(costs[0], untrained)
-    parabola = isinstance(objective.loss, Squared) and settings.batch_size is None
+    parabola = objective.family.is_quadratic and settings.batch_size is None
     rising = parabola and costs[-1] > 2 * min(costs) + 1e-12 * untrained and costs[-1] > costs[-2]
     return (worse or rising) and settings.rate(updates - 1) > 2 * stable_rate(objective, settings)
 
 
 def stable_rate(objective: Objective, settings: GradientDescent) -> float:
     """Half of the rate at which descent can start to diverge: one over the greatest curvature."""
-    loss, basis = objective.loss, objective.basis
-    bend = 2.0 if isinstance(loss, Squared) else 0.25 if isinstance(loss, Logistic) else 0.5
+    family, basis = objective.family, objective.basis
+    bend = cost_factor(objective) * family.greatest_curvature
     ridge = cost_factor(objective) * float(objective.parameter_ridge.max(initial=0))
     vector, greatest = np.random.default_rng(0).standard_normal((1, basis.size)), 0.0
     for _ in range(30):

@@ -32,11 +32,11 @@ def diagonal(objective: Objective, params: Array) -> Solve:
 
 def by_class(objective: Objective, params: Array) -> Solve:
     """One factor for each class, from rows drawn in proportion to that class's curvature."""
-    basis, loss, weight = objective.basis, objective.loss, objective.moments.weight
+    basis, family, weight = objective.basis, objective.family, objective.moments.weight
     coef, rows = basis.coefficients(params), _ROWS_PER_TERM * basis.size
 
     def with_curvatures(block: Block) -> Block:
-        return replace(block, target=(loss.curvature(block.scores(coef)) * block.weights).T)
+        return replace(block, target=block.curvatures(family, coef).T)
 
     bent = objective.source.map(with_curvatures, keep=True)
     rates = rows / np.maximum(bent.reduce(lambda block: block.target.sum(axis=0)), 1e-300)
@@ -54,7 +54,7 @@ def by_class(objective: Objective, params: Array) -> Solve:
                 break
         return found
 
-    return partial(_solve_by_class, objective, list(ordered_map(factor, range(loss.outputs))))
+    return partial(_solve_by_class, objective, list(ordered_map(factor, range(family.outputs))))
 
 
 def _solve_by_class(objective: Objective, factors: list[Factor], gradient: Array) -> Array:

@@ -13,7 +13,6 @@ from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.objective.working_set import WorkingSet
 from slopewise.engine.solvers import lasso_step
 from slopewise.engine.solvers.solution import Solution
-from slopewise.families.losses import Squared
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 
@@ -38,7 +37,7 @@ class ProximalNewton:
         thresholds = objective.thresholds
         strength = float(np.log(thresholds.max()))
         point = self._last or objective.at_start
-        if objective.penalty.has_ridge and isinstance(objective.loss, Squared):
+        if objective.penalty.has_ridge and objective.family.is_quadratic:
             self._hessian = None  # it holds the last strength's ridge, and costs no pass to renew
         history, gap, solved = [_total(point, thresholds)], 0.0, False
         for _ in range(_ROUNDS):
@@ -90,11 +89,7 @@ class ProximalNewton:
     ) -> tuple[Point, float]:
         large = objective.source.shape.is_large or objective.size > _COMPILED_FROM
         evaluate = objective.evaluate
-        if (
-            large
-            and isinstance(objective.loss, Squared)
-            and objective.basis.size <= _LARGEST_HESSIAN
-        ):
+        if large and objective.family.is_quadratic and objective.basis.size <= _LARGEST_HESSIAN:
             evaluate = objective.evaluate_quadratic
         point, thresholds, gap = evaluate(start), objective.thresholds, np.inf
         for _ in range(_STEPS):
@@ -124,7 +119,7 @@ class ProximalNewton:
 
     def _step(self, objective: Objective, point: Point, large: bool, renew: bool) -> Array:
         params, thresholds = point.params, objective.thresholds
-        separate = isinstance(objective.loss, Squared)  # each target has the same Hessian
+        separate = objective.family.is_quadratic  # each target has the same Hessian
         if (objective.basis.size if separate else objective.size) > _LARGEST_HESSIAN:
             diagonal = np.maximum(objective.hessian_diagonal(params), 1e-12)
             times = partial(objective.hessian_times, params)

@@ -28,10 +28,10 @@ class ClassSums:
 
     @classmethod
     def of(cls, scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "ClassSums":
-        loss, weights, codes = scorer.target.loss, block.weights, block.target
+        family, weights, codes = scorer.target.family, block.weights, block.target
         classes, predicted = len(scorer.target.classes), scorer.decide(scores)
-        actual, means = loss.expand(codes), loss.mean(scores)
-        if scorer.target.kind == "logistic":
+        actual, means = family.expand(codes), family.link.mean(scores)
+        if scorer.target.has_positive_class:
             stated, happened, log_odds = means[0], actual[0], scores
         else:  # how often the likeliest class is right
             stated, happened = means.max(axis=0), predicted == codes
@@ -39,7 +39,7 @@ class ClassSums:
         bins = np.minimum((stated * _BINS).astype(np.intp), _BINS - 1)
         return cls(
             len(block),
-            float(loss.values(scores, actual) @ weights),
+            float(family.loss(scores, actual) @ weights),
             float(((means - actual) ** 2).sum(axis=0) @ weights),
             np.bincount(codes * classes + predicted, weights, classes**2).reshape(classes, classes),
             np.array([np.bincount(bins, weights * x, _BINS) for x in (1, stated, happened)]),
@@ -69,7 +69,7 @@ class ClassSums:
 
     def rankings(self, target: Target) -> list[Ranking]:
         """Of the positive class, or of each class against the rest."""
-        return [self.scores.ranking(line) for line in range(target.loss.outputs)]
+        return [self.scores.ranking(line) for line in range(target.family.outputs)]
 
     def figures(self, target: Target) -> dict[str, Any]:
         confusion = self.confusion[target.order, target.order]

@@ -166,7 +166,7 @@ def _finish(graph: _Graph, model: Model, scores: str) -> None:
         value = scores if several else graph.apply("Squeeze", scores, np.array([1]))
         graph.output("prediction", value, TensorProto.DOUBLE, *[len(target.names)] * several)
         return
-    if target.kind == "logistic":
+    if target.has_positive_class:
         above = graph.apply(
             "Greater", graph.apply("Squeeze", scores, np.array([1])), model.bind().cut
         )

@@ -128,7 +128,11 @@ def _score(
     terms = [f"CAST({_number(recipe.level[k])} AS DOUBLE PRECISION)"]
     terms += [_term(part, k, aliases, fills) for part in recipe.parts if part.table[k].any()]
     offsets = len(model.reading.offsets)
-    own = k - (len(model.coef) - offsets) if model.target.kind == "softmax" else min(k, offsets - 1)
+    own = (
+        k - (len(model.coef) - offsets)
+        if model.target.family.has_free_shift
+        else min(k, offsets - 1)
+    )
     return _fold("({}\n    + {})", terms + [f"o{own}"] * (offsets > 0 and own >= 0))
 
 
@@ -173,7 +177,7 @@ def _results(model: Model, scores: list[str], dialect: str) -> list[dict[str, st
             [f"prediction_{name}" for name in target.names] if len(scores) > 1 else ["prediction"]
         )
         return [dict(zip(names, scores, strict=True))]
-    if target.kind == "logistic":
+    if target.has_positive_class:
         cut = _number(model.bind().cut)
         cases, scores = (
             [(f"s0 <= {cut}", target.coded[0]), (f"s0 > {cut}", target.coded[1])],

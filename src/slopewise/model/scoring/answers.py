@@ -43,7 +43,7 @@ def predict(batch: Batch) -> Array:
     ):  # devices hold no text
         return outputs.predictions(batch)
     xp, scores = _scores(batch)
-    if target.kind == "softmax":
+    if target.family.has_free_shift:
         codes = xp.argmax(scores, axis=0)
     else:
         codes = xp.astype(
@@ -54,7 +54,7 @@ def predict(batch: Batch) -> Array:
 
 def predict_proba(batch: Batch) -> Array:
     xp, scores = _scores(batch)
-    return batch.model.target.loss.mean(
+    return batch.model.target.family.link.mean(
         xp.concat([-scores, scores]) if scores.shape[0] == 1 else scores, xp
     ).T
 

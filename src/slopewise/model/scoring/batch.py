@@ -102,7 +102,8 @@ class Batch:
         return replace(
             self,
             block=replace(
-                block, offset=fit_offset(offset, target.loss.outputs, target.kind == "softmax")
+                block,
+                offset=fit_offset(offset, target.family.outputs, target.family.has_free_shift),
             ),
         )
 

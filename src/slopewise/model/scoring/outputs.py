@@ -37,7 +37,7 @@ def contributions(batch: Batch) -> dict[str, Array]:
         )
     line = (
         batch.scorer.decide(batch.scores)
-        if model.target.kind == "softmax"
+        if model.target.family.has_free_shift
         else np.zeros_like(batch.scores[0], int)
     )
     averages = (model.mean - model.centre) * model.coef

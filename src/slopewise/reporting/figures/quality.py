@@ -74,7 +74,7 @@ def calibration(ax: Axes, target: Target, figures: dict[str, Any]) -> Axes:
     ax.plot([0, 1], [0, 1], color=GREY, linestyle="--", linewidth=1)
     ax.plot(predicted, observed, color=BLUE, linewidth=1)
     ax.scatter(predicted, observed, s=10 + 150 * weights / weights.max(), color=BLUE, zorder=3)
-    of = label(target.coded[1], 16) if target.kind == "logistic" else "the likeliest class"
+    of = label(target.coded[1], 16) if target.has_positive_class else "the likeliest class"
     return finish(ax, "Calibration", f"stated probability of {of}", "how often it was so")
 
 

@@ -1,0 +1,30 @@
+"""Cross-entropy through a sigmoid. The target is 0 or 1."""
+
+from typing import Any
+
+import numpy as np
+
+from slopewise.families.family import Family
+from slopewise.families.links import LogitLink
+from slopewise.families.responses import TwoClasses
+from slopewise.support.arrays import Array
+
+
+class Logistic(Family):
+    name = "logistic"
+    response = TwoClasses()
+    link = LogitLink()
+    greatest_curvature = 0.25
+    kernel = "logistic"
+
+    def loss_and_slopes(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
+        sign = 1 - 2 * target
+        against = scores * sign
+        small = xp.exp(-xp.abs(scores))
+        values = xp.log1p(small) + xp.where(against < 0, 0.0, against)
+        # The probability of the wrong class, not 1 - p, which cancels on well-fitted rows.
+        return values[..., 0, :], sign * xp.where(against < 0, small, 1.0) / (1 + small)
+
+    def curvature(self, scores: Array, target: Array) -> Array:
+        small = np.exp(-np.abs(scores))
+        return small / (1 + small) ** 2
