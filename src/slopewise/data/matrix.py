@@ -31,7 +31,7 @@ class MatrixDataset(Dataset):
         reading: Reading,
         target_values: Array,
         groups: Array | None = None,
-        **per_row: Array,
+        **per_row: Any,
     ) -> "MatrixDataset":
         encoder = encoder.for_input(matrix, far_columns(matrix))
         block = replace(encoder.encode(matrix), target=target_values, **per_row)
@@ -46,7 +46,10 @@ class MatrixDataset(Dataset):
 
     def keys(self) -> RowKeys:
         present = self.block.weights > 0
-        return RowKeys(*(part if part is None else part[present] for part in self._all_keys()))
+        numbers, target, groups = self._all_keys()
+        return RowKeys(
+            numbers[present], target[present], None if groups is None else groups[present]
+        )
 
     def where(self, selection: Selection) -> "MatrixDataset":
         """By zero weights, so that the matrix is not copied."""

@@ -87,7 +87,7 @@ def to_labels(y: Any, rows: int) -> Array:
 def distinct_labels(labels: Array) -> tuple[Array, Array]:
     """The sorted labels, and each row's position among them."""
     if labels.dtype.kind in "biuf" and len(labels) and labels.min() >= 0 and labels.max() < 256:
-        codes = labels.astype(np.uint8)  # counting is many times faster than sorting
+        codes: Array = labels.astype(np.uint8)  # counting is many times faster than sorting
         if labels.dtype.kind != "f" or (codes == labels).all():
             present = np.bincount(codes) > 0
             codes = codes if present.all() else (np.cumsum(present) - 1)[codes]

@@ -135,7 +135,9 @@ class Problem:
             return self.free & self.is_term
         factors = np.ones(terms)
         if isinstance(given, Mapping):
-            places: dict[str, Array] = {name: at for at, name in enumerate(self.encoder.term_names)}
+            places: dict[str, int | range] = {
+                name: at for at, name in enumerate(self.encoder.term_names)
+            }
             places |= {group.name: group.terms for group in self.encoder.groups}
             for name, factor in given.items():
                 if name not in places:

@@ -7,7 +7,7 @@ from slopewise.model import Test
 from slopewise.support.arrays import Array
 
 
-def two_sided(statistic: Array, df: float | None) -> Array:
+def two_sided(statistic: Array | float, df: float | None) -> Array:
     below = -np.abs(statistic)
     return 2 * (scipy.special.ndtr(below) if df is None else scipy.special.stdtr(df, below))
 
@@ -37,7 +37,7 @@ def wald(estimates: Array, root: Array) -> float | None:
     scale = np.linalg.norm(root, axis=0)
     if not len(estimates) or not (scale > 0).all():
         return None
-    upper: Array = np.linalg.qr(root / scale, mode="r")
+    upper = np.asarray(np.linalg.qr(root / scale, mode="r"))
     if len(upper) < len(estimates) or np.abs(upper.diagonal()).min() < 1e-7:
         return None
     whitened = np.linalg.solve(upper.T, estimates / scale)

@@ -73,11 +73,11 @@ def explain(separation: Separation, source: Source, encoder: Encoder, target: Ta
         causes[_MOST_CAUSES:] = [f"and {len(causes) - _MOST_CAUSES:,} more like these"]
     if causes:
         return "; ".join(causes)
-    apart = (separation.pairs | ~others).all(axis=1)
+    apart = np.asarray((separation.pairs | ~others).all(axis=1))
     which = (
         "the classes"
         if apart.all()
-        else named(apart if apart.any() else separation.pairs.any(axis=1))
+        else named(apart if apart.any() else separation.pairs.sum(axis=1) > 0)
     )
     slots = np.flatnonzero(separation.slots)
     return (

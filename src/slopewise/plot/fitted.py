@@ -112,7 +112,7 @@ def path(fitted: Estimator | Path, *, ax: Axes | None = None) -> Axes:
         order = np.argsort(-np.abs(lines[-1]), kind="stable")[:200]
         names = [fitted.terms[at % len(fitted.terms)] for at in order[: len(PALETTE)]]
         return closed(of_model.path(opened(ax), fitted.alphas, lines[:, order], names))
-    if (tuning := fitted.tuning_) is None:
+    if (tuning := fitted.tuning_) is None or tuning.path is None:
         raise InputError('Pass the result of estimator.path, or a model fitted with alpha="cv".')
     return closed(
         of_model.path(opened(ax), tuning.alphas, tuning.path, tuning.terms, fitted.alpha_)

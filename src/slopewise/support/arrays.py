@@ -1,12 +1,13 @@
-"""The array type used throughout."""
+"""The array types used throughout."""
 
 from typing import Annotated, Any, TypeAlias
 
-# Deliberately loose: NumPy's stubs return Any from most arithmetic, and cannot express shapes.
-Array: TypeAlias = Any
+import numpy as np
+
+Array: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 # An array of floats in a model file, where null stands for NaN.
-Floats: TypeAlias = Annotated[Any, "floats"]
+Floats: TypeAlias = Annotated[Array, "floats"]
 
 
 def as_slice(positions: Array) -> Array | slice:

@@ -14,7 +14,7 @@ def to_matrix(data: Any) -> Any:
     """``X`` as a two-dimensional array, on its own device, or a CSR matrix. Its values are checked
     later.
     """
-    matrix = detached(data) if is_sparse(data) or is_foreign(data) else to_numbers(data, "X")
+    matrix: Any = detached(data) if is_sparse(data) or is_foreign(data) else to_numbers(data, "X")
     if is_foreign(data) and "complex" in str(matrix.dtype):
         raise InputError("Complex data not supported: X must hold real numbers.")
     if matrix.ndim != 2:

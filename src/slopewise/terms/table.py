@@ -213,7 +213,8 @@ class TableEncoder(Encoder):
 
 
 def _power(column: "Column", feature: Feature, power: int) -> Array:
-    values, missing = getattr(column, "values", np.nan), column.missing
+    missing = column.missing
+    values: Array = getattr(column, "values", np.full(len(missing), np.nan))
     if feature.fill is not None and missing.any():
         values = np.where(missing, feature.fill, values)
     return values if power == 1 else values**power

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -92,14 +92,14 @@ class DenseRows:
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
     def transpose_times(self, slopes: Array) -> Array:
-        return sum(slopes[:, rows] @ tile.T for rows, tile in self.tiles())
+        return reduce(np.add, (slopes[:, rows] @ tile.T for rows, tile in self.tiles()))
 
     def squares_times(self, weights: Array) -> Array:
-        return sum(weights[:, rows] @ (tile * tile).T for rows, tile in self.tiles())
+        return reduce(np.add, (weights[:, rows] @ (tile * tile).T for rows, tile in self.tiles()))
 
     def gram(self, weights: Array, extra: Array | None = None) -> Array:
         """``X'WX``, with the lines of ``extra`` as further columns. No weight is negative."""
-        roots, gram = np.sqrt(weights), 0
+        roots, gram = np.sqrt(weights), np.zeros(())
         for rows, tile in self.tiles(least=512):
             scaled = (tile if extra is None else np.vstack([tile, extra[:, rows]])) * roots[rows]
             gram = gram + scaled @ scaled.T
@@ -109,7 +109,7 @@ class DenseRows:
         self, family: Family, coef: Array, base: Array | None, target: Array, weights: Array
     ) -> RowSums:
         """Loss and gradient, when ``base`` is the part of the scores from other columns."""
-        total, hits, gradient, slopes = 0.0, 0.0, 0, []
+        total, hits, gradient, slopes = 0.0, 0.0, np.zeros(()), []
         for rows, tile in self.tiles():
             scores = coef @ tile if base is None else coef @ tile + base[:, rows]
             values, derivatives = family.loss_and_slopes(scores, family.expand(target[rows]))
@@ -122,7 +122,7 @@ class DenseRows:
 
     def column_sums(self, weights: Array) -> ColumnSums:
         shift = self._first_with_weight(weights)
-        first = second = 0
+        first = second = np.zeros(())
         low = high = shift
         with np.errstate(invalid="ignore", over="ignore"):
             for rows, tile in self.tiles():

@@ -30,7 +30,7 @@ class ScatteredRows:
     def take(self, rows: Array | slice) -> Self:
         if isinstance(rows, slice):
             first, stop, _ = rows.indices(len(self))
-            entries: Array = slice(self.starts[first], self.starts[stop])
+            entries: Array | slice = slice(self.starts[first], self.starts[stop])
             starts = self.starts[first : stop + 1] - self.starts[first]
         else:
             lengths = self.starts[rows + 1] - self.starts[rows]

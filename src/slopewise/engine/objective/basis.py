@@ -43,7 +43,7 @@ class Basis:
         return 1 / self.scale[self.plain]
 
     @cached_property
-    def _scaled_shift(self) -> Array:
+    def _scaled_shift(self) -> Array | float:
         return 0 if self.shift is None else self.shift[self.plain] * self._inverse_scale
 
     @cached_property

@@ -24,7 +24,7 @@ class ExplicitLogistic:
         self._against, self._shares = rows.design * sign, rows.shares
         self._averaging = (self._against * rows.shares).T
         self._offset = None if offset is None else offset.T * sign
-        self._last: tuple[Array, Array] = None, None
+        self._last: tuple[Array, Array] = np.zeros(0), np.zeros(0)
 
     def evaluate(self, params: Array) -> tuple[float, Array]:
         """The mean loss and its gradient."""

@@ -104,7 +104,7 @@ def _by_sample(
         rough = newton(few, few.start(), enough=3e-4 if few.is_penalised else 0)
         trusted, start = _separation(few, rough) is None, rough.params
     earlier = None
-    if trusted:
+    if trusted and start is not None:
         earlier = quasi_newton(objective, start, partial(preconditioners.full, few), tolerance, 25)
         if earlier.gap <= tolerance:
             return Minimum(objective, replace(earlier, method="sampled-newton"), redundant)

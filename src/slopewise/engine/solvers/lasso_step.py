@@ -37,7 +37,7 @@ def is_easy(hessian: Array, params: Array) -> bool:
 
 def damped(hessian: Array, easy: bool) -> Array:
     """A copy that rounding has not made indefinite: in float32, if the model is easy."""
-    copy = hessian.astype(np.float32 if easy else np.float64)
+    copy: Array = hessian.astype(np.float32 if easy else np.float64)
     diagonal = np.einsum("ii->i", copy)
     diagonal += (1e-5 if easy else 1e-13) * diagonal + 1e-30
     return copy

@@ -27,7 +27,7 @@ _GAP = {True: 2e-9, False: 1e-18}  # for large data, and for small
 class ProximalNewton:
     def __init__(self) -> None:
         self._set: WorkingSet | None = None
-        self._hessian: Array = None
+        self._hessian: Array | None = None
         self._easy_up_to = 0  # the size at which the model was last seen to be well conditioned
         self._last: Point | None = None
         self._trail: list[tuple[float, Array]] = []  # the last strengths, with their answers
@@ -126,6 +126,7 @@ class ProximalNewton:
             return lasso_step.by_products(times, diagonal, point.gradient, params, thresholds)
         if renew:
             self._renew(objective, params, separate)
+        assert self._hessian is not None
         lines = len(params) if separate else 1
         thresholds = np.tile(thresholds, len(params) // lines)
         pairs = zip(point.gradient.reshape(lines, -1), params.reshape(lines, -1), strict=True)
@@ -138,7 +139,7 @@ class ProximalNewton:
         rows = None if separate else sample_size(objective)
         steering, used = (
             sample(objective, rows) if rows else objective,
-            params.any(axis=0) if separate else params,
+            np.abs(params).max(axis=0) if separate else params,
         )
         size = int(np.count_nonzero(used))
         easy = size < 1.15 * self._easy_up_to

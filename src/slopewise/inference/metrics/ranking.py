@@ -1,6 +1,6 @@
 """How well scores order the rows of a class above the rest: ROC, AUC and thresholds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -51,7 +51,9 @@ class Scores:
     """Log-odds of each ranked class: all of them, or for large data a fine histogram."""
 
     parts: list[tuple[Array, Array, Array]]
-    histogram: Array = 0  # classes by (negative, positive) by bins
+    histogram: Array = field(
+        default_factory=lambda: np.zeros(())
+    )  # classes by (negative, positive) by bins
 
     @classmethod
     def of(cls, log_odds: Array, positive: Array, weights: Array, all_rows: int) -> "Scores":
