@@ -1,6 +1,10 @@
-"""Whole columns of Arrow text."""
+"""Whole columns of Arrow text, and the way between Arrow and NumPy.
 
-from collections.abc import Collection
+PyArrow's own conversions (``array``, ``scalar``, ``to_numpy``) import pandas where it is installed,
+which takes longer than a small fit. These go through the buffers.
+"""
+
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +12,43 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.support.arrays import Array
+
+
+def texts(words: Iterable[str]) -> Any:
+    encoded = [word.encode(errors="replace") for word in words]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
+
+
+def take(cells: Any, rows: Array) -> Any:
+    rows = np.ascontiguousarray(rows, np.int64)
+    return cells.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows)]))
+
+
+def floats(cells: Any) -> Array:
+    """NaN for null."""
+    return _to_numpy(cells.cast(pa.float64(), safe=False), np.float64, np.nan)
+
+
+def flags(cells: Any) -> Array:
+    """False for null."""
+    return _to_numpy(cells.cast(pa.uint8()), np.bool_, False)
+
+
+def _to_numpy(cells: Any, dtype: Any, missing: Any) -> Array:
+    parts = []
+    for chunk in filter(len, getattr(cells, "chunks", [cells])):
+        values = np.frombuffer(chunk.buffers()[1], dtype, chunk.offset + len(chunk))[chunk.offset :]
+        values.flags.writeable = False  # the memory may be the user's
+        if chunk.null_count:
+            values = np.where(flags(chunk.is_valid()), values, missing)
+        parts.append(values)
+    return parts[0] if len(parts) == 1 else np.concatenate([np.zeros(0, dtype), *parts])
+
+
+def blank_unless(cells: Any, wanted: Any) -> Any:
+    return pc.if_else(wanted, cells, pa.nulls(1, cells.type)[0])
 
 
 def contains_byte(cells: Any, byte: bytes) -> bool:
@@ -29,10 +70,9 @@ def distinct(cells: Any) -> tuple[Any, Array]:
         else cells.dictionary_encode()
     )
     if not coded.num_chunks:
-        return pa.array([], pa.string()), np.zeros(0, np.int32)
-    positions = [np.asarray(chunk.indices.cast(pa.int32()).fill_null(-1)) for chunk in coded.chunks]
-    joined = positions[0] if len(positions) == 1 else np.concatenate(positions)
-    return coded.chunk(coded.num_chunks - 1).dictionary, joined
+        return texts([]), np.zeros(0, np.int32)
+    indices = pa.chunked_array([chunk.indices.cast(pa.int32()) for chunk in coded.chunks])
+    return coded.chunk(coded.num_chunks - 1).dictionary, _to_numpy(indices, np.int32, -1)
 
 
 def spread(values: Array, positions: Array, missing: Any) -> Array:
@@ -42,7 +82,7 @@ def spread(values: Array, positions: Array, missing: Any) -> Array:
 
 def is_among(cells: Any, words: Collection[str]) -> Array:
     """Whether each trimmed cell is one of the lower-case ``words``."""
-    return np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(list(words), pa.string())))
+    return flags(pc.is_in(pc.utf8_lower(cells), texts(words)))
 
 
 def matches(cells: Any, pattern: str) -> Any:
