@@ -25,7 +25,7 @@ READING = [
     Option("--encoding", "NAME", "Such as cp949; detected unless given."),
     Option("--separator", "CHAR", "One character, tab or space."),
     Option("--decimal", "CHAR", "The decimal mark: . or ,"),
-    Option("--date-order", "dmy|mdy", "How to read 01/02/2024."),
+    Option("--date-order", "dmy|mdy|ymd", "How to read 01/02/24."),
     Option("--header", "on|off", "Whether the first row holds names."),
     Option("--sheet", "NAME", "A workbook's sheet, by name or number."),
     Option("--missing-values", "WORDS", "More words or numbers that mean missing."),

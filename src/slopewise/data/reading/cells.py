@@ -1,6 +1,7 @@
 """What a single cell of text looks like."""
 
 import re
+from string import ascii_lowercase
 
 # Missing in any column. "None" and "unknown" are not here: in a category they are answers.
 MISSING = frozenset(
@@ -22,11 +23,31 @@ MISSING = frozenset(
     }
     | {"#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "(null)", "<null>"}
 )
-MISSING_NUMBER = MISSING | frozenset(
-    {"none", "nil", "missing", "unknown", "undefined", "not available", "n/d", "n.d.", "k.a."}
-    | {"-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "??", "결측", "없음", "(blank)"}
+STATA_MISSING = frozenset(f".{letter}" for letter in ascii_lowercase)
+MISSING_NUMBER = (
+    MISSING
+    | STATA_MISSING
+    | frozenset(
+        {"none", "nil", "missing", "unknown", "undefined", "not available", "n/d", "n.d.", "k.a."}
+        | {"-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "??", "결측", "없음", "(blank)"}
+    )
 )
-CURRENCY = r"(?:US\$|R\$|[$€£¥₩₹￦원]|USD|EUR|GBP|KRW|JPY|CHF)"
+YES = frozenset({"yes", "y", "true", "t", "on", "ja", "wahr", "oui", "vrai", "예", "네"})
+NO = frozenset(
+    {"no", "n", "false", "f", "off", "nein", "falsch", "non", "faux", "아니오", "아니요"}
+)
+CURRENCY = (
+    r"(?:(?:US|R|AU?|CA?|NZ|HK|S|MX|NT)?\$|[€£¥₩₹￦￥₽₺₪₫₱₦₴฿¢원円元]|Rs\.?|Rp\.?|kr\.?|zł|Kč"
+    r"|USD|EUR|GBP|KRW|JPY|CHF|CAD|AUD|NZD|CNY|RMB|INR|BRL|MXN|SEK|NOK|DKK|PLN|CZK|HKD|SGD|ZAR)"
+)
+# Not Unicode's compatibility form, which would turn 10² into 102.
+TO_ASCII: dict[int, str] = {
+    **{code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full width
+    **{zero + digit: str(digit) for zero in (0x660, 0x6F0, 0x966) for digit in range(10)},
+    **dict.fromkeys([0x2010, 0x2011, 0x2212], "-"),
+    **dict.fromkeys([0xA0, 0x2007, 0x2009, 0x202F, 0x3000], " "),
+    **dict.fromkeys([0x200B, 0x200E, 0x200F, 0xFEFF], ""),
+}
 
 _FIGURE = re.compile(
     rf"""(?:=")?'?[-+\u2212(]?\s*{CURRENCY}?\s*[-\u2212(]?[.,]?\d[\d.,:/'\u2019\s+TZ-]*"""
@@ -46,7 +67,8 @@ def is_missing(cell: str) -> bool:
 
 def is_figure(cell: str) -> bool:
     """Whether the cell looks like a number or a date, in any notation."""
-    return len(cell) < 400 and _FIGURE.fullmatch(cell.strip()) is not None
+    text = cell if cell.isascii() else cell.translate(TO_ASCII)
+    return len(text) < 400 and _FIGURE.fullmatch(text.strip()) is not None
 
 
 def is_word(cell: str) -> bool:

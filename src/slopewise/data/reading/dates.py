@@ -9,26 +9,36 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from slopewise.data.reading.strings import blank_unless, flags, floats, matches, take, texts
 from slopewise.support.arrays import Array
 
+ORDERS = ("dmy", "mdy", "ymd")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH_NAME = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]*\.?"
 _YEAR, _DAY = r"(?P<year>\d{4}|\d\d)", r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _CLOCK = (
     r"(?P<early>오전|오후)? ?(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
-    r" ?(?P<late>am|pm)? ?(?:z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
+    r" ?(?P<late>am|pm)? ?(?P<utc>z|utc|gmt)?(?:(?P<zone>[-+]\d\d):?(?P<zone_minute>\d\d)?)?"
 )
 _DATES = [
     r"(?P<year>\d{4})[-/.년] ?(?P<month>\d\d?)[-/.월] ?(?P<day>\d\d?)[.일]?",
+    r"(?P<year>\d\d)년 ?(?P<month>\d\d?)월 ?(?P<day>\d\d?)일",
+    r"(?P<year>\d\d)\. (?P<month>\d\d?)\. (?P<day>\d\d?)\.",
     r"(?P<year>\d{4})(?:[-/]|년 ?)(?P<month>\d\d?)월?",
-    r"(?P<first>\d\d?)[-/.] ?(?P<middle>\d\d?)[-/.] ?(?P<year>\d{4})",
-    r"(?P<first>\d\d?)[-/.](?P<middle>\d\d?)[-/.](?P<year>\d\d)",
+    r"(?P<first>\d\d?)[-/.] ?(?P<middle>\d\d?)[-/.] ?(?P<year>\d{4})\.?",
+    r"(?P<first>\d\d?)[-/.](?P<middle>\d\d?)[-/.](?P<last>\d\d)",
     rf"{_WEEKDAY}{_DAY}\.?[- /]?{_MONTH_NAME},?[- /]?{_YEAR}",
     rf"{_WEEKDAY}{_MONTH_NAME} {_DAY},? {_YEAR}",
     rf"{_MONTH_NAME}[- ](?P<year>\d{{4}})",
 ]
 _DATE_PATTERNS = [rf"^{date}(?:(?:t|,? +){_CLOCK})?$" for date in _DATES]
+_VOCABULARY = {
+    "name": ["", *_MONTHS],
+    "early": ["오전", "오후"],
+    "late": ["am", "pm"],
+    "utc": ["z", "utc", "gmt"],
+}
 _TIME_PATTERN = rf"^{_CLOCK}$"
 _ANY = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", p) for p in [*_DATE_PATTERNS, _TIME_PATTERN]))
 
@@ -42,49 +52,64 @@ def look_temporal(cells: Iterable[str]) -> bool:
 class Calendar:
     """The distinct cells of a column, read in each way. What does not fit is NaN."""
 
-    dates: dict[str, Array]  # by "dmy" and "mdy"
+    dates: dict[str, Array]  # by order
     times: Array
+    short: Array  # the three fields of each date such as 24-01-05, as rows
+    zone: str | None  # as in Notation
 
 
 def read_calendar(words: Any) -> Calendar:
     words = pc.utf8_lower(words)
-    dates = {order: np.full(len(words), np.nan) for order in ("dmy", "mdy")}
-    left = np.arange(len(words))
+    dates = {order: np.full(len(words), np.nan) for order in ORDERS}
+    left, short, zones = np.arange(len(words)), np.zeros((0, 3)), set()
     for pattern in _DATE_PATTERNS:
-        found, parts = _extract(words.take(left), pattern)
+        if not len(left):
+            break
+        found, parts = _extract(take(words, left), pattern)
         rows, left = left[found], left[~found]
-        clock = np.nan_to_num(_hours(parts), nan=0.0) / 24
-        clock[np.isnan(_hours(parts)) & ~np.isnan(parts["hour"])] = np.nan
-        zone = np.nan_to_num(parts["zone"])
-        clock -= (zone + np.copysign(np.nan_to_num(parts["zone_minute"]), zone) / 60) / 24
+        hours, zone = _hours(parts), np.nan_to_num(parts["zone"])
+        zone = zone + np.copysign(np.nan_to_num(parts["zone_minute"]), zone) / 60
+        clock = np.where(np.isnan(parts["hour"]), 0, hours) / 24 - zone / 24
         for order, values in dates.items():
-            day, month = (
-                parts.get("day", np.ones(1)),
-                parts.get("month", parts.get("name", np.ones(1))),
-            )
-            if "first" in parts:
-                day, month = (parts["first"], parts["middle"])[:: 1 if order == "dmy" else -1]
-            values[rows] = _days(parts["year"], month, day) + clock
+            values[rows] = _days_in_order(parts, order) + clock
+        if "last" in parts:
+            short = np.column_stack([parts["first"], parts["middle"], parts["last"]])
+            unpadded = flags(matches(take(words, rows), r"^\d\D"))
+            dates["ymd"][rows[unpadded]] = np.nan
+        if zone.any():
+            zones.add("offset")
+        if ((hours > 0) & np.isnan(parts["zone"]) & np.isnan(parts["utc"])).any():
+            zones.add("local")
     times = np.full(len(words), np.nan)
     found, parts = _extract(words, _TIME_PATTERN)
     times[found] = _hours(parts)
-    return Calendar(dates, times)
+    return Calendar(dates, times, short, zones.pop() if len(zones) == 1 else None)
+
+
+def _days_in_order(parts: dict[str, Array], order: str) -> Array:
+    if "first" not in parts:
+        month = parts["month"] if "month" in parts else parts["name"]
+        return _days(parts["year"], month, parts.get("day", np.ones(1)))
+    if order == "ymd" and "year" in parts:
+        return np.full(len(parts["year"]), np.nan)
+    last = parts["last"] if "last" in parts else parts["year"]
+    fields = dict(zip(order, [parts["first"], parts["middle"], last], strict=True))
+    return _days(fields["y"], fields["m"], fields["d"])
 
 
 def _extract(words: Any, pattern: str) -> tuple[Array, dict[str, Array]]:
     """Which words match, and their named parts as numbers; NaN for an absent part."""
     found = pc.extract_regex(words, pattern)
     valid = found.drop_null()
-    vocabulary = {"name": ["", *_MONTHS], "early": ["오전", "오후"], "late": ["am", "pm"]}
     parts = {}
     for field in found.type:
         text = valid.field(field.name)
-        if field.name in vocabulary:
-            text = pc.index_in(text, pa.array(vocabulary[field.name]))
+        if field.name in _VOCABULARY:
+            text = pc.index_in(text, texts(_VOCABULARY[field.name]))
         else:
-            text = pc.if_else(pc.equal(text, ""), None, text)
-        parts[field.name] = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    return np.asarray(found.is_valid()), parts
+            text = blank_unless(text, pc.binary_length(text).cast(pa.bool_()))
+        parts[field.name] = floats(text)
+    return flags(found.is_valid()), parts
 
 
 def _hours(parts: dict[str, Array]) -> Array:
@@ -110,7 +135,16 @@ def from_arrow(cells: Any) -> tuple[Array, str]:
         cells = cells.cast(pa.timestamp("s"))
     per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[cells.type.unit]
     ticks = cells.cast(pa.int32() if pa.types.is_time32(kind) else pa.int64())
-    seconds = ticks.cast(pa.float64(), safe=False).to_numpy() / per_second
+    seconds = floats(ticks) / per_second
     if pa.types.is_time(kind):
         return seconds / 3600, "time"
     return seconds / 86400, "number" if pa.types.is_duration(kind) else "date"
+
+
+def zone_of(cells: Any, days: Array) -> str | None:
+    """Of a column of one of Arrow's temporal types; as in Notation."""
+    if not pa.types.is_timestamp(cells.type):
+        return None
+    if cells.type.tz is None:
+        return "local" if (days > np.floor(days)).any() else None
+    return None if cells.type.tz.upper() in ("UTC", "ETC/UTC", "GMT", "Z", "+00:00") else "offset"

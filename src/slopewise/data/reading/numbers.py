@@ -8,19 +8,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slopewise.data.reading.cells import CURRENCY
+from slopewise.data.reading.cells import CURRENCY, TO_ASCII
 from slopewise.data.reading.strings import (
+    blank_unless,
     contains_byte,
     distinct,
+    floats,
     is_among,
     matches,
     rewrite,
     spread,
+    texts,
 )
+from slopewise.data.reading.units import PERCENT, is_unit, unit_key
 from slopewise.support.arrays import Array
 
-_COMMON_MISSING = ["NA", "N/A", "?", "NULL", "null", "None", "-", ".", "#N/A", "\\N"]
-_SPACE = r"[\s\p{Z}]"
+_COMMON_MISSING = texts(["NA", "N/A", "?", "NULL", "null", "None", "-", ".", "#N/A", "\\N", ""])
+_NO_ROWS = np.zeros(0, np.intp)
 
 
 def _pattern(mark: str, group: str) -> str:
@@ -31,55 +35,75 @@ def _pattern(mark: str, group: str) -> str:
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _EITHER_DOT = r"^\s*[-+]?(?:\d+|[1-9]\d{0,2}\.\d{3}|\D*)\s*$"
+_NOT_ASCII = f"[{''.join(map(chr, TO_ASCII))}]"
+_PARTS = (
+    rf"^(?P<open>[-+(]?) ?(?P<prefix>{CURRENCY}|%)? ?"
+    r"(?P<figure>[-+(]? ?(?:[\d.,' ]*\d[.,]?(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))[-)]?)"
+    r" ?(?P<suffix>[^\d()+.,' -][^()]{0,24}?)?(?P<close>[-)]?)$"
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
-    """A column read with one decimal mark. Cells that are missing or no number are NaN."""
+class ParsedNumbers:
+    """A column of text, read with each decimal mark that fits it best."""
 
-    values: Array
-    stray: Array | None = None  # the rows that hold something else
+    values: dict[str, Array]  # by mark; NaN where a cell is missing or no number
+    strays: dict[str, Array]  # by mark; the rows that hold something else
+    shows_mark: bool  # false for plain whole numbers
+    units: tuple[str, ...] = ()
+    unit_of: Array | None = None  # each row's place in ``units``, or -1
 
     @property
-    def strays(self) -> int:
-        return 0 if self.stray is None else len(self.stray)
+    def first_mark(self) -> str:
+        return next(iter(self.values))
+
+    def under(self, mark: str) -> Array:
+        """Or under the other mark, if only that fits."""
+        return self.values.get(mark, self.values[self.first_mark])
+
+    def sizes(self) -> dict[str, float]:
+        """The largest magnitude under each mark."""
+        return {mark: np.fmax.reduce(np.abs(self.under(mark)), initial=0) for mark in _PATTERNS}
 
 
-@dataclass(frozen=True, eq=False)
-class Readings:
-    """One reading for each mark that fits the column best; two mean that it cannot tell."""
+def tidy_words(cells: Any) -> tuple[Any, Array]:
+    """The distinct cells, trimmed and with ASCII digits, and each row's position among them."""
+    words, positions = distinct(cells)
+    if pc.any(matches(words, _NOT_ASCII)).as_py():
+        words = texts(word.translate(TO_ASCII) for word in words.to_pylist())
+    return pc.utf8_trim_whitespace(words), positions
 
-    by_mark: dict[str, Reading]
-    shows_mark: bool  # false for plain whole numbers
-    percent: bool = False
 
-
-def read_numbers(cells: Any, missing: Collection[str]) -> Readings:
+def read_numbers(cells: Any, missing: Collection[str]) -> ParsedNumbers:
     plain = _read_plain(cells)
     if plain is not None:
         dotted = contains_byte(cells, b".")
         if not dotted or not all(
             pc.all(matches(part, _EITHER_DOT)).as_py() is not False for part in (cells[:200], cells)
         ):
-            return Readings({".": Reading(plain)}, shows_mark=dotted)
-    words, positions = distinct(cells)
-    words = pc.utf8_trim_whitespace(words)
+            return ParsedNumbers({".": plain}, {".": _NO_ROWS}, shows_mark=dotted)
+    words, positions = tidy_words(cells)
     absent = is_among(words, missing)
-    percent = np.asarray(pc.match_substring(words, "%"))
-    bare = _strip_units(words)
-    readings, values = {}, {}
+    figures, beside = _split(words)
+    units, unit_of, known = _name_units(beside, len(words))
+    values, strays = {}, {}
     for mark, pattern in _PATTERNS.items():
-        fits = matches(bare, pattern)
-        digits = rewrite(pc.if_else(fits, bare, None), "[,' ]" if mark == "." else "[.' ]", "")
-        numbers = pc.replace_substring(digits, ",", ".").cast(pa.float64())
-        values[mark] = np.where(absent, np.nan, numbers.to_numpy(zero_copy_only=False))
-        stray = spread(~np.asarray(fits) & ~absent, positions, False)
-        readings[mark] = Reading(spread(values[mark], positions, np.nan), np.flatnonzero(stray))
-    if np.array_equal(values["."], values[","], equal_nan=True):
-        return Readings({".": readings["."]}, shows_mark=False, percent=bool(percent.any()))
-    fewest = min(reading.strays for reading in readings.values())
-    best = {mark: reading for mark, reading in readings.items() if reading.strays == fewest}
-    return Readings(best, shows_mark=True, percent=bool(percent.any()))
+        digits = blank_unless(figures, matches(figures, pattern))
+        digits = rewrite(digits, "[,' ]" if mark == "." else "[.' ]", "")
+        values[mark] = np.where(
+            known & ~absent, floats(pc.replace_substring(digits, ",", ".")), np.nan
+        )
+        strays[mark] = np.flatnonzero(spread(np.isnan(values[mark]) & ~absent, positions, False))
+    shows_mark = not np.array_equal(values["."], values[","], equal_nan=True)
+    fewest = min(map(len, strays.values()))
+    best = [mark for mark in values if len(strays[mark]) == fewest] if shows_mark else ["."]
+    return ParsedNumbers(
+        values={mark: spread(values[mark], positions, np.nan) for mark in best},
+        strays={mark: strays[mark] for mark in best},
+        shows_mark=shows_mark,
+        units=units,
+        unit_of=spread(unit_of, positions, -1) if units else None,
+    )
 
 
 def _read_plain(cells: Any) -> Array | None:
@@ -90,10 +114,10 @@ def _read_plain(cells: Any) -> Array | None:
             text = chunk
             if gaps:
                 text = pc.ascii_trim_whitespace(chunk)
-                text = pc.if_else(pc.is_in(text, pa.array([*_COMMON_MISSING, ""])), None, text)
+                text = blank_unless(text, pc.invert(pc.is_in(text, _COMMON_MISSING)))
             try:
                 text[:20].cast(pa.float64())  # a failing cast still goes through the whole chunk
-                parts.append(text.cast(pa.float64()).to_numpy(zero_copy_only=False))
+                parts.append(floats(text))
                 break
             except pa.ArrowInvalid:
                 if gaps:
@@ -102,18 +126,38 @@ def _read_plain(cells: Any) -> Array | None:
     return np.concatenate(parts) if parts else np.zeros(0)
 
 
-def _strip_units(words: Any) -> Any:
-    steps = [
+def _split(words: Any) -> tuple[Any, Any]:
+    """Each word's signed figure, and what stands beside it; None if nothing ever does."""
+    if not pc.any(matches(words, r"[^\d.,eE-]|-$|\d[eE]$")).as_py():
+        return words, None
+    for pattern, replacement in [
         (r"""^(?:="(.*)"|'(.*))$""", r"\1\2"),  # how spreadsheets keep a number as text
-        ("[\u2212\u2013]", "-"),
+        ("\u2013", "-"),
         ("\u2019", "'"),
-        (rf"{_SPACE}*(?:{CURRENCY}|%){_SPACE}*", ""),
-        (rf"{_SPACE}+", " "),
-        (r"^\((.*)\)$|^([\d.,' ]+)-$", r"-\1\2"),  # accountants' negatives
-        (r"^([-+]) ", r"\1"),
-    ]
-    if not pc.any(matches(words, r"[^\d.,eE-]|-$")).as_py():
-        return words
-    for pattern, replacement in steps:
+        (r"[\s\p{Z}]+", " "),
+        (r"(\d)[.,]--?($| )", r"\1\2"),  # a price of 5,- is 5
+    ]:
         words = rewrite(words, pattern, replacement)
-    return words
+    opening, prefix, figure, suffix, closing = pc.extract_regex(words, _PARTS).flatten()
+    nothing, space = texts(["", " "])
+    figures = pc.binary_join_element_wise(opening, figure, closing, nothing)
+    figures = rewrite(figures, r"^\((.*)\)$|^([\d.,' ]+)-$", r"-\1\2")  # accountants' negatives
+    beside = pc.utf8_trim_whitespace(pc.binary_join_element_wise(prefix, suffix, space))
+    return rewrite(figures, r"^([-+]) ", r"\1"), beside
+
+
+def _name_units(beside: Any, size: int) -> tuple[tuple[str, ...], Array, Array]:
+    """The distinct units; each word's place among them, or -1; and whether it can be a number."""
+    if beside is None:
+        return (), np.full(size, -1), np.ones(size, bool)
+    spellings, positions = distinct(pa.chunked_array([beside]))
+    units: dict[str, tuple[int, str]] = {}
+    places, known = np.full(len(spellings), -1), np.ones(len(spellings), bool)
+    for at, text in enumerate(spellings.to_pylist()):
+        if is_unit(text):
+            key = unit_key(text)
+            places[at] = units.setdefault(key, (len(units), key if key == PERCENT else text))[0]
+        elif text:
+            known[at] = False
+    names = tuple(name for _, name in units.values())
+    return names, spread(places, positions, -1), spread(known, positions, False)

@@ -43,7 +43,7 @@ class ReadOptions:
             self, "missing_values", tuple(str(word) for word in words if word is not None)
         )
         check_choice("decimal", self.decimal, (None, ".", ","))
-        check_choice("date_order", self.date_order, (None, "dmy", "mdy"))
+        check_choice("date_order", self.date_order, (None, "dmy", "mdy", "ymd"))
         check_choice("header", self.header, (None, True, False))
         if self.separator is not None:
             separator = SEPARATOR_NAMES.get(self.separator, self.separator)

@@ -1,5 +1,6 @@
 """Open any kind of new data for a model."""
 
+import contextlib
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -28,10 +29,26 @@ def open_batch(
 
 
 def typists(model: Model, data: Any, options: ReadOptions, budget: Budget) -> Iterator["Typist"]:
-    from slopewise.data.opening import tables_of
+    from slopewise.data.opening import _files, tables_of
+    from slopewise.data.reading.notation import Notation
+    from slopewise.data.reading.settling import in_agreement
     from slopewise.model.scoring import tables
 
     if is_sparse(data):
         raise InputError("This model was fitted on a table, so it needs a table or dense rows.")
-    for table in tables_of(data, options, tables.expectation(model), budget):
-        yield tables.typist_for(model, table, options)
+    features = () if isinstance(model.encoder, MatrixEncoder) else model.encoder.features
+    kinds = dict.fromkeys([*model.encoder.inputs, *model.reading.offsets], "number")
+    kinds |= {feature.name: feature.kind for feature in features}
+    if model.reading.weights:
+        kinds[model.reading.weights] = "number"
+    if not model.target.classifies:
+        kinds |= dict.fromkeys(model.target.names, "number")
+    usual = {feature.name: Notation(feature.date_order) for feature in features}
+    # Standard input is copied once, since the file may have to be read twice.
+    with _files(data) if is_path(data) else contextlib.nullcontext(data) as source:
+
+        def open_parts() -> Iterator["Typist"]:
+            for table in tables_of(source, options, tables.expectation(model), budget):
+                yield tables.typist_for(model, table, options)
+
+        yield from in_agreement(open_parts, kinds, usual)

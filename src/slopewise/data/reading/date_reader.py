@@ -1,0 +1,141 @@
+"""Read a table's columns as dates or times of day."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pyarrow as pa
+
+from slopewise.data.reading import dates
+from slopewise.data.reading.evidence import OrderEvidence, differing
+from slopewise.data.reading.findings import Findings, is_temporal
+from slopewise.data.reading.notation import Notation
+from slopewise.data.reading.numbers import tidy_words
+from slopewise.data.reading.strings import floats, is_among, spread
+from slopewise.errors import AmbiguityError, InputError
+from slopewise.support.arrays import Array
+from slopewise.support.notes import quote
+from slopewise.terms.columns import Numbers, code_counts
+
+_FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
+_ZONES = {"local": "no time zone", "offset": "a time zone"}
+_CURES = "--missing-values, --categorical"
+
+
+@dataclass(frozen=True, eq=False)
+class ParsedDates:
+    calendar: dates.Calendar
+    absent: Array  # for each distinct cell
+    positions: Array  # each row's distinct cell
+    evidence: OrderEvidence
+    kind: str  # "date" or "time", whichever more rows are
+
+
+class DateReader:
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+        self._parsed: dict[str, ParsedDates] = {}
+
+    def parse(self, name: str) -> ParsedDates:
+        """A column of text."""
+        if name not in self._parsed:
+            words, positions = tidy_words(self._findings.cells(name))
+            absent = is_among(words, self._findings.missing_words)
+            calendar = dates.read_calendar(words)
+            uses = np.where(absent, 0, code_counts(positions, len(words))[1:])
+            evidence = OrderEvidence.of(calendar, uses)
+            # 18.05.24 is both. Were they times, some minute would be past 12.
+            is_time = uses[~np.isnan(calendar.times)].sum() > max(evidence.fitting.values())
+            self._parsed[name] = ParsedDates(
+                calendar=calendar,
+                absent=absent,
+                positions=positions,
+                evidence=evidence,
+                kind="time" if is_time else "date",
+            )
+        return self._parsed[name]
+
+    def is_open(self, name: str) -> bool:
+        evidence = self.parse(name).evidence
+        undecided = evidence.matters and len(evidence.best) > 1
+        return undecided and self._findings.options.date_order is None
+
+    def read(self, name: str, kind: str | None, usual: Notation) -> Numbers:
+        """Without ``kind``, the cells decide between dates and times."""
+        findings, cells = self._findings, self._findings.cells(name)
+        if pa.types.is_string(cells.type):
+            kind = kind or self.parse(name).kind
+            values, notation = self._from_text(name, kind, usual)
+        else:
+            typed = is_temporal(cells.type)
+            values, found = dates.from_arrow(cells) if typed else (floats(cells), "number")
+            kind = kind or found
+            values = self._without_given(values, found)
+            findings.check_kind(name, values, found, kind)
+            notation = Notation(kind=kind, zone=dates.zone_of(cells, values))
+        if notation.zone and usual.zone and notation.zone != usual.zone:
+            raise InputError(
+                f"The times in column {quote(name)} have {_ZONES[notation.zone]}, and those of the "
+                f"training data had {_ZONES[usual.zone]}. Write them alike.",
+                column=name,
+            )
+        findings.notations[name] = notation
+        return Numbers(values, kind)
+
+    def _from_text(self, name: str, kind: str, usual: Notation) -> tuple[Array, Notation]:
+        parsed = self.parse(name)
+        calendar, notation = parsed.calendar, Notation(kind=kind)
+        values, order = calendar.times, None
+        if kind == "date":
+            order = self._order(name, parsed, usual) if parsed.evidence.matters else None
+            values = calendar.dates[order or parsed.evidence.candidates(usual)[0]]
+            notation = Notation(
+                date_order=order,
+                kind=kind,
+                short_years=bool(parsed.evidence.short) if order else None,
+                zone=calendar.zone,
+            )
+        del self._parsed[name]
+        stray = spread(np.isnan(values) & ~parsed.absent, parsed.positions, False)
+        expected = f"a {kind}" if order is None else f"a date with the {_FIRST[order]} first"
+        self._findings.report(name, np.flatnonzero(stray), expected, _CURES)
+        values = self._without_given(np.where(parsed.absent, np.nan, values), kind, order)
+        return spread(values, parsed.positions, np.nan), notation
+
+    def _order(self, name: str, parsed: ParsedDates, usual: Notation) -> str | None:
+        """None where the orders that are left agree, as on 01/01/2024."""
+        findings, evidence = self._findings, parsed.evidence
+        settled = findings.settled.get(name)
+        order = findings.options.date_order or (settled.date_order if settled else None)
+        orders = [order] if order else evidence.best if settled else evidence.candidates(usual)
+        if evidence.conflict(orders):
+            read = [parsed.calendar.dates[order] for order in orders]
+            unsure = np.any([differing(*pair) for pair in combinations(read, 2)], axis=0)
+            raise findings.error(
+                name,
+                int(np.argmax(spread(unsure, parsed.positions, False))),
+                f"may have {' or '.join(f'the {_FIRST[order]}' for order in orders)} first, and "
+                "the column does not settle it. "
+                f"Pass {' or '.join(f'--date-order {order}' for order in orders)}.",
+                AmbiguityError,
+            )
+        if len(orders) > 1:
+            return None
+        findings.assumed[f"{_FIRST[orders[0]]} first in {name}"] = None
+        return orders[0]
+
+    def _without_given(self, values: Array, kind: str, order: str | None = None) -> Array:
+        """A date named by --missing-values is missing however the column spells it."""
+        if not self._findings.given_missing:
+            return values
+        calendar = dates.read_calendar(self._findings.given_missing_cells.chunk(0))
+        given = calendar.times
+        if kind != "time":
+            day_first, month_first = calendar.dates["dmy"], calendar.dates["mdy"]
+            sure = np.where(
+                differing(day_first, month_first), np.nan, np.fmax(day_first, month_first)
+            )
+            given = sure if order is None else np.append(sure, calendar.dates[order])
+        for value in given[~np.isnan(given)]:
+            values = np.where(np.abs(values - value) < 1e-9, np.nan, values)
+        return values
