@@ -20,11 +20,16 @@ class MemorySource(Source):
     tally: Tally = field(default_factory=Tally)
 
     @classmethod
-    def of(cls, rows: Block, *, compiled: bool | None = None) -> "MemorySource":
-        """Split rows into blocks. Kernels are used for large data, unless ``compiled`` says
-        otherwise.
+    def of(
+        cls, rows: Block, *, compiled: bool | None = None, compiled_from: float | None = None
+    ) -> "MemorySource":
+        """Split rows into blocks.
+
+        Kernels are used from ``compiled_from`` entries on, unless ``compiled`` says otherwise.
         """
         shape = Shape(len(rows), rows.slots, rows.entries)
+        if compiled_from is not None:
+            shape = replace(shape, compiled_from=compiled_from)
         if shape.is_compiled if compiled is None else compiled:
             # Equal blocks, and an even number of them, keep the threads equally busy.
             least = 4 if shape.is_large and 32 * shape.slots <= shape.entries else 2
@@ -44,8 +49,11 @@ class MemorySource(Source):
         if not keep:
             return MemorySource([change(block) for block in self.blocks], self.shape, self.tally)
         blocks = list(self.each(change))
-        shape = Shape(
-            sum(map(len, blocks)), blocks[0].slots, sum(block.entries for block in blocks)
+        shape = replace(
+            self.shape,
+            rows=sum(map(len, blocks)),
+            slots=blocks[0].slots,
+            entries=sum(block.entries for block in blocks),
         )
         if 2 * shape.entries > self.shape.entries:
             return MemorySource(blocks, shape, self.tally)
@@ -56,7 +64,7 @@ class MemorySource(Source):
         return MemorySource(blocks, shape)
 
     def sample(self, pick: Callable[[Block], Block]) -> Source:
-        return MemorySource.of(gather(self, pick), compiled=self.shape.is_compiled)
+        return gathered(self, pick)
 
     def first(self, function: Callable[[Block], Result]) -> Result:
         return function(self.blocks[0])
@@ -69,3 +77,11 @@ class MemorySource(Source):
                 block.take(order[part::parts])
                 for block, order in zip(self.blocks, orders, strict=True)
             ]
+
+
+def gathered(source: Source, pick: Callable[[Block], Block]) -> MemorySource:
+    """The rows that ``pick`` keeps, summed by the same means as all of them."""
+    shape = source.shape
+    return MemorySource.of(
+        gather(source, pick), compiled=shape.is_compiled, compiled_from=shape.compiled_from
+    )

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, ClassVar, TypeVar
 
@@ -25,8 +25,10 @@ class Shape:
     rows: int
     slots: int
     entries: int
+    # Below this many entries, loading Numba costs more than it saves.
+    compiled_from: float = field(default_factory=lambda: Shape.COMPILED_FROM)
 
-    COMPILED_FROM: ClassVar[int] = _LARGE_FROM  # below this, loading Numba costs more than it saves
+    COMPILED_FROM: ClassVar[int] = _LARGE_FROM
 
     @property
     def is_large(self) -> bool:
@@ -34,7 +36,7 @@ class Shape:
 
     @property
     def is_compiled(self) -> bool:
-        return self.entries >= self.COMPILED_FROM
+        return self.entries >= self.compiled_from
 
     @property
     def is_tiny(self) -> bool:

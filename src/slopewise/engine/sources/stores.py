@@ -11,8 +11,8 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.sources.memory import MemorySource
-from slopewise.engine.sources.source import Shape, Source, Tally, add, gather
+from slopewise.engine.sources.memory import gathered
+from slopewise.engine.sources.source import Shape, Source, Tally, add
 from slopewise.errors import InputError
 from slopewise.support.threads import ordered_map
 
@@ -119,13 +119,13 @@ class StoredSource(Source):
     def map(self, change: Callable[[Block], Block], *, keep: bool = False) -> "StoredSource":
         store, shape = self.store.map(change, keep=keep), self.shape
         if keep and (slots := store.first(lambda block: block.slots)) < shape.slots:
-            shape = Shape(shape.rows, slots, shape.entries * slots // shape.slots)
+            shape = replace(shape, slots=slots, entries=shape.entries * slots // shape.slots)
         return StoredSource(store, shape, self.tally)
 
     def sample(self, pick: Callable[[Block], Block]) -> Source:
         if self.is_remote:  # the rows stay on their workers
             return StoredSource(self.store.map(pick, keep=True), self.shape)
-        return MemorySource.of(gather(self, pick), compiled=self.shape.is_compiled)
+        return gathered(self, pick)
 
     def _mixtures(self, shuffler: np.random.Generator) -> Iterator[list[Block]]:
         """A few blocks at a time, one from each stretch of the data."""
