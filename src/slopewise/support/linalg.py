@@ -21,6 +21,18 @@ def _equilibrate(matrix: Array) -> tuple[Array, Array]:
     return unit, scale
 
 
+def semidefinite_root(matrix: Array) -> Array:
+    """A matrix ``R``, with as many rows as the rank, whose ``R'R`` is ``matrix``."""
+    if not matrix.any():
+        return np.zeros((0, len(matrix)))
+    unit, scale = _equilibrate(matrix)
+    upper, order, rank, _ = lapack.dpstrf(unit)
+    root = np.triu(upper)[:rank, np.argsort(order)]
+    if not np.abs(root.T @ root - unit).max() < 1e-7:
+        raise ValueError("The matrix is not symmetric and positive semi-definite.")
+    return root * scale
+
+
 class Factor:
     """The Cholesky factor of a positive semi-definite matrix, damped if it must be.
 

@@ -24,6 +24,11 @@ class ScatteredRows:
         rows, categories = codes.shape
         return cls(np.arange(rows + 1) * categories, codes.reshape(-1), None, width)
 
+    @classmethod
+    def from_entries(cls, slots: Array, values: Array, width: int) -> Self:
+        """From two matrices of rows by entries. Only entries of value 0 may repeat a row's slot."""
+        return replace(cls.from_codes(slots, width), values=values.reshape(-1))
+
     def __len__(self) -> int:
         return len(self.starts) - 1
 

@@ -1,7 +1,10 @@
 """Coordinate descent on a quadratic with a lasso penalty."""
 
-from slopewise.engine.kernels.lanes import kernel, unsigned
+from slopewise.engine.kernels.lanes import inlined, kernel, unsigned
+from slopewise.engine.penalty import soft_threshold
 from slopewise.support.arrays import Array
+
+_soft_threshold = inlined(soft_threshold)
 
 
 @kernel
@@ -10,8 +13,7 @@ def sweep(hessian: Array, thresholds: Array, params: Array, gradient: Array, ord
     decrease = 0.0
     for j in order:
         bend, old = hessian[j, j], params[j]
-        pull = bend * old - gradient[j]
-        new = (pull - min(max(pull, -thresholds[j]), thresholds[j])) / bend
+        new = _soft_threshold(bend * old - gradient[j], thresholds[j]) / bend
         if new != old:
             move = new - old
             params[j] = new

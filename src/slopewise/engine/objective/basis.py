@@ -34,6 +34,13 @@ class Basis:
         return bool(len(self.plain) and self.plain[0] == 0)
 
     @property
+    def slots_in_use(self) -> Array:
+        """Whether any parameter moves each slot."""
+        used: Array = np.count_nonzero(self.derived, axis=0) > 0
+        used[self.plain] = True
+        return used
+
+    @property
     def suits_float32(self) -> bool:
         """Whether squares of the columns stay well within its range."""
         return not len(self.derived) and bool(np.abs(np.log10(self.scale)).max() < 10)
@@ -87,9 +94,3 @@ class Basis:
     def pull_diagonal(self, diagonal: Array) -> Array:
         """The same for a diagonal matrix, of which the plain slots' part is returned."""
         return diagonal[..., self._pick] * self._inverse_scale**2
-
-    def quadratic_form(self, diagonal: Array) -> Array:
-        """The matrix of ``sum(diagonal * coefficients**2)`` by the parameters."""
-        if not len(self.derived):
-            return np.diag(self.pull_diagonal(diagonal))
-        return self.pull(self.coefficients(np.eye(self.size)) * diagonal)

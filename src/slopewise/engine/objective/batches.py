@@ -15,7 +15,6 @@ from slopewise.support.arrays import Array
 Gradient = Callable[[Array], Array]
 _EXPLICIT_CELLS = 1 << 20
 _COST_CELLS = 1 << 14
-_FACTORS = 64  # one logarithm serves the product of this many terms
 
 
 class Batches(Protocol):
@@ -35,8 +34,6 @@ def batches(
     if size is not None and size >= objective.moments.rows:
         size = None
     small = shape.rows * shape.slots <= _EXPLICIT_CELLS
-    if small and objective.family.kernel == "logistic":
-        return _LogisticBatches(objective, size, shuffler)
     return (_ExplicitBatches if small else _BlockBatches)(objective, size, shuffler)
 
 
@@ -50,7 +47,7 @@ class _ExplicitBatches:
         self._family, self._size, self._shuffler = objective.family, size or len(rows), shuffler
         explicit = ExplicitRows(rows, objective.basis, objective.family)
         self._design, self._target, self._shares = explicit.design, explicit.target, explicit.shares
-        self._ridge = objective.parameter_ridge
+        self._penalty = objective.penalty_gradient if objective.penalty.has_smooth_part else None
         self._in_order = list(self._split(np.arange(len(rows))))
         self.epochs_at_once = max(1, _COST_CELLS // self._target.size)
 
@@ -71,81 +68,29 @@ class _ExplicitBatches:
 
     def _gradient_of(self, rows: Array) -> Gradient:
         design, averaging, target, offset = self._batch(rows)
-        ridge = self._ridge if self._ridge.any() else None
-        family = self._family
+        family, penalty = self._family, self._penalty
 
         def gradient(params: Array) -> Array:
             scores = params.dot(design)
             slopes = family.loss_and_slopes(scores if offset is None else scores + offset, target)
             slope = slopes[1].dot(averaging)
-            return slope if ridge is None else slope + ridge * params
+            return slope if penalty is None else slope + penalty(params)
 
         return gradient
 
     def costs(self, params: list[Array]) -> tuple[Array, Array]:
         stack, rows = np.array(params), self._rows
         epochs, outputs, size = stack.shape
-        scores = (stack.reshape(epochs * outputs, size) @ self._design).reshape(epochs, outputs, -1)
+        lines = stack.reshape(epochs * outputs, size)
+        scores = (lines @ self._design).reshape(epochs, outputs, -1)
         if rows.offset is not None:
             scores += rows.offset.T
-        penalty = 0.5 * (stack * stack).sum(axis=1) @ self._ridge
-        cost = self._family.loss(scores, self._target) @ self._shares + penalty
+        cost = self._family.loss(scores, self._target) @ self._shares
+        if self._penalty is not None:
+            cost += 0.5 * (lines * self._penalty(lines)).reshape(epochs, -1).sum(axis=1)
         if self._family.classifies:
             return cost, self._family.hits(scores, rows.target) @ rows.weights / rows.weights.sum()
         return cost, np.zeros(epochs)
-
-
-class _LogisticBatches(_ExplicitBatches):
-    """Each row's sign is folded in, and a full batch's costs come from its gradients' terms.
-
-    A term is ``1 + exp(margin)``: one over the chance of the wrong class.
-    """
-
-    def __init__(
-        self, objective: Objective, size: int | None, shuffler: np.random.Generator | None
-    ) -> None:
-        self._terms: dict[bytes, Array] = {}  # by the parameters
-        super().__init__(objective, size, shuffler)
-        plain = self._rows.offset is None and np.ptp(self._shares) == 0
-        self._reuses_terms = size is None and plain
-        self._mean_margin = self._design @ (self._shares * (2 * self._target[0] - 1))
-        self.epochs_at_once *= 4 if self._reuses_terms else 1
-
-    def _gradient_of(self, rows: Array) -> Gradient:
-        design, averaging, target, offset = self._batch(rows)
-        sign, ridge = 2 * target - 1, self._ridge if self._ridge.any() else None
-        design, averaging = design * sign, averaging * -sign.T
-        offset = None if offset is None else offset * sign
-
-        def gradient(params: Array) -> Array:
-            margins = params.dot(design)
-            terms = np.exp(margins if offset is None else margins + offset)
-            terms += 1.0
-            if self._reuses_terms:
-                self._terms[params.tobytes()] = terms
-            slope = np.reciprocal(terms).dot(averaging)
-            return slope if ridge is None else slope + ridge * params
-
-        return gradient
-
-    def costs(self, params: list[Array]) -> tuple[Array, Array]:
-        if not self._reuses_terms:
-            return super().costs(params)
-        keys = [one.tobytes() for one in params]
-        for key, one in zip(keys, params, strict=True):
-            if key not in self._terms:
-                self._in_order[0](one)
-        stack, terms = np.concatenate(params), np.concatenate([self._terms[key] for key in keys])
-        self._terms.clear()
-        rows = terms.shape[1]
-        products = np.multiply.reduceat(terms, np.arange(0, rows, _FACTORS), axis=1)
-        logs = np.log(products).sum(axis=1) / rows
-        losses = logs - stack @ self._mean_margin
-        # A loss that overflowed or mostly cancelled, or a tie between the classes, needs more care.
-        if not (losses > 0.01 * logs).all() or (terms == 2).any():
-            return super().costs(params)
-        hits = (terms > 2).sum(axis=1, dtype=np.int32)
-        return losses + 0.5 * (stack * stack) @ self._ridge, hits / rows
 
 
 class _BlockBatches:
@@ -184,7 +129,7 @@ class _BlockBatches:
         objective = self._objective
         coef = objective.basis.coefficients(params)
         slope = batch.loss_sums(objective.family, coef).gradient / batch.weights.sum()
-        return objective.basis.pull(slope + objective.penalty.ridge * coef)
+        return objective.basis.pull(slope + objective.penalty.gradient(coef))
 
     def costs(self, params: list[Array]) -> tuple[Array, Array]:
         points = [self._point(one) for one in params]

@@ -47,6 +47,7 @@ def condition(objective: Objective, indicators: Array) -> tuple[Objective, list[
     rounding = max(1e-13, 2 * moments.precision) * np.hypot(moments.mean, moments.deviation)
     if objective.basis.shift is not None:  # exact whole-number sums tell more here than centring
         objective = replace(objective, basis=replace(objective.basis, shift=None))
+    indicators = indicators & ~objective.penalty.in_blocks  # a block's entries are not whole
     origin = objective.basis.plain  # the slot that each parameter stands for
 
     def noise(lines: Array) -> Array:

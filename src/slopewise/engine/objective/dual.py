@@ -33,6 +33,7 @@ def has_dual(objective: Objective) -> bool:
         and first.scattered.values is not None
         and basis.size > objective.moments.rows
         and bool(objective.term_ridge.all())
+        and not objective.penalty.has_blocks
     )
 
 

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slopewise.engine.blocks import Block, DenseRows, LossSums, Moments
+from slopewise.engine.blocks import Block, LossSums, Moments
 from slopewise.engine.blocks.moments import EPSILON
 from slopewise.engine.objective import sums
 from slopewise.engine.objective.basis import Basis
-from slopewise.engine.objective.explicit import ExplicitLogistic, ExplicitRows
 from slopewise.engine.penalty import Penalty
-from slopewise.engine.sources import MemorySource, Source
+from slopewise.engine.sources import Source
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 
@@ -40,7 +39,15 @@ class Objective:
 
     @property
     def is_penalised(self) -> bool:
-        return self.penalty.has_ridge or self.penalty.has_lasso
+        return self.penalty.has_smooth_part or self.penalty.has_lasso
+
+    @cached_property
+    def may_be_separated(self) -> bool:
+        """Whether this is a classifier with a term that no ridge or lasso keeps finite."""
+        if not self.family.classifies:
+            return False
+        free = self.basis.slots_in_use & (self.penalty.ridge == 0) & (self.penalty.lasso == 0)
+        return not self.is_penalised or bool(free[1:].any())
 
     def start(self) -> Array:
         """The best model that has only an intercept, offsets aside."""
@@ -67,29 +74,7 @@ class Objective:
         known = (self.source, self.basis) in self.memo and self.family.is_quadratic
         return self.quadratic[0] if known else self.evaluate(self.start())
 
-    @cached_property
-    def _explicit(self) -> ExplicitLogistic | None:
-        """For a logistic model of a few dense rows."""
-        source = self.source
-        if not (self.family.kernel == "logistic" and isinstance(source, MemorySource)):
-            return None
-        if len(self.basis.derived):
-            return None
-        rows = source.blocks[0]
-        if (
-            type(rows.dense) is not DenseRows
-            or not rows.dense.resident
-            or rows.scattered is not None
-        ):
-            return None
-        return ExplicitLogistic(ExplicitRows(rows, self.basis, self.family))
-
     def evaluate(self, params: Array) -> Point:
-        if self._explicit is not None:
-            self.source.tally.passes += 1
-            value, gradient = self._explicit.evaluate(params)
-            pull = self.parameter_ridge * params
-            return Point(params, value + 0.5 * float(np.vdot(pull, params)), gradient + pull)
         return self.evaluate_by_blocks(params)
 
     def evaluate_by_blocks(self, params: Array) -> Point:
@@ -115,15 +100,26 @@ class Objective:
         gradient = np.multiply(
             gradient, 1 / weight, out=gradient if gradient.flags.writeable else None
         )
-        if self.penalty.has_ridge:
-            pull = self.penalty.ridge * coef
-            value += 0.5 * float(np.vdot(pull, coef))
-            gradient += pull
+        if self.penalty.has_smooth_part:
+            value += self.penalty.smooth_value(coef)
+            gradient += self.penalty.gradient(coef)
         return Point(params, value, self.basis.pull(gradient), hits / weight)
 
     @cached_property
     def penalty_matrix(self) -> Array:
-        return self.basis.quadratic_form(self.penalty.ridge)
+        """The Hessian of the penalty's smooth part, by the parameters of one output."""
+        basis = self.basis
+        if len(basis.derived):
+            return basis.pull(self.penalty.gradient(basis.coefficients(np.eye(basis.size))))
+        if self.penalty.has_blocks:
+            return basis.pull_gram(self.penalty.matrix())
+        return np.diag(self.parameter_ridge)
+
+    def penalty_gradient(self, params: Array) -> Array:
+        """Of the smooth part, for each line of parameters."""
+        if self.penalty.has_blocks or len(self.basis.derived):
+            return self.basis.pull(self.penalty.gradient(self.basis.coefficients(params)))
+        return self.parameter_ridge * params
 
     @cached_property
     def quadratic(self) -> tuple[Point, Array]:
@@ -163,8 +159,6 @@ class Objective:
         """By the flattened parameters; for squared loss, by those of any one output."""
         if self.family.is_quadratic:
             return self.design_gram
-        if self._explicit is not None:
-            return self._explicit.hessian(params) + self.penalty_matrix
         coef = self.basis.coefficients(params)
         return self._hessian(
             self.source.reduce(
@@ -176,7 +170,7 @@ class Objective:
         total = total / self.moments.weight
         if self.family.has_free_shift:
             total = self._pin_shift(total)
-        if len(self.basis.derived):
+        if len(self.basis.derived) or self.penalty.has_blocks:
             return total + np.kron(np.eye(self.family.outputs), self.penalty_matrix)
         np.einsum("ii->i", total)[:] += np.tile(self.parameter_ridge, self.family.outputs)
         return total
@@ -205,7 +199,10 @@ class Objective:
         return self.parameter_ridge[int(self.basis.has_intercept) :]
 
     def gap_bound(self, point: Point) -> float:
-        """A ridge on every term bounds the gap, as duality does, with no need of a Hessian."""
+        """A ridge on every term bounds the gap, as duality does, with no need of a Hessian.
+
+        Blocks only add curvature, so the bound holds with them, but they give none of their own.
+        """
         first, ridge = int(self.basis.has_intercept), self.term_ridge
         if not ridge.all():
             return np.inf
@@ -223,8 +220,13 @@ class Objective:
         classes = self.family.outputs
         typical = matrix.diagonal().reshape(classes, -1).mean(axis=0)
         if self.penalty.has_lasso:
-            typical[self.thresholds > 0] = 0  # there the lasso chooses the shift
+            typical[self.lasso_sets_shift] = 0
         return matrix + np.kron(np.full((classes, classes), 1 / classes), np.diag(typical))
+
+    @cached_property
+    def lasso_sets_shift(self) -> Array:
+        """The parameters whose sum over classes a lasso decides, itself or by way of a block."""
+        return (self.thresholds > 0) | self.penalty.in_blocks[self.basis.plain]
 
     def without_shift(self, direction: Array) -> Array:
         return direction - direction.mean(axis=0) if self.family.has_free_shift else direction
@@ -234,14 +236,14 @@ class Objective:
         product = self.source.reduce(
             partial(sums.hessian_times, family=self.family, coef=coef, direction=change)
         )
-        return self.basis.pull(product / self.moments.weight + self.penalty.ridge * change)
+        return self.basis.pull(product / self.moments.weight + self.penalty.gradient(change))
 
     def hessian_diagonal(self, params: Array) -> Array:
         coef = self.basis.coefficients(params)
         diagonal = self.source.reduce(
             partial(sums.hessian_diagonal, basis=self.basis, family=self.family, coef=coef)
         )
-        return self.basis.pull_diagonal(diagonal / self.moments.weight + self.penalty.ridge)
+        return self.basis.pull_diagonal(diagonal / self.moments.weight + self.penalty.diagonal)
 
     @property
     def separation_bound(self) -> float:

@@ -18,9 +18,10 @@ def evaluate_precisely(objective: Objective, params: Array, correction: Array) -
     coef, remainder = basis.coefficients(params), basis.coefficients(correction)
     squares, parts = objective.source.reduce(partial(_sums, coef=coef, remainder=remainder))
     high, low = extended.total(*np.stack(parts, axis=1))
-    pull = objective.penalty.ridge * (coef + remainder)
-    value = 0.5 * (squares / weight + float(np.vdot(pull, coef + remainder)))
-    return Point(params, value, basis.pull((high + low) / weight + pull))
+    penalty = objective.penalty
+    value = 0.5 * squares / weight + penalty.smooth_value(coef + remainder)
+    gradient = (high + low) / weight + penalty.gradient(coef) + penalty.gradient(remainder)
+    return Point(params, value, basis.pull(gradient))
 
 
 def _sums(block: Block, coef: Array, remainder: Array) -> tuple[float, list[Array]]:

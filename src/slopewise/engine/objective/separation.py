@@ -3,11 +3,12 @@
 A *margin* is a row's score for its own class less its score for another. The classes are
 separated if some direction lowers no margin and raises at least one. After Newton's method, only
 margins that have run far out can be raised, so the direction lies in the null space of the rest.
+Under a penalty it must also be a direction that the penalty leaves free.
 A verdict of "separated" always rests on such a direction, checked on every row.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -34,7 +35,7 @@ class Separation:
 
 
 def find_separation(objective: Objective, params: Array, value: float) -> Separation | None:
-    """``params`` and ``value`` are where Newton's method ended, without a penalty."""
+    """``params`` and ``value`` are where Newton's method ended."""
     family, basis = objective.family, objective.basis
     if value < objective.separation_bound:
         return complete_separation(objective)
@@ -64,8 +65,7 @@ def find_separation(objective: Objective, params: Array, value: float) -> Separa
 def complete_separation(objective: Objective) -> Separation:
     """Every row is on its own side, so the data bounds nothing."""
     basis, classes = objective.basis, len(objective.moments.target_sums)
-    slots = np.count_nonzero(basis.derived, axis=0) > 0
-    slots[basis.plain] = True
+    slots = basis.slots_in_use
     slots[0] = False
     intercept = np.zeros((1, objective.family.outputs, len(slots)))
     intercept[0, -1, 0] = 1
@@ -105,7 +105,12 @@ def _null_space(objective: Objective, select: Selection) -> tuple[Array, Array]:
 
         return sums.contrast_gram(family.outputs, basis.size, of_pair)[basis.size :, basis.size :]
 
-    found = find_dependence(objective.source.reduce(gram), _NULL_PIVOT)
+    total = objective.source.reduce(gram)
+    if objective.is_penalised:
+        held = replace(objective, penalty=objective.penalty.at_unit_strength(basis.scale))
+        lines = np.eye(len(total) // basis.size)
+        total = total + objective.moments.rows * np.kron(lines, held.penalty_matrix)
+    found = find_dependence(total, _NULL_PIVOT)
     first_class = basis.size if family.has_free_shift else 0
     null = np.pad(found.combinations[found.passed], [(0, 0), (first_class, 0)])
     return null.reshape(len(null), family.outputs, basis.size), np.flatnonzero(found.passed)

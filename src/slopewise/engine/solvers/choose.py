@@ -35,7 +35,8 @@ def choose_method(objective: Objective) -> str:
 
     - ``proximal-newton`` for any lasso penalty;
     - where the Hessian has at most 4,096 parameters, and is either cheap or needed to diagnose
-      an unpenalised fit: ``least-squares`` for squared loss, ``sampled-newton`` where a sample of
+      an unpenalised fit or to undo the stiffness of penalty blocks:
+      ``least-squares`` for squared loss, ``sampled-newton`` where a sample of
       the rows can stand in for the Hessian, and otherwise ``newton``;
     - ``class-newton`` for softmax over mostly dense columns, where a factor for each class fits;
     - ``dual-ascent`` for one score over large sparse data in memory, with more columns than rows;
@@ -51,7 +52,8 @@ def choose_method(objective: Objective) -> str:
     mostly_dense = 8 * per_row >= shape.slots
     # For one score over dense columns, nothing is cheaper than the Hessian.
     affordable = cost <= _CHEAP_HESSIAN or (size == terms and mostly_dense and shape.rows >= terms)
-    if size <= LARGEST_HESSIAN and (affordable or not objective.is_penalised):
+    needed = not objective.is_penalised or objective.penalty.has_blocks
+    if size <= LARGEST_HESSIAN and (affordable or needed):
         return "least-squares" if family.is_quadratic else "sampled-newton" if sampled else "newton"
     if family.has_free_shift and mostly_dense and size * terms <= _CLASS_FACTOR_CELLS:
         return "class-newton"
@@ -85,7 +87,7 @@ def minimise(
 
 
 def _separation(objective: Objective, solution: Solution) -> Separation | None:
-    if objective.is_penalised or not objective.family.classifies:
+    if not objective.may_be_separated:
         return None
     return find_separation(objective, solution.params, solution.value)
 
@@ -101,7 +103,7 @@ def _by_sample(
         few, start = replace(few, basis=objective.basis), None
         trusted = is_well_conditioned(few)
     if trusted and start is None:
-        rough = newton(few, few.start(), enough=3e-4 if few.is_penalised else 0)
+        rough = newton(few, few.start(), enough=0 if few.may_be_separated else 3e-4)
         trusted, start = _separation(few, rough) is None, rough.params
     earlier = None
     if trusted and start is not None:

@@ -135,7 +135,8 @@ def stable_rate(objective: Objective, settings: GradientDescent) -> float:
     """Half of the rate at which descent can start to diverge: one over the greatest curvature."""
     family, basis = objective.family, objective.basis
     bend = cost_factor(objective) * family.greatest_curvature
-    ridge = cost_factor(objective) * float(objective.parameter_ridge.max(initial=0))
+    penalty = objective.penalty.take(basis.plain)
+    ridge = cost_factor(objective) * penalty.greatest_curvature(basis.scale[basis.plain])
     vector, greatest = np.random.default_rng(0).standard_normal((1, basis.size)), 0.0
     for _ in range(30):
         coef = basis.coefficients(vector / np.linalg.norm(vector))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from slopewise.engine.penalty import shrink
+from slopewise.engine.penalty import soft_threshold
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
 
@@ -20,10 +20,9 @@ def plain_sweep(
     decrease = 0.0
     for j in order[((params != 0) | (np.abs(gradient) > thresholds))[order]].tolist():
         bend, old, threshold = hessian.item(j, j), params.item(j), thresholds.item(j)
-        pull = bend * old - gradient.item(j)
-        move = (pull - min(max(pull, -threshold), threshold)) / bend - old
-        if move:
-            params[j] = 0 if abs(pull) <= threshold else old + move
+        new = soft_threshold(bend * old - gradient.item(j), threshold) / bend
+        if move := new - old:
+            params[j] = new
             decrease += 0.5 * bend * move * move
             gradient += move * hessian[j]
     return decrease
@@ -111,7 +110,7 @@ def by_products(
     stiffness, momentum, first_gain = 1.0, 1.0, None
     for _ in range(_ACCELERATED_STEPS):
         metric = stiffness * diagonal
-        new = shrink(ahead - ahead_slope / metric, thresholds / metric)
+        new = soft_threshold(ahead - ahead_slope / metric, thresholds / metric)
         move = new - ahead
         turn, gain = times(move), float(np.vdot(move, metric * move))
         if np.vdot(move, turn) > gain:

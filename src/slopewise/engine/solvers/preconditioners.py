@@ -23,7 +23,8 @@ def full(objective: Objective, params: Array) -> Solve:
 
 
 def diagonal(objective: Objective, params: Array) -> Solve:
-    bends, ridge = objective.hessian_diagonal(params), objective.parameter_ridge
+    bends = objective.hessian_diagonal(params)
+    ridge = objective.basis.pull_diagonal(objective.penalty.diagonal)
     # Where the ridge outweighs the data, trusting the data's diagonal only spreads the spectrum.
     bends = np.where(ridge > 0, ridge + _TRUST_IN_DIAGONAL * (bends - ridge), bends)
     inverse = 1 / np.maximum(bends, 1e-12 * bends.max(initial=0) + 1e-300)

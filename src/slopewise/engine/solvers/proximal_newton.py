@@ -37,7 +37,7 @@ class ProximalNewton:
         thresholds = objective.thresholds
         strength = float(np.log(thresholds.max()))
         point = self._last or objective.at_start
-        if objective.penalty.has_ridge and objective.family.is_quadratic:
+        if objective.penalty.has_smooth_part and objective.family.is_quadratic:
             self._hessian = None  # it holds the last strength's ridge, and costs no pass to renew
         history, gap, solved = [_total(point, thresholds)], 0.0, False
         for _ in range(_ROUNDS):
@@ -60,7 +60,8 @@ class ProximalNewton:
             gap = np.inf
         self._last, self._trail = point, [*self._trail[-1:], (strength, point.params)]
         params = point.params.copy()
-        params[:, thresholds == 0] = objective.without_shift(params[:, thresholds == 0])
+        free = ~objective.lasso_sets_shift
+        params[:, free] = objective.without_shift(params[:, free])
         return Solution("proximal-newton", params, _total(point, thresholds), gap, history)
 
     def _guess(self, strength: float, last: Array) -> Array:
