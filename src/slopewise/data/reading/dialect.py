@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from slopewise.data.reading.cells import is_figure
-from slopewise.data.reading.layout import HEAD_ROWS, Record, usual_width
+from slopewise.data.reading.layout import HEAD_ROWS, TextRow, usual_width
 from slopewise.errors import InputError
 
 _WIDE_GAP = "  "
@@ -56,21 +56,21 @@ class Dialect:
             return False
         if self.width is None or (line.startswith(("# ", "##")) and not line.startswith("# of ")):
             return True
-        row = Record(0, self.split(line))
+        row = TextRow(0, self.split(line))
         return len(row.cells) != self.width or row.filled < min(2, self.width)
 
-    def records(self, lines: Iterable[str], first_line: int = 1) -> Iterator[Record]:
+    def records(self, lines: Iterable[str], first_line: int = 1) -> Iterator[TextRow]:
         """The rows, each with its line. Comments and empty lines are passed over."""
         pending = enumerate(lines, first_line)
         for number, line in pending:
             if not line.strip(" \r\n") or self.is_comment(line):
                 continue
             if self.is_aligned:
-                yield Record(number, self.split(line))
+                yield TextRow(number, self.split(line))
             elif '"' in line:
-                yield Record(number, self._quoted(number, line, pending))
+                yield TextRow(number, self._quoted(number, line, pending))
             else:
-                yield Record(number, line.rstrip("\r\n").split(self.separator))
+                yield TextRow(number, line.rstrip("\r\n").split(self.separator))
 
     def _quoted(self, number: int, line: str, pending: Iterator[tuple[int, str]]) -> list[str]:
         """Split a row whose quoted cells may run over further lines."""
@@ -117,17 +117,17 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     return best
 
 
-def _head(dialect: Dialect, lines: list[str]) -> list[Record]:
-    rows: list[Record] = []
+def _head(dialect: Dialect, lines: list[str]) -> list[TextRow]:
+    rows: list[TextRow] = []
     # Quotes may make no sense with this separator, or the head may end inside a cell.
     with contextlib.suppress(InputError):
         rows.extend(islice((row for row in dialect.records(lines) if row.filled), HEAD_ROWS))
     if not rows and not all(line.startswith(("# ", "##")) or not line.strip() for line in lines):
-        return [Record(0, dialect.split(line)) for line in lines[:HEAD_ROWS] if line.strip()]
+        return [TextRow(0, dialect.split(line)) for line in lines[:HEAD_ROWS] if line.strip()]
     return rows
 
 
-def _fitness(rows: list[Record], width: int, separator: str) -> float:
+def _fitness(rows: list[TextRow], width: int, separator: str) -> float:
     if width == 1:
         return 0
     regular = [row for row in rows if len(row.cells) == width or row.reach == width]

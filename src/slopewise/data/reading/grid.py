@@ -46,18 +46,18 @@ def is_remark(cells: list[str], layout: Layout) -> bool:
     return is_word(filled[0]) and prose and (sentence or (0 in layout.figures and len(filled) == 1))
 
 
-class Piece(NamedTuple):
+class Position(NamedTuple):
     """Where some rows stand in their file."""
 
     is_first: bool = True
     is_last: bool = True
 
 
-WHOLE = Piece()
+WHOLE = Position()
 
 
 def to_table(
-    grid: Grid, layout: Layout, assumed: list[str], keep_gaps: bool, piece: Piece = WHOLE
+    grid: Grid, layout: Layout, assumed: list[str], keep_gaps: bool, position: Position = WHOLE
 ) -> Table:
     """``keep_gaps`` keeps rows of empty cells between others, so that no prediction shifts."""
     blank = _rows_where(grid, lambda _, cells: _is_blank(cells))
@@ -65,7 +65,9 @@ def to_table(
     keep = ~blank
     if keep_gaps and keep.any():
         filled = np.flatnonzero(keep)
-        keep[filled[0] if piece.is_first else 0 : filled[-1] if piece.is_last else None] = True
+        keep[filled[0] if position.is_first else 0 : filled[-1] if position.is_last else None] = (
+            True
+        )
     if layout.titles:
         assumed.append(f"skipped {count(layout.titles, 'title line')}")
     if (header := layout.header) is not None:
@@ -73,9 +75,9 @@ def to_table(
         if repeats.any():
             assumed.append(f"skipped {count(repeats.sum(), 'repeated header')}")
         keep &= ~repeats
-    footers = grid.footers + (_drop_footers(grid, layout, keep, blank) if piece.is_last else [])
+    footers = grid.footers + (_drop_footers(grid, layout, keep, blank) if position.is_last else [])
     assumed.extend(f"left out the closing line {quote(text, 30)}" for text in footers[:3])
-    if keep_gaps and keep.any() and piece.is_last:
+    if keep_gaps and keep.any() and position.is_last:
         keep[np.flatnonzero(keep & ~blank)[-1] + 1 :] = False
 
     kept = np.flatnonzero(keep)
@@ -85,7 +87,7 @@ def to_table(
     used = [
         at
         for at, cells in enumerate(columns)
-        if labels[at] or piece != WHOLE or not all_blank(cells)
+        if labels[at] or position != WHOLE or not all_blank(cells)
     ]
     if header is None and used:
         used = list(range(used[0] if not keep_gaps else 0, used[-1] + 1))

@@ -17,7 +17,7 @@ _COLUMNS_JUDGED = 200
 _MOST_TITLES = 30
 
 
-class Record(NamedTuple):
+class TextRow(NamedTuple):
     line: int  # where it starts, from 1
     cells: list[str]
 
@@ -44,10 +44,10 @@ class Layout:
     @property
     def needed(self) -> int:
         """A row with fewer cells than this is damaged."""
-        return self.width if self.header is None else Record(0, self.header).reach
+        return self.width if self.header is None else TextRow(0, self.header).reach
 
 
-def usual_width(records: list[Record]) -> int:
+def usual_width(records: list[TextRow]) -> int:
     rows = [record for record in records if record.filled > 1]
     if 5 * len(rows) < len(records) and len(records) > 10 * len(rows):
         rows = records
@@ -55,7 +55,7 @@ def usual_width(records: list[Record]) -> int:
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def find_layout(head: list[Record], header: bool | None, expected: Expectation | None) -> Layout:
+def find_layout(head: list[TextRow], header: bool | None, expected: Expectation | None) -> Layout:
     records = [record for record in head if record.filled]
     if not records:
         raise InputError("The file is empty: it has no rows.")
@@ -85,16 +85,16 @@ def find_layout(head: list[Record], header: bool | None, expected: Expectation |
     return Layout(cells, width, following[0] if body else None, start, figures)
 
 
-def _is_full(record: Record, typical: int) -> bool:
+def _is_full(record: TextRow, typical: int) -> bool:
     unnamed_index = len(record.cells) > 1 and is_blank(record.cells[0]) and record.reach == typical
     return 2 * (record.filled + unnamed_index) > typical
 
 
-def _is_title(record: Record, width: int, figures: frozenset[int]) -> bool:
+def _is_title(record: TextRow, width: int, figures: frozenset[int]) -> bool:
     return is_word(record.cells[0]) and (len(record.cells) < width or 0 in figures)
 
 
-def _figure_columns(rows: list[Record]) -> frozenset[int]:
+def _figure_columns(rows: list[TextRow]) -> frozenset[int]:
     figures: Counter[int] = Counter()
     words: Counter[int] = Counter()
     for row in rows:
@@ -104,13 +104,13 @@ def _figure_columns(rows: list[Record]) -> frozenset[int]:
     return frozenset(column for column in figures if figures[column] >= 2 * words[column])
 
 
-def _over_figures(record: Record, figures: frozenset[int]) -> tuple[list[str], list[str]]:
+def _over_figures(record: TextRow, figures: frozenset[int]) -> tuple[list[str], list[str]]:
     """The words and the figures that a row has in the columns of figures."""
     cells = [cell.strip() for column, cell in enumerate(record.cells) if column in figures]
     return list(filter(is_word, cells)), list(filter(is_figure, cells))
 
 
-def _past_titles(records: list[Record], start: int, width: int, figures: frozenset[int]) -> int:
+def _past_titles(records: list[TextRow], start: int, width: int, figures: frozenset[int]) -> int:
     """Titles may hold separators. The true header shows by being fuller, or set apart from them."""
     first, apart = records[start], False
     for at in range(start + 1, min(start + _MOST_TITLES, len(records) - 1)):
@@ -134,7 +134,7 @@ def _past_titles(records: list[Record], start: int, width: int, figures: frozens
 
 
 def _is_header(
-    first: Record, rest: list[Record], figures: frozenset[int], expected: Expectation | None
+    first: TextRow, rest: list[TextRow], figures: frozenset[int], expected: Expectation | None
 ) -> bool:
     if expected is not None and expected.had_header:
         known = {name.casefold() for name in expected.names}
@@ -160,14 +160,14 @@ def _is_header(
     return False
 
 
-def _recurs(first: Record, rest: list[Record], column: int) -> bool:
+def _recurs(first: TextRow, rest: list[TextRow], column: int) -> bool:
     wanted = first.cells[column].strip()
     below = (row.cells[column].strip() for row in rest if column < len(row.cells))
     return bool(wanted) and wanted in below
 
 
 def _are_labels(
-    first: Record, rest: list[Record], figures: frozenset[int], numbers: list[str], worded: bool
+    first: TextRow, rest: list[TextRow], figures: frozenset[int], numbers: list[str], worded: bool
 ) -> bool:
     """Whether numbers in a first row name columns: years, wavelengths, or pandas' 0, 1, 2."""
     try:
@@ -188,7 +188,7 @@ def _are_labels(
     return all(map(str.isdigit, numbers)) and ((years and strange) or regular)
 
 
-def _starts_with_row_names(body: list[Record], width: int) -> bool:
+def _starts_with_row_names(body: list[TextRow], width: int) -> bool:
     """R's ``write.table`` gives the row names no header cell."""
     labels = [row.cells[0] for row in body]
     counted = labels == [str(number) for number in range(1, len(labels) + 1)]
@@ -196,5 +196,5 @@ def _starts_with_row_names(body: list[Record], width: int) -> bool:
     return (counted or named) and any(row.reach == width for row in body)
 
 
-def _overhangs(body: list[Record], names: int) -> bool:
+def _overhangs(body: list[TextRow], names: int) -> bool:
     return any(row.reach > names for row in body)

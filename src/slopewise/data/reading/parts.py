@@ -11,7 +11,7 @@ from io import BufferedIOBase
 from pathlib import Path
 
 from slopewise.data.reading import frames, libsvm, text
-from slopewise.data.reading.grid import Piece
+from slopewise.data.reading.grid import Position
 from slopewise.data.reading.joining import from_file
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.read import GZIP, PARQUET, WORKBOOK, read_file
@@ -167,7 +167,7 @@ def _text_readers(
                     form=own,
                     options=options,
                     keep_gaps=expected is not None,
-                    piece=Piece(not offset, is_last),
+                    position=Position(not offset, is_last),
                 )
                 yield (
                     partial(_parse_range, parse, path, offset, len(data))

@@ -15,8 +15,8 @@ import pyarrow.csv
 
 from slopewise.data.reading.cells import is_blank, is_total
 from slopewise.data.reading.dialect import Dialect, find_dialect
-from slopewise.data.reading.grid import WHOLE, Grid, Piece, is_remark, to_table
-from slopewise.data.reading.layout import HEAD_ROWS, Layout, Record, find_layout
+from slopewise.data.reading.grid import WHOLE, Grid, Position, is_remark, to_table
+from slopewise.data.reading.layout import HEAD_ROWS, Layout, TextRow, find_layout
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.strings import contains_byte
 from slopewise.data.reading.table import Damage, Table
@@ -83,7 +83,7 @@ def find_format(data: bytes, options: ReadOptions, expected: Expectation | None)
         lines[0], options = "\n", replace(options, separator=options.separator or declared[1])
     dialect = find_dialect(lines, options.separator)
     limits.check("columns", dialect.width or 0, limits.COLUMNS, "Use the LIBSVM format.")
-    head: list[Record] = []
+    head: list[TextRow] = []
     try:
         head.extend(islice(dialect.records(lines), HEAD_ROWS))
     except InputError:
@@ -104,13 +104,13 @@ def read_text(data: bytes, options: ReadOptions, expected: Expectation | None) -
 
 
 def parse(
-    data: bytes, form: TextFormat, options: ReadOptions, keep_gaps: bool, piece: Piece = WHOLE
+    data: bytes, form: TextFormat, options: ReadOptions, keep_gaps: bool, position: Position = WHOLE
 ) -> Table:
     layout, dialect = form.layout, form.dialect
-    stop, footers = _find_end(data, form) if piece.is_last else (len(data), [])
+    stop, footers = _find_end(data, form) if position.is_last else (len(data), [])
     first_line = layout.first_line or 1
 
-    def records() -> Iterator[Record]:
+    def records() -> Iterator[TextRow]:
         rows = dialect.records(lines_of(data[:stop], form.start), first_line)
         return _with_empty_lines(rows) if keep_gaps and layout.width == 1 else rows
 
@@ -122,18 +122,20 @@ def parse(
     grid = Grid(columns, _placer(lines), damaged, footers)
     assumed = [f"separated by {dialect.name}"] if layout.width > 1 else []
     assumed.append("no header" if layout.header is None else "a header")
-    return replace(to_table(grid, layout, assumed, keep_gaps, piece), separator=dialect.separator)
+    return replace(
+        to_table(grid, layout, assumed, keep_gaps, position), separator=dialect.separator
+    )
 
 
 def _placer(lines: Callable[[], list[int]]) -> Callable[[int], str]:
     return lambda row: f"line {lines()[row]}"
 
 
-def _with_empty_lines(rows: Iterator[Record]) -> Iterator[Record]:
+def _with_empty_lines(rows: Iterator[TextRow]) -> Iterator[TextRow]:
     """In a file of one column, an empty line is a missing value."""
     previous = None
     for row in rows:
-        yield from (Record(line, [""]) for line in range((previous or row.line) + 1, row.line))
+        yield from (TextRow(line, [""]) for line in range((previous or row.line) + 1, row.line))
         previous = row.line + row.cells[0].count("\n")
         yield row
 
@@ -197,7 +199,7 @@ def _any_match(cells: Any, pattern: str) -> bool:
 
 
 def _walk(
-    rows: Iterator[Record], layout: Layout, damaged: dict[int, Damage], skip: bool
+    rows: Iterator[TextRow], layout: Layout, damaged: dict[int, Damage], skip: bool
 ) -> list[Any]:
     width, needed = layout.width, layout.needed
     chunks: list[list[Any]] = [[] for _ in range(width)]
@@ -221,7 +223,7 @@ def _walk(
     return [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
 
 
-def _describe_ragged(row: Record, layout: Layout) -> str:
+def _describe_ragged(row: TextRow, layout: Layout) -> str:
     found, needed = len(row.cells), layout.needed
     if found > needed:
         detail = f"column {row.reach} has the extra value {quote(row.cells[row.reach - 1])}"

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.data.reading.grid import Grid, to_table
-from slopewise.data.reading.layout import HEAD_ROWS, Record, find_layout
+from slopewise.data.reading.layout import HEAD_ROWS, TextRow, find_layout
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.table import Table
 from slopewise.errors import InputError
@@ -23,7 +23,7 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Expectation | Non
     except fastexcel.FastExcelError as error:
         raise InputError(f"The file is not a readable workbook: {quote(error, 100)}.") from None
     head = zip(*(column[:HEAD_ROWS].fill_null("").to_pylist() for column in columns), strict=True)
-    records = [Record(number, list(cells)) for number, cells in enumerate(head, 1)]
+    records = [TextRow(number, list(cells)) for number, cells in enumerate(head, 1)]
     records = [row for row in records if not row.cells[0].startswith("# ") or row.filled > 1]
     layout = find_layout(records, options.header, expected)
     first = layout.first_line or len(columns[0]) + 1
