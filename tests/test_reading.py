@@ -195,7 +195,7 @@ def test_times_and_zones():
         ),
         ("a,b\n1,0\n2,1\n3,yes\n4,0\n", "Line 4, column 'b': 'yes'"),
         ("a,b\n1,inf\n2,3\n", "Line 2, column 'b': 'inf' is not finite"),
-        ('a,b\n1,x\n2,"y\n3,z\n4,x\n', "Line 3 opens a quotation mark"),
+        ('a,b\n1,"x, z"\n2,"y\n3,z\n4,x\n', "Line 3 opens a quotation mark"),
         ("a;b\n1,234;1\n5;2\n", "Line 2, column 'a': '1,234' may mean 1234 or 1.234.*--decimal"),
         ("a;b\n1.234;1\n5;2\n", "--decimal"),
         ("a;b\n1,5;1\n2,5;1\n2.5;2\n", "Line 4, column 'a': '2.5'"),
@@ -253,7 +253,7 @@ def test_workbooks_follow_the_same_rules_and_keep_all_digits():
     wanted = {
         "size": [1 / 3, 1.234e-11, None],
         "day": [2, None, 0.5],
-        "ok": ["true", "false", "true"],
+        "ok": [True, False, True],
     }
     assert read(stream.getvalue()) == read(stream.getvalue(), sheet="Data") == wanted
     with pytest.raises(sw.InputError, match="Did you mean 'Data'"):

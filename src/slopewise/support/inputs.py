@@ -30,11 +30,23 @@ def is_frame(data: Any) -> bool:
     """Whether the data has named columns."""
     if isinstance(data, list | tuple):
         return bool(data) and isinstance(data[0], Mapping)
-    if is_sparse(data):
+    if isinstance(data, np.ndarray) or is_sparse(data) or is_path(data):
         return False
-    return isinstance(data, Mapping) or any(
-        hasattr(type(data), name) for name in ("columns", "schema", "collect_schema")
+    kind = type(data)
+    if isinstance(data, Mapping) or (
+        hasattr(kind, "schema") and hasattr(kind, "__arrow_c_stream__")
+    ):
+        return True  # Arrow's batches and streams too, which Narwhals does not know
+    from narwhals import dependencies as known
+
+    tests = (
+        known.is_into_dataframe,
+        known.is_polars_lazyframe,
+        known.is_narwhals_lazyframe,
+        known.is_dask_dataframe,
+        known.is_duckdb_relation,
     )
+    return any(test(data) for test in tests)
 
 
 def to_numbers(values: Any, name: str) -> Array:

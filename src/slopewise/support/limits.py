@@ -8,6 +8,10 @@ CLASSES = 1_000
 PARAMETERS = 100_000_000
 DERIVED_TERMS = 20_000
 DENSE_CELLS = 2_000_000_000
+LINE_BYTES = 10_000_000
+SHEET_CELLS = 50_000_000  # in the range that a sheet uses
+UNPACKED_BYTES = 250_000_000  # of a file that is held whole, unless it is within
+UNPACKED_RATIO = 100  # this many times its stored size
 POWER = 20
 EPOCHS = 10_000_000
 LARGEST_VALUE = 1e140  # sums of squares must neither overflow
@@ -18,3 +22,16 @@ def check(what: str, size: int, limit: int, cure: str) -> None:
     """Refuse ``size`` things of a kind if that is more than ``limit``."""
     if size > limit:
         raise InputError(f"There are {size:,} {what}; the limit is {limit:,}. {cure}")
+
+
+def most_unpacked(stored: int) -> int:
+    """The bytes that a compressed file of this size may hold, if it is read whole."""
+    return max(UNPACKED_BYTES, UNPACKED_RATIO * stored)
+
+
+def check_unpacked(size: int, stored: int) -> None:
+    if size > most_unpacked(stored):
+        raise InputError(
+            f"The file of {stored:,} bytes unpacks to more than the limit of "
+            f"{most_unpacked(stored):,}, and cannot be streamed. Unpack it, or save it as CSV."
+        )

@@ -25,7 +25,7 @@ class Budget:
     def of(cls, given: str | int | None) -> "Budget":
         """Unless given, half of what the machine or its container has."""
         if given is None:
-            return cls(_installed() // 2)
+            return cls(installed() // 2)
         match = re.fullmatch(r"(\d+\.?\d*)\s*([kmgt]?)(i?)b?", str(given).strip().lower())
         size = 0 if match is None else int(float(match[1]) * _UNITS[match[2]])
         if size < 10**5:
@@ -44,7 +44,7 @@ class Budget:
         return max(self.size // (12 * self.piece_bytes), 2)
 
 
-def _installed() -> int:
+def installed() -> int:
     if not hasattr(os, "sysconf"):
         return _UNKNOWN_MACHINE
     files = map(Path, ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"))

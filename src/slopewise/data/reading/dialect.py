@@ -1,15 +1,23 @@
 """How the lines of a text file split into cells."""
 
 import contextlib
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
-from slopewise.data.reading.cells import is_figure
+from slopewise.data.reading.cells import is_figure, is_word
 from slopewise.data.reading.layout import HEAD_ROWS, TextRow, usual_width
+from slopewise.data.reading.lines import is_fence
+from slopewise.data.reading.quoting import (
+    Lookahead,
+    are_rows_like,
+    is_well_quoted,
+    quotes_cells,
+    split_plainly,
+    split_quoted,
+)
 from slopewise.errors import InputError
 
 _WIDE_GAP = "  "
@@ -27,13 +35,14 @@ _ALIGNED_CELL = {
 }
 _COMMA_NUMBER = re.compile(r"-?\d+,\d+")
 _NUMBERS_IN_A_ROW = re.compile(r"\d%? [-$]*(?!\d{3}\b|\d\d?[:.]\d\d\b)\d+\b|^\d+%? [\"?#]")
-_LARGEST_CELL = 1 << 30
 
 
 @dataclass(frozen=True)
 class Dialect:
     separator: str
     width: int | None = None  # known once the head has been read
+    figures: frozenset[int] | None = None  # the columns of numbers or dates, below the header
+    quotes_cells: bool = False  # whether a quotation mark that opens a cell must also close it
 
     @property
     def name(self) -> str:
@@ -47,54 +56,66 @@ class Dialect:
         if self.is_aligned:
             found = _ALIGNED_CELL[self.separator].findall(line)
             return [bare or quoted.replace('""', '"') for quoted, bare in found]
-        return next(csv.reader([line], delimiter=self.separator, skipinitialspace=True), [])
+        return split_quoted(line, iter(()), self.separator)[0]
 
     def is_comment(self, line: str) -> bool:
-        """``# text`` is; a whole row that starts with ``#N/A``, ``#FF0000`` or ``#,`` is not."""
+        """A line that starts with ``#`` is one, unless it fits the table's columns."""
         line = line.lstrip(" ")
         if not line.startswith(("#", '"# ')):
-            return False
-        if self.width is None or (line.startswith(("# ", "##")) and not line.startswith("# of ")):
+            return is_fence(line) if line.startswith("```") else False
+        if self.width is None:
             return True
         row = TextRow(0, self.split(line))
-        return len(row.cells) != self.width or row.filled < min(2, self.width)
+        if len(row.cells) != self.width:
+            return True
+        is_prose = line.lstrip('"').startswith(("# ", "##")) and not line.startswith("# of ")
+        if self.figures is None:  # the header may still be to come
+            return is_prose or row.filled < min(2, self.width)
+        first, *others = row.cells
+        overflowed = first.startswith("##") and not first.strip("# ") and row.filled > 1
+        if 0 in self.figures and is_word(first) and not overflowed:
+            return is_prose or row.filled < min(2, self.width)
+        under_figures = [cell for at, cell in enumerate(others, 1) if at in self.figures]
+        return is_prose and any(map(is_word, under_figures)) and not any(map(is_figure, others))
 
-    def records(self, lines: Iterable[str], first_line: int = 1) -> Iterator[TextRow]:
-        """The rows, each with its line. Comments and empty lines are passed over."""
-        pending = enumerate(lines, first_line)
-        for number, line in pending:
-            if not line.strip(" \r\n") or self.is_comment(line):
+    def records(
+        self, lines: Iterable[str], first_line: int = 1, comments: list[int] | None = None
+    ) -> Iterator[TextRow]:
+        """The rows, each with its line. The lines of comments are added to ``comments``."""
+        pending = Lookahead(lines)
+        for number, line in pending.numbered(first_line):
+            if not line.strip(" \r\n"):
                 continue
-            if self.is_aligned:
+            if self.is_comment(line):
+                if comments is not None:
+                    comments.append(number)
+            elif self.is_aligned:
                 yield TextRow(number, self.split(line))
             elif '"' in line:
-                yield TextRow(number, self._quoted(number, line, pending))
+                yield TextRow(number, self._with_quotes(number, line, pending))
             else:
-                yield TextRow(number, line.rstrip("\r\n").split(self.separator))
+                yield TextRow(number, split_plainly(line, self.separator))
 
-    def _quoted(self, number: int, line: str, pending: Iterator[tuple[int, str]]) -> list[str]:
-        """Split a row whose quoted cells may run over further lines."""
-        csv.field_size_limit(_LARGEST_CELL)
-        lines = [line]
-
-        def feed() -> Iterator[str]:
-            yield line
-            for _, following in pending:
-                lines.append(following)
-                yield following
-            lines.append("")
-
-        cells = next(csv.reader(feed(), delimiter=self.separator, skipinitialspace=True))
-        if len(lines) > 1:
-            try:
-                next(
-                    csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=True)
-                )
-            except csv.Error:
-                raise InputError(
-                    f"Line {number} opens a quotation mark that is never properly closed, so the "
-                    "rows after it cannot be told apart. Close it or remove it."
-                ) from None
+    def _with_quotes(self, number: int, line: str, pending: Lookahead) -> list[str]:
+        """Split a row whose quotation marks may enclose cells, or be characters of them."""
+        cells, further = split_quoted(line, pending.peek(), self.separator)
+        plain = split_plainly(line, self.separator)
+        may_be_plain = not self.quotes_cells and self.width in (None, len(plain))
+        if not further:
+            misfit = self.width not in (None, len(cells))
+            if may_be_plain and (misfit or not is_well_quoted([line], self.separator)):
+                return plain
+            return cells
+        is_closed = is_well_quoted([line, *further], self.separator)
+        if may_be_plain and (not is_closed or are_rows_like(plain, further, self.separator)):
+            return plain
+        if not is_closed:
+            raise InputError(
+                f"Line {number} opens a quotation mark that is never properly closed, so the "
+                "rows after it cannot be told apart. Close it or remove it.",
+                place=f"line {number}",
+            )
+        pending.skip(len(further))
         return cells
 
 
@@ -105,10 +126,11 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     for candidate in candidates:
         if not (separator or candidate == "," or any(candidate in line for line in lines)):
             continue
-        rows = _head(Dialect(candidate), lines)
+        dialect = Dialect(candidate, quotes_cells=quotes_cells(lines, candidate))
+        rows = _head(dialect, lines)
         if rows:
             width = usual_width(rows)
-            fits[Dialect(candidate, width)] = _fitness(rows, width, candidate)
+            fits[replace(dialect, width=width)] = _fitness(rows, width, candidate)
     if not fits:
         return Dialect(candidates[0], 1)
     best = max(fits, key=lambda dialect: fits[dialect])

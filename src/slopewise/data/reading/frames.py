@@ -1,45 +1,71 @@
 """Tables that are already in memory. Neither pandas nor Polars is imported."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slopewise.data.reading.table import Table, distinct_names, generated_names
+from slopewise.data.reading.arrow_types import plain
+from slopewise.data.reading.mixed import from_values
+from slopewise.data.reading.table import Table, clean_name, distinct_names, generated_names
 from slopewise.errors import InputError, InputTypeError
-from slopewise.support.notes import quote
+from slopewise.support.notes import listing, quote
 
 
 def from_frame(frame: Any) -> Table:
     """A dataframe, an Arrow table, a dict of columns or a list of dicts."""
-    if hasattr(frame, "collect"):  # a lazy Polars frame
-        frame = frame.collect()
     if isinstance(frame, list | tuple):
-        keys = dict.fromkeys(key for row in frame for key in row)
-        frame = {key: [row.get(key) for row in frame] for key in keys}
-    if isinstance(frame, Mapping) or hasattr(frame, "iloc"):
-        pairs = [(name, to_column(values)) for name, values in frame.items()]
-        if len({len(column) for _, column in pairs}) > 1:
-            lengths = ", ".join(f"{quote(name)} has {len(column)}" for name, column in pairs[:8])
-            raise InputError(f"The columns differ in length: {lengths}.")
-        return _table([name for name, _ in pairs], [column for _, column in pairs])
+        return from_records(frame)
+    if isinstance(frame, Mapping):
+        return _from_columns(frame.items())
+    from narwhals import dependencies as known
+
+    if known.is_narwhals_dataframe(frame) or known.is_narwhals_lazyframe(frame):
+        return from_frame(frame.to_native())
+    if known.is_polars_lazyframe(frame):
+        return from_frame(frame.collect())
+    if known.is_dask_dataframe(frame):
+        return from_frame(frame.compute())
+    if known.is_pandas_like_dataframe(frame):
+        return _from_columns(frame.items())
+    if known.is_polars_dataframe(frame):
+        return _from_columns((series.name, series) for series in frame.get_columns())
     return from_arrow(pa.table(frame))
 
 
-def from_arrow(table: Any) -> Table:
-    fields, columns = [], []
+def from_records(rows: Collection[Any]) -> Table:
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, Mapping):
+            raise InputError(f"Row {number} is {quote(row)}, where the first has named values.")
+    keys = dict.fromkeys(key for row in rows for key in row)
+    table = _from_columns((key, [row.get(key) for row in rows]) for key in keys)
+    return replace(table, rows=len(rows), typed=False)
+
+
+def _from_columns(named: Iterable[tuple[Any, Any]]) -> Table:
+    pairs = [(name, to_column(values)) for name, values in named]
+    if len({len(column) for _, column in pairs}) > 1:
+        lengths = ", ".join(f"{quote(name)} has {len(column)}" for name, column in pairs[:8])
+        raise InputError(f"The columns differ in length: {lengths}.")
+    return _table(pairs)
+
+
+def from_arrow(table: Any, needed: Collection[str] = ()) -> Table:
+    """An index that pandas or Dask stored is left out, unless it is among ``needed``."""
+    stored = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    pairs, indexes = [], []
     for field, column in zip(table.schema, table.columns, strict=True):
-        if field.name.startswith("__index_level_"):
-            continue
-        # Unless it is an Enum, a Polars category lists its levels in no chosen order.
-        if any(key.startswith(b"_PL_CATEGORICAL") for key in field.metadata or {}):
-            levels = column.cast(pa.dictionary(pa.int32(), pa.string())).cast(pa.string())
-            column = _sorted_dictionary(levels)
-        fields.append(field.name)
-        columns.append(column)
-    return _table(fields, columns)
+        is_index = field.name in stored or field.name.startswith("__index_level_")
+        if is_index and clean_name(field.name) not in needed:
+            indexes.append(field.name)
+        else:
+            pairs.append((field.name, plain(column, field.metadata)))
+    assumed = (f"left out the stored index {listing(map(quote, indexes))}",) if indexes else ()
+    return replace(_table(pairs), assumed=assumed)
 
 
 def from_rows(rows: Any) -> Table:
@@ -50,7 +76,7 @@ def from_rows(rows: Any) -> Table:
             "Expected rows of equal length, such as [[1, 2], [3, 4]]. Reshape your data: for one "
             "row, wrap it in a list."
         )
-    columns = [_plain(to_column(column)) for column in matrix.T]
+    columns = [to_column(column) for column in matrix.T]
     return Table(dict(zip(generated_names(len(columns)), columns, strict=True)), len(matrix), False)
 
 
@@ -68,34 +94,37 @@ def is_plain_numbers(table: Table) -> bool:
 
 def to_column(values: Any) -> Any:
     if isinstance(values, pa.ChunkedArray):
-        return values
-    if isinstance(values, str) or not hasattr(values, "__len__"):
+        return plain(values)
+    polars = sys.modules.get("polars")
+    if polars is not None and isinstance(values, polars.Series):
+        return _from_polars(values)
+    if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
         values = [values]
+    kind = getattr(values, "dtype", None)
+    if hasattr(kind, "fill_value"):  # sparse, in pandas
+        values = np.asarray(values)
     try:
-        column = pa.array(values, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError):
-        # Mixed types, such as numbers and "?", are read as they would be from a file.
-        column = pa.array([None if value is None else str(value) for value in values], pa.string())
+        if isinstance(values, pa.Array):
+            column = values
+        elif kind is None or str(kind) == "object" or np.ndim(values) > 1:
+            column = from_values(values.tolist() if hasattr(values, "tolist") else list(values))
+        else:
+            column = pa.array(values, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        column = from_values(list(values))  # such as categories of mixed types
     except pa.ArrowNotImplementedError as error:
         raise InputTypeError(f"A column has a type that cannot be used: {error}.") from None
-    return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+    return plain(column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]))
 
 
-def _sorted_dictionary(text: Any) -> Any:
-    levels = text.unique().drop_null().sort()
-    positions = pc.index_in(text, levels).combine_chunks()
-    return pa.chunked_array([pa.DictionaryArray.from_arrays(positions, levels)])
+def _from_polars(series: Any) -> Any:
+    if str(series.dtype) in ("Int128", "UInt128", "Object"):  # which Arrow does not have
+        return to_column(series.to_list())
+    table = pa.table(series.to_frame())
+    return plain(table.column(0), table.field(0).metadata)
 
 
-def _plain(column: Any) -> Any:
-    """One type for all kinds of text."""
-    kind = column.type
-    if pa.types.is_dictionary(kind) and pa.types.is_string_view(kind.value_type):
-        return column.cast(pa.dictionary(pa.int32(), pa.string()))
-    texts = (pa.types.is_large_string, pa.types.is_string_view, pa.types.is_null)
-    return column.cast(pa.string()) if any(test(kind) for test in texts) else column
-
-
-def _table(labels: list[Any], columns: list[Any]) -> Table:
-    named = dict(zip(distinct_names(labels), map(_plain, columns), strict=True))
-    return Table(named, len(columns[0]) if columns else 0, typed=True)
+def _table(pairs: list[tuple[Any, Any]]) -> Table:
+    names = distinct_names(name for name, _ in pairs)
+    columns = dict(zip(names, (column for _, column in pairs), strict=True))
+    return Table(columns, len(pairs[0][1]) if pairs else 0, typed=True)

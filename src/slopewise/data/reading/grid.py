@@ -10,7 +10,14 @@ import pyarrow.compute as pc
 
 from slopewise.data.reading.cells import is_blank, is_figure, is_total, is_word
 from slopewise.data.reading.layout import Layout
-from slopewise.data.reading.table import Damage, Table, clean_name, distinct_names, generated_names
+from slopewise.data.reading.table import (
+    Damage,
+    Table,
+    clean_name,
+    distinct_names,
+    generated_names,
+    skips_in_words,
+)
 from slopewise.support.arrays import Array
 from slopewise.support.notes import count, quote
 
@@ -26,6 +33,8 @@ class Grid:
     place: Callable[[int], str]
     damaged: dict[int, Damage] = field(default_factory=dict)
     footers: list[str] = field(default_factory=list)  # already taken off the end
+    comments: int = 0  # lines that are not among the rows
+    typed: Callable[[int, Array], Any] | None = None  # some rows of a column, as they were typed
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -68,15 +77,24 @@ def to_table(
         keep[filled[0] if position.is_first else 0 : filled[-1] if position.is_last else None] = (
             True
         )
-    if layout.titles:
-        assumed.append(f"skipped {count(layout.titles, 'title line')}")
+    skipped = {
+        "title line": layout.titles if position.is_first else 0,
+        "comment line": grid.comments,
+    }
+    if not keep_gaps and not blank.all():
+        skipped["empty row"] = int(
+            blank[: np.flatnonzero(~blank)[-1] if position.is_last else None].sum()
+        )
+    assumed.extend(f"{quote(text, 30)} is part of the header" for text in layout.subheadings)
     if (header := layout.header) is not None:
         repeats = _rows_where(grid, lambda at, cells: _spells(cells, header[at])) & ~blank
-        if repeats.any():
-            assumed.append(f"skipped {count(repeats.sum(), 'repeated header')}")
+        skipped["repeated header"] = int(repeats.sum())
         keep &= ~repeats
+    assumed.extend(skips_in_words(skipped))
     footers = grid.footers + (_drop_footers(grid, layout, keep, blank) if position.is_last else [])
     assumed.extend(f"left out the closing line {quote(text, 30)}" for text in footers[:3])
+    if len(footers) > 3:
+        assumed.append(f"left out {count(len(footers) - 3, 'more closing line')}")
     if keep_gaps and keep.any() and position.is_last:
         keep[np.flatnonzero(keep & ~blank)[-1] + 1 :] = False
 
@@ -92,12 +110,16 @@ def to_table(
     if header is None and used:
         used = list(range(used[0] if not keep_gaps else 0, used[-1] + 1))
     names = distinct_names(labels[at] for at in used) if header else generated_names(len(used))
+    if grid.typed is not None:
+        for at in used:
+            columns[at] = grid.typed(at, kept)
     return Table(
         dict(zip(names, (columns[at] for at in used), strict=True)),
         len(kept),
         has_header=header is not None,
         place=grid.place if whole else lambda row: grid.place(int(kept[row])),
         assumed=tuple(assumed),
+        skipped=skipped,
         damaged={int(np.searchsorted(kept, row)): why for row, why in grid.damaged.items()},
         unnamed=frozenset(name for name, at in zip(names, used, strict=True) if not labels[at])
         if header

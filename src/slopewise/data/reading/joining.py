@@ -1,6 +1,7 @@
 """Several tables with the same columns, as one."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from itertools import accumulate
@@ -9,7 +10,8 @@ from typing import Any, TypeVar
 import pyarrow as pa
 
 from slopewise.data.reading.grid import all_blank
-from slopewise.data.reading.table import Damage, Table
+from slopewise.data.reading.mixed import as_text, spelled
+from slopewise.data.reading.table import Damage, Table, skips_in_words
 from slopewise.errors import InputError
 from slopewise.support.notes import listing, quote
 
@@ -23,7 +25,8 @@ def from_file(read: Callable[[], Result], file: str | None) -> Result:
     try:
         found: Any = read()
     except InputError as error:
-        raise type(error)(f"{file}: {error}") from None
+        at = error.place and f"{error.place} of {file}"
+        raise type(error)(f"{file}: {error}", column=error.column, place=at) from None
     if isinstance(found, Table):
         place, damaged = (
             found.place,
@@ -44,7 +47,8 @@ def spare_columns(table: Table) -> list[str]:
     spare = []
     for name, cells in reversed(table.columns.items()):
         unnamed = name in table.unnamed or not table.has_header
-        if unnamed and table.separator is not None and table.rows and all_blank(cells):
+        is_text = table.separator is not None and pa.types.is_string(cells.type)
+        if unnamed and is_text and table.rows and all_blank(cells):
             spare.append(name)
         elif not table.has_header:
             break
@@ -72,7 +76,22 @@ def aligned(table: Table, names: Iterable[str], first_file: str | None) -> Table
             f"The columns of {table.file or 'a later part of the data'} differ from those of "
             f"{first_file or 'its start'}: it {' and '.join(faults)}."
         )
-    return replace(table, columns={name: table.columns[str(own)] for name, own in found.items()})
+    return replace(
+        table,
+        columns={name: table.columns[str(own)] for name, own in found.items()},
+        percent=frozenset(name for name, own in found.items() if own in table.percent),
+    )
+
+
+def assumed_in_all(readings: Iterable[tuple[tuple[str, ...], dict[str, int]]]) -> tuple[str, ...]:
+    """From each table's ``assumed`` and ``skipped``: each thing said once, with its total."""
+    assumed: dict[str, None] = {}
+    total: Counter[str] = Counter()
+    for phrases, skipped in readings:
+        counts = skips_in_words(skipped)
+        assumed |= dict.fromkeys(words for words in phrases if words not in counts)
+        total.update(skipped)
+    return (*assumed, *skips_in_words(total))
 
 
 def join(tables: list[Table]) -> Table:
@@ -82,6 +101,7 @@ def join(tables: list[Table]) -> Table:
     names = trimmed(next((table for table in tables if table.rows), first)).columns
     tables = [aligned(table, names, first.file) for table in tables]
     starts = list(accumulate((table.rows for table in tables), initial=0))
+    columns = {name: _stack(name, tables) for name in names}
 
     def place(row: int) -> str:
         at = bisect_right(starts, row) - 1
@@ -89,10 +109,18 @@ def join(tables: list[Table]) -> Table:
 
     return replace(
         first,
-        columns={name: _stack([table.columns[name] for table in tables]) for name in names},
+        columns=columns,
+        percent=frozenset(
+            name
+            for table in tables
+            for name in table.percent
+            if not pa.types.is_string(columns[name].type)
+        ),
+        typed=all(table.typed for table in tables),
+        skipped=dict(sum((Counter(table.skipped) for table in tables), Counter[str]())),
         rows=starts[-1],
         place=place,
-        assumed=tuple(dict.fromkeys(words for table in tables for words in table.assumed)),
+        assumed=assumed_in_all((table.assumed, table.skipped) for table in tables),
         damaged={
             start + row: why
             for start, table in zip(starts, tables, strict=False)
@@ -101,14 +129,27 @@ def join(tables: list[Table]) -> Table:
     )
 
 
-def _stack(columns: list[Any]) -> Any:
-    """Where files disagree on a type, their cells are read as text would be."""
-    tables = [pa.table({"cells": column}) for column in columns if len(column)] or [
-        pa.table({"cells": columns[0]})
+def _stack(name: str, tables: list[Table]) -> Any:
+    """One column of all the tables. Where they disagree on its type, it becomes text."""
+    columns = [table.columns[name] for table in tables]
+    kind = next((c.type for c in columns if c.null_count < len(c)), columns[0].type)
+    columns = [
+        pa.nulls(len(cells), kind) if cells.null_count == len(cells) else cells for cells in columns
     ]
     try:
-        return pa.concat_tables(tables, promote_options="permissive")["cells"]
+        return _concatenated(columns)
     except (pa.ArrowInvalid, pa.ArrowTypeError):
-        return pa.concat_tables(table.cast(pa.schema({"cells": pa.string()})) for table in tables)[
-            "cells"
-        ]
+        pass
+    try:
+        return _concatenated(
+            spelled(cells.to_pylist(), percent=True) if name in table.percent else as_text(cells)
+            for table, cells in zip(tables, columns, strict=True)
+        )
+    except pa.ArrowException:
+        kinds = listing(dict.fromkeys(cells.type for cells in columns))
+        raise InputError(f"Column {quote(name)} has the types {kinds}.", column=name) from None
+
+
+def _concatenated(columns: Iterable[Any]) -> Any:
+    tables = [pa.table({"cells": cells}) for cells in columns]
+    return pa.concat_tables(tables, promote_options="permissive")["cells"]

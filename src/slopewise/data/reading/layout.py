@@ -7,7 +7,13 @@ from statistics import median_high
 from typing import NamedTuple
 
 from slopewise.data.reading.cells import is_blank, is_figure, is_missing, is_word
-from slopewise.data.reading.options import Expectation
+from slopewise.data.reading.options import Expectation, ReadOptions
+from slopewise.data.reading.subheadings import (
+    MOST_SUBHEADINGS,
+    count_subheadings,
+    is_survey_row,
+    joined_names,
+)
 from slopewise.data.reading.table import clean_name
 from slopewise.errors import InputError
 from slopewise.support.notes import quote
@@ -40,6 +46,8 @@ class Layout:
     first_line: int | None  # of the data; None if there is none
     titles: int
     figures: frozenset[int]  # the columns that hold numbers or dates
+    header_end: int = 0  # the line of the header's last row
+    subheadings: tuple[str, ...] = ()  # rows of units or descriptions under the names
 
     @property
     def needed(self) -> int:
@@ -55,7 +63,7 @@ def usual_width(records: list[TextRow]) -> int:
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def find_layout(head: list[TextRow], header: bool | None, expected: Expectation | None) -> Layout:
+def find_layout(head: list[TextRow], options: ReadOptions, expected: Expectation | None) -> Layout:
     records = [record for record in head if record.filled]
     if not records:
         raise InputError("The file is empty: it has no rows.")
@@ -64,6 +72,11 @@ def find_layout(head: list[TextRow], header: bool | None, expected: Expectation 
     start = next(at for at, row in enumerate(records) if _is_full(row, typical))
     figures = _figure_columns(records[start + 1 :])
     start = _past_titles(records, start, width, figures)
+    if start and is_survey_row(records[start].cells) and records[start - 1].filled > 1:
+        start -= 1  # the questions, which are few where each has many choices
+    header = options.header
+    if header is None and _subheadings(records, start, options):
+        header = True if not any(map(is_figure, records[start].cells)) else None
     if header is None:
         header = _is_header(records[start], records[start + 1 :], figures, expected)
     if not header:
@@ -73,16 +86,34 @@ def find_layout(head: list[TextRow], header: bool | None, expected: Expectation 
             for at, row in enumerate(records)
             if at == start or not _is_title(row, width, figures)
         )
-        return Layout(None, width, records[start].line, start, figures)
-    names, body = records[start], records[start + 1 :]
+        return Layout(
+            header=None, width=width, first_line=records[start].line, titles=start, figures=figures
+        )
+    under = _subheadings(records, start, options)
+    names, body = records[start], records[start + 1 + len(under) :]
     cells = ["" if is_blank(cell) else cell for cell in names.cells[: names.reach]]
     if len(names.cells) == width - 1 and _starts_with_row_names(body, width):
         cells.insert(0, "")
     if len(cells) > width or (len(names.cells) < width and _overhangs(body, len(cells))):
         width = len(cells)  # the rows disagree with the header, and will be reported
     cells += [""] * (width - len(cells))
-    following = [row.line for row in head if row.line > names.line]
-    return Layout(cells, width, following[0] if body else None, start, figures)
+    end = (under or [names])[-1].line
+    return Layout(
+        header=joined_names(cells, under[0].cells) if under else cells,
+        width=width,
+        first_line=next(row.line for row in head if row.line > end) if body else None,
+        titles=start,
+        figures=_figure_columns(body),
+        header_end=end,
+        subheadings=tuple(", ".join(filter(None, row.cells[:10])) for row in under),
+    )
+
+
+def _subheadings(records: list[TextRow], start: int, options: ReadOptions) -> list[TextRow]:
+    body = records[start + 1 :]
+    figures = _figure_columns(body[MOST_SUBHEADINGS:] or body[-1:])
+    rows = [row.cells for row in body]
+    return body[: count_subheadings(records[start].cells, rows, figures, options.missing_values)]
 
 
 def _is_full(record: TextRow, typical: int) -> bool:

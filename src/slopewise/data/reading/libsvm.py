@@ -9,21 +9,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slopewise.data.reading.table import Damage, Table
-from slopewise.data.reading.text import lines_of
+from slopewise.data.reading.lines import lines_of
+from slopewise.data.reading.table import Damage, Table, skips_in_words
 from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.notes import quote
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _ENTRY = rf"\d{{1,9}}:{_NUMBER}"
-_LINE = rf"(?:{_NUMBER}|{_ENTRY})(?:\s+{_ENTRY})*"
+_LABELS = r"\d+(?:,\d+)+"
+_LINE = rf"(?:{_NUMBER}|{_LABELS}|{_ENTRY})(?:\s+{_ENTRY})*"
 _WIDEST_TABLE = 200
 _CLOCK = re.compile(r"\S+\s+\d\d?:[0-5]\d")
 
 
 def _content(line: str) -> str:
-    return re.sub(r"\sqid:\d+", "", line.partition("#")[0]).strip()
+    return re.sub(r"\sqid:\d+", "", line.partition("#")[0].removeprefix("\ufeff")).strip()
 
 
 def is_libsvm(data: bytes) -> bool:
@@ -34,11 +35,25 @@ def is_libsvm(data: bytes) -> bool:
     return 2 * len(with_entries) > len([line for line in lines if not re.fullmatch(_NUMBER, line)])
 
 
-def read_libsvm(data: bytes, skip_bad_rows: bool) -> Table:
+def read_libsvm(data: bytes, skip_bad_rows: bool, needs_labels: bool) -> Table:
     from scipy.sparse import csr_array
 
     numbered = [(at, text) for at, text in enumerate(map(_content, lines_of(data)), 1) if text]
     lines = pa.array([text for _, text in numbered], pa.large_string())
+    assumed = ["LIBSVM format"]
+    if b"qid:" in data:
+        assumed.append("left out the query ids")
+    several = np.flatnonzero(np.asarray(pc.match_substring_regex(lines, rf"^{_LABELS}(\s|$)")))
+    if len(several) and needs_labels:
+        number, text = numbered[several[0]]
+        raise InputError(
+            f"Line {number} has the labels {quote(text.split()[0])}: this is a multilabel LIBSVM "
+            "file. Write a file with one label a line for each label that is to be predicted.",
+            place=f"line {number}",
+        )
+    if len(several):
+        lines = pc.replace_substring_regex(lines, f"^{_LABELS}", "0")
+        assumed.append("left out the sets of labels")
     sound = pc.match_substring_regex(lines, f"^{_LINE}$")
     damaged = {}
     for row in np.flatnonzero(~np.asarray(sound)).tolist():
@@ -73,13 +88,17 @@ def read_libsvm(data: bytes, skip_bad_rows: bool) -> Table:
     if last <= _WIDEST_TABLE or matrix.nnz > 0.25 * last * len(lines):
         first = min(int(indices.min(initial=1)), 1)
         columns = dense_columns(matrix, range(first, last + 1))
-    if not np.isnan(labels).all():
+    if not (len(several) or np.isnan(labels).all()):
         columns["label"] = pa.chunked_array([labels])
+    comments = sum(line.lstrip().startswith("#") for line in lines_of(data)) if b"#" in data else 0
+    skipped = {"comment line": comments}
     return Table(
         columns,
         len(lines),
         place=lambda row: f"line {line_numbers[row]}",
-        assumed=("LIBSVM format",),
+        assumed=(*assumed, *skips_in_words(skipped)),
+        skipped=skipped,
+        index_range=(int(indices.min()), last) if len(indices) else None,
         damaged=damaged,
         sparse=matrix,
     )

@@ -1,77 +1,87 @@
 """Open whatever the user has as a table. The content decides the format, not the file's name."""
 
-import gzip
-import zlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
-from slopewise.data.reading import frames, libsvm, text
+from slopewise.data.reading import columnar, frames, json_records, libsvm, statistical, text
+from slopewise.data.reading.formats import FileFormat, Identity, check_options, identify
 from slopewise.data.reading.joining import from_file, join
+from slopewise.data.reading.lines import check_line_lengths, to_utf8
 from slopewise.data.reading.options import Expectation, ReadOptions
+from slopewise.data.reading.partitions import partition_values, with_partition
 from slopewise.data.reading.table import Table
-from slopewise.errors import InputError
+from slopewise.data.reading.unpacking import Origin, unpacked
 from slopewise.support import progress
 from slopewise.support.inputs import is_frame
-from slopewise.support.notes import quote, unusable
 
-GZIP, PARQUET = b"\x1f\x8b", b"PAR1"
-WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_COLUMNAR = {FileFormat.PARQUET: columnar.read_parquet, FileFormat.FEATHER: columnar.read_feather}
 
 
 def read_table(data: Any, options: ReadOptions, expected: Expectation | None = None) -> Table:
     """``data`` is a list of paths, a dataframe, or rows without names."""
     if not (isinstance(data, list) and data and isinstance(data[0], Path)):
+        check_options(options, None)
         return frames.from_frame(data) if is_frame(data) else frames.from_rows(data)
     progress.report("Reading")
-    if len(data) == 1:
-        return read_file(data[0], options, expected)
-    table = join(
-        [from_file(partial(read_file, path, options, expected), str(path)) for path in data]
-    )
-    return replace(table, assumed=(f"{len(data):,} files", *table.assumed))
+    tables = []
+    for path, values in zip(data, partition_values(data, expected), strict=True):
+        name = str(path) if len(data) > 1 else None
+        table = from_file(partial(read_file, path, options, expected), name)
+        tables.append(with_partition(table, values))
+    if len(tables) == 1:
+        return tables[0]
+    return noting(join(tables), f"{len(data):,} files")
 
 
 def read_file(path: Path, options: ReadOptions, expected: Expectation | None = None) -> Table:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise unusable("read", path, error) from None
-    return read_bytes(content, options, expected)
+    if not path.is_fifo():
+        return _read(path, options, expected)
+    with unpacked(path) as content:  # a pipe can be read only once
+        return _read(content.whole(), options, expected)
 
 
 def read_bytes(content: bytes, options: ReadOptions, expected: Expectation | None = None) -> Table:
-    if content.startswith(GZIP):
-        try:
-            content = gzip.decompress(content)
-        except (OSError, EOFError, zlib.error) as error:
-            raise InputError(f"The gzip file is damaged: {error}.") from None
-    if content.startswith(WORKBOOK):
+    return _read(content, options, expected)
+
+
+def noting(table: Table, *assumed: str) -> Table:
+    return replace(table, assumed=(*assumed, *table.assumed))
+
+
+def encoding_in_words(identity: Identity) -> tuple[str, ...]:
+    return () if identity.encoding == "utf-8" else (identity.encoding,)
+
+
+def _read(origin: Origin, options: ReadOptions, expected: Expectation | None) -> Table:
+    identity = identify(origin, options)
+    kind, needed = identity.format, expected.names if expected else ()
+    if kind in _COLUMNAR and not identity.is_packed:
+        return _COLUMNAR[kind](origin, needed)
+    with unpacked(origin) as content:
+        data = content.whole()
+    if kind in _COLUMNAR:
+        table = _COLUMNAR[kind](data, needed)
+    elif kind in statistical.READERS:
+        table = statistical.read_statistical(data, kind, options.encoding)
+    elif kind is FileFormat.WORKBOOK:
         from slopewise.data.reading.workbook import read_workbook
 
-        return read_workbook(content, options, expected)
-    if options.sheet is not None:
-        raise InputError("A sheet was named, but the file is not a workbook.")
-    if content.startswith(PARQUET) and b"\0" in content[:4096] + content[-8:]:
-        return _read_parquet(content)
-    encoding = text.find_encoding(content, options)
-    content = text.to_utf8(content, encoding)
-    if content[:1024].count(b"\0") > 2:
-        raise InputError("This is not a text file, a Parquet file or a workbook.")
-    if options.separator is None and libsvm.is_libsvm(content):
-        return libsvm.read_libsvm(content, options.skip_bad_rows)
-    table = text.read_text(content, options, expected)
-    return table if encoding == "utf-8" else replace(table, assumed=(encoding, *table.assumed))
+        table = read_workbook(data, options, expected)
+    else:
+        table = _read_text(to_utf8(data, identity.encoding), kind, options, expected)
+    return noting(table, *content.assumed, *encoding_in_words(identity))
 
 
-def _read_parquet(content: bytes) -> Table:
-    import pyarrow.parquet
-
-    try:
-        table = pyarrow.parquet.ParquetFile(pa.BufferReader(content)).read()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"The Parquet file is damaged: {quote(error, 100)}.") from None
-    return replace(frames.from_arrow(table), assumed=("Parquet",))
+def _read_text(
+    data: bytes, kind: FileFormat, options: ReadOptions, expected: Expectation | None
+) -> Table:
+    if kind is FileFormat.JSON:
+        return json_records.read_document(data)
+    check_line_lengths(data)
+    if kind is FileFormat.JSON_LINES:
+        return json_records.read_lines(data, options.skip_bad_rows)
+    if kind is FileFormat.LIBSVM:
+        return libsvm.read_libsvm(data, options.skip_bad_rows, needs_labels=expected is None)
+    return text.read_text(data, options, expected)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from slopewise.support import limits
-from slopewise.support.notes import unknown
+from slopewise.support.notes import count, unknown
 
 
 class Damage(NamedTuple):
@@ -34,6 +34,10 @@ class Table:
     sparse: Any = None  # a LIBSVM file's entries, by its own indices; wide ones are only here
     percent: frozenset[str] = frozenset()  # workbook columns that show a stored 0.12 as 12%
     typed: bool = False  # whether the source declares each column's type
+    index_range: tuple[int, int] | None = None  # the least and greatest index in a LIBSVM file
+    skipped: dict[str, int] = field(
+        default_factory=dict
+    )  # lines by kind; ``assumed`` says them too
 
     def where(self, row: int) -> str:
         """A row's place, to start a sentence with."""
@@ -53,6 +57,10 @@ class Table:
         if found is None:
             raise unknown("column", name, self.columns)
         return found
+
+
+def skips_in_words(skipped: dict[str, int]) -> list[str]:
+    return [f"skipped {count(lines, kind)}" for kind, lines in skipped.items() if lines]
 
 
 def clean_name(name: object) -> str:

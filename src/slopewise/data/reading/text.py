@@ -1,6 +1,5 @@
 """Delimited text. Arrow parses a regular file; any other is walked line by line."""
 
-import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -8,57 +7,25 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-import chardet
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from slopewise.data.reading.cells import is_blank, is_total
+from slopewise.data.reading.cells import is_blank, is_figure, is_total
 from slopewise.data.reading.dialect import Dialect, find_dialect
 from slopewise.data.reading.grid import WHOLE, Grid, Position, is_remark, to_table
 from slopewise.data.reading.layout import HEAD_ROWS, Layout, TextRow, find_layout
+from slopewise.data.reading.lines import BOM, lines_of
 from slopewise.data.reading.options import Expectation, ReadOptions
+from slopewise.data.reading.quoting import has_loose_quotes
 from slopewise.data.reading.strings import contains_byte
 from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.notes import count, quote
 
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp949"]
-_BYTES_JUDGED = 1 << 22
 _HEAD_BYTES = 1 << 22
 _ROWS_AT_ONCE = 1 << 13
-
-
-def find_encoding(data: bytes, options: ReadOptions) -> str:
-    found = (
-        options.encoding
-        or chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=_BYTES_JUDGED)["encoding"]
-    )
-    return "utf-8" if found in (None, "ascii") else str(found)
-
-
-def undecodable(encoding: str) -> InputError:
-    return InputError(
-        f"The file is not valid {encoding} throughout. Name its encoding with --encoding, "
-        "such as cp1252 or cp949."
-    )
-
-
-def to_utf8(data: bytes, encoding: str) -> bytes:
-    try:
-        return data if encoding == "utf-8" else data.decode(encoding).encode()
-    except UnicodeError:
-        raise undecodable(encoding) from None
-
-
-def lines_of(data: bytes, start: int = 0) -> Iterator[str]:
-    buffer = io.BytesIO(data)
-    buffer.seek(start)
-    try:
-        yield from io.TextIOWrapper(buffer, "utf-8", newline="")
-    except UnicodeError:
-        raise undecodable("utf-8") from None
 
 
 @dataclass(frozen=True)
@@ -68,6 +35,7 @@ class TextFormat:
     start: int  # the byte at which the data starts
     padded_quotes: bool  # `, "a"`, which Arrow would not take for a quoted cell
     longest_line: int
+    comments: int  # above the data
 
 
 def find_format(data: bytes, options: ReadOptions, expected: Expectation | None) -> TextFormat:
@@ -81,20 +49,52 @@ def find_format(data: bytes, options: ReadOptions, expected: Expectation | None)
     lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
     if declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0] if lines else ""):  # Excel's hint
         lines[0], options = "\n", replace(options, separator=options.separator or declared[1])
+    for line in lines:
+        if len(line) > limits.COLUMNS:  # refuse it before it is split, in several ways
+            bare = re.sub(r'"[^"]*"', "", line)
+            _check_width(1 + max(map(bare.count, options.separator or ",;\t|")))
     dialect = find_dialect(lines, options.separator)
-    limits.check("columns", dialect.width or 0, limits.COLUMNS, "Use the LIBSVM format.")
+    _check_width(dialect.width or 0)
+    layout = find_layout(_head(dialect, lines), options, expected)
+    dialect = replace(dialect, width=layout.width, figures=layout.figures)
+    layout = replace(layout, first_line=_first_row(dialect, layout, lines))
+    above = len(lines) if layout.first_line is None else layout.first_line - 1
+    start = len(data) if layout.first_line is None else sum(sizes[:above])
+    comments: list[int] = []
+    list(replace(dialect, figures=None).records(lines[:above], comments=comments))
+    return TextFormat(
+        dialect=dialect,
+        layout=layout,
+        start=len(BOM) if start == 0 and data.startswith(BOM) else start,
+        padded_quotes=any(f'{dialect.separator} "' in line for line in lines),
+        longest_line=max(sizes),
+        comments=len(comments),
+    )
+
+
+def _check_width(width: int) -> None:
+    limits.check("columns", width, limits.COLUMNS, "Use the LIBSVM format.")
+
+
+def _first_row(dialect: Dialect, layout: Layout, lines: list[str]) -> int | None:
+    """The layout was found without the lines that start with #, some of which may be rows."""
+    for row in _head(dialect, lines):
+        if layout.first_line is not None and row.line >= layout.first_line:
+            break
+        is_data = layout.header is not None or any(map(is_figure, row.cells[1:]))
+        if row.line > layout.header_end and row.cells[0].lstrip().startswith("#") and is_data:
+            return row.line
+    return layout.first_line
+
+
+def _head(dialect: Dialect, lines: list[str]) -> list[TextRow]:
     head: list[TextRow] = []
     try:
         head.extend(islice(dialect.records(lines), HEAD_ROWS))
     except InputError:
         if len(head) < 2:
             raise
-    layout = find_layout(head, options.header, expected)
-    start = len(data) if layout.first_line is None else sum(sizes[: layout.first_line - 1])
-    if start == 0 and data.startswith("\ufeff".encode()):
-        start = 3
-    padded = any(f'{dialect.separator} "' in line for line in lines)
-    return TextFormat(replace(dialect, width=layout.width), layout, start, padded, max(sizes))
+    return head
 
 
 def read_text(data: bytes, options: ReadOptions, expected: Expectation | None) -> Table:
@@ -110,16 +110,24 @@ def parse(
     stop, footers = _find_end(data, form) if position.is_last else (len(data), [])
     first_line = layout.first_line or 1
 
-    def records() -> Iterator[TextRow]:
-        rows = dialect.records(lines_of(data[:stop], form.start), first_line)
-        return _with_empty_lines(rows) if keep_gaps and layout.width == 1 else rows
+    def records(comments: list[int]) -> Iterator[TextRow]:
+        rows = dialect.records(lines_of(data[:stop], form.start), first_line, comments)
+        return _with_empty_lines(rows, comments) if keep_gaps and layout.width == 1 else rows
 
-    lines = cache(lambda: [record.line for record in records()])
+    lines = cache(lambda: [record.line for record in records([])])
     columns = None if keep_gaps and layout.width == 1 else _parse_regular(data, stop, form)
     damaged: dict[int, Damage] = {}
+    comments: list[int] = []
     if columns is None:
-        columns = _walk(records(), layout, damaged, options.skip_bad_rows)
-    grid = Grid(columns, _placer(lines), damaged, footers)
+        columns = _walk(records(comments), layout, damaged, options.skip_bad_rows)
+    closing = sum(map(dialect.is_comment, data[stop:].decode(errors="replace").splitlines()))
+    grid = Grid(
+        columns=columns,
+        place=_placer(lines),
+        damaged=damaged,
+        footers=footers,
+        comments=form.comments + len(comments) + closing,
+    )
     assumed = [f"separated by {dialect.name}"] if layout.width > 1 else []
     assumed.append("no header" if layout.header is None else "a header")
     return replace(
@@ -131,11 +139,13 @@ def _placer(lines: Callable[[], list[int]]) -> Callable[[int], str]:
     return lambda row: f"line {lines()[row]}"
 
 
-def _with_empty_lines(rows: Iterator[TextRow]) -> Iterator[TextRow]:
+def _with_empty_lines(rows: Iterator[TextRow], comments: list[int]) -> Iterator[TextRow]:
     """In a file of one column, an empty line is a missing value."""
     previous = None
     for row in rows:
-        yield from (TextRow(line, [""]) for line in range((previous or row.line) + 1, row.line))
+        between = range((previous or row.line) + 1, row.line)
+        recent = set(comments[-len(between) :]) if between else set()
+        yield from (TextRow(line, [""]) for line in between if line not in recent)
         previous = row.line + row.cells[0].count("\n")
         yield row
 
@@ -169,6 +179,8 @@ def _parse_regular(data: bytes, stop: int, form: TextFormat) -> list[Any] | None
         return None
     names = [str(number) for number in range(layout.width)]
     quoted = data.find(b'"', start, stop) >= 0
+    if quoted and not form.dialect.quotes_cells and has_loose_quotes(data, form.dialect.separator):
+        return None
     try:
         columns: list[Any] = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:stop]),
@@ -213,7 +225,8 @@ def _walk(
                     damaged[number] = Damage(f"line {row.line}", _describe_ragged(row, layout))
                     if not skip:
                         raise InputError(
-                            f"{damaged[number].reason} Mend it, or pass --skip-bad-rows."
+                            f"{damaged[number].reason} Mend it, or pass --skip-bad-rows.",
+                            place=damaged[number].place,
                         )
                     cells = []
                 cells = cells[:width] + [""] * (width - len(cells))

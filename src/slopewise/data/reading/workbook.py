@@ -1,45 +1,138 @@
-"""Spreadsheets, read as text and then by the same rules as CSV."""
+"""Spreadsheets. The table is found by the rules for text, and its cells keep their types."""
 
-from dataclasses import replace
+import io
+import zipfile
+import zlib
+from dataclasses import dataclass, replace
 from typing import Any
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
 
-import fastexcel
 import pyarrow as pa
-import pyarrow.compute as pc
+import python_calamine as calamine
 
+from slopewise.data.reading.arrow_types import plain
 from slopewise.data.reading.grid import Grid, to_table
 from slopewise.data.reading.layout import HEAD_ROWS, TextRow, find_layout
+from slopewise.data.reading.mixed import from_values, whole_if_possible
 from slopewise.data.reading.options import Expectation, ReadOptions
+from slopewise.data.reading.sheet_survey import XlsxPackage
 from slopewise.data.reading.table import Table
 from slopewise.errors import InputError
-from slopewise.support.notes import quote, unknown
+from slopewise.support.arrays import Array
+from slopewise.support.notes import count, quote, unknown
+
+_DAMAGE = (
+    calamine.CalamineError,
+    zipfile.BadZipFile,
+    zlib.error,
+    ExpatError,
+    ParseError,
+    EOFError,
+    KeyError,
+    ValueError,
+)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The range that a sheet uses. Rows and columns count from its corner."""
+
+    title: str
+    top: int  # the number of the first row, as the spreadsheet shows it
+    rows: list[list[Any]]
+    merged: list[tuple[range, range]]
+    percent: frozenset[int]
 
 
 def read_workbook(data: bytes, options: ReadOptions, expected: Expectation | None) -> Table:
     try:
-        book = fastexcel.read_excel(data)
-        name = _choose_sheet(book, options.sheet)
-        columns = _cells(book, name)
-    except fastexcel.FastExcelError as error:
+        sheet = _load(data, options.sheet)
+    except InputError:
+        raise
+    except _DAMAGE as error:
         raise InputError(f"The file is not a readable workbook: {quote(error, 100)}.") from None
-    head = zip(*(column[:HEAD_ROWS].fill_null("").to_pylist() for column in columns), strict=True)
-    records = [TextRow(number, list(cells)) for number, cells in enumerate(head, 1)]
-    records = [row for row in records if not row.cells[0].startswith("# ") or row.filled > 1]
-    layout = find_layout(records, options.header, expected)
-    first = layout.first_line or len(columns[0]) + 1
-    grid = Grid([column[first - 1 :] for column in columns], lambda row: f"row {row + first}")
-    others = len(book.sheet_names) - 1
-    assumed = [f"sheet {quote(name)}" + (f" of {others + 1}" if others else "")]
-    assumed.append("no header" if layout.header is None else "a header")
-    return replace(to_table(grid, layout, assumed, expected is not None), separator=",")
+    for rows, columns in sheet.merged:  # not yet sideways, where a title would pass for a header
+        _fill(sheet, rows, columns[:1])
+    head = [
+        TextRow(at, [_shown(cell) for cell in row])
+        for at, row in enumerate(sheet.rows[:HEAD_ROWS], 1)
+    ]
+    comments = [row.line for row in head if row.cells[0].startswith("# ") and row.filled == 1]
+    layout = find_layout([row for row in head if row.line not in comments], options, expected)
+    first = (layout.first_line or len(sheet.rows) + 1) - 1
+    for rows, columns in sheet.merged:
+        if rows.start >= first and not _is_banner(sheet, rows, columns):
+            _fill(sheet, rows, columns)
+
+    cells = [[row[at] for row in sheet.rows[first:]] for at in range(layout.width)]
+    errors = sum(map(_clear_errors, cells))
+    percentages = []
+
+    def typed(at: int, kept: Array) -> Any:
+        values = [cells[at][row] for row in kept.tolist()]
+        column = from_values(values, at in sheet.percent, options.decimal)
+        if at in sheet.percent and pa.types.is_floating(column.type):
+            percentages.append(column := pa.chunked_array([column]))
+            return column
+        return whole_if_possible(plain(pa.chunked_array([column])))
+
+    grid = Grid(
+        columns=[_text(values) for values in cells],
+        place=lambda row: f"row {sheet.top + first + row}",
+        comments=sum(line <= first for line in comments),
+        typed=typed,
+    )
+    assumed = [sheet.title, "no header" if layout.header is None else "a header"]
+    if errors:
+        assumed.append(f"{count(errors, 'cell')} with an error read as missing")
+    # An empty row is a gap in the sheet, as an empty line is in text; in one column, a value.
+    table = to_table(grid, layout, assumed, keep_gaps=expected is not None and layout.width == 1)
+    shown = {id(column) for column in percentages}
+    percent = frozenset(name for name, column in table.columns.items() if id(column) in shown)
+    return replace(table, separator=",", percent=percent)
 
 
-def _choose_sheet(book: Any, wanted: str | int | None) -> str:
-    names: list[str] = book.sheet_names
+def _load(data: bytes, wanted: str | int | None) -> Sheet:
+    """The sheet that was named, or else the first visible one that holds a table."""
+    package = XlsxPackage(data) if data.startswith(b"PK") else None
+    book = calamine.load_workbook(io.BytesIO(data))
+    sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
     if wanted is None:
-        sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
-        tables = (s.name for s in sheets if s.visible == "visible" and s.height > 1 and s.width > 1)
-        return str(next(tables, names[0]))
+        names = [
+            sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible
+        ]
+    else:
+        names = [_named(wanted, book.sheet_names)]
+    loaded = []
+    for name in names:
+        percent = frozenset[int]() if package is None else package.survey(name)
+        loaded.append((sheet := book.get_sheet_by_name(name, load_merged_cells=True), percent))
+        if sheet.height > 1 and sheet.width > 1:
+            loaded = loaded[-1:]
+            break
+    if not loaded:
+        raise InputError("The workbook has no visible sheet of cells. Name one with --sheet.")
+    sheet, percent = max(loaded, key=lambda pair: pair[0].height)
+    top, left = sheet.start or (0, 0)
+    total = len(book.sheet_names)
+    return Sheet(
+        title=f"sheet {quote(sheet.name)}" + (f" of {total}" if total > 1 else ""),
+        top=top + 1,
+        rows=sheet.to_python(preserve_errors=True, empty_as_none=True),
+        merged=[
+            (
+                range(start[0] - top, min(end[0] - top + 1, sheet.height)),
+                range(start[1] - left, min(end[1] - left + 1, sheet.width)),
+            )
+            for start, end in sheet.merged_cell_ranges
+            if 0 <= start[0] - top < sheet.height and 0 <= start[1] - left < sheet.width
+        ],
+        percent=frozenset(at - left for at in percent),
+    )
+
+
+def _named(wanted: str | int, names: list[str]) -> str:
     if str(wanted) in names:
         return str(wanted)
     if str(wanted).isdigit() and 1 <= int(wanted) <= len(names):
@@ -47,15 +140,36 @@ def _choose_sheet(book: Any, wanted: str | int | None) -> str:
     raise unknown("sheet", wanted, names)
 
 
-def _cells(book: Any, name: str) -> list[Any]:
-    def load(kind: str) -> list[Any]:
-        sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind)
-        return list(pa.table(sheet).columns)
+def _fill(sheet: Sheet, rows: range, columns: range) -> None:
+    for row in rows:
+        for column in columns:
+            sheet.rows[row][column] = sheet.rows[rows.start][columns.start]
 
-    columns = []
-    for text, number in zip(load("string"), load("float"), strict=True):
-        # As text, a number cell is rounded to nine decimals; take its exact value instead.
-        rounded = pc.and_(pc.match_substring_regex(text, r"^-?\d+(\.\d+)?$"), number.is_valid())
-        exact = pc.not_equal(pc.if_else(rounded, text, None).cast(pa.float64()), number)
-        columns.append(pc.if_else(exact.fill_null(False), number.cast(pa.string()), text))
-    return columns
+
+def _is_banner(sheet: Sheet, rows: range, columns: range) -> bool:
+    """A heading or a footnote across the table, alone in its row."""
+    row = sheet.rows[rows.start]
+    return isinstance(row[columns.start], str) and row.count(None) == len(row) - 1
+
+
+def _shown(cell: Any) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, calamine.CellError):
+        return "#N/A"
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _clear_errors(values: list[Any]) -> int:
+    """Each becomes #N/A, which is missing in any column and does not make its row blank."""
+    errors = [at for at, value in enumerate(values) if type(value) is calamine.CellError]
+    for at in errors:
+        values[at] = "#N/A"
+    return len(errors)
+
+
+def _text(values: list[Any]) -> Any:
+    """The cells as the rules for blank rows, repeated headers and totals see them."""
+    if set(map(type, values)) <= {float, type(None)}:
+        return pa.chunked_array([pa.array(values, pa.float64()).cast(pa.string())])
+    return pa.chunked_array([[_shown(value) or None for value in values]], pa.string())
