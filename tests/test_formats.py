@@ -139,6 +139,12 @@ def test_json_records_may_nest_differ_and_hold_lists(tmp_path):
         assert cells(by_every_route(tmp_path / "t")) == wanted
 
 
+def test_keys_that_are_values_are_refused(tmp_path):
+    (tmp_path / "t").write_text("".join(f'{{"seen": {{"u{n}": 1}}}}\n' for n in range(3000)))
+    with pytest.raises(sw.InputError, match="3,000 different keys"):
+        whole(tmp_path / "t")
+
+
 def test_a_typed_number_among_text_keeps_its_size(tmp_path):
     model = sw.fit({"v": [1.0, 2, 4], "y": [1, 2, 4]}, "y", folds=0)
     values = [1.234] * 60 + ["2,5", 1.5e-7]
@@ -243,6 +249,7 @@ STARTS = [dt.datetime(2024, 1, 1), dt.datetime(2024, 2, 1)]
         ([2**70, 1], [2.0**70, 1]),
         ([decimal.Decimal("1.5"), 2.5], [1.5, 2.5]),
         ([1.234, "NA"], [1.234, None]),
+        (pd.Series(["a\ud83d", None], dtype=object), ["a?", None]),
         (["a", pd.NA], ["a", None]),
         (
             [dt.date(2024, 1, 1), dt.datetime(2024, 2, 1, 6)],

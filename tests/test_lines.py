@@ -97,10 +97,15 @@ def test_rows_under_the_header_belong_to_it(under, rows, saved):
     assert sum("part of the header" in words for words in table.assumed) == under.count("\n")
 
 
-@pytest.mark.parametrize("first", ["a,oops,2", "a,oops,wrong", "new,oops,"])
+@pytest.mark.parametrize("first", ["a,oops,2", "a,oops,wrong", "new,oops,", "new,<5,~7"])
 def test_a_damaged_first_row_is_no_part_of_the_header(first, saved):
     with pytest.raises(sw.InputError, match=r"Line 2.*is not a number"):
         sw.fit(saved(f"g,x,y\n{first}\n" + "".join(f"a,{row}\n" for row in ROWS.split())), "x")
+
+
+def test_a_named_row_of_odd_words_is_no_part_of_the_header(saved):
+    rows = "".join(f"p{row},{row}\n".replace(",", "_", 1) for row in ROWS.split())
+    assert by_every_route(saved(f"name,x,y\nBob,absent,sick\n{rows}")).rows == 81
 
 
 def test_a_surveys_choices_name_their_columns(saved):

@@ -13,6 +13,7 @@ from slopewise.data.reading.arrow_types import plain
 from slopewise.data.reading.mixed import from_values
 from slopewise.data.reading.table import Table, clean_name, distinct_names, generated_names
 from slopewise.errors import InputError, InputTypeError
+from slopewise.support import limits
 from slopewise.support.notes import listing, quote
 
 
@@ -42,6 +43,11 @@ def from_records(rows: Collection[Any]) -> Table:
         if not isinstance(row, Mapping):
             raise InputError(f"Row {number} is {quote(row)}, where the first has named values.")
     keys = dict.fromkeys(key for row in rows for key in row)
+    if limits.is_mostly_empty(len(rows) * len(keys), sum(map(len, rows))):
+        raise InputError(
+            f"The {len(rows):,} records have {len(keys):,} different keys, and each has few of "
+            "them. Give the records the same keys, or pass a sparse matrix."
+        )
     table = _from_columns((key, [row.get(key) for row in rows]) for key in keys)
     return replace(table, rows=len(rows), typed=False)
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from slopewise.data.reading.cells import is_blank, is_figure, is_total, is_word
 from slopewise.data.reading.layout import Layout
+from slopewise.data.reading.strings import flags, floats, take, texts
 from slopewise.data.reading.table import (
     Damage,
     Table,
@@ -35,6 +36,7 @@ class Grid:
     footers: list[str] = field(default_factory=list)  # already taken off the end
     comments: int = 0  # lines that are not among the rows
     typed: Callable[[int, Array], Any] | None = None  # some rows of a column, as they were typed
+    percent: frozenset[int] = frozenset()  # the columns whose numbers are shown as percentages
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -100,7 +102,7 @@ def to_table(
 
     kept = np.flatnonzero(keep)
     whole = len(kept) == 0 or kept[-1] == len(kept) - 1
-    columns = [column[: len(kept)] if whole else column.take(kept) for column in grid.columns]
+    columns = [column[: len(kept)] if whole else take(column, kept) for column in grid.columns]
     labels = header or [""] * len(columns)
     used = [
         at
@@ -120,6 +122,11 @@ def to_table(
         place=grid.place if whole else lambda row: grid.place(int(kept[row])),
         assumed=tuple(assumed),
         skipped=skipped,
+        percent=frozenset(
+            name
+            for name, at in zip(names, used, strict=True)
+            if at in grid.percent and pa.types.is_floating(columns[at].type)
+        ),
         damaged={int(np.searchsorted(kept, row)): why for row, why in grid.damaged.items()},
         unnamed=frozenset(name for name, at in zip(names, used, strict=True) if not labels[at])
         if header
@@ -127,29 +134,33 @@ def to_table(
     )
 
 
-def _is_blank(cells: Any) -> Any:
+def _is_blank(cells: Any) -> Array:
     # Most cells are ruled out by their first character, which is far cheaper than a pattern.
     bounds = pc.min_max(cells).as_py()
     if bounds["min"] is None or (bounds["min"][:1] >= "-" and bounds["max"][:1] <= "9"):
-        return cells.is_null()
-    return pc.match_substring_regex(cells, _BLANK).fill_null(True)
+        return flags(cells.is_null())
+    return flags(pc.or_kleene(cells.is_null(), pc.match_substring_regex(cells, _BLANK)))
 
 
 def all_blank(cells: Any) -> bool:
-    return all(pc.all(_is_blank(part), min_count=0).as_py() for part in (cells[:50], cells))
+    return all(_is_blank(part).all() for part in (cells[:50], cells))
 
 
-def _spells(cells: Any, name: str) -> Any:
+def _spells(cells: Any, name: str) -> Array:
     if is_blank(name):
         return _is_blank(cells)
-    return pc.equal(pc.utf8_trim(cells, " \t\ufeff"), clean_name(name)).fill_null(False)
+    return _equals(pc.utf8_trim(cells, " \t\ufeff"), clean_name(name))
 
 
-def _rows_where(grid: Grid, test: Callable[[int, Any], Any]) -> Array:
+def _equals(cells: Any, text: str) -> Array:
+    return flags(pc.equal(cells, texts([text])[0]))
+
+
+def _rows_where(grid: Grid, test: Callable[[int, Any], Array]) -> Array:
     """The rows in which every cell passes. Each column tests only the rows still in question."""
     rows = None
     for at, column in enumerate(grid.columns):
-        passed = np.asarray(test(at, column if rows is None else column.take(pa.array(rows))))
+        passed = test(at, column if rows is None else take(column, rows))
         rows = np.flatnonzero(passed) if rows is None else rows[passed]
         if not len(rows):
             break
@@ -166,7 +177,7 @@ def _drop_footers(grid: Grid, layout: Layout, keep: Array, blank: Array) -> list
         if not (is_total(label) or is_remark(cells, layout) or _sums_up(grid, keep, row, cells)):
             break
         # A label that other rows have too is a level, whatever it says.
-        if is_word(label) and pc.any(pc.equal(grid.columns[at][:row], label)).as_py():
+        if is_word(label) and _equals(grid.columns[at][:row], label).any():
             break
         keep[row] = False
         footers.append(label.strip())
@@ -182,7 +193,7 @@ def _sums_up(grid: Grid, keep: Array, row: int, cells: list[str]) -> bool:
         if not is_figure(cell):
             continue
         try:
-            values = np.asarray(column[: row + 1].cast(pa.float64()).fill_null(0))
+            values = np.where(flags(column[: row + 1].is_null()), 0, floats(column[: row + 1]))
         except pa.ArrowInvalid:
             continue
         above = values[:-1][keep[:row]]

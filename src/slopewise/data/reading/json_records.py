@@ -19,6 +19,9 @@ from slopewise.support.notes import listing, quote
 
 _PREAMBLE = rb"(?:\xef\xbb\xbf)?(?:\s*(?://|#|```)[^\r\n]*[\r\n])*+\s*"
 _START = re.compile(_PREAMBLE + rb'(?:\{\s*(?:"(?:[^"\\]|\\.)*+"\s*:|\})|\[\s*[\[{\]])')
+_KEY = re.compile(rb'"([^"]*)":')
+_BYTES_SAMPLED = 1 << 18
+_MANY_KEYS = 2000
 _COMMENTS = ("//", "#")
 
 
@@ -68,8 +71,8 @@ def _parse_regular(data: bytes) -> Table | None:
             pyarrow.json.ParseOptions(explicit_schema=schema),
         )
 
-    if re.search(rb"[\[{]{50}", data[: 1 << 16]):
-        return None  # Arrow would recurse as deep
+    if len(set(_KEY.findall(data[:_BYTES_SAMPLED]))) > _MANY_KEYS:
+        return None  # they may be values, each of which Arrow would give a column
     try:
         table = parse(None)
         # Arrow takes some text for dates, which the rules for values must judge as in any file.
@@ -161,7 +164,7 @@ def read_document(data: bytes) -> Table:
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}"
         raise InputError(f"The JSON is damaged in {place}: {_cause(error)}.", place=place) from None
-    except (ValueError, RecursionError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"The JSON cannot be read: {error}.") from None
     skipped = {"comment line": comments}
     assumed = ("JSON", *table.assumed, *skips_in_words(skipped))

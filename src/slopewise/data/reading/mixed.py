@@ -73,7 +73,7 @@ def _of_one_kind(values: Sequence[Any], types: set[type], kinds: set[str]) -> An
         values = [dt.datetime.combine(v, dt.time()) if type(v) is dt.date else v for v in values]
     try:
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
         if kinds != {"number"}:
             return None
     try:
@@ -90,7 +90,7 @@ def _spelling(value: Any, percent: bool, markless: bool) -> str | None:
     if kind == "truth":
         return str(value).lower()
     if kind != "number" or not Decimal(text := _digits(value)).is_finite():
-        return str(value)
+        return str(value).encode(errors="replace").decode()  # half of an emoji is not UTF-8
     if percent:
         text = format(Decimal(text).scaleb(2), "f")
     if markless and "." in text:

@@ -18,8 +18,6 @@ from slopewise.support.notes import quote
 
 _BUILT_IN_PERCENT = {"9", "10"}
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
-_SMALL_RANGE = 5_000_000
-_MOST_CELLS_FOR_A_VALUE = 50
 
 
 class XlsxPackage:
@@ -104,7 +102,7 @@ class _CellCounter:
             return
         last_row, last_column = max(self._rows), max(self._columns)
         size = (last_row - min(self._rows) + 1) * (last_column - min(self._columns) + 1)
-        if size > max(_SMALL_RANGE, _MOST_CELLS_FOR_A_VALUE * self._values):
+        if limits.is_mostly_empty(size, self._values):
             raise InputError(
                 f"Sheet {quote(sheet)} reaches to row {last_row:,} and column {last_column + 1:,}, "
                 f"but has only {self._values:,} values. Delete the stray cells outside the table."

@@ -14,6 +14,7 @@ _UNIT = (
     r"|gram|meter|metre)s?|yrs?|percent|inches|feet|원|명|개|세|년"
 )
 _UNITS = re.compile(rf"[(\[].*[)\]]|(?:{_UNIT})\^?[23²³]?(?:[/·* ](?:{_UNIT})\^?-?[123²³]?)*")
+_ODD_VALUE = re.compile(r"[<>~≤≥≈]?\s*\d|\.[a-z]$")  # such as <5, or Stata's .a
 _SURVEY_MARKS = ("Response", "Open-Ended Response")  # SurveyMonkey's
 _IMPORT_MARK = '{"ImportId"'  # Qualtrics'
 
@@ -65,12 +66,23 @@ def _describes(
         return False
     if any(_recurs(cell, at, below) for at, cell in enumerate(cells) if not is_missing(cell)):
         return False
-    if len(set(words.values())) > 1 or all(map(_UNITS.fullmatch, words.values())):
+    if all(map(_UNITS.fullmatch, words.values())):
         return True
+    if any(map(_ODD_VALUE.match, words.values())):
+        return False
+    if len(set(words.values())) > 1:
+        is_plain = any(" " in word or _UNITS.fullmatch(word) for word in words.values())
+        return is_plain or not _has_identifier(cells, below, figures)
     at, word = next(iter(words.items()))
     name = names[at].strip().casefold() if at < len(names) else ""
     sentences = all(len(cell.split()) > 1 for cell in cells if cell) and len(word.split()) > 2
     return sentences or (len(name) > 2 and name in word.casefold())
+
+
+def _has_identifier(cells: list[str], below: list[list[str]], figures: frozenset[int]) -> bool:
+    """Whether the row has a name in a column of names, as a row of data would."""
+    columns = (at for at, cell in enumerate(cells) if cell and at not in figures)
+    return any(len({tuple(row[at : at + 1]) for row in below}) == len(below) for at in columns)
 
 
 def joined_names(names: list[str], under: list[str]) -> list[str]:

@@ -18,7 +18,7 @@ from slopewise.data.reading.layout import HEAD_ROWS, Layout, TextRow, find_layou
 from slopewise.data.reading.lines import BOM, lines_of
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.quoting import has_loose_quotes
-from slopewise.data.reading.strings import contains_byte
+from slopewise.data.reading.strings import blank_unless, contains_byte, texts
 from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
 from slopewise.support import limits
@@ -232,8 +232,12 @@ def _walk(
                 cells = cells[:width] + [""] * (width - len(cells))
             regular.append(cells)
         for chunk, column in zip(chunks, zip(*regular, strict=True), strict=True):
-            chunk.append(pa.array([cell or None for cell in column], pa.string()))
+            chunk.append(_without_empty(texts(column)))
     return [pa.chunked_array(chunk, pa.string()) for chunk in chunks]
+
+
+def _without_empty(cells: Any) -> Any:
+    return blank_unless(cells, pc.binary_length(cells).cast(pa.bool_()))
 
 
 def _describe_ragged(row: TextRow, layout: Layout) -> str:

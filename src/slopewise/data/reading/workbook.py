@@ -67,30 +67,27 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Expectation | Non
 
     cells = [[row[at] for row in sheet.rows[first:]] for at in range(layout.width)]
     errors = sum(map(_clear_errors, cells))
-    percentages = []
 
     def typed(at: int, kept: Array) -> Any:
         values = [cells[at][row] for row in kept.tolist()]
-        column = from_values(values, at in sheet.percent, options.decimal)
-        if at in sheet.percent and pa.types.is_floating(column.type):
-            percentages.append(column := pa.chunked_array([column]))
-            return column
-        return whole_if_possible(plain(pa.chunked_array([column])))
+        column = plain(
+            pa.chunked_array([from_values(values, at in sheet.percent, options.decimal)])
+        )
+        return column if at in sheet.percent else whole_if_possible(column)
 
     grid = Grid(
         columns=[_text(values) for values in cells],
         place=lambda row: f"row {sheet.top + first + row}",
         comments=sum(line <= first for line in comments),
         typed=typed,
+        percent=sheet.percent,
     )
     assumed = [sheet.title, "no header" if layout.header is None else "a header"]
     if errors:
         assumed.append(f"{count(errors, 'cell')} with an error read as missing")
     # An empty row is a gap in the sheet, as an empty line is in text; in one column, a value.
     table = to_table(grid, layout, assumed, keep_gaps=expected is not None and layout.width == 1)
-    shown = {id(column) for column in percentages}
-    percent = frozenset(name for name, column in table.columns.items() if id(column) in shown)
-    return replace(table, separator=",", percent=percent)
+    return replace(table, separator=",")
 
 
 def _load(data: bytes, wanted: str | int | None) -> Sheet:
@@ -162,6 +159,8 @@ def _shown(cell: Any) -> str:
 
 def _clear_errors(values: list[Any]) -> int:
     """Each becomes #N/A, which is missing in any column and does not make its row blank."""
+    if calamine.CellError not in set(map(type, values)):
+        return 0
     errors = [at for at, value in enumerate(values) if type(value) is calamine.CellError]
     for at in errors:
         values[at] = "#N/A"
