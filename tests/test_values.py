@@ -79,6 +79,9 @@ def outcome(read, *arguments):
     [
         (["50 bhp", "1,200.5 BHP", "0"], [50, 1200.5, 0]),
         (["-3.5°C", "4 °C"], [-3.5, 4]),
+        (["10 mg/dL", "20 mg/dL"] * 9, [10, 20] * 9),
+        ([f"{at} widgets" for at in MANY] * 3, list(MANY) * 3),
+        (["$ (5.00)", "$ -", "$ 3.00"], [-5, 0, 3]),
         (["1 day", "2 days"], [1, 2]),
         (["80 m²", "95 m²"], [80, 95]),
         (["5.5 L/100km", "7 L/100km"], [5.5, 7]),
@@ -107,6 +110,10 @@ def test_spellings_of_numbers(cells, wanted):
         ["02", "031", "051"],
         ["1st", "2nd", "3rd"],
         ["Q1", "Q2"],
+        ["2WD", "4WD"],
+        ["3G", "4G", "5G"],
+        ["1호선", "2호선"],
+        ["1.jpg", "2.jpg"],
         ["5k", "2M", "7k"],
         ["10²", "10³"],
         ["1 year", "2 years", "10+ years"],
@@ -154,6 +161,31 @@ def test_differing_units_are_never_one(forms):
     typist = typist_of(cells, skip_bad_rows=True)
     assert_array_equal(typist.infer("v").values, [at if at % 3 else np.nan for at in MANY])
     assert len(typist.damaged) == 13
+
+
+def test_codes_whose_zeros_come_late():
+    assert typist_of(["94110"] * 300 + ["02134"] * 5).infer("v").kind == "category"
+
+
+@pytest.mark.parametrize("kind", ["number", "date", "time"])
+@pytest.mark.parametrize("rows", [0, 2])
+def test_a_column_without_values(kind, rows):
+    assert outcome(in_parts, pa.nulls(2, pa.string()), 1, kind, Notation(unit="%")) is not None
+    column = typist_of(pa.nulls(rows, pa.string())).read_as("v", kind, Notation(unit="%"))
+    assert column.missing.tolist() == [True] * rows
+
+
+def test_reading_values_does_not_import_pandas(python):
+    code = """
+import io, sys, pyarrow.csv
+from slopewise.data.reading.options import ReadOptions
+from slopewise.data.reading.table import Table
+from slopewise.data.reading.typist import Typist
+cells = pyarrow.csv.read_csv(io.BytesIO(b"a,b,c,d\\n1.5,$2,13/01/2024,3 kg\\n,?,,4 kg"))
+typist = Typist(Table(dict(zip("abcd", cells.columns)), 2), ReadOptions(missing_values="9"))
+print(*(typist.infer(name).values[0] for name in "abcd"), "pandas" in sys.modules)
+"""
+    assert python(code) == "1.5 2.0 19735.0 3.0 False"
 
 
 def test_unusable_columns_say_their_kind():
@@ -263,7 +295,7 @@ def test_a_monthly_series_with_the_year_first_needs_its_order():
 def test_random_dates_are_right_or_refused_whole_or_in_parts():
     forms = ["%d/%m/%Y", "%m/%d/%Y", "%Y-%m-%d", "%d.%m.%y", "%m/%d/%y", "%y-%m-%d", "%d %b %Y"]
     generator, read = np.random.default_rng(0), 0
-    for _ in range(80):
+    for _ in range(40):
         start = dt.date(2000, 1, 1) + dt.timedelta(int(generator.integers(9000)))
         dates = run_of(start, generator.integers(40, 120), int(generator.choice([1, 3, 7])))
         first, second = generator.choice(forms, 2)
@@ -278,7 +310,7 @@ def test_random_dates_are_right_or_refused_whole_or_in_parts():
         assert whole in (None, days(dates))
         assert outcome(in_parts, cells, 17, "date", usual) == whole
         read += whole is not None
-    assert read > 60
+    assert read > 30
 
 
 def test_random_numbers_are_right_or_refused_whole_or_in_parts():

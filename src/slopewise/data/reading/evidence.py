@@ -99,7 +99,7 @@ class OrderEvidence:
         orders = self.best
         if "ymd" in orders and len(orders) > 1 and self.short:
             first, middle, last = map(set, zip(*self.short, strict=True))
-            if _are_days(last) and 2 * len(first) < len(last):
+            if _are_days(last) and max(last) >= 30 and 2 * len(first) < len(last):
                 return ["ymd"]
             if _year_is_last(first, middle, last, usual):
                 orders.remove("ymd")
@@ -113,8 +113,8 @@ class OrderEvidence:
 
 
 def _are_days(values: set[float]) -> bool:
-    """As years, these would run from the start of the century into its thirties."""
-    return len(values) >= _SHORTEST_MONTH and 30 <= max(values) <= 31
+    """As years, these would be nearly all from 2001 to 2031."""
+    return len(values) >= _SHORTEST_MONTH and max(values) <= 31
 
 
 def _year_is_last(first: set[float], middle: set[float], last: set[float], usual: Notation) -> bool:

@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from slopewise.data.reading import dates, units
 from slopewise.data.reading.cells import STATA_MISSING, is_missing
 from slopewise.data.reading.numbers import ParsedNumbers, tidy_words
-from slopewise.data.reading.strings import is_among, take
+from slopewise.data.reading.strings import floats, is_among, take
 from slopewise.support.arrays import Array
 
 FEW = 12
 _MOST_UNITS = 5
 _HEAD = 200
+_POWERS = 10.0 ** np.arange(1, 20)
 _ODD_SPELLINGS = [r"\(\d+\)", r"\d+-", r"\+\d+", r"\d+[eE]\d+"]
 
 
@@ -69,11 +70,11 @@ def _without_labels(parsed: ParsedNumbers) -> tuple[Array, Array]:
     used = np.unique(parsed.unit_of[present & ((parsed.unit_of >= 0) | (values != 0))]).tolist()
     words = [at for at in used if at >= 0 and not units.is_symbol(parsed.units[at])]
     lettered = any(units.is_code_letter(parsed.units[at]) for at in words)
-    uniform = len(used) == 1 and not len(strays)
+    rows, numbers = np.count_nonzero(present), _count_distinct(values)
+    named = all(units.is_measure(parsed.units[at]) for at in words)
+    uniform = len(used) == 1 and not len(strays) and (named or 2 * numbers > rows)
     measures = (
-        len(used) <= (1 if lettered else _MOST_UNITS)
-        and 10 * len(strays) <= np.count_nonzero(present)
-        and _count_distinct(values) > FEW
+        len(used) <= (1 if lettered else _MOST_UNITS) and 10 * len(strays) <= rows and numbers > FEW
     )
     if uniform or measures:
         return values, strays
@@ -89,6 +90,20 @@ def _spellings(cells: Any, missing: Collection[str]) -> list[str]:
 def _head(cells: Any) -> list[str]:
     """A look at these spares ordinary numbers a second pass."""
     return [word.strip(" ='\"") for word in cells[:_HEAD].unique().to_pylist() if word]
+
+
+def are_plain_whole(cells: Any, values: Array) -> bool:
+    """A quick test that spares most columns of whole numbers the search for codes."""
+    head = values[:_HEAD]
+    if (head > np.floor(head)).any():
+        return False
+    widths = floats(pc.binary_length(cells[:_HEAD]))
+    digits = np.searchsorted(_POWERS, np.abs(head), side="right") + 1 + (head < 0)
+    present = ~np.isnan(head)
+    if (widths != digits)[present].any():
+        return False
+    # In a sorted file, the first of the codes may have no leading zeros.
+    return not present.any() or widths[present].min() < max(3, widths[present].max())
 
 
 def leading_zeros(cells: Any, values: Array, missing: Collection[str]) -> str | None:

@@ -25,7 +25,7 @@ class Notation:
             return both
         return replace(
             both,
-            unit=both.unit or later.unit,
+            unit=self.unit or later.unit or both.unit,
             largest=max(self.largest, later.largest),
             zero_one=self.zero_one and later.zero_one,
         )

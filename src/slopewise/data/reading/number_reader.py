@@ -1,7 +1,6 @@
 """Read a table's columns as numbers, with the meaning that they had in training."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -65,17 +64,14 @@ class NumberReader:
         reader = self._from_text if pa.types.is_string(cells.type) else self._from_typed
         values, notation = reader(name, usual or Notation(zero_one=None if answers else False))
         values, largest = self._finite(name, values)
-        if largest is None:
-            notation = replace(notation, unit=None)
-        else:
-            notation = replace(
-                notation,
-                unit=notation.unit if largest else notation.unit or None,  # 0 needs no unit
-                largest=rounded(largest),
-                zero_one=largest <= 1 and _is_zero_one(values[:100]) and _is_zero_one(values),
-            )
-        findings.notations[name] = notation = replace(
-            notation, separator=findings.table.separator or ""
+        unit = notation.unit if largest else notation.unit or None  # zeros show no unit
+        findings.notations[name] = notation = Notation(
+            kind=notation.kind,
+            decimal=notation.decimal,
+            separator=findings.table.separator or "",
+            unit=None if largest is None else unit,
+            largest=None if largest is None else rounded(largest),
+            zero_one=None if largest is None else largest <= 1 and _is_zero_one(values),
         )
         if usual is not None:
             findings.check_kind(name, values, notation.kind or "number", usual.kind or "number")
@@ -229,7 +225,9 @@ def _starts_with_figures(cells: Any) -> bool:
 
 
 def _is_zero_one(values: Array) -> bool:
-    return not ((values < 0) | (values > 1) | ((values > 0) & (values < 1))).any()
+    return not any(
+        ((part != 0) & (part != 1) & ~np.isnan(part)).any() for part in (values[:50], values)
+    )
 
 
 def _other_unit(name: str, written: Notation, other: Notation, elsewhere: str) -> InputError:

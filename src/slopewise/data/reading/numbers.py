@@ -18,12 +18,14 @@ from slopewise.data.reading.strings import (
     matches,
     rewrite,
     spread,
+    take,
     texts,
 )
 from slopewise.data.reading.units import PERCENT, is_unit, unit_key
 from slopewise.support.arrays import Array
 
 _COMMON_MISSING = texts(["NA", "N/A", "?", "NULL", "null", "None", "-", ".", "#N/A", "\\N", ""])
+_MOST_SPELLINGS = 200
 _NO_ROWS = np.zeros(0, np.intp)
 
 
@@ -136,6 +138,8 @@ def _split(words: Any) -> tuple[Any, Any]:
         ("\u2019", "'"),
         (r"[\s\p{Z}]+", " "),
         (r"(\d)[.,]--?($| )", r"\1\2"),  # a price of 5,- is 5
+        (rf"^({CURRENCY}) ?-$|^- ?({CURRENCY})$", r"\1\2 0"),  # accountants' zero
+        (r"\d\. ?\pL", "?"),  # 7.jpg and "1. Low" have no unit
     ]:
         words = rewrite(words, pattern, replacement)
     opening, prefix, figure, suffix, closing = pc.extract_regex(words, _PARTS).flatten()
@@ -152,12 +156,14 @@ def _name_units(beside: Any, size: int) -> tuple[tuple[str, ...], Array, Array]:
         return (), np.full(size, -1), np.ones(size, bool)
     spellings, positions = distinct(pa.chunked_array([beside]))
     units: dict[str, tuple[int, str]] = {}
-    places, known = np.full(len(spellings), -1), np.ones(len(spellings), bool)
-    for at, text in enumerate(spellings.to_pylist()):
+    places, known = np.full(len(spellings), -1), is_among(spellings, [""]).copy()
+    # Text that starts with a figure has endless endings; units are few.
+    uses = np.bincount(positions + 1, minlength=len(spellings) + 1)[1:]
+    commonest = np.sort(np.argsort(-uses, kind="stable")[:_MOST_SPELLINGS])
+    for at, text in zip(commonest, take(spellings, commonest).to_pylist(), strict=True):
         if is_unit(text):
+            known[at] = True
             key = unit_key(text)
             places[at] = units.setdefault(key, (len(units), key if key == PERCENT else text))[0]
-        elif text:
-            known[at] = False
     names = tuple(name for _, name in units.values())
     return names, spread(places, positions, -1), spread(known, positions, False)

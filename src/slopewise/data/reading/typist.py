@@ -81,7 +81,10 @@ class Typist:
     def _holds_codes(self, name: str, parsed: ParsedNumbers) -> bool:
         """Where the numbers may be codes or may not, a note asks."""
         findings, cells = self._findings, self.table.columns[name]
-        zeros = kinds.leading_zeros(cells, parsed.values[parsed.first_mark], findings.missing_words)
+        values = parsed.values[parsed.first_mark]
+        if kinds.are_plain_whole(cells, values):
+            return False
+        zeros = kinds.leading_zeros(cells, values, findings.missing_words)
         if zeros == "codes":
             message = f"The values of {name} have leading zeros, so it is read as a category."
             findings.note("reading_choice", name, message)

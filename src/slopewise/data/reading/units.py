@@ -24,6 +24,12 @@ _MAGNITUDE = re.compile(
 )
 _SYMBOLS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "jpy": "¥", "円": "¥", "￥": "¥"}
 _SYMBOLS |= {"krw": "₩", "원": "₩", "￦": "₩", "inr": "₹", "percent": "%", "pct": "%", "℃": "°c"}
+_MEASURES = re.compile(
+    r"[kcmµμndh]?(g|m|l|w|wh|j|hz|pa|cal|mol)|k?v|ma|[kmgt]b|ms|s|sec|min|h|hr|yr|lb|oz|t|ton"
+    r"|(second|minute|hour|day|week|month|year|mile|meter|metre|gram|liter|litre|acre|point)"
+    r"|in|inch|ft|feet|mi|yd|sqft|sq|ha|gal|cc|b?hp|ps|rpm|mph|kph|mpg|kmpl|psi|bar|db|bpm|ppm|iu|k"
+    r"|°[cf]?|[개명세살년일분초회평점건도]|개월|시간|[천만억]원?"
+)
 
 
 def is_unit(text: str) -> bool:
@@ -51,6 +57,12 @@ def is_currency(unit: str) -> bool:
 def is_symbol(unit: str) -> bool:
     """Whether only a number would have this beside it. A word may be part of a label."""
     return unit == PERCENT or is_currency(unit)
+
+
+def is_measure(unit: str) -> bool:
+    """A well-known unit, unlike the letters of 4WD or 5G. Of mg/dL or m², the start counts."""
+    start = re.split(r"[ /²³23]", unit_key(unit).lower())[0]
+    return unit != "G" and (is_symbol(start) or _MEASURES.fullmatch(start) is not None)
 
 
 def is_code_letter(unit: str) -> bool:
