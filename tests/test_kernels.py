@@ -1,6 +1,5 @@
 """Each compiled kernel against its NumPy twin, and the twins against their definitions."""
 
-import math
 import os
 
 import numpy as np
@@ -9,7 +8,8 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from slopewise.engine.blocks import Block, DenseRows, ScatteredRows, measure
-from slopewise.engine.kernels import coordinates, rowwise
+from slopewise.engine.kernels import coordinates, elementary
+from slopewise.engine.kernels.compiler import inlined
 from slopewise.engine.solvers.lasso_step import plain_sweep
 from slopewise.families import Linear, Logistic, Softmax
 
@@ -98,13 +98,15 @@ def test_twins_agree(family, seed):
         assert (moments.high == values[weights > 0].max(axis=0)).all()
 
 
-def test_vector_exp_and_log():
-    for x in np.random.default_rng(0).random(2000):
-        assert rowwise.exp_nonpositive(-700 * x**4) == pytest.approx(
-            math.exp(-700 * x**4), rel=5e-16, abs=0
-        )
-        assert rowwise.log1p_unit(x**9) == pytest.approx(math.log1p(x**9), rel=1e-15, abs=0)
-    assert rowwise.exp_nonpositive(-1e300) == 0
+@pytest.mark.parametrize("name", ["exp", "log", "log1p"])
+def test_vector_exp_and_log(name):
+    sizes = 10 ** np.random.default_rng(0).uniform(-1, 1, 600) ** 5 * np.array([[1e-9], [1], [70]])
+    edges = [0, 1, 5e-324, 1e-310, 1e308, np.inf, np.nan]
+    points = np.r_[sizes.ravel(), edges, -sizes.ravel(), np.negative(edges)]
+    compiled = inlined(getattr(elementary, name))
+    with np.errstate(all="ignore"):
+        wanted = getattr(np, name)(points)
+    assert_allclose([compiled(x) for x in points], wanted, rtol=1e-15, atol=1e-307)
 
 
 def test_coordinate_sweeps_reach_the_same_point():
@@ -129,7 +131,7 @@ sw.LinearRegression().fit(X, X[:, 0] ** 2)
 """
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert python(code, env).count("compiling") == 1
-    assert {path.name.split(".")[0] for path in tmp_path.rglob("*.nbi")} == {
+    assert {path.name.split(".")[0] for path in tmp_path.rglob("*.nbc")} == {
         "gram",
         "tiles",
         "moments",

@@ -7,7 +7,7 @@ nothing overflows or is clipped. ``xp`` is the array API namespace of the scores
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -18,7 +18,20 @@ from slopewise.support.arrays import Array
 from slopewise.support.registry import Registry
 
 # Claims about one particular loss, which a subclass with another loss must not inherit.
-_SHORTCUTS = ("is_quadratic", "greatest_curvature", "kernel", "intercept_only", "log_likelihood")
+_SHORTCUTS = (
+    "is_quadratic",
+    "greatest_curvature",
+    "row_loss",
+    "class_losses",
+    "slopes",
+    "curvature_factors",
+    "intercept_only",
+    "log_likelihood",
+)
+
+Constants = tuple[float, ...]
+RowLoss = Callable[[float, float, Constants], tuple[float, float, float]]
+ClassLosses = Callable[[Array, Array, Array, int], tuple[float, float]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,11 +58,19 @@ class Family(ABC):
     has_dispersion: ClassVar[bool] = False  # whether the noise has a size of its own to estimate
     is_quadratic: ClassVar[bool] = False  # half the squared error, which one Newton step solves
     greatest_curvature: ClassVar[float] = math.inf
-    kernel: ClassVar[str | None] = None  # the compiled form of ``loss_and_slopes``
+
+    # Optional static methods in plain Python, which Numba compiles into the loops over large data.
+    # ``row_loss(score, target, constants)`` gives one row's loss, slope and curvature.
+    row_loss: ClassVar[Any] = None
+    # ``class_losses(scores, codes, weights, rows)`` is for a score for each class; see ``Softmax``.
+    class_losses: ClassVar[Any] = None
 
     def __init_subclass__(cls) -> None:
-        if "loss_and_slopes" in vars(cls):
-            for name in set(_SHORTCUTS) - set(vars(cls)):
+        def owner(name: str) -> type:
+            return next(base for base in cls.__mro__ if name in vars(base))
+
+        for name in _SHORTCUTS:
+            if not issubclass(owner(name), owner("loss_and_slopes")):
                 setattr(cls, name, vars(Family)[name])
 
     @abstractmethod
@@ -65,6 +86,14 @@ class Family(ABC):
 
     def loss(self, scores: Array, target: Array) -> Array:
         return self.loss_and_slopes(scores, target)[0]
+
+    def slopes(self, scores: Array, target: Array) -> Array:
+        """For gradient descent, where speed matters and the digits of a tiny slope do not."""
+        return self.loss_and_slopes(scores, target)[1]
+
+    def curvature_factors(self, scores: Array) -> Array | None:
+        """``p``, if a row's matrix of second derivatives is ``diag(p) - p p'``."""
+        return None
 
     def curvature_times(self, scores: Array, target: Array, direction: Array) -> Array:
         """Each row's matrix of second derivatives, times a change of its scores."""
@@ -92,6 +121,11 @@ class Family(ABC):
     def hits(self, scores: Array, codes: Array) -> Array:
         """Whether a classifier's likeliest class is the true one."""
         return self.classes.decide(scores) == codes
+
+    @property
+    def constants(self) -> Constants:
+        """What ``row_loss`` is given: the subclass's own fields, in order."""
+        return tuple(float(getattr(self, field.name)) for field in fields(self)[1:])
 
     @property
     def classifies(self) -> bool:

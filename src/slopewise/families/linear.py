@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.families.family import Family, FitTotals
+from slopewise.families.family import Constants, Family, FitTotals
 from slopewise.families.links import IdentityLink
 from slopewise.families.responses import Amount
 from slopewise.support.arrays import Array
@@ -18,7 +18,6 @@ class Linear(Family):
     has_dispersion = True
     is_quadratic = True
     greatest_curvature = 1.0
-    kernel = "squared"
 
     def loss_and_slopes(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
         errors = scores - target
@@ -26,6 +25,14 @@ class Linear(Family):
 
     def curvature(self, scores: Array, target: Array) -> Array:
         return np.ones_like(scores)
+
+    def slopes(self, scores: Array, target: Array) -> Array:
+        return scores - target
+
+    @staticmethod
+    def row_loss(score: float, target: float, _: Constants) -> tuple[float, float, float]:
+        error = score - target
+        return 0.5 * error * error, error, 1.0
 
     def log_likelihood(self, fit: FitTotals) -> float | None:
         if fit.mean_loss <= 0:

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.families.family import Family
+from slopewise.families.family import Constants, Family
 from slopewise.families.links import LogitLink
 from slopewise.families.responses import TwoClasses
 from slopewise.support.arrays import Array
+from slopewise.support.scalars import exp, log1p
 
 
 class Logistic(Family):
@@ -15,7 +16,6 @@ class Logistic(Family):
     response = TwoClasses()
     link = LogitLink()
     greatest_curvature = 0.25
-    kernel = "logistic"
 
     def loss_and_slopes(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
         sign = 1 - 2 * target
@@ -28,3 +28,15 @@ class Logistic(Family):
     def curvature(self, scores: Array, target: Array) -> Array:
         small = np.exp(-np.abs(scores))
         return small / (1 + small) ** 2
+
+    def slopes(self, scores: Array, target: Array) -> Array:
+        return np.reciprocal(np.exp(-scores) + 1.0) - target
+
+    @staticmethod
+    def row_loss(score: float, target: float, _: Constants) -> tuple[float, float, float]:
+        against = -score if target > 0 else score
+        small = exp(-abs(score))
+        likelier = 1.0 / (1.0 + small)
+        wrong = small * likelier if against < 0 else likelier
+        loss = log1p(small) + (0.0 if against < 0 else against)
+        return loss, -wrong if target > 0 else wrong, small * likelier * likelier

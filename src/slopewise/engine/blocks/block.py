@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slopewise.engine.blocks.dense import DenseRows
+from slopewise.engine.blocks.dense import DenseRows, without_weightless
 from slopewise.engine.blocks.scattered import ScatteredRows
 from slopewise.families import Family
 from slopewise.support.arrays import Array
@@ -118,9 +118,13 @@ class Block:
     def scores(self, coef: Array) -> Array:
         return self.times(coef) if self.offset is None else self.times(coef) + self.offset.T
 
+    def safe_scores(self, coef: Array) -> Array:
+        """For sums: those of rows without weight are 0."""
+        return without_weightless(self.scores(coef), self.weights)
+
     def curvatures(self, family: Family, coef: Array) -> Array:
         """Each row's weighted second derivatives."""
-        return family.curvature(self.scores(coef), family.expand(self.target)) * self.weights
+        return family.curvature(self.safe_scores(coef), family.expand(self.target)) * self.weights
 
     def transpose_times(self, slopes: Array) -> Array:
         sums = self.dense.transpose_times(slopes)
@@ -172,6 +176,7 @@ class Block:
         gram[inner, inner] = self.scattered.gram(weights)
         return gram
 
+    @np.errstate(over="ignore", invalid="ignore", divide="ignore")  # a trial step may overflow
     def loss_sums(self, family: Family, coef: Array) -> LossSums:
         """The weighted loss and its gradient, in one read of the rows."""
         split, base = self.dense.width, None if self.offset is None else self.offset.T

@@ -1,26 +1,18 @@
 """The same sums as ``DenseRows`` and ``ScatteredRows``, by compiled kernels."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from slopewise.engine.blocks.dense import ColumnSums, DenseRows, RowSums
+from slopewise.engine.blocks.dense import ColumnSums, DenseRows, RowSums, row_sums
 from slopewise.engine.blocks.scattered import ScatteredRows
-from slopewise.engine.kernels import fused, gram, moments, scattered, softmax
+from slopewise.engine.kernels import fused, fused_classes, gram, moments, products, scattered
 from slopewise.engine.kernels.lanes import LINE
-from slopewise.families import Family, Linear
+from slopewise.families.family import ClassLosses, Family
 from slopewise.support.arrays import Array
 
 _WIDEST_GRAM = 400  # beyond this, BLAS is faster
-
-
-class _Memory(NamedTuple):
-    flat: Array
-    row_step: int
-    column_step: int
-    columns: int
 
 
 def _frozen(values: Array, dtype: type | None = np.float64) -> Array:
@@ -37,7 +29,7 @@ def _padded(values: Array) -> Array:
 
 
 class CompiledDenseRows(DenseRows):
-    def _memory(self) -> _Memory:
+    def _memory(self) -> products.Matrix:
         values, size = self.values, self.values.itemsize
         readable = values.dtype in (np.float32, np.float64) and values.flags.aligned
         if not (readable and size in values.strides and min(values.strides) > 0):
@@ -45,10 +37,10 @@ class CompiledDenseRows(DenseRows):
         rows, columns = values.shape
         row_step, column_step = (stride // size for stride in values.strides)
         if not values.size:
-            return _Memory(_frozen(np.empty(0)), 0, 1, 0)
+            return _frozen(np.empty(0)), 0, 1, 0
         span = (rows - 1) * row_step + (columns - 1) * column_step + 1
         flat = as_strided(values, (span,), (size,), writeable=False)
-        return _Memory(flat, row_step, column_step, columns)
+        return flat, row_step, column_step, columns
 
     @cached_property
     def _centre(self) -> Array:
@@ -57,43 +49,54 @@ class CompiledDenseRows(DenseRows):
     def loss_sums(
         self, family: Family, coef: Array, base: Array | None, target: Array, weights: Array
     ) -> RowSums:
-        if family.kernel == "softmax":
-            return self._softmax_sums(coef, base, _frozen(target, np.int32), _frozen(weights))
-        if family.outputs > 1 or family.kernel is None:
-            return super().loss_sums(family, coef, base, target, weights)
+        if family.class_losses is not None:
+            return self._class_sums(family.class_losses, coef, base, target, weights)
+        if family.row_loss is None or family.outputs > 1:
+            scores = self.scores(coef) if base is None else self.scores(coef) + base
+            loss, hits, slopes = row_sums(family, scores, target, weights)
+            return RowSums(loss, hits, self.transpose_times(slopes), slopes)
         slopes = np.full(len(target), coef[0, 0]) if base is None else base[0] + coef[0, 0]
         gradient = np.zeros_like(self._centre)
-        total, hits = fused.loss_and_gradient(
-            *self._memory(),
+        loss, hits = fused.one_score_kernel(family.row_loss)(
+            self._memory(),
             self._centre,
             _padded(coef[0, 1:]),
-            family.kernel == "logistic",
+            family.constants,
             _frozen(target.reshape(-1)),
             _frozen(weights),
             slopes,
             gradient,
         )
         gradient = np.concatenate([[slopes.sum()], gradient[: self.width - 1]])
-        return RowSums(total, hits, gradient[None], slopes[None])
+        return RowSums(loss, hits if family.classifies else 0.0, gradient[None], slopes[None])
 
     def scores(self, coef: Array) -> Array:
         if len(coef) > 1:
             return super().scores(coef)
-        rows = len(self.values)  # the slope of half a squared score is the score
-        return self.loss_sums(Linear(), coef, None, np.zeros(rows), np.ones(rows)).slopes
+        scores = np.full(len(self.values), coef[0, 0])
+        products.add_scores(self._memory(), self._centre, _padded(coef[0, 1:]), scores)
+        return scores[None]
 
-    def _softmax_sums(
-        self, coef: Array, base: Array | None, codes: Array, weights: Array
+    def transpose_times(self, slopes: Array) -> Array:
+        if len(slopes) > 1 or self.width == 1:
+            return super().transpose_times(slopes)
+        gradient = np.zeros_like(self._centre)
+        products.add_gradient(self._memory(), self._centre, _frozen(slopes[0]), gradient)
+        return np.concatenate([[slopes.sum()], gradient[: self.width - 1]])[None]
+
+    def _class_sums(
+        self, losses: ClassLosses, coef: Array, base: Array | None, codes: Array, weights: Array
     ) -> RowSums:
         classes, columns = len(coef), self.width - 1
         padded, gradient = np.zeros((2, classes + -classes % 4, columns + -columns % (2 * LINE)))
         padded[:classes, :columns] = coef[:, 1:]
         slopes = np.empty((classes, len(codes)))
         slopes[:] = coef[:, :1] if base is None else base + coef[:, :1]
-        total, hits = softmax.loss_and_gradient(
-            *self._memory(), self._centre, padded, codes, weights, slopes, gradient
+        per_row = _frozen(codes, np.int32), _frozen(weights)
+        loss, hits = fused_classes.class_kernel(losses)(
+            self._memory(), self._centre, padded, *per_row, slopes, gradient
         )
-        return RowSums(total, hits, np.c_[slopes.sum(axis=1), gradient[:classes, :columns]], slopes)
+        return RowSums(loss, hits, np.c_[slopes.sum(axis=1), gradient[:classes, :columns]], slopes)
 
     def gram(self, weights: Array, extra: Array | None = None) -> Array:
         ones = np.ones((1, len(weights)))

@@ -30,6 +30,21 @@ class ColumnSums(NamedTuple):
     high: Array
 
 
+def without_weightless(scores: Array, weights: Array) -> Array:
+    """A row without weight scores 0, since no weight would cancel an overflow."""
+    return scores if weights.all() else np.where(weights > 0, scores, 0)
+
+
+def row_sums(
+    family: Family, scores: Array, target: Array, weights: Array
+) -> tuple[float, float, Array]:
+    """The weighted loss, the weight of the rows classed rightly, and the weighted slopes."""
+    scores = without_weightless(scores, weights)
+    values, slopes = family.loss_and_slopes(scores, family.expand(target))
+    hits = float(family.hits(scores, target) @ weights) if family.classifies else 0.0
+    return float(values @ weights), hits, slopes * weights
+
+
 @dataclass(frozen=True, eq=False)
 class DenseRows:
     """The columns ``[1, values - centre]``. Centring after multiplying would cancel badly."""
@@ -112,11 +127,9 @@ class DenseRows:
         total, hits, gradient, slopes = 0.0, 0.0, np.zeros(()), []
         for rows, tile in self.tiles():
             scores = coef @ tile if base is None else coef @ tile + base[:, rows]
-            values, derivatives = family.loss_and_slopes(scores, family.expand(target[rows]))
-            total += float(values @ weights[rows])
-            if family.classifies:
-                hits += float(family.hits(scores, target[rows]) @ weights[rows])
-            slopes.append(derivatives * weights[rows])
+            loss, right, derivatives = row_sums(family, scores, target[rows], weights[rows])
+            total, hits = total + loss, hits + right
+            slopes.append(derivatives)
             gradient = gradient + slopes[-1] @ tile.T
         return RowSums(total, hits, gradient, np.concatenate(slopes, axis=1))
 

@@ -12,7 +12,7 @@ from slopewise.support.arrays import Array
 EPSILON = float(np.finfo(np.float64).eps)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Moments:
     """Weighted statistics of the rows that have weight. ``a + b`` merges two sets of rows."""
 
@@ -20,6 +20,7 @@ class Moments:
     weight: float
     least_weight: float
     target_sums: Array  # of each target, or the weight of each class
+    offset_sums: Array  # of each output
     dense_mean: Array
     dense_squares: Array  # about the mean
     low: Array
@@ -35,17 +36,19 @@ class Moments:
             return kept
         weight = self.weight + other.weight
         step, share = other.dense_mean - self.dense_mean, other.weight / weight
+        between = step * step * self.weight * share
         return Moments(
-            self.rows + other.rows,
-            weight,
-            min(self.least_weight, other.least_weight),
-            self.target_sums + other.target_sums,
-            self.dense_mean + step * share,
-            self.dense_squares + other.dense_squares + step * step * self.weight * share,
-            np.minimum(self.low, other.low),
-            np.maximum(self.high, other.high),
-            self.scattered_sums + other.scattered_sums,
-            max(self.precision, other.precision),
+            rows=self.rows + other.rows,
+            weight=weight,
+            least_weight=min(self.least_weight, other.least_weight),
+            target_sums=self.target_sums + other.target_sums,
+            offset_sums=self.offset_sums + other.offset_sums,
+            dense_mean=self.dense_mean + step * share,
+            dense_squares=self.dense_squares + other.dense_squares + between,
+            low=np.minimum(self.low, other.low),
+            high=np.maximum(self.high, other.high),
+            scattered_sums=self.scattered_sums + other.scattered_sums,
+            precision=max(self.precision, other.precision),
         )
 
     def columns(self, slots: Array) -> "Moments":
@@ -101,17 +104,17 @@ def measure(block: Block, family: Family) -> Moments:
         first = rows.transpose_times(weights[None])
         second = first if rows.values is None else rows.squares_times(weights[None])
         scattered = np.vstack([first, second])
+    is_single = block.dense.take(slice(0)).dtype == np.float32
     return Moments(
-        int(np.count_nonzero(present)),
-        weight,
-        float(weights.min(where=present, initial=np.inf)),
-        family.response.totals(block.target, weights, family.outputs),
-        mean,
-        squares,
-        sums.low,
-        sums.high,
-        scattered,
-        float(np.finfo(np.float32).eps)
-        if block.dense.take(slice(0)).dtype == np.float32
-        else EPSILON,
+        rows=int(np.count_nonzero(present)),
+        weight=weight,
+        least_weight=float(weights.min(where=present, initial=np.inf)),
+        target_sums=family.response.totals(block.target, weights, family.outputs),
+        offset_sums=np.zeros(1) if block.offset is None else weights @ block.offset,
+        dense_mean=mean,
+        dense_squares=squares,
+        low=sums.low,
+        high=sums.high,
+        scattered_sums=scattered,
+        precision=float(np.finfo(np.float32).eps) if is_single else EPSILON,
     )

@@ -5,11 +5,10 @@ While one tile is worked on, the next is prefetched, so that memory never stands
 its first half with the scores and its second with the gradient, in the order of the addresses.
 """
 
+from slopewise.engine.kernels.compiler import inlined, kernel
 from slopewise.engine.kernels.lanes import (
     LINE,
     WIDTH,
-    inlined,
-    kernel,
     load,
     load_some,
     multiply_add,

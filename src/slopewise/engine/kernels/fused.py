@@ -1,54 +1,64 @@
 """Loss and gradient of a one-score model, with the data read from memory once."""
 
-import numpy as np
+from collections.abc import Callable
+from functools import cache
 
-from slopewise.engine.kernels import dense, rowwise
-from slopewise.engine.kernels.lanes import kernel, unsigned
+from slopewise.engine.kernels.adoption import adopt
+from slopewise.engine.kernels.compiler import kernel, summing, unsigned
+from slopewise.engine.kernels.products import (
+    Matrix,
+    add_tile_gradient,
+    add_tile_scores,
+    copy,
+    empty_tile,
+)
+from slopewise.families.family import Constants, RowLoss
 from slopewise.support.arrays import Array
 
 
-@kernel
-def loss_and_gradient(
-    x: Array,
-    row_step: int,
-    column_step: int,
-    columns: int,
-    centre: Array,
-    coef: Array,
-    is_logistic: bool,
-    target: Array,
-    weights: Array,
-    scores: Array,
-    gradient: Array,
-) -> tuple[float, float]:
-    """Return the loss and the weight of rows classed rightly, and add to ``gradient``.
+@cache
+def one_score_kernel(row_loss: RowLoss) -> Callable[..., tuple[float, float]]:
+    variant = adopt(row_loss)
 
-    ``scores`` brings what the dense columns do not give, and leaves as the weighted derivatives.
-    """
-    by_row = column_step == 1
-    # Row tiles fit the first-level cache. Column tiles need long runs, and fit the second.
-    size = dense.tile_rows(columns) if by_row else 1024
-    tile = np.zeros(size)
-    loss = hits = 0.0
-    for first in range(0, len(target), size):
-        rows, part = min(size, len(target) - first), x[first * row_step :]
+    def tile_losses(
+        scores: Array, target: Array, weights: Array, constants: Constants, rows: int
+    ) -> tuple[float, float]:
+        loss = hits = 0.0
         for i in range(unsigned(rows)):
-            tile[i] = scores[unsigned(first) + i]
-        if by_row:
-            dense.add_scores_by_row(part, row_step, rows, columns, centre, coef, tile)
-        else:
-            dense.add_scores_by_column(part, column_step, rows, columns, centre, coef, tile)
-        if is_logistic:
-            tile_loss, tile_hits = rowwise.logistic(tile, target[first:], weights[first:], rows)
-        else:
-            tile_loss, tile_hits = rowwise.squared(tile, target[first:], weights[first:], rows)
-        loss, hits = loss + tile_loss, hits + tile_hits
-        for past in range(rows, size):
-            tile[past] = 0.0
-        if by_row:
-            dense.add_gradient_by_row(part, row_step, rows, columns, centre, tile, gradient)
-        else:
-            dense.add_gradient_by_column(part, column_step, rows, columns, centre, tile, gradient)
-        for i in range(unsigned(rows)):
-            scores[unsigned(first) + i] = tile[i]
-    return loss, hits
+            # A row without weight must not overflow.
+            score, weight = scores[i] if weights[i] > 0 else 0.0, weights[i]
+            value, slope, _ = row_loss(score, target[i], constants)
+            loss += weight * value
+            hits += weight if (score > 0) == (target[i] > 0) else 0.0
+            scores[i] = weight * slope
+        return loss, hits
+
+    losses = summing(tile_losses, variant)
+
+    def loss_and_gradient(
+        matrix: Matrix,
+        centre: Array,
+        coef: Array,
+        constants: Constants,
+        target: Array,
+        weights: Array,
+        scores: Array,
+        gradient: Array,
+    ) -> tuple[float, float]:
+        """Return the loss and the weight of rows on their target's side, and add to ``gradient``.
+
+        ``scores`` brings what the dense columns do not give, and leaves as the weighted slopes.
+        """
+        tile = empty_tile(matrix)
+        loss = hits = 0.0
+        for first in range(0, len(target), len(tile)):
+            rows = min(len(tile), len(target) - first)
+            copy(scores[first:], tile, rows)
+            add_tile_scores(matrix, first, rows, centre, coef, tile)
+            tile_loss, tile_hits = losses(tile, target[first:], weights[first:], constants, rows)
+            loss, hits = loss + tile_loss, hits + tile_hits
+            add_tile_gradient(matrix, first, rows, centre, tile, gradient)
+            copy(tile, scores[first:], rows)
+        return loss, hits
+
+    return kernel(loss_and_gradient, variant)

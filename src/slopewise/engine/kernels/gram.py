@@ -1,7 +1,8 @@
 """``X'WX`` of a narrow dense block, where BLAS spends half of its time packing."""
 
 from slopewise.engine.kernels import tiles
-from slopewise.engine.kernels.lanes import LINE, WIDTH, kernel, unsigned
+from slopewise.engine.kernels.compiler import kernel, unsigned
+from slopewise.engine.kernels.lanes import LINE, WIDTH
 from slopewise.support.arrays import Array
 
 _TILE = 64

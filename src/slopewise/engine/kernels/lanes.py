@@ -4,64 +4,20 @@ Writing the vectors out lets a kernel keep many sums in registers, which the aut
 does not do.
 """
 
-import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils, event
+from numba.core import cgutils
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic, models, register_model
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 # The same list of features keys Numba's cache, so a kernel is never loaded with another width.
 WIDTH = 8 if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2] else 4
 LINE = 8  # float64 values in a cache line
 _WORD, _LONG = ir.IntType(32), ir.IntType(64)
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
-
-
-class _Announcer(event.Listener):  # type: ignore[misc]
-    """Says, once, why a first large fit is slow. Loading from the cache is no such event."""
-
-    said = False
-
-    def on_start(self, compiling: Any) -> None:
-        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith(
-            __package__
-        ):
-            self.said = True
-            message = "slopewise is compiling kernels for this machine: a few seconds, only once."
-            logging.getLogger("slopewise").warning(message)
-
-    def on_end(self, _compiling: Any) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())
-
-
-def _compiler(flags: set[str], **more: bool) -> Callable[[Function], Function]:
-    options = {"nogil": True, "fastmath": flags, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-    def compile_lazily(function: Function) -> Function:
-        try:
-            return cast("Function", numba.njit(cache=True, **options, **more)(function))
-        except RuntimeError:  # no folder is writable, so each process compiles for itself
-            return cast("Function", numba.njit(**options, **more)(function))
-
-    return compile_lazily
-
-
-kernel = _compiler({"contract"})
-inlined = _compiler({"contract"}, forceinline=True)  # a call would keep its loop from vectorising
-# May reorder sums, so that they vectorise. The "no NaN" flags stay off: bad input must show.
-summing_kernel = _compiler({"contract", "reassoc", "nsz"})
-
-# An unsigned index spares Numba its test for negative ones, which would block vectorisation.
-unsigned: Any = numba.uint64
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -196,6 +152,11 @@ def total(builder: Any, lanes: Any) -> Any:
 @_operation(types.float64)
 def from_bits(builder: Any, bits: Any) -> Any:
     return builder.bitcast(bits, ir.DoubleType())
+
+
+@_operation(types.int64)
+def to_bits(builder: Any, value: Any) -> Any:
+    return builder.bitcast(value, _LONG)
 
 
 @_operation(types.void)

@@ -6,9 +6,9 @@ values and of their squares; and the least and greatest values of the rows that 
 
 import numpy as np
 
+from slopewise.engine.kernels.compiler import kernel
 from slopewise.engine.kernels.lanes import (
     WIDTH,
-    kernel,
     larger,
     load,
     load_some,

@@ -3,7 +3,8 @@
 Row ``i`` owns ``slots[starts[i]:starts[i + 1]]``. ``values`` is empty for codes, which count 1.
 """
 
-from slopewise.engine.kernels.lanes import kernel, prefetch, unsigned
+from slopewise.engine.kernels.compiler import kernel, unsigned
+from slopewise.engine.kernels.lanes import prefetch
 from slopewise.support.arrays import Array
 
 _AHEAD = 64  # entries; a wide model's coefficients do not fit the cache

@@ -5,11 +5,10 @@ A tile is flat, with its rows ``pitch`` apart. What lies past its columns is zer
 
 import numpy as np
 
+from slopewise.engine.kernels.compiler import inlined, kernel, unsigned
 from slopewise.engine.kernels.lanes import (
     LINE,
     WIDTH,
-    inlined,
-    kernel,
     load,
     load_some,
     multiply,
@@ -19,7 +18,6 @@ from slopewise.engine.kernels.lanes import (
     store,
     subtract,
     total,
-    unsigned,
 )
 from slopewise.support.arrays import Array
 

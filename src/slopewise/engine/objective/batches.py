@@ -7,7 +7,6 @@ from typing import Protocol
 import numpy as np
 
 from slopewise.engine.blocks import Block, concatenate
-from slopewise.engine.objective.explicit import ExplicitRows
 from slopewise.engine.objective.objective import Objective, Point
 from slopewise.engine.sources import gather
 from slopewise.support.arrays import Array
@@ -45,8 +44,9 @@ class _ExplicitBatches:
     ) -> None:
         self._rows = rows = gather(objective.source, Block.with_weight)
         self._family, self._size, self._shuffler = objective.family, size or len(rows), shuffler
-        explicit = ExplicitRows(rows, objective.basis, objective.family)
-        self._design, self._target, self._shares = explicit.design, explicit.target, explicit.shares
+        self._design = np.ascontiguousarray(objective.basis.pull(rows.explicit().T).T)
+        self._target = objective.family.expand(rows.target)
+        self._shares = rows.weights / rows.weights.sum()
         self._penalty = objective.penalty_gradient if objective.penalty.has_smooth_part else None
         self._in_order = list(self._split(np.arange(len(rows))))
         self.epochs_at_once = max(1, _COST_CELLS // self._target.size)
@@ -68,12 +68,11 @@ class _ExplicitBatches:
 
     def _gradient_of(self, rows: Array) -> Gradient:
         design, averaging, target, offset = self._batch(rows)
-        family, penalty = self._family, self._penalty
+        slopes, penalty = self._family.slopes, self._penalty
 
         def gradient(params: Array) -> Array:
             scores = params.dot(design)
-            slopes = family.loss_and_slopes(scores if offset is None else scores + offset, target)
-            slope = slopes[1].dot(averaging)
+            slope = slopes(scores if offset is None else scores + offset, target).dot(averaging)
             return slope if penalty is None else slope + penalty(params)
 
         return gradient
@@ -107,7 +106,7 @@ class _BlockBatches:
     def _point(self, params: Array) -> Point:
         # An epoch's cost and the next full-batch gradient come from the same pass.
         if self._last is None or self._last.params is not params:
-            self._last = self._objective.evaluate_by_blocks(params)
+            self._last = self._objective.evaluate(params)
         return self._last
 
     def gradients(self) -> Iterator[Gradient]:

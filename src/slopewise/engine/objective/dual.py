@@ -1,4 +1,4 @@
-"""The dual of a ridge model: one unknown for each row, its *pull* on the coefficients.
+"""The dual of a ridge model: one variable for each row.
 
 Unlike a sum, a sweep visits the rows one after another, so it needs them all in memory.
 """
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from slopewise.engine.blocks.compiled import CompiledScatteredRows
 
 _TURN_ENTRIES = 1 << 14  # blocks take turns, in case the rows are sorted
-_FIRST_INTERCEPT_GIVE = 0.01  # of an average row's
+_FIRST_INTERCEPT_VARIANCE = 0.01  # of an average row's
 _INTERCEPT_FREEDOM = 50  # with much more, every row's step would go into the intercept
 
 
@@ -27,7 +27,7 @@ def has_dual(objective: Objective) -> bool:
     first = source.blocks[0]
     return (
         objective.family.outputs == 1
-        and objective.family.kernel is not None
+        and objective.family.row_loss is not None
         and first.dense.width * len(first) < first.entries / 2
         and first.scattered is not None
         and first.scattered.values is not None
@@ -38,21 +38,23 @@ def has_dual(objective: Objective) -> bool:
 
 
 class Dual:
-    """``kernels.dual.sweep`` describes the arrays."""
+    """``kernels.dual`` describes the arrays."""
 
     def __init__(self, objective: Objective) -> None:
         self._objective, self._blocks = objective, cast("MemorySource", objective.source).blocks
         basis, moments = objective.basis, objective.moments
         terms, split = basis.plain[int(basis.has_intercept) :], moments.dense.stop
-        self._coef, gives = np.zeros(len(basis.scale)), np.zeros(len(basis.scale))
-        gives[terms] = 1 / objective.penalty.ridge[terms]
+        self._coef, variances = np.zeros(len(basis.scale)), np.zeros(len(basis.scale))
+        variances[terms] = 1 / objective.penalty.ridge[terms]
         squares = moments.scattered_sums[1]
         if basis.has_intercept:
             self._coef[0] = objective.start()[0, 0]
-            gives[0] = _FIRST_INTERCEPT_GIVE * gives[split:] @ squares / moments.weight
-        in_use = gives[split:][squares > 0]
-        self._dense_gives = gives[:split].copy()
-        self._gives = in_use[:1].copy() if len(in_use) and np.ptp(in_use) == 0 else gives[split:]
+            variances[0] = _FIRST_INTERCEPT_VARIANCE * variances[split:] @ squares / moments.weight
+        in_use = variances[split:][squares > 0]
+        self._dense_variances = variances[:split].copy()
+        self._variances = (
+            in_use[:1].copy() if len(in_use) and np.ptp(in_use) == 0 else variances[split:]
+        )
         self._dense = [np.ascontiguousarray(block.dense.explicit().T) for block in self._blocks]
         self._rows = [np.zeros((len(block), 6)) for block in self._blocks]
         for rows, block in zip(self._rows, self._blocks, strict=True):
@@ -62,19 +64,27 @@ class Dual:
 
     def sweep(self) -> float:
         """Visit every row once, and return about what that gained."""
-        from slopewise.engine.kernels.dual import sweep
+        from slopewise.engine.kernels.dual import sweep_kernel
 
-        source, is_logistic = self._objective.source, self._objective.family.kernel == "logistic"
+        source, family = self._objective.source, self._objective.family
+        sweep = sweep_kernel(family.row_loss)
         source.tally.passes += 1
         if self._has_swept and self._objective.basis.has_intercept:
             self._retie_intercept()
         orders = [self._shuffler.permutation(np.flatnonzero(rows[:, 1])) for rows in self._rows]
         turns, gain = 1 + source.shape.entries // (_TURN_ENTRIES * len(orders)), 0.0
-        dense_coef, coef = np.split(self._coef, [len(self._dense_gives)])
+        dense_coef, coef = np.split(self._coef, [len(self._dense_variances)])
         parts = [
             (
-                *cast("CompiledScatteredRows", block.scattered).entries,
-                *(self._gives, coef, dense, self._dense_gives, dense_coef, is_logistic, rows),
+                cast("CompiledScatteredRows", block.scattered).entries,
+                *(
+                    self._variances,
+                    coef,
+                    dense,
+                    self._dense_variances,
+                    dense_coef,
+                ),
+                *(family.constants, rows),
             )
             for block, dense, rows in zip(self._blocks, self._dense, self._rows, strict=True)
         ]
@@ -86,14 +96,14 @@ class Dual:
 
     def _retie_intercept(self) -> None:
         """It has no ridge of its own, so each sweep ties it loosely to where the last one ended."""
-        stiffness = pull = 0.0
+        curvature = dual_sum = 0.0
         for rows in self._rows:
-            bends = rows[:, 1] * self._objective.family.curvature(rows[:, 4], rows[:, 0])
-            stiffness += np.sum(bends / (1 + bends * rows[:, 5]))
-            pull += rows[:, 3].sum()
+            curvatures = rows[:, 1] * self._objective.family.curvature(rows.T[4:5], rows.T[:1])[0]
+            curvature += np.sum(curvatures / (1 + curvatures * rows[:, 5]))
+            dual_sum += rows[:, 3].sum()
         freedom = min(_INTERCEPT_FREEDOM, self._objective.moments.rows / 20)
-        self._dense_gives[0] = freedom / max(stiffness, 1e-30)
-        self._coef[0] += self._dense_gives[0] * pull
+        self._dense_variances[0] = freedom / max(curvature, 1e-30)
+        self._coef[0] += self._dense_variances[0] * dual_sum
 
     @property
     def params(self) -> Array:

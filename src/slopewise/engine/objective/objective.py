@@ -22,6 +22,7 @@ class Point(NamedTuple):
     value: float
     gradient: Array
     accuracy: float = 0.0
+    rounding: float = 0.0  # of the value, beyond its last digits
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,23 +51,42 @@ class Objective:
         return not self.is_penalised or bool(free[1:].any())
 
     def start(self) -> Array:
-        """The best model that has only an intercept, offsets aside."""
+        """The best model that has only an intercept, or one near it."""
         params = np.zeros((self.family.outputs, self.basis.size))
         if self.basis.has_intercept:
-            means = self.moments.target_sums / self.moments.weight
-            params[:, 0] = self.family.intercept_only(means)
+            params[:, 0] = self.constant_scores - self.moments.offset_sums / self.moments.weight
         return params
+
+    @cached_property
+    def constant_scores(self) -> Array:
+        """One for each output, that fit the targets' means."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            scores = self.family.intercept_only(self.moments.target_sums / self.moments.weight)
+        return np.where(np.isfinite(scores), scores, 0)
+
+    @cached_property
+    def _typical_curvature(self) -> float:
+        """Of a row whose amount is the mean, and is predicted."""
+        means = self.moments.target_sums[:, None] / self.moments.weight
+        return float(self.family.curvature(self.constant_scores[:, None], means).min())
 
     def relative(self, decrease: float, value: float) -> float:
         """A possible decrease of the objective, as a share of its value."""
         return max(decrease, 0.0) / max(abs(value), self._rounding_floor)
 
     @cached_property
+    def _rounding(self) -> float:
+        """The error of a value, however small: a deviance is a difference of large terms."""
+        if self.family.is_quadratic or self.family.classifies:
+            return 0.0
+        return EPSILON * self._typical_curvature * (1 + float(np.abs(self.constant_scores).max()))
+
+    @cached_property
     def _rounding_floor(self) -> float:
         """The value below which a perfect fit's objective is only rounding error."""
         if not self.family.is_quadratic:
-            return 1e-300
-        level = float(np.sum((self.moments.target_sums / self.moments.weight) ** 2))
+            return 1e8 * self._rounding + 1e-300
+        level = float(np.sum(self.constant_scores**2))
         return 1e-16 * self.at_start.value + 1e8 * EPSILON**2 * level + 1e-300
 
     @cached_property
@@ -74,11 +94,8 @@ class Objective:
         known = (self.source, self.basis) in self.memo and self.family.is_quadratic
         return self.quadratic[0] if known else self.evaluate(self.start())
 
+    @np.errstate(over="ignore", invalid="ignore")
     def evaluate(self, params: Array) -> Point:
-        return self.evaluate_by_blocks(params)
-
-    def evaluate_by_blocks(self, params: Array) -> Point:
-        """This also finds the accuracy."""
         coef = self.basis.coefficients(params)
         return self._point(
             params,
@@ -86,12 +103,16 @@ class Objective:
             self.source.reduce(partial(Block.loss_sums, family=self.family, coef=coef)),
         )
 
+    @np.errstate(over="ignore", invalid="ignore")
     def evaluate_with_hessian(self, params: Array) -> tuple[Point, Array]:
-        """Both in one pass, for a classifier."""
+        """Both in one pass. Not for squared loss."""
         basis, family, coef = self.basis, self.family, self.basis.coefficients(params)
-        first, second = self.source.reduce(
-            lambda block: (block.loss_sums(family, coef), sums.hessian(block, basis, family, coef))
-        )
+
+        def both(block: Block) -> tuple[LossSums, Array]:
+            with np.errstate(over="ignore", invalid="ignore"):  # a trial step may overflow
+                return block.loss_sums(family, coef), sums.hessian(block, basis, family, coef)
+
+        first, second = self.source.reduce(both)
         return self._point(params, coef, first), self._hessian(second)
 
     def _point(self, params: Array, coef: Array, totals: LossSums) -> Point:
@@ -103,7 +124,13 @@ class Objective:
         if self.penalty.has_smooth_part:
             value += self.penalty.smooth_value(coef)
             gradient += self.penalty.gradient(coef)
-        return Point(params, value, self.basis.pull(gradient), hits / weight)
+        return Point(
+            params=params,
+            value=value if value < np.inf else np.inf,  # an overflow can give NaN
+            gradient=self.basis.pull(gradient),
+            accuracy=hits / weight,
+            rounding=self._rounding,
+        )
 
     @cached_property
     def penalty_matrix(self) -> Array:
@@ -209,8 +236,12 @@ class Objective:
         slopes, intercepts = point.gradient[:, first:], point.gradient[:, :first]
         bound = 0.5 * float(np.vdot(slopes, slopes / ridge))
         # The columns are centred, so the intercept, though unpenalised, hardly interacts.
-        bend = 1.0 if self.family.is_quadratic else 0.1 * point.value / self.family.outputs
-        return self.relative(bound + float(np.vdot(intercepts, intercepts)) / bend, point.value)
+        if self.family.classifies:
+            curvature = 0.1 * point.value / self.family.outputs
+        else:
+            curvature = self._typical_curvature * (1 if self.family.is_quadratic else 0.1)
+        bound += float(np.vdot(intercepts, intercepts)) / max(curvature, 1e-300)
+        return self.relative(bound, point.value)
 
     def _pin_shift(self, matrix: Array) -> Array:
         """Adding one vector to all classes changes no probability. Give that shift curvature.

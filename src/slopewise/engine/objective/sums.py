@@ -1,7 +1,7 @@
 """Second-order sums over one block, in the coordinates of the slots and derived columns."""
 
 from collections.abc import Callable
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -50,10 +50,13 @@ def rough_hessian(block: Block, family: Family, coef: Array) -> Array:
 
 
 def hessian(block: Block, basis: Basis, family: Family, coef: Array) -> Array:
-    if not family.has_free_shift:
+    if family.outputs == 1:
         return gram(block, basis, block.curvatures(family, coef)[0])
-    classes, size = family.outputs, basis.size
-    roots = family.link.mean(block.scores(coef)) * np.sqrt(block.weights)
+    classes, size, scores = family.outputs, basis.size, block.safe_scores(coef)
+    factors = family.curvature_factors(scores)
+    if factors is None:
+        return _hessian_by_pairs(block, basis, family, scores)
+    roots = factors * np.sqrt(block.weights)
     if block.slots > 8 * block.entries / len(block) or classes < 6:
         return contrast_gram(classes, size, lambda a, b: gram(block, basis, roots[a] * roots[b]))
     total = -outer_gram(block, basis, roots).reshape(classes, size, classes, size)
@@ -64,9 +67,22 @@ def hessian(block: Block, basis: Basis, family: Family, coef: Array) -> Array:
     return total.reshape(classes * size, -1)
 
 
+def _hessian_by_pairs(block: Block, basis: Basis, family: Family, scores: Array) -> Array:
+    outputs, target = family.outputs, family.expand(block.target)
+    total = np.zeros((outputs, basis.size, outputs, basis.size))
+    for a, unit in enumerate(np.eye(outputs)):
+        direction = np.broadcast_to(unit[:, None], scores.shape)
+        second = family.curvature_times(scores, target, direction) * block.weights
+        for b, sign in product(range(a, outputs), (1, -1)):
+            if (weights := np.maximum(sign * second[b], 0)).any():
+                total[a, :, b] += sign * gram(block, basis, weights)
+                total[b, :, a] = total[a, :, b]
+    return total.reshape(outputs * basis.size, -1)
+
+
 def hessian_times(block: Block, family: Family, coef: Array, direction: Array) -> Array:
     target = family.expand(block.target)
-    change = family.curvature_times(block.scores(coef), target, block.times(direction))
+    change = family.curvature_times(block.safe_scores(coef), target, block.times(direction))
     return block.transpose_times(change * block.weights)
 
 
@@ -76,7 +92,8 @@ def hessian_diagonal(block: Block, basis: Basis, family: Family, coef: Array) ->
     if basis.shift is None:
         return squares
     firsts = block.transpose_times(weights)
-    return squares + basis.shift * (basis.shift * firsts[:, :1] - 2 * firsts)
+    centred = squares + basis.shift * (basis.shift * firsts[:, :1] - 2 * firsts)
+    return np.maximum(centred, 1e-12 * squares)  # any less is rounding
 
 
 def least_squares(block: Block, basis: Basis, levels: Array) -> Array:

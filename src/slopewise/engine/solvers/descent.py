@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.batches import batches
 from slopewise.engine.solvers.solution import Solution
@@ -84,6 +85,8 @@ def descend(
     params, updates = start, 0
     velocity = np.zeros_like(start)
     waiting = [params]
+    # On a parabola, steps that are too long stay too long, unless the rate decays.
+    may_recover = not objective.family.is_quadratic or settings.decay_rate < 1
 
     def record() -> None:
         if trail is not None:
@@ -93,12 +96,13 @@ def descend(
             accuracies.append(accuracy)
             if on_epoch:
                 on_epoch(len(costs) - 1, costs[-1], accuracy if classifies else None)
-            if not costs[-1] <= _RUNAWAY * max(costs[0], untrained):
+            limit = math.inf if may_recover else _RUNAWAY * max(costs[0], untrained)
+            if not (math.isfinite(costs[-1]) and costs[-1] <= limit):
                 raise _diverged(objective, settings, costs)
         waiting.clear()
         progress.report("Descending", len(costs) - 1, settings.epochs)
 
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         untrained = factor * float(data.costs([np.zeros_like(start)])[0][0])
         for _ in range(settings.epochs):
             if len(waiting) >= data.epochs_at_once:
@@ -125,16 +129,28 @@ def _ended_unstable(
     updates: int,
 ) -> bool:
     """A slow divergence, or a classifier's: its cost grows only in step with the weights."""
+    if _is_falling(costs):
+        return False
+    if costs[-1] > _RUNAWAY * max(costs[0], untrained):
+        return True
     worse = costs[-1] > max(costs[0], untrained)
     parabola = objective.family.is_quadratic and settings.batch_size is None
     rising = parabola and costs[-1] > 2 * min(costs) + 1e-12 * untrained and costs[-1] > costs[-2]
     return (worse or rising) and settings.rate(updates - 1) > 2 * stable_rate(objective, settings)
 
 
+def _is_falling(costs: list[float]) -> bool:
+    """Over the last epochs: at every one, or by more than the noise of batches."""
+    span = max(len(costs) // 10, 4)
+    last, earlier = np.array(costs[-span:]), costs[-3 * span : -2 * span]
+    steadily = len(last) > 2 and (np.diff(last) <= 0).all() and last[-1] < (1 - 1e-6) * last[0]
+    return bool(steadily or (len(earlier) == span and last.max() < (1 - 1e-6) * min(earlier)))
+
+
 def stable_rate(objective: Objective, settings: GradientDescent) -> float:
     """Half of the rate at which descent can start to diverge: one over the greatest curvature."""
-    family, basis = objective.family, objective.basis
-    bend = cost_factor(objective) * family.greatest_curvature
+    basis = objective.basis
+    curvature = cost_factor(objective) * _greatest_curvature(objective)
     penalty = objective.penalty.take(basis.plain)
     ridge = cost_factor(objective) * penalty.greatest_curvature(basis.scale[basis.plain])
     vector, greatest = np.random.default_rng(0).standard_normal((1, basis.size)), 0.0
@@ -148,12 +164,34 @@ def stable_rate(objective: Objective, settings: GradientDescent) -> float:
         if greatest <= 1.001 * previous:
             break
     if settings.batch_size is not None and settings.batch_size < objective.moments.rows:
-        # A small batch can bend as sharply as its longest rows do.
+        # A small batch can curve as sharply as its longest rows do.
         inverse = np.zeros((1, len(basis.scale)))
         inverse[0, basis.plain] = basis.scale[basis.plain] ** -2
         longest = max(objective.source.reduce(lambda block: [block.longest_row(inverse)]))
         greatest = max(greatest, longest)
-    return (1 - settings.momentum) / max(bend * greatest + ridge, 1e-300)
+    return (1 - settings.momentum) / max(curvature * greatest + ridge, 1e-300)
+
+
+def _greatest_curvature(objective: Objective) -> float:
+    """Of one row. Where the family has no bound: untrained, at the mean, or fitted exactly."""
+    family, constant = objective.family, objective.constant_scores[:, None]
+    if family.greatest_curvature < math.inf:
+        return family.greatest_curvature
+
+    def greatest(block: Block) -> list[float]:
+        rows = block.with_weight()
+        target = family.expand(rows.target)
+        untrained = np.zeros(target.shape) if rows.offset is None else rows.offset.T
+        with np.errstate(all="ignore"):
+            places = [
+                untrained,
+                np.broadcast_to(constant, target.shape),
+                family.link.scores(target),
+            ]
+            found = np.array([family.curvature(scores, target) for scores in places])
+        return [float(found.max(where=np.isfinite(found), initial=0))]
+
+    return max(objective.source.reduce(greatest))
 
 
 def advise_rate(objective: Objective, settings: GradientDescent) -> str:

@@ -12,6 +12,7 @@ from slopewise.engine.objective import Objective, Point
 from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.objective.working_set import WorkingSet
 from slopewise.engine.solvers import lasso_step
+from slopewise.engine.solvers.line_search import lasso_line_search
 from slopewise.engine.solvers.solution import Solution
 from slopewise.support import progress
 from slopewise.support.arrays import Array
@@ -103,16 +104,15 @@ class ProximalNewton:
             previous, gap = gap, objective.relative(-slope, value)
             if gap <= _GAP[large] or 0.5 * previous < gap < 1e-13:
                 break
-            for halvings in range(30):
-                length = 0.5**halvings
-                trial = evaluate(target if halvings == 0 else point.params + length * step)
-                if _total(trial, thresholds) <= value + 1e-4 * length * slope + 1e-14 * abs(value):
+            trial = evaluate(target)
+            allowed = value + 1e-4 * slope + 1e-14 * abs(value) + 100 * point.rounding
+            overshot = not _total(trial, thresholds) <= allowed
+            if overshot:
+                shorter = lasso_line_search(evaluate, point, 0.5 * step, thresholds)
+                if shorter is None and is_new:
                     break
-            else:
-                if is_new:
-                    break
-                trial = point
-            if halvings or (gap > 0.3 * previous and not is_new) or gap > 1e-2:
+                trial = point if shorter is None else evaluate(shorter)
+            if overshot or (gap > 0.3 * previous and not is_new) or gap > 1e-2:
                 self._hessian = None
             point = trial
             history.append(_total(point, thresholds))
