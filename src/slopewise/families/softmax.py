@@ -40,8 +40,7 @@ class Softmax(Family):
     def curvature_times(self, scores: Array, target: Array, direction: Array) -> Array:
         probabilities = self.link.mean(scores)
         # Taken from the likeliest class's, a large change does not cancel.
-        likeliest = np.argmax(scores, axis=-2, keepdims=True)
-        direction = direction - np.take_along_axis(direction, likeliest, axis=-2)
+        direction = direction - np.sum(direction * (probabilities > 0.5), axis=-2, keepdims=True)
         average = np.sum(probabilities * direction, axis=-2, keepdims=True)
         return probabilities * (direction - average)
 
