@@ -28,7 +28,8 @@ def _checked(name: str) -> Iterator[None]:
 
 
 def _table(name: str, rows: Any, needed: Collection[str], first: int = 0) -> Table:
-    table = frames.from_arrow(pa.table(rows), needed)
+    is_batch = isinstance(rows, pa.RecordBatch)
+    table = frames.from_arrow(pa.Table.from_batches([rows]) if is_batch else rows, needed)
     return replace(
         table, assumed=(name, *table.assumed), place=lambda row: f"row {first + row + 1}"
     )

@@ -35,7 +35,13 @@ def from_frame(frame: Any) -> Table:
         return _from_columns(frame.items())
     if known.is_polars_dataframe(frame):
         return _from_columns((series.name, series) for series in frame.get_columns())
-    return from_arrow(pa.table(frame))
+    return from_arrow(_to_arrow(frame))
+
+
+def _to_arrow(frame: Any) -> Any:
+    if hasattr(type(frame), "__arrow_c_stream__"):  # unlike pa.table, this does not import pandas
+        return pa.RecordBatchReader.from_stream(frame).read_all()
+    return pa.table(frame)
 
 
 def from_records(rows: Collection[Any]) -> Table:
@@ -126,7 +132,7 @@ def to_column(values: Any) -> Any:
 def _from_polars(series: Any) -> Any:
     if str(series.dtype) in ("Int128", "UInt128", "Object"):  # which Arrow does not have
         return to_column(series.to_list())
-    table = pa.table(series.to_frame())
+    table = _to_arrow(series.to_frame())
     return plain(table.column(0), table.field(0).metadata)
 
 

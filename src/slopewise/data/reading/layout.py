@@ -75,8 +75,9 @@ def find_layout(head: list[TextRow], options: ReadOptions, expected: Expectation
     if start and is_survey_row(records[start].cells) and records[start - 1].filled > 1:
         start -= 1  # the questions, which are few where each has many choices
     header = options.header
-    if header is None and _subheadings(records, start, options):
-        header = True if not any(map(is_figure, records[start].cells)) else None
+    under = _subheadings(records, start, options)
+    if header is None and under and not any(map(is_figure, records[start].cells)):
+        header = True
     if header is None:
         header = _is_header(records[start], records[start + 1 :], figures, expected)
     if not header:
@@ -89,7 +90,6 @@ def find_layout(head: list[TextRow], options: ReadOptions, expected: Expectation
         return Layout(
             header=None, width=width, first_line=records[start].line, titles=start, figures=figures
         )
-    under = _subheadings(records, start, options)
     names, body = records[start], records[start + 1 + len(under) :]
     cells = ["" if is_blank(cell) else cell for cell in names.cells[: names.reach]]
     if len(names.cells) == width - 1 and _starts_with_row_names(body, width):
@@ -103,7 +103,7 @@ def find_layout(head: list[TextRow], options: ReadOptions, expected: Expectation
         width=width,
         first_line=next(row.line for row in head if row.line > end) if body else None,
         titles=start,
-        figures=_figure_columns(body),
+        figures=_figure_columns(body) if start or under else figures,
         header_end=end,
         subheadings=tuple(", ".join(filter(None, row.cells[:10])) for row in under),
     )
@@ -111,6 +111,8 @@ def find_layout(head: list[TextRow], options: ReadOptions, expected: Expectation
 
 def _subheadings(records: list[TextRow], start: int, options: ReadOptions) -> list[TextRow]:
     body = records[start + 1 :]
+    if not body or (any(map(is_figure, body[0].cells)) and not is_survey_row(body[0].cells)):
+        return []
     figures = _figure_columns(body[MOST_SUBHEADINGS:] or body[-1:])
     rows = [row.cells for row in body]
     return body[: count_subheadings(records[start].cells, rows, figures, options.missing_values)]
