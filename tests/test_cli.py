@@ -188,7 +188,7 @@ def test_a_signal_that_a_library_swallows_still_stops_the_command(python, name):
     code = f"""
 import contextlib, signal
 from slopewise.support import progress
-from slopewise.cli.terminal import attend
+from slopewise.cli.terminal import supervise
 
 def work():
     with contextlib.suppress(BaseException):
@@ -196,6 +196,6 @@ def work():
     progress.report("Fitting")
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-print(attend(work) - signal.{name})
+print(supervise(work) - signal.{name})
 """
     assert python(code).strip() == "128"

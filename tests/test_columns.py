@@ -44,7 +44,7 @@ def test_reference_levels(frame):
 
 def test_missing_values(frame):
     frame.loc[:19, "x"], frame.loc[30:39, "d"], frame.loc[199, "y"] = np.nan, None, np.nan
-    model, rows = sw.fit(frame, ignore="c"), frame[:199]
+    model, rows = sw.fit(frame, ignore="c", missing="impute"), frame[:199]
     assert model.terms_ == ["x", "x is missing", "d=v", "d=(missing)"]
     assert_allclose(
         model.coef_,
@@ -85,7 +85,8 @@ def test_identifiers_are_left_out_until_asked_for(frame):
     assert all(
         name in notes(model, "left_out") for name in ("customer_id", "line", "remark", "empty")
     )
-    assert sw.fit(frame, "y", features="x,customer_id").terms_ == ["x", "customer_id"]
+    assert sw.fit(frame, "y", features="x,line").terms_ == ["x", "line"]
+    assert sw.fit(frame, "y", features="x,customer_id", folds=0).terms_[1] == "customer_id=501"
 
 
 def test_a_scale_with_a_word_is_a_category():

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from support import assert_same_fit, messy_frame, simulate
 
 import slopewise as sw
-from slopewise.data import opening
+from slopewise.data import routes
 from slopewise.support import progress
 
 KINDS = {
@@ -69,7 +69,7 @@ def test_dataframes_with_a_level_and_a_class_in_one_partition(client, target):
 
 
 def test_the_command(client, cli, monkeypatch):
-    monkeypatch.setattr(opening, "_CLUSTER_PART_BYTES", 40_000)
+    monkeypatch.setattr(routes, "_CLUSTER_PART_BYTES", 40_000)
     frame = messy_frame()
     frame[:2000].to_csv("part-1.csv", index=False)
     frame[2000:].to_parquet("part-2.parquet", row_group_size=400)

@@ -145,6 +145,7 @@ def test_keys_that_are_values_are_refused(tmp_path):
         whole(tmp_path / "t")
 
 
+@pytest.mark.filterwarnings("ignore:Values lie far")
 def test_a_typed_number_among_text_keeps_its_size(tmp_path):
     model = sw.fit({"v": [1.0, 2, 4], "y": [1, 2, 4]}, "y", folds=0)
     values = [1.234] * 60 + ["2,5", 1.5e-7]

@@ -73,7 +73,7 @@ def test_version_1_files_still_open(name):
         (lambda text: '{"weights": [1]}', "not a slopewise model"),
         (lambda text: "a,b\n1,2\n", "not a slopewise model"),
         (lambda text: "[" * 100_000, "not a slopewise model"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 1', '"version": 99'), "newer"),
         (lambda text: text.replace('"coef"', '"cof"'), "has no coef"),
     ],
 )

@@ -18,6 +18,7 @@ import slopewise as sw
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.read import read_bytes
 from slopewise.data.reading.typist import Typist
+from slopewise.support.labels import tidy
 from slopewise.terms.columns import Labels
 
 
@@ -29,7 +30,9 @@ def read(content, **options):
     for name in table.columns:
         column = typist.infer(name)
         if isinstance(column, Labels):
-            columns[name] = [None if code < 0 else column.labels[code] for code in column.codes]
+            columns[name] = [
+                None if code < 0 else tidy(column.labels[code]) for code in column.codes
+            ]
         else:
             columns[name] = [None if np.isnan(x) else x for x in column.values.tolist()]
     return columns
@@ -137,7 +140,7 @@ def test_random_tables_in_random_dialects(seed):
         ),
         (
             "c,n\n Yes,1\nyes ,2\nYES,3\nyes,4\nNone,5\n",
-            {"c": ["yes"] * 4 + ["None"], "n": [1, 2, 3, 4, 5]},
+            {"c": ["Yes", "yes", "YES", "yes", "None"], "n": [1, 2, 3, 4, 5]},
         ),
         ("n,c\n1,Total\n2,b\n3,Total\n", {"n": [1, 2, 3], "c": ["Total", "b", "Total"]}),
         ("c,n\nTotal,1\nb,2\nTotal,3\n", {"c": ["Total", "b", "Total"], "n": [1, 2, 3]}),

@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from support import simulate
 
 import slopewise as sw
-from slopewise.estimators import estimators
+from slopewise.estimators import classifiers, regressors
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -88,7 +88,7 @@ def test_one_hot_and_several_targets():
 
 
 def test_docstring_examples():
-    assert doctest.testmod(estimators) == (0, 3)
+    assert [doctest.testmod(module) for module in (regressors, classifiers)] == [(0, 1), (0, 2)]
 
 
 def test_small_fits_import_neither_numba_nor_peers(python):

@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose
 from support import assert_same_fit, messy_frame, notes
 
 import slopewise as sw
-from slopewise.data import streaming
+from slopewise.data import filling
 
 SMALL = {"memory": "300kB"}
 
@@ -28,7 +28,7 @@ def spill(tmp_path, monkeypatch):
     """Plans come from one part, and no test may leave a temporary file behind."""
     (folder := tmp_path / "spill").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
-    monkeypatch.setattr(streaming, "_PLANNING_CELLS", 1)
+    monkeypatch.setattr(filling, "_PLANNING_CELLS", 1)
     yield folder
     assert not list(folder.iterdir())
 

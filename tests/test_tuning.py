@@ -8,7 +8,8 @@ from sklearn.model_selection import KFold, cross_val_predict
 from support import notes, optimality, simulate
 
 import slopewise as sw
-from slopewise.data.given import open_given
+from slopewise.data.arguments import Arguments
+from slopewise.estimators.estimator import training_data
 from slopewise.fitting.folds import splits
 
 KINDS = {
@@ -58,8 +59,10 @@ def test_the_validation_curve_is_that_of_separate_fits(l1_ratio):
 
 
 def parts(cv, y, groups=None):
-    dataset = open_given(np.ones((len(y), 1)), y, True, None, None, None, None, groups).dataset
-    return [(train.keys().numbers, test.keys().numbers) for train, test in splits(dataset, cv)]
+    arguments = Arguments(y=y, groups=groups)
+    with training_data(sw.LogisticRegression(), np.ones((len(y), 1)), arguments) as (opened, _):
+        pairs = splits(opened.dataset, cv)
+        return [tuple(np.flatnonzero(part.chunk.weights) for part in pair) for pair in pairs]
 
 
 def test_kinds_of_folds():

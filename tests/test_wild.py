@@ -18,7 +18,7 @@ def test_wild_files(case, cli):
     options = OPTIONS.get(case["name"], [])
     run = cli("fit", path, "--target", target, *options, "--json", "-o", "m.json")
     assert f"Read {case['rows']:,} rows of {case['columns']} columns" in run.err
-    assert run.json["rows"] == case["rows_with_target"]
+    assert run.json["held_out"]["rows"] == case["rows_with_target"]
     assert run.json["held_out"][case["metric"]] >= case["score"] - case["fold_sd"]
     predicted = cli("predict", "m.json", path, *(set(options) & {"--skip-bad-rows"}))
     assert len(predicted.out.splitlines()) == 1 + case["rows"]

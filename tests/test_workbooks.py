@@ -45,6 +45,7 @@ def test_each_type_of_cell_is_a_type_of_column(saved):
 
 
 @pytest.mark.parametrize(("text", "value"), [("7", 7), ("2,5", 2.5), ("1.000,5", 1000.5)])
+@pytest.mark.filterwarnings("ignore:Values lie far")
 def test_a_typed_number_among_text_is_not_guessed_at(text, value, saved, tmp_path):
     (tmp_path / "t.csv").write_text("v;y\n1,5;1,5\n2,5;2,5\n4;4\n")
     model = sw.fit(tmp_path / "t.csv", "y", folds=0)

@@ -17,13 +17,20 @@ from slopewise.errors import (
 if TYPE_CHECKING:
     from slopewise.api import fit, load
     from slopewise.engine.solvers.descent import GradientDescent
-    from slopewise.estimators.estimators import LinearRegression, LogisticRegression
+    from slopewise.estimators import (
+        FamilyClassifier,
+        FamilyRegressor,
+        LinearRegression,
+        LogisticRegression,
+    )
     from slopewise.fitting.folds import Folds
 
 __version__ = "0.1.0"
 __all__ = [
     "ConvergenceWarning",
     "DivergenceError",
+    "FamilyClassifier",
+    "FamilyRegressor",
     "Folds",
     "GradientDescent",
     "InputError",
@@ -42,8 +49,10 @@ __all__ = [
 _HOMES = {
     "fit": "api",
     "load": "api",
-    "LinearRegression": "estimators.estimators",
-    "LogisticRegression": "estimators.estimators",
+    "LinearRegression": "estimators",
+    "LogisticRegression": "estimators",
+    "FamilyClassifier": "estimators",
+    "FamilyRegressor": "estimators",
     "Folds": "fitting.folds",
     "GradientDescent": "engine.solvers.descent",
 }

@@ -4,12 +4,12 @@ import os
 from dataclasses import fields, replace
 from typing import Any
 
-from slopewise.data.opening import training_data
-from slopewise.data.options import TableOptions
+from slopewise.data.opening import open_data
+from slopewise.data.options import Request, TableOptions
 from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, ModelFileError
-from slopewise.estimators.estimators import LinearRegression, LogisticRegression, estimator_for
+from slopewise.estimators import Classifier, Regressor, estimator_for
 from slopewise.fitting import learning
 from slopewise.fitting.folds import Folds
 from slopewise.fitting.settings import Settings, restore
@@ -20,66 +20,67 @@ from slopewise.support.inputs import is_path
 from slopewise.support.memory import Budget
 from slopewise.support.notes import unknown, warn
 
+_OWN_OPTIONS: dict[str, Any] = {"folds": 5, "split": "random", "seed": 0}
+_OWN_OPTIONS |= {"learning_curve": False, "memory": None, "scheduler": None}
 
-def fit(data: Any, target: Any = None, **options: Any) -> LinearRegression | LogisticRegression:
+
+def fit(data: Any, target: Any = None, **options: Any) -> Regressor | Classifier:
     """Fit a file or a dataframe, choosing the model as the command does.
 
     The options are those of ``slopewise fit``, with underscores; see docs/reference.md.
     """
-    trained, settings = fit_table(data, target=target, **options)
+    trained, settings = fit_table(data, options | {"target": target})
     warn(trained.model.record.result.notes)
     return estimator_for(trained, vars(settings))
 
 
 def fit_table(
-    data: Any,
-    folds: int = 5,
-    split: str = "random",
-    seed: int = 0,
-    learning_curve: bool = False,
-    memory: str | int | None = None,
-    scheduler: str | None = None,
-    **options: Any,
+    data: Any, options: dict[str, Any], compiled_from: int | None = None
 ) -> tuple[Trained, Settings]:
     names = {
-        kind: {one.name for one in fields(kind)} - {"held_out"}
+        kind: {one.name for one in fields(kind) if one.repr} - {"first_index"}
         for kind in (ReadOptions, TableOptions, Settings)
     }
-    known = {"folds", "split", "seed", "learning_curve", "memory", "scheduler"}.union(
-        *names.values()
-    )
+    known = set(_OWN_OPTIONS).union(*names.values())
     if strange := [name for name in options if name not in known]:
         raise unknown("option", strange[0], sorted(known))
-    parts = {
-        kind: {name: options[name] for name in wanted if name in options}
-        for kind, wanted in names.items()
-    }
-    check_whole("folds", folds, least=0)
-    if folds == 1:
-        raise InputError("folds must be 2 or more, or 0 for no held-out figures.")
-    inner = parts[Settings].pop("cv", folds or 5)
-    settings = Settings(
-        **parts[Settings],
-        cv=Folds(inner, split, seed) if isinstance(inner, int) else inner,
-        held_out=Folds(folds, split, seed) if folds else None,
+    parts = {kind: {x: options[x] for x in own if x in options} for kind, own in names.items()}
+    options = _OWN_OPTIONS | options
+    settings = _settings(parts[Settings], options["folds"], options["split"], options["seed"])
+    request = Request(
+        table=TableOptions(**parts[TableOptions]),
+        reading=ReadOptions(**parts[ReadOptions]),
+        positive=settings.positive,
+        budget=Budget.of(options["memory"]),
+        scheduler=options["scheduler"],
+        compiled_from=compiled_from,
     )
-    reading, table_options = ReadOptions(**parts[ReadOptions]), TableOptions(**parts[TableOptions])
-    with training_data(
-        data, table_options, reading, settings.positive, Budget.of(memory), scheduler
-    ) as opened:
-        trained = train(opened, settings, thorough=True).scored()
-        if learning_curve:
-            trained = replace(
-                trained, learning_curve=learning.learning_curve(opened.dataset, settings)
-            )
+    with open_data(data, request) as opened:
+        trained = train(opened, settings, thorough=True)
+        if options["learning_curve"]:
+            curve = learning.learning_curve(opened.dataset, settings)
+            trained = replace(trained, learning_curve=curve)
     inputs = tuple(str(path.absolute()) for path in input_files(data)) if is_path(data) else ()
     return replace(trained, inputs=inputs), settings
 
 
-def load(path: str | os.PathLike[str]) -> LinearRegression | LogisticRegression:
+def _settings(given: dict[str, Any], folds: int, split: str, seed: int) -> Settings:
+    check_whole("folds", folds, least=0)
+    if folds == 1:
+        raise InputError("folds must be 2 or more, or 0 for no held-out figures.")
+    inner = given.pop("cv", folds or 5)
+    return Settings(
+        **given,
+        cv=Folds(inner, split, seed) if isinstance(inner, int) else inner,
+        held_out=Folds(folds, split, seed) if folds else None,
+    )
+
+
+def load(path: str | os.PathLike[str]) -> Regressor | Classifier:
     """Open a saved model. The file is plain JSON, and no code in it can run."""
     model = file.read(path)
     try:
-        return estimator_for(Trained(model), restore(model.record.settings))
+        settings = Settings(**restore(model.record.settings))
     except (TypeError, ValueError, KeyError) as error:
         raise ModelFileError(f"{path} is damaged: its settings are invalid ({error}).") from None
+    return estimator_for(Trained(model), vars(settings))

@@ -1,28 +1,30 @@
 """What each command does."""
 
 import contextlib
+import filecmp
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from slopewise.api import fit_table
+from slopewise.api import fit_table, load
 from slopewise.cli import results, terminal, writing
-from slopewise.data.chunks import damage_note
-from slopewise.data.plan import resolve_all
+from slopewise.data.account import ReadingRemarks, damage_note
 from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.table import Damage
-from slopewise.data.remarks import reading_note
+from slopewise.data.roles import resolve_all
+from slopewise.data.routes import local_files
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError
 from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import Evaluation, evaluate_tables
-from slopewise.model import file
+from slopewise.model import Model, file
 from slopewise.model.scoring import tables
-from slopewise.model.scoring.batch import Surprises
-from slopewise.model.scoring.data import typists
+from slopewise.model.scoring.data import typed_tables
+from slopewise.model.scoring.surprises import Surprises
 from slopewise.reporting import quality
 from slopewise.reporting.sections import Section
 from slopewise.reporting.summary import Summary
@@ -31,6 +33,25 @@ from slopewise.support.checks import check_choice
 from slopewise.support.memory import Budget
 from slopewise.support.notes import count, listing, quote
 from slopewise.support.plain import to_plain
+
+_COMPILED_FROM = 10_000_000  # entries: a single fit must earn back the loading of Numba by itself
+
+
+def _load(path: str) -> Model:
+    return load(path).training_.model
+
+
+@contextlib.contextmanager
+def _guarded(data: str, outputs: list[str], others: tuple[str, ...] = ()) -> Iterator[str | Path]:
+    """The data's path, once no output would replace it. A pipe is known only by its content."""
+    inputs = input_files(data)
+    for at, path in enumerate(outputs):
+        atomic_writes.check_output(path, [*others, *inputs, *outputs[:at]])
+    with local_files(data) as files:
+        for path in outputs if files != inputs else ():
+            if filecmp.cmp(files[0], path, shallow=False) if Path(path).is_file() else False:
+                raise InputError(f"Writing {path} would overwrite the input. Choose another name.")
+        yield data if files == inputs else files[0]
 
 
 def _number_or_word(text: str) -> float | str:
@@ -87,12 +108,12 @@ def fit(
     **options: Any,
 ) -> None:
     written = [path for path in (output, report) if path is not None]
-    for at, path in enumerate(written):
-        atomic_writes.check_output(path, [*input_files(data), *written[:at]])
     if learning_curve and report is None:
         raise InputError("--learning-curve is part of the report. Add --report OUT.html.")
-    with contextlib.redirect_stdout(sys.stderr):  # the cost every so many epochs is progress
-        trained, _ = fit_table(data, learning_curve=learning_curve, **_python_options(options))
+    options = _python_options(options) | {"learning_curve": learning_curve}
+    # The cost every so many epochs is progress, so it goes to standard error.
+    with _guarded(data, written) as source, contextlib.redirect_stdout(sys.stderr):
+        trained, _ = fit_table(source, options, _COMPILED_FROM)
     model = trained.model
     texts = ([file.dumps(model)] if output is not None else []) + (
         [_page(trained)] if report is not None else []
@@ -127,7 +148,7 @@ def export(model: str, to: str, output: str | None = None, **sql_options: Any) -
 
     if output is None and to == "onnx":
         raise InputError("ONNX is not text. Name a file with -o.")
-    content = export(file.read(model), to, **sql_options)
+    content = export(_load(model), to, **sql_options)
     if output is None:
         sys.stdout.buffer.write(content)
         return
@@ -137,7 +158,7 @@ def export(model: str, to: str, output: str | None = None, **sql_options: Any) -
 
 
 def show(model: str, json: bool = False, level: float | None = None) -> None:
-    summary = Summary(file.read(model), level)
+    summary = Summary(_load(model), level)
     if json:
         terminal.show_json(summary.to_dict())
     else:
@@ -152,13 +173,14 @@ def evaluate(
     memory: str | None = None,
     **reading: Any,
 ) -> None:
-    loaded, options = file.read(model), ReadOptions(**reading)
-    evaluation = evaluate_tables(loaded, typists(loaded, data, options, Budget.of(memory)))
+    loaded, options = _load(model), ReadOptions(**reading)
+    with _guarded(data, [] if report is None else [report], (model,)) as source:
+        evaluation = evaluate_tables(
+            loaded, typed_tables(loaded, source, options, Budget.of(memory))
+        )
     figures, target = evaluation.figures(), loaded.target
     if report is not None:
-        atomic_writes.write_text(
-            report, _page(Trained(loaded), evaluation), [model, *input_files(data)]
-        )
+        atomic_writes.write_text(report, _page(Trained(loaded), evaluation))
     terminal.tell_notes(evaluation.notes)
     if json:
         head = {
@@ -193,45 +215,44 @@ def predict(
     memory: str | None = None,
     **reading: Any,
 ) -> None:
-    loaded, options = file.read(model), ReadOptions(**reading)
-    inputs: list[atomic_writes.PathLike] = [model, *input_files(data)]
-    if output is not None:
-        atomic_writes.check_output(output, inputs)
+    loaded, options = _load(model), ReadOptions(**reading)
+    is_parquet = output is not None and output.lower().endswith((".parquet", ".pq"))
+    if json and is_parquet:
+        raise InputError("--json and a Parquet output cannot both be had. Drop one.")
     if level is not None and not interval:
         raise InputError("--level only applies to intervals. Add --interval.")
-    first, rows, surprises, damage = None, 0, Surprises(), list[Damage]()
+    rows, remarks, surprises, damage = 0, ReadingRemarks(), Surprises(), list[Damage]()
 
-    def predicted() -> Iterator[Any]:
-        nonlocal first, rows, surprises
-        for typist in typists(loaded, data, options, Budget.of(memory)):
-            batch = tables.from_table(loaded, typist).with_offset(None)
-            kept = {name: typist.table.columns[name] for name in resolve_all(typist.table, keep)}
+    def predicted(source: str | Path) -> Iterator[Any]:
+        nonlocal rows, remarks, surprises
+        for typed in typed_tables(loaded, source, options, Budget.of(memory)):
+            batch, table = tables.from_table(loaded, typed).with_offset(None), typed.table
+            kept = {name: table.columns[name] for name in resolve_all(table, keep)}
             yield writing.to_table(
                 kept, results.columns(batch, interval, level, explain), batch.damaged
             )
-            first, rows, surprises = (
-                first or typist,
-                rows + typist.table.rows,
-                surprises + batch.surprises,
-            )
+            rows += table.rows
+            remarks += typed.remarks()
+            surprises += batch.surprises
             damage.extend(reason for _, reason in sorted(batch.damaged.items()))
         if not rows:
             raise InputError("There are no rows to predict: the table is empty.")
 
-    write = writing.write_json if json else writing.write_csv
-    if output is None:
-        # Nothing is printed until every row has been read without fault.
-        with tempfile.SpooledTemporaryFile(1 << 25) as spool:
-            write(predicted(), spool, sys.stdout.isatty())
-            spool.seek(0)
-            terminal.finish_progress()
-            shutil.copyfileobj(spool, sys.stdout.buffer)
-    else:
-        write = writing.write_parquet if output.lower().endswith((".parquet", ".pq")) else write
-        with atomic_writes.atomic(output, inputs) as stream:
-            write(predicted(), stream, False)
-    assert first is not None
+    write = (
+        writing.write_json if json else writing.write_parquet if is_parquet else writing.write_csv
+    )
+    with _guarded(data, [] if output is None else [output], (model,)) as source:
+        if output is None:
+            # Nothing is printed until every row has been read without fault.
+            with tempfile.SpooledTemporaryFile(1 << 25) as spool:
+                write(predicted(source), spool, sys.stdout.isatty())
+                spool.seek(0)
+                terminal.finish_progress()
+                shutil.copyfileobj(spool, sys.stdout.buffer)
+        else:
+            with atomic_writes.atomic(output) as stream:
+                write(predicted(source), stream, False)
     blank = [damage_note(damage, len(damage), "Left the prediction empty for")] if damage else []
-    terminal.tell_notes([reading_note(first, rows), *blank, *surprises.notes()])
+    terminal.tell_notes([remarks.note(rows), *blank, *surprises.notes()])
     if output is not None:
         terminal.tell(f"Wrote {count(rows, 'prediction')} to {output}.")

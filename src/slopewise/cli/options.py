@@ -31,6 +31,11 @@ READING = [
     Option("--missing-values", "WORDS", "More words or numbers that mean missing."),
     Option("--skip-bad-rows", "", "Go on past damaged rows, and list them."),
 ]
+LATER_READING = [
+    *READING,
+    Option("--first-index", "0|1", "Of a LIBSVM file, where it does not show.", int),
+    MEMORY,
+]
 FIT = {
     "output": [
         Option("-o --output", "MODEL.json", "Save the model."),
@@ -46,7 +51,7 @@ FIT = {
         Option("--reference", "PAIRS", "Reference levels, such as rank=4,sex=male."),
         Option("--terms", "TERMS", "Powers and interactions: age^2,wool:tension."),
         Option("--degree", "N", "Add all products of up to N numeric columns.", int),
-        Option("--missing", "impute|drop|error", "What to do about missing values."),
+        Option("--missing", "auto|impute|drop|error", "What to do about missing values."),
         Option("--drop-outliers", "", "Train without far-out rows, and list them."),
         Option("--weights", "COL", "The column of row weights."),
         Option("--offset", "COL", "A column added to the score as it is."),
@@ -69,7 +74,7 @@ FIT = {
         Option("--errors", "classic|hc0|hc1|hc3|none", "The kind of standard errors."),
         Option("--cluster", "COL", "Cluster the standard errors by this column."),
         LEVEL,
-        Option("--weight-kind", "counts|precision", "What the weights mean."),
+        Option("--weight-kind", "counts|precision|sampling", "What the weights mean."),
     ],
     "decisions": [
         Option("--positive", "CLASS", "The positive class."),
@@ -104,7 +109,7 @@ PREDICT = {
         Option("--explain", "", "Add each column's contribution to the score."),
         JSON,
     ],
-    "reading": [*READING, MEMORY],
+    "reading": LATER_READING,
 }
 EXPORT = {
     "output": [
@@ -125,7 +130,7 @@ COMMANDS = {
     "evaluate": (
         "Compare predictions with a table's known answers.",
         ["model", "data"],
-        {"output": [REPORT, JSON], "reading": [*READING, MEMORY]},
+        {"output": [REPORT, JSON], "reading": LATER_READING},
     ),
     "show": ("Print the summary of a saved model.", ["model"], {"output": [LEVEL, JSON]}),
     "export": ("Write the whole model as ONNX or as one SQL SELECT.", ["model"], EXPORT),

@@ -1,8 +1,11 @@
 """The columns that ``slopewise predict`` writes."""
 
+import numpy as np
+
 from slopewise.inference.intervals import intervals
+from slopewise.model.scoring import answers
 from slopewise.model.scoring.batch import Batch
-from slopewise.model.scoring.outputs import contributions, predictions, probabilities
+from slopewise.model.scoring.contributions import contributions
 from slopewise.support.arrays import Array
 
 
@@ -11,21 +14,12 @@ def columns(
 ) -> dict[str, Array]:
     """The columns that ``slopewise predict`` writes."""
     target = batch.model.target
+    lines = np.atleast_2d(answers.predict(batch).T)
+    table, names = dict(zip(target.prediction_names, lines, strict=True)), target.probability_names
     if target.classifies:
-        names = [f"probability_{label}" for label in target.classes]
-        table = {
-            "prediction": predictions(batch),
-            **dict(zip(names, probabilities(batch).T, strict=True)),
-        }
-    else:
-        names = (
-            [f"prediction_{name}" for name in target.names]
-            if len(target.names) > 1
-            else ["prediction"]
-        )
-        table = dict(zip(names, batch.scores, strict=True))
+        table |= dict(zip(names, answers.predict_proba(batch).T, strict=True))
     if interval:
-        for kind in ["confidence"] if target.classifies else ["confidence", "prediction"]:
+        for kind in ["confidence", "prediction"] if target.family.is_quadratic else ["confidence"]:
             ends = intervals(batch, kind, level).reshape(2, len(batch.block), -1)
             for name, low, high in zip(
                 names if target.classifies else [kind], ends[0].T, ends[1].T, strict=True

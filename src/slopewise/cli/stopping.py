@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM unwind the command, so that its temporary files are removed."""
+"""Ctrl-C, SIGTERM and SIGHUP unwind the command, so that its temporary files are removed."""
 
 import signal
 from collections.abc import Iterator
@@ -30,7 +30,10 @@ def stoppable(listener: progress.Listener) -> Iterator[None]:
             raise Stopped(received[0])
         listener(stage, done, total)
 
-    heeded = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+    known = (
+        getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+    )
+    heeded = [n for n in known if signal.getsignal(n) != signal.SIG_IGN]
     before = {number: signal.signal(number, stop) for number in heeded}
     try:
         with progress.listening(listen):

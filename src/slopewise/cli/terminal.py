@@ -55,7 +55,7 @@ class _Bar:
 _bar = _Bar()
 
 
-def attend(work: Callable[[], None]) -> int:
+def supervise(work: Callable[[], None]) -> int:
     """Show the work's progress, and turn whatever stops it into a message and an exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -1,58 +1,111 @@
-"""Training data, before an encoder has been learned from it."""
+"""Training data: chunks in memory, on disk or on a cluster, before a design is learned."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self, TypeVar
 
-from slopewise.data.schema import Reading
-from slopewise.engine.sources import Source
+from slopewise.data.chunks import Chunk
+from slopewise.data.plan import Plan
+from slopewise.data.schema import Schema
+from slopewise.engine.blocks import Block
+from slopewise.engine.sources import MemorySource, Shape, Source
+from slopewise.engine.sources.stores import Change, Store, StoredSource
+from slopewise.errors import InputError
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
-from slopewise.terms.matrix import MatrixEncoder
-from slopewise.terms.table import TableEncoder
+from slopewise.terms import Term, Values
+from slopewise.terms.design import Design
+from slopewise.terms.features import Feature
+from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.surveys import Survey
+from slopewise.terms.table_design import TableDesign
 
-AnyEncoder = TableEncoder | MatrixEncoder
-
-
-class RowKeys(NamedTuple):
-    """What may decide whether a row is selected."""
-
-    numbers: Array
-    target: Array
-    groups: Array | None
+Result = TypeVar("Result")
+Selection = Callable[[Chunk], Array]  # the share of each row's weight that is kept
 
 
-Selection = Callable[[RowKeys], Array]
+@dataclass(frozen=True, eq=False)
+class MemoryStore(Store):
+    """Its handles are the items themselves."""
+
+    def filled(self, makers: Iterable[Callable[[], tuple[Any, Any]]]) -> tuple[Self, list[Any]]:
+        pairs = [make() for make in makers]
+        return replace(self, handles=[item for item, _ in pairs]), [other for _, other in pairs]
+
+    def map(self, change: Change, *, keep: bool = False) -> Self:
+        return replace(self, handles=[change(item) for item in self.handles])
+
+    def each(self, function: Callable[[Any], Result]) -> Iterator[Result]:
+        return map(function, self.handles)
 
 
-class Dataset(ABC):
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Dataset:
+    store: Store  # of chunks
+    plan: Plan | MatrixDesign
     target: Target
-    reading: Reading
+    schema: Schema
+    rows: int  # for a selection of rows that are not in memory, an upper bound
+    weights: str  # "none", "whole" or "fractional"
+    extras: frozenset[str] = frozenset()
+    known_surveys: tuple[Survey, ...] | None = None
+    depth: int = 0  # how many selections the rows have been through; each must hash them anew
+    compiled_from: int | None = None
 
     @property
-    def depth(self) -> int:
-        """How many selections streamed rows have been through; each must hash them differently."""
-        return 0
+    def chunk(self) -> Chunk | None:
+        """All rows, if they are in memory."""
+        return self.store.handles[0] if isinstance(self.store, MemoryStore) else None
 
-    @property
-    @abstractmethod
-    def rows(self) -> int:
-        """How many there are; for a selection of streamed rows, an upper bound."""
+    def has(self, field: str) -> bool:
+        """Whether the rows have "groups", or "clusters"."""
+        return field in self.extras
 
-    @abstractmethod
-    def keys(self) -> RowKeys | None:
-        """Of all rows that have weight, if they are in memory."""
+    @cached_property
+    def surveys(self) -> tuple[Survey, ...]:
+        """Of each feature."""
+        known = self.known_surveys
+        return self.store.total(Chunk.survey) if known is None else known
 
-    @abstractmethod
-    def where(self, selection: Selection) -> "Dataset": ...
+    def where(self, selection: Selection) -> "Dataset":
+        """Chunks that are not in memory get zero weights instead, so that none ends up empty."""
+        store, rows = self.store.map(partial(_select, selection)), self.rows
+        if isinstance(store, MemoryStore):
+            store = store.map(Chunk.with_weight)
+            rows = len(store.handles[0])
+        surveys = () if isinstance(self.plan, MatrixDesign) else None
+        return replace(self, store=store, rows=rows, known_surveys=surveys, depth=self.depth + 1)
 
-    @abstractmethod
-    def learn_encoder(self, fit_intercept: bool) -> AnyEncoder: ...
+    def learn_design(self, fit_intercept: bool, estimated: "Dataset | None" = None) -> Design:
+        """``estimated`` has the rows behind the estimates, where those are not all."""
+        if isinstance(self.plan, MatrixDesign):
+            return self.plan
+        own = (estimated or self).surveys
+        if not own[0].rows:
+            raise InputError("There are no rows to fit.")
+        features = self.plan.learn_features(self.surveys, own)
+        terms = self.plan.terms_for(fit_intercept)
+        surveys: tuple[Any, ...] = (0,) * len(terms)
+        if any(term.needs_survey for term in terms):
+            surveys = (estimated or self).store.total(partial(_survey_terms, terms, features))
+        learned = (
+            term.learn(features, survey) for term, survey in zip(terms, surveys, strict=True)
+        )
+        design = TableDesign(tuple(features.values()), tuple(filter(None, learned)))
+        design.check_size(-(-self.rows // len(self.store.handles)))
+        return design
 
-    @abstractmethod
-    def source(self, encoder: AnyEncoder) -> Source: ...
+    def source(self, design: Design) -> Source:
+        if self.chunk is not None:
+            return MemorySource.of(self.chunk.encode(design), compiled_from=self.compiled_from)
+        scattered = sum(not term.is_dense for term in getattr(design, "terms", ()))
+        shape = Shape(self.rows, design.slots, self.rows * (1 + design.dense + scattered))
+        if self.compiled_from is not None:
+            shape = replace(shape, compiled_from=self.compiled_from)
+        encoded = self.store.map(partial(_encode, design, shape.is_compiled), keep=True)
+        return StoredSource(encoded, shape)
 
 
 @dataclass(frozen=True)
@@ -61,4 +114,19 @@ class Opened:
 
     dataset: Dataset
     notes: list[Note] = field(default_factory=list)
-    columns: dict[str, str] = field(default_factory=dict)  # what is done with each
+
+
+def _select(selection: Selection, chunk: Chunk) -> Chunk:
+    return replace(chunk, weights=chunk.weights * selection(chunk))
+
+
+def _survey_terms(
+    terms: list[Term], features: Mapping[str, Feature], chunk: Chunk
+) -> tuple[Any, ...]:
+    rows = chunk.with_weight()
+    values = Values(rows.columns, features)
+    return tuple(term.survey(values, rows.weights) for term in terms)
+
+
+def _encode(design: Design, compiled: bool, chunk: Chunk) -> Block:
+    return chunk.encode(design).compiled() if compiled else chunk.encode(design)

@@ -2,31 +2,28 @@
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, listing
 from slopewise.terms.columns import Column, Numbers
 
-_LEAST_ROWS, _MOST_ROWS = 20, 3000
-_UNEXPLAINED = {"linear": 1e-3, "classes": 1e-2}  # of the variance; of the errors of a guess
+LEAST_ROWS = 20
+_UNEXPLAINED = {"amounts": 1e-3, "classes": 1e-2}  # of the variance; of the errors of a guess
+CURE = (
+    "If that is not known when a prediction is needed, leave it out with --ignore: the scores are "
+    "too good to be true."
+)
 
 
-def leak_notes(chunk: Chunk, target: Target) -> list[Note]:
-    if len(chunk) < _LEAST_ROWS:
+def leak_notes(sample: dict[str, Column], answers: Array, target: Target) -> list[Note]:
+    if len(answers) < LEAST_ROWS or (len(sample) == 1 and not target.classifies):
         return []
-    some = chunk.take(np.arange(0, len(chunk), -(-len(chunk) // _MOST_ROWS)))
     test = _gives_class if target.classifies else _gives_number
-    values = some.target if target.classifies else some.target[:, 0]
-    leaks = [name for name, column in some.columns.items() if test(column, values)]
-    if not leaks or (len(some.columns) == 1 and not target.classifies):
+    values = answers if target.classifies else answers[:, 0]
+    if not (leaks := tuple(name for name, column in sample.items() if test(column, values))):
         return []
-    message = (
-        f"{listing(leaks)} alone give{'s' * (len(leaks) == 1)} the target away. If that is not "
-        "known when a "
-        "prediction is needed, leave it out with --ignore: the scores are too good to be true."
-    )
-    return [Note("leak", message)]
+    verb = "gives" if len(leaks) == 1 else "give"
+    return [Note("leak", f"{listing(leaks)} alone {verb} the target away. {CURE}", leaks)]
 
 
 def _groups(column: Column) -> Array | None:
@@ -67,8 +64,8 @@ def _gives_number(column: Column, values: Array) -> bool:
             return False
         x, y = (part[present] - part[present].mean() for part in (column.values, values))
         norms = np.linalg.norm(x) * np.linalg.norm(y)
-        return bool(norms > 0 and 1 - (x @ y / norms) ** 2 < _UNEXPLAINED["linear"])
+        return bool(norms > 0 and 1 - (x @ y / norms) ** 2 < _UNEXPLAINED["amounts"])
     if (groups := _groups(column)) is None:
         return False
     explained = np.sum(np.bincount(groups, centred) ** 2 / np.maximum(np.bincount(groups), 1))
-    return bool(total - explained < _UNEXPLAINED["linear"] * total)
+    return bool(total - explained < _UNEXPLAINED["amounts"] * total)

@@ -1,125 +1,174 @@
-"""Decide whether data is read into memory, streamed through disk, or left on a cluster."""
+"""The one way in, for arrays, dataframes, files, streams and Dask. Memory is the case of one part.
 
-import contextlib
-import shutil
-import sys
-import tempfile
+Each part is read to a chunk and a summary. Whatever depends on all rows is then decided from the
+sum of the summaries, so that the route cannot change it.
+"""
+
 from collections.abc import Iterator
-from pathlib import Path
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import accumulate
+from operator import itemgetter
 from typing import Any
 
-from slopewise.data.dataset import Opened
-from slopewise.data.options import TableOptions
-from slopewise.data.reading.files import input_files
-from slopewise.data.reading.options import Expectation, ReadOptions
-from slopewise.data.reading.parts import is_libsvm_file, memory_needed, parts_of
-from slopewise.data.reading.read import read_table
-from slopewise.data.reading.table import Table
-from slopewise.data.reading.typist import Typist
-from slopewise.data.table import open_table
-from slopewise.engine.sources.stores import DiskStore
+import numpy as np
+
+from slopewise.data import spellings, targets
+from slopewise.data.arguments import Arguments
+from slopewise.data.chunks import Chunk
+from slopewise.data.dataset import Dataset, MemoryStore, Opened
+from slopewise.data.filling import Filled, fill, fill_with_tables
+from slopewise.data.leaks import leak_notes
+from slopewise.data.matrix_reader import MatrixReader
+from slopewise.data.missing_codes import missing_code_notes
+from slopewise.data.options import Request
+from slopewise.data.plan import Plan
+from slopewise.data.remarks import check_references
+from slopewise.data.routes import route_of
+from slopewise.data.sample import sample_columns
+from slopewise.data.schema import Schema
+from slopewise.engine.sources.stores import Store
 from slopewise.errors import InputError
-from slopewise.families.target import Label
-from slopewise.support.inputs import is_dask, is_path
-from slopewise.support.memory import Budget
-from slopewise.support.notes import quote
-
-_CLUSTER_PART_BYTES = 1 << 26
+from slopewise.families.target import Target
+from slopewise.support.inputs import fit_offset
+from slopewise.support.notes import Note, count
+from slopewise.terms.columns import Numbers
 
 
-@contextlib.contextmanager
-def _files(data: Any) -> Iterator[list[Path]]:
-    """Standard input and pipes are copied to a file first, so that their size is known."""
-    files = input_files(data)
-    if files and not files[0].is_fifo():
-        yield files
-        return
-    with tempfile.TemporaryDirectory(prefix="slopewise-") as folder:
-        copy = Path(folder) / "input"
-        with (
-            copy.open("wb") as stream,
-            files[0].open("rb") if files else contextlib.nullcontext(sys.stdin.buffer) as piped,
-        ):
-            shutil.copyfileobj(piped, stream)
-        yield [copy]
-
-
-@contextlib.contextmanager
-def training_data(
-    data: Any,
-    options: TableOptions,
-    reading: ReadOptions,
-    positive: Label | None,
-    budget: Budget,
-    scheduler: str | None,
-) -> Iterator[Opened]:
-    """Temporary files and the connection to a cluster end with the block, however it is left."""
-    with contextlib.ExitStack() as stack:
-        if scheduler is not None:
-            if not (is_dask(data) or (is_path(data) and input_files(data))):
-                raise InputError(
-                    "A cluster needs files that its workers can read, or a Dask dataframe."
-                )
-            stack.enter_context(_connect(scheduler))
-        if is_dask(data):
-            from slopewise.data.collections import open_frame
-
-            yield open_frame(data, options, reading, positive)
-            return
-        files = stack.enter_context(_files(data)) if is_path(data) else None
-        if files is None or (scheduler is None and not _must_stream(files, budget)):
-            yield open_table(Typist(read_table(files or data, reading), reading), options, positive)
-            return
-        from slopewise.data.streaming import open_parts
-
-        if scheduler is None:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slopewise-")))
-            store: Any = DiskStore(
-                spare_bytes=budget.size / 4, folder=folder, at_once=budget.pieces_at_once
-            )
-            parts = lambda: parts_of(files, reading, budget.piece_bytes)  # noqa: E731
+@contextmanager
+def open_data(data: Any, request: Request, arguments: Arguments | None = None) -> Iterator[Opened]:
+    """Without ``arguments``, the data is a table that holds its own target."""
+    family = request.table.family
+    names = arguments.target_names(family is None or family.classifies) if arguments else ()
+    with route_of(data, arguments, request) as route:
+        if route.matrix is None:
+            filled = fill_with_tables(route, request)
         else:
-            from slopewise.engine.sources.cluster import ClusterStore
-
-            store = ClusterStore()
-            parts = list(
-                parts_of(
-                    [path.absolute() for path in files], reading, _CLUSTER_PART_BYTES, by_name=True
-                )
-            ).__iter__
-        yield open_parts(parts, store, options, reading, positive)
-
-
-def _must_stream(files: list[Path], budget: Budget) -> bool:
-    return memory_needed(files) > budget.size and not (len(files) == 1 and is_libsvm_file(files[0]))
-
-
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError('A cluster needs Dask: pip install "dask[distributed]"') from None
-    try:
-        client = Client(address, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"There is no Dask scheduler at {quote(address)}: {error}") from None
-    if not client.nthreads():
-        client.close()
-        raise InputError(
-            f"The scheduler at {address} has no workers. Start one with: dask worker {address}"
+            has_offset = arguments is not None and arguments.offset is not None
+            schema = Schema(missing=request.table.missing, has_offset=has_offset)
+            filled = fill(route, MatrixReader(route.matrix, schema, family))
+        total, schema = filled.total, filled.reader.schema
+        if not total.target.rows:
+            raise total.account.nothing_left()
+        store = filled.store.only(at for at, one in enumerate(filled.summaries) if one.target.rows)
+        if arguments is None:
+            target, notes = _table_target(filled, store.map(itemgetter(1)), request)
+            notes = [_reading_note(filled), *total.account.notes(), *notes]
+        else:
+            target, notes = _given_target(filled, names, arguments, request), total.account.notes()
+        starts = list(accumulate((one.account.rows for one in filled.summaries), initial=0))
+        dataset = Dataset(
+            store=store.map(partial(_coded, starts, target)),
+            plan=filled.reader.plan,
+            target=target,
+            schema=replace(
+                schema,
+                notations={n: total.notations.get(n, x) for n, x in schema.notations.items()},
+            ),
+            rows=total.target.rows,
+            weights=total.weights,
+            extras=total.extras,
+            known_surveys=total.surveys,
+            compiled_from=request.compiled_from,
         )
-    return client
+        dataset, on_columns = _with_levels(dataset)
+        yield Opened(dataset, [*notes, *total.remarks.notes, *on_columns, *_suspicions(dataset)])
 
 
-def tables_of(
-    data: Any, reading: ReadOptions, expected: Expectation, budget: Budget
-) -> Iterator[Table]:
-    """New data for a model: as one table if that fits, and otherwise part by part."""
-    if not is_path(data):
-        yield read_table(data, reading, expected)
-        return
-    with _files(data) as files:
-        if _must_stream(files, budget):
-            yield from (part() for part in parts_of(files, reading, budget.piece_bytes, expected))
-        else:
-            yield read_table(files, reading, expected)
+def _reading_note(filled: Filled) -> Note:
+    store, total = filled.store, filled.total
+    where = "on the cluster" if store.is_remote else "streamed through temporary files"
+    route = f" The data is {where}, in {count(len(store.handles), 'part')}."
+    return total.remarks.note(total.account.rows, "" if isinstance(store, MemoryStore) else route)
+
+
+def _given_target(
+    filled: Filled, names: tuple[str, ...], arguments: Arguments, request: Request
+) -> Target:
+    """An estimator's labels are taken exactly as they are."""
+    survey, family = filled.total.target, request.table.family
+    if (family is None or family.classifies) and not survey.labels.labels:
+        raise InputError("There are no rows to fit: every weight is zero.")
+    classes = tuple(sorted(survey.labels.labels))
+    target = targets.decide_target(survey, names, classes, family, request.positive)
+    if target.has_positive_class and len(classes) > 2:
+        raise InputError(f"Only binary classification is supported: y has {len(classes)} classes.")
+    as_column = not target.classifies and len(names) == 1 and len(_shape(arguments.y)) == 2
+    return replace(target, as_column=True) if as_column else target
+
+
+def _shape(y: Any) -> tuple[Any, ...]:
+    return tuple(y.shape if hasattr(y, "shape") else np.asarray(y).shape)
+
+
+def _table_target(filled: Filled, chunks: Store, request: Request) -> tuple[Target, list[Note]]:
+    plan, total = filled.reader.plan, filled.total
+    names = plan.roles.targets if isinstance(plan, Plan) else filled.reader.schema.columns
+    survey, family, positive = total.target, request.table.family, request.positive
+    found, notes = spellings.settle_spellings(
+        names[0],
+        survey.labels,
+        lambda numbers: chunks.total(partial(spellings.compare_features, total.surveys, numbers)),
+        is_target=True,
+    )
+    target = targets.decide_target(survey, names, survey.named_classes(found), family, positive)
+    target = replace(target, spellings=found)
+    is_open = family is None or target.has_positive_class
+    if positive is not None and len(target.classes) > 2 and len(names) == 1 and is_open:
+        target = targets.against_rest(target, positive, family)
+    for name in names if isinstance(plan, Plan) else ():
+        if name in plan.references:  # type: ignore[union-attr]
+            target = targets.with_reference(target, plan.references[name], positive)  # type: ignore[union-attr,arg-type]
+    return target, notes + (targets.choice_notes(survey, target) if family is None else [])
+
+
+def _coded(starts: list[int], target: Target, numbered: tuple[int, Chunk]) -> Chunk:
+    number, chunk = numbered
+    values, family = targets.code_target(target, chunk.answers), target.family
+    if target.classifies and chunk.matrix is not None:
+        values = np.maximum(values, 0)  # a label whose rows have no weight is no class
+    return replace(
+        chunk,
+        numbers=chunk.row_numbers + starts[number] if starts[number] else chunk.numbers,
+        answers=(),
+        target=values,
+        offset=fit_offset(chunk.offset, family.outputs, family.has_free_shift),
+    )
+
+
+def _with_levels(dataset: Dataset) -> tuple[Dataset, list[Note]]:
+    """Settle which spellings are one level."""
+    plan = dataset.plan
+    if not isinstance(plan, Plan):
+        return dataset, []
+    features, notes = [], plan.notes()
+    classes, may_count = len(dataset.target.classes), dataset.weights == "whole"
+    for feature, survey in zip(plan.features, dataset.surveys, strict=True):
+        compare = partial(spellings.compare_targets, feature.name, classes, may_count)
+        found, said = spellings.settle_spellings(
+            feature.name, survey, partial(_total, dataset.store, compare)
+        )
+        features.append(replace(feature, spellings=found))
+        notes += said
+    plan = replace(plan, features=tuple(features))
+    check_references(plan, dataset.surveys)
+    return replace(dataset, plan=plan), notes
+
+
+def _total(store: Store, function: Any, argument: Any) -> Any:
+    return store.total(partial(function, argument))
+
+
+def _suspicions(dataset: Dataset) -> list[Note]:
+    columns, answers = sample_columns(dataset)
+    target = dataset.target
+    if not columns or not all(
+        np.isfinite(c.values[~c.missing]).all() for c in columns.values() if isinstance(c, Numbers)
+    ):
+        return []  # the fit will name a value that is not finite
+    surveys = dict(zip(columns, dataset.surveys, strict=False))
+    amounts = (
+        {} if target.classifies else dict(zip(target.names, map(Numbers, answers.T), strict=True))
+    )
+    return missing_code_notes(amounts | columns, surveys) + leak_notes(columns, answers, target)

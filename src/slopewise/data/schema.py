@@ -1,16 +1,17 @@
-"""What is remembered of the training table."""
+"""What is remembered of the training table, so that later ones are read alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from slopewise.data.reading.notation import Notation
 
 
-@dataclass(frozen=True)
-class Reading:
-    """How the training data was read, so that new data is read alike."""
-
+@dataclass(frozen=True, kw_only=True)
+class Schema:
     columns: tuple[str, ...] = ()  # all of them, in order
     had_header: bool = True
     decimal: str | None = None
-    missing: str = "impute"
+    notations: dict[str, Notation] = field(default_factory=dict)
+    missing: str = "auto"
     missing_values: tuple[str, ...] = ()
     weights: str | None = None
     offsets: tuple[str, ...] = ()

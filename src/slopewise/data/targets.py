@@ -1,137 +1,205 @@
-"""Check and code a ``y``, and decide what kind of model it calls for."""
+"""The one home of target coding: which model a target calls for, its classes, and its codes."""
 
-import sys
-import warnings
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopewise.errors import InputError, SlopewiseWarning
-from slopewise.families import FAMILIES, Linear
+from slopewise.data.arguments import distinct_labels
+from slopewise.data.chunks import Chunk
+from slopewise.errors import InputError
+from slopewise.families import Family, Linear, Logistic, Softmax
 from slopewise.families.target import Label, Target, find_class
 from slopewise.support import limits
 from slopewise.support.arrays import Array
-from slopewise.support.devices import to_host
-from slopewise.support.inputs import check_finite, check_length, is_sparse, to_numbers
-from slopewise.support.notes import quote
+from slopewise.support.notes import Note, count, quote
+from slopewise.terms.columns import Column, Labels, Numbers
+from slopewise.terms.surveys import Survey
+
+_FEW = 10
 
 
-def _target_names(y: Any, outputs: int) -> tuple[str, ...]:
-    names = getattr(y, "columns", None)
-    names = [getattr(y, "name", None)] if names is None else list(names)
-    if len(names) == outputs and all(isinstance(name, str) and name for name in names):
-        return tuple(names)
-    return ("y",) if outputs == 1 else tuple(f"y{number}" for number in range(1, outputs + 1))
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TargetSurvey:
+    rows: int
+    values: Array  # distinct numbers, as far as they could be classes
+    labels: Survey
+    one_hot: bool
 
+    @classmethod
+    def of(cls, chunk: Chunk, family: Family | None) -> "TargetSurvey":
+        first, values, labels, one_hot = chunk.answers[0], np.zeros(0), Survey(), False
+        may_be_classes = family is None or family.classifies
+        if isinstance(first, Labels):
+            labels = Survey.of(first, None if (chunk.weights == 1).all() else chunk.weights)
+        elif may_be_classes and len(chunk.answers) > 1:
+            matrix = _as_matrix(chunk.answers)
+            one_hot = bool(np.isin(matrix, (0, 1)).all() and (matrix.sum(axis=1) == 1).all())
+        elif may_be_classes:
+            values = np.unique(first.values[: 10 * limits.CLASSES])
+            values = values if len(values) > limits.CLASSES else np.unique(first.values)
+        return cls(rows=len(chunk), values=values, labels=labels, one_hot=one_hot)
 
-def _check_given(y: Any) -> None:
-    if y is None:
-        raise InputError("This estimator requires y to be passed, but the target y is None.")
-    if is_sparse(y):
-        raise InputError("y must be dense.")
-
-
-def linear_target(y: Any, rows: int) -> tuple[Target, Array]:
-    _check_given(y)
-    values = to_numbers(y, "y").astype(np.float64, copy=False)
-    if values.ndim not in (1, 2) or (values.size == 0 and len(values)):
-        raise InputError("y must have one number, or one line of numbers, for each row.")
-    check_length(values, "y", rows)
-    check_finite(values, "y")
-    if max(values.max(), -values.min()) > limits.LARGEST_VALUE:
-        raise InputError(f"y has values beyond {limits.LARGEST_VALUE:g}. Rescale it.")
-    matrix = values.reshape(rows, -1)
-    as_column = values.ndim == 2 and matrix.shape[1] == 1
-    return Target(Linear(), _target_names(y, matrix.shape[1]), as_column=as_column), matrix
-
-
-def to_labels(y: Any, rows: int) -> Array:
-    """``y`` as one label for each row. One-hot rows become the numbers of their columns."""
-    _check_given(y)
-    labels = np.asarray(to_host(y))
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        exceptions = sys.modules.get("sklearn.exceptions")
-        warnings.warn(
-            "A column-vector y was passed when a 1d array was expected; it is read as labels.",
-            exceptions.DataConversionWarning if exceptions else SlopewiseWarning,
-            stacklevel=4,
+    def __add__(self, other: "TargetSurvey") -> "TargetSurvey":
+        return TargetSurvey(
+            rows=self.rows + other.rows,
+            values=np.union1d(self.values, other.values)[: 2 * limits.CLASSES],
+            labels=self.labels + other.labels,
+            one_hot=self.one_hot and other.one_hot,
         )
-        labels = labels[:, 0]
-    if labels.ndim == 2:
-        ones = labels == 1
-        wrong = (ones.sum(axis=1) != 1) | (~ones & (labels != 0)).any(axis=1)
-        if wrong.any():
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(((self.values == np.floor(self.values)) & (np.abs(self.values) < 2**53)).all())
+
+    @property
+    def is_short_scale(self) -> bool:
+        """A few whole numbers, each in several rows: classes, counts or amounts."""
+        return self.is_whole and 2 < len(self.values) <= min(_FEW, self.rows / 2)
+
+    @property
+    def counts_classes(self) -> bool:
+        """Classes are numbered from -1, 0 or 1, without large gaps."""
+        values = self.values
+        return self.is_short_scale and values[0] in (-1, 0, 1) and values[-1] < 2 * len(values)
+
+    def named_classes(self, spellings: dict[str, str]) -> tuple[Label, ...]:
+        """Text in the spelling of its level, and other labels as they are."""
+        typed = {
+            spellings.get(str(label), str(label)): label
+            for label in self.labels.labels
+            if isinstance(label, int | float)
+        }
+        return tuple(typed.get(level, level) for level in self.labels.levels(spellings))
+
+
+def decide_target(
+    survey: TargetSurvey,
+    names: tuple[str, ...],
+    classes: tuple[Label, ...],
+    family: Family | None,
+    positive: Label | None,
+) -> Target:
+    """``classes`` is empty unless the target was read as labels."""
+    if family is not None and not family.classifies:
+        return Target(family=family, names=names)
+    if len(names) > 1:
+        if survey.one_hot:
+            return replace(_classifier("target", names, family, positive), names=names)
+        if family is not None:
+            raise InputError("A classifier's target of several columns must be one-hot.")
+        return Target(family=Linear(), names=names)
+    if not classes:
+        if family is None and len(survey.values) > 2 and not survey.counts_classes:
+            return Target(family=Linear(), names=names)
+        if len(survey.values) > 2 and not survey.is_whole:
             raise InputError(
-                f"A y of several columns must be one-hot, but row {np.argmax(wrong) + 1} is not a "
-                "single 1 among zeros."
+                f"The target {quote(names[0])} holds measurements, not classes. Use --model "
+                "linear.",
+                column=names[0],
             )
-        labels = ones.argmax(axis=1)
-    if labels.ndim != 1:
-        raise InputError("y must have one label for each row.")
-    check_length(labels, "y", rows)
-    if labels.dtype.kind == "O":
-        kinds = set(map(type, labels))
-        if not all(issubclass(kind, str) for kind in kinds):
-            if not all(issubclass(kind, int | float | np.number | np.bool_) for kind in kinds):
-                raise InputError(
-                    "Unknown label type: y has missing labels, or mixes text and numbers."
-                )
-            labels = np.array(labels.tolist())
-    if labels.dtype.kind not in "biufUSO":
-        raise InputError(f"Unknown label type: {labels.dtype}. Use numbers, text or booleans.")
-    if labels.dtype.kind == "f":
-        check_finite(labels, "y")
-    return labels.astype(str) if labels.dtype.kind in "SO" else labels
+        classes = tuple(survey.values.astype(np.int64 if survey.is_whole else float).tolist())
+    return _classifier(names[0], classes, family, positive)
 
 
-def distinct_labels(labels: Array) -> tuple[Array, Array]:
-    """The sorted labels, and each row's position among them."""
-    if labels.dtype.kind in "biuf" and len(labels) and labels.min() >= 0 and labels.max() < 256:
-        codes: Array = labels.astype(np.uint8)  # counting is many times faster than sorting
-        if labels.dtype.kind != "f" or (codes == labels).all():
-            present = np.bincount(codes) > 0
-            codes = codes if present.all() else (np.cumsum(present) - 1)[codes]
-            return np.flatnonzero(present).astype(labels.dtype), codes.astype(np.int32)
-    found, codes = np.unique(labels, return_inverse=True)
-    return found, codes.astype(np.int32)
+def against_rest(target: Target, positive: Label, family: Family | None) -> Target:
+    chosen = target.classes[find_class(target.classes, positive)]
+    spellings = {text: name for text, name in target.spellings.items() if name == str(chosen)}
+    return replace(
+        target,
+        family=family or Logistic(),
+        classes=(f"not {chosen}", str(chosen)),
+        against_rest=True,
+        spellings=spellings,
+        others=tuple(str(label) for label in target.classes if label != chosen),
+    )
 
 
-def class_target(y: Any, weights: Array, positive: Label | None) -> tuple[Target, Array]:
-    found, codes = distinct_labels(to_labels(y, len(weights)))
-    if found.dtype.kind == "f" and len(found) > 2 and (found != found.round()).any():
-        raise InputError(
-            "Unknown label type: continuous. For measured values use LinearRegression."
-        )
-    if not weights.all():  # a class whose rows have no weight is not there
-        present = np.bincount(codes, weights, len(found)) > 0
-        found, codes = found[present], np.maximum(np.cumsum(present, dtype=np.int32) - 1, 0)[codes]
-    target = classifier(_target_names(y, 1)[0], tuple(found.tolist()), positive)
-    return target, codes if target.positive else 1 - codes
-
-
-def classifier(
-    name: str, classes: tuple[Label, ...], positive: Label | None, kind: str | None = None
+def _classifier(
+    name: str, classes: tuple[Label, ...], family: Family | None, positive: Label | None
 ) -> Target:
     if len(classes) < 2:
         only = f"only one class, {quote(classes[0])}" if classes else "no class"
         raise InputError(f"The target {quote(name)} has {only}. A classifier needs at least two.")
     cure = "Is it a measurement or an identifier? Choose another target, or a linear model."
     limits.check(f"classes in {quote(name)}", len(classes), limits.CLASSES, cure)
-    kind = kind or ("logistic" if len(classes) == 2 else "softmax")
-    chosen = 1 if positive is None or kind != "logistic" else find_class(classes, positive)
-    return Target(FAMILIES[kind](), (name,), classes, chosen)
+    family = family or (Logistic() if len(classes) == 2 else Softmax())
+    target = Target(family=family, names=(name,), classes=classes)
+    if not target.has_positive_class:
+        return target
+    if positive is None and len(classes) > 2:
+        raise InputError(
+            f"The target {quote(name)} has {count(len(classes), 'class', 'classes')}, but a "
+            f"{family.name} model has two. Use --model softmax, or set one against the rest with "
+            "--positive.",
+            column=name,
+        )
+    if positive is None or len(classes) > 2:
+        return target
+    return replace(target, positive=find_class(classes, positive))
 
 
-def to_ids(values: Any, name: str, rows: int) -> Array | None:
-    """A number for each cluster or group."""
-    if values is None:
-        return None
-    labels = np.asarray(to_host(values))
-    if labels.ndim != 1:
-        raise InputError(f"{name} must have one label for each row.")
-    check_length(labels, name, rows)
-    if labels.dtype.kind == "f":
-        check_finite(labels, name)
-    return np.unique(
-        labels.astype(str) if labels.dtype.kind == "O" else labels, return_inverse=True
-    )[1]
+def with_reference(target: Target, level: Label, positive: Label | None) -> Target:
+    """The class that the others are compared with."""
+    if not target.classifies:
+        raise InputError(f"The target {quote(target.names[0])} has no classes, so no reference.")
+    reference = find_class(target.classes, level)
+    if not target.has_positive_class:
+        return replace(target, reference=reference)
+    if positive is not None and reference == target.positive:
+        raise InputError(f"{quote(level)} cannot be the positive class and the reference too.")
+    return replace(target, positive=1 - reference)
+
+
+def choice_notes(survey: TargetSurvey, target: Target) -> list[Note]:
+    """For a model that nobody named, where another would be as natural."""
+    if not survey.is_short_scale or target.against_rest:
+        return []
+    name, (low, high) = target.names[0], survey.values[[0, -1]]
+    start = f"{name} has {len(survey.values)} whole values from {low:.0f} to {high:.0f}, taken as"
+    message = (
+        f"{start} classes with no order. If they are counts or amounts, use --model linear."
+        if target.classifies
+        else f"{start} amounts. If they are classes, use --model softmax."
+    )
+    return [Note("model_choice", message, (name,))]
+
+
+def code_target(target: Target, answers: tuple[Column, ...]) -> Array:
+    """Rows by targets, or class codes with -1 for a label that is no class."""
+    if not target.classifies:
+        return _as_matrix(answers)
+    if len(answers) > 1:
+        return target.codes_of(list(target.names))[_as_matrix(answers).argmax(axis=1)]
+    column = answers[0]
+    if isinstance(column, Numbers):
+        values, places = distinct_labels(column.values)
+        column = Labels(places, values.tolist())
+    codes = target.codes_of(column.labels)
+    unchanged = np.array_equal(codes, np.arange(len(codes)))
+    return column.codes if unchanged else column.looked_up(codes, -1)
+
+
+def first_invalid(family: Family | None, answers: tuple[Column, ...]) -> tuple[int, int] | None:
+    """The column and row of the first target outside the family's range."""
+    for at, column in enumerate(answers):
+        if family is not None and not family.classifies and isinstance(column, Numbers):
+            valid = family.is_valid(column.values)
+            if not valid.all() and (wrong := ~valid & ~column.missing).any():
+                return at, int(np.argmax(wrong))
+    return None
+
+
+def check_answers(family: Family | None, answers: tuple[Column, ...]) -> None:
+    """For an estimator's ``y``."""
+    if family is not None and (invalid := first_invalid(family, answers)):
+        value = _as_matrix(answers)[invalid[::-1]]
+        raise InputError(
+            f"Row {invalid[1] + 1} of y is {value:g}, but the target of a {family.name} model must "
+            f"be {family.valid_targets}.",
+            place=f"row {invalid[1] + 1}",
+        )
+
+
+def _as_matrix(answers: tuple[Column, ...]) -> Array:
+    lines = [column.values for column in answers if isinstance(column, Numbers)]
+    return lines[0][:, None] if len(lines) == 1 else np.column_stack(lines)

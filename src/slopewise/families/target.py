@@ -1,25 +1,28 @@
 """What a model predicts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from slopewise.families.family import Family
 from slopewise.families.responses import TwoClasses
 from slopewise.support.arrays import Array
-from slopewise.support.labels import key_of
+from slopewise.support.labels import LabelIndex
 from slopewise.support.notes import unknown
 
 Label = bool | int | float | str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Target:
     family: Family
     names: tuple[str, ...] = ("y",)
     classes: tuple[Label, ...] = ()  # sorted
     positive: int = 1  # which of two classes the score is for
     against_rest: bool = False  # the negative class stands for every other label
+    others: tuple[str, ...] = ()  # those labels, as far as training saw them
+    reference: int | None = None  # the class that tables compare the others with, if one was chosen
+    spellings: dict[str, str] = field(default_factory=dict)  # the class of each other one seen
     as_column: bool = False  # a single linear target came, and is predicted, as a column
 
     def __post_init__(self) -> None:
@@ -44,18 +47,26 @@ class Target:
     def coded(self) -> tuple[Label, ...]:
         return self.classes[self.order]
 
+    @property
+    def prediction_names(self) -> list[str]:
+        several = len(self.names) > 1 and not self.classifies
+        return [f"prediction_{name}" for name in self.names] if several else ["prediction"]
+
+    @property
+    def probability_names(self) -> list[str]:
+        return [f"probability_{label}" for label in self.classes]
+
     def codes_of(self, labels: list[Label]) -> Array:
         """The code of each label, or -1 if it is no class."""
-        codes = {key_of(label): code for code, label in enumerate(self.coded)}
-        exact = {label: code for code, label in enumerate(self.coded)}
-        other = 0 if self.against_rest else -1
-        return np.array([exact.get(x, codes.get(key_of(x), other)) for x in labels], dtype=np.int32)
+        known = [*self.coded, *self.others]
+        index, exact = LabelIndex(known, self.spellings), {x: at for at, x in enumerate(known)}
+        found = (exact[label] if label in exact else index.find(label) for label in labels)
+        codes = np.array([-1 if code is None else code for code in found], dtype=np.int32)
+        return (codes == 1).astype(np.int32) if self.against_rest else codes
 
 
 def find_class(classes: tuple[Label, ...], label: Label) -> int:
-    if label in classes:
-        return classes.index(label)
-    keys = [key_of(known) for known in classes]
-    if key_of(label) not in keys:
+    found = classes.index(label) if label in classes else LabelIndex(classes).find(label)
+    if found is None:
         raise unknown("class", label, classes)
-    return keys.index(key_of(label))
+    return found

@@ -32,7 +32,7 @@ def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array |
     if problem.settings.fit_intercept and scale != "none":
         origin = moments.mean if scale == "standard" else problem.ranges[0]
         centre = origin[moments.dense]
-        scattered = (np.arange(len(origin)) >= moments.dense.stop) & ~problem.encoder.indicators
+        scattered = (np.arange(len(origin)) >= moments.dense.stop) & ~problem.design.indicators
         shift = origin * scattered if scattered.any() else None
     source = problem.raw_source.map(partial(Block.centred, centre=centre))
     basis = Basis.of(problem.free, problem.units(scale), shift)
@@ -47,7 +47,7 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Esti
     solution = descend(objective, starting_weights(problem, objective, settings), settings, printer)
     if not final:
         return Estimate(objective, solution, centre, alpha, alpha > 0)
-    best = minimise(problem.objective(problem.penalty(alpha)), problem.encoder.indicators)
+    best = minimise(problem.objective(problem.penalty(alpha)), problem.design.indicators)
     least, untrained = best.solution.value, best.objective.at_start.value
     perfect = least <= 1e-9 * untrained or least < best.objective.separation_bound
     least = 0.0 if perfect else least
@@ -101,8 +101,8 @@ def _print(settings: GradientDescent, epoch: int, cost: float, accuracy: float |
 
 
 def starting_weights(problem: Problem, objective: Objective, settings: GradientDescent) -> Array:
-    outputs, slots = problem.target.family.outputs, problem.encoder.term_slots
-    weights = np.zeros((outputs, problem.encoder.slots))
+    outputs, slots = problem.target.family.outputs, problem.design.coef_slots
+    weights = np.zeros((outputs, problem.design.slots))
     if not isinstance(settings.start, str):
         coef, intercept = (to_numbers(part, "start") for part in settings.start)
         shaped = coef.shape == (outputs, len(slots)) or (

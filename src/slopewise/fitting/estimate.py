@@ -12,6 +12,7 @@ from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import InputError, SeparationError
+from slopewise.families import Logistic
 from slopewise.fitting.problem import Problem
 from slopewise.inference.explanations import explain
 from slopewise.support import extended
@@ -59,7 +60,7 @@ class Estimate:
 
 
 def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> Estimate:
-    indicators = problem.encoder.indicators
+    indicators = problem.design.indicators
     if not isinstance(alpha, str) and alpha > 0:
         objective = problem.objective(problem.penalty(alpha))
         check_unpenalised_terms(problem)
@@ -88,18 +89,18 @@ def from_minimum(
 ) -> Estimate:
     notes = _redundancy_notes(problem, minimum.redundant) + (notes or [])
     return Estimate(
-        minimum.objective,
-        minimum.solution,
-        problem.centre,
-        alpha,
-        alpha > 0,
-        minimum.redundant,
+        objective=minimum.objective,
+        solution=minimum.solution,
+        centre=problem.centre,
+        alpha=alpha,
+        penalised=alpha > 0,
+        redundant=minimum.redundant,
         notes=notes,
     )
 
 
 def _why_too_large(problem: Problem, objective: Objective) -> str | None:
-    terms, rows = objective.basis.size, problem.moments.effective_rows
+    terms, rows = objective.basis.size, problem.observations
     if hessian_size(objective) > LARGEST_HESSIAN:
         return (
             f"has {count(max(objective.size, hessian_size(objective)), 'parameter')}, more than "
@@ -112,12 +113,12 @@ def _why_too_large(problem: Problem, objective: Objective) -> str | None:
 
 def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> Estimate:
     objective = replace(free.objective, penalty=problem.weak_ridge(separation.slots))
-    held = minimise(objective, problem.encoder.indicators, 1e-12)
+    held = minimise(objective, problem.design.indicators, 1e-12)
     note = Note(
         "separation",
         f"No finite estimate exists: {_explain(problem, separation)}. A weak ridge "
         f"(alpha={problem.weak_alpha:.3g}) holds "
-        f"{problem.encoder.name_slots(np.flatnonzero(separation.slots), 30)}. "
+        f"{problem.design.name_slots(np.flatnonzero(separation.slots), 30)}. "
         "Those estimates show a direction, not a size, and have no p-values.",
     )
     found = from_minimum(
@@ -127,11 +128,11 @@ def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> 
 
 
 def _explain(problem: Problem, separation: Separation) -> str:
-    return explain(separation, problem.raw_source, problem.encoder, problem.target)
+    return explain(separation, problem.raw_source, problem.design, problem.target)
 
 
 def _separation_error(problem: Problem, separation: Separation) -> SeparationError:
-    firth = ", use Firth's method (firth)" if problem.target.has_positive_class else ""
+    firth = ", use Firth's method (firth)" if type(problem.target.family) is Logistic else ""
     return SeparationError(
         f"No finite estimate exists without a penalty: {_explain(problem, separation)}. Leave "
         "alpha "
@@ -145,7 +146,7 @@ def check_unpenalised_terms(problem: Problem) -> None:
     if problem.target.classifies and freed[1:].any():
         objective = problem.objective(Penalty.none(len(freed)))
         alone = replace(objective, basis=Basis.of(freed, problem.spread))
-        if separation := minimise(alone, problem.encoder.indicators).separation:
+        if separation := minimise(alone, problem.design.indicators).separation:
             raise _separation_error(problem, separation)
 
 
@@ -154,25 +155,25 @@ def _firth(problem: Problem, objective: Objective) -> Estimate:
 
     if hessian_size(objective) > LARGEST_HESSIAN:
         raise InputError(f"Firth's method takes at most {LARGEST_HESSIAN:,} terms. Use a penalty.")
-    safe, redundant = condition(objective, problem.encoder.indicators)
+    safe, redundant = condition(objective, problem.design.indicators)
     return from_minimum(problem, Minimum(safe, Firth(safe).solve(), redundant), 0.0)
 
 
 def _redundancy_notes(problem: Problem, redundant: list[Redundancy]) -> list[Note]:
-    encoder, notes = problem.encoder, []
+    design, notes = problem.design, []
     by_cause: dict[str, list[int]] = {}
     for item in redundant[:_MOST_REDUNDANCY_NOTES]:
-        causes = encoder.name_slots(item.determined_by) or "the intercept"
+        causes = design.name_slots(item.determined_by) or "the intercept"
         by_cause.setdefault(causes, []).append(item.slot)
     for causes, slots in by_cause.items():
         verb, subject = ("is", "it") if len(slots) == 1 else ("are", "each")
         message = (
-            f"{encoder.name_slots(slots)} {verb} redundant: {subject} follows from {causes}. "
+            f"{design.name_slots(slots)} {verb} redundant: {subject} follows from {causes}. "
             f"{subject.capitalize()} was left out, with coefficient 0."
         )
         notes.append(Note("redundant", message))
     if further := [item.slot for item in redundant[_MOST_REDUNDANCY_NOTES:]]:
         notes.append(
-            Note("redundant", f"Also redundant, and left out: {encoder.name_slots(further)}.")
+            Note("redundant", f"Also redundant, and left out: {design.name_slots(further)}.")
         )
     return notes

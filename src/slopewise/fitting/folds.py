@@ -1,17 +1,20 @@
 """Split rows into training and held-out parts."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from slopewise.data.dataset import Dataset, RowKeys
+from slopewise.data.chunks import Chunk
+from slopewise.data.dataset import Dataset
 from slopewise.errors import InputError
+from slopewise.fitting.copies import rows_are_distinctive, with_copies_grouped
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_whole
+from slopewise.support.hashing import scatter
 
 Split = tuple[Dataset, Dataset]
 _NEVER = -1  # the fold of rows that are always trained on
@@ -36,22 +39,28 @@ class Folds:
         check_whole("seed", self.seed, least=0)
 
 
-def splits(dataset: Dataset, cv: Any) -> Iterator[Split]:
+def splits(dataset: Dataset, cv: Any, weights_are_counts: bool = False) -> Iterator[Split]:
     folds = Folds(int(cv)) if isinstance(cv, Integral) else cv
-    keys = dataset.keys()
     if not isinstance(folds, Folds):
-        yield from _given_splits(dataset, keys, cv)
+        yield from _given_splits(dataset, cv)
         return
-    if keys is None:
-        fold_of = partial(
-            _streamed_folds,
-            folds=replace(folds, seed=folds.seed + 1000 * dataset.depth),
-            rows=dataset.rows,
-        )
+    seed = folds.seed + 1000 * dataset.depth
+    if folds.split == "random" and not dataset.has("groups"):
+        distinctive, repeated = rows_are_distinctive(dataset)
+        if distinctive and repeated:
+            dataset = with_copies_grouped(dataset)
+        elif not distinctive and weights_are_counts and dataset.weights == "whole":
+            for fold in range(folds.count):
+                share = partial(_dealt, folds.count, seed, fold)
+                yield dataset.where(partial(_rest, share)), dataset.where(share)
+            return
+    if (chunk := dataset.chunk) is None:
+        fold_of = partial(_streamed_folds, folds, seed, dataset.rows)
         present = list(range(folds.count))
     else:
-        assigned = _assign(keys, folds, dataset.target.classifies)
-        fold_of = partial(_look_up, _by_number(keys, assigned))
+        rows = _with_weight(chunk)
+        assigned = _assign(rows, folds, dataset.target.classifies)
+        fold_of = partial(_look_up, _by_number(rows, assigned))
         present = [fold for fold in np.unique(assigned).tolist() if fold != _NEVER]
     trains = np.less if folds.split == "time" else np.not_equal
     for fold in reversed(present):
@@ -61,68 +70,93 @@ def splits(dataset: Dataset, cv: Any) -> Iterator[Split]:
         )
 
 
-def _compare(relation: Any, fold_of: Any, fold: int, keys: RowKeys) -> Array:
-    return relation(fold_of(keys), fold)
+def _with_weight(chunk: Chunk) -> Chunk:
+    """Only what decides a row's fold."""
+    keys = Chunk(
+        numbers=chunk.numbers, weights=chunk.weights, target=chunk.target, groups=chunk.groups
+    )
+    return keys.with_weight()
 
 
-def _by_number(keys: RowKeys, values: Array) -> Array:
-    table = np.full(int(keys.numbers.max()) + 2, _NEVER, np.int32)
-    table[keys.numbers] = values
+def _dealt(count: int, seed: int, fold: int, chunk: Chunk) -> Array:
+    """The share of each row's count that falls to a fold, as if the row were repeated."""
+    generator = np.random.default_rng([seed, int(chunk.numbers[0])])
+    left = np.round(chunk.weights).astype(np.int64)
+    for earlier in range(fold + 1):
+        own = generator.binomial(left, 1 / (count - earlier))
+        left -= own
+    return own / np.maximum(chunk.weights, 1)
+
+
+def _rest(share: Callable[[Chunk], Array], chunk: Chunk) -> Array:
+    return np.where((kept := 1 - share(chunk)) > 1e-13, kept, 0)
+
+
+def _compare(relation: Any, fold_of: Any, fold: int, chunk: Chunk) -> Array:
+    return relation(fold_of(chunk), fold)
+
+
+def _by_number(rows: Chunk, values: Array) -> Array:
+    table = np.full(rows.numbers[-1] + 2, _NEVER, np.int32)
+    table[rows.row_numbers] = values
     return table
 
 
-def _look_up(table: Array, keys: RowKeys) -> Array:
-    return table.take(keys.numbers, mode="clip")
+def _look_up(table: Array, chunk: Chunk) -> Array:
+    return table.take(chunk.row_numbers, mode="clip")
 
 
-def _assign(keys: RowKeys, folds: Folds, stratified: bool) -> Array:
-    rows, generator = len(keys.numbers), np.random.default_rng(folds.seed)
+def _assign(chunk: Chunk, folds: Folds, stratified: bool) -> Array:
+    rows, generator = len(chunk), np.random.default_rng(folds.seed)
     if folds.split == "time":
         return np.arange(rows) * min(folds.count + 1, rows) // rows - 1
-    if keys.groups is not None:
-        _, places, sizes = np.unique(keys.groups, return_inverse=True, return_counts=True)
-        order = generator.permutation(len(sizes))
-        order = order[np.argsort(-sizes[order], kind="stable")]
-        # Deal the groups out there and back, largest first, so that the folds come out even.
-        turn = np.argsort(order) % (2 * folds.count)
-        return np.minimum(turn, 2 * folds.count - 1 - turn)[places]
-    order = generator.permutation(rows)
+    if chunk.groups is None:
+        return _assign_rows(chunk, folds, stratified)
+    _, first, places, sizes = np.unique(
+        chunk.groups, return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(sizes) > 0.9 * rows:  # the few rows that share a group follow its first
+        return _assign_rows(chunk, folds, stratified)[first][places]
+    order, classes = generator.permutation(len(sizes)), np.zeros(len(sizes))
+    if stratified and (chunk.target[first][places] == chunk.target).all():
+        classes = chunk.target[first]
+    order = order[np.lexsort((-sizes[order], classes[order]))]
+    # Deal the groups out there and back, largest first, so that the folds come out even.
+    turn = np.argsort(order) % (2 * folds.count)
+    return np.minimum(turn, 2 * folds.count - 1 - turn)[places]
+
+
+def _assign_rows(chunk: Chunk, folds: Folds, stratified: bool) -> Array:
+    rows = len(chunk)
+    order = np.random.default_rng(folds.seed).permutation(rows)
     if stratified:
-        order = order[np.argsort(keys.target[order], kind="stable")]
+        order = order[np.argsort(chunk.target[order], kind="stable")]
     assigned = np.empty(rows, np.int32)
     assigned[order] = np.arange(rows) % folds.count
     if stratified:
-        assigned[np.bincount(keys.target)[keys.target] == 1] = _NEVER
+        assigned[np.bincount(chunk.target)[chunk.target] == 1] = _NEVER
     return assigned
 
 
-def _streamed_folds(keys: RowKeys, folds: Folds, rows: int) -> Array:
+def _streamed_folds(folds: Folds, seed: int, rows: int, chunk: Chunk) -> Array:
     """By a hash, which needs no view of the other rows."""
     if folds.split == "time":
-        return np.minimum(keys.numbers * (folds.count + 1) // rows, folds.count) - 1
-    return scatter(keys.numbers if keys.groups is None else keys.groups, folds.count, folds.seed)
+        return np.minimum(chunk.row_numbers * (folds.count + 1) // rows, folds.count) - 1
+    return scatter(chunk.row_numbers if chunk.groups is None else chunk.groups, folds.count, seed)
 
 
-def scatter(numbers: Array, parts: int, seed: int) -> Array:
-    """A part for each number, as if at random, but always the same."""
-    mixed = numbers.astype(np.uint64) + np.uint64((seed + 1) * 0x2545F4914F6CDD1D % 2**64)
-    for factor in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
-        mixed *= np.uint64(factor)
-        mixed ^= mixed >> np.uint64(31)
-    return (mixed % np.uint64(parts)).astype(np.int32)
-
-
-def _given_splits(dataset: Dataset, keys: RowKeys | None, cv: Any) -> Iterator[Split]:
-    if keys is None:
+def _given_splits(dataset: Dataset, cv: Any) -> Iterator[Split]:
+    if dataset.chunk is None:
         raise InputError("For data that is not in memory, cv must be a number or Folds.")
     pairs = cv
     if hasattr(cv, "split"):
-        groups = {} if keys.groups is None else {"groups": keys.groups}
-        positions = cv.split(keys.numbers[:, None], keys.target, **groups)
-        pairs = ([keys.numbers[part] for part in pair] for pair in positions)
+        rows = _with_weight(dataset.chunk)
+        groups = {} if rows.groups is None else {"groups": rows.groups}
+        positions = cv.split(rows.row_numbers[:, None], rows.target, **groups)
+        pairs = ([rows.row_numbers[part] for part in pair] for pair in positions)
     for train, test in pairs:
-        yield dataset.where(partial(among, train)), dataset.where(partial(among, test))
+        yield dataset.where(partial(_among, train)), dataset.where(partial(_among, test))
 
 
-def among(numbers: Array, keys: RowKeys) -> Array:
-    return np.isin(keys.numbers, numbers)
+def _among(numbers: Array, chunk: Chunk) -> Array:
+    return np.isin(chunk.row_numbers, numbers)

@@ -5,15 +5,18 @@ from itertools import islice
 
 import numpy as np
 
-from slopewise.data.dataset import Dataset, RowKeys
+from slopewise.data.chunks import Chunk
+from slopewise.data.dataset import Dataset
 from slopewise.errors import InputError
-from slopewise.fitting.folds import Folds, scatter, splits
+from slopewise.fitting.folds import Folds, splits
+from slopewise.fitting.problem import weight_kind
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import fit_fold
 from slopewise.fitting.validation import LARGE_ROWS
 from slopewise.inference import metrics
 from slopewise.support import progress
 from slopewise.support.arrays import Array
+from slopewise.support.hashing import scatter
 from slopewise.support.threads import serial_blas
 
 _PERCENTAGES = (10, 20, 35, 50, 75, 100)
@@ -27,7 +30,8 @@ def learning_curve(dataset: Dataset, settings: Settings) -> Array:
         progress.report("Learning curve", done, len(_PERCENTAGES))
         found = []
         for training, test in islice(
-            splits(dataset, folds), 1 if dataset.rows > LARGE_ROWS else None
+            splits(dataset, folds, weight_kind(dataset, settings) == "counts"),
+            1 if dataset.rows > LARGE_ROWS else None,
         ):
             some = training.where(partial(_share, percentage, folds.seed + 1))
             try:
@@ -35,7 +39,7 @@ def learning_curve(dataset: Dataset, settings: Settings) -> Array:
             except InputError:
                 continue  # too few rows, or a class is absent
             own, new = (
-                metrics.score(model.bind(), part.source(model.encoder)) for part in (some, test)
+                metrics.score(model.bind(), part.source(model.design)) for part in (some, test)
             )
             found.append((own.rows, own.loss, new.loss))
         if found:
@@ -43,5 +47,5 @@ def learning_curve(dataset: Dataset, settings: Settings) -> Array:
     return np.reshape(points, (-1, 3))
 
 
-def _share(percentage: int, seed: int, keys: RowKeys) -> Array:
-    return scatter(keys.numbers, 100, seed) < percentage
+def _share(percentage: int, seed: int, chunk: Chunk) -> Array:
+    return scatter(chunk.row_numbers, 100, seed) < percentage

@@ -5,16 +5,19 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.data.dataset import Dataset, RowKeys
+from slopewise.data.chunks import Chunk
+from slopewise.data.dataset import Dataset
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective.sampling import draw
 from slopewise.engine.sources import Source, gather
+from slopewise.errors import InputError
 from slopewise.fitting.estimate import estimate
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
-from slopewise.terms.table import TableEncoder
+from slopewise.terms import Number
+from slopewise.terms.table_design import TableDesign
 
 _FENCE = 3  # interquartile ranges beyond a quartile: Tukey's "far out"
 _LEAST_DISTINCT = 8
@@ -25,22 +28,23 @@ _MOST_LISTED = 50
 
 def without_outliers(dataset: Dataset, settings: Settings) -> tuple[Dataset, list[Note]]:
     """Drop rows far out in a numeric column; then, for a linear model, in their residual."""
-    encoder = dataset.learn_encoder(settings.fit_intercept)
-    assert isinstance(encoder, TableEncoder)
+    design = dataset.learn_design(settings.fit_intercept)
+    if not isinstance(design, TableDesign):
+        raise InputError("--drop-outliers judges columns, and a sparse matrix has too many.")
     measured = [
-        (piece.factors[0][0], encoder.term_slots[terms.start] - 1)
-        for piece, terms in encoder.piece_terms[: len(encoder.pieces) - len(encoder.products)]
-        if piece.is_dense
+        (design.named[term.column], slots.start - 1)
+        for term, _, slots in design.placed
+        if isinstance(term, Number)
     ]
     columns = [column for _, column in measured]
-    fills = np.array([feature.fill if feature.flags_missing else np.nan for feature, _ in measured])
+    fills = np.array([feature.fill if feature.has_gaps else np.nan for feature, _ in measured])
 
     def observed(block: Block) -> Array:
         values = block.dense.take(slice(None))[:, columns]
         return np.where(values == fills, np.nan, values).T
 
-    reasons = _far_out(dataset.source(encoder), observed, [feature.name for feature, _ in measured])
-    for _ in range(0 if dataset.target.classifies else _REFITS):
+    reasons = _far_out(dataset.source(design), observed, [feature.name for feature, _ in measured])
+    for _ in range(_REFITS if dataset.target.family.is_quadratic else 0):
         problem = Problem.of(dataset.where(partial(_outside, list(reasons))), settings)
         residuals = partial(_residuals, coef=estimate(problem, "auto").coef)
         found = _far_out(problem.source, residuals, ["residual"] * len(dataset.target.names))
@@ -53,8 +57,8 @@ def without_outliers(dataset: Dataset, settings: Settings) -> tuple[Dataset, lis
     return dataset.where(partial(_outside, list(reasons))), [Note("outliers", message)]
 
 
-def _outside(numbers: list[int], keys: RowKeys) -> Array:
-    return ~np.isin(keys.numbers, numbers)
+def _outside(numbers: list[int], chunk: Chunk) -> Array:
+    return ~np.isin(chunk.row_numbers, numbers)
 
 
 def _residuals(block: Block, coef: Array) -> Array:

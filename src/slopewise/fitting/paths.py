@@ -46,7 +46,7 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
             alone = replace(
                 problem.objective(problem.penalty(0)), basis=Basis.of(unpenalised, problem.spread)
             )
-            fitted = minimise(alone, problem.encoder.indicators)
+            fitted = minimise(alone, problem.design.indicators)
             coef = fitted.objective.basis.coefficients(fitted.solution.params)
             margin = 1e-3  # the path's own first fit of those terms is less exact
             whole = replace(alone, basis=Basis.of(problem.free, problem.spread))
@@ -74,13 +74,13 @@ def along(problem: Problem, alphas: Iterable[float]) -> Iterator[Estimate]:
             if objective.penalty.has_lasso:
                 minimum = Minimum(objective, lasso.solve(objective))
             else:
-                minimum = minimise(objective, problem.encoder.indicators, start=start)
+                minimum = minimise(objective, problem.design.indicators, start=start)
         start = minimum.solution.params if minimum.objective.basis is base.basis else None
         yield from_minimum(problem, minimum, alpha)
 
 
 def path(problem: Problem, alphas: Array) -> Path:
-    slots = problem.encoder.term_slots
+    slots = problem.design.coef_slots
     coefs = np.empty((len(alphas), problem.target.family.outputs, len(slots)))
     intercepts, gaps = np.empty(coefs.shape[:2]), np.empty(len(alphas))
     for at, found in enumerate(along(problem, alphas)):
@@ -89,4 +89,10 @@ def path(problem: Problem, alphas: Array) -> Path:
             found.level_at(0),
             found.solution.gap,
         )
-    return Path(alphas, coefs, intercepts, gaps, problem.encoder.term_names)
+    return Path(
+        alphas=alphas,
+        coefs=coefs,
+        intercepts=intercepts,
+        gaps=gaps,
+        terms=problem.design.coef_names,
+    )

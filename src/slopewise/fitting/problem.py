@@ -6,14 +6,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from slopewise.data.dataset import AnyEncoder, Dataset
+from slopewise.data.dataset import Dataset
 from slopewise.engine.blocks import Block, Moments, measure
 from slopewise.engine.blocks.device import DeviceRows
 from slopewise.engine.objective import Basis, Objective
-from slopewise.engine.penalty import Penalty
+from slopewise.engine.penalty import Penalty, PenaltyBlock
 from slopewise.engine.sources import MemorySource, Source
 from slopewise.errors import InputError
-from slopewise.families.target import Target, find_class
+from slopewise.families.target import find_class
 from slopewise.fitting.settings import Settings
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -22,17 +22,27 @@ from slopewise.support.devices import Device
 from slopewise.support.inputs import to_numbers
 from slopewise.support.notes import count, listing, quote, unknown
 from slopewise.terms.bad_values import describe_bad_value
+from slopewise.terms.design import Design
 
 WEAK_RIDGE = 0.25  # over the rows: a normal prior of standard deviation 2 on a scaled coefficient
 
 
+def weight_kind(dataset: Dataset, settings: Settings) -> str:
+    """As in R, but that fractions cannot be counts."""
+    usual = dataset.target.family.response.weight_kind
+    is_survey = usual == "counts" and dataset.weights == "fractional"
+    return settings.weight_kind or ("sampling" if is_survey else usual)
+
+
 class Problem:
     def __init__(
-        self, source: Source, encoder: AnyEncoder, target: Target, settings: Settings
+        self, dataset: Dataset, design: Design, source: Source, settings: Settings
     ) -> None:
-        self.encoder, self.target, self.settings = encoder, target, settings
+        self.design, self.target, self.settings = design, dataset.target, settings
+        target, self.weight_kind = dataset.target, weight_kind(dataset, settings)
+        self._are_repeats = self.weight_kind == "counts" or dataset.weights != "fractional"
         cure = "Use fewer classes, columns or levels."
-        limits.check("parameters", encoder.slots * target.family.outputs, limits.PARAMETERS, cure)
+        limits.check("parameters", design.slots * target.family.outputs, limits.PARAMETERS, cure)
         self.class_weights, self.total_weight = self._class_weights(source)
         if self.class_weights is not None:
             source = source.map(partial(_weigh_classes, factors=self.class_weights))
@@ -42,15 +52,15 @@ class Problem:
         self._check()
         moments = self.moments
         self.total_weight = self.total_weight or moments.weight
-        self.is_term = np.zeros(encoder.slots, dtype=bool)
-        self.is_term[encoder.term_slots] = True
+        self.has_coef = np.zeros(design.slots, dtype=bool)
+        self.has_coef[design.coef_slots] = True
         # Without an intercept, a constant column can stand in for one.
         size = (
             moments.deviation
             if settings.fit_intercept
             else np.hypot(moments.deviation, moments.mean)
         )
-        self.free: Array = self.is_term & (size > 0)
+        self.free: Array = self.has_coef & (size > 0)
         self.free[0] = settings.fit_intercept
         spread: Array = np.where(moments.deviation > 0, moments.deviation, np.abs(moments.mean))
         self.spread: Array = np.where(spread > 0, spread, 1)
@@ -58,16 +68,19 @@ class Problem:
         self.source = source.map(partial(Block.centred, centre=self.centre))
 
     @classmethod
-    def of(cls, dataset: Dataset, settings: Settings) -> "Problem":
-        encoder = dataset.learn_encoder(settings.fit_intercept)
-        source = dataset.source(encoder)
+    def of(cls, dataset: Dataset, settings: Settings, design: Design | None = None) -> "Problem":
+        """The ``design`` is learned from these rows, unless it is given."""
+        design = design or dataset.learn_design(settings.fit_intercept)
+        source = dataset.source(design)
         if settings.device not in (None, "cpu"):
-            if not isinstance(source, MemorySource) or getattr(encoder, "lifted", None) is not None:
+            if not isinstance(source, MemorySource) or getattr(design, "lifted", None) is not None:
                 raise InputError(
                     "device moves dense data that is in memory; this is sparse or streamed."
                 )
             source = source.map(partial(_move, device=Device.named(str(settings.device))))
-        return cls(source, encoder, dataset.target, settings)
+        problem = cls(dataset, design, source, settings)
+        problem.check_classes()
+        return problem
 
     def _class_weights(self, source: Source) -> tuple[Array | None, float]:
         wanted, classes = self.settings.class_weight, self.target.coded
@@ -85,7 +98,7 @@ class Problem:
         return factors, totals.sum()
 
     def _check(self) -> None:
-        moments, target = self.moments, self.target
+        moments = self.moments
         if not moments.rows:
             raise InputError("There are no rows to fit: every weight is zero.")
         sums = (moments.dense_squares, moments.scattered_sums[1], moments.low, moments.high)
@@ -93,13 +106,16 @@ class Problem:
         if not all(
             (np.abs(values) < bound).all() for values, bound in zip(sums, bounds, strict=True)
         ):
-            raise describe_bad_value(self.raw_source, self.encoder)
+            raise describe_bad_value(self.raw_source, self.design)
         width = moments.high - moments.low
         if (tiny := np.flatnonzero((width > 0) & (width < limits.SMALLEST_SPREAD))).size:
-            name = quote(self.encoder.slot_name(1 + tiny[0]))
+            name = quote(self.design.slot_name(1 + tiny[0]))
             raise InputError(
                 f"Column {name} varies by less than {limits.SMALLEST_SPREAD:g}. Rescale it."
             )
+
+    def check_classes(self) -> None:
+        moments, target = self.moments, self.target
         if target.classifies and not moments.target_sums.all():
             absent = [
                 c for c, total in zip(target.coded, moments.target_sums, strict=True) if not total
@@ -109,9 +125,9 @@ class Problem:
     @cached_property
     def ranges(self) -> tuple[Array, Array]:
         """The least and greatest value of every slot."""
-        low, high = np.zeros((2, self.encoder.slots))
+        low, high = np.zeros((2, self.design.slots))
         low[self.moments.dense], high[self.moments.dense] = self.moments.low, self.moments.high
-        if self.moments.scattered_sums.size and not self.encoder.indicators.any():
+        if self.moments.scattered_sums.size and not self.design.indicators.any():
             extremes = np.array(self.raw_source.reduce(_scattered_extremes))
             scattered = slice(self.moments.dense.stop, None)
             low[scattered], high[scattered] = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)
@@ -120,25 +136,25 @@ class Problem:
     def units(self, scale: str) -> Array:
         """What each slot is divided by, for the penalty and for gradient descent."""
         if scale == "none":
-            return np.ones(self.encoder.slots)
+            return np.ones(self.design.slots)
         units = self.spread
         if scale == "minmax":
             low, high = self.ranges
             units = np.where(self.moments.deviation > 0, high - low, units)
-        return np.where(self.encoder.indicators | (units == 0), 1, units)
+        return np.where(self.design.indicators | (units == 0), 1, units)
 
     @cached_property
     def factors(self) -> Array:
         """The share of the penalty that each slot bears."""
-        given, terms = self.settings.penalty_factor, len(self.encoder.term_slots)
+        given, terms = self.settings.penalty_factor, len(self.design.coef_slots)
         if given is None:
-            return self.free & self.is_term
+            return self.free & self.has_coef
         factors = np.ones(terms)
         if isinstance(given, Mapping):
             places: dict[str, int | range] = {
-                name: at for at, name in enumerate(self.encoder.term_names)
+                name: at for at, name in enumerate(self.design.coef_names)
             }
-            places |= {group.name: group.terms for group in self.encoder.groups}
+            places |= {group.name: group.coefs for group in self.design.groups}
             for name, factor in given.items():
                 if name not in places:
                     raise unknown("column or term", name, places)
@@ -148,28 +164,44 @@ class Problem:
             factors = to_numbers(given, "penalty_factor")
             if factors.shape != (terms,) or not (np.isfinite(factors) & (factors >= 0)).all():
                 raise InputError(f"penalty_factor must be {count(terms, 'number')}, none negative.")
-        slots = np.zeros(self.encoder.slots)
-        slots[self.encoder.term_slots] = factors
+        slots = np.zeros(self.design.slots)
+        slots[self.design.coef_slots] = factors
         return slots * self.free
 
     def penalty(self, alpha: float) -> Penalty:
         if not alpha:
-            return Penalty.none(self.encoder.slots)
+            return Penalty.none(self.design.slots)
         units = self.units(self.settings.scale)
-        return Penalty.elastic_net(alpha, self.settings.l1_ratio, units, self.factors)
+        factors, blocks = self.factors * 1.0, []
+        for slots, matrices in self.design.penalties:  # these stand in for the term's diagonal
+            strength, factors[slots] = alpha * factors[slots].max(initial=0), 0
+            blocks += [PenaltyBlock(slots, strength * matrix) for matrix in matrices]
+        penalty = Penalty.elastic_net(alpha, self.settings.l1_ratio, units, factors)
+        return replace(penalty, blocks=tuple(blocks))
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.moments.weight != self.moments.rows or self.moments.least_weight != 1
+
+    @property
+    def observations(self) -> float:
+        """Whole weights count as so many rows here."""
+        return self.moments.effective_rows if self._are_repeats else self.moments.rows
 
     @property
     def weak_alpha(self) -> float:
-        return WEAK_RIDGE / self.moments.effective_rows
+        return WEAK_RIDGE / self.observations
 
     def weak_ridge(self, slots: Array) -> Penalty:
         """Always on standardised columns, so that what it does never depends on units."""
-        return Penalty.elastic_net(self.weak_alpha, 0, self.units("standard"), slots & self.is_term)
+        return Penalty.elastic_net(
+            self.weak_alpha, 0, self.units("standard"), slots & self.has_coef
+        )
 
     def objective(self, penalty: Penalty) -> Objective:
         shift = None
         if self.settings.fit_intercept and self.moments.scattered_sums.size:
-            shift = self.moments.mean * (np.arange(self.encoder.slots) >= self.moments.dense.stop)
+            shift = self.moments.mean * (np.arange(self.design.slots) >= self.moments.dense.stop)
         basis = Basis.of(self.free, self.spread, shift)
         return Objective(self.source, self.target.family, self.moments, basis, penalty)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError
+from slopewise.families import Logistic
 from slopewise.families.target import Label, Target
 from slopewise.fitting.folds import Folds
 from slopewise.support.checks import check_choice, check_number, check_whole, is_number
@@ -16,7 +17,7 @@ from slopewise.support.plain import to_plain
 THRESHOLD_AIMS = ("f1", "youden", "accuracy")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Settings:
     alpha: float | str = "auto"
     l1_ratio: float = 0.0
@@ -36,6 +37,7 @@ class Settings:
     drop_outliers: bool = False
     device: str | None = None
     held_out: Folds | None = field(default=None, repr=False)
+    leaves_gaps: bool = field(default=False, repr=False)  # out of the estimates
 
     def __post_init__(self) -> None:
         if not (isinstance(self.alpha, str) and self.alpha in ("auto", "cv")):
@@ -49,7 +51,7 @@ class Settings:
         check_choice("scale", self.scale, ("standard", "minmax", "none"))
         check_choice("cv_rule", self.cv_rule, ("best", "1se"))
         check_choice("errors", self.errors, ("classic", "hc0", "hc1", "hc3", "none", None))
-        check_choice("weight_kind", self.weight_kind, (None, "counts", "precision"))
+        check_choice("weight_kind", self.weight_kind, (None, "counts", "precision", "sampling"))
         for name in ("fit_intercept", "firth", "drop_outliers"):
             check_choice(name, to_plain(getattr(self, name)), (True, False))
         if isinstance(self.cv, Integral):
@@ -84,25 +86,52 @@ class Settings:
     def wants_errors(self) -> bool:
         return self.errors not in (None, "none") and self.descent is None
 
+    @property
+    def wants_robust_errors(self) -> bool:
+        return self.errors in ("hc0", "hc1", "hc3")
+
+    def asks_for_statistics(self, is_clustered: bool) -> bool:
+        return self.alpha == 0 or self.wants_robust_errors or self.firth or is_clustered
+
+    def check_effects(self, target: Target, is_clustered: bool, is_grouped: bool) -> None:
+        """Refuse an option that could take no effect."""
+        is_penalised = self.alpha not in ("auto", 0)
+        tunes = self.alpha == "cv" or isinstance(self.threshold, str)
+        in_time = any(getattr(cv, "split", None) == "time" for cv in (self.cv, self.held_out))
+        wants_sandwich = self.wants_robust_errors or is_clustered
+        has_errors = self.wants_errors and not is_penalised
+        needs_penalty = 'needs a penalty: set alpha to a number above 0, or "cv".'
+        faults = {
+            f"l1_ratio {needs_penalty}": self.l1_ratio and not is_penalised,
+            f"penalty_factor {needs_penalty}": self.penalty_factor is not None and not is_penalised,
+            'cv_rule needs alpha="cv".': self.cv_rule != "best" and self.alpha != "cv",
+            "Folds keep groups together or follow time, not both.": in_time and is_grouped,
+            "split needs folds, and there are none.": in_time and not (tunes or self.held_out),
+            "Clustered errors have no hc3 form. Use hc0 or hc1.": is_clustered
+            and self.errors == "hc3",
+            "Robust and clustered errors need an exact, unpenalised fit of one target, with "
+            "errors on.": wants_sandwich and not (has_errors and len(target.prediction_names) == 1),
+            f"firth needs a logistic model, but this one is {target.family.name}.": self.firth
+            and type(target.family) is not Logistic,
+        }
+        for message, applies in faults.items():
+            if applies:
+                raise InputError(message)
+
     def check_for(self, target: Target) -> None:
         given = {
-            "firth": self.firth,
             "threshold": self.threshold != 0.5,
             "positive": self.positive is not None,
             "class_weight": self.class_weight is not None and not target.classifies,
         }
         for name, is_given in given.items():
             if is_given and not target.has_positive_class:
-                needs = (
-                    "a classifier" if name == "class_weight" else "a logistic model of two classes"
-                )
+                needs = "a classifier" if name == "class_weight" else "a model of two classes"
                 raise InputError(f"{name} needs {needs}, but this model is {target.family.name}.")
 
     def to_plain(self) -> dict[str, Any]:
         """For the model file. Splitters and lists of rows are not kept."""
-        values = {
-            one.name: getattr(self, one.name) for one in fields(self) if one.name != "held_out"
-        }
+        values = {one.name: getattr(self, one.name) for one in fields(self) if one.repr}
         if not isinstance(self.cv, Integral | Folds):
             values["cv"] = 5
         for name in ("class_weight", "penalty_factor"):

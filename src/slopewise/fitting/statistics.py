@@ -1,18 +1,22 @@
 """Assemble the statistics of an unpenalised fit."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minimise
+from slopewise.families import Family, FitTotals
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.inference.covariance import Covariance
 from slopewise.inference.distributions import chi_squared_test, wald
 from slopewise.model import Statistics, Test
+from slopewise.model.model import against
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
@@ -22,6 +26,7 @@ _LARGEST_SAVED_COVARIANCE = 600  # parameters
 _PROFILE_BUDGET = 2e9  # rows times terms cubed
 _EVENTS_PER_TERM = 10
 _HIGH_INFLATION = 10
+_FEW_CLUSTERS = 30
 
 
 def can_infer(found: Estimate) -> bool:
@@ -31,44 +36,57 @@ def can_infer(found: Estimate) -> bool:
     return not (found.penalised or several_targets or too_large) and objective.basis.size > 0
 
 
+def _pearson(family: Family, coef: Array, block: Block) -> float:
+    return float(
+        np.sum(family.pearson(block.scores(coef), family.expand(block.target)) @ block.weights)
+    )
+
+
+def _row_sum(term: Callable[[Array, Array], Array], block: Block) -> float:
+    rows = block.with_weight()
+    return float(np.sum(term(rows.target.T, rows.weights)))
+
+
 class Inference:
     def __init__(self, problem: Problem, found: Estimate) -> None:
         self.problem, self.found, self.notes = problem, found, list[Note]()
-        self.settings, self.encoder, self.objective = (
+        self.settings, self.design, self.objective = (
             problem.settings,
-            problem.encoder,
+            problem.design,
             found.objective,
         )
-        self.is_linear = not problem.target.classifies
-        self.weight_kind = self.settings.weight_kind or (
-            "precision" if self.is_linear else "counts"
-        )
+        self.family = problem.target.family
+        self.weight_kind = problem.weight_kind
         counts = self.weight_kind == "counts"
         self.observations = problem.total_weight if counts else problem.moments.rows
         params, correction = found.solution.params, found.solution.correction
         params = params if correction is None else params + correction
         self.covariance = Covariance(
-            self.objective, params, counts, problem.class_weights, self.observations
+            objective=self.objective,
+            params=params,
+            counts=counts,
+            class_weights=problem.class_weights,
+            observations=self.observations,
         )
         self.residual_df = self.observations - self.covariance.parameters
-        self.columns = np.concatenate([[0], self.encoder.term_slots])
+        self.columns = np.concatenate([[0], self.design.coef_slots])
 
     def statistics(self, model_centre: Array, with_influence: bool) -> Statistics | None:
         """``model_centre`` is the point of the dense columns at which the model keeps its level."""
-        if self.residual_df <= 0 and (
-            self.is_linear or self.settings.errors != "classic" or self._clustered
-        ):
+        if self.residual_df <= 0 and (self.family.has_dispersion or self._errors != "classic"):
             self.notes.append(Note("inference", "There are no rows to spare for standard errors."))
             return None
         progress.report("Standard errors")
         errors, df, root = self._root()
-        root = self._against_first(self.covariance.in_slots(root))
+        root = self._against_reference(self.covariance.in_slots(root))
         table_root = self._moved(root, 0)
-        known = self._known()
+        known = self._known() & ~self._rest_on_lone_rows()
+        if self._is_exact:
+            known[:] = False
         std_errors = np.where(
             known, np.sqrt(np.einsum("mkj,mkj->kj", table_root, table_root)), np.nan
         )
-        estimates = self._against_first(self.found.coef)[:, self.columns]
+        estimates = self._against_reference(self.found.coef)[:, self.columns]
 
         def test(name: str, columns: Array) -> Test:
             columns = columns[self._fitted[columns]]
@@ -79,66 +97,97 @@ class Inference:
                 )
             return chi_squared_test(name, statistic, len(columns) * len(estimates), df)
 
-        groups = self.encoder.groups if self.encoder.indicators.any() else []
+        groups = self.design.groups if self.design.indicators.any() else []
         overall = (
             self._likelihood_ratio()
-            if errors == "classic"
+            if errors == "classic" and not self._is_exact
             else test("all terms", np.arange(1, len(known)))
         )
         saved = self.covariance.parameters <= _LARGEST_SAVED_COVARIANCE
         dispersion = self._dispersion * self.objective.moments.weight / self.observations
         self._check_events()
+        joint = [test(g.name, 1 + np.array(g.coefs, int)) for g in groups if g.categorical]
+        has_influence = with_influence and dispersion and not self._is_exact
         return Statistics(
-            errors,
-            self.weight_kind,
-            self.settings.level,
-            df,
-            std_errors,
-            self._figures(),
-            overall,
-            [
-                test(group.name, 1 + np.array(group.terms, int))
-                for group in groups
-                if group.categorical
-            ],
-            self._inflation(),
-            self.covariance.influential(dispersion) if with_influence and dispersion else [],
-            self._profile() if self.settings.firth else None,
-            self._moved(root, model_centre) if saved else None,
+            errors=errors,
+            weight_kind=self.weight_kind,
+            level=self.settings.level,
+            df=df,
+            std_errors=std_errors,
+            figures=self._figures(),
+            overall=overall,
+            joint=joint,
+            inflation=self._inflation(),
+            influential=self.covariance.influential(dispersion) if has_influence else [],
+            profile=self._profile() if self.settings.firth else None,
+            covariance_root=self._moved(root, model_centre) if saved else None,
         )
 
-    @property
-    def _clustered(self) -> bool:
-        return self.problem.source.has_clusters
+    @cached_property
+    def _errors(self) -> str:
+        """Class weights and sampling weights are no counts, so the likelihood's own are wrong."""
+        if self.problem.source.has_clusters:
+            return "cluster"
+        if self.settings.wants_robust_errors:
+            return str(self.settings.errors)
+        if self.weight_kind == "sampling":
+            return "hc1"
+        return "classic" if self.problem.class_weights is None else "hc0"
 
     def _root(self) -> tuple[str, float | None, Array]:
-        errors, df = self.settings.errors or "classic", self.residual_df if self.is_linear else None
-        if self._clustered:
-            root, clusters = self.covariance.clustered(self.is_linear)
-            if clusters < 30:
-                self.notes.append(
-                    Note(
-                        "clusters",
-                        f"With only {clusters} clusters, clustered errors tend to be too small.",
-                    )
-                )
-            return "cluster", clusters - 1 if self.is_linear else None, root
-        if errors == "classic" and self.problem.class_weights is not None:
-            errors = "hc0"  # class weights are no counts, so the likelihood's own errors are wrong
-        return (
-            errors,
-            df,
-            self.covariance.classic(self._dispersion)
+        errors, has_df = self._errors, self.family.has_dispersion
+        if errors == "cluster":
+            asked = self.settings.errors
+            corrects_df = self.family.is_quadratic if asked == "classic" else asked == "hc1"
+            root, clusters = self.covariance.clustered(corrects_df)
+            if clusters < _FEW_CLUSTERS:
+                message = f"With only {clusters} clusters, clustered errors tend to be too small."
+                self.notes.append(Note("clusters", message))
+            return errors, clusters - 1 if has_df else None, root
+        covariance = self.covariance
+        root = (
+            covariance.classic(self._dispersion)
             if errors == "classic"
-            else self.covariance.robust(errors),
+            else covariance.robust(errors)
         )
+        return errors, self.residual_df if has_df else None, root
 
-    def _against_first(self, values: Array) -> Array:
-        return (
-            values[..., 1:, :] - values[..., :1, :]
-            if self.problem.target.family.has_free_shift
-            else values
+    @cached_property
+    def _is_exact(self) -> bool:
+        """Whether the residuals are only rounding error, of float32 at the most."""
+        if not self.family.has_dispersion:
+            return False
+        moments = self.objective.moments
+        level = (
+            float(np.sum((moments.target_sums / moments.weight) ** 2)) * self.family.is_quadratic
         )
+        if exact := self._mean_loss <= 1e-13 * self._null_loss + 1e-31 * level:
+            message = "The fit is exact but for rounding, so there are no standard errors."
+            self.notes.append(Note("inference", message))
+        return exact
+
+    def _rest_on_lone_rows(self) -> Array:
+        """The columns whose robust errors would leave out a row's whole variance."""
+        lone = np.zeros(len(self.columns), dtype=bool)
+        if self._errors == "classic":
+            return lone
+        sizes = (
+            np.abs(self._moved(self.covariance.lone_pulls(), 0)) * self.problem.spread[self.columns]
+        )
+        lone = self._fitted & (sizes > 1e-7 * sizes.max(axis=1, keepdims=True, initial=0)).any(
+            axis=0
+        )
+        if lone[1:].any():
+            names = self.design.name_slots(self.columns[1:][lone[1:]])
+            message = (
+                f"A single row decides {names}, so there is no robust standard error for that."
+            )
+            self.notes.append(Note("inference", message))
+        return lone
+
+    def _against_reference(self, values: Array) -> Array:
+        target = self.problem.target
+        return against(values, target.reference or 0) if target.family.has_free_shift else values
 
     def _moved(self, slots: Array, point: Array | float) -> Array:
         """The terms, and the intercept taken where the dense columns are ``point``."""
@@ -158,7 +207,7 @@ class Inference:
         known = self._fitted.copy()
         if (separation := self.found.separation) is not None:
             known &= ~separation.slots[self.columns]
-            directions = self._against_first(separation.directions)
+            directions = self._against_reference(separation.directions)
             sizes = np.abs(directions * self.objective.basis.scale).max(axis=(1, 2))
             known[0] &= not (
                 np.abs(self._moved(directions, 0)[..., 0]).max(axis=1) > 1e-6 * sizes
@@ -169,32 +218,36 @@ class Inference:
     def _mean_loss(self) -> float:
         if self.settings.firth:
             return self.objective.evaluate(self.covariance.params).value
-        return self.found.solution.value - 0.5 * float(
-            np.sum(self.found.coef**2 @ self.objective.penalty.ridge)
-        )
+        return self.found.solution.value - self.objective.penalty.smooth_value(self.found.coef)
 
     @cached_property
     def _null_loss(self) -> float:
         if not self.problem.source.has_offset or not self.settings.fit_intercept:
             return self.objective.at_start.value
-        free = np.arange(self.encoder.slots) == 0
+        free = np.arange(self.design.slots) == 0
         alone = replace(self.objective, basis=Basis.of(free, self.problem.spread), memo={})
-        return minimise(alone, self.encoder.indicators).solution.value
+        return minimise(alone, self.design.indicators).solution.value
 
     @cached_property
     def _dispersion(self) -> float:
         """The variance of an observation of average weight."""
-        return 2 * self._mean_loss * self.observations / self.residual_df if self.is_linear else 1.0
+        if not self.family.has_dispersion:
+            return 1.0
+        mean = 2 * self._mean_loss
+        if not self.family.is_quadratic:
+            squares = partial(_pearson, self.family, self.found.coef)
+            mean = self.objective.source.reduce(squares) / self.objective.moments.weight
+        return mean * self.observations / self.residual_df
 
     @property
     def _slopes(self) -> int:
         return self.covariance.parameters - self.settings.fit_intercept * len(
-            self._against_first(self.found.coef)
+            self._against_reference(self.found.coef)
         )
 
     def _likelihood_ratio(self) -> Test:
         gain = 2 * self.observations * (self._null_loss - self._mean_loss)
-        if self.is_linear:
+        if self.family.has_dispersion:
             statistic = gain / self._dispersion if self._dispersion else None
             return chi_squared_test("all terms", statistic, self._slopes, self.residual_df)
         if self.settings.firth:
@@ -212,45 +265,32 @@ class Inference:
 
     def _figures(self) -> dict[str, float | None]:
         rows, loss, null = self.observations, self._mean_loss, self._null_loss
-        parameters, weight = (
-            self.covariance.parameters + self.is_linear,
-            self.objective.moments.weight,
-        )
+        weight = self.objective.moments.weight
         explained = 1 - loss / null if null > 0 else None
         figures: dict[str, float | None] = {"observations": rows, "df_residual": self.residual_df}
-        if self.is_linear:
+        if self.family.is_quadratic:
             adjusted = (rows - self.settings.fit_intercept) / self.residual_df
-            figures |= {
-                "r2": explained,
-                "adjusted_r2": None if explained is None else 1 - (1 - explained) * adjusted,
-                "sigma": math.sqrt(self._dispersion * weight / rows),
-            }
-            likelihood = None
-            if loss > 0:
-                likelihood = 0.5 * (
-                    self._log_weights() - rows * (math.log(4 * math.pi * loss * weight / rows) + 1)
-                )
+            figures["r2"] = explained
+            figures["adjusted_r2"] = None if explained is None else 1 - (1 - explained) * adjusted
+            figures["sigma"] = math.sqrt(self._dispersion * weight / rows)
         else:
-            figures |= {
-                "pseudo_r2": explained,
-                "deviance": 2 * rows * loss,
-                "null_deviance": 2 * rows * null,
-            }
-            likelihood = -rows * loss if self.problem.class_weights is None else None
+            figures["pseudo_r2"] = explained
+            figures |= {"deviance": 2 * rows * loss, "null_deviance": 2 * rows * null}
+        likelihood = None
+        if self.problem.class_weights is None and self.weight_kind != "sampling":
+            totals = FitTotals(
+                observations=rows,
+                weight=weight,
+                mean_loss=loss,
+                weights_are_counts=self.weight_kind == "counts" or not self.problem.is_weighted,
+                sum_rows=lambda term: self.objective.source.reduce(partial(_row_sum, term)),
+            )
+            likelihood = self.family.log_likelihood(totals)
+        parameters = self.covariance.parameters + self.family.has_dispersion
         is_maximum = likelihood is not None and not (self.found.separation or self.settings.firth)
         for name, price in (("aic", 2), ("bic", math.log(rows))):
             figures[name] = price * parameters - 2 * (likelihood or 0) if is_maximum else None
         return figures | {"log_likelihood": likelihood}
-
-    def _log_weights(self) -> float:
-        moments = self.objective.moments
-        if self.weight_kind == "counts" or (
-            moments.least_weight == 1 and moments.weight == moments.rows
-        ):
-            return 0.0
-        return self.objective.source.reduce(
-            lambda block: float(np.log(block.weights[block.weights > 0]).sum())
-        )
 
     def _inflation(self) -> Array | None:
         """1 / (1 - R2) of each term on the others, weighted as the fit weighs the rows."""
@@ -263,7 +303,7 @@ class Inference:
             else self.covariance.hessian
         )
         root = basis.coefficients(Factor(gram).inverse_root())
-        spreads = np.full(self.encoder.slots, np.nan)
+        spreads = np.full(self.design.slots, np.nan)
         plain = slice(1, len(basis.plain))
         spreads[basis.plain[1:]] = (
             gram.diagonal()[plain] - gram[0, plain] ** 2 / gram[0, 0]
@@ -274,12 +314,12 @@ class Inference:
         inflation = np.where(self._fitted, (spreads * (root**2).sum(axis=0))[self.columns], np.nan)[
             1:
         ]
-        high = self.encoder.term_slots[
-            (inflation > _HIGH_INFLATION) & ~self.encoder.indicators[self.encoder.term_slots]
+        high = self.design.coef_slots[
+            (inflation > _HIGH_INFLATION) & ~self.design.indicators[self.design.coef_slots]
         ]
         if len(high):
             message = (
-                f"{self.encoder.name_slots(high)} {'are' if len(high) > 1 else 'is'} closely tied "
+                f"{self.design.name_slots(high)} {'are' if len(high) > 1 else 'is'} closely tied "
                 "to other terms "
                 f"(variance inflation above {_HIGH_INFLATION}). Predictions are unharmed, but "
                 "single coefficients are uncertain."
@@ -288,7 +328,7 @@ class Inference:
         return inflation
 
     def _check_events(self) -> None:
-        if self.is_linear:
+        if not self.family.classifies:
             return
         totals, terms = (
             self.objective.moments.target_sums,

@@ -1,14 +1,17 @@
 """One fit from start to end."""
 
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset, Opened
-from slopewise.engine.blocks import Block, DenseRows
-from slopewise.fitting.assembling import assemble, dense_centre
+from slopewise.data.remarks import describe_columns
+from slopewise.errors import InputError
+from slopewise.fitting import gaps
+from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
 from slopewise.fitting.descending import by_descent
 from slopewise.fitting.estimate import Estimate, estimate
+from slopewise.fitting.exact_fits import exact_fit_notes
 from slopewise.fitting.outliers import without_outliers
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
@@ -16,7 +19,7 @@ from slopewise.fitting.statistics import Inference, can_infer
 from slopewise.fitting.tuning import tune, with_path
 from slopewise.fitting.validation import hold_out, judge, tune_threshold
 from slopewise.inference import metrics
-from slopewise.model import Model
+from slopewise.model import Model, Statistics
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
@@ -32,76 +35,87 @@ class Trained:
     held_out: metrics.Sums | None = None
     inputs: tuple[str, ...] = ()  # the files it was read from
     learning_curve: Array | None = None  # lines of rows, training loss and held-out loss
-    unscored: tuple[Block, Array] | None = None  # targets and scores that ``scored`` will judge
 
-    def scored(self) -> "Trained":
-        """With the training figures, which would be a fifth of the time of a small fit."""
-        if self.unscored is None:
-            return self
-        sums = metrics.of_scores(self.model.bind(), *self.unscored)
-        record = replace(self.model.record, train=sums.figures(self.model.target))
-        return replace(self, model=replace(self.model, record=record), train=sums, unscored=None)
+    def __getstate__(self) -> dict[str, Any]:
+        return {"model": self.model, "learning_curve": self.learning_curve}
+
+
+class Fit(NamedTuple):
+    model: Model
+    dataset: Dataset  # the rows behind the estimates
+    problem: Problem
+    found: Estimate
 
 
 @serial_blas
 def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     """``thorough`` adds the training figures and the influential rows, at a pass or two more."""
-    dataset = dataset_used = opened.dataset
+    dataset = used = opened.dataset
     notes = list(opened.notes)
     settings.check_for(dataset.target)
+    settings.check_effects(dataset.target, dataset.has("clusters"), dataset.has("groups"))
     if settings.drop_outliers:
-        dataset_used, dropped = without_outliers(dataset, settings)
+        used, dropped = without_outliers(dataset, settings)
         notes += dropped
-    model, problem, found = _fit(dataset_used, settings, final=True)
-    notes += model.record.result.notes
+    incomplete = gaps.incomplete_rows(used)
+    fit, settings = _final_fit(used, settings, incomplete)
+    model = fit.model
+    has_errors = settings.wants_errors and can_infer(fit.found)
+    is_filled = incomplete > 0 and dataset.schema.missing == "auto" and not settings.leaves_gaps
+    notes += gaps.gap_notes(used, incomplete, settings.leaves_gaps, is_filled and has_errors)
+    notes += [*constant_notes(model), *model.record.result.notes]
+    notes += exact_fit_notes(model, fit.found, notes)
     statistics = on_train = held_out = method = None
-    if settings.wants_errors and can_infer(found):
-        inference = Inference(problem, found)
-        statistics = inference.statistics(dense_centre(model), with_influence=thorough)
-        notes += inference.notes
-    elif settings.errors in ("hc0", "hc1", "hc3") or problem.source.has_clusters:
+    if has_errors and not is_filled:
+        statistics = _statistics(fit, thorough, notes)
+    elif settings.wants_robust_errors or dataset.has("clusters"):
         message = "Standard errors need an exact, unpenalised fit of one target, so there are none."
         notes.append(Note("inference", message))
-    unscored = None
-    if (
-        thorough
-        and settings.held_out is None
-        and problem.class_weights is None
-        and len(getattr(problem.source, "blocks", ())) == 1
-    ):
-        unscored = _keep_scores(found.objective.source.first(Block.with_weight), found.coef)
-    elif thorough:
-        plain = (
-            problem.raw_source
-            if problem.class_weights is None
-            else dataset_used.source(model.encoder)
-        )
-        on_train = metrics.score(model.bind(), plain)
+    if thorough:
+        is_plain = fit.problem.class_weights is None
+        rows = fit.problem.raw_source if is_plain else fit.dataset.source(model.design)
+        on_train = metrics.score(model.bind(), rows)
     if settings.held_out is not None:
         held_out, method = hold_out(fit_fold, dataset, settings, settings.held_out, notes)
-        notes += judge(on_train, held_out, settings)
+        comparable = on_train  # of the same rows as the held-out figures
+        if settings.leaves_gaps:
+            comparable = metrics.score(model.bind(), used.source(model.design))
+        notes += judge(comparable, held_out, settings)
     record = replace(
         model.record,
         settings=settings.to_plain(),
         result=replace(model.record.result, notes=notes),
-        columns=opened.columns,
+        columns=describe_columns(dataset, model.design),
         statistics=statistics,
         train=on_train.figures(model.target) if on_train else None,
         held_out={"method": method, **held_out.figures(model.target)} if held_out else None,
     )
-    return Trained(replace(model, record=record), on_train, held_out, unscored=unscored)
+    return Trained(replace(model, record=record), on_train, held_out)
 
 
-def _keep_scores(rows: Block, coef: Array) -> tuple[Block, Array]:
-    """Copies, since the user's arrays may change, and without the columns."""
-    answers = Block(
-        DenseRows(np.empty((len(rows), 0))),
-        None,
-        rows.numbers,
-        rows.weights.copy(),
-        rows.target.copy(),
-    )
-    return answers, rows.scores(coef)
+def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[Fit, Settings]:
+    """Also the settings that say what became of the gaps, for the folds to do the same."""
+    is_clustered = dataset.has("clusters")
+    if gaps.should_leave(dataset, settings, incomplete, is_clustered):
+        leaving, insists = (
+            replace(settings, leaves_gaps=True),
+            settings.asks_for_statistics(is_clustered),
+        )
+        try:
+            fit = _fit(dataset, leaving, final=True)
+            if insists or not fit.found.penalised:
+                return fit, leaving
+        except InputError as error:  # as when a class has no complete row
+            if insists:
+                raise type(error)(f"Among the rows without gaps: {error}") from None
+    return _fit(dataset, settings, final=True), settings
+
+
+def _statistics(fit: Fit, with_influence: bool, notes: list[Note]) -> Statistics | None:
+    inference = Inference(fit.problem, fit.found)
+    statistics = inference.statistics(dense_centre(fit.model), with_influence)
+    notes += inference.notes
+    return statistics
 
 
 def fit_fold(dataset: Dataset, settings: Settings) -> Model:
@@ -110,11 +124,13 @@ def fit_fold(dataset: Dataset, settings: Settings) -> Model:
     with progress.listening(None):
         if settings.drop_outliers:
             dataset, _ = without_outliers(dataset, settings)
-        return _fit(dataset, settings, final=False)[0]
+        return _fit(dataset, settings, final=False).model
 
 
-def _fit(dataset: Dataset, settings: Settings, final: bool) -> tuple[Model, Problem, Estimate]:
-    problem, tuning = Problem.of(dataset, settings), None
+def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
+    estimated = dataset.where(Chunk.complete) if settings.leaves_gaps else dataset
+    design = dataset.learn_design(settings.fit_intercept, estimated)
+    problem, tuning = Problem.of(estimated, settings, design), None
     if settings.descent:
         found = by_descent(problem, settings.descent, final)
     elif settings.alpha == "cv":
@@ -126,10 +142,10 @@ def _fit(dataset: Dataset, settings: Settings, final: bool) -> tuple[Model, Prob
         exacting = final and settings.wants_errors and settings.alpha in ("auto", 0)
         found = estimate(problem, settings.alpha, 1e-19 if exacting else 1e-9)
     model = assemble(dataset, problem, found, problem.source.tally.passes)
+    if settings.leaves_gaps:
+        model = gaps.with_gap_terms(model, dataset, problem)
     if isinstance(settings.threshold, str):
         model = replace(model, threshold=tune_threshold(fit_fold, dataset, settings, found.alpha))
-    return (
-        replace(model, record=replace(model.record, tuning=tuning)) if tuning else model,
-        problem,
-        found,
-    )
+    if tuning:
+        model = replace(model, record=replace(model.record, tuning=tuning))
+    return Fit(model, estimated, problem, found)

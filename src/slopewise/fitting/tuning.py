@@ -23,21 +23,21 @@ _CLEARLY_WORSE = 1.02
 
 
 def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
-    """Each fold learns its own encoder and scaling. Only the grid comes from all rows."""
+    """Each fold learns its own design and scaling. Only the grid comes from all rows."""
     settings, target = problem.settings, problem.target
     alphas = strengths(problem, _STRENGTHS[settings.l1_ratio > 0])
     curves, sizes, weights, fault = [], [], [], "there are too few rows"
-    for train, test in splits(dataset, settings.cv):
+    for train, test in splits(dataset, settings.cv, problem.weight_kind == "counts"):
         try:
             fold = Problem.of(train, settings)
         except InputError as error:
             fault = str(error)
             continue
-        encoder = fold.encoder
-        held_out, losses, nonzero = test.source(encoder), list[float](), []
+        design = fold.design
+        held_out, losses, nonzero = test.source(design), list[float](), []
         held_out = held_out.map(Block.with_weight, keep=True)
         for found in along(fold, alphas):
-            coef = encoder.spread(found.coef[:, encoder.term_slots])
+            coef = design.spread(found.coef[:, design.coef_slots])
             coef[:, 0] = found.coef[:, 0]
             total, weight = held_out.reduce(
                 partial(
@@ -49,7 +49,7 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
                 )
             )
             losses.append(total / (weight or 1) * (2 if target.family.is_quadratic else 1))
-            nonzero.append(np.count_nonzero(coef[:, encoder.term_slots].any(axis=0)))
+            nonzero.append(np.count_nonzero(coef[:, design.coef_slots].any(axis=0)))
         curves.append(losses)
         sizes.append(nonzero)
         weights.append(weight)
@@ -72,7 +72,9 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
     if settings.cv_rule == "1se":
         best = int(np.argmax(mean <= mean[best] + errors[best]))
     typical = np.mean([size[: len(alphas)] for size in sizes], axis=0)
-    return float(alphas[best]), Tuning(alphas, mean, errors, typical, settings.cv_rule)
+    return float(alphas[best]), Tuning(
+        alphas=alphas, losses=mean, std_errors=errors, nonzero=typical, rule=settings.cv_rule
+    )
 
 
 def _loss(
@@ -87,11 +89,11 @@ def with_path(tuning: Tuning, problem: Problem, chosen: Estimate) -> Tuning:
     """Add how the largest coefficients of the chosen model grow along the path, on all rows."""
     sizes = np.abs(chosen.coef) * problem.moments.deviation
     slots = np.argsort(-sizes.max(axis=0), kind="stable")[:_PATH_TERMS]
-    slots = slots[problem.is_term[slots]]
+    slots = slots[problem.has_coef[slots]]
     lines, deviation = sizes[:, slots].argmax(axis=0), problem.moments.deviation[slots]
     path = np.array(
         [found.coef[lines, slots] * deviation for found in along(problem, tuning.alphas)]
     )
     return replace(
-        tuning, terms=[problem.encoder.slot_name(slot) for slot in slots.tolist()], path=path
+        tuning, terms=[problem.design.slot_name(slot) for slot in slots.tolist()], path=path
     )

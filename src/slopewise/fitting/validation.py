@@ -11,31 +11,34 @@ from slopewise.data.dataset import Dataset
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
+from slopewise.fitting.problem import weight_kind
 from slopewise.fitting.settings import Settings
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support import progress
 from slopewise.support.notes import Note, count, listing
 
-Fit = Callable[[Dataset, Settings], Model]
+Fitter = Callable[[Dataset, Settings], Model]
 LARGE_ROWS = 100_000  # from here, one split is precise enough, and arrays skip the extras
 _OVERFIT = 0.15  # skill lost between training and held-out rows
 
 
 def _score_folds(
-    fit: Fit, dataset: Dataset, settings: Settings, cv: object, faults: list[str]
+    fit: Fitter, dataset: Dataset, settings: Settings, cv: object, faults: list[str]
 ) -> list[metrics.Sums]:
     """A fold that cannot be fitted, as when it lacks a class, is passed over."""
     most = 1 if isinstance(cv, Folds) and dataset.rows > LARGE_ROWS else None
     sums = []
-    for done, (training, test) in enumerate(islice(splits(dataset, cv), most)):
+    pairs = splits(dataset, cv, weight_kind(dataset, settings) == "counts")
+    for done, (training, test) in enumerate(islice(pairs, most)):
         progress.report("Held-out folds", done, most or getattr(cv, "count", None))
         try:
             model = fit(training, settings)
         except InputError as error:
             faults.append(str(error))
             continue
-        sums.append(metrics.score(model.bind(), test.source(model.encoder), dataset.rows))
+        if test.rows:
+            sums.append(metrics.score(model.bind(), test.source(model.design), dataset.rows))
     return [one for one in sums if one.rows]
 
 
@@ -44,7 +47,7 @@ def _merge(sums: list[metrics.Sums]) -> metrics.Sums:
 
 
 def hold_out(
-    fit: Fit, dataset: Dataset, settings: Settings, folds: Folds, notes: list[Note]
+    fit: Fitter, dataset: Dataset, settings: Settings, folds: Folds, notes: list[Note]
 ) -> tuple[metrics.Sums | None, str | None]:
     faults: list[str] = []
     sums = _score_folds(fit, dataset, settings, folds, faults)
@@ -56,9 +59,9 @@ def hold_out(
                 f"{faults[0]}",
             )
         )
-    keys = dataset.keys()
-    if keys is not None and dataset.target.classifies:
-        sizes = np.bincount(keys.target, minlength=len(dataset.target.classes))
+    if (chunk := dataset.chunk) is not None and dataset.target.classifies:
+        counts = chunk.weights if weight_kind(dataset, settings) == "counts" else chunk.weights > 0
+        sizes = np.bincount(chunk.target, counts, len(dataset.target.classes))
         if rare := [
             f"{c} ({count(n, 'row')})"
             for c, n in zip(dataset.target.coded, sizes, strict=True)
@@ -78,7 +81,7 @@ def hold_out(
     return _merge(sums), how + (" in time order" if folds.split == "time" else "")
 
 
-def tune_threshold(fit: Fit, dataset: Dataset, settings: Settings, alpha: float) -> float:
+def tune_threshold(fit: Fitter, dataset: Dataset, settings: Settings, alpha: float) -> float:
     plain = replace(
         settings, threshold=0.5, alpha=alpha if settings.alpha == "cv" else settings.alpha
     )
@@ -88,7 +91,7 @@ def tune_threshold(fit: Fit, dataset: Dataset, settings: Settings, alpha: float)
     merged = _merge(sums)
     assert isinstance(merged, metrics.ClassSums)
     cut = merged.scores.ranking(0).best_cut(str(settings.threshold))
-    return float(1 / (1 + np.exp(-np.clip(cut, -30, 30))))
+    return float(np.clip(dataset.target.family.link.mean(np.array(cut)), 1e-13, 1 - 1e-13))
 
 
 def judge(

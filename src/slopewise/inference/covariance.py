@@ -21,8 +21,8 @@ _TILE_CELLS = 1 << 19
 _MOST_INFLUENTIAL = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RowTerms:
     """What the sums below need to know of a fit; it travels to wherever the blocks are."""
 
     basis: Basis
@@ -96,6 +96,16 @@ class Rows:
             total += ClusterSums(run.clusters, lines)
         return total
 
+    def lone_pulls(self, block: Block) -> list[Array]:
+        """How each row that fits itself exactly moves the coefficients."""
+        found = []
+        for run in self.runs(block):
+            leverage = self.left_out(run, self.unit_weights(run))[2]
+            if (lone := np.flatnonzero((leverage > 1 - 1e-9) & (run.weights > 0))).size:
+                root = self.root[:, 0]
+                found += list(run.take(lone).times(root).T @ root)
+        return found
+
     def influence(self, block: Block) -> list[tuple[float, int, float]]:
         """The largest Cook's distances, not yet divided by the parameters and the dispersion."""
         found = []
@@ -122,7 +132,7 @@ class ClusterSums:
         return ClusterSums(ids, member @ np.vstack([self.sums, other.sums]))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Covariance:
     objective: Objective
     params: Array
@@ -148,10 +158,17 @@ class Covariance:
         return basis.coefficients(root.reshape(-1, basis.size)).reshape(len(root), outputs, -1)
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> RowTerms:
         basis, family = self.objective.basis, self.objective.family
         coef, root = basis.coefficients(self.params), self.in_slots(self.bread)
-        return Rows(basis, family, coef, root, self.counts, self.class_weights)
+        return RowTerms(
+            basis=basis,
+            family=family,
+            coef=coef,
+            root=root,
+            counts=self.counts,
+            class_weights=self.class_weights,
+        )
 
     def classic(self, dispersion: float) -> Array:
         return self.bread * np.sqrt(dispersion * self.objective.moments.weight / self.observations)
@@ -163,16 +180,23 @@ class Covariance:
             meat = meat * self.observations / (self.observations - self.parameters)
         return self._sandwich(meat)
 
-    def clustered(self, is_linear: bool) -> tuple[Array, int]:
+    def clustered(self, corrects_df: bool) -> tuple[Array, int]:
         """With the corrections of R's ``vcovCL``. Also returns the number of clusters."""
         gradients = self.objective.source.reduce(self.rows.cluster_gradients).sums
         clusters = len(gradients)
         if clusters < 2:
             raise InputError("Clustered errors need at least two clusters.")
         factor = clusters / (clusters - 1)
-        if is_linear:
+        if corrects_df:
             factor *= (self.observations - 1) / (self.observations - self.parameters)
         return self._sandwich(gradients.T @ gradients * factor), clusters
+
+    def lone_pulls(self) -> Array:
+        """Lines of slot coefficients. A row with no residual says nothing of its own variance."""
+        if self.objective.family.outputs > 1:  # there such a row is separated
+            return np.zeros((0, len(self.objective.basis.scale)))
+        found = self.objective.source.reduce(self.rows.lone_pulls)
+        return np.reshape(found, (len(found), len(self.objective.basis.scale)))
 
     def _sandwich(self, meat: Array) -> Array:
         values, vectors = np.linalg.eigh(self.bread @ meat @ self.bread.T)

@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from slopewise.data.account import Account, ReadingRemarks
+from slopewise.data.arguments import Arguments, to_answers
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.targets import distinct_labels, linear_target, to_labels
+from slopewise.data.targets import check_answers, code_target
 from slopewise.engine.sources import MemorySource
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.inference import metrics
 from slopewise.model import Model
-from slopewise.model.scoring.batch import Batch, Surprises
-from slopewise.model.scoring.data import open_batch, typists
+from slopewise.model.scoring.batch import Batch
+from slopewise.model.scoring.data import open_batch, typed_tables
+from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_dask, to_weights
 from slopewise.support.memory import Budget
@@ -24,7 +27,7 @@ from slopewise.support.notes import Note, count, listing, quote
 from slopewise.support.threads import serial_blas
 
 if TYPE_CHECKING:
-    from slopewise.data.reading.typist import Typist
+    from slopewise.data.typed import TypedTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,36 +40,33 @@ class Evaluation:
         return self.sums.figures(self.model.target)
 
 
-def codes_of(model: Model, y: Any, rows: int) -> Array:
-    labels, places = distinct_labels(to_labels(y, rows))
-    return model.target.codes_of(labels.tolist())[places]
+def coded(model: Model, y: Any, rows: int) -> Array:
+    """``y`` as the model's target is stored, with -1 for a label that is no class."""
+    target, answers = model.target, to_answers(y, rows, model.target.classifies)
+    if not target.classifies and len(answers) != len(target.names):
+        raise InputError(
+            f"y has {count(len(answers), 'column')}, but the model predicts {len(target.names)}."
+        )
+    check_answers(target.family, answers)
+    return code_target(target, answers)
 
 
-def evaluate(
-    model: Model, data: Any, y: Any, weights: Any, offset: Any, options: ReadOptions
-) -> Evaluation:
+def evaluate(model: Model, data: Any, arguments: Arguments, options: ReadOptions) -> Evaluation:
     """Without ``y``, the data is a table that holds the target."""
     if is_dask(data):
-        return _evaluate_partitions(model, options, data, y, weights, offset)
+        return _evaluate_partitions(model, options, data, arguments)
+    y, weights, offset = arguments.y, arguments.weights, arguments.offset
     if y is None:
         budget = Budget.of(None) if weights is None and offset is None else Budget(sys.maxsize)
-        return evaluate_tables(model, typists(model, data, options, budget), weights, offset)
+        return evaluate_tables(model, typed_tables(model, data, options, budget), weights, offset)
     batch = open_batch(model, data, options, offset)
     rows, target = len(batch.block), model.target
-    if target.classifies:
-        values = codes_of(model, y, rows)
-        if (values < 0).any():
-            raise InputError(
-                f"Row {np.argmax(values < 0) + 1} of y is not one of the model's classes, "
-                f"{listing(map(quote, target.classes))}."
-            )
-    else:
-        values = linear_target(y, rows)[1]
-        if values.shape[1] != len(target.names):
-            raise InputError(
-                f"y has {count(values.shape[1], 'column')}, but the model predicts "
-                f"{len(target.names)}."
-            )
+    values = coded(model, y, rows)
+    if target.classifies and (values < 0).any():
+        raise InputError(
+            f"Row {np.argmax(values < 0) + 1} of y is not one of the model's classes, "
+            f"{listing(map(quote, target.classes))}."
+        )
     batch = replace(
         batch, block=replace(batch.block, target=values, weights=to_weights(weights, rows))
     )
@@ -74,17 +74,18 @@ def evaluate(
 
 
 def _evaluate_partitions(
-    model: Model, options: ReadOptions, data: Any, *per_row: Any
+    model: Model, options: ReadOptions, data: Any, arguments: Arguments
 ) -> Evaluation:
-    from slopewise.data.collections import aligned_partitions
+    from slopewise.data.dask_parts import paired
     from slopewise.engine.sources.cluster import ClusterStore
 
-    def of_partition(X: Any, y: Any, weights: Any, offset: Any) -> tuple[None, list[Evaluation]]:
-        return None, [evaluate(model, X, y, weights, offset, options)] if len(X) else []
+    def of_partition(pair: tuple[Any, dict[str, Any]]) -> tuple[None, list[Evaluation]]:
+        X, own = pair
+        return None, [evaluate(model, X, Arguments(**{"y": None} | own), options)] if len(X) else []
 
     store = ClusterStore()
     _, found = store.filled(
-        store.bind(of_partition, *row) for row in aligned_partitions(data, list(per_row))
+        store.bind(of_partition, one) for one in paired(data, arguments.given())
     )
     if not (parts := [one for some in found for one in some]):
         raise InputError("There are no rows to evaluate on.")
@@ -94,28 +95,23 @@ def _evaluate_partitions(
 
 def evaluate_tables(
     model: Model,
-    parts: Iterator["Typist"],
+    parts: Iterator["TypedTable"],
     weights: Any = None,
     offset: Any = None,
 ) -> Evaluation:
-    from slopewise.data.chunks import Account
-    from slopewise.data.remarks import reading_note
     from slopewise.model.scoring import tables
 
     sums: Any = None
-    account, surprises, first = Account(), Surprises(), None
-    for typist in parts:
-        batch, read = tables.with_answers(model, typist)
+    account, surprises, remarks = Account(), Surprises(), ReadingRemarks()
+    for typed in parts:
+        batch, read = tables.with_answers(model, typed)
         block = batch.block.weighted(batch.block.weights * to_weights(weights, len(batch.block)))
         part = _score(replace(batch, block=block).with_offset(offset), account.rows + read.rows)
-        sums, first = part if sums is None else sums + part, first or typist
+        sums = part if sums is None else sums + part
         account, surprises = account + read, surprises + batch.surprises
-    assert first is not None
-    return _checked(
-        Evaluation(
-            model, sums, [reading_note(first, account.rows), *account.notes(), *surprises.notes()]
-        )
-    )
+        remarks += typed.remarks()
+    notes = [remarks.note(account.rows), *account.notes(), *surprises.notes()]
+    return _checked(Evaluation(model, sums, notes))
 
 
 @serial_blas

@@ -10,7 +10,7 @@ from slopewise.engine.sources import Source
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import listing
-from slopewise.terms.encoder import Encoder
+from slopewise.terms.design import Design
 
 _MOST_CAUSES = 8
 _MOST_EXAMINED = 500
@@ -30,11 +30,11 @@ class _ByClass:
         )
 
 
-def explain(separation: Separation, source: Source, encoder: Encoder, target: Target) -> str:
+def explain(separation: Separation, source: Source, design: Design, target: Target) -> str:
     """Name each column or level that does it alone, or else the terms that do it together."""
     classes = target.coded
-    dense = np.flatnonzero(separation.slots[1 : 1 + encoder.dense])[:_MOST_EXAMINED]
-    has_levels = bool(encoder.indicators.any())
+    dense = np.flatnonzero(separation.slots[1 : 1 + design.dense])[:_MOST_EXAMINED]
+    has_levels = bool(design.indicators.any())
 
     def by_class(block: Block) -> _ByClass:
         members = (np.arange(len(classes))[:, None] == block.target) & (block.weights > 0)
@@ -63,11 +63,11 @@ def explain(separation: Separation, source: Source, encoder: Encoder, target: Ta
         )
         if alone.any():
             which = "the classes" if alone.all() else named(alone)
-            causes.append(f"{encoder.slot_name(1 + column)} separates {which}")
+            causes.append(f"{design.slot_name(1 + column)} separates {which}")
     for level in np.flatnonzero(found.levels.any(axis=0) & ~found.levels.all(axis=0)).tolist():
         absent = found.levels[:, level] == 0
         causes.append(
-            f"{encoder.slot_name(1 + encoder.dense + level)} has no rows of {named(absent)}"
+            f"{design.slot_name(1 + design.dense + level)} has no rows of {named(absent)}"
         )
     if len(causes) > _MOST_CAUSES:
         causes[_MOST_CAUSES:] = [f"and {len(causes) - _MOST_CAUSES:,} more like these"]
@@ -81,6 +81,6 @@ def explain(separation: Separation, source: Source, encoder: Encoder, target: Ta
     )
     slots = np.flatnonzero(separation.slots)
     return (
-        f"{encoder.name_slots(slots, 30)} "
+        f"{design.name_slots(slots, 30)} "
         f"{'together separate' if len(slots) > 1 else 'separates'} {which}"
     )

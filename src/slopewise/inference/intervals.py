@@ -4,6 +4,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
+from slopewise.families.links import LogitLink
 from slopewise.inference.distributions import critical
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
@@ -22,7 +23,7 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
             "errors, at "
             "most 600 parameters, and neither a penalty nor separated classes."
         )
-    if kind == "prediction" and target.classifies:
+    if kind == "prediction" and not target.family.is_quadratic:
         raise InputError(
             "Prediction intervals are for linear models; ask for a confidence interval."
         )
@@ -30,27 +31,40 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
     check_number("level", level, above=0, below=1)
     root = statistics.covariance_root
     if target.family.has_free_shift:
-        root = np.pad(root, [(0, 0), (1, 0), (0, 0)])
-    slots = model.slot_coefficients(batch.encoder, root[..., 0], root[..., 1:])
+        root = np.insert(root, model.reference or 0, 0, axis=1)
+    slots = model.slot_coefficients(batch.design, root[..., 0], root[..., 1:])
     flat, reach = slots.reshape(-1, slots.shape[-1]), critical(level, statistics.df)
     noise = (statistics.figures["sigma"] or 0) ** 2 if kind == "prediction" else 0
+
+    link = LogitLink() if target.family.has_free_shift else target.family.link
 
     def bounds(block: Block) -> Array:
         scores = batch.scorer.scores(block)
         spread = (
             block.centred(batch.scorer.centre).times(flat).reshape(*slots.shape[:2], len(block))
         )
+        spread = np.concatenate([spread, *_filled_in(batch, block)])
         if target.family.has_free_shift:
             scores, spread = _against_rest(scores, spread)
         half = reach * np.sqrt((spread**2).sum(axis=0) + noise)
         ends = np.stack([scores - half, scores + half])
         if target.has_positive_class:
             ends = np.concatenate([-ends[::-1], ends], axis=1)[:, target.order]
-        return 0.5 + 0.5 * np.tanh(ends / 2) if target.classifies else ends
+        return link.mean(ends)
 
     batch.check()
     ends = batch.each(bounds, max(16, _TILE_CELLS // len(flat))).transpose(0, 2, 1)
     return ends if target.classifies else ends[..., 0]
+
+
+def _filled_in(batch: Batch, block: Block) -> list[Array]:
+    """Where the estimates never saw a gap, its column could have had any of its usual values."""
+    model, lines = batch.model, []
+    for group in batch.design.groups if batch.gaps and model.schema.missing != "impute" else ():
+        if group.name in batch.gaps:
+            sizes = (model.coef * model.deviation)[:, group.coefs].T
+            lines.append(sizes[:, :, None] * batch.gaps[group.name][block.numbers])
+    return lines
 
 
 def _against_rest(scores: Array, spread: Array) -> tuple[Array, Array]:

@@ -2,33 +2,90 @@
 
 import json
 import os
+from collections.abc import Mapping
+from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from slopewise.errors import ModelFileError
-from slopewise.families import FAMILIES
+from slopewise.families import FAMILIES, Family
+from slopewise.model.consistency import check_model, require
+from slopewise.model.migrations import MIGRATIONS, Plain
 from slopewise.model.model import Model
-from slopewise.support.notes import unusable
-from slopewise.support.plain import from_plain, to_json, to_plain
-from slopewise.terms.matrix import MatrixEncoder
+from slopewise.support.notes import quote, unusable
+from slopewise.support.plain import Special, from_plain, to_json, to_plain
+from slopewise.terms import TERMS, Term
+from slopewise.terms.design import Design
+from slopewise.terms.features import Feature
+from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.table_design import TableDesign
 
-FORMAT, VERSION = "slopewise-model", 1
+FORMAT, VERSION = "slopewise-model", 2
 _MOST_NAMES = 10_000
 
 
+class _Unregistered(Exception):
+    pass
+
+
 def dumps(model: Model) -> str:
-    plain = to_plain(model)
-    plain["target"] = {"kind": model.target.family.name} | plain["target"]
-    del plain["target"]["family"]
-    head = {"format": FORMAT, "version": VERSION, "target": plain.pop("target")}
-    if model.coef.shape[1] <= _MOST_NAMES:
-        head["terms"] = model.encoder.term_names  # for people; loading derives them again
-    return to_json(head | plain) + "\n"
+    design, family = model.design, model.target.family
+    plain = {one.name: getattr(model, one.name) for one in fields(model)}
+    plain["design"] = {"kind": design.kind, **_fields(design)}
+    if isinstance(design, TableDesign):
+        plain["design"]["terms"] = [_term_to_plain(term) for term in design.terms]
+    target = _fields(plain.pop("target")) | {"family": {"name": family.name, **_fields(family)}}
+    del target["family"]["outputs"]  # the target's own columns or classes say that
+    head = {"format": FORMAT, "version": VERSION, "target": target}
+    if design.size <= _MOST_NAMES:
+        head["terms"] = design.coef_names
+    if not model.centre.any():
+        del plain["centre"], plain["level"]
+    return to_json(to_plain(head | plain)) + "\n"
+
+
+def _fields(record: Any) -> Plain:
+    return {one.name: getattr(record, one.name) for one in fields(record)}
+
+
+def _term_to_plain(term: Term) -> Plain:
+    def by_name(value: Any) -> Any:
+        if isinstance(value, tuple | list):
+            return [by_name(item) for item in value]
+        return value.name if isinstance(value, Feature) else value
+
+    return {"kind": term.kind} | {name: by_name(value) for name, value in _fields(term).items()}
 
 
 def read(path: str | os.PathLike[str]) -> Model:
+    plain = _parse(path)
+    version = plain.pop("version", None)
+    if isinstance(version, int) and version > VERSION:
+        raise ModelFileError(
+            f"{path} has format version {version}, which is newer than this slopewise reads "
+            f"({VERSION}). Upgrade slopewise."
+        )
+    try:
+        require(type(version) is int and version >= 1, "the version is not known")
+        for older in range(version, VERSION):
+            plain = MIGRATIONS[older](plain)
+        return _build(plain)
+    except _Unregistered as error:
+        raise ModelFileError(f"{path} {error}. Import the code that registers it first.") from None
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        fault = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise ModelFileError(f"{path} is damaged: {fault}. Copy or fit it again.") from None
+
+
+def _parse(path: str | os.PathLike[str]) -> Plain:
     try:
         content = Path(path).expanduser().read_bytes()
     except OSError as error:
@@ -39,65 +96,34 @@ def read(path: str | os.PathLike[str]) -> Model:
         if FORMAT.encode() in content[:200] or not content.strip():
             raise ModelFileError(f"{path} is cut short or damaged. Copy or fit it again.") from None
         plain = None
-    if not isinstance(plain, dict) or plain.get("format") != FORMAT:
+    if not isinstance(plain, dict) or plain.pop("format", None) != FORMAT:
         raise ModelFileError(f"{path} is not a slopewise model. Make one with `slopewise fit -o`.")
-    version = plain.get("version")
-    if isinstance(version, int) and version > VERSION:
-        raise ModelFileError(
-            f"{path} has format version {version}, which is newer than this slopewise reads "
-            f"({VERSION}). Upgrade slopewise."
-        )
-    try:
-        _require(version == VERSION, "the version is not known")
-        plain["target"]["family"] = FAMILIES[plain["target"]["kind"]]()
-        model: Model = from_plain(Model, plain)
-        _check(model)
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise ModelFileError(f"{path} is damaged: {error}. Copy or fit it again.") from None
+    return plain
+
+
+def _build(plain: Plain) -> Model:
+    names = plain.pop("terms", None)
+    if "centre" not in plain and "level" not in plain:
+        plain |= {"centre": [0.0] * len(plain["mean"]), "level": plain["intercept"]}
+    special: Special = {Family: partial(_tagged, FAMILIES, "name", "family", None), Design: _design}
+    model: Model = from_plain(Model, plain, special=special)
+    check_model(model)
+    require(names in (None, model.design.coef_names if names else []), "terms and design disagree")
     return model
 
 
-def _require(condition: Any, fault: str) -> None:
-    if not condition:
-        raise ValueError(fault)
+def _design(plain: Plain) -> Design:
+    features = from_plain(tuple[Feature, ...], plain.get("features", []), "features")
+    named = {Feature: {feature.name: feature for feature in features}.__getitem__}
+    designs = {kind.kind: kind for kind in (TableDesign, MatrixDesign)}
+    terms = {Term: partial(_tagged, TERMS, "kind", "term", named)}
+    return _tagged(designs, "kind", "design", terms, plain)
 
 
-def _check(model: Model) -> None:
-    target, encoder, record = model.target, model.encoder, model.record
-    classes = len(target.classes)
-    fits = {"linear": classes == 0, "logistic": classes == 2, "softmax": classes >= 2}
-    _require(
-        fits.get(target.family.name) and target.names, "the classes do not fit the kind of model"
-    )
-    _require(target.positive in (0, 1) and 0 < model.threshold < 1, "the decision rule is invalid")
-    if isinstance(encoder, MatrixEncoder):
-        terms = encoder.width
-        _require(len(encoder.names or range(terms)) == terms, "names and columns differ in number")
-        _require(all(0 <= at < terms for at in encoder.lifted or ()), "a column is out of range")
-    else:
-        terms = sum(piece.terms for piece in encoder.pieces)
-        for feature in encoder.features:
-            _require(feature.kind in ("number", "date", "time", "category"), "a kind is unknown")
-            _require(
-                len(feature.levels) == len(feature.shares), "levels and shares differ in number"
-            )
-            _require(bool(feature.levels) == (feature.kind == "category"), "levels are misplaced")
-    outputs = target.family.outputs
-    shapes = {
-        "coef": (outputs, terms),
-        "intercept": (outputs,),
-        "level": (outputs,),
-        "span": (2, terms),
-    }
-    for name, shape in (shapes | dict.fromkeys(("centre", "mean", "deviation"), (terms,))).items():
-        values = getattr(model, name)
-        _require(values.shape == shape, f"{name} does not fit the terms")
-        _require(np.isfinite(values).all(), f"{name} is not finite")
-    marked = [term for terms_of_kind in record.status.values() for term in terms_of_kind]
-    _require(all(0 <= term < terms for term in marked), "a term is out of range")
-    if (statistics := record.statistics) is not None:
-        _require(
-            statistics.std_errors.shape == model.shown.shape, "std_errors do not fit the terms"
-        )
-        root = statistics.covariance_root
-        _require(root is None or root.shape[1:] == model.shown.shape, "the covariance does not fit")
+def _tagged(
+    known: Mapping[str, Any], key: str, what: str, special: Special | None, plain: Plain
+) -> Any:
+    tag = plain[key]
+    if isinstance(tag, str) and tag not in known:
+        raise _Unregistered(f"has a {what} of kind {quote(tag)}, which is not known")
+    return from_plain(known[tag], {k: v for k, v in plain.items() if k != key}, what, special)

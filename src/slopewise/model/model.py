@@ -2,20 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from slopewise.data.schema import Reading
+from slopewise.data.schema import Schema
 from slopewise.engine.blocks import Block
 from slopewise.families.target import Target
 from slopewise.model.record import Record
-from slopewise.support.arrays import Array, Floats
-from slopewise.terms.encoder import Encoder
-from slopewise.terms.matrix import MatrixEncoder
-from slopewise.terms.table import TableEncoder
+from slopewise.support.arrays import Array
+from slopewise.terms.design import Design
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
     """A row's score is ``level + (terms - centre) @ coef.T``, plus its offset.
 
@@ -24,52 +23,62 @@ class Model:
     """
 
     target: Target
-    encoder: TableEncoder | MatrixEncoder
-    intercept: Floats
-    coef: Floats  # outputs by terms
-    centre: Floats
-    level: Floats
-    mean: Floats  # of each term in training
-    deviation: Floats
-    span: Floats  # two lines: the ends of each term's usual range
+    design: Design
+    intercept: Array
+    coef: Array  # outputs by terms
+    centre: Array
+    level: Array
+    mean: Array  # of each term in training
+    deviation: Array
+    span: Array  # two lines: the ends of each term's usual range
     threshold: float
-    reading: Reading
+    schema: Schema
     record: Record
 
     def __post_init__(self) -> None:
         for values in (self.intercept, self.coef, self.centre, self.level):
             values.flags.writeable = False
 
-    def slot_coefficients(self, encoder: Encoder, levels: Array, coef: Array) -> Array:
-        slots = encoder.spread(coef)
+    def slot_coefficients(self, design: Design, levels: Array, coef: Array) -> Array:
+        slots = design.spread(coef)
         slots[..., 0] = levels
         return slots
 
-    def bind(self, encoder: Encoder | None = None) -> "Scorer":
-        """``encoder`` is this model's, or its variant for another kind of matrix."""
-        encoder = encoder or self.encoder
-        centre = np.zeros(encoder.slots)
-        centre[encoder.term_slots] = self.centre
+    def bind(self, design: Design | None = None) -> "Scorer":
+        """``design`` is this model's, or its variant for another kind of matrix."""
+        design = design or self.design
+        centre = np.zeros(design.slots)
+        centre[design.coef_slots] = self.centre
         return Scorer(
-            self.target,
-            self.slot_coefficients(encoder, self.level, self.coef),
-            centre[1 : 1 + encoder.dense] if self.centre.any() else None,
-            self.threshold,
+            target=self.target,
+            coef=self.slot_coefficients(design, self.level, self.coef),
+            centre=centre[1 : 1 + design.dense] if self.centre.any() else None,
+            threshold=self.threshold,
         )
 
     @cached_property
     def shown(self) -> Array:
-        """Intercepts and coefficients as tables give them; plain softmax is against class one."""
-        table = np.column_stack([self.intercept, self.coef])
-        return table[1:] - table[0] if self.is_against_first else table
+        """Intercepts and coefficients as tables give them."""
+        return against(np.column_stack([self.intercept, self.coef]), self.reference)
 
     @property
-    def is_against_first(self) -> bool:
-        descended = self.record.result.method == "descent"
-        return self.target.family.has_free_shift and not self.record.penalised and not descended
+    def reference(self) -> int | None:
+        """The class that tables compare the others with: the first, for a plain softmax."""
+        target, record = self.target, self.record
+        is_plain = not record.penalised and record.result.method != "descent"
+        if target.reference is None and target.family.has_free_shift and is_plain:
+            return 0
+        return target.reference
 
 
-@dataclass(frozen=True, eq=False)
+def against(lines: Array, reference: int | None) -> Array:
+    """The other lines, which are in the last axis but one, less the reference's."""
+    if reference is None:
+        return lines
+    return np.delete(lines, reference, axis=-2) - lines[..., [reference], :]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Scorer:
     """A model as it applies to blocks."""
 
@@ -82,14 +91,15 @@ class Scorer:
         with np.errstate(invalid="ignore", over="ignore"):
             return block.centred(self.centre).scores(self.coef)
 
-    def probabilities(self, scores: Array) -> Array:
+    def probabilities(self, scores: Array, xp: Any = np) -> Array:
         """Classes, in the order of their codes, by rows."""
         family = self.target.family
-        return family.link.mean(family.classes.class_scores(scores))
+        return family.link.mean(family.classes.class_scores(scores, xp), xp)
 
-    def decide(self, scores: Array) -> Array:
+    def decide(self, scores: Array, xp: Any = np) -> Array:
         """The code of each row's predicted class."""
-        return self.target.family.classes.decide(scores, self.cut)
+        cut = self.cut if self.target.has_positive_class else 0.0
+        return self.target.family.classes.decide(scores, cut, xp)
 
     @property
     def cut(self) -> float:

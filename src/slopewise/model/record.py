@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from slopewise.support.arrays import Floats
+from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Result:
     """How the solver fared."""
 
@@ -29,7 +29,7 @@ class Test:
     p_value: float | None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Statistics:
     """Matrices have a column for the intercept and then each term, and NaN where nothing exists.
 
@@ -40,37 +40,37 @@ class Statistics:
     weight_kind: str
     level: float
     df: float | None  # of the t distribution; None for the normal
-    std_errors: Floats
+    std_errors: Array
     figures: dict[str, float | None]  # log-likelihood, AIC and so on
     overall: Test | None = None
     joint: list[Test] = field(default_factory=list)
-    inflation: Floats | None = None  # of each term
+    inflation: Array | None = None  # of each term
     influential: list[dict[str, float]] = field(default_factory=list)
-    profile: Floats | None = None  # three lines: lower bounds, upper bounds and p-values
+    profile: Array | None = None  # three lines: lower bounds, upper bounds and p-values
     # Any by lines by columns: R'R is the covariance of the level and the coefficients.
-    covariance_root: Floats | None = None
+    covariance_root: Array | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Tuning:
     """Held-out loss along a path of penalty strengths."""
 
-    alphas: Floats
-    losses: Floats
-    std_errors: Floats
-    nonzero: Floats
+    alphas: Array
+    losses: Array
+    std_errors: Array
+    nonzero: Array
     rule: str
     terms: list[str] = field(default_factory=list)  # those with the largest effects
-    path: Floats | None = None  # strengths by those terms: coefficients per standard deviation
+    path: Array | None = None  # strengths by those terms: coefficients per standard deviation
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Record:
     rows: int
     alpha: float
     settings: dict[str, Any]
     result: Result
-    status: dict[str, list[int]]  # the terms that are "constant", "redundant" or "held"
+    status: dict[str, list[int]]  # the terms that are "constant", "redundant", "held" or "gap"
     penalised: bool = False
     weighted: bool = False
     train: dict[str, Any] | None = None

@@ -9,27 +9,31 @@ from typing import Any, TypeVar
 import numpy as np
 from matplotlib.axes import Axes
 
+from slopewise.data.arguments import Arguments
+from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
-from slopewise.estimators.estimators import Estimator
+from slopewise.estimators import Estimator
+from slopewise.estimators.estimator import training_data
 from slopewise.fitting import learning
 from slopewise.fitting.paths import Path
-from slopewise.fitting.settings import Settings
+from slopewise.inference.evaluation import evaluate
 from slopewise.inference.metrics import ClassSums, ErrorSums
 from slopewise.plot.axes import closed, opened
 from slopewise.reporting.figures import model as of_model
 from slopewise.reporting.figures import quality
 from slopewise.reporting.figures.style import PALETTE
+from slopewise.support.notes import warn
 
 Sums = TypeVar("Sums", ClassSums, ErrorSums)
 
 
 def _sums(kind: type[Sums], model: Estimator, X: Any, y: Any) -> Sums:
-    trained = model._fitted
-    sums = (
-        (trained.held_out or trained.train)
-        if X is None
-        else model._evaluate(X, y, None, None, {}).sums
-    )
+    trained = model.training_
+    sums = trained.held_out or trained.train
+    if X is not None:
+        evaluation = evaluate(trained.model, X, Arguments(y=y), ReadOptions())
+        warn(evaluation.notes)
+        sums = evaluation.sums
     if sums is None:
         raise InputError("This model keeps no predictions to draw. Pass X and y, or a table.")
     if not isinstance(sums, kind):
@@ -39,48 +43,48 @@ def _sums(kind: type[Sums], model: Estimator, X: Any, y: Any) -> Sums:
 
 def coefficients(model: Estimator, *, ax: Axes | None = None) -> Axes:
     """The largest coefficients, with their intervals."""
-    return closed(of_model.coefficients(opened(ax), model._model))
+    return closed(of_model.coefficients(opened(ax), model.training_.model))
 
 
 def importance(model: Estimator, *, ax: Axes | None = None) -> Axes:
     """How much each column moves the score."""
-    return closed(of_model.importance(opened(ax), model._model))
+    return closed(of_model.importance(opened(ax), model.training_.model))
 
 
 def effect(model: Estimator, column: str, *, ax: Axes | None = None) -> Axes:
     """The prediction as one column varies, with the others at their average."""
-    return closed(of_model.effect(opened(ax), model._model, column))
+    return closed(of_model.effect(opened(ax), model.training_.model, column))
 
 
 def cost_history(model: Estimator, *, ax: Axes | None = None) -> Axes:
-    return closed(of_model.cost_history(opened(ax), model._model))
+    return closed(of_model.cost_history(opened(ax), model.training_.model))
 
 
 def confusion_matrix(
     model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
-    target = model._model.target
+    target = model.training_.model.target
     return closed(
         quality.confusion_matrix(opened(ax), target, _sums(ClassSums, model, X, y).figures(target))
     )
 
 
 def calibration(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    target = model._model.target
+    target = model.training_.model.target
     return closed(
         quality.calibration(opened(ax), target, _sums(ClassSums, model, X, y).figures(target))
     )
 
 
 def roc(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
-    target = model._model.target
+    target = model.training_.model.target
     return closed(quality.roc(opened(ax), target, _sums(ClassSums, model, X, y).rankings(target)))
 
 
 def precision_recall(
     model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
-    target = model._model.target
+    target = model.training_.model.target
     return closed(
         quality.precision_recall(opened(ax), target, _sums(ClassSums, model, X, y).rankings(target))
     )
@@ -88,7 +92,9 @@ def precision_recall(
 
 def residuals(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
     return closed(
-        quality.residuals(opened(ax), model._model.target, _sums(ErrorSums, model, X, y).points)
+        quality.residuals(
+            opened(ax), model.training_.model.target, _sums(ErrorSums, model, X, y).points
+        )
     )
 
 
@@ -96,13 +102,15 @@ def predicted_against_actual(
     model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
     points = _sums(ErrorSums, model, X, y).points
-    return closed(quality.predicted_against_actual(opened(ax), model._model.target, points))
+    return closed(
+        quality.predicted_against_actual(opened(ax), model.training_.model.target, points)
+    )
 
 
 def validation_curve(model: Estimator, *, ax: Axes | None = None) -> Axes:
     if model.tuning_ is None:
         raise InputError('Only a model fitted with alpha="cv" has a validation curve.')
-    return closed(of_model.validation_curve(opened(ax), model._model))
+    return closed(of_model.validation_curve(opened(ax), model.training_.model))
 
 
 def path(fitted: Estimator | Path, *, ax: Axes | None = None) -> Axes:
@@ -125,10 +133,10 @@ def learning_curve(
     """Refits on growing shares of ``X`` and ``y``, unless ``fit`` was given
     ``learning_curve=True``.
     """
-    points = model._fitted.learning_curve
+    points = model.training_.learning_curve
     if X is not None:
-        settings = Settings(**model.get_params(deep=False))
-        points = learning.learning_curve(model._open(X, y, settings).dataset, settings)
+        with training_data(model, X, Arguments(y=y)) as (data, settings):
+            points = learning.learning_curve(data.dataset, settings)
     if points is None:
         raise InputError("Pass X and y, or call slopewise.fit with learning_curve=True.")
-    return closed(of_model.learning_curve(opened(ax), model._model, points))
+    return closed(of_model.learning_curve(opened(ax), model.training_.model, points))

@@ -9,15 +9,16 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
-from slopewise.data.targets import to_labels
+from slopewise.data.arguments import Arguments, to_labels
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.choose import minimise
 from slopewise.engine.solvers.descent import GradientDescent, cost_factor, descend
 from slopewise.errors import DivergenceError, InputError
-from slopewise.estimators.estimators import Estimator, LogisticRegression
+from slopewise.estimators import Classifier, Estimator
+from slopewise.estimators.estimator import training_data
 from slopewise.families import Logistic
 from slopewise.fitting.descending import scaled_objective, starting_weights
-from slopewise.fitting.settings import Settings
+from slopewise.fitting.problem import Problem
 from slopewise.plot.axes import closed, opened
 from slopewise.reporting.figures.model import thinned
 from slopewise.reporting.figures.style import BLUE, GREY, ORANGE, PALETTE, finish, label, legend
@@ -32,11 +33,9 @@ class _Landscape:
     """The cost that gradient descent would see, for an estimator's settings."""
 
     def __init__(self, model: Estimator, X: Any, y: Any) -> None:
-        settings = Settings(**model.get_params(deep=False))
-        self.problem, self.descent = (
-            model._problem(X, y, settings),
-            settings.descent or GradientDescent(),
-        )
+        with training_data(model, X, Arguments(y=y)) as (opened, settings):
+            self.problem = Problem.of(opened.dataset, settings)
+        self.descent = settings.descent or GradientDescent()
         alpha = 0.0 if isinstance(settings.alpha, str) else settings.alpha
         self.objective: Objective = scaled_objective(self.problem, alpha)[0]
         self.start = starting_weights(self.problem, self.objective, self.descent)
@@ -49,7 +48,7 @@ class _Landscape:
 
     def lowest(self) -> Array:
         """Where classes are separated there is no lowest point; this is then some way out."""
-        found = minimise(self.objective, self.problem.encoder.indicators)
+        found = minimise(self.objective, self.problem.design.indicators)
         basis, coef = (
             self.objective.basis,
             found.objective.basis.coefficients(found.solution.params),
@@ -68,7 +67,7 @@ class _Landscape:
 
     def name(self, parameter: int) -> str:
         slot = int(self.objective.basis.plain[parameter % self.objective.basis.size])
-        return f"weight of {label(self.problem.encoder.slot_name(slot))}" if slot else "intercept"
+        return f"weight of {label(self.problem.design.slot_name(slot))}" if slot else "intercept"
 
 
 def cost_bowl(model: Estimator, X: Any, y: Any, weight: int = 0, *, ax: Axes | None = None) -> Axes:
@@ -151,7 +150,7 @@ def _columns(model: Estimator, X: Any, wanted: int) -> tuple[Array, list[str]]:
         raise InputError(
             f"This figure needs a model, and an X, of exactly {wanted} numeric column(s)."
         )
-    return values, [label(name) for name in model._input_names()]
+    return values, [label(name) for name in model.training_.model.design.inputs]
 
 
 def _axis(values: Array, points: int) -> Array:
@@ -161,9 +160,9 @@ def _axis(values: Array, points: int) -> Array:
 
 def fitted_curve(model: Estimator, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """The fitted line, or each class's probability, over the data of one column."""
-    (values, names), target, ax = _columns(model, X, 1), model._model.target, opened(ax)
+    (values, names), target, ax = _columns(model, X, 1), model.training_.model.target, opened(ax)
     grid = _axis(values, 200)[:, None]
-    if not isinstance(model, LogisticRegression):
+    if not isinstance(model, Classifier):
         ax.plot(values, to_numbers(y, "y"), "o", color=BLUE, alpha=0.7)
         ax.plot(grid, model.predict(grid), color=ORANGE)
         return closed(finish(ax, "The fitted line", names[0], label(target.names[0])))
@@ -182,9 +181,9 @@ def fitted_curve(model: Estimator, X: Any, y: Any, *, ax: Axes | None = None) ->
     return closed(finish(ax, "The fitted probability", names[0], "probability"))
 
 
-def decision_regions(model: LogisticRegression, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
+def decision_regions(model: Classifier, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
     """Which class is predicted where, for a model of two columns."""
-    if not isinstance(model, LogisticRegression):
+    if not isinstance(model, Classifier):
         raise InputError("Decision regions need a classifier.")
     (values, names), classes, ax = _columns(model, X, 2), model.classes_, opened(ax)
     across, up = np.meshgrid(_axis(values[:, 0], 400), _axis(values[:, 1], 400))

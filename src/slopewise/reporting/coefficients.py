@@ -11,6 +11,9 @@ from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
 from slopewise.support.plain import to_plain
+from slopewise.terms.design import Group
+
+_LEVELS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -37,12 +40,20 @@ class Coefficients:
         """What tells the lines apart."""
         target = self.model.target
         if target.family.has_free_shift:
-            return [{"class": label} for label in target.classes[self.model.is_against_first :]]
+            classes = enumerate(target.classes)
+            return [{"class": label} for at, label in classes if at != self.model.reference]
         return [{"target": name} for name in target.names] if target.family.outputs > 1 else [{}]
 
     @cached_property
-    def has_odds(self) -> bool:
-        return self.model.target.has_positive_class or self.model.is_against_first
+    def ratio_name(self) -> str | None:
+        """What the exponential of an estimate is, if that means anything."""
+        family = self.model.target.family
+        is_relative = family.has_free_shift and self.model.reference is None
+        return None if is_relative else family.link.ratio_name
+
+    @property
+    def ratio_key(self) -> str:
+        return str(self.ratio_name).replace(" ", "_")
 
     @cached_property
     def numbers(self) -> dict[str, Array]:
@@ -70,12 +81,12 @@ class Coefficients:
             "p_value": p_value,
         }
         numbers |= {"ci_low": low, "ci_high": high}
-        if self.has_odds:
+        if self.ratio_name:
             with np.errstate(over="ignore"):
                 numbers |= {
-                    "odds_ratio": np.exp(estimate),
-                    "odds_ratio_low": np.exp(low),
-                    "odds_ratio_high": np.exp(high),
+                    self.ratio_key: np.exp(estimate),
+                    f"{self.ratio_key}_low": np.exp(low),
+                    f"{self.ratio_key}_high": np.exp(high),
                 }
         return numbers | {"vif": inflation}
 
@@ -86,14 +97,30 @@ class Coefficients:
             self.model.shown.shape[1],
         )
 
+    def folded(self, most: int) -> list[Group]:
+        """The largest categories show only a few levels, as far as it takes to fit the others."""
+        design, folded = self.model.design, []
+        excess = 1 + design.size - most // len(self.lines)
+        categories = [g for g in design.groups if g.categorical] if design.indicators.any() else []
+        for group in sorted(categories, key=lambda group: -len(group.coefs)):
+            if excess > 0 and len(group.coefs) > _LEVELS_SHOWN:
+                folded.append(group)
+                excess -= len(group.coefs) - _LEVELS_SHOWN
+        return folded
+
     def largest(self, most: int, intercepts: bool = True) -> list[tuple[int, int]]:
         """The lines and columns of the greatest effects per standard deviation, in table order."""
         columns = self.all_columns if intercepts else np.arange(1, self.model.shown.shape[1])
         sizes = np.abs(self.model.shown[:, 1:]) * self.model.deviation
         first = np.inf if len(self.lines) * 4 <= most else -1
+        for group in self.folded(most):
+            own = sizes[:, group.coefs.start : group.coefs.stop]
+            own[:, np.argsort(-own.max(axis=0), kind="stable")[_LEVELS_SHOWN:]] = -2
         sizes = np.column_stack([np.full(len(sizes), first), sizes])[:, columns]
         order = np.argsort(-sizes, axis=None, kind="stable")[:most]
-        order = order if sizes.size <= most else order[sizes.flat[order] != 0]
+        order = order[sizes.flat[order] != -2]
+        if np.count_nonzero(sizes != -2) > most:
+            order = order[sizes.flat[order] != 0]
         return [
             (at // len(columns), int(columns[at % len(columns)])) for at in np.sort(order).tolist()
         ]
@@ -110,11 +137,13 @@ class Coefficients:
         status = {
             term + 1: kind for kind, terms in self.model.record.status.items() for term in terms
         }
-        names = self.model.encoder.term_names
+        design = self.model.design
         return [
             {
                 **self.lines[line],
-                "term": names[column - 1] if column else "intercept",
+                "term": design.slot_name(int(design.coef_slots[column - 1]))
+                if column
+                else "intercept",
                 **{name: numbers[at] for name, numbers in values.items()},
                 "status": status.get(column),
             }

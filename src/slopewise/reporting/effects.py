@@ -7,9 +7,10 @@ import numpy as np
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.notes import unknown
-from slopewise.terms.columns import Column, Labels, Numbers
+from slopewise.terms.columns import Labels, Numbers
 from slopewise.terms.features import Feature
-from slopewise.terms.matrix import MatrixEncoder
+from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.table_design import TableDesign
 
 _POINTS = 40
 _MOST_LEVELS = 12
@@ -21,10 +22,10 @@ def importances(model: Model) -> dict[str, float]:
         model.coef - model.coef.mean(axis=0) if model.target.family.has_free_shift else model.coef
     )
     variances = ((coef * model.deviation) ** 2).sum(axis=0)
-    is_level = model.encoder.indicators[model.encoder.term_slots]
+    is_level = model.design.indicators[model.design.coef_slots]
     sizes = {}
-    for group in model.encoder.groups:
-        terms = slice(group.terms.start, group.terms.stop)
+    for group in model.design.groups:
+        terms = slice(group.coefs.start, group.coefs.stop)
         variance = variances[terms].sum()
         if group.categorical and is_level[terms].all():  # levels exclude each other
             own, shares = coef[:, terms], model.mean[terms]
@@ -44,16 +45,17 @@ class Effect:
 
 
 def effect(model: Model, column: str) -> Effect:
-    encoder, scorer = model.encoder, model.bind()
-    if column not in encoder.inputs:
-        raise unknown("column", column, encoder.inputs)
-    at = encoder.inputs.index(column)
-    if isinstance(encoder, MatrixEncoder):
-        feature, places = Feature(column), _across(model, at)
+    design, scorer = model.design, model.bind()
+    if column not in design.inputs:
+        raise unknown("column", column, design.inputs)
+    at = design.inputs.index(column)
+    if isinstance(design, MatrixDesign):
+        feature, places = Feature(name=column), _across(model, at)
         average = model.level + model.coef @ (model.mean - model.centre)
         scores = average[:, None] + np.outer(model.coef[:, at], places - model.mean[at])
     else:
-        feature, own = encoder.features[at], None
+        assert isinstance(design, TableDesign)
+        feature, own = design.features[at], None
         if feature.kind == "category":
             commonest = np.sort(np.argsort(-np.array(feature.shares), kind="stable")[:_MOST_LEVELS])
             places, own = (
@@ -61,14 +63,14 @@ def effect(model: Model, column: str) -> Effect:
                 Labels(commonest, list(feature.levels)),
             )
         else:
-            places = _across(model, encoder.groups[at].terms.start)
-        columns = {other.name: _average(other, len(places)) for other in encoder.features}
+            places = _across(model, design.groups[at].coefs.start)
+        columns = {other.name: other.typical(len(places)) for other in design.features}
         scores = scorer.scores(
-            encoder.encode(columns | {column: own or Numbers(places)}, range(len(places)))
+            design.encode(columns | {column: own or Numbers(places)}, range(len(places)))
         )
     target = model.target
     if not target.classifies:
-        return Effect(feature, places, scores, list(target.names))
+        return Effect(feature, places, target.family.link.mean(scores), list(target.names))
     first = int(target.has_positive_class)
     return Effect(
         feature, places, scorer.probabilities(scores)[first:], list(map(str, target.coded[first:]))
@@ -77,11 +79,3 @@ def effect(model: Model, column: str) -> Effect:
 
 def _across(model: Model, term: int) -> Array:
     return np.linspace(model.span[0, term], model.span[1, term], _POINTS)
-
-
-def _average(feature: Feature, rows: int) -> Column:
-    if (
-        feature.kind == "category"
-    ):  # a level longer than any is unseen, and so gets the average effect
-        return Labels(np.zeros(rows, int), ["?" + max(feature.levels, key=len) + "?"])
-    return Numbers(np.full(rows, feature.fill))

@@ -14,6 +14,7 @@ from slopewise.support.plain import to_plain
 
 MOST_COEFFICIENTS = 80
 _ERRORS = {"classic": "Classic", "cluster": "Clustered"}
+_WEIGHTS = {"counts": "counts", "precision": "precisions", "sampling": "sampling weights"}
 _FIGURES = {
     "adjusted_r2": "adjusted R2",
     "pseudo_r2": "pseudo R2 (McFadden)",
@@ -124,7 +125,12 @@ class Summary:
                 f"The positive class is {target.coded[1]}; the other is {target.coded[0]}.{rule}"
             )
         elif target.classifies:
-            against = f" Coefficients are against {target.classes[0]}." * model.is_against_first
+            reference = model.reference
+            against = (
+                ""
+                if reference is None
+                else f" Coefficients are against {target.classes[reference]}."
+            )
             lines.append(
                 f"The {len(target.classes)} classes are {listing(target.classes)}.{against}"
             )
@@ -182,10 +188,12 @@ class Summary:
                 "p_value": "p",
             }
             columns |= {"ci_low": f"{tail:g}%", "ci_high": f"{100 - tail:g}%"}
-        if table.has_odds:
-            columns["odds_ratio"] = "odds ratio"
-        if table.has_odds and odds and "ci_low" in columns:
-            columns |= {f"odds_ratio_{end}": columns.pop(f"ci_{end}") for end in ("low", "high")}
+        if table.ratio_name:
+            columns[table.ratio_key] = table.ratio_name
+        if table.ratio_name and odds and "ci_low" in columns:
+            columns |= {
+                f"{table.ratio_key}_{end}": columns.pop(f"ci_{end}") for end in ("low", "high")
+            }
         formats: dict[str, Any] = {
             "p_value": probability,
             "statistic": lambda value: figure(value, 3),
@@ -198,7 +206,7 @@ class Summary:
         header = [*labels, *columns.values()]
         for row, entry in zip(rows, entries, strict=True):
             for at, key in enumerate(columns, len(labels)):
-                if entry["term"] == "intercept" and key.startswith("odds"):
+                if entry["term"] == "intercept" and key.startswith(table.ratio_key):
                     row[at] = ""  # the odds where every column is zero are no ratio
         if any(entry["status"] for entry in entries):
             header, rows = (
@@ -207,17 +215,19 @@ class Summary:
             )
         lines = []
         if len(entries) < size:
+            folded = listing(
+                f"{g.name} ({len(g.coefs):,})" for g in table.folded(self._most or size)
+            )
+            of = f"Only the largest effects of {folded} are shown. " if folded else ""
             lines.append(
-                f"These are the {len(entries)} largest of {size:,} coefficients, ranked by the "
-                "effect of one standard deviation; --json has all."
+                f"{of}These are {len(entries)} of {size:,} coefficients, ranked by the effect of "
+                "one standard deviation; --json has all."
             )
         if statistics is not None and "std_error" in columns:
             profile = " Intervals and p-values are by profile likelihood." * (
                 statistics.profile is not None
             )
-            weighted = (
-                f" Weights are {'counts' if statistics.weight_kind == 'counts' else 'precisions'}."
-            )
+            weighted = f" Weights are {_WEIGHTS.get(statistics.weight_kind)}."
             name = _ERRORS.get(statistics.errors, statistics.errors.upper())
             lines.append(
                 f"{name} standard errors.{profile}{weighted * self._model.record.weighted}"
@@ -237,9 +247,12 @@ class Summary:
             for test in [statistics.overall, *statistics.joint]
             if test and test.statistic is not None
         ]
+        names = dict(_FIGURES)
+        if not self._model.record.settings.get("fit_intercept", True):
+            names["adjusted_r2"] = "adjusted R2 about zero"
         known = [
             f"{name} {figure(statistics.figures[key], 5)}"
-            for key, name in _FIGURES.items()
+            for key, name in names.items()
             if statistics.figures.get(key) is not None
         ]
         lines = ["; ".join(known) + "."] * bool(known) + _influence(statistics)

@@ -1,13 +1,10 @@
-"""The array types used throughout."""
+"""The array type used throughout."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
-
-# An array of floats in a model file, where null stands for NaN.
-Floats: TypeAlias = Annotated[Array, "floats"]
 
 
 def as_slice(positions: Array) -> Array | slice:

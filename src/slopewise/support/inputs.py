@@ -104,7 +104,7 @@ def to_offset(values: Any, rows: int) -> Array | None:
     offset = np.atleast_1d(to_numbers(values, "offset").astype(np.float64, copy=False))
     check_length(offset, "offset", rows)
     check_finite(offset, "offset")
-    return offset.reshape(rows, -1)
+    return offset[:, None] if offset.ndim == 1 else offset
 
 
 def fit_offset(offset: Array | None, outputs: int, is_softmax: bool) -> Array | None:

@@ -1,30 +1,88 @@
-"""When two labels are the same one, and how they are ordered."""
+"""When two labels may be the same one, and how they are ordered."""
 
 import re
 import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 
 MISSING_KEY, MISSING_LEVEL = "", "(missing)"
+TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(
+    ["false", "f", "no", "n", "0"], False
+)
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
-_NUMBER = re.compile(r"[-+]?(\d{1,15}(\.\d*)?|\.\d+)")
+_NUMBER = re.compile(r"[-+]?(\d{1,15}(\.\d*)?|\.\d+)|[-+]?\d(\.\d+)?e[-+]\d\d")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
 def tidy(label: object) -> str:
     """A label as it is shown: without padding, and 2.0 as 2."""
-    text = " ".join(unicodedata.normalize("NFC", str(label)).translate(_INVISIBLE).split())
+    text = str(label)
+    if text.isascii() and text.isalnum():
+        return text
+    text = " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def key_of(label: object) -> str:
     """Labels that differ only in padding, case, width or the spelling of a number share a key."""
-    text = tidy(label)
+    text = unicodedata.normalize("NFKC", tidy(label)).casefold()
     if _NUMBER.fullmatch(text):
         return repr(float(text) + 0.0).removesuffix(".0")
-    return MISSING_KEY if text == MISSING_LEVEL else unicodedata.normalize("NFKC", text).casefold()
+    return MISSING_KEY if text == MISSING_LEVEL else text
 
 
-def sort_key(key: str) -> tuple[int, float, str]:
+def slip_key(label: object) -> str:
+    """The same for labels that may be one, mistyped: a closing full stop is forgiven too."""
+    key = key_of(label)
+    return key[:-1] if len(key) > 1 and key[-1] == "." and key[-2] != "." else key
+
+
+def sort_key(label: object) -> tuple[int, float, str, str]:
     """Numbers by value, then words alphabetically, then the missing level."""
+    key = key_of(label)
     if _NUMBER.fullmatch(key):
-        return 0, float(key), key
-    return 1 + (key == MISSING_KEY), 0, key
+        return 0, float(key), key, str(label)
+    return 1 + (key == MISSING_KEY), 0, key, str(label)
+
+
+class LabelIndex:
+    """Finds a label among known ones: as written, or else as the only one that it could be."""
+
+    def __init__(self, names: Sequence[object], spellings: Mapping[str, str] | None = None) -> None:
+        """``spellings`` maps other ways of writing to the names."""
+        self._exact = {str(name): at for at, name in enumerate(names)}
+        for spelling, name in (spellings or {}).items():
+            if name in self._exact:
+                self._exact.setdefault(spelling, self._exact[name])
+
+    def find(self, label: object) -> int | None:
+        found = self._exact.get(str(label))
+        if found is None:
+            for key, positions in self._forgiving:
+                if (wanted := key(label)) in positions:
+                    return positions[wanted]
+        return found
+
+    @cached_property
+    def _forgiving(self) -> list[tuple[Callable[[object], str], dict[str, int | None]]]:
+        """None stands where a key fits several labels."""
+        tables = []
+        for key in (tidy, key_of, slip_key):
+            positions: dict[str, int | None] = {}
+            for name, at in self._exact.items():
+                positions[key(name)] = at if positions.get(key(name), at) == at else None
+            tables.append((key, positions))
+        return [*tables, (key_of, dict(self.truth_words))]
+
+    @cached_property
+    def truth_words(self) -> dict[str, int]:
+        """Where the labels say yes and no, every other way to say it."""
+        if len(set(self._exact.values())) > 3:
+            return {}
+        meanings = {
+            (TRUTH.get(key), at) for name, at in self._exact.items() if (key := key_of(name))
+        }
+        positions = dict(meanings)
+        if len(meanings) != 2 or set(positions) != {True, False}:
+            return {}
+        return {word: positions[truth] for word, truth in TRUTH.items()}

@@ -1,13 +1,17 @@
 """Dataclasses to JSON values and back. Loading builds only the types that annotations name."""
 
+import contextlib
 import json
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, fields, is_dataclass
-from functools import cache
+from functools import cache, partial
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import numpy as np
+
+Special = Mapping[Any, Callable[[Any], Any]]
 
 
 def to_plain(value: Any) -> Any:
@@ -33,51 +37,67 @@ def to_plain(value: Any) -> Any:
 
 @cache
 def _hints(kind: type) -> dict[str, Any]:
-    return get_type_hints(kind, include_extras=True)
+    return get_type_hints(kind)
 
 
-def from_plain(kind: Any, value: Any, where: str = "the file") -> Any:
-    """Raises ``ValueError`` where a value is not of its annotated type."""
+def from_plain(
+    kind: Any, value: Any, where: str = "the file", special: Special | None = None
+) -> Any:
+    """Raises ``ValueError`` where a value is not of its annotated type.
+
+    ``special`` builds the types that are not written field by field.
+    """
     origin, arguments = get_origin(kind), get_args(kind)
-    if kind is Any or (is_dataclass(value) and isinstance(value, kind)):
+    inner = partial(from_plain, special=special)
+    if kind is Any:
         return value
+    if special and isinstance(kind, type) and kind in special:
+        return special[kind](value)
     if origin in (Union, UnionType):
-        if value is None and NoneType in arguments:
-            return None
-        for choice in arguments[:-1]:
-            try:
-                return from_plain(choice, value, where)
-            except ValueError:
-                if arguments[-1] is NoneType and len(arguments) == 2:
-                    raise
-        return from_plain(arguments[-1], value, where)
-    if origin is Annotated and isinstance(value, list):
-        try:
+        return _either(arguments, value, partial(inner, where=where))
+    if origin is np.ndarray and isinstance(value, list):
+        with contextlib.suppress(TypeError, OverflowError):
             return np.array(value, dtype=np.float64)
-        except (TypeError, OverflowError):
-            pass
     elif origin in (list, tuple) and isinstance(value, list):
         uniform = origin is list or arguments[-1] is Ellipsis
+        if uniform and arguments[0] is not float and all(type(x) is arguments[0] for x in value):
+            return origin(value)
         kinds = [arguments[0]] * len(value) if uniform else arguments
-        return origin(from_plain(k, item, where) for k, item in zip(kinds, value, strict=True))
+        return origin(inner(k, item, where) for k, item in zip(kinds, value, strict=True))
     elif origin is dict and isinstance(value, dict):
-        return {key: from_plain(arguments[1], item, key) for key, item in value.items()}
-    elif isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
-        return _build(kind, value, where)
+        return {key: inner(arguments[1], item, key) for key, item in value.items()}
+    elif (is_dataclass(kind) or is_typeddict(kind)) and isinstance(value, dict):
+        return _build(kind, value, where, inner)
     elif kind is float and (value is None or type(value) in (int, float)):
+        float(value or 0)  # a whole number may be too large for one
         return math.nan if value is None else value
     elif type(value) is kind:
         return value
     raise ValueError(f"{where} has the wrong type")
 
 
-def _build(kind: Any, value: dict[str, Any], where: str) -> Any:
-    for field in fields(kind):
-        if field.name not in value and field.default is field.default_factory is MISSING:
-            raise ValueError(f"{where} has no {field.name}")
+def _either(kinds: tuple[Any, ...], value: Any, build: Callable[[Any, Any], Any]) -> Any:
+    if type(value) in kinds:
+        return value
+    *earlier, last = (kind for kind in kinds if kind is not NoneType)
+    for kind in earlier:
+        with contextlib.suppress(ValueError):
+            return build(kind, value)
+    return build(last, value)
+
+
+def _build(kind: Any, value: dict[str, Any], where: str, inner: Callable[..., Any]) -> Any:
     hints = _hints(kind)
-    known = [field.name for field in fields(kind) if field.name in value]
-    return kind(**{name: from_plain(hints[name], value[name], name) for name in known})
+    if is_typeddict(kind):
+        known, required = set(hints), kind.__required_keys__
+    else:
+        known = {field.name for field in fields(kind)}
+        required = {f.name for f in fields(kind) if f.default is f.default_factory is MISSING}
+    if absent := sorted(required - set(value)):
+        raise ValueError(f"{where} has no {absent[0]}")
+    if strange := sorted(set(value) - known):
+        raise ValueError(f"{where} has an unknown field {strange[0]!r}")
+    return kind(**{name: inner(hints[name], item, name) for name, item in value.items()})
 
 
 def to_json(value: Any, indent: str = "") -> str:

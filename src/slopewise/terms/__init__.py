@@ -1,1 +1,25 @@
-"""Encoders: plain data that turns a user's columns into the slots of a block."""
+"""Terms: plain data that turns a user's columns into the slots of a block."""
+
+from slopewise.terms.category import Category
+from slopewise.terms.gap import Gap
+from slopewise.terms.number import Number
+from slopewise.terms.product import Product
+from slopewise.terms.term import TERMS, Entries, Term, register_term
+from slopewise.terms.values import Values
+
+__all__ = [
+    "TERMS",
+    "Category",
+    "Entries",
+    "Gap",
+    "Number",
+    "Product",
+    "Term",
+    "Values",
+    "register_term",
+]
+
+register_term(Number)
+register_term(Gap)
+register_term(Category)
+register_term(Product)

@@ -7,10 +7,10 @@ from slopewise.engine.sources import Source
 from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.notes import quote
-from slopewise.terms.encoder import Encoder
+from slopewise.terms.design import Design
 
 
-def describe_bad_value(source: Source, encoder: Encoder) -> InputError:
+def describe_bad_value(source: Source, design: Design) -> InputError:
     """Find the first value that is NaN, infinite or too large."""
 
     def first(block: Block) -> list[tuple[int, int, float]]:
@@ -36,7 +36,7 @@ def describe_bad_value(source: Source, encoder: Encoder) -> InputError:
             "The values are too large to compute with. Rescale the columns or weights."
         )
     row, slot, value = min(found)
-    place = f"row {row + 1}, column {quote(encoder.slot_name(slot))}"
+    place = f"row {row + 1}, column {quote(design.slot_name(slot))}"
     if np.isnan(value):
         return InputError(
             f"X contains NaN, first in {place}. Fill it in or drop the row; fitting on a dataframe "

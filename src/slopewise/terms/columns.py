@@ -1,5 +1,6 @@
 """Typed columns: what reading gives, and terms take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -20,12 +21,15 @@ class Numbers:
     def take(self, rows: Array) -> Self:
         return replace(self, values=self.values[rows])
 
+    def joined(self, others: Sequence[Self]) -> Self:
+        return replace(self, values=np.concatenate([one.values for one in (self, *others)]))
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
     codes: Array  # -1 where missing
-    labels: list[Any]  # in sorted order, unless ``ordered``
-    ordered: bool = False  # the order is the dataframe's own
+    labels: list[Any]  # each as the source spells it
+    declared: bool = False  # the source lists these levels, in this order
 
     kind = "category"
 
@@ -35,6 +39,21 @@ class Labels:
 
     def take(self, rows: Array) -> Self:
         return replace(self, codes=self.codes[rows])
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        numbers: dict[Any, int] = {}
+        codes = [
+            one.looked_up([numbers.setdefault(label, len(numbers)) for label in one.labels], -1)
+            for one in (self, *others)
+        ]
+        return replace(self, codes=np.concatenate(codes), labels=list(numbers))
+
+    def looked_up(
+        self, values: Sequence[int] | Array, missing: int, dtype: type = np.int32
+    ) -> Array:
+        """From one value for each label to one for each row."""
+        table: Array = np.append(np.asarray(values, dtype), np.array(missing, dtype))
+        return table.take(self.codes, mode="wrap")
 
     def counts(self, weights: Array | None = None) -> Array:
         """Of each label, and last of the missing."""

@@ -1,40 +1,55 @@
-"""From cells to labels."""
+"""From cells to labels, each spelled as the source spells it."""
 
-from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from slopewise.data.reading.strings import distinct, spread
-from slopewise.support.labels import key_of, sort_key, tidy
-from slopewise.terms.columns import Labels, code_counts
+from slopewise.data.reading.cells import MISSING
+from slopewise.data.reading.strings import distinct
+from slopewise.support.labels import key_of
+from slopewise.terms.columns import Labels
+
+_CODES = ("NA", "Na", "NAN", "NAT")  # Namibia, sodium, and two airports
 
 
 def to_labels(cells: Any, missing: Collection[str]) -> Labels:
-    """``missing`` holds keys. Of the spellings of one label, the commonest is kept."""
+    """``missing`` holds keys. A level that a dataframe declares is never guessed to be one."""
+    declared = pa.types.is_dictionary(cells.type)
     words, positions = distinct(cells)
-    values = words.to_pylist()
-    keys = ["" if value is None else key_of(value) for value in values]
-    uses = code_counts(positions, len(values))[1:].tolist()
-    tally: Counter[tuple[str, Any]] = Counter()
-    for key, value, rows in zip(keys, values, uses, strict=True):
-        if key and rows and key not in missing:
-            tally[key, value if isinstance(value, int | float) else tidy(value)] += rows
-    # Later entries win, so the commonest comes last.
-    spelling = dict(sorted(tally, key=lambda pair: (tally[pair], str(pair[1]))))
-    ordered = pa.types.is_dictionary(cells.type)
-    order = (
-        [k for k in dict.fromkeys(keys) if k in spelling]
-        if ordered
-        else sorted(spelling, key=sort_key)
-    )
-    number = {key: at for at, key in enumerate(order)}
-    codes = np.array([number.get(key, -1) for key in keys], dtype=np.int32)
-    unchanged = np.array_equal(codes, np.arange(len(codes)))
-    return Labels(
-        positions if unchanged else spread(codes, positions, -1),
-        [spelling[key] for key in order],
-        ordered,
-    )
+    if pa.types.is_float32(words.type):  # as it prints: 0.1, not 0.10000000149
+        words = words.cast(pa.string()).cast(pa.float64())
+    column = Labels(positions, words.to_pylist(), declared)
+    missing = {"", *missing} - (MISSING - {""}) if declared else {"", *missing}
+    absent = [x is None or x != x or key_of(x) in missing for x in column.labels]
+    if not any(absent):
+        return column
+    renumbered = np.where(absent, -1, np.cumsum(np.logical_not(absent)) - 1)
+    labels = [label for label, gone in zip(column.labels, absent, strict=True) if not gone]
+    return Labels(column.looked_up(renumbered, -1), labels, declared)
+
+
+def codes_among(labels: Iterable[object]) -> tuple[str, ...]:
+    """The words for a missing value that have the shape of most of these labels."""
+    shapes = [_shape(text) for label in labels if (text := str(label).strip()) not in _CODES]
+    return tuple(word for word in _CODES if 2 * shapes.count(_shape(word)) > len(shapes) > 1)
+
+
+def _shape(text: str) -> str | None:
+    if not (text.isascii() and text.isalnum()) or text.upper() in ("NO", "YES"):
+        return None
+    if text.isupper() and len(text) > 1:
+        return f"{len(text)} capitals"
+    return "symbol" if text.istitle() and len(text) == 2 else None
+
+
+def with_labels(column: Labels, cells: Any, words: Collection[str]) -> Labels:
+    """Take these words, which usually mean that a value is missing, as labels."""
+    if not (words and pa.types.is_string(cells.type) and column.missing.any()):
+        return column
+    found = pc.index_in(pc.utf8_trim_whitespace(cells), pa.array(list(words), pa.string()))
+    places = np.asarray(found.fill_null(-1))
+    codes = np.where(column.missing & (places >= 0), len(column.labels) + places, column.codes)
+    return Labels(codes.astype(np.int32), [*column.labels, *words])

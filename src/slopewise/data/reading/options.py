@@ -21,6 +21,7 @@ class ReadOptions:
     sheet: str | int | None = None
     missing_values: tuple[str, ...] = ()
     skip_bad_rows: bool = False
+    first_index: int | None = None  # of a LIBSVM file that is to be predicted
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "ReadOptions":
@@ -44,6 +45,8 @@ class ReadOptions:
         )
         check_choice("decimal", self.decimal, (None, ".", ","))
         check_choice("date_order", self.date_order, (None, "dmy", "mdy", "ymd"))
+        if self.first_index not in (None, 0, 1):
+            raise InputError(f"first_index must be 0 or 1, not {quote(self.first_index)}.")
         check_choice("header", self.header, (None, True, False))
         if self.separator is not None:
             separator = SEPARATOR_NAMES.get(self.separator, self.separator)

@@ -15,7 +15,7 @@ from slopewise.support.arrays import Array
 _BINS = 10
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ClassSums:
     """Classes are in the order of their codes."""
 
@@ -38,16 +38,21 @@ class ClassSums:
             log_odds = np.log(means + 1e-300) - np.log(1 - means + 1e-300)
         bins = np.minimum((stated * _BINS).astype(np.intp), _BINS - 1)
         return cls(
-            len(block),
-            float(family.loss(scores, actual) @ weights),
-            float(((means - actual) ** 2).sum(axis=0) @ weights),
-            np.bincount(codes * classes + predicted, weights, classes**2).reshape(classes, classes),
-            np.array([np.bincount(bins, weights * x, _BINS) for x in (1, stated, happened)]),
-            Scores.of(log_odds, actual > 0, weights, all_rows),
+            rows=len(block),
+            total_loss=float(family.loss(scores, actual) @ weights),
+            brier=float(((means - actual) ** 2).sum(axis=0) @ weights),
+            confusion=np.bincount(codes * classes + predicted, weights, classes**2).reshape(
+                classes, classes
+            ),
+            calibration=np.array(
+                [np.bincount(bins, weights * x, _BINS) for x in (1, stated, happened)]
+            ),
+            scores=Scores.of(log_odds, actual > 0, weights, all_rows),
         )
 
     def __add__(self, other: "ClassSums") -> "ClassSums":
-        return ClassSums(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+        names = (field.name for field in fields(self))
+        return ClassSums(**{name: getattr(self, name) + getattr(other, name) for name in names})
 
     @cached_property
     def weight(self) -> float:

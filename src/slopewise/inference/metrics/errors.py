@@ -1,4 +1,4 @@
-"""The quality of a linear model."""
+"""The quality of predicted amounts."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,7 @@ from slopewise.support.arrays import Array
 _POINTS = 3000
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ErrorSums:
     rows: int
     weight: float
@@ -24,32 +24,35 @@ class ErrorSums:
     points: Array  # a sample of (predicted, actual) for plots; never saved
 
     @classmethod
-    def of(cls, _scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "ErrorSums":
-        weights, actual = block.weights, block.target
-        weight, errors = float(weights.sum()), scores.T - actual
-        mean = actual[:1].sum(axis=0) + weights @ (actual - actual[:1]) / (weight or 1)
+    def of(cls, scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "ErrorSums":
+        family, weights, actual = scorer.target.family, block.weights, block.target
+        predicted = family.link.mean(scores)
+        weight, errors = float(weights.sum()), predicted.T - actual
+        # What an offset explains is no merit of the model's, so the baseline has it too.
+        rest = actual - block.offset if family.is_quadratic and block.offset is not None else actual
+        mean = rest[:1].sum(axis=0) + weights @ (rest - rest[:1]) / (weight or 1)
         step = max(all_rows // _POINTS, 1)
         return cls(
-            len(block),
-            weight,
-            mean,
-            weights @ (actual - mean) ** 2,
-            weights @ errors**2,
-            weights @ np.abs(errors),
-            np.column_stack([scores[0, ::step], actual[::step, 0]]),
+            rows=len(block),
+            weight=weight,
+            mean=mean,
+            spread=weights @ (rest - mean) ** 2,
+            squared=weights @ errors**2,
+            absolute=weights @ np.abs(errors),
+            points=np.column_stack([predicted[0, ::step], actual[::step, 0]]),
         )
 
     def __add__(self, other: "ErrorSums") -> "ErrorSums":
         weight = self.weight + other.weight
         step, share = other.mean - self.mean, other.weight / (weight or 1)
         return ErrorSums(
-            self.rows + other.rows,
-            weight,
-            self.mean + step * share,
-            self.spread + other.spread + step**2 * self.weight * share,
-            self.squared + other.squared,
-            self.absolute + other.absolute,
-            np.vstack([self.points, other.points]),
+            rows=self.rows + other.rows,
+            weight=weight,
+            mean=self.mean + step * share,
+            spread=self.spread + other.spread + step**2 * self.weight * share,
+            squared=self.squared + other.squared,
+            absolute=self.absolute + other.absolute,
+            points=np.vstack([self.points, other.points]),
         )
 
     @property

@@ -1,6 +1,5 @@
 """New rows, encoded for a model."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,69 +7,35 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.data.dataset import AnyEncoder
 from slopewise.data.reading.table import Damage
 from slopewise.engine.blocks import Block
+from slopewise.engine.blocks.device import DeviceRows
 from slopewise.engine.sources import MemorySource
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.model import Scorer
+from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import fit_offset, to_offset
-from slopewise.support.notes import Note, count, listing, quote
 from slopewise.support.threads import ordered_map, serial_blas
 from slopewise.terms.bad_values import describe_bad_value
-from slopewise.terms.matrix import MatrixEncoder
+from slopewise.terms.design import Design
+from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.matrix_input import to_matrix
 
 
-@dataclass(frozen=True)
-class Surprises:
-    """What new rows hold that training did not, counted by column."""
-
-    unseen: Counter[tuple[str, str]] = field(default_factory=Counter)  # by column and level
-    missing: Counter[str] = field(default_factory=Counter)
-
-    def __add__(self, other: "Surprises") -> "Surprises":
-        return Surprises(self.unseen + other.unseen, self.missing + other.missing)
-
-    def notes(self) -> list[Note]:
-        notes = []
-        for name in dict.fromkeys(column for column, _ in self.unseen):
-            levels = {
-                level: rows for (column, level), rows in self.unseen.items() if column == name
-            }
-            message = (
-                f"{count(sum(levels.values()), 'row')} had a level of {name} that was not in "
-                "training "
-                f"({listing(map(quote, levels), 5)}), and got the column's average effect."
-            )
-            notes.append(Note("unseen", message))
-        if self.missing:
-            columns = listing(
-                f"{name} ({count(rows, 'row')})" for name, rows in self.missing.items()
-            )
-            notes.append(
-                Note(
-                    "unseen",
-                    f"Values are missing in {columns}, where training had none. They got the "
-                    "training mean.",
-                )
-            )
-        return notes
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Batch:
     model: Model
-    encoder: AnyEncoder  # the model's, or its variant for this kind of input
+    design: Design  # the model's, or its variant for this kind of input
     block: Block
     surprises: Surprises = field(default_factory=Surprises)
     damaged: dict[int, Damage] = field(default_factory=dict)  # rows that get no prediction
+    gaps: dict[str, Array] = field(default_factory=dict)  # where each column was filled in
 
     @cached_property
     def scorer(self) -> Scorer:
-        return self.model.bind(self.encoder)
+        return self.model.bind(self.design)
 
     @serial_blas
     def each(self, function: Callable[[Block], Array], rows: int = 1 << 14) -> Array:
@@ -86,18 +51,30 @@ class Batch:
     def scores(self) -> Array:
         return self.check()
 
+    def scores_in_place(self) -> tuple[Any, Any]:
+        """The array namespace of the rows, and their scores on the same device."""
+        rows = self.block.dense
+        if not isinstance(rows, DeviceRows):
+            return np, self.scores
+        scores = DeviceRows(rows.values, self.scorer.centre).device_scores(self.scorer.coef)
+        if self.block.offset is not None:
+            scores = scores + rows.device.put(self.block.offset.T)
+        if not rows.device.xp.all(rows.device.xp.isfinite(scores)):
+            self.check()
+        return rows.device.xp, scores
+
     def check(self) -> Array:
         """The scores, which show any value that is not finite."""
         scores = self.each(self.scorer.scores)
         if not np.isfinite(scores).all():
-            raise describe_bad_value(MemorySource.of(self.block), self.encoder)
+            raise describe_bad_value(MemorySource.of(self.block), self.design)
         return scores
 
     def with_offset(self, offset: Any) -> "Batch":
         """Add an offset given as an array, and check that the model gets one if it needs one."""
         target, block = self.model.target, self.block
         offset = block.offset if offset is None else to_offset(offset, len(block))
-        if offset is None and self.model.reading.has_offset:
+        if offset is None and self.model.schema.has_offset:
             raise InputError("The model was fitted with an offset, so it needs one: pass offset.")
         return replace(
             self,
@@ -108,12 +85,12 @@ class Batch:
         )
 
 
-def from_matrix(model: Model, encoder: MatrixEncoder, data: Any, owner: str = "slopewise") -> Batch:
+def from_matrix(model: Model, design: MatrixDesign, data: Any, owner: str = "slopewise") -> Batch:
     matrix = to_matrix(data)
-    if matrix.shape[1] != encoder.width:
+    if matrix.shape[1] != design.width:
         raise InputError(
-            f"X has {matrix.shape[1]} features, but {owner} is expecting {encoder.width} features "
+            f"X has {matrix.shape[1]} features, but {owner} is expecting {design.width} features "
             "as input."
         )
-    encoder = encoder.for_input(matrix, np.flatnonzero(model.centre))
-    return Batch(model, encoder, encoder.encode(matrix))
+    design = design.for_input(matrix, np.flatnonzero(model.centre))
+    return Batch(model=model, design=design, block=design.encode(matrix))

@@ -3,52 +3,65 @@
 import contextlib
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from slopewise.data.reading.options import ReadOptions
+from slopewise.data.routes import local_files, tables_of
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch, from_matrix
+from slopewise.support.devices import to_host
 from slopewise.support.inputs import is_frame, is_path, is_sparse
 from slopewise.support.memory import Budget
-from slopewise.terms.matrix import MatrixEncoder
+from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.table_design import TableDesign
 
 if TYPE_CHECKING:
-    from slopewise.data.reading.typist import Typist
+    from slopewise.data.typed import TypedTable
 
 
 def open_batch(
     model: Model, data: Any, options: ReadOptions, offset: Any = None, owner: str = "slopewise"
 ) -> Batch:
-    if isinstance(model.encoder, MatrixEncoder) and not (is_frame(data) or is_path(data)):
-        return from_matrix(model, model.encoder, data, owner).with_offset(offset)
+    if isinstance(model.design, MatrixDesign) and not (is_frame(data) or is_path(data)):
+        if options != ReadOptions():
+            raise InputError("Reading options apply to files and tables, and this is an array.")
+        return from_matrix(model, model.design, data, owner).with_offset(offset)
     from slopewise.model.scoring import tables
 
-    (typist,) = typists(model, data, options, Budget(sys.maxsize))  # the answers are held whole too
-    return tables.from_table(model, typist).with_offset(offset)
+    whole = Budget(sys.maxsize)  # the answers are held whole too
+    (typed,) = typed_tables(model, to_host(data), options, whole)
+    return tables.from_table(model, typed).with_offset(offset)
 
 
-def typists(model: Model, data: Any, options: ReadOptions, budget: Budget) -> Iterator["Typist"]:
-    from slopewise.data.opening import _files, tables_of
-    from slopewise.data.reading.notation import Notation
+def typed_tables(
+    model: Model, data: Any, options: ReadOptions, budget: Budget
+) -> Iterator["TypedTable"]:
+    """Under the model's names, and held against the way that its training data was written."""
     from slopewise.data.reading.settling import in_agreement
-    from slopewise.model.scoring import tables
+    from slopewise.data.reading.typist import Typist
+    from slopewise.data.typed import TypedTable
+    from slopewise.model.scoring.matching import expectation, renamed
 
     if is_sparse(data):
         raise InputError("This model was fitted on a table, so it needs a table or dense rows.")
-    features = () if isinstance(model.encoder, MatrixEncoder) else model.encoder.features
-    kinds = dict.fromkeys([*model.encoder.inputs, *model.reading.offsets], "number")
-    kinds |= {feature.name: feature.kind for feature in features}
-    if model.reading.weights:
-        kinds[model.reading.weights] = "number"
-    if not model.target.classifies:
-        kinds |= dict.fromkeys(model.target.names, "number")
-    usual = {feature.name: Notation(feature.date_order) for feature in features}
+    schema = model.schema
+    both = replace(options, missing_values=(*schema.missing_values, *options.missing_values))
     # Standard input is copied once, since the file may have to be read twice.
-    with _files(data) if is_path(data) else contextlib.nullcontext(data) as source:
+    with local_files(data) if is_path(data) else contextlib.nullcontext(data) as source:
 
-        def open_parts() -> Iterator["Typist"]:
-            for table in tables_of(source, options, tables.expectation(model), budget):
-                yield tables.typist_for(model, table, options)
+        def parts() -> Iterator[Typist]:
+            for table in tables_of(source, options, expectation(model), budget):
+                yield Typist(renamed(model, table), both, schema.decimal)
 
-        yield from in_agreement(open_parts, kinds, usual)
+        for typist in in_agreement(parts, _kinds(model), schema.notations):
+            yield TypedTable(typist, schema.notations)
+
+
+def _kinds(model: Model) -> dict[str, str]:
+    design, schema, target = model.design, model.schema, model.target
+    numbers = [*design.inputs, *schema.offsets, *filter(None, [schema.weights])]
+    kinds = dict.fromkeys([*numbers, *(() if target.classifies else target.names)], "number")
+    features = design.features if isinstance(design, TableDesign) else ()
+    return kinds | {feature.name: feature.kind for feature in features}

@@ -18,7 +18,7 @@ def coefficients(ax: Axes, model: Model) -> Axes:
     """Numbers are shown per standard deviation, so that their sizes compare."""
     table = Coefficients(model)
     cells = table.largest(MOST_BARS, intercepts=False)
-    is_level = model.encoder.indicators[model.encoder.term_slots]
+    is_level = model.design.indicators[model.design.coef_slots]
     for place, ((line, column), entry) in enumerate(zip(cells, table.entries(cells), strict=True)):
         unit = 1 if is_level[column - 1] else model.deviation[column - 1]
         ends = [table.numbers[key][line, column] * unit for key in ("ci_low", "ci_high")]
@@ -31,7 +31,7 @@ def coefficients(ax: Axes, model: Model) -> Axes:
             markersize=5,
         )
     names = [
-        label(model.encoder.term_names[column - 1], 24)
+        label(model.design.coef_names[column - 1], 24)
         + "".join(f" ({label(x, 10)})" for x in table.lines[line].values())
         for line, column in cells
     ]
@@ -41,9 +41,7 @@ def coefficients(ax: Axes, model: Model) -> Axes:
     ax.xaxis.set_major_locator(MaxNLocator(5))
     bounded = bool(cells) and np.isfinite(table.numbers["ci_low"][:, 1:]).any()
     title = f"Coefficients, {table.level:.0%} intervals" if bounded else "Coefficients"
-    return finish(
-        ax, title, f"{'log-odds' if model.target.classifies else 'change'} per SD or level"
-    )
+    return finish(ax, title, f"{model.target.family.link.score_name} per SD or level")
 
 
 def importance(ax: Axes, model: Model) -> Axes:

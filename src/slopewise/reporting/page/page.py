@@ -133,7 +133,7 @@ def _coefficient_figures(model: Model) -> list[Markup]:
 
 
 def _effect_figures(model: Model) -> list[Markup]:
-    inputs = set(model.encoder.inputs)
+    inputs = set(model.design.inputs)
     columns = [name for name, size in effects.importances(model).items() if size and name in inputs]
     values = {name: effects.effect(model, name).values for name in columns[:_MOST_EFFECTS]}
     ends = (

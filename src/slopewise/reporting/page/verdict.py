@@ -9,6 +9,9 @@ from slopewise.support.notes import Note, count
 # Most serious first. Other notes only say what was done.
 _WORRIES = [
     "leak",
+    "missing_code",
+    "notation",
+    "out_of_range",
     "convergence",
     "no_skill",
     "overfit",

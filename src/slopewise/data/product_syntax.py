@@ -3,19 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 from math import comb
 
 from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.notes import quote
 
-Product = tuple[tuple[str, int], ...]  # columns, each with its power
+Factors = tuple[tuple[str, int], ...]  # columns, each with its power
+_MOST_FACTORS = 12
 
 
 def parse_product(
     text: str, find: Callable[[str], str | None], resolve: Callable[[str], str]
-) -> Product:
+) -> Factors:
     """A column's own name may hold ``:`` or ``^``, so the longest name that exists is taken."""
     parts, powers = text.split(":"), Counter[str]()
     while parts:
@@ -40,7 +41,7 @@ def _split_power(text: str, find: Callable[[str], str | None]) -> tuple[str, int
     return (match[1], int(match[2])) if match and not find(text) else (text, 1)
 
 
-def polynomial(names: list[str], degree: int, two_valued: set[str]) -> list[Product]:
+def polynomial(names: list[str], degree: int, two_valued: set[str]) -> list[Factors]:
     """All products of 2 to ``degree`` columns. A power of a two-valued column adds nothing."""
     if degree > limits.POWER:
         raise InputError(f"degree must be at most {limits.POWER}.")
@@ -58,14 +59,16 @@ def polynomial(names: list[str], degree: int, two_valued: set[str]) -> list[Prod
     ]
 
 
-def distinct_products(products: Iterable[Product]) -> tuple[Product, ...]:
-    """Without repeats, and without the plain columns, which are terms already."""
-    seen: dict[frozenset[tuple[str, int]], Product] = {}
+def with_lower_terms(products: Iterable[Factors]) -> list[Factors]:
+    """Each product after those of fewer of its factors, without repeats or plain columns.
+
+    Without them, a fit would depend on which levels are the references.
+    """
+    seen: dict[frozenset[tuple[str, int]], Factors] = {}
     for product in products:
-        if sum(power for _, power in product) > 1:
-            seen.setdefault(frozenset(product), product)
-    return tuple(seen.values())
-
-
-def product_name(product: Product) -> str:
-    return ":".join(name if power == 1 else f"{name}^{power}" for name, power in product)
+        limits.check("columns in one term", len(product), _MOST_FACTORS, "Use smaller terms.")
+        for size in range(1, len(product) + 1):
+            for part in combinations(product, size):
+                if sum(power for _, power in part) > 1:
+                    seen.setdefault(frozenset(part), part)
+    return list(seen.values())

@@ -10,14 +10,20 @@ from slopewise.engine.blocks import Block, DenseRows, ScatteredRows
 from slopewise.engine.blocks.device import DeviceRows
 from slopewise.support.arrays import Array
 from slopewise.support.devices import is_foreign
+from slopewise.support.expressions import Expression
 from slopewise.support.inputs import is_sparse, to_weights
-from slopewise.terms.encoder import Encoder, Group
+from slopewise.terms.design import Design, Group
+from slopewise.terms.features import Feature
+from slopewise.terms.number import Number
+from slopewise.terms.table_design import TableDesign
 
 FAR_FROM_ZERO = 10  # standard deviations; beyond this a column must be centred before it is used
 
 
 @dataclass(frozen=True)
-class MatrixEncoder(Encoder):
+class MatrixDesign(Design):
+    kind = "matrix"
+
     width: int
     names: tuple[str, ...] | None = None
     lifted: tuple[int, ...] | None = None  # for sparse input: the columns copied out as dense ones
@@ -35,11 +41,15 @@ class MatrixEncoder(Encoder):
         return self.width if self.lifted is None else len(self.lifted)
 
     @property
+    def size(self) -> int:
+        return self.width
+
+    @property
     def slots(self) -> int:
         return 1 + self.width + len(self.lifted or ())
 
     @cached_property
-    def term_slots(self) -> Array:
+    def coef_slots(self) -> Array:
         slots = np.arange(self.slots - self.width, self.slots)
         if self.lifted:
             slots[list(self.lifted)] = np.arange(1, 1 + self.dense)
@@ -57,8 +67,20 @@ class MatrixEncoder(Encoder):
         lifted = self.lifted or ()
         return self._name(lifted[slot - 1] if slot <= len(lifted) else slot - 1 - len(lifted))
 
-    def for_input(self, matrix: Any, centred: Array) -> "MatrixEncoder":
-        """The encoder for this kind of matrix, when the ``centred`` columns need centring."""
+    def expressions(self, coef: Array, centre: Array) -> list[Expression]:
+        return [
+            Number(self._name(at)).expression(coef[:, at : at + 1], centre[at : at + 1])
+            for at in np.flatnonzero(coef.any(axis=0)).tolist()
+        ]
+
+    def as_table(self, span: Array | None) -> TableDesign:
+        """The same coefficients, for dense columns that come by name and have this range."""
+        ranges = [None] * self.width if span is None else list(map(tuple, span.T.tolist()))
+        features = [Feature(name=x, range=own) for x, own in zip(self.inputs, ranges, strict=True)]
+        return TableDesign(tuple(features), tuple(map(Number, self.inputs)))
+
+    def for_input(self, matrix: Any, centred: Array) -> "MatrixDesign":
+        """The design for this kind of matrix, when the ``centred`` columns need centring."""
         return replace(self, lifted=tuple(centred.tolist()) if is_sparse(matrix) else None)
 
     def encode(self, matrix: Any) -> Block:

@@ -1,0 +1,61 @@
+"""Numbers such as 999999 or -99, which often stand for a missing value."""
+
+import re
+
+import numpy as np
+
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note, listing
+from slopewise.terms.columns import Column, Numbers
+from slopewise.terms.surveys import Survey
+
+_CODE = re.compile(r"9+[6-9](\.9+)?|9\.9{2,}|8{2,}|7{2,}|3276[78]|65535|214748364[78]|4294967295")
+_LEAST_ROWS = 20
+
+
+def missing_code_notes(sample: dict[str, Column], surveys: dict[str, Survey]) -> list[Note]:
+    """A survey, which is of all rows, brings the extremes that the sample lacks."""
+    found = {
+        name: codes
+        for name, column in sample.items()
+        if isinstance(column, Numbers) and column.kind == "number"
+        if (codes := _codes(column.values[~column.missing], surveys.get(name)))
+    }
+    if not found:
+        return []
+    words = {name: [f"{code:.15g}" for code in codes] for name, codes in found.items()}
+    every = ",".join(dict.fromkeys(word for own in words.values() for word in own))
+    places = listing(f"{listing(own)} in {name}" for name, own in words.items())
+    message = (
+        f"Far from the other values, and used as it is: {places}. If that stands for a missing "
+        f"value, pass --missing-values {every}."
+    )
+    return [Note("missing_code", message, tuple(found))]
+
+
+def _codes(values: Array, survey: Survey | None) -> list[float]:
+    if len(values) < _LEAST_ROWS:
+        return []
+    distinct, counts = np.unique(values, return_counts=True)
+    ends = [] if survey is None else [survey.low, survey.high]
+    uses = dict.fromkeys(ends, 0) | {
+        float(distinct[at]): int(counts[at])
+        for at in {0, 1, 2, -3, -2, -1}
+        if abs(at) < len(counts)
+    }
+    often = max(3, len(values) // 200)
+    suspects = [value for value, rows in uses.items() if _is_suspect(value, rows >= often)]
+    others = distinct[~np.isin(distinct, suspects)]
+    if len(others) < 2:
+        return []
+    low, high = others[0], others[-1]
+    # A value that the sample lacks may be the end of a long tail.
+    far = [x for x in suspects if max(low - x, x - high) >= (high - low) * (1 if uses[x] else 10)]
+    below_zero = [x for x in suspects if low >= 0 and x <= min(-1, low - 2) and uses[x]]
+    return sorted({*far, *below_zero} - ({-1.0} if low == 0 and high == 1 else set()))
+
+
+def _is_suspect(value: float, is_frequent: bool) -> bool:
+    if _CODE.fullmatch(f"{abs(value):.15g}"):
+        return True
+    return is_frequent and (value == 9 or (value < 0 and value.is_integer()))

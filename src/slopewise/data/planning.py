@@ -1,0 +1,175 @@
+"""Decide what becomes of each column of a table."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from slopewise.data import identifiers
+from slopewise.data.identifiers import Profile
+from slopewise.data.options import TableOptions, to_items
+from slopewise.data.plan import NOT_ASKED, Plan, Roles
+from slopewise.data.product_syntax import Factors, parse_product, polynomial, with_lower_terms
+from slopewise.data.reading.typist import Unusable
+from slopewise.data.roles import resolve_all
+from slopewise.data.typed import TypedTable
+from slopewise.errors import InputError
+from slopewise.support.notes import Note, listing, quote
+from slopewise.terms import Category, Gap, Number, Product, Term
+from slopewise.terms.columns import Column, Labels, Numbers
+from slopewise.terms.features import Feature
+
+EMPTY = "no values"
+
+
+@dataclass
+class Planner:
+    """Plans on the rows of one table. Where that is only the data's start, it says which columns
+    it is unsure of, and is given their profiles over all rows to plan again.
+    """
+
+    typed: TypedTable
+    roles: Roles
+    options: TableOptions
+    keep_numbers: bool = False  # as estimators do: every numeric column is a slope
+    profiles: Mapping[str, Profile] = field(default_factory=dict)
+    watched: dict[str, str] = field(default_factory=dict)  # the kind of each unsure column
+
+    def plan(self) -> Plan:
+        table, options, roles = self.typed.table, self.options, self.roles
+        references = {table.resolve(name): level for name, level in options.reference.items()}
+        products, own_terms = self._written_terms()
+        in_terms = [name for product in products for name, _ in product]
+        in_terms += [table.resolve(name) for term in own_terms for name in term.columns]
+        named = resolve_all(table, options.features)
+        categorical = [*resolve_all(table, options.categorical), *references]
+        candidates = self._candidates(named + in_terms, categorical)
+        self.typed.prepare(
+            {name: "number" for name in [*candidates, *roles.targets] if name not in categorical}
+        )
+
+        left_out = {name: NOT_ASKED for name in table.columns if name not in roles.parts()}
+        columns: dict[str, Column] = {}
+        for name in candidates:
+            if name in categorical:
+                found: Column | str = self.typed.column(name, "category")
+            else:
+                alone = len(candidates) == 1
+                found = self._read(name, name in named or name in in_terms, alone)
+            if not isinstance(found, str) and found.missing.all() and not self.keep_numbers:
+                found = EMPTY
+            if isinstance(found, str):
+                left_out[name] = found
+            else:
+                columns[name] = found
+                left_out.pop(name, None)
+        if not columns:
+            reasons = "".join(f" {note}" for note in Plan(roles=roles, left_out=left_out).notes())
+            raise InputError(f"There is no column to predict from, besides the target.{reasons}")
+        features = {name: Feature(name=name, kind=column.kind) for name, column in columns.items()}
+        products = with_lower_terms(products) + _polynomial(columns, options.degree)
+        return Plan(
+            roles=roles,
+            features=tuple(features.values()),
+            terms=(*_plain_terms(features, own_terms), *_products(features, products), *own_terms),
+            references=references,
+            left_out=left_out,
+            remarks=self._remarks(columns),
+        )
+
+    def _written_terms(self) -> tuple[list[Factors], list[Term]]:
+        table, given = self.typed.table, to_items(self.options.terms)
+        texts = [part for x in given if not isinstance(x, Term) for part in str(x).split(",")]
+        products = [parse_product(x, table.find, table.resolve) for x in texts if x.strip()]
+        return products, [term for term in given if isinstance(term, Term)]
+
+    def _candidates(self, asked: list[str], categorical: list[str]) -> list[str]:
+        table, roles = self.typed.table, self.roles
+        parts, ignored = roles.parts(), resolve_all(table, self.options.ignore)
+        for name in asked:
+            if name in roles.targets or name in ignored:
+                part = parts.get(name, "ignored")
+                raise InputError(
+                    f"Column {quote(name)} cannot be a feature and {part} too.", column=name
+                )
+        excluded = {*parts} - ({roles.cluster, roles.groups} & set(categorical)) | {*ignored}
+        rest = [name for name in table.columns if name not in excluded]
+        candidates = list(dict.fromkeys((rest if self.options.features is None else []) + asked))
+        for name in categorical:
+            if name not in candidates and name not in roles.targets:
+                raise InputError(
+                    f"Column {quote(name)} is not among the features, so it can be given neither "
+                    "levels nor a reference. Add it to --features, or drop that option.",
+                    column=name,
+                )
+        return candidates
+
+    def _read(self, name: str, insisted: bool, alone: bool) -> Column | str:
+        """The column, or why it is left out."""
+        typed, unnamed = self.typed, name in self.typed.table.unnamed
+        column = typed.infer(name)
+        if isinstance(column, Unusable) and insisted:
+            return typed.column(name, "category")
+        if isinstance(column, Unusable) and column.kind != "identifier":
+            return column.reason
+        if isinstance(column, Unusable) or (_is_text(column) and not insisted):
+            self.watched[name] = "category"
+            is_free = isinstance(column, Unusable)
+            if profile := self.profiles.get(name):
+                is_free = identifiers.is_free_text(profile.distinct, profile.present)
+            return identifiers.FREE_TEXT if is_free else typed.column(name, "category")
+        if self.keep_numbers or not identifiers.may_identify(name, column, unnamed):
+            return column
+        assert isinstance(column, Numbers)
+        self.watched[name] = "number"
+        profile = self.profiles.get(name) or Profile.of_numbers(column)
+        verdict = identifiers.judge_numbers(name, profile, unnamed)
+        if verdict == identifiers.IDENTIFIER and (insisted or identifiers.is_grouping(profile)):
+            return typed.column(name, "category")
+        return column if verdict is None or insisted or alone else verdict
+
+    def _remarks(self, columns: dict[str, Column]) -> tuple[Note, ...]:
+        numbers = [name for name, kind in self.watched.items() if kind == "number"]
+        if ids := tuple(name for name in numbers if isinstance(columns.get(name), Labels)):
+            message = f"The numbers in {listing(ids)} are taken as names: each is a level."
+            return (Note("reading_choice", message, ids),)
+        return ()
+
+
+def _is_text(column: Column) -> bool:
+    return (
+        isinstance(column, Labels)
+        and not column.declared
+        and isinstance(column.labels[:1] and column.labels[0], str)
+    )
+
+
+def _plain_terms(features: dict[str, Feature], own_terms: list[Term]) -> list[Term]:
+    terms: list[Term] = []
+    for name, feature in features.items():
+        terms += [Category(feature)] if feature.is_category else [Number(name), Gap(name)]
+    for term in own_terms:
+        if absent := [name for name in term.columns if name not in features]:
+            raise InputError(f"The term {quote(term.name)} needs a column {quote(absent[0])}.")
+    return terms
+
+
+def _products(features: dict[str, Feature], products: list[Factors]) -> list[Term]:
+    for name, power in (factor for product in products for factor in product):
+        if name not in features or (power > 1 and features[name].is_category):
+            raise InputError(
+                f"Column {quote(name)} has no numbers, so it cannot be in that term.", column=name
+            )
+    distinct = {frozenset(product): product for product in reversed(products)}
+    return [
+        Product(tuple((features[name], power) for name, power in distinct[key]))
+        for key in dict.fromkeys(map(frozenset, products))
+    ]
+
+
+def _polynomial(columns: dict[str, Column], degree: int) -> list[Factors]:
+    if degree == 1:
+        return []
+    numeric = {name: c.values[~c.missing] for name, c in columns.items() if isinstance(c, Numbers)}
+    if not numeric:
+        raise InputError("--degree multiplies numeric columns, and there are none. Use --terms.")
+    two_valued = {name for name, x in numeric.items() if ((x == x.min()) | (x == x.max())).all()}
+    return polynomial(list(numeric), degree, two_valued)

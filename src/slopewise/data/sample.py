@@ -1,0 +1,36 @@
+"""A few thousand rows to look at, which are the same on every route."""
+
+from functools import partial
+
+import numpy as np
+
+from slopewise.data.chunks import Chunk
+from slopewise.data.dataset import Dataset
+from slopewise.support.arrays import Array
+from slopewise.support.hashing import scatter
+from slopewise.terms.columns import Column, Numbers
+from slopewise.terms.matrix_design import MatrixDesign
+
+_ROWS = 3000
+
+
+def sample_columns(dataset: Dataset) -> tuple[dict[str, Column], Array]:
+    """The features and the target. A matrix without names has no columns to speak of."""
+    plan = dataset.plan
+    if isinstance(plan, MatrixDesign) and plan.names is None:
+        return {}, np.zeros(0)
+    first, *rest = parts = dataset.store.total(partial(_some, -(-dataset.rows // _ROWS)))
+    target = np.concatenate([part.target for part in parts])
+    if isinstance(plan, MatrixDesign):
+        lines = np.concatenate([part.matrix for part in parts], dtype=np.float64).T
+        return dict(zip(plan.inputs, map(Numbers, lines), strict=True)), target
+    columns = {
+        name: column.joined([part.columns[name] for part in rest])  # type: ignore[misc]
+        for name, column in first.columns.items()
+    }
+    return columns, target
+
+
+def _some(one_in: int, chunk: Chunk) -> list[Chunk]:
+    chosen = (scatter(chunk.row_numbers, one_in, 0) == 0) & (chunk.weights > 0)
+    return [chunk.take(np.flatnonzero(chosen))]

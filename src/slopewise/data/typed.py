@@ -1,0 +1,113 @@
+"""A table whose columns are read as they are asked for, each once."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+
+from slopewise.data.account import ReadingRemarks
+from slopewise.data.plan import Roles
+from slopewise.data.reading.labelling import codes_among, with_labels
+from slopewise.data.reading.notation import Notation
+from slopewise.data.reading.table import skips_in_words
+from slopewise.data.reading.typist import Typist, Unusable
+from slopewise.errors import InputError
+from slopewise.support import hashing
+from slopewise.support.arrays import Array
+from slopewise.support.labels import key_of, tidy
+from slopewise.support.notes import quote
+from slopewise.terms.columns import Column, Labels, Numbers
+
+
+class TypedTable:
+    def __init__(self, typist: Typist, usual: Mapping[str, Notation] | None = None) -> None:
+        """``usual`` is how the training data wrote each column."""
+        self.table, self.typist, self._usual = typist.table, typist, usual or {}
+        self._read: dict[tuple[str, str], Column] = {}
+
+    def infer(self, name: str) -> Column | Unusable:
+        column = self.typist.infer(name)
+        if not isinstance(column, Unusable):
+            self._read[name, column.kind] = column
+        return column
+
+    def prepare(self, kinds: Mapping[str, str]) -> None:
+        """Parse numbers on all threads."""
+        wanted = {name: kind for name, kind in kinds.items() if (name, kind) not in self._read}
+        self.typist.prepare(self.table.resolve(n) for n, kind in wanted.items() if kind == "number")
+
+    def column(self, name: str, kind: str, labels: Collection[str] = ()) -> Column:
+        """``labels`` are words that would otherwise mean a missing value."""
+        own = self.table.resolve(name)
+        if (name, kind) not in self._read:
+            self._read[name, kind] = self.typist.read_as(own, kind, self._usual.get(name))
+        column = self._read[name, kind]
+        if isinstance(column, Labels):
+            return with_labels(column, self.table.columns[own], self.not_ruled_out(labels))
+        return column
+
+    def not_ruled_out(self, labels: Collection[str]) -> tuple[str, ...]:
+        missing = set(map(key_of, self.typist.options.missing_values))
+        return tuple(label for label in labels if key_of(label) not in missing)
+
+    def codes_in(self, column: Column) -> tuple[str, ...]:
+        """The words for missing that are labels in this column."""
+        is_text = isinstance(column, Labels) and not column.declared
+        return self.not_ruled_out(codes_among(column.labels)) if is_text else ()  # type: ignore[union-attr]
+
+    def numbers(self, name: str) -> Array:
+        column = self.column(name, "number")
+        assert isinstance(column, Numbers)
+        return column.values
+
+    def weights(self, name: str | None) -> Array:
+        if name is None:
+            return np.ones(self.table.rows)
+        weights = self.numbers(name)
+        if (weights < 0).any():
+            raise self.fault(
+                name, int(np.argmax(weights < 0)), "is negative, which a weight cannot be"
+            )
+        return weights
+
+    def offset(self, names: tuple[str, ...]) -> Array | None:
+        return np.column_stack([self.numbers(name) for name in names]) if names else None
+
+    def ids(self, name: str) -> tuple[Array, Array]:
+        """A hash of each row's label, on which separate parts agree; and whether it is missing."""
+        column = self.typist.labels(name, limited=False)
+        column = with_labels(column, self.table.columns[name], self.codes_in(column))
+        hashes = hashing.of_texts(map(tidy, column.labels))
+        return column.looked_up(hashes, 0, np.int64), column.missing
+
+    def per_row(self, roles: Roles) -> tuple[dict[str, Any], dict[str, Array]]:
+        """The fields of a chunk, and where each of their columns has no value."""
+        weights, offset = self.weights(roles.weights), self.offset(roles.offsets)
+        fields = {"weights": weights, "offset": offset}
+        absent = {
+            name: np.isnan(self.numbers(name)) for name in (roles.weights, *roles.offsets) if name
+        }
+        for field, name in (("clusters", roles.cluster), ("groups", roles.groups)):
+            if name is not None:
+                fields[field], absent[name] = self.ids(name)
+        return fields, absent
+
+    def remarks(self) -> ReadingRemarks:
+        table, skips = self.table, skips_in_words(self.table.skipped)
+        return ReadingRemarks(
+            columns=len(table.columns)
+            if table.sparse is None or len(table.columns) > 1
+            else table.sparse.shape[1],
+            assumed=(*(x for x in table.assumed if x not in skips), *self.typist.assumed),
+            skipped=Counter(table.skipped),
+            notes=tuple(self.typist.notes),
+        )
+
+    def fault(self, name: str, row: int, what: str) -> InputError:
+        cell = self.typist.cell(self.table.resolve(name), row)
+        return InputError(f"{cell} {what}.", column=name, place=self.table.place(row))
+
+    def gap(self, name: str, row: int, cure: str) -> InputError:
+        message = f"{self.table.where(row)} has no value in column {quote(name)}{cure}"
+        return InputError(message, column=name, place=self.table.place(row))

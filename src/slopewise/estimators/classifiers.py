@@ -1,0 +1,101 @@
+"""Estimators of classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slopewise.estimators.estimator import Estimator
+from slopewise.families import Family
+from slopewise.families.target import Label
+from slopewise.inference.evaluation import coded
+from slopewise.model.scoring import answers
+from slopewise.support.arrays import Array
+from slopewise.support.inputs import is_dask, to_weights
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Classifier(Estimator):
+    class_weight: str | Mapping[Any, float] | None = None
+    positive: Label | None = None
+    threshold: float | str = 0.5
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        return utils.Tags(
+            estimator_type="classifier",
+            target_tags=utils.TargetTags(required=True),
+            classifier_tags=utils.ClassifierTags(),
+            input_tags=utils.InputTags(sparse=True),
+        )
+
+    @property
+    def _sign(self) -> int:
+        """scikit-learn takes scores to be for ``classes_[1]``, whichever class is positive."""
+        return 1 if self._model.target.positive else -1
+
+    @property
+    def classes_(self) -> Array:
+        return np.array(self._model.target.classes)
+
+    @property
+    def coef_(self) -> Array:
+        return self._model.coef if self._sign == 1 else -self._model.coef
+
+    @property
+    def intercept_(self) -> Array:
+        return self._model.intercept if self._sign == 1 else -self._model.intercept
+
+    @property
+    def threshold_(self) -> float:
+        """The probability of the positive class above which it is predicted."""
+        return self._model.threshold
+
+    def decision_function(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        return self._answer(answers.decision_function, X, offset, reading)
+
+    def predict_proba(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        return self._answer(answers.predict_proba, X, offset, reading)
+
+    def predict_log_proba(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        return self._answer(answers.predict_log_proba, X, offset, reading)
+
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
+    ) -> float:
+        """Accuracy. A label that is no class of the model counts as a miss."""
+        if y is None or is_dask(X):
+            return float(self.evaluate(X, y, sample_weight, offset=offset)["accuracy"])
+        batch = self._batch(X, offset, {})
+        rows = len(batch.block)
+        hits = batch.scorer.decide(batch.scores) == coded(self._model, y, rows)
+        return float(np.average(hits, weights=to_weights(sample_weight, rows)))
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class LogisticRegression(Classifier):
+    """Logistic regression for two classes, and softmax regression for more.
+
+    The parameters are described in docs/reference.md.
+
+    >>> x, y = [[0]] * 4 + [[1]] * 4, ["no", "no", "no", "yes", "no", "yes", "yes", "yes"]
+    >>> LogisticRegression().fit(x, y).predict_proba([[1]])
+    array([[0.25, 0.75]])
+    """
+
+    firth: bool = False
+
+    def _family(self) -> None:
+        return None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class FamilyClassifier(Classifier):
+    """Any registered family of classes, by its name or as an object."""
+
+    family: str | Family = "logistic"
+
+    def _family(self) -> str | Family:
+        return self.family

@@ -1,0 +1,281 @@
+"""What all estimators share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from slopewise.data.arguments import Arguments
+from slopewise.data.dataset import Opened
+from slopewise.data.opening import open_data
+from slopewise.data.options import Request, TableOptions
+from slopewise.data.reading.files import input_files
+from slopewise.data.reading.options import ReadOptions
+from slopewise.engine.solvers.descent import GradientDescent
+from slopewise.errors import InputError
+from slopewise.estimators.conventions import Parameters
+from slopewise.families import Family
+from slopewise.fitting import paths
+from slopewise.fitting.problem import Problem
+from slopewise.fitting.settings import Settings
+from slopewise.fitting.training import Trained, train
+from slopewise.fitting.validation import LARGE_ROWS
+from slopewise.inference.evaluation import Evaluation, evaluate
+from slopewise.inference.intervals import intervals
+from slopewise.model import Model, Result, Tuning, file
+from slopewise.model.scoring import answers
+from slopewise.model.scoring.batch import Batch
+from slopewise.model.scoring.contributions import contributions
+from slopewise.model.scoring.data import open_batch
+from slopewise.reporting.summary import Summary
+from slopewise.support import atomic_writes
+from slopewise.support.arrays import Array
+from slopewise.support.checks import check_number, check_whole
+from slopewise.support.devices import Device, is_foreign
+from slopewise.support.inputs import check_finite, is_dask, is_frame, is_path, to_numbers
+from slopewise.support.notes import warn
+from slopewise.support.threads import serial_blas
+from slopewise.terms.matrix_design import MatrixDesign
+
+_NOT_SETTINGS = ("family", "missing")
+
+
+@dataclass(eq=False, repr=False)
+class Estimator(Parameters, ABC):
+    alpha: float | str = "auto"
+    _: KW_ONLY
+    l1_ratio: float = 0.0
+    scale: str = "standard"
+    fit_intercept: bool = True
+    solver: str | GradientDescent = "auto"
+    penalty_factor: Any = None
+    cv: Any = 5
+    cv_rule: str = "best"
+    errors: str | None = "classic"
+    level: float = 0.95
+    weight_kind: str | None = None
+    missing: str = "auto"
+    device: str | None = None
+
+    @abstractmethod
+    def _family(self) -> str | Family | None:
+        """None lets the number of classes choose."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_trained" in vars(self)
+
+    @classmethod
+    def holding(cls, trained: Trained, params: Mapping[str, Any]) -> Self:
+        """An estimator around a model that is already fitted."""
+        estimator = cls(**{name: params[name] for name in cls._defaults() if name in params})
+        estimator._trained = trained
+        return estimator
+
+    @property
+    def training_(self) -> Trained:
+        """The frozen model, and the detail that figures are drawn from."""
+        if not self.__sklearn_is_fitted__():
+            raise self._not_fitted()
+        return self._trained
+
+    @property
+    def _model(self) -> Model:
+        return self.training_.model
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        clusters: Any = None,
+        groups: Any = None,
+    ) -> Self:
+        """Fit to an array, a sparse matrix or a dataframe.
+
+        ``offset`` is added to each row's score. ``clusters`` makes the standard errors clustered.
+        ``groups`` keeps rows together in cross-validation.
+        """
+        vars(self).pop("_trained", None)  # a failed fit must not leave an earlier model in place
+        given = Arguments(
+            y=y, weights=sample_weight, offset=offset, clusters=clusters, groups=groups
+        )
+        with training_data(self, X, given) as (opened, settings):
+            thorough = opened.dataset.rows <= LARGE_ROWS and not is_dask(X)
+            self._trained: Trained = train(opened, settings, thorough)
+        # An array that fits exactly is most often an exercise, so that is only noted.
+        warn(note for note in self.result_.notes if note.kind != "leak" or is_frame(X))
+        return self
+
+    @serial_blas
+    def path(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        alphas: Any = 100,
+        smallest: float | None = None,
+    ) -> paths.Path:
+        """Fit at many strengths: the given ones, or so many down to ``smallest`` of the largest."""
+        with training_data(self, X, Arguments(y=y, weights=sample_weight)) as (opened, settings):
+            problem = Problem.of(opened.dataset, replace(settings, alpha=1.0, solver="auto"))
+        if np.ndim(alphas) == 0:
+            check_whole("alphas", alphas, least=1)
+            if smallest is not None:
+                check_number("smallest", smallest, above=0, below=1)
+            alphas = paths.strengths(problem, alphas, smallest)
+        alphas = np.sort(to_numbers(alphas, "alphas").astype(np.float64).ravel())[::-1]
+        check_finite(alphas, "alphas")
+        if not len(alphas) or alphas[-1] <= 0:
+            raise InputError("alphas must be above 0.")
+        found = paths.path(problem, alphas)
+        warn(found.notes())
+        return found
+
+    @property
+    def result_(self) -> Result:
+        return self._model.record.result
+
+    @property
+    def alpha_(self) -> float:
+        """The strength that was used."""
+        return self._model.record.alpha
+
+    @property
+    def tuning_(self) -> Tuning | None:
+        """The validation curve behind ``alpha="cv"``."""
+        return self._model.record.tuning
+
+    @property
+    def terms_(self) -> list[str]:
+        """The name of each column of ``coef_``."""
+        return list(self._model.design.coef_names)
+
+    @property
+    def n_features_in_(self) -> int:
+        design = self._model.design
+        return design.width if isinstance(design, MatrixDesign) else len(self._model.design.inputs)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        design = self._model.design
+        if not (
+            design.names if isinstance(design, MatrixDesign) else self._model.schema.had_header
+        ):
+            raise AttributeError("This model was fitted without column names.")
+        return np.array(self._model.design.inputs, dtype=object)
+
+    def _batch(self, X: Any, offset: Any, reading: dict[str, Any]) -> Batch:
+        return _open_batch(self._model, type(self).__name__, ReadOptions.of(reading), offset, X)
+
+    def _answer(
+        self, answer: answers.Answer, X: Any, offset: Any, reading: dict[str, Any]
+    ) -> Array:
+        if not is_dask(X):
+            found = answer(self._batch(X, offset, reading))
+            by_table = is_foreign(X) and isinstance(found, np.ndarray) and found.dtype.kind != "U"
+            return Device.of(X).put(found) if by_table else found
+        if offset is not None:
+            raise InputError("With Dask data, an offset must be a column of the dataframe.")
+        opener = partial(
+            _open_batch, self._model, type(self).__name__, ReadOptions.of(reading), None
+        )
+        empty = X._meta if hasattr(X, "columns") else np.zeros((0, X.shape[1]))
+        return answers.by_partition(answer, opener, X, answer(opener(empty)))
+
+    def predict(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        """``X`` may also be a path, with the reading options of ``slopewise.fit``."""
+        return self._answer(answers.predict, X, offset, reading)
+
+    def predict_interval(
+        self,
+        X: Any,
+        kind: str = "confidence",
+        level: float | None = None,
+        *,
+        offset: Any = None,
+        **reading: Any,
+    ) -> tuple[Array, Array]:
+        """Lower and upper bounds, shaped like ``predict`` or, for classes, ``predict_proba``."""
+        low, high = intervals(self._batch(X, offset, reading), kind, level)
+        return low, high
+
+    def explain(self, X: Any, *, offset: Any = None, **reading: Any) -> dict[str, Array]:
+        """The average row's score, and each column's contribution: they add up to a row's score."""
+        return contributions(self._batch(X, offset, reading))
+
+    def _evaluate(
+        self, X: Any, y: Any, weights: Any, offset: Any, reading: dict[str, Any]
+    ) -> Evaluation:
+        evaluation = evaluate(
+            self._model, X, Arguments(y=y, weights=weights, offset=offset), ReadOptions.of(reading)
+        )
+        warn(evaluation.notes)
+        return evaluation
+
+    def evaluate(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        **reading: Any,
+    ) -> dict[str, Any]:
+        """All quality figures. Without ``y``, ``X`` is a table or file that holds the target."""
+        return self._evaluate(X, y, sample_weight, offset, reading).figures()
+
+    def summary(self, level: float | None = None) -> Summary:
+        return Summary(self.training_.model, level)
+
+    def report(
+        self, path: atomic_writes.PathLike, X: Any = None, y: Any = None, **reading: Any
+    ) -> None:
+        """Write a self-contained HTML page. Given data, it judges the model on those rows."""
+        from slopewise.reporting.page import render
+
+        evaluation = None if X is None else self._evaluate(X, y, None, None, reading)
+        inputs: list[atomic_writes.PathLike] = [
+            *self.training_.inputs,
+            *(input_files(X) if is_path(X) else []),
+        ]
+        atomic_writes.write_text(path, render(self.training_, evaluation), inputs)
+
+    def export(self, path: atomic_writes.PathLike, to: str, **sql_options: Any) -> None:
+        """Write the model as "onnx", or as "sql" with ``table``, ``dialect`` and ``keep``."""
+        from slopewise.model.export import export
+
+        content = export(self._model, to, **sql_options)
+        with atomic_writes.atomic(path, self._trained.inputs) as stream:
+            stream.write(content)
+
+    def save(self, path: atomic_writes.PathLike) -> None:
+        atomic_writes.write_text(path, file.dumps(self.training_.model), self._trained.inputs)
+
+
+@contextmanager
+def training_data(
+    estimator: Estimator, X: Any, arguments: Arguments
+) -> Iterator[tuple[Opened, Settings]]:
+    """The data and the settings, as this estimator's ``fit`` would have them."""
+    if is_path(X):
+        raise InputError(
+            "X must be an array or a dataframe. To fit a file, call slopewise.fit(path)."
+        )
+    params = estimator.get_params(deep=False)
+    settings = Settings(**{name: params[name] for name in params if name not in _NOT_SETTINGS})
+    options = TableOptions(model=estimator._family(), missing=estimator.missing)
+    with open_data(X, Request(table=options, positive=settings.positive), arguments) as opened:
+        yield opened, settings
+
+
+def _open_batch(model: Model, owner: str, options: ReadOptions, offset: Any, X: Any) -> Batch:
+    batch = open_batch(model, X, options, offset, owner)
+    warn(batch.surprises.notes())
+    return batch

@@ -1,0 +1,64 @@
+"""Estimators of amounts."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from slopewise.estimators.estimator import Estimator
+from slopewise.families import Family
+from slopewise.support.arrays import Array
+
+
+@dataclass(eq=False, repr=False)
+class Regressor(Estimator):
+    def __sklearn_tags__(self) -> Any:
+        from sklearn import utils
+
+        return utils.Tags(
+            estimator_type="regressor",
+            target_tags=utils.TargetTags(required=True, multi_output=True),
+            regressor_tags=utils.RegressorTags(),
+            input_tags=utils.InputTags(sparse=True),
+        )
+
+    @property
+    def _is_flat(self) -> bool:
+        return len(self._model.target.names) == 1 and not self._model.target.as_column
+
+    @property
+    def coef_(self) -> Array:
+        return self._model.coef[0] if self._is_flat else self._model.coef
+
+    @property
+    def intercept_(self) -> Array:
+        return self._model.intercept[0] if self._is_flat else self._model.intercept
+
+    def score(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
+    ) -> float:
+        """R2. For a constant target: 1 if the fit is perfect and else 0, as in scikit-learn."""
+        figures = self.evaluate(X, y, sample_weight, offset=offset)
+        return float(figures["rmse"] == 0 if figures["r2"] is None else figures["r2"])
+
+
+@dataclass(eq=False, repr=False)
+class LinearRegression(Regressor):
+    """Least squares for one target or many, with an optional ridge, lasso or elastic net penalty.
+
+    The parameters are described in docs/reference.md.
+
+    >>> LinearRegression().fit([[1], [2], [3]], [3, 5, 7]).predict([[4]])
+    array([9.])
+    """
+
+    def _family(self) -> str:
+        return "linear"
+
+
+@dataclass(eq=False, repr=False)
+class FamilyRegressor(Regressor):
+    """Any registered family of amounts, by its name or as an object."""
+
+    family: str | Family = field(default="linear", kw_only=True)
+
+    def _family(self) -> str | Family:
+        return self.family

@@ -1,0 +1,91 @@
+"""Copies of a row, as oversampling and repeated joins make them.
+
+A copy in training gives its twin's answer away, so copies must share a fold. But where rows are
+alike by chance, as in a table of a few categories, they are separate observations.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from slopewise.data.chunks import Chunk
+from slopewise.data.dataset import Dataset
+from slopewise.support import hashing
+from slopewise.support.arrays import Array
+from slopewise.support.devices import to_host
+from slopewise.support.inputs import is_sparse
+from slopewise.terms.columns import Labels
+
+_ROWS_JUDGED = 200_000
+_LEAST_PATTERNS = 30
+_TELLING = 0.8
+_COLUMNS_HASHED = 64
+
+
+def rows_are_distinctive(dataset: Dataset) -> tuple[bool, bool]:
+    """Whether chance would hardly ever repeat a row; and whether any is repeated."""
+    found = dataset.store.total(partial(_judged, -(-dataset.rows // _ROWS_JUDGED)))
+    features, targets, counts, weights = map(np.concatenate, zip(*found, strict=True))
+    rows, first, places = np.unique(features + targets, return_index=True, return_inverse=True)
+    patterns, pattern_of, outcomes = np.unique(
+        features[first], return_inverse=True, return_counts=True
+    )
+    levels = sum(len(survey.labels) for survey in dataset.surveys)
+    if len(rows) < _LEAST_PATTERNS:
+        return False, False
+    one_outcome = np.average(outcomes[pattern_of] == 1, weights=np.bincount(places, weights))
+    by_features = len(patterns) >= max(_LEAST_PATTERNS, 2 * levels) and one_outcome >= _TELLING
+    by_target = len(np.unique(targets)) >= _TELLING * len(rows)
+    return bool(by_features or by_target), len(rows) < counts.sum()
+
+
+def with_copies_grouped(dataset: Dataset) -> Dataset:
+    return replace(
+        dataset,
+        store=dataset.store.map(_grouped),
+        extras=dataset.extras | {"groups"},
+        known_surveys=dataset.surveys,
+    )
+
+
+def _grouped(chunk: Chunk) -> Chunk:
+    return replace(chunk, groups=_feature_hashes(chunk) + _target_hashes(chunk))
+
+
+def _judged(one_in: int, chunk: Chunk) -> list[tuple[Array, ...]]:
+    """The distinct rows of some patterns of features, with their counts and weights."""
+    features, targets = _feature_hashes(chunk), _target_hashes(chunk)
+    rows = np.flatnonzero((features % np.uint64(one_in) == 0) & (chunk.weights > 0))
+    _, first, places = np.unique((features + targets)[rows], return_index=True, return_inverse=True)
+    sums = np.bincount(places), np.bincount(places, chunk.weights[rows])
+    return [(features[rows[first]], targets[rows[first]], *sums)]
+
+
+def _target_hashes(chunk: Chunk) -> Array:
+    return _combined([hashing.of_floats(line) for line in np.atleast_2d(chunk.target.T)], seed=1)
+
+
+def _feature_hashes(chunk: Chunk) -> Array:
+    matrix = chunk.matrix
+    if is_sparse(matrix):
+        entries = hashing.mixed(hashing.of_floats(matrix.data) + matrix.indices.astype(np.uint64))
+        return np.diff(np.r_[np.uint64(0), np.cumsum(entries)][matrix.indptr])
+    if matrix is not None:
+        step = -(-matrix.shape[1] // _COLUMNS_HASHED)
+        return _combined([hashing.of_floats(line) for line in to_host(matrix[:, ::step]).T])
+    return _combined(
+        [
+            one.looked_up(hashing.of_texts(map(str, one.labels)), 0, np.int64).view(np.uint64)
+            if isinstance(one, Labels)
+            else hashing.of_floats(np.nan_to_num(one.values, nan=np.inf))
+            for one in chunk.columns.values()
+        ]
+    )
+
+
+def _combined(hashes: list[Array], seed: int = 0) -> Array:
+    total = np.zeros(len(hashes[0]), np.uint64)
+    for own in hashes:
+        total = hashing.mixed(total + own, seed)
+    return total

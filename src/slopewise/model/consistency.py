@@ -1,0 +1,171 @@
+"""Whether a model that was read from a file holds together. A fault raises ``ValueError``."""
+
+from typing import Any, Required, TypedDict
+
+import numpy as np
+
+from slopewise.families.target import Label, Target
+from slopewise.model.model import Model
+from slopewise.model.record import Record, Statistics
+from slopewise.support.plain import from_plain
+from slopewise.terms.design import Design
+from slopewise.terms.features import KINDS, Feature
+from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.table_design import TableDesign
+
+_OfClass = TypedDict(
+    "_OfClass",
+    {"class": Label, "precision": float, "recall": float, "f1": float, "support": int | float},
+)
+
+
+class _Bin(TypedDict):
+    weight: float
+    predicted: float
+    observed: float
+
+
+class _Tables(TypedDict, total=False):
+    """The quality figures that are not single numbers."""
+
+    rows: Required[int]
+    baseline: Required[dict[str, float]]
+    method: str
+    per_class: list[_OfClass]
+    confusion: list[list[float]]
+    calibration: list[_Bin]
+
+
+def require(condition: Any, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def check_model(model: Model) -> None:
+    _check_target(model.target)
+    _check_design(model.design)
+    require(0 < model.threshold < 1, "the threshold is no probability")
+    outputs, size = model.target.family.outputs, model.design.size
+    shapes = {"coef": (outputs, size), "intercept": (outputs,), "level": (outputs,)}
+    shapes |= {"span": (2, size)} | dict.fromkeys(("centre", "mean", "deviation"), (size,))
+    for name, shape in shapes.items():
+        values = getattr(model, name)
+        require(values.shape == shape, f"{name} does not fit the terms")
+        require((np.abs(values) < 1e300).all(), f"{name} is not finite")
+    with np.errstate(over="ignore", invalid="ignore"):
+        shifts = model.coef * model.centre
+        error = np.abs(model.intercept + shifts.sum(axis=1) - model.level)
+        rounding = 1e-12 * (np.abs(shifts).sum(axis=1) + np.abs(model.level))
+    require((error <= rounding).all(), "intercept, centre and level disagree")
+    schema = model.schema
+    require(schema.missing in ("auto", "impute", "drop", "error"), "missing is not known")
+    require(schema.decimal in (None, ".", ","), "the decimal mark is not known")
+    require(len(schema.offsets) <= outputs, "there are too many offsets")
+    _check_record(model.record, model)
+
+
+def _check_target(target: Target) -> None:
+    classes = len(target.classes)
+    fits = classes >= 2 if target.classifies else classes == 0
+    require(fits and target.names, "the classes do not fit the kind of model")
+    require(classes == 2 or not target.has_positive_class, "there must be two classes")
+    require(len(set(target.classes)) == classes, "a class is listed twice")
+    require(len({isinstance(x, str) for x in target.classes}) < 2, "the classes differ in type")
+    require(all(label == label for label in target.classes), "a class is null")
+    require(
+        target.positive == 1 or (target.has_positive_class and target.positive == 0),
+        "positive is no class",
+    )
+    allowed = range(classes if target.family.has_free_shift else 0)
+    require(target.reference is None or target.reference in allowed, "reference is no class")
+
+
+def _check_design(design: Design) -> None:
+    if isinstance(design, MatrixDesign):
+        require(
+            len(design.names or range(design.width)) == design.width,
+            "names and columns differ in number",
+        )
+        require(
+            all(0 <= at < design.width for at in design.lifted or ()), "a column is out of range"
+        )
+        require(design.first_number in (0, 1), "columns are counted from 0 or 1")
+        return
+    assert isinstance(design, TableDesign)
+    require(
+        design.features and len(design.named) == len(design.features), "a column is listed twice"
+    )
+    for feature in design.features:
+        _check_feature(feature)
+    for term in design.terms:
+        require(set(term.columns) <= set(design.named), f"{term.name} has an unknown column")
+    design.check_size(1)
+    # Whatever else a term needs of its fields and columns shows on one row.
+    try:
+        design.encode({one.name: one.typical(1) for one in design.features}, range(1))
+    except AssertionError:
+        raise ValueError("a term does not fit its column") from None
+
+
+def _check_feature(feature: Feature) -> None:
+    levels, shares = feature.levels, np.array(feature.shares)
+    require(feature.kind in KINDS, "a kind of column is unknown")
+    require(len(set(levels)) == len(levels) == len(shares), "levels and shares differ in number")
+    require(bool(levels) == feature.is_category, "levels are misplaced")
+    require(
+        not levels or (abs(shares.sum() - 1) < 1e-6 and shares.min() >= 0),
+        "shares do not add up to 1",
+    )
+    require(set(feature.spellings.values()) <= set(levels), "a spelling has no level")
+    numbers = [feature.fill or 0, *(feature.range or ())]
+    require((np.abs(numbers) < 1e300).all(), f"a figure of {feature.name} is not finite")
+
+
+def _check_record(record: Record, model: Model) -> None:
+    marked = [at for places in record.status.values() for at in places]
+    require(all(0 <= at < model.design.size for at in marked), "a term is out of range")
+    require(record.result.history, "the history is empty")
+    for figures in (record.train, record.held_out):
+        if figures is not None:
+            _check_figures(figures, model.target)
+    require(record.held_out is None or "method" in record.held_out, "held_out has no method")
+    if record.statistics is not None:
+        _check_statistics(record.statistics, model.shown.shape)
+    if (tuning := record.tuning) is not None:
+        curves = (tuning.alphas, tuning.losses, tuning.std_errors, tuning.nonzero)
+        require({c.shape for c in curves} == {(tuning.alphas.size,)}, "the tuning curves differ")
+        require(tuning.alphas.size and (tuning.alphas > 0).all(), "the strengths are invalid")
+        shape = (tuning.alphas.size, len(tuning.terms))
+        require(tuning.path is None or tuning.path.shape == shape, "the path does not fit")
+
+
+def _check_figures(figures: dict[str, Any], target: Target) -> None:
+    tables = {key: value for key, value in figures.items() if key in _Tables.__annotations__}
+    from_plain(_Tables, tables, "the quality figures")
+    from_plain(dict[str, float], {k: v for k, v in figures.items() if k not in tables})
+    needed = ("accuracy", "log_loss") if target.classifies else ("rmse",)
+    for key in needed:
+        require(figures[key] is not None and figures["baseline"][key] is not None, f"{key} is null")
+    require(
+        {"auc", "calibration"} <= set(figures) or {"r2", "mae"} <= set(figures),
+        "a figure is absent",
+    )
+    if target.classifies:
+        classes, counts = len(target.classes), np.array(figures["confusion"], float)
+        require(
+            counts.shape == (classes, classes) == (len(figures["per_class"]),) * 2,
+            "the figures do not fit the classes",
+        )
+        weights = np.array([one["weight"] for one in figures["calibration"]], float)
+        require((counts >= 0).all() and len(weights) and (weights > 0).all(), "a count is invalid")
+
+
+def _check_statistics(statistics: Statistics, shape: tuple[int, ...]) -> None:
+    root, profile, inflation = statistics.covariance_root, statistics.profile, statistics.inflation
+    require(statistics.std_errors.shape == shape, "std_errors do not fit the terms")
+    require(root is None or root.shape[1:] == shape, "the covariance does not fit")
+    require(profile is None or profile.shape == (3, shape[1]), "the profile does not fit")
+    require(inflation is None or inflation.shape == (shape[1] - 1,), "inflation does not fit")
+    require(0 < statistics.level < 1 and (statistics.df or 1) > 0, "the level or df is invalid")
+    for row in statistics.influential:
+        require({"row", "cooks_distance"} <= set(row), "an influential row is incomplete")

@@ -1,0 +1,28 @@
+"""A model as expressions, which each format then renders."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopewise.families.responses import Predicted
+from slopewise.model import Model
+from slopewise.support.expressions import Constant, Expression, Input, total
+from slopewise.terms.features import Feature
+from slopewise.terms.table_design import TableDesign
+
+
+def predicted(model: Model, parts: list[Expression]) -> Predicted:
+    """``parts`` add up to the scores, but for the intercept and the offset's columns."""
+    family, names = model.target.family, model.schema.offsets
+    shares = np.eye(family.outputs)[family.outputs - len(names) :]
+    if len(names) == 1 and not family.has_free_shift:
+        shares = np.ones((1, family.outputs))
+    offsets = [Input(name) * share for name, share in zip(names, shares, strict=True)]
+    scores = total([Constant(model.level), *parts, *offsets])
+    return family.response.expressions(family.link, scores, model.threshold)
+
+
+def feature_of(model: Model, column: str) -> Feature:
+    named = model.design.named if isinstance(model.design, TableDesign) else {}
+    feature = named.get(column, Feature(name=column))
+    return replace(feature, fill=None) if model.schema.missing == "error" else feature

@@ -1,0 +1,157 @@
+"""Expressions as nested SELECTs: what is used twice becomes a column of an inner one."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from slopewise.model.export import sql_text as sql
+from slopewise.support.arrays import Array
+from slopewise.support.expressions import Across, Bin, Call, Constant, Expression, Input, Lookup
+
+_ZERO, _ONE = sql.number(0), sql.number(1)
+_TEMPLATES = {
+    "+": "({0}\n    + {1})",
+    "-": "({0} - {1})",
+    "*": "({0} * {1})",
+    "/": "({0} / {1})",
+    ">": "CASE WHEN {0} > {1} THEN 1 WHEN {0} <= {1} THEN 0 END",
+    # LEAST and GREATEST would pass over a NULL.
+    "least": "CASE WHEN {0} > {1} THEN {1} ELSE {0} END",
+    "greatest": "CASE WHEN {0} < {1} THEN {1} ELSE {0} END",
+    "floor": "FLOOR({0})",
+    "exp": "CASE WHEN {0} < -700 THEN 0e0 ELSE EXP({0}) END",  # PostgreSQL refuses to underflow
+    "log": "LN({0})",
+    "sqrt": "SQRT({0})",
+}
+
+
+@dataclass(frozen=True)
+class Code:
+    """SQL for one number."""
+
+    text: str
+    uses: frozenset[str] = frozenset()  # columns of inner SELECTs
+
+
+@dataclass
+class Query:
+    dialect: str
+    read: Callable[["Query", Input], Code]
+    _columns: dict[str, tuple[int, Code]] = field(default_factory=dict)  # each with its depth
+    _rendered: dict[int, list[Code]] = field(default_factory=dict)
+    _uses: Counter[int] = field(default_factory=Counter)
+
+    def column(self, code: Code) -> Code:
+        """Compute it once, under a name."""
+        if code.text in self._columns:
+            return code
+        name = f"v{len(self._columns)}"
+        self._columns[name] = self._depth(code), code
+        return Code(name, frozenset([name]))
+
+    def _depth(self, code: Code) -> int:
+        return max((self._columns[name][0] + 1 for name in code.uses), default=0)
+
+    def render(self, roots: list[Expression]) -> list[list[Code]]:
+        """For each root, one code or one for each score."""
+        waiting = list(roots)
+        while waiting:
+            node = waiting.pop()
+            self._uses[id(node)] += 1
+            if self._uses[id(node)] == 1:
+                waiting += node.operands
+        return [self._render(root) for root in roots]
+
+    def _render(self, node: Expression, named: bool = False) -> list[Code]:
+        if id(node) not in self._rendered:
+            codes = self._spell(node)
+            is_shared = (named or self._uses[id(node)] > 1) and not isinstance(node, Constant)
+            self._rendered[id(node)] = list(map(self.column, codes)) if is_shared else codes
+        return self._rendered[id(node)]
+
+    def _spell(self, node: Expression) -> list[Code]:
+        match node:
+            case Constant(value):
+                return [Code(sql.number(one)) for one in np.atleast_1d(value)]
+            case Input():
+                return [self.read(self, node)]
+            case Call(operator, arguments):
+                repeats = _TEMPLATES[operator].count("{0}") > 1
+                lines = [self._render(one, named=repeats) for one in arguments]
+                width = max(map(len, lines))
+                return [
+                    _call(operator, [line[k % len(line)] for line in lines]) for k in range(width)
+                ]
+            case Lookup(operand, table):
+                (index,) = self._render(operand, named=True)
+                return [_lookup(index, line) for line in np.atleast_2d(table)]
+            case Bin(operand, edges):
+                (number,) = self._render(operand, named=True)
+                return [Code(_search(number.text, edges, 0), number.uses)]
+            case Across(operand, operator):
+                return [
+                    self._across(
+                        operator, list(map(self.column, self._render(operand, named=True)))
+                    )
+                ]
+        raise TypeError(node)
+
+    def _across(self, operator: str, codes: list[Code]) -> Code:
+        texts, uses = [code.text for code in codes], _uses(codes)
+        if operator == "sum":
+            return self.column(Code(sql.fold("({} + {})", texts), uses))
+        greatest = "MAX({}, {})" if self.dialect == "sqlite" else "GREATEST({}, {})"
+        top = self.column(Code(sql.fold(greatest, texts), uses))
+        if operator == "max":
+            return top
+        return Code(
+            sql.case(top.text, [(text, k) for k, text in enumerate(texts)]), uses | top.uses
+        )
+
+    def selects(self, results: Iterable[Code]) -> list[dict[str, str]]:
+        """The inner SELECT lists, innermost first."""
+        needed, selects = _uses(results), []
+        for depth in reversed(range(self._depth(Code("", needed)))):
+            own = {name: self._columns[name] for name in sorted(needed, key=lambda x: int(x[1:]))}
+            codes = {
+                n: code if at == depth else Code(n, frozenset([n])) for n, (at, code) in own.items()
+            }
+            selects.append({name: code.text for name, code in codes.items()})
+            needed = _uses(codes.values())
+        return selects[::-1]
+
+
+def _uses(codes: Iterable[Code]) -> frozenset[str]:
+    return frozenset().union(*(code.uses for code in codes))
+
+
+def _call(operator: str, codes: list[Code]) -> Code:
+    """Zeros drop out, which keeps a lasso's query short."""
+    first, last = codes[0], codes[-1]
+    if (operator == "+" and last.text == _ZERO) or (operator == "*" and last.text == _ONE):
+        return first
+    if (operator == "+" and first.text == _ZERO) or (operator == "*" and last.text == _ZERO):
+        return last
+    return Code(_TEMPLATES[operator].format(*(code.text for code in codes)), _uses(codes))
+
+
+def _lookup(index: Code, values: Array) -> Code:
+    branches = [(at, sql.number(value)) for at, value in enumerate(values.tolist()) if value]
+    return (
+        Code(sql.double(sql.case(index.text, branches, _ZERO)), index.uses)
+        if branches
+        else Code(_ZERO)
+    )
+
+
+def _search(value: str, edges: Array, below: int) -> str:
+    if not len(edges):
+        return str(below)
+    half = len(edges) // 2
+    lower, upper = (
+        _search(value, edges[:half], below),
+        _search(value, edges[half + 1 :], below + half + 1),
+    )
+    return sql.case("", [(f"{value} < {sql.number(edges[half])}", lower)], upper)

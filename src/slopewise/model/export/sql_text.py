@@ -1,0 +1,50 @@
+"""Names and values in SQL. Whatever a user wrote stays text."""
+
+from collections.abc import Iterable
+
+from slopewise.families.target import Label
+
+
+def name(text: str) -> str:
+    return '"' + text.replace('"', '""') + '"'
+
+
+def string(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def strings(texts: Iterable[str]) -> str:
+    return f"({', '.join(map(string, sorted(set(texts))))})"
+
+
+def number(value: float) -> str:
+    text = repr(float(value))
+    text = text if "e" in text else f"{text}e0"  # without an exponent, DuckDB reads a decimal
+    return f"({text})" if text[0] == "-" else text
+
+
+def label(value: Label) -> str:
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, str):
+        return string(value)
+    return number(value) if isinstance(value, float) else str(value)
+
+
+def double(value: str) -> str:
+    return f"CAST({value} AS DOUBLE PRECISION)"
+
+
+def case(subject: str, branches: Iterable[tuple[object, object]], otherwise: str = "NULL") -> str:
+    whens = " ".join(f"WHEN {test} THEN {result}" for test, result in branches)
+    start = f"CASE {subject}" if subject else "CASE"
+    return f"{start} {whens} ELSE {otherwise} END" if whens else otherwise
+
+
+def fold(template: str, items: Iterable[str]) -> str:
+    """Join in a balanced tree: engines limit how deep an expression may be."""
+    parts = list(items)
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    return template.format(fold(template, parts[:half]), fold(template, parts[half:]))

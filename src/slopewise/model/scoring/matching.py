@@ -1,0 +1,52 @@
+"""Match a new table's columns to a model's: by name where it has names, or else by position."""
+
+import difflib
+from dataclasses import replace
+
+from slopewise.data.reading import libsvm
+from slopewise.data.reading.options import Expectation
+from slopewise.data.reading.table import Table, generated_names
+from slopewise.errors import InputError
+from slopewise.model import Model
+from slopewise.support.notes import count, listing, quote
+from slopewise.terms.matrix_design import MatrixDesign
+
+
+def expectation(model: Model) -> Expectation:
+    design, schema = model.design, model.schema
+    if isinstance(design, MatrixDesign):
+        return Expectation(design.names or (), had_header=design.names is not None)
+    return Expectation(schema.columns, schema.had_header)
+
+
+def renamed(model: Model, table: Table) -> Table:
+    design, schema, targets = model.design, model.schema, model.target.names
+    if table.sparse is not None:
+        if isinstance(design, MatrixDesign):
+            return table
+        indices = [int(name[1:]) for name in design.inputs if name[0] == "x" and name[1:].isdigit()]
+        table = replace(table, columns=table.columns | libsvm.dense_columns(table.sparse, indices))
+    needed = list(dict.fromkeys([*design.inputs, *schema.offsets]))
+    absent = [name for name in needed if table.find(name) is None]
+    if table.has_header and not absent:
+        return table
+    if table.has_header and expectation(model).had_header:
+        spare = [name for name in table.columns if name not in {*needed, *targets}]
+        near = difflib.get_close_matches(absent[0], spare, n=1)
+        raise InputError(
+            f"The data has no column {listing(map(quote, absent))}, which the model needs."
+            + (f" Is {quote(near[0])} misspelt?" if near else "")
+        )
+    known = list(schema.columns) or [*needed, *targets]
+    layouts = [known, [name for name in known if name not in targets], needed, [*needed, *targets]]
+    fitting = [names for names in layouts if len(names) == len(table.columns)]
+    renamed_only = table.has_header and set(table.columns) <= set(generated_names(len(known)))
+    if not fitting or renamed_only:
+        sizes = " or ".join(map(str, sorted({len(names) for names in layouts[:3]})))
+        detail = (
+            f"lacks {listing(absent)}"
+            if renamed_only
+            else f"has {count(len(table.columns), 'column')} and no names to match"
+        )
+        raise InputError(f"The data {detail}, but the model expects {sizes} columns.")
+    return replace(table, columns=dict(zip(fitting[0], table.columns.values(), strict=True)))

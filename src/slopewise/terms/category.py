@@ -1,0 +1,72 @@
+"""One effect for each level of a column."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from slopewise.support.arrays import Array
+from slopewise.support.expressions import Expression, Input, Lookup
+from slopewise.support.notes import count
+from slopewise.terms.features import Feature
+from slopewise.terms.term import Entries, Term
+from slopewise.terms.values import Values
+
+
+@dataclass(frozen=True)
+class Category(Term):
+    """It has a slot for every level, and a last one for those that training did not see."""
+
+    kind = "category"
+    is_dense = False
+    has_levels = True
+
+    feature: Feature
+    keeps_reference: bool = False  # whether the first level too has a coefficient
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.feature.name,)
+
+    @property
+    def name(self) -> str:
+        return self.feature.name
+
+    @property
+    def slots(self) -> int:
+        return len(self.feature.levels) + 1
+
+    @property
+    def size(self) -> int:
+        return len(self.feature.levels) - (not self.keeps_reference)
+
+    @property
+    def coef_slots(self) -> Array:
+        return np.arange(not self.keeps_reference, len(self.feature.levels), dtype=np.intp)
+
+    def slot_name(self, slot: int) -> str:
+        return level_name(self.feature, slot)
+
+    def learn(self, features: Mapping[str, Feature], survey: Any) -> Self:
+        return replace(self, feature=features[self.name])
+
+    def encode(self, values: Values) -> Entries:
+        return Entries([values.codes(self.name)])
+
+    def spread(self, coef: Array) -> Array:
+        """An unseen level gets the average effect."""
+        slots = super().spread(coef)
+        slots[..., -1] = slots[..., :-1] @ np.array(self.feature.shares)
+        return slots
+
+    def expression(self, coef: Array, centre: Array) -> Expression:
+        return Lookup(Input(self.name, "code"), self.spread(coef))
+
+    def describe(self) -> str:
+        levels = f"of {count(len(self.feature.levels), 'level')}"
+        return levels if self.keeps_reference else f"{levels}, against {self.feature.levels[0]}"
+
+
+def level_name(feature: Feature, code: int) -> str:
+    return f"{feature.name}={feature.levels[code] if code < len(feature.levels) else '(unseen)'}"

@@ -1,0 +1,51 @@
+"""What it means that a number is missing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from slopewise.support.arrays import Array
+from slopewise.support.expressions import Expression, Input
+from slopewise.terms.features import Feature
+from slopewise.terms.term import Entries, Term
+from slopewise.terms.values import Values
+
+
+@dataclass(frozen=True)
+class Gap(Term):
+    kind = "gap"
+    is_dense = False
+    slots = 2
+    size = 1
+
+    column: str
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @property
+    def name(self) -> str:
+        return self.slot_name(1)
+
+    @property
+    def group(self) -> str:
+        return self.column
+
+    @property
+    def coef_slots(self) -> Array:
+        return np.array([1])
+
+    def slot_name(self, slot: int) -> str:
+        return f"{self.column} is {'missing' if slot else 'present'}"
+
+    def learn(self, features: Mapping[str, Feature], survey: Any) -> Self | None:
+        return self if features[self.column].has_gaps else None
+
+    def encode(self, values: Values) -> Entries:
+        return Entries([values.missing(self.column)])
+
+    def expression(self, coef: Array, centre: Array) -> Expression:
+        return Input(self.column, "missing") * coef[:, 0]

@@ -1,0 +1,29 @@
+"""A straight line in one column."""
+
+from dataclasses import dataclass
+
+from slopewise.support.arrays import Array
+from slopewise.support.expressions import Expression, Input
+from slopewise.terms.term import Term, weighted_sum
+from slopewise.terms.values import Values
+
+
+@dataclass(frozen=True)
+class Number(Term):
+    kind = "number"
+
+    column: str
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @property
+    def name(self) -> str:
+        return self.column
+
+    def encode(self, values: Values) -> Array:
+        return values.numbers(self.column)[None]
+
+    def expression(self, coef: Array, centre: Array) -> Expression:
+        return weighted_sum([Input(self.column)], coef, centre)

@@ -1,0 +1,108 @@
+"""Sums of one column that merge across rows, and the feature that they teach."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from slopewise.support import limits
+from slopewise.support.arrays import Array
+from slopewise.support.labels import MISSING_LEVEL, LabelIndex, sort_key
+from slopewise.support.notes import quote
+from slopewise.terms.columns import Column, Labels
+from slopewise.terms.features import Feature
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    rows: int = 0
+    missing: int = 0  # rows
+    missing_weight: float = 0
+    weight: float = 0  # of the numbers that are present
+    mean: float = 0
+    low: float = math.inf
+    high: float = -math.inf
+    labels: dict[Any, float] = field(default_factory=dict)  # the weight of each spelling
+    declared: bool = False
+
+    @classmethod
+    def of(cls, column: Column, weights: Array | None) -> "Survey":
+        """No weight may be zero. None stands for weights of 1."""
+        absent = column.missing
+        missing = int(np.count_nonzero(absent))
+        gaps = cls(
+            rows=len(absent),
+            missing=missing,
+            missing_weight=missing if weights is None else float(weights[absent].sum()),
+        )
+        if isinstance(column, Labels):
+            sums = zip(column.labels, column.counts(weights).tolist(), strict=False)
+            labels = {label: weight for label, weight in sums if weight or column.declared}
+            return replace(gaps, labels=labels, declared=column.declared)
+        if missing == len(absent):
+            return gaps
+        present = ~absent if missing else slice(None)
+        values = column.values[present]
+        shares = None if weights is None else weights[present]
+        return replace(
+            gaps,
+            weight=len(values) if shares is None else float(shares.sum()),
+            mean=float(values[0] + np.average(values - values[0], weights=shares)),
+            low=float(values.min()),
+            high=float(values.max()),
+        )
+
+    def __add__(self, other: "Survey") -> "Survey":
+        weight = self.weight + other.weight
+        labels = dict(self.labels)
+        for label, own in other.labels.items():
+            labels[label] = labels.get(label, 0) + own
+        return Survey(
+            rows=self.rows + other.rows,
+            missing=self.missing + other.missing,
+            missing_weight=self.missing_weight + other.missing_weight,
+            weight=weight,
+            mean=self.mean + (other.mean - self.mean) * (other.weight / weight) if weight else 0,
+            low=min(self.low, other.low),
+            high=max(self.high, other.high),
+            labels=labels,
+            declared=self.declared or other.declared,
+        )
+
+    def levels(self, spellings: dict[str, str]) -> dict[str, float]:
+        """The weight of each level that has any: in the source's order, or else sorted."""
+        weights: Counter[str] = Counter()
+        for label, weight in self.labels.items():
+            weights[spellings.get(str(label), str(label))] += weight  # type: ignore[assignment]
+        gaps = weights.pop(MISSING_LEVEL, 0) + self.missing_weight
+        order = weights if self.declared else sorted(weights, key=sort_key)
+        levels: dict[str, float] = {level: weights[level] for level in order if weights[level]}
+        return levels | ({MISSING_LEVEL: gaps} if gaps else {})
+
+
+def learn_feature(
+    feature: Feature, survey: Survey, reference: object = None, estimated: Survey | None = None
+) -> Feature:
+    """``estimated`` is of the rows behind the estimates, where those are not all."""
+    feature, estimated = replace(feature, has_gaps=survey.missing > 0), estimated or survey
+    if not feature.is_category:
+        span = (survey.low, survey.high) if survey.weight else None
+        return replace(feature, fill=float(estimated.mean), range=span)
+    cure = "Leave it out with --ignore, or merge its rare levels."
+    what = f"levels in column {quote(feature.name)}"
+    limits.check(what, len(survey.labels), limits.LEVELS, cure)
+    weights = estimated.levels(feature.spellings)
+    levels = list(weights if estimated is survey else survey.levels(feature.spellings))
+    chosen = None if reference is None else LabelIndex(levels, feature.spellings).find(reference)
+    if chosen is None or levels[chosen] not in weights:
+        chosen = levels.index(next(iter(weights)))
+    levels.insert(0, levels.pop(chosen))
+    total, known = sum(weights.values()), set(levels)
+    return replace(
+        feature,
+        levels=tuple(levels),
+        shares=tuple(float(weights.get(level, 0) / total) for level in levels),
+        spellings={text: level for text, level in feature.spellings.items() if level in known},
+    )

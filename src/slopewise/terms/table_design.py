@@ -1,0 +1,159 @@
+"""Typed columns to blocks, term by term."""
+
+from bisect import bisect_right
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from slopewise.engine.blocks import Block, DenseRows, ScatteredRows
+from slopewise.support import limits
+from slopewise.support.arrays import Array
+from slopewise.support.expressions import Expression
+from slopewise.terms.columns import Column
+from slopewise.terms.design import Design, Group
+from slopewise.terms.features import Feature
+from slopewise.terms.term import Entries, Term
+from slopewise.terms.values import Values
+
+
+class Placed(NamedTuple):
+    term: Term
+    coefs: slice
+    slots: slice
+
+
+@dataclass(frozen=True)
+class TableDesign(Design):
+    kind = "table"
+
+    features: tuple[Feature, ...]
+    terms: tuple[Term, ...]  # in the order of the coefficients
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"features": self.features, "terms": self.terms}
+
+    def check_size(self, rows: int) -> None:
+        """Refuse a design that is too large, before any of it is built."""
+        cure = "Use fewer --terms, or categories with fewer levels in them."
+        products = sum(term.size for term in self.terms if len(term.columns) > 1)
+        limits.check("product terms", products, limits.DERIVED_TERMS * 50, cure)
+        limits.check("dense terms", self.dense, limits.COLUMNS + limits.DERIVED_TERMS, cure)
+        limits.check("numbers to hold", rows * self.dense, limits.DENSE_CELLS, cure)
+
+    @cached_property
+    def named(self) -> dict[str, Feature]:
+        return {feature.name: feature for feature in self.features}
+
+    @cached_property
+    def placed(self) -> list[Placed]:
+        """In the order of the terms."""
+        following = {True: 1, False: 1 + self.dense}  # the next dense slot, and the next other
+        placed, ends = [], accumulate(term.size for term in self.terms)
+        for term, end in zip(self.terms, ends, strict=True):
+            first = following[term.is_dense]
+            following[term.is_dense] += term.slots
+            placed.append(
+                Placed(term, slice(end - term.size, end), slice(first, first + term.slots))
+            )
+        return placed
+
+    @cached_property
+    def _by_slot(self) -> list[Placed]:
+        return sorted(self.placed, key=lambda one: (one.slots.start, one.slots.stop))
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(self.named)
+
+    @cached_property
+    def dense(self) -> int:
+        return sum(term.slots for term in self.terms if term.is_dense)
+
+    @cached_property
+    def slots(self) -> int:
+        return 1 + sum(term.slots for term in self.terms)
+
+    @cached_property
+    def size(self) -> int:
+        return sum(term.size for term in self.terms)
+
+    @cached_property
+    def coef_slots(self) -> Array:
+        parts = [slots.start + term.coef_slots for term, _, slots in self.placed]
+        return np.concatenate([np.zeros(0, dtype=int), *parts])
+
+    @cached_property
+    def indicators(self) -> Array:
+        return np.arange(self.slots) > self.dense
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        groups = []
+        for name, neighbours in groupby(self.placed, lambda one: one.term.group):
+            members = list(neighbours)
+            coefs = range(members[0].coefs.start, members[-1].coefs.stop)
+            groups.append(Group(name, coefs, any(one.term.has_levels for one in members)))
+        return groups
+
+    @property
+    def penalties(self) -> list[tuple[Array, tuple[Array, ...]]]:
+        return [
+            (self.coef_slots[coefs], matrices)
+            for term, coefs, _ in self.placed
+            if (matrices := term.penalties)
+        ]
+
+    def slot_name(self, slot: int) -> str:
+        at = bisect_right(self._by_slot, slot, key=lambda one: one.slots.start) - 1
+        term, _, slots = self._by_slot[at]
+        return term.slot_name(slot - slots.start)
+
+    def spread(self, coef: Array) -> Array:
+        spread = np.zeros((*coef.shape[:-1], self.slots))
+        for term, coefs, slots in self.placed:
+            spread[..., slots] = term.spread(coef[..., coefs])
+        return spread
+
+    def expressions(self, coef: Array, centre: Array) -> list[Expression]:
+        return [
+            term.expression(coef[:, coefs], centre[coefs])
+            for term, coefs, _ in self.placed
+            if coef[:, coefs].any()
+        ]
+
+    def encode(self, columns: Mapping[str, Column], numbers: range | Array) -> Block:
+        values, rows = Values(columns, self.named), len(numbers)
+        dense, scattered = np.empty((self.dense, rows)), []
+        for term, _, slots in self.placed:
+            encoded = term.encode(values)
+            if isinstance(encoded, Entries):
+                scattered.append((slots.start - 1 - self.dense, encoded))
+            else:
+                dense[slots.start - 1 : slots.stop - 1] = encoded
+        return Block(
+            dense=DenseRows(dense.T),
+            scattered=_joined(scattered, rows, self.slots - 1 - self.dense) if scattered else None,
+            numbers=numbers,
+            weights=np.broadcast_to(1.0, rows),
+        )
+
+
+def _joined(terms: list[tuple[int, Entries]], rows: int, width: int) -> ScatteredRows:
+    """Each term's entries come with its first scattered slot."""
+    each = sum(len(entries.slots) for _, entries in terms)
+    slots = np.empty((rows, each), np.int32)
+    values = None if all(one.values is None for _, one in terms) else np.ones((rows, each))
+    at = 0
+    for first, entries in terms:
+        for line, own in enumerate(entries.slots):
+            np.add(own, first, out=slots[:, at], casting="unsafe")
+            if values is not None and entries.values is not None:
+                values[:, at] = entries.values[line]
+            at += 1
+    if values is None:
+        return ScatteredRows.from_codes(slots, width)
+    return ScatteredRows.from_entries(slots, values, width)

@@ -1,0 +1,123 @@
+"""What a kind of term must say about itself, and what follows from that.
+
+A term turns one or more columns into *slots*, the columns of a block. Each *coefficient* that
+users see has a slot, but reference levels and unseen levels have slots too.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from slopewise.support.arrays import Array
+from slopewise.support.expressions import Expression, total
+from slopewise.support.registry import Registry
+from slopewise.terms.features import Feature
+from slopewise.terms.values import Values
+
+
+class Entries(NamedTuple):
+    """Rows that each touch a few of a term's slots: a line for each such entry, by rows.
+
+    Only an entry of value 0 may repeat a slot of its row.
+    """
+
+    slots: Sequence[Array]
+    values: Sequence[Array] | None = None  # None where each counts 1
+
+
+@dataclass(frozen=True)
+class Term(ABC):
+    """Frozen data. Its fields are saved with the model; one that is a ``Feature``, by name."""
+
+    kind: ClassVar[str]  # its tag in the model file
+    needs_survey: ClassVar[bool] = False  # whether ``learn`` is worth a pass over the rows
+
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[str, ...]: ...
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @abstractmethod
+    def encode(self, values: Values) -> Array | Entries:
+        """Slots by rows if the term is dense, and otherwise its entries."""
+
+    @abstractmethod
+    def expression(self, coef: Array, centre: Array) -> Expression:
+        """The term's part of the scores, for export. ``coef`` is outputs by coefficients, and
+        ``centre`` is taken off each coefficient's slot first.
+        """
+
+    def survey(self, values: Values, weights: Array) -> Any:
+        """Whatever ``learn`` needs of some rows. Surveys must merge with ``+``."""
+        return 0
+
+    def learn(self, features: Mapping[str, Feature], survey: Any) -> Self | None:
+        """The term as the training rows make it; None if they have no use for it."""
+        return self
+
+    @property
+    def is_dense(self) -> bool:
+        """Dense slots are centred and scaled. The others are used as they are."""
+        return True
+
+    @property
+    def slots(self) -> int:
+        return 1
+
+    @property
+    def size(self) -> int:
+        """How many coefficients it has."""
+        return self.slots
+
+    @property
+    def coef_slots(self) -> Array:
+        return np.arange(self.size)
+
+    def slot_name(self, slot: int) -> str:
+        return self.name if self.slots == 1 else f"{self.name}[{slot + 1}]"
+
+    def spread(self, coef: Array) -> Array:
+        """From its coefficients, in the last axis, to those of its slots."""
+        slots = np.zeros((*coef.shape[:-1], self.slots))
+        slots[..., self.coef_slots] = coef
+        return slots
+
+    @property
+    def penalties(self) -> tuple[Array, ...]:
+        """Matrices over its coefficients that take the place of a ridge's diagonal."""
+        return ()
+
+    @property
+    def group(self) -> str:
+        """Neighbouring terms of one group are tested, ranked and explained together."""
+        return self.name
+
+    @property
+    def has_levels(self) -> bool:
+        return False
+
+    def describe(self) -> str:
+        """What it makes of its column, in a few words; empty if there is nothing to add."""
+        return ""
+
+
+def weighted_sum(slots: Sequence[Expression], coef: Array, centre: Array) -> Expression:
+    """``Term.expression`` of a dense term, from the expression of each slot."""
+    centred = [slot - at if at else slot for slot, at in zip(slots, centre, strict=True)]
+    return total([slot * line for slot, line in zip(centred, coef.T, strict=True)])
+
+
+TERMS = Registry[Term]()
+SomeTerm = TypeVar("SomeTerm", bound=type[Term])
+
+
+def register_term(term: SomeTerm) -> SomeTerm:
+    """Make saved models that have such a term load."""
+    TERMS.add(term.kind, term)
+    return term

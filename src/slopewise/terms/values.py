@@ -1,0 +1,34 @@
+"""Some rows of typed columns, as terms see them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from slopewise.support.arrays import Array
+from slopewise.terms.columns import Column, Labels, Numbers
+from slopewise.terms.features import Feature
+
+
+class Values:
+    def __init__(self, columns: Mapping[str, Column], features: Mapping[str, Feature]) -> None:
+        self.columns, self._features = columns, features
+        self._codes: dict[str, Array] = {}
+
+    def missing(self, name: str) -> Array:
+        return self.columns[name].missing
+
+    def numbers(self, name: str) -> Array:
+        """With the gaps filled."""
+        column, fill = self.columns[name], self._features[name].fill
+        assert isinstance(column, Numbers)
+        if fill is not None and (missing := column.missing).any():
+            return np.where(missing, fill, column.values)
+        return column.values
+
+    def codes(self, name: str) -> Array:
+        """Each row's level. One past the last stands for any that was not in training."""
+        if name not in self._codes:
+            column = self.columns[name]
+            assert isinstance(column, Labels)
+            self._codes[name] = self._features[name].codes(column)
+        return self._codes[name]
