@@ -146,7 +146,9 @@ def local_files(data: Any) -> Iterator[list[Path]]:
 def _must_stream(files: list[Path], budget: Budget) -> bool:
     from slopewise.data.reading.parts import is_libsvm_file, memory_needed
 
-    return memory_needed(files) > budget.size and not (len(files) == 1 and is_libsvm_file(files[0]))
+    return memory_needed(files, budget.size) > budget.size and not (
+        len(files) == 1 and is_libsvm_file(files[0])
+    )
 
 
 def _connect(address: str) -> Any:

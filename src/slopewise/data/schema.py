@@ -8,6 +8,7 @@ from slopewise.data.reading.notation import Notation
 @dataclass(frozen=True, kw_only=True)
 class Schema:
     columns: tuple[str, ...] = ()  # all of them, in order
+    source_names: dict[str, str] = field(default_factory=dict)  # for SQL, where they differ
     had_header: bool = True
     decimal: str | None = None
     notations: dict[str, Notation] = field(default_factory=dict)

@@ -164,6 +164,7 @@ def plan_reader(
     typed.per_row(roles)  # for the notation of those columns
     schema = Schema(
         columns=tuple(table.columns),
+        source_names=table.source_names,
         had_header=table.has_header,
         decimal=typed.typist.mark,
         notations={

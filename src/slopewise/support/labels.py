@@ -12,6 +12,7 @@ TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
 _NUMBER = re.compile(r"[-+]?(\d{1,15}(\.\d*)?|\.\d+)|[-+]?\d(\.\d+)?e[-+]\d\d")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
+_KEPT_AS_TEXT = re.compile(r'="(\d+)"')  # how a CSV keeps a spreadsheet from dropping zeros
 
 
 def tidy(label: object) -> str:
@@ -20,6 +21,7 @@ def tidy(label: object) -> str:
     if text.isascii() and text.isalnum():
         return text
     text = " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
+    text = kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(text)) else text
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 

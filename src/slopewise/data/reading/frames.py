@@ -11,7 +11,13 @@ import pyarrow.compute as pc
 
 from slopewise.data.reading.arrow_types import plain
 from slopewise.data.reading.mixed import from_values
-from slopewise.data.reading.table import Table, clean_name, distinct_names, generated_names
+from slopewise.data.reading.table import (
+    Table,
+    changed_names,
+    clean_name,
+    distinct_names,
+    generated_names,
+)
 from slopewise.errors import InputError, InputTypeError
 from slopewise.support import limits
 from slopewise.support.notes import listing, quote
@@ -139,4 +145,5 @@ def _from_polars(series: Any) -> Any:
 def _table(pairs: list[tuple[Any, Any]]) -> Table:
     names = distinct_names(name for name, _ in pairs)
     columns = dict(zip(names, (column for _, column in pairs), strict=True))
-    return Table(columns, len(pairs[0][1]) if pairs else 0, typed=True)
+    own = changed_names(names, (name for name, _ in pairs))
+    return Table(columns, len(pairs[0][1]) if pairs else 0, source_names=own)

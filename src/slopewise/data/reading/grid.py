@@ -14,6 +14,7 @@ from slopewise.data.reading.strings import flags, floats, take, texts
 from slopewise.data.reading.table import (
     Damage,
     Table,
+    changed_names,
     clean_name,
     distinct_names,
     generated_names,
@@ -122,6 +123,7 @@ def to_table(
         place=grid.place if whole else lambda row: grid.place(int(kept[row])),
         assumed=tuple(assumed),
         skipped=skipped,
+        source_names=changed_names(names, (labels[at] for at in used)),
         percent=frozenset(
             name
             for name, at in zip(names, used, strict=True)

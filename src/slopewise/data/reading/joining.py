@@ -116,7 +116,6 @@ def join(tables: list[Table]) -> Table:
             for name in table.percent
             if not pa.types.is_string(columns[name].type)
         ),
-        typed=all(table.typed for table in tables),
         skipped=dict(sum((Counter(table.skipped) for table in tables), Counter[str]())),
         rows=starts[-1],
         place=place,

@@ -15,14 +15,14 @@ from slopewise.terms.columns import Labels
 _CODES = ("NA", "Na", "NAN", "NAT")  # Namibia, sodium, and two airports
 
 
-def to_labels(cells: Any, missing: Collection[str]) -> Labels:
-    """``missing`` holds keys. A level that a dataframe declares is never guessed to be one."""
+def to_labels(cells: Any, missing_values: Iterable[str]) -> Labels:
+    """A level that a dataframe declares is missing only if the user says so."""
     declared = pa.types.is_dictionary(cells.type)
     words, positions = distinct(cells)
     if pa.types.is_float32(words.type):  # as it prints: 0.1, not 0.10000000149
         words = words.cast(pa.string()).cast(pa.float64())
     column = Labels(positions, words.to_pylist(), declared)
-    missing = {"", *missing} - (MISSING - {""}) if declared else {"", *missing}
+    missing = {"", *map(key_of, missing_values), *(() if declared else MISSING)}
     absent = [x is None or x != x or key_of(x) in missing for x in column.labels]
     if not any(absent):
         return column

@@ -33,7 +33,7 @@ class Table:
     file: str | None = None  # where there are several
     sparse: Any = None  # a LIBSVM file's entries, by its own indices; wide ones are only here
     percent: frozenset[str] = frozenset()  # workbook columns that show a stored 0.12 as 12%
-    typed: bool = False  # whether the source declares each column's type
+    source_names: dict[str, str] = field(default_factory=dict)  # where cleaning changed one
     index_range: tuple[int, int] | None = None  # the least and greatest index in a LIBSVM file
     skipped: dict[str, int] = field(
         default_factory=dict
@@ -74,6 +74,12 @@ def _loose(name: str) -> str:
 
 def generated_names(count: int) -> list[str]:
     return [f"x{number}" for number in range(1, count + 1)]
+
+
+def changed_names(names: Iterable[str], given: Iterable[object]) -> dict[str, str]:
+    """The source's own spelling of each name that only cleaning changed."""
+    pairs = zip(names, map(str, given), strict=True)
+    return {name: own for name, own in pairs if own != name == clean_name(own)}
 
 
 def distinct_names(names: Iterable[object]) -> list[str]:

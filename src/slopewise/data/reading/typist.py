@@ -6,7 +6,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.data.reading import kinds
-from slopewise.data.reading.cells import MISSING
 from slopewise.data.reading.date_reader import DateReader
 from slopewise.data.reading.findings import Findings, is_numeric, is_temporal
 from slopewise.data.reading.kinds import Unusable as Unusable
@@ -17,7 +16,6 @@ from slopewise.data.reading.numbers import ParsedNumbers
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.table import Table
 from slopewise.support import limits
-from slopewise.support.labels import key_of
 from slopewise.support.notes import quote
 from slopewise.terms.columns import Column, Labels, Numbers
 
@@ -45,7 +43,6 @@ class Typist:
         self.notations = findings.notations
         self.number_reader = NumberReader(findings, usual_mark)
         self.date_reader = DateReader(findings)
-        self._missing_keys = MISSING | set(map(key_of, findings.given_missing))
 
     @property
     def mark(self) -> str | None:
@@ -118,7 +115,7 @@ class Typist:
             levels = pc.count_distinct(cells).as_py()
             cure = "Leave it out with --ignore, or merge its rare levels."
             limits.check(f"levels in column {quote(name)}", levels, limits.LEVELS, cure)
-        return to_labels(cells, self._missing_keys)
+        return to_labels(cells, self._findings.given_missing)
 
     def text_kind(self, name: str, kind: str | None = None) -> str | None:
         """ "number" or "date" for text that is, or is to be, read so. Only these can be open."""
