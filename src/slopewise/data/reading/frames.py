@@ -61,7 +61,7 @@ def from_records(rows: Collection[Any]) -> Table:
             "them. Give the records the same keys, or pass a sparse matrix."
         )
     table = _from_columns((key, [row.get(key) for row in rows]) for key in keys)
-    return replace(table, rows=len(rows), typed=False)
+    return replace(table, rows=len(rows))
 
 
 def _from_columns(named: Iterable[tuple[Any, Any]]) -> Table:

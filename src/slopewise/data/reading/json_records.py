@@ -56,7 +56,6 @@ def read_lines(
         columns=dict.fromkeys(names, absent) | table.columns,
         place=lambda row: f"line {lines()[row]}",
         assumed=("JSON Lines", *skips_in_words(table.skipped)),
-        typed=False,
     )
 
 
@@ -168,7 +167,7 @@ def read_document(data: bytes) -> Table:
         raise InputError(f"The JSON cannot be read: {error}.") from None
     skipped = {"comment line": comments}
     assumed = ("JSON", *table.assumed, *skips_in_words(skipped))
-    return replace(table, assumed=assumed, skipped=skipped, typed=False)
+    return replace(table, assumed=assumed, skipped=skipped)
 
 
 def _table_in(document: Any) -> Table:
