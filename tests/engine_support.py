@@ -23,18 +23,17 @@ def objective_of(family, X, y, penalty=None, offset=None, compiled=None, dense=D
         scattered=scattered,
         numbers=range(rows),
         weights=np.ones(rows),
-        target=y.astype(np.int32) if family.classifies else y.astype(float)[:, None],
+        target=y.astype(np.int32) if family.classifies else y.astype(float).reshape(rows, -1),
         offset=None if offset is None else offset[:, None],
     )
     source = MemorySource.of(block, compiled=compiled)
     moments = source.reduce(lambda block: measure(block, family))
     free = (moments.deviation > 0) | (np.arange(columns + 1) == 0)
-    shift = None if scattered is None else np.r_[0, moments.mean[1:]]
     return Objective(
-        source=source.map(lambda block: block.centred(moments.dense_mean)),
+        source=source.map(lambda block: block.centred(moments.centre)),
         family=family,
         moments=moments,
-        basis=Basis.of(free, np.where(moments.deviation > 0, moments.deviation, 1), shift),
+        basis=Basis.of(free, np.where(moments.deviation > 0, moments.deviation, 1), moments.shift),
         penalty=penalty or Penalty.none(columns + 1),
     )
 
@@ -60,7 +59,7 @@ def coefficients(objective, solution):
     """Outputs by slots, for the columns as they were given."""
     params = solution.params + (0 if solution.correction is None else solution.correction)
     coef, moments = objective.basis.coefficients(params), objective.moments
-    coef[:, 0] -= coef[:, moments.dense] @ moments.dense_mean
+    coef[:, 0] -= coef[:, moments.dense] @ moments.centre
     return coef
 
 

@@ -125,3 +125,19 @@ def test_small_logistic_costs_hold_for_extreme_scores(seed, monkeypatch):
     monkeypatch.setattr(batches, "_EXPLICIT_CELLS", 0)
     assert_allclose(quick.history, model.fit(X, y).result_.history, rtol=1e-11)
     assert_allclose(quick.accuracy_history, model.result_.accuracy_history, rtol=1e-12)
+
+
+@pytest.mark.parametrize("epochs", [100, 200, 400])
+def test_a_run_that_overshot_and_is_recovering_has_not_diverged(epochs):
+    X = np.array([[1, 2, 3, 4, 1, 1, 1, 1], [2, 1, 1, 1, 7, 2, 6, 7], [1, 3, 3, 5, 5, 5, 6, 7]]).T
+    solver = sw.GradientDescent(0.15, epochs, batch_size=2)
+    model = sw.LogisticRegression(scale="none", solver=solver).fit(X, [2, 2, 2, 1, 1, 1, 0, 0])
+    history = model.result_.history
+    assert max(history) > history[0] and history[-1] < history[-2]
+
+
+def test_a_decaying_rate_may_come_back_from_far_away():
+    X, y = simulate("linear", 50, 1)
+    solver = sw.GradientDescent(2.0, 200, decay_rate=0.5, decay_steps=10)
+    result = sw.LinearRegression(solver=solver).fit(X, y).result_
+    assert max(result.history) > 1e6 and result.converged

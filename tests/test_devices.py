@@ -1,5 +1,8 @@
 """The GPU path, on CPU tensors and on the strict array API."""
 
+import threading
+from types import SimpleNamespace
+
 import array_api_strict
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from numpy.testing import assert_allclose
 from support import PENGUINS, assert_same_fit, simulate
 
 import slopewise as sw
+from slopewise.support import devices
 from slopewise.support.devices import Device, to_host
 
 KINDS = {
@@ -74,3 +78,70 @@ def test_bad_values_in_a_tensor_are_located():
 def test_an_absent_gpu_is_an_error():
     with pytest.raises(sw.InputError, match="no usable GPU"):
         sw.LinearRegression(device="cuda").fit([[1], [2]], [1, 2])
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr], ids=str)
+def test_sparse_tensors_are_refused(layout):
+    X, y = map(torch.tensor, simulate("linear", 20, 2))
+    model = sw.LinearRegression().fit(X, y)
+    for call in (lambda X: model.predict(X), lambda X: sw.LinearRegression().fit(X, y)):
+        with pytest.raises(sw.InputError, match="Sparse tensors"):
+            call(X.to_sparse(layout=layout))
+
+
+def pretend(monkeypatch, name, place, asarray):
+    """Make tensors seem to belong to another library."""
+    real = devices._compat().array_namespace(torch.zeros(1))
+    xp = SimpleNamespace(**{key: getattr(real, key) for key in dir(real) if key[0] != "_"})
+    xp.__name__, xp.asarray = name, asarray
+    compat = SimpleNamespace(array_namespace=lambda _: xp, device=lambda _: place)
+    monkeypatch.setattr(devices, "_compat", lambda: compat)
+
+
+def no_float64(values, device):
+    raise TypeError("Cannot convert a MPS Tensor to float64 dtype")
+
+
+@pytest.mark.parametrize(
+    ("name", "asarray", "cure"),
+    [
+        ("torch", no_float64, "Move the array to the CPU"),
+        ("jax.numpy", lambda values, device: torch.tensor(values).float(), "jax_enable_x64"),
+    ],
+)
+def test_a_device_without_float64_is_refused(name, asarray, cure, monkeypatch):
+    pretend(monkeypatch, name, "mps:0", asarray)
+    with pytest.raises(sw.InputError, match=f"float64.*{cure}"):
+        sw.LinearRegression().fit(torch.tensor([[1.0], [2], [4]]), [1, 2, 3])
+
+
+def test_cupy_works_inside_its_array_s_device(monkeypatch):
+    current, outside = threading.local(), []
+
+    class Card:
+        def __init__(self, id):
+            self.id = id
+
+        def __enter__(self):
+            self.before, current.id = getattr(current, "id", 0), self.id
+
+        def __exit__(self, *_):
+            current.id = self.before
+
+    class Watched(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, function, types, args=(), kwargs=None):
+            copies = function.__name__ in ("__get__", "detach", "cpu", "numpy")
+            if not copies and getattr(current, "id", 0) != 1:
+                outside.append(function.__name__)
+            return super().__torch_function__(function, types, args, kwargs)
+
+    def asarray(values, device):
+        return torch.tensor(values).as_subclass(Watched)
+
+    X, y = simulate("logistic", 20_000, 20)
+    wanted = sw.LogisticRegression().fit(X, y)
+    pretend(monkeypatch, "array_api_compat.cupy", Card(1), asarray)
+    assert_allclose(sw.LogisticRegression().fit(asarray(X, None), y).coef_, wanted.coef_)
+    assert not outside

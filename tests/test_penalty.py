@@ -104,7 +104,7 @@ def test_wide_sparse_data_with_blocks_is_not_left_to_the_dual(monkeypatch):
 
 
 @pytest.mark.parametrize("family", FAMILIES[:2], ids=repr)
-@pytest.mark.parametrize("strength", [1e7])
+@pytest.mark.parametrize("strength", [1e7, 1e13])
 def test_a_stiff_curve_is_the_straight_line(family, strength):
     generator = np.random.default_rng(0)
     x = generator.random(500)

@@ -23,6 +23,7 @@ _SHORTCUTS = (
     "greatest_curvature",
     "row_loss",
     "class_losses",
+    "loss",
     "slopes",
     "curvature_factors",
     "intercept_only",

@@ -29,6 +29,10 @@ class Logistic(Family):
         small = np.exp(-np.abs(scores))
         return small / (1 + small) ** 2
 
+    def loss(self, scores: Array, target: Array) -> Array:
+        against = (scores * (1 - 2 * target))[..., 0, :]
+        return np.log1p(np.exp(-np.abs(against))) + np.maximum(against, 0)
+
     def slopes(self, scores: Array, target: Array) -> Array:
         return np.reciprocal(np.exp(-scores) + 1.0) - target
 

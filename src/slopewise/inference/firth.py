@@ -1,4 +1,8 @@
-"""Firth's penalised likelihood for two classes, and its profile intervals."""
+"""Firth's penalised likelihood for two classes, and its profile intervals.
+
+Firth (1993), "Bias reduction of maximum likelihood estimates"; Heinze and Schemper (2002), "A
+solution to the problem of separation in logistic regression".
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +11,9 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective, Point
+from slopewise.engine.objective.far_cells import find_far_cells
+from slopewise.engine.penalty import Penalty
+from slopewise.engine.solvers.choose import minimise
 from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
 from slopewise.engine.solvers.solution import Solution
 from slopewise.inference.distributions import critical, two_sided
@@ -49,8 +56,20 @@ class Firth:
         def curvature(params: Array) -> Solve:
             return Factor(self.plain.hessian(params)).solve
 
-        solution = quasi_newton(self, self.plain.start(), curvature, 1e-22, _STEPS)
-        return replace(solution, method="firth")
+        found = [quasi_newton(self, start, curvature, 1e-22, _STEPS) for start in self._starts()]
+        return replace(min(found, key=lambda solution: solution.value), method="firth")
+
+    def _starts(self) -> list[Array]:
+        """A huge cell makes a second minimum, at which its column's coefficient is all but 0."""
+        plain, far = self.plain, find_far_cells(self.plain)
+        if far is None:
+            return [plain.start()]
+        units = far.units(plain.basis.scale)
+        is_term = np.arange(len(units)) > 0
+        weak = Penalty.elastic_net(0.01 / plain.moments.effective_rows, 0, units, is_term)
+        likeliest = minimise(replace(plain, penalty=weak), np.zeros_like(is_term))
+        coef = likeliest.objective.basis.coefficients(likeliest.solution.params)
+        return [plain.start(), plain.basis.parameters(coef)]
 
     def null_value(self) -> float:
         """The least value with every slope at zero."""

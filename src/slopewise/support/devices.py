@@ -1,6 +1,7 @@
 """Arrays of other libraries, such as PyTorch and CuPy, by way of the array API."""
 
 import importlib
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,13 +35,25 @@ def detached(values: Any) -> Any:
     return values.detach() if hasattr(values, "detach") else values
 
 
+def _refuse_sparse(values: Any) -> None:
+    if "sparse" in str(getattr(values, "layout", "")):
+        raise InputError(
+            "Sparse tensors are not supported. Pass a SciPy sparse matrix, or use to_dense()."
+        )
+
+
 def to_host(values: Any) -> Array:
     if not is_foreign(values):
         return values
+    _refuse_sparse(values)
     if hasattr(values, "cpu"):
         values = detached(values).cpu()
         return (values.float() if "bfloat16" in str(values.dtype) else values).numpy()
-    return values.get() if hasattr(values, "get") else np.from_dlpack(values)
+    if hasattr(values, "get"):  # CuPy
+        with Device.of(values).active():
+            return values.get()
+    # DLPack shares memory, which a GPU's arrays cannot.
+    return np.asarray(values) if _compat().is_jax_array(values) else np.from_dlpack(values)
 
 
 @dataclass(frozen=True)
@@ -50,7 +63,32 @@ class Device:
 
     @classmethod
     def of(cls, values: Any) -> "Device":
-        return cls(_compat().array_namespace(values), _compat().device(values))
+        """Where an array is. A device that cannot compute in float64 is refused."""
+        _refuse_sparse(values)
+        device = cls(_compat().array_namespace(values), _compat().device(values))
+        if not device._has_float64():
+            cure = "Move the array to the CPU, or pass it as a NumPy array."
+            if device.xp.__name__.startswith("jax"):
+                cure = 'Call jax.config.update("jax_enable_x64", True), or pass a NumPy array.'
+            raise InputError(
+                f"slopewise computes in float64, which the device {device.place} does not offer "
+                f"for this array. {cure}"
+            )
+        return device
+
+    def _has_float64(self) -> bool:
+        # Apple's GPUs raise an error. JAX, by default, gives float32.
+        try:
+            with self.active():
+                return bool(
+                    self.xp.asarray(np.zeros(1), device=self.place).dtype == self.xp.float64
+                )
+        except TypeError:
+            return False
+
+    def active(self) -> AbstractContextManager[object]:
+        """CuPy works on the thread's current device, not on its array's, unless inside this."""
+        return type(self.place)(self.place.id) if "cupy" in self.xp.__name__ else nullcontext()
 
     @classmethod
     def named(cls, name: str) -> "Device":
@@ -76,4 +114,5 @@ class Device:
         )
 
     def put(self, values: Array) -> Any:
-        return self.xp.asarray(np.array(values, order="C"), device=self.place)
+        with self.active():
+            return self.xp.asarray(np.array(values, order="C"), device=self.place)

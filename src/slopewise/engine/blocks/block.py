@@ -139,13 +139,13 @@ class Block:
             return sums
         return np.hstack([sums, self.scattered.squares_times(weights)])
 
-    def longest_row(self, factors: Array) -> float:
-        """The greatest sum of a row's squares, each multiplied by its slot's factor."""
+    def row_squares(self, factors: Array) -> Array:
+        """The sum of each row's squares, each times its slot's factor; 0 for a weightless row."""
         split = self.dense.width
-        sums = np.hstack([factors[:, :split] @ (tile * tile) for _, tile in self.dense.tiles()])
+        sums = np.hstack([factors[:split] @ (tile * tile) for _, tile in self.dense.tiles()])
         if self.scattered is not None:
-            sums = sums + self.scattered.squared().scores(factors[:, split:])
-        return float(sums.max(where=self.weights > 0, initial=0))
+            sums = sums + self.scattered.squared().scores(factors[None, split:])[0]
+        return np.where(self.weights > 0, sums, 0)
 
     def rough_gram(self, weights: Array) -> Array:
         """``X'WX`` in float32, at twice the speed, where there are many dense columns."""

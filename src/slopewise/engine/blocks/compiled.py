@@ -111,7 +111,7 @@ class CompiledDenseRows(DenseRows):
         return whole[order][:, order]
 
     def column_sums(self, weights: Array) -> ColumnSums:
-        shift = _padded(self._first_with_weight(weights))
+        shift = _padded(self._heaviest_row(weights))
         sums = np.stack([shift, np.zeros_like(shift), np.zeros_like(shift), shift, shift])
         flat, row_step, column_step, columns = self._memory()
         add, step = (

@@ -134,7 +134,7 @@ class DenseRows:
         return RowSums(total, hits, gradient, np.concatenate(slopes, axis=1))
 
     def column_sums(self, weights: Array) -> ColumnSums:
-        shift = self._first_with_weight(weights)
+        shift = self._heaviest_row(weights)
         first = second = np.zeros(())
         low = high = shift
         with np.errstate(invalid="ignore", over="ignore"):
@@ -147,6 +147,6 @@ class DenseRows:
                 high = np.maximum(high, present.max(axis=1, initial=-np.inf))
         return ColumnSums(shift, first, second, low, high)
 
-    def _first_with_weight(self, weights: Array) -> Array:
-        row = int(np.argmax(weights > 0))
+    def _heaviest_row(self, weights: Array) -> Array:
+        row = int(np.argmax(weights))
         return self.take(slice(row, row + 1))[0].astype(np.float64)

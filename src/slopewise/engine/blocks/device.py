@@ -1,9 +1,9 @@
 """Dense columns that stay on their device. Only sums, and a few numbers a row, come back."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, wraps
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +14,17 @@ from slopewise.support.devices import Device, to_host
 
 _TILE_CELLS = {True: 1 << 18, False: 1 << 24}  # for a CPU's cache, and to keep a GPU busy
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _on_device(method: Method) -> Method:
+    @wraps(method)
+    def inside(rows: "DeviceRows", *arguments: Any, **options: Any) -> Any:
+        with rows.device.active():
+            return method(rows, *arguments, **options)
+
+    return cast("Method", inside)
+
 
 class DeviceRows(DenseRows):
     BLOCK_FACTOR = 8
@@ -22,6 +33,7 @@ class DeviceRows(DenseRows):
     def device(self) -> Device:
         return Device.of(self.values)
 
+    @_on_device
     def _select(self, rows: Array | slice) -> Any:
         if isinstance(rows, slice):
             return self.values[slice(*rows.indices(self.values.shape[0])), :]
@@ -33,6 +45,7 @@ class DeviceRows(DenseRows):
     def part(self, rows: Array | slice) -> Self:
         return replace(self, values=self._select(rows))
 
+    @_on_device
     def columns(self, chosen: Array) -> Self:
         values = self.device.xp.take(self.values, self.device.put(chosen), axis=1)
         return replace(
@@ -49,6 +62,7 @@ class DeviceRows(DenseRows):
             tile = xp.astype(self._select(run), xp.float64, copy=False)
             yield run, tile if shift is None else tile - shift
 
+    @_on_device
     def device_scores(self, coef: Array) -> Any:
         slopes, levels = self.device.put(coef[:, 1:]), self.device.put(coef[:, :1])
         return self.device.xp.concat(
@@ -58,6 +72,7 @@ class DeviceRows(DenseRows):
     def scores(self, coef: Array) -> Array:
         return to_host(self.device_scores(coef))
 
+    @_on_device
     def _sums(self, lines: Array, squared: bool) -> Array:
         there = self.device.put(lines)
         total = sum(
@@ -72,6 +87,7 @@ class DeviceRows(DenseRows):
     def squares_times(self, weights: Array) -> Array:
         return self._sums(weights, squared=True)
 
+    @_on_device
     def gram(self, weights: Array, extra: Array | None = None) -> Array:
         xp, ones = self.device.xp, np.ones((1, len(weights)))
         roots = self.device.put(np.sqrt(weights)[:, None])
@@ -81,6 +97,7 @@ class DeviceRows(DenseRows):
             total = total + scaled.T @ scaled
         return to_host(total)
 
+    @_on_device
     def loss_sums(
         self, family: Family, coef: Array, base: Array | None, target: Array, weights: Array
     ) -> RowSums:
@@ -90,7 +107,8 @@ class DeviceRows(DenseRows):
         total, gradient, scores, derivatives = 0, 0, [], []
         for run, tile in self._centred(self.centre):
             scores.append(slopes @ tile.T + (start if base is None else start[:, run]))
-            values, derivative = family.loss_and_slopes(scores[-1], wanted[:, run], xp)
+            safe = scores[-1] if weights[run].all() else xp.where(shares[run] > 0, scores[-1], 0.0)
+            values, derivative = family.loss_and_slopes(safe, wanted[:, run], xp)
             derivatives.append(derivative * shares[run])
             total, gradient = (
                 total + xp.sum(values * shares[run]),
@@ -106,10 +124,11 @@ class DeviceRows(DenseRows):
             row_slopes,
         )
 
+    @_on_device
     def column_sums(self, weights: Array) -> ColumnSums:
         xp, shift, shares = (
             self.device.xp,
-            self._first_with_weight(weights),
+            self._heaviest_row(weights),
             self.device.put(weights[None]),
         )
         first = second = 0

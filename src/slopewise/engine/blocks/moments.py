@@ -6,10 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.engine.blocks.block import Block
+from slopewise.engine.blocks.row_sample import RowSample
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 EPSILON = float(np.finfo(np.float64).eps)
+_DRAGGED = 100  # usual spreads, by which a few huge values have moved a mean
+_WITHIN_REACH = 1e4  # usual spreads
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,6 +29,7 @@ class Moments:
     low: Array
     high: Array
     scattered_sums: Array  # two lines: the sum of the values, and of their squares
+    sample: RowSample
     precision: float  # the relative rounding error of the input
 
     def __add__(self, other: "Moments") -> "Moments":
@@ -48,6 +52,7 @@ class Moments:
             low=np.minimum(self.low, other.low),
             high=np.maximum(self.high, other.high),
             scattered_sums=self.scattered_sums + other.scattered_sums,
+            sample=self.sample + other.sample,
             precision=max(self.precision, other.precision),
         )
 
@@ -57,7 +62,8 @@ class Moments:
         dense, scattered = slots[(slots > 0) & (slots < width)] - 1, slots[slots >= width] - width
         names = ("dense_mean", "dense_squares", "low", "high")
         kept = {name: getattr(self, name)[dense] for name in names}
-        return replace(self, scattered_sums=self.scattered_sums[:, scattered], **kept)
+        sums, sample = self.scattered_sums[:, scattered], self.sample.columns(dense)
+        return replace(self, scattered_sums=sums, sample=sample, **kept)
 
     @property
     def effective_rows(self) -> float:
@@ -68,6 +74,31 @@ class Moments:
     def dense(self) -> slice:
         """The slots of the dense columns."""
         return slice(1, 1 + len(self.dense_mean))
+
+    @cached_property
+    def centre(self) -> Array:
+        """What to take from each dense column: its mean, unless a few huge values dragged that off.
+
+        Centred there, the other rows would lose their digits, and look like the intercept.
+        """
+        median = self.sample.median
+        dragged = np.abs(self.dense_mean - median) > _DRAGGED * self.sample.spread
+        return np.where(dragged, median, self.dense_mean)
+
+    @cached_property
+    def shift(self) -> Array | None:
+        """The same for the scattered slots, as ``Basis.shift``. None if there are none."""
+        if not self.scattered_sums.size:
+            return None
+        first, second = self.scattered_sums / self.weight
+        dragged = (np.abs(first) > _DRAGGED * self.sample.small_entry) & (2 * first**2 < second)
+        return np.concatenate([np.zeros(self.dense.stop), np.where(dragged, 0, first)])
+
+    @cached_property
+    def may_have_far_cells(self) -> bool:
+        """False where these statistics rule out values far beyond a column's usual ones."""
+        reaches_far = self.high - self.low > _WITHIN_REACH * self.sample.spread
+        return bool(reaches_far.any() or (self.scattered_sums[0] != self.scattered_sums[1]).any())
 
     def usual_range(self) -> Array:
         """Three standard deviations to either side of each slot's mean, as far as the data goes."""
@@ -116,5 +147,6 @@ def measure(block: Block, family: Family) -> Moments:
         low=sums.low,
         high=sums.high,
         scattered_sums=scattered,
+        sample=RowSample.of(block),
         precision=float(np.finfo(np.float32).eps) if is_single else EPSILON,
     )

@@ -20,6 +20,7 @@ class Basis:
     scale: Array  # of every slot
     derived: Array  # one line of slot weights for each derived column
     shift: Array | None = None  # centres scattered slots, by way of the intercept; not with derived
+    replaced: tuple[int, ...] = ()  # the slot that each derived column stands in for
 
     @classmethod
     def of(cls, free: Array, scale: Array, shift: Array | None = None) -> "Basis":
@@ -32,6 +33,17 @@ class Basis:
     @property
     def has_intercept(self) -> bool:
         return bool(len(self.plain) and self.plain[0] == 0)
+
+    @property
+    def origins(self) -> Array:
+        """The slot that each parameter stands for."""
+        return np.concatenate([self.plain, np.array(self.replaced, dtype=self.plain.dtype)])
+
+    def without_derived(self) -> "Basis":
+        """The same models, by the slots themselves."""
+        if not len(self.derived):
+            return self
+        return Basis(np.sort(self.origins), self.scale, self.derived[:0])
 
     @property
     def slots_in_use(self) -> Array:
@@ -68,6 +80,16 @@ class Basis:
         if self.shift is not None:
             coef[:, 0] -= coef @ self.shift
         return coef
+
+    def parameters(self, coef: Array) -> Array:
+        """The inverse of ``coefficients``."""
+        if self.shift is not None:
+            coef = np.column_stack([coef[:, 0] + coef @ self.shift, coef[:, 1:]])
+        if not len(self.derived):
+            return (coef * self.scale)[:, self.plain]
+        own = list(self.replaced)
+        last = np.linalg.solve(self.derived[:, own].T, coef[:, own].T).T
+        return np.hstack([((coef - last @ self.derived) * self.scale)[:, self.plain], last])
 
     def pull(self, gradient: Array) -> Array:
         """A gradient by coefficients, as a gradient by parameters."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slopewise.engine.objective.basis import Basis
+from slopewise.engine.objective.far_cells import find_far_cells, levelled
 from slopewise.engine.objective.objective import Objective
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor, find_dependence
@@ -40,26 +41,60 @@ def is_well_conditioned(objective: Objective) -> bool:
 
 def condition(objective: Objective, indicators: Array) -> tuple[Objective, list[Redundancy]]:
     """The objective in safe coordinates, and the slots that were left out of them."""
+    if is_well_conditioned(objective):
+        return objective, []
+    judged, penalty = objective, objective.penalty
+    if penalty.has_blocks:  # whether a column is redundant does not depend on their strength
+        blocks = penalty.at_unit_strength(objective.basis.scale).blocks
+        judged = replace(objective, penalty=replace(penalty, blocks=blocks))
+        indicators = indicators & ~penalty.in_blocks  # a block's entries are not whole numbers
+    droppable = np.ones(len(indicators), dtype=bool)
+    safe, redundant = _orthogonalise(judged, droppable, indicators)
+    if redundant and (far := find_far_cells(objective)):
+        # What is rounding beside a few huge rows may be signal in all the others.
+        _, confirmed = _orthogonalise(levelled(judged, far), droppable, np.zeros_like(droppable))
+        droppable = np.isin(np.arange(len(droppable)), [item.slot for item in confirmed])
+        if not all(droppable[item.slot] for item in redundant):
+            safe, redundant = _orthogonalise(judged, droppable, indicators)
+    if judged is not objective:
+        safe = _keeping_all(replace(objective, basis=safe.basis.without_derived()))
+    return safe, redundant
+
+
+def conditioned_at(objective: Objective, coef: Array) -> Objective:
+    """In coordinates that suit the curvature at ``coef``, which may have left huge rows behind."""
+    family, basis = objective.family, objective.basis.without_derived()
+    source = objective.source.map(
+        lambda block: block.weighted(block.curvatures(family, coef).sum(axis=0))
+    )
+    local = replace(objective, source=source, basis=basis, memo={})
+    return replace(objective, basis=_keeping_all(local).basis)
+
+
+def _keeping_all(objective: Objective) -> Objective:
+    none = np.zeros(len(objective.basis.scale), dtype=bool)
+    return objective if is_well_conditioned(objective) else _orthogonalise(objective, none, none)[0]
+
+
+def _orthogonalise(
+    objective: Objective, droppable: Array, indicators: Array
+) -> tuple[Objective, list[Redundancy]]:
     moments, scale = objective.moments, objective.basis.scale
     redundant: list[Redundancy] = []
-    if is_well_conditioned(objective):
-        return objective, redundant
     rounding = max(1e-13, 2 * moments.precision) * np.hypot(moments.mean, moments.deviation)
     if objective.basis.shift is not None:  # exact whole-number sums tell more here than centring
         objective = replace(objective, basis=replace(objective.basis, shift=None))
-    indicators = indicators & ~objective.penalty.in_blocks  # a block's entries are not whole
-    origin = objective.basis.plain  # the slot that each parameter stands for
 
-    def noise(lines: Array) -> Array:
+    def noise(lines: Array, origin: Array) -> Array:
         """What rounding of the input would leave of each combination of slots."""
-        own = np.abs(lines[np.arange(len(lines)), origin])
+        own = np.abs(lines[np.arange(len(lines)), origin]) * droppable[origin]
         return np.minimum(np.abs(lines) @ rounding, _LEAST_SIGNAL * own * scale[origin])
 
     for _ in range(_ROUNDS):
-        basis, gram = objective.basis, objective.design_gram
+        basis, gram, origin = objective.basis, objective.design_gram, objective.basis.origins
         squares = np.maximum(gram.diagonal(), 1e-290)
         columns = basis.coefficients(np.eye(basis.size))
-        found = find_dependence(gram, np.maximum(_SUSPECT, noise(columns) ** 2 / squares))
+        found = find_dependence(gram, np.maximum(_SUSPECT, noise(columns, origin) ** 2 / squares))
         suspect = found.passed | (found.unexplained < _SUSPECT * found.cancellation)
         if not suspect.any():
             break
@@ -68,14 +103,21 @@ def condition(objective: Objective, indicators: Array) -> tuple[Objective, list[
             np.maximum(found.unexplained, _PIVOT_NOISE * found.cancellation) * squares
         )
         whole_numbers = indicators[origin] & (found.unexplained < _EXACT_FOR_INDICATORS)
-        exact = found.passed & ((residual <= noise(lines)) | whole_numbers)
+        exact = (
+            found.passed & droppable[origin] & ((residual <= noise(lines, origin)) | whole_numbers)
+        )
         for line, slot in zip(lines[exact], origin[exact].tolist(), strict=True):
             shares = np.abs(line) * scale
             others = np.flatnonzero(shares > 1e-5 * shares[slot]).tolist()
             redundant.append(Redundancy(slot, [j for j in others if j not in (0, slot)]))
         split, replaced = len(basis.plain), suspect & ~exact
         derived = [basis.derived[~suspect[split:]], lines[replaced] / residual[replaced, None]]
-        origin = np.concatenate([origin[~suspect], origin[replaced]])
-        safer = Basis(basis.plain[~suspect[:split]], scale, np.vstack(derived))
+        stand_ins = [*origin[split:][~suspect[split:]].tolist(), *origin[replaced].tolist()]
+        safer = Basis(
+            plain=basis.plain[~suspect[:split]],
+            scale=scale,
+            derived=np.vstack(derived),
+            replaced=tuple(stand_ins),
+        )
         objective = replace(objective, basis=safer)
     return objective, sorted(redundant, key=lambda item: item.slot)

@@ -107,7 +107,4 @@ class Dual:
 
     @property
     def params(self) -> Array:
-        basis, coef = self._objective.basis, self._coef.copy()
-        if basis.shift is not None:
-            coef[0] += coef @ basis.shift
-        return (coef * basis.scale)[None, basis.plain]
+        return self._objective.basis.parameters(self._coef[None])

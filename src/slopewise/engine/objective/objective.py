@@ -16,6 +16,9 @@ from slopewise.engine.sources import Source
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 
+# A floor for divisors. Scaled by one huge cell, a column has little curvature in its other rows.
+LEAST_CURVATURE = 1e-60
+
 
 class Point(NamedTuple):
     params: Array  # outputs by the size of the basis
@@ -91,7 +94,7 @@ class Objective:
 
     @cached_property
     def at_start(self) -> Point:
-        known = (self.source, self.basis) in self.memo and self.family.is_quadratic
+        known = self._knows_gram and self.family.is_quadratic
         return self.quadratic[0] if known else self.evaluate(self.start())
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -176,11 +179,15 @@ class Objective:
         return gram + self.penalty_matrix
 
     def _mean_gram(self, of_block: Callable[[Block], Array]) -> Array:
-        key = self.source, self.basis
-        if key not in self.memo:
-            self.memo.clear()
-            self.memo[key] = self.source.reduce(of_block) / self.moments.weight
-        return self.memo[key]
+        if not self._knows_gram:
+            self.memo.pop("gram", None)  # free the old one first
+            gram = self.source.reduce(of_block) / self.moments.weight
+            self.memo["gram"] = (self.source, self.basis), gram
+        return self.memo["gram"][1]
+
+    @property
+    def _knows_gram(self) -> bool:
+        return "gram" in self.memo and self.memo["gram"][0] == (self.source, self.basis)
 
     def hessian(self, params: Array) -> Array:
         """By the flattened parameters; for squared loss, by those of any one output."""

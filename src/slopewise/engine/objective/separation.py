@@ -15,6 +15,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import sums
+from slopewise.engine.objective.far_cells import find_far_cells
 from slopewise.engine.objective.objective import Objective
 from slopewise.families import Family
 from slopewise.support.arrays import Array
@@ -22,6 +23,7 @@ from slopewise.support.linalg import find_dependence
 
 _FAR_OUT = 9.0  # a probability of about 1e-4
 _NULL_PIVOT = 1e-9
+_NULL_ENTRY = 1e-10
 _ROUNDING = 1e-8  # of a margin, relative to the size of the direction
 
 Selection = Callable[[Block], Array]  # classes by rows: which margins
@@ -42,6 +44,10 @@ def find_separation(objective: Objective, params: Array, value: float) -> Separa
     fitted = partial(_margins, family=family, coef=basis.coefficients(params), with_offset=True)
     if not objective.source.reduce(lambda block: np.count_nonzero(fitted(block) > _FAR_OUT)):
         return None
+    if far := find_far_cells(objective):  # judge sizes by the usual rows
+        coef = basis.coefficients(params)
+        basis = replace(basis.without_derived(), scale=far.units(basis.scale))
+        objective, params = replace(objective, basis=basis), basis.parameters(coef)
     null, pivots = _null_space(objective, lambda block: fitted(block) <= _FAR_OUT)
     if not len(null):
         return None
@@ -54,8 +60,8 @@ def find_separation(objective: Objective, params: Array, value: float) -> Separa
     if pairs is None:
         return None
     along = partial(_margins, family=family, coef=basis.coefficients(direction))
-    null, _ = _null_space(objective, lambda block: along(block) <= _tolerance(direction))
-    directions = np.stack([basis.coefficients(line) for line in [direction, *null]])
+    unbounded, _ = _null_space(objective, lambda block: along(block) <= _tolerance(direction))
+    directions = np.stack([basis.coefficients(line) for line in [direction, *unbounded]])
     sizes = np.abs(directions).max(axis=1) * basis.scale
     slots = (sizes > 1e-6 * sizes.max(axis=1, keepdims=True)).any(axis=0)
     slots[0] = False
@@ -87,12 +93,14 @@ def _tolerance(direction: Array) -> float:
 
 def _null_space(objective: Objective, select: Selection) -> tuple[Array, Array]:
     """Directions that change none of the selected margins, and the parameter that is 1 in each."""
+    far = find_far_cells(objective)
     family, basis = objective.family, objective.basis
 
     def gram(block: Block) -> Array:
         chosen = select(block)
+        weights = np.ones(len(block)) if far is None else far.levelling(block)
         if not family.has_free_shift:
-            return sums.gram(block, basis, np.asarray(chosen.any(axis=0), np.float64))
+            return sums.gram(block, basis, weights * chosen.any(axis=0))
         members = [np.flatnonzero(block.target == k) for k in range(family.outputs)]
 
         def of_pair(a: int, b: int) -> Array | float:
@@ -101,7 +109,7 @@ def _null_space(objective: Objective, select: Selection) -> tuple[Array, Array]:
             )
             if not len(rows):
                 return 0.0
-            return sums.gram(block.take(rows), basis, np.ones(len(rows)))
+            return sums.gram(block.take(rows), basis, weights[rows])
 
         return sums.contrast_gram(family.outputs, basis.size, of_pair)[basis.size :, basis.size :]
 
@@ -110,9 +118,12 @@ def _null_space(objective: Objective, select: Selection) -> tuple[Array, Array]:
         held = replace(objective, penalty=objective.penalty.at_unit_strength(basis.scale))
         lines = np.eye(len(total) // basis.size)
         total = total + objective.moments.rows * np.kron(lines, held.penalty_matrix)
-    found = find_dependence(total, _NULL_PIVOT)
-    first_class = basis.size if family.has_free_shift else 0
-    null = np.pad(found.combinations[found.passed], [(0, 0), (first_class, 0)])
+    found, lengths = find_dependence(total, _NULL_PIVOT), np.sqrt(total.diagonal())
+    null = found.combinations[found.passed]
+    # A huge cell of another row would turn an entry that is only rounding into a margin.
+    parts = np.abs(null) * lengths
+    null[parts < _NULL_ENTRY * parts.max(axis=1, keepdims=True)] = 0
+    null = np.pad(null, [(0, 0), (basis.size if family.has_free_shift else 0, 0)])
     return null.reshape(len(null), family.outputs, basis.size), np.flatnonzero(found.passed)
 
 

@@ -1,4 +1,7 @@
-"""L-BFGS for wide ridge models, run until the ridge proves the gap small."""
+"""L-BFGS for wide ridge models, run until the ridge proves the gap small.
+
+Liu and Nocedal (1989), "On the limited memory BFGS method for large scale optimization".
+"""
 
 from collections import deque
 

@@ -4,7 +4,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from slopewise.engine.objective import Objective
-from slopewise.engine.objective.conditioning import Redundancy, condition, is_well_conditioned
+from slopewise.engine.objective.conditioning import (
+    Redundancy,
+    condition,
+    conditioned_at,
+    is_well_conditioned,
+)
 from slopewise.engine.objective.dual import has_dual
 from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.objective.separation import Separation, complete_separation, find_separation
@@ -15,6 +20,7 @@ from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.newton import newton
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
 from slopewise.engine.solvers.quasi_newton import quasi_newton
+from slopewise.engine.solvers.restarts import past_stalls
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.engine.solvers.truncated_newton import truncated_newton
 from slopewise.support.arrays import Array
@@ -83,7 +89,17 @@ def minimise(
     if method == "least-squares":
         return Minimum(safe, least_squares(safe), redundant)
     solution = newton(safe, safe.start() if start is None or safe is not objective else start)
-    return Minimum(safe, solution, redundant, _separation(safe, solution))
+    return _diagnosed(*past_stalls(safe, solution, _resume_newton), redundant)
+
+
+def _resume_newton(objective: Objective, start: Array) -> tuple[Objective, Solution]:
+    coef = objective.basis.coefficients(start)
+    safe = conditioned_at(objective, coef)
+    return safe, newton(safe, safe.basis.parameters(coef))
+
+
+def _diagnosed(objective: Objective, solution: Solution, redundant: list[Redundancy]) -> Minimum:
+    return Minimum(objective, solution, redundant, _separation(objective, solution))
 
 
 def _separation(objective: Objective, solution: Solution) -> Separation | None:
@@ -109,24 +125,40 @@ def _by_sample(
     if trusted and start is not None:
         earlier = quasi_newton(objective, start, partial(preconditioners.full, few), tolerance, 25)
         if earlier.gap <= tolerance:
-            return Minimum(objective, replace(earlier, method="sampled-newton"), redundant)
+            found = replace(earlier, method="sampled-newton")
+            objective, checked = past_stalls(objective, found, _resume_newton)
+            if checked is found:
+                return Minimum(objective, found, redundant)
+            return _diagnosed(objective, checked, redundant)
     solution = _continued(
         earlier, newton(objective, earlier.params if earlier else objective.start())
     )
-    return Minimum(objective, solution, redundant, _separation(objective, solution))
+    return _diagnosed(*past_stalls(objective, solution, _resume_newton), redundant)
 
 
 def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum:
-    if method == "class-newton":
-        preconditioner = partial(preconditioners.by_class, objective)
-        earlier = quasi_newton(objective, start, preconditioner, TOLERANCE, 300)
+    by_class = method == "class-newton"
+    preconditioner = partial(
+        preconditioners.by_class if by_class else preconditioners.diagonal, objective
+    )
+
+    def resume(objective: Objective, params: Array) -> tuple[Objective, Solution]:
+        return objective, truncated_newton(objective, params, preconditioner)
+
+    if by_class:
+        solution = quasi_newton(objective, start, preconditioner, TOLERANCE, 300)
+    elif method == "dual-ascent":
+        solution = dual_ascent(objective)
     else:
-        preconditioner = partial(preconditioners.diagonal, objective)
-        by_rows = method == "dual-ascent"
-        earlier = dual_ascent(objective) if by_rows else bounded_quasi_newton(objective, start)
-    if earlier.converged:
-        return Minimum(objective, replace(earlier, method=method))
-    solution = _continued(earlier, truncated_newton(objective, earlier.params, preconditioner))
+        solution = bounded_quasi_newton(objective, start)
+    if not solution.converged:
+        solution = _continued(solution, resume(objective, solution.params)[1])
+    elif by_class:
+        solution = replace(solution, method=method)
+    else:  # the ridge has proved the gap, whatever the rows
+        return Minimum(objective, solution)
+    _, solution = past_stalls(objective, solution, resume)
+    solution = replace(solution, params=objective.without_shift(solution.params))
     separated = solution.value < objective.separation_bound
     return Minimum(objective, solution, [], complete_separation(objective) if separated else None)
 

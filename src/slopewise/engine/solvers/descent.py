@@ -1,4 +1,7 @@
-"""Gradient descent as the course teaches it."""
+"""Gradient descent as the course teaches it.
+
+Momentum is from Polyak (1964), "Some methods of speeding up the convergence of iteration methods".
+"""
 
 import math
 from collections.abc import Callable
@@ -165,9 +168,11 @@ def stable_rate(objective: Objective, settings: GradientDescent) -> float:
             break
     if settings.batch_size is not None and settings.batch_size < objective.moments.rows:
         # A small batch can curve as sharply as its longest rows do.
-        inverse = np.zeros((1, len(basis.scale)))
-        inverse[0, basis.plain] = basis.scale[basis.plain] ** -2
-        longest = max(objective.source.reduce(lambda block: [block.longest_row(inverse)]))
+        inverse = np.zeros(len(basis.scale))
+        inverse[basis.plain] = basis.scale[basis.plain] ** -2
+        longest = max(
+            objective.source.reduce(lambda block: [block.row_squares(inverse).max(initial=0)])
+        )
         greatest = max(greatest, longest)
     return (1 - settings.momentum) / max(curvature * greatest + ridge, 1e-300)
 

@@ -1,4 +1,8 @@
-"""Coordinate ascent on the dual, run until the ridge proves the gap small or progress stalls."""
+"""Coordinate ascent on the dual, run until the ridge proves the gap small or progress stalls.
+
+Shalev-Shwartz and Zhang (2013), "Stochastic dual coordinate ascent methods for regularized loss
+minimization".
+"""
 
 from dataclasses import replace
 

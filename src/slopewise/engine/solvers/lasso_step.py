@@ -1,9 +1,15 @@
-"""The step of proximal Newton: the minimum of a quadratic model plus the lasso penalty."""
+"""The step of proximal Newton: the minimum of a quadratic model plus the lasso penalty.
+
+Friedman, Hastie and Tibshirani (2010), "Regularization paths for generalized linear models via
+coordinate descent"; O'Donoghue and Candès (2015), "Adaptive restart for accelerated gradient
+schemes".
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from slopewise.engine.objective.objective import LEAST_CURVATURE
 from slopewise.engine.penalty import soft_threshold
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
@@ -19,11 +25,11 @@ def plain_sweep(
     """The twin of ``kernels.coordinates.sweep``."""
     decrease = 0.0
     for j in order[((params != 0) | (np.abs(gradient) > thresholds))[order]].tolist():
-        bend, old, threshold = hessian.item(j, j), params.item(j), thresholds.item(j)
-        new = soft_threshold(bend * old - gradient.item(j), threshold) / bend
+        curvature, old, threshold = hessian.item(j, j), params.item(j), thresholds.item(j)
+        new = soft_threshold(curvature * old - gradient.item(j), threshold) / curvature
         if move := new - old:
             params[j] = new
-            decrease += 0.5 * bend * move * move
+            decrease += 0.5 * curvature * move * move
             gradient += move * hessian[j]
     return decrease
 
@@ -36,9 +42,10 @@ def is_easy(hessian: Array, params: Array) -> bool:
 
 def damped(hessian: Array, easy: bool) -> Array:
     """A copy that rounding has not made indefinite: in float32, if the model is easy."""
+    easy = easy and hessian.diagonal().min(initial=1) > 1e-20
     copy: Array = hessian.astype(np.float32 if easy else np.float64)
     diagonal = np.einsum("ii->i", copy)
-    diagonal += (1e-5 if easy else 1e-13) * diagonal + 1e-30
+    diagonal += 1e-5 * diagonal if easy else 1e-13 * diagonal + LEAST_CURVATURE
     return copy
 
 
@@ -79,18 +86,18 @@ def by_coordinates(
 
 
 def _step_on_face(hessian: Array, thresholds: Array, params: Array, gradient: Array) -> None:
-    """Newton's step with the signs held, cut short or bent where a parameter reaches zero."""
+    """Newton's step with the signs held, cut short or projected where a parameter reaches zero."""
     face = np.flatnonzero((params != 0) | (thresholds == 0))
-    own, bend = params[face], hessian[np.ix_(face, face)].astype(np.float64)
+    own, curvature = params[face], hessian[np.ix_(face, face)].astype(np.float64)
     slope = gradient[face] + thresholds[face] * np.sign(own)
-    step = -Factor(bend).solve(slope)
+    step = -Factor(curvature).solve(slope)
     crossing = (thresholds[face] > 0) & (own * step < 0)
     reach = np.full(len(face), np.inf)
     reach[crossing] = -own[crossing] / step[crossing]
     first = min(reach.min(initial=1), 1)
     lengths = [first, *(length for length in (1, 1 / 2, 1 / 4, 1 / 16) if length > first)]
     moves = np.array([np.where(reach <= length, -own, length * step) for length in lengths])
-    changes = moves @ slope + 0.5 * np.sum(moves @ bend * moves, axis=1)
+    changes = moves @ slope + 0.5 * np.sum(moves @ curvature * moves, axis=1)
     if changes.min() < 0:
         move = moves[np.argmin(changes)]
         params[face] += move
@@ -107,22 +114,22 @@ def by_products(
     """Accelerated proximal gradient with restarts, when the Hessian is too large to form."""
     params, slope = start, gradient
     ahead, ahead_slope = params, slope
-    stiffness, momentum, first_gain = 1.0, 1.0, None
+    lipschitz, momentum, first_gain = 1.0, 1.0, None
     for _ in range(_ACCELERATED_STEPS):
-        metric = stiffness * diagonal
+        metric = lipschitz * diagonal
         new = soft_threshold(ahead - ahead_slope / metric, thresholds / metric)
         move = new - ahead
-        turn, gain = times(move), float(np.vdot(move, metric * move))
-        if np.vdot(move, turn) > gain:
-            stiffness *= 2
+        product, gain = times(move), float(np.vdot(move, metric * move))
+        if np.vdot(move, product) > gain:
+            lipschitz *= 2
             continue
-        first_gain = gain * stiffness if first_gain is None else first_gain
-        if gain * stiffness <= 1e-4 * first_gain:
+        first_gain = gain * lipschitz if first_gain is None else first_gain
+        if gain * lipschitz <= 1e-4 * first_gain:
             return new
         if np.vdot(metric * move, new - params) < 0:
             momentum = 1.0
         following = (1 + np.sqrt(1 + 4 * momentum**2)) / 2
-        carry, new_slope = (momentum - 1) / following, ahead_slope + turn
+        carry, new_slope = (momentum - 1) / following, ahead_slope + product
         ahead, ahead_slope = new + carry * (new - params), new_slope + carry * (new_slope - slope)
-        params, slope, momentum, stiffness = new, new_slope, following, stiffness * 0.97
+        params, slope, momentum, lipschitz = new, new_slope, following, lipschitz * 0.97
     return params

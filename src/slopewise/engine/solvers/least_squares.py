@@ -1,4 +1,7 @@
-"""Least squares: one pass for the normal equations, then only the refinement that is needed."""
+"""Least squares: one pass for the normal equations, then only the refinement that is needed.
+
+Björck (1967), "Iterative refinement of linear least squares solutions I".
+"""
 
 import numpy as np
 

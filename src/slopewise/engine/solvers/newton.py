@@ -1,4 +1,8 @@
-"""Newton's method with the full Hessian."""
+"""Newton's method with the full Hessian.
+
+For these models it is the method of Nelder and Wedderburn (1972), "Generalized linear models", with
+the observed curvature.
+"""
 
 import numpy as np
 

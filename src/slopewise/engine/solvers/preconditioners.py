@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
+from slopewise.engine.objective.objective import LEAST_CURVATURE
 from slopewise.engine.objective.sampling import draw
 from slopewise.engine.solvers.quasi_newton import Solve
 from slopewise.support.arrays import Array
@@ -23,11 +24,11 @@ def full(objective: Objective, params: Array) -> Solve:
 
 
 def diagonal(objective: Objective, params: Array) -> Solve:
-    bends = objective.hessian_diagonal(params)
+    curvatures = objective.hessian_diagonal(params)
     ridge = objective.basis.pull_diagonal(objective.penalty.diagonal)
     # Where the ridge outweighs the data, trusting the data's diagonal only spreads the spectrum.
-    bends = np.where(ridge > 0, ridge + _TRUST_IN_DIAGONAL * (bends - ridge), bends)
-    inverse = 1 / np.maximum(bends, 1e-12 * bends.max(initial=0) + 1e-300)
+    curvatures = np.where(ridge > 0, ridge + _TRUST_IN_DIAGONAL * (curvatures - ridge), curvatures)
+    inverse = 1 / np.maximum(curvatures, LEAST_CURVATURE)
     return lambda gradient: objective.without_shift(objective.without_shift(gradient) * inverse)
 
 
@@ -39,8 +40,8 @@ def by_class(objective: Objective, params: Array) -> Solve:
     def with_curvatures(block: Block) -> Block:
         return replace(block, target=block.curvatures(family, coef).T)
 
-    bent = objective.source.map(with_curvatures, keep=True)
-    rates = rows / np.maximum(bent.reduce(lambda block: block.target.sum(axis=0)), 1e-300)
+    curved = objective.source.map(with_curvatures, keep=True)
+    rates = rows / np.maximum(curved.reduce(lambda block: block.target.sum(axis=0)), 1e-300)
 
     def factor(k: int) -> Factor:
         def gram(block: Block, rough: bool) -> Array:
@@ -49,7 +50,7 @@ def by_class(objective: Objective, params: Array) -> Solve:
             return drawn.rough_gram(drawn.weights) if rough else drawn.gram(drawn.weights)
 
         for rough in (True, False) if basis.suits_float32 else (False,):
-            total = bent.total(partial(gram, rough=rough))
+            total = curved.total(partial(gram, rough=rough))
             found = Factor(basis.pull_gram(total / (rates[k] * weight)) + objective.penalty_matrix)
             if found.smallest_pivot > _RESOLVED_IN_SINGLE:
                 break

@@ -2,6 +2,8 @@
 
 The optimality conditions of all columns are checked at the end. Along a path of strengths, the
 working set, its Hessian and the last answers are carried from one strength to the next.
+
+Lee, Sun and Saunders (2014), "Proximal Newton-type methods for minimizing composite functions".
 """
 
 from functools import partial
@@ -9,10 +11,12 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.objective import Objective, Point
+from slopewise.engine.objective.objective import LEAST_CURVATURE
 from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.objective.working_set import WorkingSet
 from slopewise.engine.solvers import lasso_step
 from slopewise.engine.solvers.line_search import lasso_line_search
+from slopewise.engine.solvers.restarts import past_stalls
 from slopewise.engine.solvers.solution import Solution
 from slopewise.support import progress
 from slopewise.support.arrays import Array
@@ -35,6 +39,13 @@ class ProximalNewton:
 
     def solve(self, objective: Objective) -> Solution:
         """Objectives passed to one solver may differ only in their penalty."""
+        return past_stalls(objective, self._solve(objective), self._resume)[1]
+
+    def _resume(self, objective: Objective, start: Array) -> tuple[Objective, Solution]:
+        self._last, self._trail, self._set = objective.evaluate(start), [], None
+        return objective, self._solve(objective)
+
+    def _solve(self, objective: Objective) -> Solution:
         thresholds = objective.thresholds
         strength = float(np.log(thresholds.max()))
         point = self._last or objective.at_start
@@ -42,12 +53,12 @@ class ProximalNewton:
             self._hessian = None  # it holds the last strength's ridge, and costs no pass to renew
         history, gap, solved = [_total(point, thresholds)], 0.0, False
         for _ in range(_ROUNDS):
-            pull = np.abs(point.gradient).max(axis=0, initial=0)
-            outside = pull > thresholds * (1 + 1e-9)
+            slopes = np.abs(point.gradient).max(axis=0, initial=0)
+            outside = slopes > thresholds * (1 + 1e-9)
             if self._set is not None:
                 outside[self._set.members] = False
             if self._set is None or outside.any():
-                self._regroup(objective, point.params, pull, int(outside.sum()))
+                self._regroup(objective, point.params, slopes, int(outside.sum()))
             elif solved:
                 break
             assert self._set is not None
@@ -73,11 +84,11 @@ class ProximalNewton:
         guess = last + (last - before) * min((strength - latest) / (latest - earlier), 1.5)
         return np.where(guess * last > 0, guess, 0)
 
-    def _regroup(self, objective: Objective, params: Array, pull: Array, wanted: int) -> None:
+    def _regroup(self, objective: Objective, params: Array, slopes: Array, wanted: int) -> None:
         """Keep the columns in use, and add those nearest to coming in."""
         thresholds = objective.thresholds
         used = params.any(axis=0) | (thresholds == 0)
-        urgency = np.where(used, np.inf, pull / np.where(used, 1, thresholds))
+        urgency = np.where(used, np.inf, slopes / np.where(used, 1, thresholds))
         size = int(used.sum())
         size += max(_FIRST_MEMBERS, min(wanted, 3 * size), size // 3)
         members = np.arange(len(urgency))
@@ -122,7 +133,7 @@ class ProximalNewton:
         params, thresholds = point.params, objective.thresholds
         separate = objective.family.is_quadratic  # each target has the same Hessian
         if (objective.basis.size if separate else objective.size) > _LARGEST_HESSIAN:
-            diagonal = np.maximum(objective.hessian_diagonal(params), 1e-12)
+            diagonal = np.maximum(objective.hessian_diagonal(params), LEAST_CURVATURE)
             times = partial(objective.hessian_times, params)
             return lasso_step.by_products(times, diagonal, point.gradient, params, thresholds)
         if renew:

@@ -1,4 +1,9 @@
-"""L-BFGS, starting from an approximate Hessian instead of from nothing."""
+"""L-BFGS, starting from an approximate Hessian instead of from nothing.
+
+Nocedal (1980), "Updating quasi-Newton matrices with limited storage". With a Hessian from a sample:
+Byrd, Chin, Neveitt and Nocedal (2011), "On the use of stochastic Hessian information in
+optimization methods for machine learning".
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -15,12 +20,13 @@ from slopewise.support.arrays import Array
 
 Solve = Callable[[Array], Array]
 _MEMORY = 20
+_PATIENCE = 12
 
 
 class Pair(NamedTuple):
-    moved: Array
-    turned: Array  # the change of the gradient
-    bend: float
+    move: Array
+    change: Array  # the change of the gradient
+    curvature: float
 
 
 class Smooth(Protocol):
@@ -68,13 +74,17 @@ def quasi_newton(
         remember(pairs, point, lower)
         point = lower
         history.append(point.value)
+        if len(history) > _PATIENCE and history[-_PATIENCE] - point.value <= 1e-15 * abs(
+            point.value
+        ):
+            break  # rounding hides any progress
     return Solution("quasi-newton", point.params, point.value, gap, history)
 
 
 def remember(pairs: deque[Pair], before: Point, after: Point) -> None:
-    moved, turned = after.params - before.params, after.gradient - before.gradient
-    if (bend := float(np.vdot(moved, turned))) > 0:
-        pairs.append(Pair(moved.ravel(), turned.ravel(), bend))
+    move, change = after.params - before.params, after.gradient - before.gradient
+    if (curvature := float(np.vdot(move, change))) > 0:
+        pairs.append(Pair(move.ravel(), change.ravel(), curvature))
 
 
 def direction(gradient: Array, pairs: deque[Pair], solve: Solve, rescale: bool = False) -> Array:
@@ -82,13 +92,13 @@ def direction(gradient: Array, pairs: deque[Pair], solve: Solve, rescale: bool =
     if not pairs:
         return -solve(gradient)
     step, shares = -gradient.ravel(), []
-    for moved, turned, bend in reversed(pairs):
-        shares.append(moved @ step / bend)
-        step = daxpy(turned, step, a=-shares[-1])
+    for move, change, curvature in reversed(pairs):
+        shares.append(move @ step / curvature)
+        step = daxpy(change, step, a=-shares[-1])
     step = solve(step.reshape(gradient.shape)).ravel()
     if rescale:
-        _, turned, bend = pairs[-1]
-        step *= bend / np.vdot(turned, solve(turned.reshape(gradient.shape)))
-    for (moved, turned, bend), share in zip(pairs, reversed(shares), strict=True):
-        step = daxpy(moved, step, a=share - turned @ step / bend)
+        _, change, curvature = pairs[-1]
+        step *= curvature / np.vdot(change, solve(change.reshape(gradient.shape)))
+    for (move, change, curvature), share in zip(pairs, reversed(shares), strict=True):
+        step = daxpy(move, step, a=share - change @ step / curvature)
     return step.reshape(gradient.shape)

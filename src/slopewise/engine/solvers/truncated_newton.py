@@ -1,4 +1,7 @@
-"""Newton's method with conjugate gradients, for models whose Hessian is too large to form."""
+"""Newton's method with conjugate gradients, for models whose Hessian is too large to form.
+
+Dembo and Steihaug (1983), "Truncated-Newton algorithms for large-scale unconstrained optimization".
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -56,11 +59,11 @@ def _conjugate_gradients(
             return solution, True
         progress.report("Fitting")
         product = times(direction)
-        bend = float(np.vdot(direction, product))
-        if bend <= 0:
+        curvature = float(np.vdot(direction, product))
+        if curvature <= 0:
             break
-        solution = solution + size / bend * direction
-        residual = residual - size / bend * product
+        solution = solution + size / curvature * direction
+        residual = residual - size / curvature * product
         scaled = precondition(residual)
         previous, size = size, float(np.vdot(residual, scaled))
         direction = scaled + size / previous * direction
