@@ -127,13 +127,14 @@ def test_small_logistic_costs_hold_for_extreme_scores(seed, monkeypatch):
     assert_allclose(quick.accuracy_history, model.result_.accuracy_history, rtol=1e-12)
 
 
-@pytest.mark.parametrize("epochs", [100, 200, 400])
+@pytest.mark.parametrize("epochs", [3, 100, 150, 200, 300])
 def test_a_run_that_overshot_and_is_recovering_has_not_diverged(epochs):
-    X = np.array([[1, 2, 3, 4, 1, 1, 1, 1], [2, 1, 1, 1, 7, 2, 6, 7], [1, 3, 3, 5, 5, 5, 6, 7]]).T
-    solver = sw.GradientDescent(0.15, epochs, batch_size=2)
-    model = sw.LogisticRegression(scale="none", solver=solver).fit(X, [2, 2, 2, 1, 1, 1, 0, 0])
-    history = model.result_.history
-    assert max(history) > history[0] and history[-1] < history[-2]
+    rows = ["1211", "2132", "3134", "4155", "1755", "1256", "1666", "1777"]
+    X, y = [list(map(int, row)) for row in rows], [2, 2, 2, 1, 1, 1, 0, 0]
+    model = sw.LogisticRegression(scale="none", solver=sw.GradientDescent(0.1, epochs, 2))
+    with pytest.warns(sw.ConvergenceWarning):
+        history = model.fit(X, y).result_.history
+    assert history[-1] < history[1] > 5 * history[0]
 
 
 def test_a_decaying_rate_may_come_back_from_far_away():

@@ -105,7 +105,7 @@ def test_penalties(family, rows, lasso, method):
 
 @every_family
 def test_wide_sparse_data(family):
-    X, y, offset = drawn(family.name, 300, 5000, density=0.01)
+    X, y, offset = drawn(family.name, 300, 5000, density=0.01, level=0)
     X = sparse.csr_array(X)
     found = solved(objective_of(family, X, y, ridge(0.05, 5000), offset, compiled=True))
     assert found.solution.method == ("dual-ascent" if family.row_loss else "truncated-newton")

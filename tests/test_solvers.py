@@ -144,8 +144,13 @@ def test_a_million_sparse_columns(l1_ratio):
 
 
 @pytest.mark.parametrize("kind", ["linear", "logistic"])
-@pytest.mark.parametrize("seed", range(16))
-def test_dual_ascent_reaches_the_optimum_that_newton_finds(kind, seed, monkeypatch):
+@pytest.mark.parametrize(
+    ("seed", "alpha", "method"),
+    [(seed, 0.15 * 3 ** (seed % 5), "dual-ascent") for seed in range(16)]
+    # With next to no ridge the sweeps stall, and conjugate gradients finish.
+    + [(seed, 1e-5, "truncated-newton") for seed in (1, 2, 3, 15)],
+)
+def test_dual_ascent_reaches_the_optimum_that_newton_finds(kind, seed, alpha, method, monkeypatch):
     generator = np.random.default_rng(seed)
     X, y = simulate(kind, 120, 400, seed, density=0.05)
     X[:9], X[10:15] = X[20:29], 0  # repeated rows with other targets, and empty rows
@@ -158,7 +163,7 @@ def test_dual_ascent_reaches_the_optimum_that_newton_finds(kind, seed, monkeypat
     }
     model = estimator(
         kind,
-        10 ** generator.uniform(-5, 1),
+        alpha,
         scale=["standard", "none"][seed // 2 % 2],
         fit_intercept=seed < 12,
         penalty_factor=generator.uniform(0.5, 2, 400) if seed % 7 == 0 else None,
@@ -168,7 +173,7 @@ def test_dual_ascent_reaches_the_optimum_that_newton_finds(kind, seed, monkeypat
     monkeypatch.setattr(choose, "LARGEST_HESSIAN", 0)
     result = model.fit(X, y, **per_row).result_
     assert result.converged and result.history[-1] == pytest.approx(wanted, rel=1e-8)
-    assert result.method == "dual-ascent" or model.alpha < 0.01
+    assert result.method == method
 
 
 def test_more_terms_than_rows_get_the_weak_ridge():

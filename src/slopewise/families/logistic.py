@@ -31,10 +31,18 @@ class Logistic(Family):
 
     def loss(self, scores: Array, target: Array) -> Array:
         against = (scores * (1 - 2 * target))[..., 0, :]
-        return np.log1p(np.exp(-np.abs(against))) + np.maximum(against, 0)
+        small = np.abs(against)
+        np.exp(np.negative(small, out=small), out=small)
+        # As exact as log1p, which takes twice as long as log.
+        rounded = small + 1.0
+        small -= rounded - 1.0
+        small += np.log(rounded, out=rounded)
+        return np.add(small, np.maximum(against, 0, out=against), out=small)
 
     def slopes(self, scores: Array, target: Array) -> Array:
-        return np.reciprocal(np.exp(-scores) + 1.0) - target
+        slopes = np.exp(-scores)
+        slopes += 1.0
+        return np.subtract(np.reciprocal(slopes, out=slopes), target, out=slopes)
 
     @staticmethod
     def row_loss(score: float, target: float, _: Constants) -> tuple[float, float, float]:

@@ -118,13 +118,16 @@ class Block:
     def scores(self, coef: Array) -> Array:
         return self.times(coef) if self.offset is None else self.times(coef) + self.offset.T
 
-    def safe_scores(self, coef: Array) -> Array:
-        """For sums: those of rows without weight are 0."""
-        return without_weightless(self.scores(coef), self.weights)
+    def safe_scores(self, family: Family, coef: Array) -> Array:
+        """For sums: those of rows without weight cannot overflow."""
+        return without_weightless(family, self.scores(coef), self.weights)
 
     def curvatures(self, family: Family, coef: Array) -> Array:
         """Each row's weighted second derivatives."""
-        return family.curvature(self.safe_scores(coef), family.expand(self.target)) * self.weights
+        return (
+            family.curvature(self.safe_scores(family, coef), family.expand(self.target))
+            * self.weights
+        )
 
     def transpose_times(self, slopes: Array) -> Array:
         sums = self.dense.transpose_times(slopes)

@@ -30,16 +30,17 @@ class ColumnSums(NamedTuple):
     high: Array
 
 
-def without_weightless(scores: Array, weights: Array) -> Array:
-    """A row without weight scores 0, since no weight would cancel an overflow."""
-    return scores if weights.all() else np.where(weights > 0, scores, 0)
+def without_weightless(family: Family, scores: Array, weights: Array) -> Array:
+    """Where the loss can overflow, a row without weight scores 0: no weight cancels infinity."""
+    is_safe = family.greatest_curvature < np.inf or weights.all()
+    return scores if is_safe else np.where(weights > 0, scores, 0)
 
 
 def row_sums(
     family: Family, scores: Array, target: Array, weights: Array
 ) -> tuple[float, float, Array]:
     """The weighted loss, the weight of the rows classed rightly, and the weighted slopes."""
-    scores = without_weightless(scores, weights)
+    scores = without_weightless(family, scores, weights)
     values, slopes = family.loss_and_slopes(scores, family.expand(target))
     hits = float(family.hits(scores, target) @ weights) if family.classifies else 0.0
     return float(values @ weights), hits, slopes * weights
@@ -103,6 +104,8 @@ class DenseRows:
             and min(self.values.strides) == 8
         ):
             return coef[:, 1:] @ self.values.T + coef[:, :1]
+        if self.resident:
+            return coef @ self.whole
         parts = [coef @ tile for _, tile in self.tiles()]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 

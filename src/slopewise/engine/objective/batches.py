@@ -13,7 +13,7 @@ from slopewise.support.arrays import Array
 
 Gradient = Callable[[Array], Array]
 _EXPLICIT_CELLS = 1 << 20
-_COST_CELLS = 1 << 14
+_COST_CELLS = 1 << 15
 
 
 class Batches(Protocol):

@@ -206,7 +206,8 @@ class Objective:
             total = self._pin_shift(total)
         if len(self.basis.derived) or self.penalty.has_blocks:
             return total + np.kron(np.eye(self.family.outputs), self.penalty_matrix)
-        np.einsum("ii->i", total)[:] += np.tile(self.parameter_ridge, self.family.outputs)
+        if self.penalty.has_ridge:
+            np.einsum("ii->i", total).reshape(self.family.outputs, -1)[:] += self.parameter_ridge
         return total
 
     def rough_hessian(self, params: Array) -> Array:

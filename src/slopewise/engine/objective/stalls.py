@@ -21,7 +21,7 @@ from slopewise.support.arrays import Array
 _AT_ZERO = 1e-6  # a coefficient that changes usual scores by less is held there by a huge row
 
 
-class Descent(NamedTuple):
+class HiddenDescent(NamedTuple):
     step: Array  # of the coefficients
     gain: float  # as the other rows' curvature predicts it
 
@@ -33,7 +33,7 @@ class _FarRows(NamedTuple):
     weights: Array
 
 
-def hidden_descent(objective: Objective, far: FarCells, coef: Array) -> Descent:
+def hidden_descent(objective: Objective, far: FarCells, coef: Array) -> HiddenDescent:
     family, penalty, slots = objective.family, objective.penalty, far.slots[1:]
     weight = objective.moments.weight
     gradient, diagonal, parts = objective.source.reduce(
@@ -64,14 +64,18 @@ def hidden_descent(objective: Objective, far: FarCells, coef: Array) -> Descent:
         step[:, 0] = step[:, objective.moments.dense] @ (
             (0 if centre is None else centre) - far.centre
         )
-    return Descent(step, 0.5 * float(np.sum(residual**2)) / weight)
+    return HiddenDescent(step, 0.5 * float(np.sum(residual**2)) / weight)
 
 
 def _split_sums(
     block: Block, far: FarCells, family: Family, coef: Array
 ) -> tuple[Array, Array, list[_FarRows]]:
     """The usual rows' gradient and curvature in the far slots, and the far rows themselves."""
-    narrow, scores, target = far.narrow(block), block.safe_scores(coef), family.expand(block.target)
+    narrow, scores, target = (
+        far.narrow(block),
+        block.safe_scores(family, coef),
+        family.expand(block.target),
+    )
     is_far = far.excess(narrow) > 1
     weights, rows = np.where(is_far, 0, block.weights), np.flatnonzero(is_far)
     cells = narrow.take(rows).explicit()[1:]

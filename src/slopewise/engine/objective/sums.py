@@ -52,7 +52,7 @@ def rough_hessian(block: Block, family: Family, coef: Array) -> Array:
 def hessian(block: Block, basis: Basis, family: Family, coef: Array) -> Array:
     if family.outputs == 1:
         return gram(block, basis, block.curvatures(family, coef)[0])
-    classes, size, scores = family.outputs, basis.size, block.safe_scores(coef)
+    classes, size, scores = family.outputs, basis.size, block.safe_scores(family, coef)
     factors = family.curvature_factors(scores)
     if factors is None:
         return _hessian_by_pairs(block, basis, family, scores)
@@ -82,7 +82,7 @@ def _hessian_by_pairs(block: Block, basis: Basis, family: Family, scores: Array)
 
 def hessian_times(block: Block, family: Family, coef: Array, direction: Array) -> Array:
     target = family.expand(block.target)
-    change = family.curvature_times(block.safe_scores(coef), target, block.times(direction))
+    change = family.curvature_times(block.safe_scores(family, coef), target, block.times(direction))
     return block.transpose_times(change * block.weights)
 
 

@@ -132,22 +132,26 @@ def _ended_unstable(
     updates: int,
 ) -> bool:
     """A slow divergence, or a classifier's: its cost grows only in step with the weights."""
-    if _is_falling(costs):
-        return False
-    if costs[-1] > _RUNAWAY * max(costs[0], untrained):
-        return True
-    worse = costs[-1] > max(costs[0], untrained)
     parabola = objective.family.is_quadratic and settings.batch_size is None
     rising = parabola and costs[-1] > 2 * min(costs) + 1e-12 * untrained and costs[-1] > costs[-2]
-    return (worse or rising) and settings.rate(updates - 1) > 2 * stable_rate(objective, settings)
+    first = max(costs[0], untrained)
+    if not rising and (costs[-1] <= first or _is_falling(np.array(costs[1:]))):
+        return False
+    if costs[-1] > _RUNAWAY * first:
+        return True
+    return settings.rate(updates - 1) > 2 * stable_rate(objective, settings)
 
 
-def _is_falling(costs: list[float]) -> bool:
-    """Over the last epochs: at every one, or by more than the noise of batches."""
-    span = max(len(costs) // 10, 4)
-    last, earlier = np.array(costs[-span:]), costs[-3 * span : -2 * span]
-    steadily = len(last) > 2 and (np.diff(last) <= 0).all() and last[-1] < (1 - 1e-6) * last[0]
-    return bool(steadily or (len(earlier) == span and last.max() < (1 - 1e-6) * min(earlier)))
+def _is_falling(costs: Array) -> bool:
+    """At each of the last epochs, or from the first half to the second by more than chance."""
+    last = costs[-max(len(costs) // 10, 4) :]
+    if len(last) > 1 and (np.diff(last) <= 0).all() and last[-1] < (1 - 1e-6) * last[0]:
+        return True
+    if len(costs) < 8:
+        return False
+    early, late = np.array_split(np.log(np.maximum(costs, 1e-300)), 2)
+    error = np.sqrt(early.var() / len(early) + late.var() / len(late))
+    return bool(late.mean() < early.mean() - 3 * error - 1e-6)
 
 
 def stable_rate(objective: Objective, settings: GradientDescent) -> float:

@@ -28,9 +28,11 @@ class MemorySource(Source):
         Kernels are used from ``compiled_from`` entries on, unless ``compiled`` says otherwise.
         """
         shape = Shape(len(rows), rows.slots, rows.entries)
+        if compiled is not None:
+            compiled_from = 0 if compiled else np.inf
         if compiled_from is not None:
             shape = replace(shape, compiled_from=compiled_from)
-        if shape.is_compiled if compiled is None else compiled:
+        if shape.is_compiled:
             # Equal blocks, and an even number of them, keep the threads equally busy.
             least = 4 if shape.is_large and 32 * shape.slots <= shape.entries else 2
             blocks = max(-(-len(rows) // (shape.block_rows * rows.dense.BLOCK_FACTOR)), least)
@@ -81,7 +83,4 @@ class MemorySource(Source):
 
 def gathered(source: Source, pick: Callable[[Block], Block]) -> MemorySource:
     """The rows that ``pick`` keeps, summed by the same means as all of them."""
-    shape = source.shape
-    return MemorySource.of(
-        gather(source, pick), compiled=shape.is_compiled, compiled_from=shape.compiled_from
-    )
+    return MemorySource.of(gather(source, pick), compiled=source.shape.is_compiled)
