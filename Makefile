@@ -11,7 +11,7 @@ demo: .venv/product
 	head -n 4 build/predictions.csv
 
 test: .venv/tools
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist worksteal
 
 check: .venv/tools
 	$(BIN)/ruff check .
