@@ -11,7 +11,8 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective, Point
-from slopewise.engine.objective.far_cells import find_far_cells
+from slopewise.engine.objective.conditioning import conditioned_at
+from slopewise.engine.objective.far_cells import FarCells, find_far_cells
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import minimise
 from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
@@ -53,23 +54,34 @@ class Firth:
         return Point(params, point.value - 0.5 * factor.log_determinant / weight, gradient)
 
     def solve(self) -> Solution:
+        found = self._solve_from(self.plain.start())
+        if far := find_far_cells(self.plain):
+            # A huge cell makes a second minimum, at which its column's coefficient is all but 0.
+            found = min(found, self._solve_from_likeliest(far), key=lambda one: one.value)
+        return replace(found, method="firth")
+
+    def _solve_from(self, start: Array) -> Solution:
         def curvature(params: Array) -> Solve:
             return Factor(self.plain.hessian(params)).solve
 
-        found = [quasi_newton(self, start, curvature, 1e-22, _STEPS) for start in self._starts()]
-        return replace(min(found, key=lambda solution: solution.value), method="firth")
+        return quasi_newton(self, start, curvature, 1e-22, _STEPS)
 
-    def _starts(self) -> list[Array]:
-        """A huge cell makes a second minimum, at which its column's coefficient is all but 0."""
-        plain, far = self.plain, find_far_cells(self.plain)
-        if far is None:
-            return [plain.start()]
-        units = far.units(plain.basis.scale)
-        is_term = np.arange(len(units)) > 0
-        weak = Penalty.elastic_net(0.01 / plain.moments.effective_rows, 0, units, is_term)
+    def _solve_from_likeliest(self, far: FarCells) -> Solution:
+        """From all but the maximum of the likelihood, in coordinates that suit that point."""
+        plain, basis = self.plain, self.plain.basis
+        is_term = np.arange(len(basis.scale)) > 0
+        alpha = 0.01 / plain.moments.effective_rows
+        weak = Penalty.elastic_net(alpha, 0, far.units(basis.scale), is_term)
         likeliest = minimise(replace(plain, penalty=weak), np.zeros_like(is_term))
         coef = likeliest.objective.basis.coefficients(likeliest.solution.params)
-        return [plain.start(), plain.basis.parameters(coef)]
+        local = conditioned_at(plain, coef)
+        found = Firth(local)._solve_from(local.basis.parameters(coef))
+        volume = local.basis.log_determinant - basis.log_determinant
+        return replace(
+            found,
+            params=basis.parameters(local.basis.coefficients(found.params)),
+            value=found.value + volume / plain.moments.weight,
+        )
 
     def null_value(self) -> float:
         """The least value with every slope at zero."""

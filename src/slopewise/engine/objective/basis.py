@@ -39,6 +39,12 @@ class Basis:
         """The slot that each parameter stands for."""
         return np.concatenate([self.plain, np.array(self.replaced, dtype=self.plain.dtype)])
 
+    @property
+    def log_determinant(self) -> float:
+        """Of the map from parameters to the coefficients of their ``origins``."""
+        derived = np.linalg.slogdet(self.derived[:, list(self.replaced)])[1]
+        return float(derived - np.log(self.scale[self.plain]).sum())
+
     def without_derived(self) -> "Basis":
         """The same models, by the slots themselves."""
         if not len(self.derived):
