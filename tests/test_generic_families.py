@@ -209,7 +209,7 @@ call.__module__ = compiler.__name__
         content = path.read_bytes()
         path.write_bytes(content[:500] + bytes(500) + content[1000:])
     assert run(3) == (6, True)
-    for path in list((tmp_path / "cache").rglob("*.nbc")):
+    for path in list((tmp_path / "cache").rglob("*.nbc")):  # neither readable nor writable
         path.unlink()
         path.mkdir()
     assert run(3) == (6, True)

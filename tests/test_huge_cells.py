@@ -61,7 +61,7 @@ def with_rows(X, y, rows, size):
 
 @pytest.mark.parametrize(("family", "method"), METHODS, ids=str)
 @pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("size", [1e6, 1e15])
 def test_classifiers(family, method, case, size, monkeypatch):
     monkeypatch.setattr(choose, "sample_size", lambda _: 300)
     if method == "accelerated":
@@ -72,7 +72,7 @@ def test_classifiers(family, method, case, size, monkeypatch):
         rows = [*rows, *(({pinned[0]: 1}, share) for share in (0, 0.5, 1))]
     alpha = 1e-3 * (method == "dual-ascent"), 1e-3 * (method == "proximal-newton")
     huge, labels = with_rows(X, y, rows, size)
-    if method == "dual-ascent" or (size + len(case)) % 2:
+    if method == "dual-ascent" or (len(case) + (size > 1e6)) % 2:
         huge = sparse.csr_array(huge)
     penalty = ridge(alpha[0], 5, alpha[1])
     objective = objective_of(family, huge, labels, penalty, compiled=method == "dual-ascent")

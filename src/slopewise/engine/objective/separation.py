@@ -46,7 +46,7 @@ def find_separation(objective: Objective, params: Array, value: float) -> Separa
         return None
     if far := find_far_cells(objective):  # judge sizes by the usual rows
         coef = basis.coefficients(params)
-        basis = replace(basis.without_derived(), scale=far.units(basis.scale))
+        basis = replace(basis.without_derived(), scale=far.units(basis.scale), shift=None)
         objective, params = replace(objective, basis=basis), basis.parameters(coef)
     null, pivots = _null_space(objective, lambda block: fitted(block) <= _FAR_OUT)
     if not len(null):

@@ -11,18 +11,20 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.objective import Objective, Point
+from slopewise.engine.objective.far_cells import find_far_cells
 from slopewise.engine.objective.objective import LEAST_CURVATURE
 from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.objective.working_set import WorkingSet
 from slopewise.engine.solvers import lasso_step
 from slopewise.engine.solvers.line_search import lasso_line_search
 from slopewise.engine.solvers.restarts import past_stalls
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 
 _ROUNDS = 100
 _STEPS = 200
+_PATIENCE = 5
 _LARGEST_HESSIAN = 4096
 _COMPILED_FROM = 300  # parameters in the working set
 _FIRST_MEMBERS = 100
@@ -105,7 +107,7 @@ class ProximalNewton:
         if large and objective.family.is_quadratic and objective.basis.size <= _LARGEST_HESSIAN:
             evaluate = objective.evaluate_quadratic
         point, thresholds, gap = evaluate(start), objective.thresholds, np.inf
-        for _ in range(_STEPS):
+        for taken in range(_STEPS):
             progress.report("Fitting")
             is_new = self._hessian is None or not large
             target = self._step(objective, point, large, renew=is_new)
@@ -127,6 +129,9 @@ class ProximalNewton:
                 self._hessian = None
             point = trial
             history.append(_total(point, thresholds))
+            crawls = taken > _PATIENCE and history[-_PATIENCE] - history[-1] <= 1e-7 * value
+            if crawls and gap <= TOLERANCE and find_far_cells(objective):
+                break  # along a huge row's constraint, where a restart gets further
         return point, gap
 
     def _step(self, objective: Objective, point: Point, large: bool, renew: bool) -> Array:
