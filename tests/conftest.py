@@ -1,12 +1,34 @@
 import io
 import json
+import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
 from slopewise import cli as command
+
+pytest.register_assert_rewrite("support", "exports")
+
+
+def _refuse_skip(report):
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"In CI a skip is a failure: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refuse_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _refuse_skip((yield))
 
 
 @dataclass
@@ -47,3 +69,49 @@ def python(tmp_path):
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    import psycopg
+
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    if not found:
+        pytest.skip("needs a PostgreSQL server")
+    user = {"user": "nobody"} if os.geteuid() == 0 else {}  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, "nobody")
+
+        def run(program, *arguments):
+            subprocess.run(
+                [Path(found).with_name(program), "-D", f"{folder}/db", *arguments],
+                check=True,
+                cwd=folder,
+                stdout=subprocess.DEVNULL,
+                **user,
+            )
+
+        run("initdb", "-U", "test", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+        run("pg_ctl", "-w", "-l", "log", "-o", f"-k {folder} -c listen_addresses=''", "start")
+        try:
+            with psycopg.connect(
+                host=folder, user="test", dbname="postgres", autocommit=True
+            ) as connection:
+                yield connection
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture(params=["duckdb", "sqlite", "postgresql", "onnx"])
+def engine(request):
+    """Each of the engines that run an exported model."""
+    import exports
+
+    if request.param == "postgresql":
+        return exports.PostgreSQL(request.getfixturevalue("postgres"))
+    return {"duckdb": exports.DuckDB, "sqlite": exports.SQLite, "onnx": exports.Onnx}[
+        request.param
+    ]()

@@ -147,3 +147,7 @@ def assert_same_fit(found, wanted, rtol=1e-8):
     if ours["train"] and theirs["train"]:
         metric = "log_loss" if ours["classes"] else "rmse"
         assert ours["train"][metric] == pytest.approx(theirs["train"][metric], rel=rtol)
+
+
+def column(summary, key):
+    return [entry[key] for entry in summary["coefficients"]]
