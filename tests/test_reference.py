@@ -6,12 +6,13 @@ import re
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from support import ROOT, notes, shared, shared_cases
+from support import ROOT, column, notes, shared, shared_cases
 
 import slopewise as sw
 
 NIST = ROOT / "tests" / "data" / "nist"
 CERTIFIED = json.loads((NIST / "certified.json").read_text())
+ANSWERS = json.loads((ROOT / "tests" / "data" / "r" / "answers.json").read_text())
 KEYS = {
     "coef": "estimate",
     "se": "std_error",
@@ -30,6 +31,38 @@ FIGURES = {
 }
 
 
+def fit_as_r_did(case, **options):
+    return sw.fit(ROOT / case["file"], folds=0, **case["options"], **options)
+
+
+def summary_as_in_r(case, **options):
+    """Without the effect of a gap, which only serves to predict the rows that R leaves out."""
+    summary = fit_as_r_did(case, **options).summary().to_dict()
+    terms = [one for one in summary["coefficients"] if "missing" not in one["term"]]
+    return summary | {"coefficients": terms}
+
+
+@pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
+@pytest.mark.parametrize("name", [name for name in ANSWERS if "estimate" in ANSWERS[name]])
+def test_estimates_and_errors_match_r(name):
+    case = ANSWERS[name]
+    summary, tolerance = summary_as_in_r(case), case.get("tolerance", 1e-6)
+    assert summary["rows"] == case["rows"]
+    for key in {"estimate", "p_value"} & set(case):
+        assert_allclose(column(summary, key), case[key], rtol=tolerance)
+    for key, wanted in case.get("figures", {}).items():
+        assert summary["statistics"][key] == pytest.approx(wanted, rel=1e-9), key
+    for errors, wanted in case["std_errors"].items():
+        options = {"cluster": case["cluster"]} if errors == "clustered" else {"errors": errors}
+        found = column(summary_as_in_r(case, **options), "std_error")
+        assert_allclose(found, wanted, rtol=tolerance, err_msg=errors)
+
+
+@pytest.mark.parametrize("name", [name for name in ANSWERS if "slopes" in ANSWERS[name]])
+def test_penalised_slopes_and_their_zeros_match_glmnet(name):
+    assert_allclose(fit_as_r_did(ANSWERS[name]).coef_.ravel(), ANSWERS[name]["slopes"], rtol=1e-5)
+
+
 def fit_case(case, **options):
     linear = case.get("kind") == "ols" or case.get("family") == "gaussian"
     return sw.fit(
@@ -45,10 +78,6 @@ def fit_case(case, **options):
         folds=0,
         **options,
     )
-
-
-def column(summary, key):
-    return [entry[key] for entry in summary["coefficients"]]
 
 
 @pytest.mark.filterwarnings("ignore:.*target away")

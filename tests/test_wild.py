@@ -45,6 +45,6 @@ def test_course_files_work_as_they_are(cli, name, model, rows):
     assert summary["coefficients"][1]["term"] == "x1"
     assert ("separation" in {note["kind"] for note in summary["notes"]}) == (model == "softmax")
     evaluated = cli("evaluate", "m.json", path, "--json").json
-    assert {key: evaluated[key] for key in summary["train"]}.keys() == summary["train"].keys()
-    metric = "rmse" if model == "linear" else "log_loss"
-    assert evaluated[metric] == pytest.approx(summary["train"][metric])
+    figures = {key: x for key, x in summary["train"].items() if isinstance(x, int | float)}
+    assert ("rmse" if model == "linear" else "log_loss") in figures
+    assert {key: evaluated[key] for key in figures} == pytest.approx(figures)
