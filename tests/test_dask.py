@@ -10,6 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose
 from support import assert_same_fit, messy_frame, simulate
+from test_dask_pairing import FRAMES, assert_paired
 
 import slopewise as sw
 from slopewise.data import routes
@@ -66,6 +67,11 @@ def test_dataframes_with_a_level_and_a_class_in_one_partition(client, target):
     assert found.predict(lazy).compute().shape == (2700,)
     options = {"features": features, "alpha": 0.01, "l1_ratio": 1, "folds": 0}
     assert_same_fit(sw.fit(lazy, target, **options), sw.fit(frame, target, **options))
+
+
+@pytest.mark.parametrize("name", ["filtered merge", "set_index", "persisted merge"])
+def test_rows_stay_paired_through_a_clusters_own_shuffles(client, name):
+    assert_paired(FRAMES[name](None), "values" if "persisted" in name else "frames")
 
 
 def test_the_command(client, cli, monkeypatch):

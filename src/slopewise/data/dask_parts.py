@@ -1,5 +1,6 @@
 """The partitions of Dask collections, each with its own rows of the other arguments."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -7,24 +8,28 @@ from typing import Any
 import dask
 import dask.array
 import numpy as np
+from dask.task_spec import Task
 
 from slopewise.data.arguments import Arguments
 from slopewise.data.summaries import Given
 from slopewise.errors import InputError
 from slopewise.support.inputs import is_dask
 
-_SHUFFLES = ("shuffle", "p2p", "hash-join", "hashjoin")
+_SHUFFLE = re.compile("shuffle|p2p|hash-?join", re.IGNORECASE)
+# Rechunking keeps the order, and a shuffle on disk names its first steps anew in every graph.
+_NO_SHUFFLE = re.compile("rechunk|shuffle-partition")
 
 
 def is_array(data: Any) -> bool:
     return isinstance(data, dask.array.Array)
 
 
-def partitions(data: Any) -> list[Any]:
-    """A frame's ``npartitions`` may differ from their number."""
+def partitions(data: Any, optimised: bool = True) -> list[Any]:
+    """Once optimised, a frame may have fewer than its ``npartitions``."""
     if is_array(data):
-        return list(data.rechunk(dict.fromkeys(range(1, data.ndim), -1)).to_delayed().flat)
-    return list(data.to_delayed())
+        whole_rows = data.rechunk(dict.fromkeys(range(1, data.ndim), -1))
+        return list(whole_rows.to_delayed(optimize_graph=optimised).flat)
+    return list(data.to_delayed(optimize_graph=optimised))
 
 
 def paired_parts(X: Any, arguments: Arguments | None) -> list[Any]:
@@ -47,27 +52,35 @@ def _given(X: Any, others: dict[str, Any]) -> Given:
 
 
 def paired(X: Any, others: dict[str, Any]) -> list[Any]:
-    """Each partition of ``X``, delayed, with a dict of the same rows of the others.
-
-    Two graphs over one shuffle need not order the rows alike, so whatever was cut from the same
-    frame as ``X`` is joined to it again, and computed with it.
-    """
-    joined, inside = X, dict[str, Any]()
+    """Each partition of ``X``, delayed, with a dict of the same rows of the others."""
+    if not others:
+        return [dask.delayed(_pair)([], part) for part in partitions(X)]
+    shuffles = _shuffles(X)
     for role, values in others.items():
-        if _is_cut_from_one_frame(X, values):
-            lines = [values] if values.ndim == 1 else [values[name] for name in values.columns]
-            names = [f"\0{role}{at}" for at in range(len(lines))]
-            joined = joined.assign(**dict(zip(names, lines, strict=True)))
-            inside[role] = names[0] if values.ndim == 1 else names
-    own = partitions(joined)
-    apart = {
-        role: _alongside(X, own, values) for role, values in others.items() if role not in inside
-    }
-    split = dask.delayed(partial(_split, inside, list(getattr(X, "columns", []))))
-    return [
-        split(part, {role: parts[at] for role, parts in apart.items()})
-        for at, part in enumerate(own)
-    ]
+        if _shuffles(values) != shuffles:
+            raise _unpaired(role)
+    pair = partial(_pair, list(others))
+    if shuffles:
+        # Two runs of a shuffle need not order the rows alike, and optimising gives each its own.
+        lines = [partitions(one, optimised=False) for one in (X, *others.values())]
+        if len(set(map(len, lines))) > 1:
+            raise _unpaired("another argument")
+    elif all(_is_cut_from_one_frame(X, values) for values in others.values()):
+        unchanged = {"align_dataframes": False, "enforce_metadata": False, "meta": (None, object)}
+        return partitions(X.map_partitions(pair, *others.values(), **unchanged))
+    else:
+        own, sizes = _measured(X)
+        lines = [own, *(_cut(values, sizes) for values in others.values())]
+    return [dask.delayed(pair)(*parts) for parts in zip(*lines, strict=True)]
+
+
+def _pair(roles: list[str], X: Any, *others: Any) -> tuple[Any, dict[str, Any]]:
+    given = dict(zip(roles, others, strict=True))
+    for role, values in given.items():
+        are_indexed = hasattr(X, "iloc") and hasattr(values, "iloc")
+        if len(values) != len(X) or (are_indexed and not X.index.equals(values.index)):
+            raise _unpaired(role)
+    return X, given
 
 
 def _is_cut_from_one_frame(X: Any, values: Any) -> bool:
@@ -78,63 +91,54 @@ def _is_cut_from_one_frame(X: Any, values: Any) -> bool:
     return bool(are_co_aligned(X.expr, values.expr))
 
 
-def _split(
-    inside: dict[str, Any], columns: list[Any], part: Any, apart: dict[str, Any]
-) -> tuple[Any, dict[str, Any]]:
-    for role, values in apart.items():
-        if (
-            hasattr(part, "iloc")
-            and hasattr(values, "iloc")
-            and not part.index.equals(values.index)
-        ):
-            raise _unpaired(role)
-    others = apart | {role: part[names] for role, names in inside.items()}
-    return part[columns] if inside else part, others
+def _measured(data: Any) -> tuple[list[Any], tuple[int, ...]]:
+    """The partitions and their lengths, which may cost a pass."""
+    parts = partitions(data)
+    if is_array(data) and not np.isnan(data.shape[0]):
+        return parts, data.chunks[0]
+    return parts, dask.compute(*map(dask.delayed(len), parts))
 
 
-def _alongside(X: Any, own: list[Any], values: Any) -> list[Any]:
-    """Cut by position."""
-    if (
-        is_dask(values)
-        and (_is_shuffled(X) or _is_shuffled(values))
-        and not _is_frame_pair(X, values)
-    ):
-        raise _unpaired("another argument")
-    has_sizes = not is_dask(values) or (is_array(values) and not np.isnan(values.shape[0]))
-    if not has_sizes and len(parts := partitions(values)) == len(own):
-        return parts
-    if is_dask(values) and (_is_shuffled(X) or _is_shuffled(values)):
-        raise _unpaired("another argument")
-    sizes = X.chunks[0] if is_array(X) else (np.nan,)
-    if np.isnan(sizes).any():
-        sizes = dask.compute(*map(dask.delayed(len), own))
-    if hasattr(values, "to_dask_array"):
-        values = values.to_dask_array(lengths=True)
-    elif is_dask(values):
-        values = values if has_sizes else values.copy().compute_chunk_sizes()
+def _cut(values: Any, sizes: tuple[int, ...]) -> list[Any]:
+    """Partitions of these lengths, by position."""
+    if is_dask(values):
+        parts, lengths = _measured(values)
     else:
-        values = dask.array.from_array(np.asanyarray(values), asarray=False)
-    if values.shape[0] != sum(sizes):
-        raise InputError(
-            f"X has {sum(sizes):,} rows, but another argument has {values.shape[0]:,}."
-        )
-    return partitions(values.rechunk({0: tuple(sizes)}))
+        parts, lengths = [np.asanyarray(values)], (len(values),)
+    if sum(lengths) != sum(sizes):
+        raise InputError(f"X has {sum(sizes):,} rows, but another argument has {sum(lengths):,}.")
+    if lengths == sizes:
+        return parts
+    edges, ends = np.cumsum([0, *lengths]), np.cumsum(sizes)
+    if not is_dask(values):
+        return np.split(parts[0], ends[:-1])
+    cuts = []
+    for start, end in zip(ends - sizes, ends, strict=True):
+        first = min(int(np.searchsorted(edges, start, "right")), len(parts)) - 1
+        last = max(int(np.searchsorted(edges, end)), first + 1)
+        rows = slice(start - edges[first], end - edges[first])
+        cuts.append(dask.delayed(_rows)(rows, *parts[first:last]))
+    return cuts
 
 
-def _is_frame_pair(X: Any, values: Any) -> bool:
-    """Their partitions have indexes, which are compared."""
-    return not is_array(X) and not is_array(values)
+def _rows(rows: slice, *parts: Any) -> Any:
+    return np.concatenate(parts)[rows]
 
 
-def _is_shuffled(data: Any) -> bool:
-    names = {dask.utils.key_split(key) for key in dict(data.__dask_graph__())}
-    return any(
-        word in name.lower() for name in names for word in _SHUFFLES if "rechunk" not in name
-    )
+def _shuffles(data: Any) -> set[str]:
+    """The steps still to be run that move rows between partitions in no set order."""
+    if not is_dask(data):
+        return set()
+    names = {
+        str(key[0])
+        for key, task in dict(data.__dask_graph__()).items()
+        if isinstance(key, tuple) and isinstance(task, Task | tuple)
+    }
+    return {name for name in names if _SHUFFLE.search(name) and not _NO_SHUFFLE.search(name)}
 
 
 def _unpaired(role: str) -> InputError:
     return InputError(
-        f"The rows of X and of {role} cannot be paired with certainty: they were shuffled or "
-        "indexed separately. Pass columns of one Dask dataframe, or persist() it first."
+        f"The rows of X and of {role} cannot be paired with certainty: they were shuffled, "
+        "filtered or indexed separately. Pass columns of one Dask dataframe, or persist() it first."
     )
