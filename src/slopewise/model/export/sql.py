@@ -30,7 +30,7 @@ def to_sql(model: Model, table: str = "data", dialect: str = "duckdb", keep: Any
     results = _results(model, query)
     kept = [name.strip() for text in to_names(keep) for name in text.split(",")]
     results = {
-        f"input_{name}" if name in results else name: query.column(Code(columns.source(name)))
+        f"input_{name}" if name in results else name: query.column(columns.source(query, name))
         for name in kept
     } | results
     long = [name for name in results if len(name.encode()) > _LONGEST_NAME]
@@ -40,12 +40,18 @@ def to_sql(model: Model, table: str = "data", dialect: str = "duckdb", keep: Any
     selects.append({sql.name(name): code.text for name, code in results.items()})
     if max(map(len, selects)) >= _MOST_COLUMNS:
         raise InputError(f"SQL export takes fewer than {_MOST_COLUMNS:,} columns. Export to ONNX.")
-    source = ".".join(map(sql.name, table.split(".")))
-    for select in selects:
+    return _chained(selects, ".".join(map(sql.name, table.split("."))), _FENCES[dialect])
+
+
+def _chained(selects: list[dict[str, str]], table: str, fence: str) -> str:
+    """Each SELECT reads the one before. Nested, they would overflow SQLite's parser."""
+    names = [f"slopewise_{at}" for at in range(1, len(selects))]
+    texts = []
+    for select, source in zip(selects, [table, *names], strict=True):
         listed = ",\n".join(f"  {value} AS {name}" for name, value in select.items())
-        text = f"SELECT\n{listed}\nFROM {source} AS t"
-        source = f"(\n{text}{_FENCES[dialect]}\n)"
-    return text + ";\n"
+        texts.append(f"SELECT\n{listed}\nFROM {source} AS t")
+    steps = ",\n".join(f"{x} AS (\n{text}{fence}\n)" for x, text in zip(names, texts, strict=False))
+    return f"WITH {steps}\n{texts[-1]};\n" if steps else f"{texts[-1]};\n"
 
 
 def _results(model: Model, query: Query) -> dict[str, Code]:
@@ -73,14 +79,20 @@ class _Columns:
     dialect: str
     _read: dict[str, Code] = field(default_factory=dict)
 
-    def source(self, name: str) -> str:
-        return f"t.{sql.name(name)}"  # unqualified, SQLite would take an unknown name for a string
+    def source(self, query: Query, name: str) -> Code:
+        own = self.model.schema.source_names.get(name, name)
+        if own != name and self.dialect == "duckdb":  # it trims the names of a CSV file only
+            spellings = "|".join(map(sql.literal_pattern, dict.fromkeys([own.strip(), name])))
+            pattern = rf"^[\s\pZ]*({spellings})[\s\pZ]*$"
+            return query.column(Code(f"COLUMNS({sql.string(pattern)})"))
+        return Code(f"t.{sql.name(own)}")  # unqualified, SQLite takes an unknown name for a string
 
     def read(self, query: Query, wanted: Input) -> Code:
         name, feature = wanted.column, feature_of(self.model, wanted.column)
         if name not in self._read:
-            reader = ColumnReader(self.source(name), feature, self.model.schema, self.dialect)
-            self._read[name] = query.column(Code(reader.read()))
+            source = self.source(query, name)
+            reader = ColumnReader(source.text, feature, self.model.schema, self.dialect)
+            self._read[name] = query.column(Code(reader.read(), source.uses))
         value = self._read[name]
         if wanted.aspect == "missing":
             return Code(sql.case("", [(f"{value.text} IS NULL", 1)], "0"), value.uses)

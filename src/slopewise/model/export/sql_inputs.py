@@ -2,6 +2,7 @@
 
 import string
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ from slopewise.data.reading.notation import Notation
 from slopewise.data.schema import Schema
 from slopewise.model.export import sql_text as sql
 from slopewise.model.export.spellings import as_number, codes_by_spelling, missing_numbers
+from slopewise.model.export.sql_dates import in_iso_order
+from slopewise.model.export.typed_spellings import zoned_seconds
 from slopewise.support.labels import TRUTH
 from slopewise.terms.features import Feature
 
@@ -18,6 +21,7 @@ _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _NUMBER = "'^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]{1,2})?$'"
 _ZONED = "':[0-9.]+ ?(z|utc|[-+][0-9]{2}(:?[0-9]{2})?)$'"
 _EXACT_DIGITS = 1e15
+_PLAIN_FIGURES = dict.fromkeys(" \xa0\u202f'\u2019)", "") | dict.fromkeys("\u2212(", "-")
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,15 @@ class ColumnReader:
 
     @property
     def _exact(self) -> str:
-        return f"CAST({self.column} AS TEXT)"
+        text = f"CAST({self.column} AS TEXT)"
+        if self.dialect == "sqlite" and self.feature.is_category:  # its cast keeps only 15 digits
+            in_full = (f"TYPEOF({self.column}) = 'real'", f"PRINTF('%!.17g', {self.column})")
+            return sql.case("", [in_full], text)
+        return text
+
+    @property
+    def _notation(self) -> Notation:
+        return self.schema.notations.get(self.feature.name, Notation())
 
     @property
     def _text(self) -> str:
@@ -40,17 +52,25 @@ class ColumnReader:
         if self.feature.is_category:
             return self._code()
         words = {*MISSING_NUMBER, *map(str.lower, self.schema.missing_values)}
-        branches = [(f"{self._text} IN {sql.strings(word.strip() for word in words)}", "NULL")]
+        branches = [(self._is_among(word.strip() for word in words), "NULL")]
         if self.feature.kind != "number":
             unit = 86400 if self.feature.kind == "date" else 3600
             return sql.case("", branches, f"{sql.double(self._seconds())} / {unit}")
         for truth in (False, True):
-            said = sql.strings(word for word in TRUTH if TRUTH[word] is truth and word.isalpha())
-            branches.append((f"{self._text} IN {said}", sql.double(str(int(truth)))))
-        value = sql.case("", [*branches, *self._typed_numbers()], sql.double(self._bare()))
+            said = self._is_among(word for word in TRUTH if TRUTH[word] is truth and word.isalpha())
+            branches.append((said, sql.double(str(int(truth)))))
+        branches = [*self._plain_numbers(), *branches, *self._typed_numbers()]
+        value = sql.case("", branches, self._from_text())
         for number in missing_numbers(self.schema):
             value = f"NULLIF({value}, {sql.number(number)})"
         return value
+
+    def _is_among(self, words: Iterable[str]) -> str:
+        listed = sorted(set(words))
+        if self.dialect == "duckdb":  # which plans each IN as a join: minutes, for many columns
+            pattern = "|".join(map(sql.literal_pattern, listed))
+            return self._matches(sql.string(f"^({pattern})$"))
+        return f"{self._text} IN ({', '.join(map(sql.string, listed))})"
 
     def _matches(self, pattern: str) -> str:
         if self.dialect == "postgresql":
@@ -64,7 +84,8 @@ class ColumnReader:
         for text, code in codes.items():
             for form in (text.lower(), text.translate(_ASCII_LOWER)):
                 by_form[form.strip(" ")].add(code)
-            if abs(number := as_number(text)) < _EXACT_DIGITS and np.isfinite(number):
+            number = as_number(text)
+            if np.isfinite(number) and (abs(number) < _EXACT_DIGITS or "e" in text):
                 by_number[number].add(code)
         plain = {form: min(own) for form, own in by_form.items() if len(own) == 1}
         odd = {
@@ -77,19 +98,40 @@ class ColumnReader:
             sql.case(self._exact, [(sql.string(text), code) for text, code in odd.items()]),
             sql.case(f"COALESCE({self._text}, '')", [(sql.string(x), c) for x, c in plain.items()]),
             sql.case(sql.case("", [(self._is_number(), sql.double(self._text))]), numbers),
+            self._code_of_moment(codes),
         ]
         return f"COALESCE({', '.join(one for one in tries if one != 'NULL')}, {unseen})"
+
+    def _code_of_moment(self, codes: dict[str, int]) -> str:
+        if self.dialect == "sqlite":  # which holds them as they were written
+            return "NULL"
+        moments = {zoned_seconds(text): code for text, code in codes.items()}
+        seconds = sql.double(_epoch(self._exact, "TIMESTAMPTZ"))
+        return sql.case(
+            sql.case("", [(self._matches(_ZONED), seconds)]),
+            [(sql.number(at), code) for at, code in moments.items() if at is not None],
+        )
 
     def _is_number(self) -> str:
         if self.dialect == "sqlite":
             return f"{self._text} GLOB '*[0-9]' AND {self._text} NOT GLOB '*[^0-9.e+-]*'"
         return self._matches(_NUMBER)
 
+    def _plain_numbers(self) -> list[tuple[str, str]]:
+        """The usual types, which need not be searched for words."""
+        value = sql.double(self.column)
+        if self.dialect == "sqlite":
+            return [(f"TYPEOF({self.column}) <> 'text'", value)]
+        if self.dialect == "duckdb":
+            is_plain = f"TYPEOF({self.column}) IN ('DOUBLE', 'BIGINT', 'INTEGER')"
+            return [(is_plain, f"NULLIF({value}, {sql.double(sql.string('NaN'))})")]
+        return []
+
     def _typed_numbers(self) -> list[tuple[str, str]]:
         """PostgreSQL checks every cast, taken or not, so there all go by way of text."""
         days = f"{sql.double(f'EXTRACT(EPOCH FROM CAST({self._exact} AS INTERVAL))')} / 86400"
         if self.dialect == "sqlite":
-            return [(f"TYPEOF({self.column}) <> 'text'", sql.double(self.column))]
+            return []
         if self.dialect == "duckdb":
             kind = f"TYPEOF({self.column})"
             return [
@@ -103,27 +145,40 @@ class ColumnReader:
             (f"{kind} NOT IN ('text', 'character varying', 'character')", sql.double(self._exact)),
         ]
 
-    def _bare(self) -> str:
-        """Text without the training file's unit and grouping."""
-        notation = self.schema.notations.get(self.feature.name, Notation())
-        has_comma = (notation.decimal or self.schema.decimal) == ","
-        changes = [((notation.unit or " ").lower(), ""), (" ", "")]
-        changes += [(".", ""), (",", ".")] if has_comma else [(",", "")]
+    def _from_text(self) -> str:
+        """Without the training file's unit and grouping."""
+        has_comma = (self._notation.decimal or self.schema.decimal) == ","
+        changes = {(self._notation.unit or " ").lower(): ""} | _PLAIN_FIGURES
+        changes |= {".": "", ",": "."} if has_comma else {",": ""}
         text = self._text
-        for old, new in dict.fromkeys(changes):
+        for old, new in changes.items():
             text = f"REPLACE({text}, {sql.string(old)}, {sql.string(new)})"
-        return text
+        if self.dialect == "sqlite":  # which would read a word as 0
+            is_number = f"CAST({text} AS NUMERIC) = {text}"
+            return sql.case("", [(is_number, sql.double(text))], self._refusal("a number"))
+        return sql.double(text)
+
+    def _refusal(self, wanted: str) -> str:
+        """Outside a trigger SQLite has no RAISE, but it quotes a bad JSON path in its error."""
+        message = f"{sql.string(f'{self.feature.name} is not {wanted}: ')} || {self._exact}"
+        return sql.case(
+            "", [(f"{self.column} IS NOT NULL", f"JSON_EXTRACT('0', ' ' || {message})")]
+        )
 
     def _seconds(self) -> str:
-        is_date = self.feature.kind == "date"
+        kind = self.feature.kind
+        value = in_iso_order(self._exact, self._notation) if kind == "date" else self._exact
         if self.dialect == "sqlite":
-            origin = "2440587.5" if is_date else "JULIANDAY('00:00')"
-            return f"ROUND((JULIANDAY({self.column}) - {origin}) * 86400, 3)"
-
-        def epoch(kind: str) -> str:
-            return f"EXTRACT(EPOCH FROM CAST({self.column} AS {kind}))"
-
-        if not is_date:
-            return epoch("TIME")
+            origin = "2440587.5" if kind == "date" else "JULIANDAY('00:00')"
+            tries = [f"JULIANDAY({text})" for text in (value, f"'0' || {value}")]  # 9:30 lacks a 0
+            days = f"COALESCE({', '.join(tries)}, {self._refusal(f'a {kind}')})"
+            return f"ROUND(({days} - {origin}) * 86400, 3)"
+        if kind == "time":
+            return _epoch(value, "TIME")
         # A moment with a zone must not pass through the connection's own.
-        return sql.case("", [(self._matches(_ZONED), epoch("TIMESTAMPTZ"))], epoch("TIMESTAMP"))
+        zoned = (self._matches(_ZONED), _epoch(value, "TIMESTAMPTZ"))
+        return sql.case("", [zoned], _epoch(value, "TIMESTAMP"))
+
+
+def _epoch(value: str, kind: str) -> str:
+    return f"EXTRACT(EPOCH FROM CAST({value} AS {kind}))"

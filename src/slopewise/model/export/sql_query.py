@@ -1,4 +1,4 @@
-"""Expressions as nested SELECTs: what is used twice becomes a column of an inner one."""
+"""Expressions as a chain of SELECTs: what is used twice becomes a column of an earlier one."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -32,7 +32,7 @@ class Code:
     """SQL for one number."""
 
     text: str
-    uses: frozenset[str] = frozenset()  # columns of inner SELECTs
+    uses: frozenset[str] = frozenset()  # columns of earlier SELECTs
 
 
 @dataclass
@@ -106,12 +106,11 @@ class Query:
         top = self.column(Code(sql.fold(greatest, texts), uses))
         if operator == "max":
             return top
-        return Code(
-            sql.case(top.text, [(text, k) for k, text in enumerate(texts)]), uses | top.uses
-        )
+        first = sql.case(top.text, [(text, k) for k, text in enumerate(texts)])
+        return self.column(Code(first, uses | top.uses))  # so that the scores need go no further
 
     def selects(self, results: Iterable[Code]) -> list[dict[str, str]]:
-        """The inner SELECT lists, innermost first."""
+        """The SELECT lists before the last, in order."""
         needed, selects = _uses(results), []
         for depth in reversed(range(self._depth(Code("", needed)))):
             own = {name: self._columns[name] for name in sorted(needed, key=lambda x: int(x[1:]))}

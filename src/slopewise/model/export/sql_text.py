@@ -1,5 +1,6 @@
 """Names and values in SQL. Whatever a user wrote stays text."""
 
+import re
 from collections.abc import Iterable
 
 from slopewise.families.target import Label
@@ -13,8 +14,9 @@ def string(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def strings(texts: Iterable[str]) -> str:
-    return f"({', '.join(map(string, sorted(set(texts))))})"
+def literal_pattern(text: str) -> str:
+    """A regular expression, in RE2's syntax, for just this text."""
+    return re.sub(r"[][\\.+*?(){}|^$]", r"\\\g<0>", text)
 
 
 def number(value: float) -> str:
