@@ -146,7 +146,9 @@ def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum
         return objective, truncated_newton(objective, params, preconditioner)
 
     if by_class:
-        solution = quasi_newton(objective, start, preconditioner, TOLERANCE, 300)
+        solution = quasi_newton(
+            objective, start, preconditioner, TOLERANCE, 300, objective.without_shift
+        )
     elif method == "dual-ascent":
         solution = dual_ascent(objective)
     else:

@@ -40,10 +40,12 @@ def quasi_newton(
     curvature: Callable[[Array], Solve],
     tolerance: float,
     steps: int,
+    project: Solve = np.asarray,
 ) -> Solution:
     """``curvature(params)`` solves with an approximate Hessian there.
 
-    It is renewed whenever progress slows, and before the gap is believed.
+    It is renewed whenever progress slows, and before the gap is believed. ``project`` takes from a
+    step any part that changes no score, which rounding in the pairs would otherwise let grow.
     """
     point = objective.evaluate(start)
     history, gap = [point.value], np.inf
@@ -59,12 +61,12 @@ def quasi_newton(
 
     for taken in range(steps):
         progress.report("Fitting")
-        step = direction(point.gradient, pairs, solve)
+        step = project(direction(point.gradient, pairs, solve))
         previous, gap = gap, gap_along(step)
         slow = gap > 0.1 * previous and taken >= 2 * renewed + 2
         if (slow or gap <= tolerance) and taken > renewed:
             solve, renewed = curvature(point.params), taken
-            step = direction(point.gradient, pairs, solve)
+            step = project(direction(point.gradient, pairs, solve))
             gap = max(gap_along(step), gap_along(-solve(point.gradient)))
         if gap <= tolerance:
             break
