@@ -1,0 +1,47 @@
+"""The loss on rows that a fit has not seen, without folds.
+
+Left out, a row's score would move by its slope times the score's posterior variance. That variance
+is taken to be the same for all rows, at the value that gives the fit its degrees of freedom. For
+squared loss this is generalised cross-validation.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Objective
+from slopewise.families import Family
+from slopewise.support.arrays import Array
+
+_LOG_CURVATURES = np.arange(-1024, 1025) / 8  # in octaves
+_BISECTIONS = 50
+
+
+def held_out_loss(objective: Objective, coef: Array, edf_share: float) -> float:
+    """The mean loss. ``edf_share`` is the effective degrees of freedom for each row."""
+    family, source, weight = objective.family, objective.source, objective.moments.weight
+    shares = source.reduce(partial(_curvature_weights, family, coef)) / weight
+    curvatures, shares = 2 ** _LOG_CURVATURES[shares > 0], shares[shares > 0]
+    wanted = min(edf_share, 0.99 * shares.sum())
+    low, high = -200.0, 200.0
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        leverage = shares @ (1 - 1 / (1 + curvatures * 2**middle))
+        low, high = (middle, high) if leverage < wanted else (low, middle)
+    return source.reduce(partial(_moved_loss, family, coef, 2**low)) / weight
+
+
+def _curvature_weights(family: Family, coef: Array, block: Block) -> Array:
+    curvatures = family.curvature(block.safe_scores(family, coef), family.expand(block.target))
+    octaves = np.log2(np.clip(curvatures, *2 ** _LOG_CURVATURES[[0, -1]]))
+    bins = np.rint(8 * (octaves - _LOG_CURVATURES[0])).astype(np.intp)
+    weights = np.broadcast_to(block.weights, bins.shape)
+    return np.bincount(bins.ravel(), weights.ravel(), len(_LOG_CURVATURES))
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _moved_loss(family: Family, coef: Array, variance: float, block: Block) -> float:
+    scores, target = block.safe_scores(family, coef), family.expand(block.target)
+    slopes = family.loss_and_slopes(scores, target)[1] * (block.weights > 0)
+    return float(family.loss(scores + variance * slopes, target) @ block.weights)

@@ -1,0 +1,155 @@
+"""Variances that maximise the marginal likelihood, in Laplace's approximation.
+
+The update is that of Wood and Fasiolo (2017), "A generalized Fellner-Schall method for smoothing
+parameter optimization": a variance becomes its weights' sum of squares over their effective
+degrees of freedom (edf).
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.objective import Objective
+from slopewise.engine.shrinkage import row_sums
+from slopewise.engine.shrinkage.components import FLAT, Component, Coordinates, Key
+from slopewise.engine.shrinkage.ridge import Ridge
+from slopewise.support.arrays import Array
+
+_PULL = 2.0  # the degrees of freedom with which a kind's variance weighs on each of its members'
+_FIRST_SHARE = 0.1  # of the noise, that all terms together start with
+_FLOOR = 1e-10  # of variances and the dispersion, relative to the first noise
+_SETTLED = 1e-3  # about four times what a round gains in log marginal likelihood
+_NEGLIGIBLE = 0.01  # twice what a step gains in log-likelihood
+_ROUGH_PRODUCTS = 20
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Start:
+    noise: float  # the variance of a score as one row tells it, in a fit without terms
+    dispersion: float
+    least_dispersion: float
+    weights: Mapping[Key, Array]
+    variances: Mapping[Key, float]
+
+
+class Learner:
+    """``objective`` has no penalty. Its weights count as ``rows`` observations in all."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        rows: float,
+        components: Sequence[Component],
+        start: Start | None = None,
+    ) -> None:
+        self.objective, self.rows = objective, rows
+        self.coordinates = Coordinates(components, objective.source.shape.slots)
+        components, spans = self.coordinates.components, self.coordinates.spans
+        self._kinds = np.unique([one.kind for one in components], return_inverse=True)[1]
+        self._is_pooled = np.array([one.is_pooled for one in components], bool)
+        self._is_flat = np.array([one.kind == FLAT for one in components], bool)
+        self._start = start = start or self._without_terms()
+        self.dispersion = start.dispersion
+        sizes = self._kind_sums([one.size for one in components]) / self._kind_sums(1.0)
+        self._least_variances = _FLOOR * start.noise / sizes
+        terms = len({one.name for one in components if one.kind != FLAT}) or 1
+        self.variances = _FIRST_SHARE * start.noise / (terms * sizes)
+        weights = np.zeros((objective.family.outputs, self.coordinates.size))
+        for at, (one, span) in enumerate(zip(components, spans, strict=True)):
+            weights[:, span] = start.weights.get(one.key, 0)
+            self.variances[at] = start.variances.get(one.key, self.variances[at])
+        self.fit = Ridge(objective, self.coordinates, weights, self._ridge())
+        self.edf = np.zeros(self.coordinates.size)  # of each weight
+
+    def _without_terms(self) -> Start:
+        coef = self.objective.basis.coefficients(self.objective.start())
+        dispersion = self._mean_pearson(coef) or 1.0
+        return Start(
+            noise=dispersion / (self._mean_curvature(coef) or 1.0),
+            dispersion=dispersion,
+            least_dispersion=_FLOOR * dispersion,
+            weights={x.key: coef[:, :1] for x in self.coordinates.components if x.kind == FLAT},
+            variances={},
+        )
+
+    def progress(self, variances: Mapping[Key, float]) -> Start:
+        """For a fit to the same rows with further components, which start at these variances."""
+        keys, weights = [one.key for one in self.coordinates.components], self.fit.point.params
+        spans = dict(zip(keys, self.coordinates.spans, strict=True))
+        return replace(
+            self._start,
+            dispersion=self.dispersion,
+            weights={key: weights[:, span] for key, span in spans.items()},
+            variances={**dict(zip(keys, self.variances, strict=True)), **variances},
+        )
+
+    def _mean_pearson(self, coef: Array) -> float:
+        objective = self.objective
+        if not objective.family.has_dispersion:
+            return 1.0
+        total = objective.source.reduce(partial(row_sums.pearson_sum, objective.family, coef))
+        return total / objective.moments.weight
+
+    def _mean_curvature(self, coef: Array) -> float:
+        objective = self.objective
+        if objective.family.is_quadratic:
+            return 1.0
+        total = objective.source.reduce(partial(row_sums.curvature_sum, objective.family, coef))
+        return total / objective.moments.weight
+
+    def _kind_sums(self, values: Array | list[float] | float) -> Array:
+        """For each component, the sum over all of its kind."""
+        return np.bincount(self._kinds, np.broadcast_to(values, self._kinds.shape))[self._kinds]
+
+    @property
+    def strengths(self) -> Array:
+        """Each component's ridge, beside the mean loss."""
+        return np.where(self._is_flat, 0, self.dispersion / (self.rows * self.variances))
+
+    def _ridge(self) -> Array:
+        return self.strengths[self.coordinates.owners]
+
+    def learn(self, cycles: int) -> None:
+        """A cycle measures the curvature once, for two rounds. It may settle in fewer."""
+        for cycle in range(cycles):
+            if cycle:
+                self.fit.forget_curvature()
+            # Where the factors are the whole Hessian, the Newton point will do, and needs no pass.
+            change = self._round(moves=self.fit.is_coupled) + self._round(moves=True)
+            change += self._update_dispersion()
+            if change < _SETTLED:
+                break
+
+    def _round(self, moves: bool) -> float:
+        fit, negligible = self.fit, _NEGLIGIBLE * self.dispersion / self.rows
+        step = fit.solve(-fit.point.gradient, 0.1, _ROUGH_PRODUCTS, negligible)
+        gain = -float(np.vdot(fit.point.gradient, step)) * self.rows / self.dispersion
+        if moves:
+            fit.move(step)
+        self.edf = fit.edf()
+        return _SETTLED * gain + self._update(fit.point.params + (0 if moves else step))
+
+    def _update(self, weights: Array) -> float:
+        old, edf = self.variances, self.coordinates.by_component(self.edf)
+        squares = self.coordinates.by_component((weights**2).sum(axis=0))
+        # Dividing by the old variances keeps a few strong terms from setting the kind's.
+        shared = self._kind_sums(squares / old) / self._kind_sums(edf / old)
+        new = np.where(self._is_pooled, shared, (squares + _PULL * shared) / (edf + _PULL))
+        new = np.where(self._is_flat, old, np.maximum(new, self._least_variances))
+        self.variances = new * np.sqrt(np.clip(new / old, 0.5, 2))  # plain rounds creep
+        self.fit.set_ridge(self._ridge())
+        return float(edf @ np.log(new / old) ** 2)
+
+    def _update_dispersion(self) -> float:
+        family, old = self.objective.family, self.dispersion
+        if not family.has_dispersion:
+            return 0.0
+        mean = 2 * self.fit.loss if family.is_quadratic else self._mean_pearson(self.fit.coef)
+        used = float(self.edf.sum())
+        self.dispersion = max(
+            mean * self.rows / max(self.rows - used, 1), self._start.least_dispersion
+        )
+        self.fit.set_ridge(self._ridge())
+        return used * float(np.log(self.dispersion / old)) ** 2

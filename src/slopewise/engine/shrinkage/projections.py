@@ -1,0 +1,33 @@
+"""Many combinations of slots at each row, where each combination has few slots."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.support.arrays import Array
+
+_TILE_CELLS = 1 << 20
+
+
+def projections(block: Block, matrix: Any) -> Iterator[tuple[Block, Array]]:
+    """Runs of rows, each with its product with a sparse matrix of slots by combinations."""
+    width = block.dense.width
+    dense, scattered = matrix[:width], matrix[width:]
+    for run in block.runs(max(_TILE_CELLS // matrix.shape[1], 64)):
+        values = np.zeros((len(run), matrix.shape[1]))
+        if run.scattered is not None:
+            values = (run.scattered.matrix @ scattered).toarray()
+        if dense.nnz:
+            values += run.dense.explicit().T @ dense
+        yield run, values
+
+
+def projection_moments(matrices: list[Any], block: Block) -> Array:
+    """For each matrix, two lines: its combinations' weighted sums, and those of their squares."""
+    totals = np.zeros((len(matrices), 2, matrices[0].shape[1]))
+    for total, matrix in zip(totals, matrices, strict=True):
+        for run, values in projections(block.with_weight(), matrix):
+            total += run.weights @ values, run.weights @ values**2
+    return totals

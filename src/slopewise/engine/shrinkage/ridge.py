@@ -1,0 +1,151 @@
+"""Newton steps on the mean loss plus a ridge on the weights."""
+
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Objective, Point, sums
+from slopewise.engine.shrinkage import row_sums
+from slopewise.engine.shrinkage.components import Coordinates
+from slopewise.engine.shrinkage.grams import Curvature, GramSums
+from slopewise.engine.shrinkage.posterior import Posterior
+from slopewise.engine.solvers.line_search import line_search
+from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.support import progress
+from slopewise.support.arrays import Array
+
+_POLISHING_STEPS = 60
+_POLISHING_PRODUCTS = 2000
+_TARGET = 1e-10  # well below the promised gap, of which a Newton step gives only an estimate
+_PROBED_ROWS = 20_000  # with fewer rows, one probe is too noisy
+_MOST_PROBES = 8
+
+
+class Ridge:
+    """The current weights, with the loss's derivatives there. ``objective`` has no penalty."""
+
+    def __init__(
+        self, objective: Objective, coordinates: Coordinates, weights: Array, ridge: Array
+    ) -> None:
+        self.objective, self.coordinates, self.ridge = objective, coordinates, ridge
+        family = objective.family
+        # Whether the factors leave part of the Hessian out.
+        self.is_coupled = family.outputs > 1 or coordinates.factored < coordinates.size
+        self._gram_sums = GramSums(coordinates, family, objective.source.shape.is_compiled)
+        self._curvature: Curvature | None = None
+        self._posterior: Posterior | None = None
+        self.point = self._evaluate(weights)
+
+    @property
+    def coef(self) -> Array:
+        return self.coordinates.coefficients(self.point.params)
+
+    @property
+    def loss(self) -> float:
+        return max(self.point.value - 0.5 * float(np.sum(self.point.params**2 @ self.ridge)), 0)
+
+    @property
+    def posterior(self) -> Posterior:
+        if self._curvature is None:
+            total = self.objective.source.reduce(partial(self._gram_sums, self.coef))
+            self._curvature = Curvature(*(one / self.objective.moments.weight for one in total))
+        if self._posterior is None:
+            family = self.objective.family
+            self._posterior = Posterior(self.coordinates, family, self._curvature, self.ridge)
+        return self._posterior
+
+    def forget_curvature(self) -> None:
+        if not self.objective.family.is_quadratic:
+            self._curvature = self._posterior = None
+
+    def set_ridge(self, ridge: Array) -> None:
+        weights = self.point.params
+        self.point = self.point._replace(
+            value=self.loss + 0.5 * float(np.sum(weights**2 @ ridge)),
+            gradient=self.point.gradient + (ridge - self.ridge) * weights,
+        )
+        self.ridge, self._posterior = ridge, None
+
+    def _evaluate(self, weights: Array) -> Point:
+        progress.report("Fitting")
+        objective, coef = self.objective, self.coordinates.coefficients(weights)
+        totals = objective.source.reduce(
+            partial(Block.loss_sums, family=objective.family, coef=coef)
+        )
+        pull, weight = self.ridge * weights, objective.moments.weight
+        value = totals.loss / weight + 0.5 * float(np.vdot(pull, weights))
+        with np.errstate(over="ignore", invalid="ignore"):  # a trial step may overflow
+            gradient = self.coordinates.pull(totals.gradient) / weight + pull
+        return Point(weights, value if value < np.inf else np.inf, gradient)
+
+    def _hessian_times(self, coef: Array, direction: Array) -> Array:
+        progress.report("Fitting")
+        objective, change = self.objective, self.coordinates.coefficients(direction)
+        product = objective.source.reduce(
+            partial(sums.hessian_times, family=objective.family, coef=coef, direction=change)
+        )
+        return self.coordinates.pull(product) / objective.moments.weight + self.ridge * direction
+
+    def solve(self, right: Array, share: float, most: int, negligible: float = 0) -> Array:
+        """With the penalised Hessian, by at most so many steps of conjugate gradients.
+
+        They end once a step adds less than ``share`` to ``right @ solution``, allowing for slow
+        progress (Nash 2000, "A survey of truncated-Newton methods"), or a ``negligible`` amount.
+        """
+        direction = self.posterior.solve(right)
+        if not self.is_coupled:
+            return direction
+        coef, solution, gained = self.coef, np.zeros_like(right), 0.0
+        size = float(np.vdot(right, direction))
+        for taken in range(1, most + 1):
+            if size <= negligible + 1e-20 * gained:
+                break
+            product = self._hessian_times(coef, direction)
+            length = size / float(np.vdot(direction, product))
+            solution, right = solution + length * direction, right - length * product
+            gained += length * size
+            if taken * length * size < share * gained:
+                break
+            solved = self.posterior.solve(right)
+            previous, size = size, float(np.vdot(right, solved))
+            direction = solved + size / previous * direction
+        return solution
+
+    def move(self, step: Array) -> bool:
+        """As far along ``step`` as lowers the value, if that is any way at all."""
+        lower = line_search(self._evaluate, self.point, step, extend=False) if step.any() else None
+        self.point = lower or self.point
+        return lower is not None
+
+    def edf(self) -> Array:
+        """Of each weight. Overlapping columns' total is Hutchinson's estimate of a trace."""
+        edf, overlaps, objective = self.posterior.edf, self.coordinates.overlaps, self.objective
+        if not overlaps.any():
+            return edf
+        family, moments = objective.family, objective.moments
+        repeats = min(-(-_PROBED_ROWS // moments.rows), _MOST_PROBES) if family.outputs == 1 else 1
+        total = objective.source.reduce(
+            partial(row_sums.probe, family, self.coef, repeats * family.outputs)
+        )
+        probes = self.coordinates.pull(total) / np.sqrt(moments.weight)
+        traces = (probes * self.solve(probes, 0.05, 50)).sum(axis=0) / repeats
+        # Whatever the other weights are taken to have, the overlapping ones have the rest.
+        rest = max(traces.sum() - edf[~overlaps].sum(), traces[overlaps].sum())
+        share = min(rest / edf[overlaps].sum(), 1) if rest > 0 else 1
+        return np.where(overlaps, share * edf, edf)
+
+    def polish(self) -> Solution:
+        """The minimum, with the strengths as they are."""
+        history, gap = [self.point.value], np.inf
+        for _ in range(_POLISHING_STEPS):
+            gradient, value = self.point.gradient, self.point.value
+            step = self.solve(-gradient, 0.01, _POLISHING_PRODUCTS)
+            decrease = -0.5 * float(np.vdot(gradient, step))
+            previous, gap = gap, self.objective.relative(decrease, value)
+            if gap <= _TARGET or not self.move(step):
+                break
+            history.append(self.point.value)
+            if gap > max(0.1 * previous, 0.01 * TOLERANCE):
+                self.forget_curvature()
+        return Solution("shrinkage", self.point.params, self.point.value, gap, history)
