@@ -1,8 +1,11 @@
 """Terms: plain data that turns a user's columns into the slots of a block."""
 
 from slopewise.terms.category import Category
+from slopewise.terms.curve import Curve
+from slopewise.terms.date_part import DatePart
 from slopewise.terms.gap import Gap
 from slopewise.terms.number import Number
+from slopewise.terms.pair import Pair
 from slopewise.terms.product import Product
 from slopewise.terms.term import TERMS, Entries, Term, register_term
 from slopewise.terms.values import Values
@@ -10,9 +13,12 @@ from slopewise.terms.values import Values
 __all__ = [
     "TERMS",
     "Category",
+    "Curve",
+    "DatePart",
     "Entries",
     "Gap",
     "Number",
+    "Pair",
     "Product",
     "Term",
     "Values",
@@ -23,3 +29,6 @@ register_term(Number)
 register_term(Gap)
 register_term(Category)
 register_term(Product)
+register_term(Curve)
+register_term(DatePart)
+register_term(Pair)

@@ -9,6 +9,7 @@ import numpy as np
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, Input, Lookup
 from slopewise.support.notes import count
+from slopewise.terms.crossing import Crossing
 from slopewise.terms.features import Feature
 from slopewise.terms.term import Entries, Term
 from slopewise.terms.values import Values
@@ -24,6 +25,7 @@ class Category(Term):
 
     feature: Feature
     keeps_reference: bool = False  # whether the first level too has a coefficient
+    is_shrunk: bool = False
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -45,19 +47,35 @@ class Category(Term):
     def coef_slots(self) -> Array:
         return np.arange(not self.keeps_reference, len(self.feature.levels), dtype=np.intp)
 
+    @property
+    def crossing(self) -> Crossing:
+        return Crossing(axes=self.columns, shape=(len(self.feature.levels),))
+
+    @property
+    def cell_slots(self) -> Array:
+        return np.arange(len(self.feature.levels))
+
     def slot_name(self, slot: int) -> str:
         return level_name(self.feature, slot)
 
     def learn(self, features: Mapping[str, Feature], survey: Any) -> Self:
         return replace(self, feature=features[self.name])
 
+    def shrunk(self) -> Self:
+        return replace(self, is_shrunk=True)
+
     def encode(self, values: Values) -> Entries:
         return Entries([values.codes(self.name)])
 
     def spread(self, coef: Array) -> Array:
-        """An unseen level gets the average effect."""
+        """An unseen level gets the average effect: of the rows or, where the levels were shrunk
+        towards their own mean, that mean.
+        """
         slots = super().spread(coef)
-        slots[..., -1] = slots[..., :-1] @ np.array(self.feature.shares)
+        seen = slots[..., :-1]
+        slots[..., -1] = (
+            seen.mean(axis=-1) if self.is_shrunk else seen @ np.array(self.feature.shares)
+        )
         return slots
 
     def expression(self, coef: Array, centre: Array) -> Expression:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -66,6 +66,10 @@ class Design(ABC):
     def penalties(self) -> list[tuple[Array, tuple[Array, ...]]]:
         """The slots of each term that brings penalty matrices, with those."""
         return []
+
+    def shrunk(self) -> Self:
+        """The same slots, as they predict once their coefficients have been shrunk."""
+        return self
 
     @cached_property
     def coef_names(self) -> list[str]:

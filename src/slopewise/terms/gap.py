@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, Input
+from slopewise.terms.crossing import Crossing
 from slopewise.terms.features import Feature
 from slopewise.terms.term import Entries, Term
 from slopewise.terms.values import Values
@@ -37,6 +38,10 @@ class Gap(Term):
     @property
     def coef_slots(self) -> Array:
         return np.array([1])
+
+    @property
+    def crossing(self) -> Crossing:
+        return Crossing(axes=(self.column,), shape=(2,))
 
     def slot_name(self, slot: int) -> str:
         return f"{self.column} is {'missing' if slot else 'present'}"

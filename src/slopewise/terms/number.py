@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, Input
+from slopewise.terms.crossing import Crossing
 from slopewise.terms.term import Term, weighted_sum
 from slopewise.terms.values import Values
 
@@ -21,6 +22,10 @@ class Number(Term):
     @property
     def name(self) -> str:
         return self.column
+
+    @property
+    def crossing(self) -> Crossing:
+        return Crossing(frozenset([(self.column, 1)]))
 
     def encode(self, values: Values) -> Array:
         return values.numbers(self.column)[None]

@@ -13,6 +13,7 @@ from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, Input, Lookup
 from slopewise.terms.category import level_name
+from slopewise.terms.crossing import Crossing
 from slopewise.terms.features import Feature
 from slopewise.terms.term import Entries, Term, weighted_sum
 from slopewise.terms.values import Values
@@ -56,7 +57,10 @@ class Product(Term):
     @cached_property
     def _cells(self) -> Array:
         """The flat position of each coefficient in the table."""
-        inner = tuple(slice(1, -1) for _ in self._shape)
+        return self._places(slice(1, -1))
+
+    def _places(self, levels: slice) -> Array:
+        inner = (levels,) * len(self._shape)
         return np.arange(prod(self._shape)).reshape(self._shape)[inner].reshape(-1)
 
     @property
@@ -78,6 +82,15 @@ class Product(Term):
     @property
     def coef_slots(self) -> Array:
         return np.arange(self.size) if self.is_dense else self._cells
+
+    @property
+    def crossing(self) -> Crossing:
+        axes = tuple(category.name for category in self._categories)
+        return Crossing(frozenset(self._powers), axes, tuple(x - 1 for x in self._shape))
+
+    @property
+    def cell_slots(self) -> Array:
+        return self._places(slice(-1))
 
     def slot_name(self, slot: int) -> str:
         codes = iter(np.unravel_index(self._cells[slot] if self.is_dense else slot, self._shape))

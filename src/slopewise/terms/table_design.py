@@ -2,10 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, groupby
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from slopewise.support.expressions import Expression
 from slopewise.terms.columns import Column
 from slopewise.terms.design import Design, Group
 from slopewise.terms.features import Feature
+from slopewise.terms.penalties import as_matrices
 from slopewise.terms.term import Entries, Term
 from slopewise.terms.values import Values
 
@@ -102,10 +103,13 @@ class TableDesign(Design):
     @property
     def penalties(self) -> list[tuple[Array, tuple[Array, ...]]]:
         return [
-            (self.coef_slots[coefs], matrices)
+            (self.coef_slots[coefs], as_matrices(penalties))
             for term, coefs, _ in self.placed
-            if (matrices := term.penalties)
+            if (penalties := term.penalties)
         ]
+
+    def shrunk(self) -> Self:
+        return replace(self, terms=tuple(term.shrunk() for term in self.terms))
 
     def slot_name(self, slot: int) -> str:
         at = bisect_right(self._by_slot, slot, key=lambda one: one.slots.start) - 1

@@ -14,7 +14,9 @@ import numpy as np
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, total
 from slopewise.support.registry import Registry
+from slopewise.terms.crossing import Crossing
 from slopewise.terms.features import Feature
+from slopewise.terms.penalties import TermPenalty
 from slopewise.terms.values import Values
 
 
@@ -61,6 +63,10 @@ class Term(ABC):
         """The term as the training rows make it; None if they have no use for it."""
         return self
 
+    def shrunk(self) -> Self:
+        """The term as it predicts once its coefficients have been shrunk."""
+        return self
+
     @property
     def is_dense(self) -> bool:
         """Dense slots are centred and scaled. The others are used as they are."""
@@ -89,9 +95,21 @@ class Term(ABC):
         return slots
 
     @property
-    def penalties(self) -> tuple[Array, ...]:
-        """Matrices over its coefficients that take the place of a ridge's diagonal."""
+    def penalties(self) -> tuple[TermPenalty, ...]:
+        """Over its coefficients, in the place of a ridge's diagonal. A shrunk fit learns a strength
+        for each.
+        """
         return ()
+
+    @property
+    def crossing(self) -> Crossing | None:
+        """If it has one, a shrunk fit treats its reference levels like the others."""
+        return None
+
+    @property
+    def cell_slots(self) -> Array:
+        """The slot of each cell of its crossing, unless it is dense."""
+        return np.arange(self.slots)
 
     @property
     def group(self) -> str:

@@ -1,6 +1,7 @@
 """Some rows of typed columns, as terms see them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -8,11 +9,21 @@ from slopewise.support.arrays import Array
 from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.features import Feature
 
+Result = TypeVar("Result")
+
 
 class Values:
     def __init__(self, columns: Mapping[str, Column], features: Mapping[str, Feature]) -> None:
         self.columns, self._features = columns, features
         self._codes: dict[str, Array] = {}
+        self._shared: dict[Hashable, Any] = {}
+
+    def shared(self, key: Hashable, make: Callable[["Values"], Result]) -> Result:
+        """What several terms need of these rows, made once."""
+        if key not in self._shared:
+            self._shared[key] = make(self)
+        made: Result = self._shared[key]
+        return made
 
     def missing(self, name: str) -> Array:
         return self.columns[name].missing

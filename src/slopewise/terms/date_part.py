@@ -1,0 +1,36 @@
+"""What repeats in a date: its season, its weekday or its hour. Its trend is a plain curve."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from slopewise.terms.curve import Curve
+from slopewise.terms.penalties import Shapes
+from slopewise.terms.sketch import Sketch
+
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+@dataclass(frozen=True)
+class DatePart(Curve):
+    kind = "date_part"
+
+    def slot_name(self, slot: int) -> str:
+        return super().slot_name(slot) if self.axis.is_ordered else f"{self.name}={_WEEKDAYS[slot]}"
+
+    def with_knots(self, sketch: Sketch, most: int, rows: float) -> Self | None:
+        if self.axis.is_ordered or len(sketch.values) < 2:
+            return super().with_knots(sketch, most, rows)
+        weights = np.bincount(sketch.values.astype(int), sketch.weights, len(_WEEKDAYS))
+        shares = tuple((weights / weights.sum()).tolist())
+        return replace(self, axis=replace(self.axis, shares=shares))
+
+    @cached_property
+    def penalties(self) -> tuple[Shapes, ...]:
+        """No line: what repeats cannot keep rising."""
+        return (Shapes("curve" if self.axis.is_ordered else "weekday", self.axis.shapes()),)
+
+    def describe(self) -> str:
+        return f"and its {self.axis.part}"
