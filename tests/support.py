@@ -68,9 +68,8 @@ def optimality(model, X, y, weights=None, factors=1.0):
         errors = (model.predict(X) - y).reshape(len(X), -1)
     centred = X - weights @ X
     deviation = np.sqrt(weights @ centred**2)
-    units = {"standard": deviation, "minmax": np.ptp(X[weights > 0], axis=0), "none": 1.0}[
-        model.scale
-    ]
+    others = {"minmax": np.ptp(X[weights > 0], axis=0), "none": 1.0}
+    units = others.get(model.scale, deviation)
     alpha = model.alpha_ * factors
     gradient = (errors.T * weights) @ (centred if model.fit_intercept else X)
     gradient += alpha * (1 - model.l1_ratio) * units**2 * coef

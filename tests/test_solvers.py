@@ -122,9 +122,10 @@ def test_large_data_with_a_penalty(kind, l1_ratio):
 def test_many_classes_need_no_full_hessian():
     X, y = simulate("softmax", 4000, 45, classes=120, strength=2)
     model = sw.LogisticRegression().fit(X, y)
-    assert model.result_.method == "class-newton" and "5,520 parameters" in notes(
-        model, "weak_ridge"
-    )
+    assert model.result_.converged and "5,520 parameters" in notes(model, "shrunk")
+    assert optimality(model, X, y) < 2e-5
+    model = sw.LogisticRegression(0.25 / 4000).fit(X, y)
+    assert model.result_.method == "class-newton"
     assert optimality(model, X, y) < 2e-5
 
 
@@ -176,12 +177,10 @@ def test_dual_ascent_reaches_the_optimum_that_newton_finds(kind, seed, alpha, me
     assert result.method == method
 
 
-def test_more_terms_than_rows_get_the_weak_ridge():
+def test_more_terms_than_rows_are_shrunk():
     X, y = simulate("linear", 15, 30)
     model = sw.LinearRegression().fit(X, y)
-    assert model.alpha_ == 0.25 / 15 and "more terms (31) than rows (15)" in notes(
-        model, "weak_ridge"
-    )
+    assert "more terms (31) than rows (15)" in notes(model, "shrunk")
     assert optimality(model, X, y) < 1e-12
 
 

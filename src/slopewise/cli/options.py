@@ -58,11 +58,12 @@ FIT = {
     ],
     "model": [
         Option("--model", "linear|logistic|softmax", "Chosen by the target unless given."),
+        Option("--flexible", "", "Learn a curve for each number, and pairs of columns."),
         Option("--alpha", "auto|cv|NUMBER", "The penalty's strength."),
         Option("--l1-ratio", "R", "0 is ridge, 1 lasso, between elastic net.", float),
         Option("--penalty-factor", "PAIRS", "Each column's share of the penalty: age=0."),
         Option("--cv-rule", "best|1se", "Which strength --alpha cv takes."),
-        Option("--scale", "standard|minmax|none", "The columns that penalty and descent see."),
+        Option("--scale", "auto|standard|minmax|none", "The columns that penalty and descent see."),
         Option("--fit-intercept", "on|off", "Whether to fit an intercept."),
         Option("--firth", "", "Firth's method, for two classes."),
     ],

@@ -49,8 +49,9 @@ class Estimator(Parameters, ABC):
     alpha: float | str = "auto"
     _: KW_ONLY
     l1_ratio: float = 0.0
-    scale: str = "standard"
+    scale: str = "auto"
     fit_intercept: bool = True
+    flexible: bool = False
     solver: str | GradientDescent = "auto"
     penalty_factor: Any = None
     cv: Any = 5
@@ -144,7 +145,7 @@ class Estimator(Parameters, ABC):
 
     @property
     def alpha_(self) -> float:
-        """The strength that was used."""
+        """The strength that was used; of several learned ones, their mean on a log scale."""
         return self._model.record.alpha
 
     @property

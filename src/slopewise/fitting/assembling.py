@@ -28,7 +28,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         far = np.abs(found.centre) > FAR_FROM_ZERO * moments.deviation[moments.dense]
         centre[moments.dense] = np.where(far & problem.free[moments.dense], found.centre, 0)
     marks = {
-        "constant": problem.has_coef & ~problem.free,
+        "constant": problem.has_coef & ~problem.free & ~found.coef.any(axis=0),
         "redundant": np.zeros(design.slots, bool),
     }
     marks["redundant"][[item.slot for item in found.redundant]] = True
@@ -59,11 +59,12 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         status={kind: np.flatnonzero(marked[slots]).tolist() for kind, marked in marks.items()},
         penalised=found.penalised,
         weighted=problem.is_weighted,
+        shrinkage=found.shrinkage,
     )
     intercept = found.level_at(0)
     return Model(
         target=dataset.target,
-        design=design,
+        design=design.shrunk() if found.shrinkage else design,
         intercept=intercept,
         coef=found.coef[:, slots],
         centre=centre[slots],

@@ -30,7 +30,7 @@ def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array |
     scale, moments = problem.settings.scale, problem.moments
     centre = shift = None
     if problem.settings.fit_intercept and scale != "none":
-        origin = moments.mean if scale == "standard" else problem.ranges[0]
+        origin = problem.ranges[0] if scale == "minmax" else moments.mean
         centre = origin[moments.dense]
         scattered = (np.arange(len(origin)) >= moments.dense.stop) & ~problem.design.indicators
         shift = origin * scattered if scattered.any() else None

@@ -15,6 +15,7 @@ from slopewise.errors import InputError, SeparationError
 from slopewise.families import Logistic
 from slopewise.fitting.problem import Problem
 from slopewise.inference.explanations import explain
+from slopewise.model import Shrinkage
 from slopewise.support import extended
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count
@@ -32,6 +33,7 @@ class Estimate:
     redundant: list[Redundancy] = field(default_factory=list)
     separation: Separation | None = None
     notes: list[Note] = field(default_factory=list)
+    shrinkage: Shrinkage | None = None
 
     @cached_property
     def _exact(self) -> extended.Pair:
@@ -69,19 +71,23 @@ def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> E
     if problem.settings.firth:
         return _firth(problem, objective)
     if alpha == "auto" and (reason := _why_too_large(problem, objective)):
-        held = minimise(replace(objective, penalty=problem.weak_ridge(problem.free)), indicators)
-        note = Note(
-            "weak_ridge",
-            f"The model {reason}, so a weak ridge (alpha={problem.weak_alpha:.3g} on standardised "
-            'columns) holds all terms. alpha="cv" would choose the strength by cross-validation.',
-        )
-        return from_minimum(problem, held, problem.weak_alpha, [note])
+        return _shrunk(problem, "shrunk", f"The model {reason}")
     minimum = minimise(objective, indicators, tolerance)
     if minimum.separation is None:
         return from_minimum(problem, minimum, 0.0)
     if alpha != "auto":
         raise _separation_error(problem, minimum.separation)
+    if minimum.solution.value < objective.separation_bound:
+        reason = f"No finite estimate exists: {_explain(problem, minimum.separation)}"
+        return _shrunk(problem, "separation", reason)
     return _hold_separated(problem, minimum, minimum.separation)
+
+
+def _shrunk(problem: Problem, kind: str, reason: str) -> Estimate:
+    from slopewise.fitting.shrinking import shrink
+
+    message = f"{reason}. So all terms are shrunk, by strengths learned from the data."
+    return shrink(problem, [Note(kind, message)])
 
 
 def from_minimum(

@@ -11,17 +11,18 @@ from slopewise.families import Logistic
 from slopewise.families.target import Label, Target
 from slopewise.fitting.folds import Folds
 from slopewise.support.checks import check_choice, check_number, check_whole, is_number
-from slopewise.support.notes import quote
+from slopewise.support.notes import listing, quote
 from slopewise.support.plain import to_plain
 
 THRESHOLD_AIMS = ("f1", "youden", "accuracy")
+_OWN_WAY = "A flexible fit chooses its own terms and penalties, and has no p-values."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Settings:
     alpha: float | str = "auto"
     l1_ratio: float = 0.0
-    scale: str = "standard"
+    scale: str = "auto"  # "standard", but that a shrunk fit leaves sparse columns as they are
     fit_intercept: bool = True
     solver: str | GradientDescent = "auto"
     penalty_factor: Any = None
@@ -34,6 +35,7 @@ class Settings:
     positive: Label | None = None
     threshold: float | str = 0.5
     firth: bool = False
+    flexible: bool = False
     drop_outliers: bool = False
     device: str | None = None
     held_out: Folds | None = field(default=None, repr=False)
@@ -48,11 +50,11 @@ class Settings:
             check_number("alpha", self.alpha, least=0)
         check_number("l1_ratio", self.l1_ratio, least=0, most=1)
         check_number("level", self.level, above=0, below=1)
-        check_choice("scale", self.scale, ("standard", "minmax", "none"))
+        check_choice("scale", self.scale, ("auto", "standard", "minmax", "none"))
         check_choice("cv_rule", self.cv_rule, ("best", "1se"))
         check_choice("errors", self.errors, ("classic", "hc0", "hc1", "hc3", "none", None))
         check_choice("weight_kind", self.weight_kind, (None, "counts", "precision", "sampling"))
-        for name in ("fit_intercept", "firth", "drop_outliers"):
+        for name in ("fit_intercept", "firth", "flexible", "drop_outliers"):
             check_choice(name, to_plain(getattr(self, name)), (True, False))
         if isinstance(self.cv, Integral):
             check_whole("cv", self.cv, least=2)
@@ -77,6 +79,23 @@ class Settings:
             )
         if self.firth and self.alpha not in ("auto", 0):
             raise InputError("Firth's method is a penalty of its own: leave alpha out.")
+        if self.flexible:
+            self._check_flexible()
+
+    def _check_flexible(self) -> None:
+        contradictions = {
+            "alpha": self.alpha != "auto",
+            "l1_ratio": self.l1_ratio,
+            "penalty_factor": self.penalty_factor is not None,
+            "scale": self.scale not in ("auto", "standard"),
+            "gradient descent": self.descent,
+            "firth": self.firth,
+            "robust errors": self.wants_robust_errors,
+            "fit_intercept=False": not self.fit_intercept,
+            "device": self.device not in (None, "cpu"),
+        }
+        if given := [name for name, applies in contradictions.items() if applies]:
+            raise InputError(f"flexible cannot be combined with {listing(given)}. {_OWN_WAY}")
 
     @property
     def descent(self) -> GradientDescent | None:
@@ -102,6 +121,7 @@ class Settings:
         has_errors = self.wants_errors and not is_penalised
         needs_penalty = 'needs a penalty: set alpha to a number above 0, or "cv".'
         faults = {
+            f"flexible cannot be combined with cluster. {_OWN_WAY}": self.flexible and is_clustered,
             f"l1_ratio {needs_penalty}": self.l1_ratio and not is_penalised,
             f"penalty_factor {needs_penalty}": self.penalty_factor is not None and not is_penalised,
             'cv_rule needs alpha="cv".': self.cv_rule != "best" and self.alpha != "cv",

@@ -12,6 +12,7 @@ from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
 from slopewise.fitting.descending import by_descent
 from slopewise.fitting.estimate import Estimate, estimate
 from slopewise.fitting.exact_fits import exact_fit_notes
+from slopewise.fitting.flexible import as_table, fit_flexibly
 from slopewise.fitting.outliers import without_outliers
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
@@ -19,7 +20,7 @@ from slopewise.fitting.statistics import Inference, can_infer
 from slopewise.fitting.tuning import tune, with_path
 from slopewise.fitting.validation import hold_out, judge, tune_threshold
 from slopewise.inference import metrics
-from slopewise.model import Model, Statistics
+from slopewise.model import Model, Statistics, Tuning
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
@@ -50,7 +51,7 @@ class Fit(NamedTuple):
 @serial_blas
 def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     """``thorough`` adds the training figures and the influential rows, at a pass or two more."""
-    dataset = used = opened.dataset
+    dataset = used = as_table(opened.dataset, settings) if settings.flexible else opened.dataset
     notes = list(opened.notes)
     settings.check_for(dataset.target)
     settings.check_effects(dataset.target, dataset.has("clusters"), dataset.has("groups"))
@@ -96,7 +97,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
 def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[Fit, Settings]:
     """Also the settings that say what became of the gaps, for the folds to do the same."""
     is_clustered = dataset.has("clusters")
-    if gaps.should_leave(dataset, settings, incomplete, is_clustered):
+    if not settings.flexible and gaps.should_leave(dataset, settings, incomplete, is_clustered):
         leaving, insists = (
             replace(settings, leaves_gaps=True),
             settings.asks_for_statistics(is_clustered),
@@ -129,18 +130,12 @@ def fit_fold(dataset: Dataset, settings: Settings) -> Model:
 
 def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
     estimated = dataset.where(Chunk.complete) if settings.leaves_gaps else dataset
-    design = dataset.learn_design(settings.fit_intercept, estimated)
-    problem, tuning = Problem.of(estimated, settings, design), None
-    if settings.descent:
-        found = by_descent(problem, settings.descent, final)
-    elif settings.alpha == "cv":
-        alpha, tuning = tune(dataset, problem)
-        found = estimate(problem, alpha)
-        tuning = with_path(tuning, problem, found) if final else tuning
+    design, tuning = dataset.learn_design(settings.fit_intercept, estimated), None
+    if settings.flexible:
+        problem, found = fit_flexibly(dataset, settings, design)
     else:
-        # Standard errors make a coefficient's last digits matter.
-        exacting = final and settings.wants_errors and settings.alpha in ("auto", 0)
-        found = estimate(problem, settings.alpha, 1e-19 if exacting else 1e-9)
+        problem = Problem.of(estimated, settings, design)
+        found, tuning = _solve(dataset, problem, final)
     model = assemble(dataset, problem, found, problem.source.tally.passes)
     if settings.leaves_gaps:
         model = gaps.with_gap_terms(model, dataset, problem)
@@ -149,3 +144,16 @@ def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
     if tuning:
         model = replace(model, record=replace(model.record, tuning=tuning))
     return Fit(model, estimated, problem, found)
+
+
+def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Estimate, Tuning | None]:
+    settings = problem.settings
+    if settings.descent:
+        return by_descent(problem, settings.descent, final), None
+    if settings.alpha == "cv":
+        alpha, tuning = tune(dataset, problem)
+        found = estimate(problem, alpha)
+        return found, with_path(tuning, problem, found) if final else tuning
+    # Standard errors make a coefficient's last digits matter.
+    exacting = final and settings.wants_errors and settings.alpha in ("auto", 0)
+    return estimate(problem, settings.alpha, 1e-19 if exacting else 1e-9), None

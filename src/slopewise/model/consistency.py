@@ -6,7 +6,7 @@ import numpy as np
 
 from slopewise.families.target import Label, Target
 from slopewise.model.model import Model
-from slopewise.model.record import Record, Statistics
+from slopewise.model.record import Record, Shrinkage, Statistics
 from slopewise.support.plain import from_plain
 from slopewise.terms.design import Design
 from slopewise.terms.features import KINDS, Feature
@@ -131,12 +131,27 @@ def _check_record(record: Record, model: Model) -> None:
     require(record.held_out is None or "method" in record.held_out, "held_out has no method")
     if record.statistics is not None:
         _check_statistics(record.statistics, model.shown.shape)
+    if record.shrinkage is not None:
+        _check_shrinkage(record.shrinkage, model)
     if (tuning := record.tuning) is not None:
         curves = (tuning.alphas, tuning.losses, tuning.std_errors, tuning.nonzero)
         require({c.shape for c in curves} == {(tuning.alphas.size,)}, "the tuning curves differ")
         require(tuning.alphas.size and (tuning.alphas > 0).all(), "the strengths are invalid")
         shape = (tuning.alphas.size, len(tuning.terms))
         require(tuning.path is None or tuning.path.shape == shape, "the path does not fit")
+
+
+def _check_shrinkage(shrinkage: Shrinkage, model: Model) -> None:
+    design = model.design
+    groups = len(design.groups) if isinstance(design, TableDesign) else design.size
+    for figures in (shrinkage.group_edf, shrinkage.group_shares):
+        require(figures.shape == (groups,), "the shrinkage does not fit the terms")
+        require((figures >= 0).all(), "a share or a number of degrees of freedom is invalid")
+    require(shrinkage.edf >= 0 and shrinkage.alpha > 0, "the shrinkage is invalid")
+    terms = design.terms if isinstance(design, TableDesign) else ()
+    shapes = {term.name: (len(model.coef), term.size) for term in terms}
+    for name, errors in shrinkage.std_errors.items():
+        require(errors.shape == shapes.get(name), f"the standard errors do not fit {name}")
 
 
 def _check_figures(figures: dict[str, Any], target: Target) -> None:

@@ -65,6 +65,23 @@ class Tuning:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Shrinkage:
+    """What a shrunk fit learned. A strength is a ridge's ``alpha``; edf are effective degrees of
+    freedom. The losses are means of the family's: log loss, or half the squared error or deviance.
+    """
+
+    alpha: float  # the geometric mean of all strengths, weighted by their edf
+    strengths: dict[str, float]  # the same for each kind of term
+    edf: float  # in all, with the intercept's
+    loss: float  # in training
+    held_out_loss: float  # estimated from the training rows and the edf
+    group_edf: Array  # in the order of the design's groups
+    group_shares: Array  # the variance of each group's part of the score, as a share of their sum
+    # By name, for each term with penalties of its own, such as a curve: outputs by coefficients.
+    std_errors: dict[str, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Record:
     rows: int
     alpha: float
@@ -78,3 +95,4 @@ class Record:
     tuning: Tuning | None = None
     columns: dict[str, str] = field(default_factory=dict)  # what was done with each
     statistics: Statistics | None = None
+    shrinkage: Shrinkage | None = None

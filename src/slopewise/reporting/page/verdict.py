@@ -21,7 +21,7 @@ _WORRIES = [
     "folds",
     "rare_class",
     "similar_levels",
-    "weak_ridge",
+    "shrunk",
     "few_events",
     "clusters",
     "redundant",

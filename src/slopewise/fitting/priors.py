@@ -1,0 +1,150 @@
+"""What is believed of each term's coefficients before the rows are seen."""
+
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+
+from slopewise.engine.shrinkage import FLAT, Component
+from slopewise.fitting.problem import Problem
+from slopewise.support.arrays import Array
+from slopewise.terms.crossing import Crossing
+from slopewise.terms.penalties import LEVEL, LINE, as_shapes
+from slopewise.terms.table_design import Placed, TableDesign
+
+LARGE = "large category"
+_FACTORED_WEIGHTS = 2000  # for one output
+_MOST_LEVELS, _FEW_LEVELS = 300, 10  # a category with more is large; one with so few never is
+_MOST_CROSSED = 5  # categories in a product
+
+
+def weight_budget(outputs: int) -> float:
+    """How many weights may be factored, so that the work is the same for any number of outputs."""
+    return float(_FACTORED_WEIGHTS / outputs ** (1 / 3))
+
+
+class Priors:
+    """The components of a design. No level is special in them: ``against_references`` does that."""
+
+    def __init__(self, problem: Problem, outputs: int) -> None:
+        self._problem, self._budget = problem, weight_budget(outputs)
+        design, scale = problem.design, problem.settings.scale
+        self._placed = design.placed if isinstance(design, TableDesign) else []
+        self._is_sparse = not self._placed and design.dense < design.size
+        self._units = problem.units("none" if scale == "auto" and self._is_sparse else scale)
+        self._crossed = {x.term.crossing.key: x for x in self._placed if x.term.crossing}
+        # Without an intercept, the category that keeps its reference level stands in for one.
+        stand_ins = (x for x in self._placed if getattr(x.term, "keeps_reference", False))
+        self.stand_in = next(stand_ins, None)
+        self.has_intercept = problem.settings.fit_intercept or self.stand_in is not None
+        self._tables: list[tuple[Crossing, Array]] = []  # each with its cells' slots
+        self.components = self._of_terms() if self._placed else self._lines("columns", problem.free)
+        if self.has_intercept:
+            flat = Component(name="", kind=FLAT, slots=np.zeros(1, int), shapes=np.ones(1))
+            self.components.insert(0, flat)
+
+    def _of_terms(self) -> list[Component]:
+        free = self._problem.free
+        components, levels, lines = [], [], {}
+        for placed in self._placed:
+            term, crossing = placed.term, placed.term.crossing
+            slots = placed.slots.start + term.coef_slots
+            if shapes := as_shapes(term.penalties, term.kind):
+                components += [
+                    Component(name=term.name, kind=x.kind, slots=slots, shapes=x.matrix)
+                    for x in shapes
+                ]
+            elif crossing and crossing.axes and term.size and self._is_whole(crossing):
+                if not term.is_dense:
+                    self._tables.append((crossing, placed.slots.start + term.cell_slots))
+                    levels.append(self._levels(term.name, self._tables[-1][1]))
+                elif term.size <= _MOST_LEVELS:
+                    components.append(self._slopes(placed, crossing))
+                else:
+                    lines[term.name] = slots[free[slots]]
+            elif term.has_levels and not term.is_dense and term.size:
+                levels.append(self._levels(term.name, slots))
+            else:
+                lines[term.name] = slots[free[slots]]
+        components = [self._sized(one) for one in components]
+        return [*self._named_lines(lines), *self._with_large(levels), *components]
+
+    def _named_lines(self, lines: dict[str, Array]) -> list[Component]:
+        """Each term has a strength of its own, unless they are too many to factor."""
+        if sum(map(len, lines.values())) <= self._budget / 2:
+            return [self._line(name, slots) for name, slots in lines.items() if len(slots)]
+        marked = np.zeros(self._problem.design.slots, bool)
+        marked[np.concatenate(list(lines.values()))] = True
+        return self._lines("columns", marked)
+
+    def _lines(self, name: str, marked: Array) -> list[Component]:
+        """With one strength for all."""
+        if not len(slots := 1 + np.flatnonzero(marked[1:])):
+            return []
+        fits = len(slots) <= self._budget / (4 if self._is_sparse else 2)
+        return [replace(self._line(name, slots), layout="factored" if fits else "overlapping")]
+
+    def _line(self, name: str, slots: Array) -> Component:
+        shapes = 1 / self._units[slots]
+        size = float(np.sum((self._problem.spread[slots] * shapes) ** 2))
+        return Component(name=name, kind=LINE, slots=slots, shapes=shapes, size=size)
+
+    def _levels(self, name: str, slots: Array) -> Component:
+        shapes = np.ones(len(slots))
+        return Component(name=name, kind=LEVEL, slots=slots, shapes=shapes, is_pooled=True)
+
+    def _with_large(self, levels: list[Component]) -> list[Component]:
+        total, sized = 0, []
+        for one in sorted(levels, key=lambda one: one.width):
+            total += one.width
+            most = _MOST_LEVELS if total <= self._budget / 2 else _FEW_LEVELS
+            large = replace(one, kind=LARGE, is_pooled=False, layout="disjoint")
+            sized.append(large if one.width > most else one)
+        return sized
+
+    def _sized(self, component: Component) -> Component:
+        """A term's own shapes come in any units; those of its kind's other members may differ."""
+        if component.kind == LEVEL:
+            return replace(component, is_pooled=True)
+        moments, slots = self._problem.moments, component.slots
+        squares = moments.deviation[slots] ** 2
+        if slots[0] > self._problem.design.dense:  # a row's few entries are all but one whole
+            squares = np.abs(moments.mean[slots])
+        size = float(squares @ np.sum(component.shapes**2, axis=1))
+        return replace(component, shapes=component.shapes / np.sqrt(size or 1))
+
+    def _is_whole(self, crossing: Crossing) -> bool:
+        """Whether the design has every simpler term, as it must to state any table of effects."""
+        if len(crossing.axes) > _MOST_CROSSED or not (crossing.powers or self.has_intercept):
+            return False
+        simpler = (one for one, _ in crossing.contrasts(np.zeros((0, *crossing.shape))))
+        return all(one.key in self._crossed or one == Crossing() for one in simpler)
+
+    def _stated(self, crossing: Crossing, effects: Array) -> tuple[Array, Array]:
+        """Slots, and lines of their coefficients, that have these effects."""
+        slots, lines = [], []
+        for simpler, part in crossing.contrasts(effects):
+            if (placed := self._crossed.get(simpler.key)) and (own := placed.term.crossing):
+                part = part.transpose(0, *(1 + simpler.axes.index(name) for name in own.axes))
+                coef_slots = placed.slots.start + placed.term.coef_slots
+                slots.append(coef_slots[1:] if placed is self.stand_in else coef_slots)
+            else:
+                slots.append(np.zeros(1, int))
+            lines.append(part.reshape(len(effects), -1))
+        return np.concatenate(slots[::-1]), np.hstack(lines[::-1])
+
+    def _slopes(self, placed: Placed, crossing: Crossing) -> Component:
+        """A slope in every cell, the references' too."""
+        cells = np.eye(prod(crossing.shape)).reshape(-1, *crossing.shape)
+        slots, lines = self._stated(crossing, cells)
+        return Component(name=placed.term.name, kind="slope", slots=slots, shapes=lines.T)
+
+    def against_references(self, coef: Array) -> Array:
+        """The same scores from the slots that have coefficients, and the intercept."""
+        stated = coef.copy()
+        for _, cells in self._tables:
+            stated[:, cells] = 0
+        for crossing, cells in self._tables:
+            slots, lines = self._stated(crossing, coef[:, cells].reshape(-1, *crossing.shape))
+            stated[:, slots] += lines
+        return stated

@@ -1,0 +1,98 @@
+"""Rows of a design that has far more entries than columns, encoded a run at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from itertools import chain
+from typing import Any, NoReturn, Self, TypeVar
+
+import numpy as np
+
+from slopewise.data.chunks import Chunk
+from slopewise.data.dataset import Dataset, MemoryStore
+from slopewise.engine.blocks import Block
+from slopewise.engine.sources import Shape, Source
+from slopewise.engine.sources.source import add
+from slopewise.engine.sources.stores import Store, StoredSource, apply_all
+from slopewise.support.threads import ordered_map
+from slopewise.terms.table_design import TableDesign
+
+Result = TypeVar("Result")
+_RUN_ENTRIES = 1 << 23
+_KEPT_ENTRIES = 1 << 27  # 12 bytes each; any more are encoded again in each pass
+_COMPILED_FROM = 2e9  # rows times slots squared; from here the kernels repay loading Numba
+
+
+def source_in_runs(dataset: Dataset, design: TableDesign) -> Source:
+    rows, store = dataset.rows, dataset.store
+    each = design.encode({one.name: one.typical(1) for one in design.features}, range(1)).entries
+    shape = Shape(rows, design.slots, rows * each)
+    shaped = sum(term.slots for term in design.terms if term.penalties)
+    if dataset.compiled_from is not None:
+        shape = replace(shape, compiled_from=dataset.compiled_from)
+    elif rows * shaped**2 * dataset.target.family.outputs > _COMPILED_FROM:
+        shape = replace(shape, compiled_from=0)
+    encode = partial(_encoded, design, shape.is_compiled)
+    is_on_disk = store.spare_bytes < np.inf
+    entries = min(_RUN_ENTRIES, max(store.spare_bytes / 32, _RUN_ENTRIES / 16))
+    split = partial(
+        _split,
+        encode=encode,
+        size=max(int(entries / each), 1),
+        least=2 if shape.is_large and dataset.chunk is not None else 1,
+        kept=0 if is_on_disk else _KEPT_ENTRIES / shape.entries,
+    )
+    parts = store.map(split, keep=True)
+    return StoredSource(_Runs(parts.handles, (encode,), parts.spare_bytes, parts), shape)
+
+
+def _encoded(design: TableDesign, compiled: bool, run: Chunk | Block) -> Block:
+    if isinstance(run, Block):
+        return run
+    return run.encode(design).compiled() if compiled else run.encode(design)
+
+
+def _split(
+    chunk: Chunk, encode: Callable[[Chunk], Block], size: int, least: int, kept: float
+) -> list[Chunk | Block]:
+    """Views of a chunk, of which the share ``kept`` is encoded for good."""
+    chunk, count = replace(chunk, numbers=chunk.row_numbers), -(-len(chunk) // size)
+    count = min(count + -count % least, len(chunk))  # an even number keeps two threads busy
+    edges = np.linspace(0, len(chunk), count + 1).astype(int)
+    slices: list[Any] = [slice(*edges[at : at + 2]) for at in range(count)]
+    runs, first = [chunk.take(rows) for rows in slices], int(min(kept, 1) * count)
+    return [*ordered_map(encode, runs[:first]), *runs[first:]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Runs(Store):
+    """Its items are those in the lists that another store holds."""
+
+    parts: Store = field(default_factory=MemoryStore)
+
+    def __post_init__(self) -> None:
+        vars(self)["is_remote"] = self.parts.is_remote
+
+    def filled(self, makers: Iterable[Any]) -> NoReturn:
+        raise TypeError("Runs are views of a store that is already filled.")
+
+    def each(self, function: Callable[[Any], Result]) -> Iterator[Result]:
+        work = partial(apply_all, (*self.changes, function))
+        return chain.from_iterable(self.parts.each(partial(_each, work)))
+
+    def total(self, function: Callable[[Any], Result]) -> Result:
+        work = partial(apply_all, (*self.changes, function))
+        merged: Result = self.parts.total(partial(_total, work))
+        return merged
+
+    def only(self, numbers: Iterable[int]) -> Self:
+        parts = self.parts.only(numbers)
+        return replace(self, handles=parts.handles, parts=parts)
+
+
+def _each(function: Callable[[Any], Result], runs: list[Any]) -> list[Result]:
+    return list(ordered_map(function, runs))
+
+
+def _total(function: Callable[[Any], Any], runs: list[Any]) -> Any:
+    return reduce(add, ordered_map(function, runs)) if len(runs) > 1 else function(runs[0])

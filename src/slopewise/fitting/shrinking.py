@@ -1,0 +1,116 @@
+"""A fit whose terms are held by strengths learned from the data."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Basis, Objective
+from slopewise.engine.penalty import Penalty
+from slopewise.engine.shrinkage import Learner, Start
+from slopewise.engine.solvers.solution import Solution
+from slopewise.fitting.estimate import Estimate
+from slopewise.fitting.priors import Priors
+from slopewise.fitting.problem import Problem
+from slopewise.fitting.shrinkage_record import describe_shrinkage
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note
+
+_CYCLES = 6
+
+
+def shrink(problem: Problem, notes: list[Note] | None = None) -> Estimate:
+    """``notes`` say why. The estimate's objective is the loss alone, without the penalty."""
+    return ShrunkFit(problem).learn(_CYCLES).estimate(notes or [])
+
+
+def observations(problem: Problem) -> float:
+    """How many rows' worth of evidence there is. Class weights add none."""
+    if problem.settings.weight_kind in ("precision", "sampling"):
+        return problem.moments.rows
+    return min(problem.observations, max(problem.moments.rows, problem.total_weight))
+
+
+class ShrunkFit:
+    """Several amounts have a learner each, since their units and their noise differ."""
+
+    def __init__(self, problem: Problem, starts: list[Start] | None = None) -> None:
+        family = problem.target.family
+        is_split = family.outputs > 1 and not family.classifies
+        self.problem, self.priors = problem, Priors(problem, 1 if is_split else family.outputs)
+        self._centre = problem.centre
+        source, free = problem.source, problem.free.copy()
+        if self.priors.stand_in:
+            self._centre, free[0] = problem.moments.centre, True
+            source = problem.raw_source.map(partial(Block.centred, centre=self._centre))
+        ones = np.ones(problem.design.slots)
+        self._whole = replace(
+            problem.objective(Penalty.none(len(ones))), source=source, basis=Basis.of(free, ones)
+        )
+        objectives = [self._whole]
+        if is_split:
+            objectives = [_one_output(self._whole, at) for at in range(family.outputs)]
+        self.learners: list[Learner] = [
+            Learner(
+                objective,
+                observations(problem),
+                self.priors.components,
+                starts[at] if starts else None,
+            )
+            for at, objective in enumerate(objectives)
+        ]
+
+    def learn(self, cycles: int) -> "ShrunkFit":
+        for learner in self.learners:
+            learner.learn(cycles)
+        return self
+
+    def estimate(self, notes: list[Note]) -> Estimate:
+        solutions = [learner.fit.polish() for learner in self.learners]
+        shrinkage = describe_shrinkage(self.problem, self.learners)
+        coef = self._stated(np.vstack([learner.fit.coef for learner in self.learners]))
+        value = sum(one.value for one in solutions)
+        solution = Solution(
+            method=solutions[0].method,
+            params=coef,
+            value=value,
+            gap=max(one.gap for one in solutions),
+            history=solutions[0].history if len(solutions) == 1 else [value],
+        )
+        every = Basis.of(np.ones(coef.shape[1], bool), np.ones(coef.shape[1]))
+        return Estimate(
+            objective=replace(self._whole, source=self.problem.source, basis=every),
+            solution=solution,
+            centre=self.problem.centre,
+            alpha=shrinkage.alpha,
+            penalised=True,
+            notes=notes,
+            shrinkage=shrinkage,
+        )
+
+    def _stated(self, coef: Array) -> Array:
+        coef = self.priors.against_references(coef)
+        if (placed := self.priors.stand_in) and self._centre is not None:
+            intercept = coef[:, 0] - coef[:, self.problem.moments.dense] @ self._centre
+            coef[:, placed.slots.start + placed.term.coef_slots] += intercept[:, None]
+            coef[:, 0] = 0
+        return coef
+
+
+def _one_output(objective: Objective, at: int) -> Objective:
+    moments = objective.moments
+    offsets = np.broadcast_to(moments.offset_sums, moments.target_sums.shape)
+    return replace(
+        objective,
+        source=objective.source.map(partial(_one_target, at)),
+        family=replace(objective.family, outputs=1),
+        moments=replace(moments, target_sums=moments.target_sums[[at]], offset_sums=offsets[[at]]),
+    )
+
+
+def _one_target(at: int, block: Block) -> Block:
+    offset = block.offset
+    if offset is not None and offset.shape[1] > 1:
+        offset = offset[:, at : at + 1]
+    return replace(block, target=block.target[:, at : at + 1], offset=offset)
