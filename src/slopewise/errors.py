@@ -34,6 +34,10 @@ class ModelFileError(InputError):
     """A file is not a model that this version can open."""
 
 
+class UnavailableError(InputError, AttributeError):
+    """This model does not have the attribute that was asked for."""
+
+
 class NotFittedError(SlopewiseError, ValueError, AttributeError):
     """An estimator was used before ``fit``."""
 

@@ -1,10 +1,10 @@
 """Compare a model's predictions with known answers."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from typing import TYPE_CHECKING, Any
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -28,6 +28,8 @@ from slopewise.support.threads import serial_blas
 
 if TYPE_CHECKING:
     from slopewise.data.typed import TypedTable
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,35 +61,43 @@ def evaluate(model: Model, data: Any, arguments: Arguments, options: ReadOptions
     if y is None:
         budget = Budget.of(None) if weights is None and offset is None else Budget(sys.maxsize)
         return evaluate_tables(model, typed_tables(model, data, options, budget), weights, offset)
-    batch = open_batch(model, data, options, offset)
-    rows, target = len(batch.block), model.target
-    values = coded(model, y, rows)
+    batch = answered_batch(open_batch(model, data, options, offset), y)
+    batch = replace(batch, block=batch.block.weighted(to_weights(weights, len(batch.block))))
+    return _checked(Evaluation(model, _score(batch, None), batch.surprises.notes()))
+
+
+def answered_batch(batch: Batch, y: Any) -> Batch:
+    target, values = batch.model.target, coded(batch.model, y, len(batch.block))
     if target.classifies and (values < 0).any():
         raise InputError(
             f"Row {np.argmax(values < 0) + 1} of y is not one of the model's classes, "
             f"{listing(map(quote, target.classes))}."
         )
-    batch = replace(
-        batch, block=replace(batch.block, target=values, weights=to_weights(weights, rows))
-    )
-    return _checked(Evaluation(model, _score(batch, None), batch.surprises.notes()))
+    return replace(batch, block=replace(batch.block, target=values))
 
 
-def _evaluate_partitions(
-    model: Model, options: ReadOptions, data: Any, arguments: Arguments
-) -> Evaluation:
+def on_partitions(
+    function: Callable[[Any, Arguments], Result], data: Any, arguments: Arguments
+) -> list[Result]:
+    """``function`` of each partition of Dask data that has rows, computed where it lies."""
     from slopewise.data.dask_parts import paired
     from slopewise.engine.sources.cluster import ClusterStore
 
-    def of_partition(pair: tuple[Any, dict[str, Any]]) -> tuple[None, list[Evaluation]]:
+    def of_partition(pair: tuple[Any, dict[str, Any]]) -> tuple[None, list[Result]]:
         X, own = pair
-        return None, [evaluate(model, X, Arguments(**{"y": None} | own), options)] if len(X) else []
+        return None, [function(X, Arguments(**{"y": None} | own))] if len(X) else []
 
     store = ClusterStore()
     _, found = store.filled(
         store.bind(of_partition, one) for one in paired(data, arguments.given())
     )
-    if not (parts := [one for some in found for one in some]):
+    return [one for some in found for one in some]
+
+
+def _evaluate_partitions(
+    model: Model, options: ReadOptions, data: Any, arguments: Arguments
+) -> Evaluation:
+    if not (parts := on_partitions(partial(evaluate, model, options=options), data, arguments)):
         raise InputError("There are no rows to evaluate on.")
     notes = dict.fromkeys(note for one in parts for note in one.notes if note.is_warning)
     return Evaluation(model, reduce(add, (one.sums for one in parts)), list(notes))

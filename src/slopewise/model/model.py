@@ -61,6 +61,15 @@ class Model:
         """Intercepts and coefficients as tables give them."""
         return against(np.column_stack([self.intercept, self.coef]), self.reference)
 
+    @cached_property
+    def lines(self) -> list[dict[str, Any]]:
+        """What tells the lines of ``shown`` apart."""
+        target = self.target
+        if target.family.has_free_shift:
+            classes = enumerate(target.classes)
+            return [{"class": label} for at, label in classes if at != self.reference]
+        return [{"target": name} for name in target.names] if target.family.outputs > 1 else [{}]
+
     @property
     def reference(self) -> int | None:
         """The class that tables compare the others with: the first, for a plain softmax."""

@@ -35,14 +35,9 @@ class Coefficients:
         statistics = self.model.record.statistics
         return self.chosen_level or (statistics.level if statistics else 0.95)
 
-    @cached_property
+    @property
     def lines(self) -> list[dict[str, Any]]:
-        """What tells the lines apart."""
-        target = self.model.target
-        if target.family.has_free_shift:
-            classes = enumerate(target.classes)
-            return [{"class": label} for at, label in classes if at != self.model.reference]
-        return [{"target": name} for name in target.names] if target.family.outputs > 1 else [{}]
+        return self.model.lines
 
     @cached_property
     def ratio_name(self) -> str | None:

@@ -19,6 +19,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.inputs import fit_offset, to_offset
 from slopewise.support.threads import ordered_map, serial_blas
 from slopewise.terms.bad_values import describe_bad_value
+from slopewise.terms.columns import Column
 from slopewise.terms.design import Design
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.matrix_input import to_matrix
@@ -29,6 +30,7 @@ class Batch:
     model: Model
     design: Design  # the model's, or its variant for this kind of input
     block: Block
+    columns: dict[str, Column] = field(default_factory=dict)  # of a table, as they were read
     surprises: Surprises = field(default_factory=Surprises)
     damaged: dict[int, Damage] = field(default_factory=dict)  # rows that get no prediction
     gaps: dict[str, Array] = field(default_factory=dict)  # where each column was filled in

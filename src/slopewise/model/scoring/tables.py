@@ -58,6 +58,7 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
         model=model,
         design=design,
         block=replace(block, offset=None if offset is None else np.nan_to_num(offset)),
+        columns=columns,
         surprises=surprises,
         damaged=typed.typist.damaged,
         gaps=gaps,
