@@ -246,3 +246,14 @@ sys.exit(supervise(work))
         subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 128 + signal.SIGHUP
     )
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"firth": True}, {"alpha": 1e-4, "l1_ratio": 1, "scale": "none"}], ids=str
+)
+def test_one_huge_cell_on_the_right_side_changes_nothing(options):
+    matrix, y = np.c_[X, Z], 2 * X + Z + 2 * NOISE > 0
+    matrix[0, 0], y[0] = 999_999_999, True
+    found, wanted = (sw.LogisticRegression(**options).fit(matrix[at:], y[at:]) for at in (0, 1))
+    assert_allclose(found.coef_, wanted.coef_, rtol=1e-3)
+    assert found.result_.converged and not notes(found, "separation")

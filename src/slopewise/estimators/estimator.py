@@ -179,7 +179,7 @@ class Estimator(Parameters, ABC):
         self, answer: answers.Answer, X: Any, offset: Any, reading: dict[str, Any]
     ) -> Array:
         if not is_dask(X):
-            found = answer(self._batch(X, offset, reading))
+            found = answers.ask(answer, self._batch(X, offset, reading))
             by_table = is_foreign(X) and isinstance(found, np.ndarray) and found.dtype.kind != "U"
             return Device.of(X).put(found) if by_table else found
         if offset is not None:

@@ -64,7 +64,7 @@ class Problem:
         self.free[0] = settings.fit_intercept
         spread: Array = np.where(moments.deviation > 0, moments.deviation, np.abs(moments.mean))
         self.spread: Array = np.where(spread > 0, spread, 1)
-        self.centre = moments.dense_mean if settings.fit_intercept else None
+        self.centre = moments.centre if settings.fit_intercept else None
         self.source = source.map(partial(Block.centred, centre=self.centre))
 
     @classmethod
@@ -199,9 +199,7 @@ class Problem:
         )
 
     def objective(self, penalty: Penalty) -> Objective:
-        shift = None
-        if self.settings.fit_intercept and self.moments.scattered_sums.size:
-            shift = self.moments.mean * (np.arange(self.design.slots) >= self.moments.dense.stop)
+        shift = self.moments.shift if self.settings.fit_intercept else None
         basis = Basis.of(self.free, self.spread, shift)
         return Objective(self.source, self.target.family, self.moments, basis, penalty)
 

@@ -50,6 +50,11 @@ def predict_log_proba(batch: Batch) -> Array:
     return batch.model.target.family.link.log_mean(scores, xp).T
 
 
+def ask(answer: Answer, batch: Batch) -> Array:
+    with batch.on_device():
+        return answer(batch)
+
+
 def by_partition(answer: Answer, open_batch: Callable[[Any], Batch], X: Any, like: Array) -> Any:
     """A lazy Dask array. ``like`` is an empty answer."""
     import dask

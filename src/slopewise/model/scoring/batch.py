@@ -1,6 +1,7 @@
 """New rows, encoded for a model."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -52,6 +53,11 @@ class Batch:
     @cached_property
     def scores(self) -> Array:
         return self.check()
+
+    def on_device(self) -> AbstractContextManager[object]:
+        """Work on ``scores_in_place`` belongs inside this."""
+        rows = self.block.dense
+        return rows.device.active() if isinstance(rows, DeviceRows) else nullcontext()
 
     def scores_in_place(self) -> tuple[Any, Any]:
         """The array namespace of the rows, and their scores on the same device."""
