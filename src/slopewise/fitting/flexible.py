@@ -51,7 +51,7 @@ def as_table(dataset: Dataset, settings: Settings) -> Dataset:
         dataset,
         store=dataset.store.map(partial(_by_columns, design.inputs)),
         plan=Plan(roles=Roles(), features=table.features, terms=table.terms),
-        schema=replace(dataset.schema, had_header=design.names is not None),
+        schema=replace(dataset.schema, had_header=design.names is not None, missing="error"),
         known_surveys=None,
     )
 

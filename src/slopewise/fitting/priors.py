@@ -9,7 +9,7 @@ from slopewise.engine.shrinkage import FLAT, Component
 from slopewise.fitting.problem import Problem
 from slopewise.support.arrays import Array
 from slopewise.terms.crossing import Crossing
-from slopewise.terms.penalties import LEVEL, LINE, as_shapes
+from slopewise.terms.penalties import LEVEL, LINE, Shapes, as_shapes
 from slopewise.terms.table_design import Placed, TableDesign
 
 LARGE = "large category"
@@ -50,10 +50,7 @@ class Priors:
             term, crossing = placed.term, placed.term.crossing
             slots = placed.slots.start + term.coef_slots
             if shapes := as_shapes(term.penalties, term.kind):
-                components += [
-                    Component(name=term.name, kind=x.kind, slots=slots, shapes=x.matrix)
-                    for x in shapes
-                ]
+                components += [self._shaped(term.name, slots, one) for one in shapes]
             elif crossing and crossing.axes and term.size and self._is_whole(crossing):
                 if not term.is_dense:
                     self._tables.append((crossing, placed.slots.start + term.cell_slots))
@@ -66,7 +63,6 @@ class Priors:
                 levels.append(self._levels(term.name, slots))
             else:
                 lines[term.name] = slots[free[slots]]
-        components = [self._sized(one) for one in components]
         return [*self._named_lines(lines), *self._with_large(levels), *components]
 
     def _named_lines(self, lines: dict[str, Array]) -> list[Component]:
@@ -102,16 +98,14 @@ class Priors:
             sized.append(large if one.width > most else one)
         return sized
 
-    def _sized(self, component: Component) -> Component:
-        """A term's own shapes come in any units; those of its kind's other members may differ."""
-        if component.kind == LEVEL:
-            return replace(component, is_pooled=True)
-        moments, slots = self._problem.moments, component.slots
+    def _shaped(self, name: str, slots: Array, shapes: Shapes) -> Component:
+        """A term's own shapes come in any units, so they are scaled to a variance of about 1."""
+        moments = self._problem.moments
         squares = moments.deviation[slots] ** 2
-        if slots[0] > self._problem.design.dense:  # a row's few entries are all but one whole
+        if slots[0] > self._problem.design.dense:  # a row's entries are shares of one whole
             squares = np.abs(moments.mean[slots])
-        size = float(squares @ np.sum(component.shapes**2, axis=1))
-        return replace(component, shapes=component.shapes / np.sqrt(size or 1))
+        size = float(squares @ np.sum(shapes.matrix**2, axis=1)) or 1
+        return Component(name=name, kind=shapes.kind, slots=slots, shapes=shapes.matrix / size**0.5)
 
     def _is_whole(self, crossing: Crossing) -> bool:
         """Whether the design has every simpler term, as it must to state any table of effects."""
@@ -137,7 +131,10 @@ class Priors:
         """A slope in every cell, the references' too."""
         cells = np.eye(prod(crossing.shape)).reshape(-1, *crossing.shape)
         slots, lines = self._stated(crossing, cells)
-        return Component(name=placed.term.name, kind="slope", slots=slots, shapes=lines.T)
+        # The slopes turn about zero, not about the mean, so that is what their size is taken from.
+        plain, problem = slots[0], self._problem
+        shapes = lines.T / np.hypot(problem.moments.mean[plain], problem.spread[plain])
+        return Component(name=placed.term.name, kind="slope", slots=slots, shapes=shapes)
 
     def against_references(self, coef: Array) -> Array:
         """The same scores from the slots that have coefficients, and the intercept."""

@@ -109,7 +109,11 @@ class TableDesign(Design):
         ]
 
     def shrunk(self) -> Self:
-        return replace(self, terms=tuple(term.shrunk() for term in self.terms))
+        """A category in a product stays as it is: both must average over its levels alike."""
+        crossings = [term.crossing for term in self.terms if len(term.columns) > 1]
+        crossed = {name for one in crossings if one for name in one.axes}
+        terms = (term if crossed & set(term.columns) else term.shrunk() for term in self.terms)
+        return replace(self, terms=tuple(terms))
 
     def slot_name(self, slot: int) -> str:
         at = bisect_right(self._by_slot, slot, key=lambda one: one.slots.start) - 1

@@ -19,6 +19,9 @@ from slopewise.support.arrays import Array
 
 _PULL = 2.0  # the degrees of freedom with which a kind's variance weighs on each of its members'
 _FIRST_SHARE = 0.1  # of the noise, that all terms together start with
+# On a handful of classes' rows Laplace's approximation shrinks far too much: it would get a truth
+# table wrong. There, each kind is itself pulled towards this share of the noise.
+_HANDFUL, _BOLD_SHARE = 10, 8.0
 _FLOOR = 1e-10  # of variances and the dispersion, relative to the first noise
 _SETTLED = 1e-3  # about four times what a round gains in log marginal likelihood
 _NEGLIGIBLE = 0.01  # twice what a step gains in log-likelihood
@@ -55,7 +58,8 @@ class Learner:
         sizes = self._kind_sums([one.size for one in components]) / self._kind_sums(1.0)
         self._least_variances = _FLOOR * start.noise / sizes
         terms = len({one.name for one in components if one.kind != FLAT}) or 1
-        self.variances = _FIRST_SHARE * start.noise / (terms * sizes)
+        self._noise_variances = start.noise / (terms * sizes)  # at which all terms match the noise
+        self.variances = _FIRST_SHARE * self._noise_variances
         weights = np.zeros((objective.family.outputs, self.coordinates.size))
         for at, (one, span) in enumerate(zip(components, spans, strict=True)):
             weights[:, span] = start.weights.get(one.key, 0)
@@ -134,8 +138,11 @@ class Learner:
     def _update(self, weights: Array) -> float:
         old, edf = self.variances, self.coordinates.by_component(self.edf)
         squares = self.coordinates.by_component((weights**2).sum(axis=0))
+        doubt = min(_HANDFUL / self.rows, 1) ** 3 if self.objective.family.classifies else 0
+        pull = _PULL * doubt / self._kind_sums(1.0)
+        bold = pull * _BOLD_SHARE * self._noise_variances
         # Dividing by the old variances keeps a few strong terms from setting the kind's.
-        shared = self._kind_sums(squares / old) / self._kind_sums(edf / old)
+        shared = self._kind_sums((squares + bold) / old) / self._kind_sums((edf + pull) / old)
         new = np.where(self._is_pooled, shared, (squares + _PULL * shared) / (edf + _PULL))
         new = np.where(self._is_flat, old, np.maximum(new, self._least_variances))
         self.variances = new * np.sqrt(np.clip(new / old, 0.5, 2))  # plain rounds creep
