@@ -8,13 +8,16 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, TypeVar
+from functools import partial
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
+from slopewise.families.fitted_rows import FittedRows, Rows
 from slopewise.families.links import Link
 from slopewise.families.responses import Classes, ManyClasses, Response
 from slopewise.support.arrays import Array
+from slopewise.support.notes import Note
 from slopewise.support.registry import Registry
 
 # Claims about one particular loss, which a subclass with another loss must not inherit.
@@ -25,6 +28,8 @@ _SHORTCUTS = (
     "class_losses",
     "loss",
     "slopes",
+    "grouped_model",
+    "checks_dispersion",
     "curvature_factors",
     "intercept_only",
     "log_likelihood",
@@ -45,6 +50,11 @@ class FitTotals:
     weights_are_counts: bool
     sum_rows: Callable[[Callable[[Array, Array], Array]], float]  # of f(target, weights); a pass
 
+    def with_saturated(self, term: Callable[[Array, Array], Array]) -> float | None:
+        """The log-likelihood, from each row's where its fit is perfect. NaN says there is none."""
+        saturated = self.sum_rows(term)
+        return None if math.isnan(saturated) else saturated - self.weight * self.mean_loss
+
 
 @dataclass(frozen=True)
 class Family(ABC):
@@ -59,6 +69,13 @@ class Family(ABC):
     has_dispersion: ClassVar[bool] = False  # whether the noise has a size of its own to estimate
     is_quadratic: ClassVar[bool] = False  # half the squared error, which one Newton step solves
     greatest_curvature: ClassVar[float] = math.inf
+    has_deviance: ClassVar[bool] = (
+        True  # whether the loss is a likelihood's, so gains can be tested
+    )
+    nuisance: ClassVar[str | None] = None  # a positive field that ``refined`` estimates
+    checks_dispersion: ClassVar[bool] = False  # whether it has ``excess_variance``
+    overdispersed_model: ClassVar[str | None] = None  # the one to suggest then
+    grouped_model: ClassVar[str | None] = None  # the one for successes among trials
 
     # Optional static methods in plain Python, which Numba compiles into the loops over large data.
     # ``row_loss(score, target, constants)`` gives one row's loss, slope and curvature.
@@ -100,6 +117,14 @@ class Family(ABC):
         """Each row's matrix of second derivatives, times a change of its scores."""
         return self.curvature(scores, target) * direction
 
+    def information(self, scores: Array, target: Array) -> Array:
+        """The curvature that standard errors rest on; for a GLM, the expected one."""
+        return self.curvature(scores, target)
+
+    def robust_information(self, scores: Array, target: Array) -> Array:
+        """The same for the bread of a sandwich."""
+        return self.information(scores, target)
+
     def is_valid(self, target: Array) -> Array:
         return np.ones(target.shape, dtype=bool)
 
@@ -110,7 +135,37 @@ class Family(ABC):
     def pearson(self, scores: Array, target: Array) -> Array:
         """Each row's squared Pearson residual, whose mean estimates the dispersion."""
         slopes = self.loss_and_slopes(scores, target)[1]
-        return slopes**2 / self.curvature(scores, self.link.mean(scores))
+        return slopes**2 / np.maximum(self.curvature(scores, self.link.mean(scores)), 1e-300)
+
+    def dispersion(self, rows: FittedRows, observations: float, parameters: int) -> float:
+        """The variance of an observation of average weight, by Pearson's statistic."""
+        mean = rows.total(partial(_pearson_sum, self)) / rows.weight
+        return mean * observations / (observations - parameters)
+
+    def excess_variance(self, rows: Rows) -> tuple[Array, Array]:
+        """Each row's score for a dispersion above 1, and the variance of that.
+
+        The score is NaN where the target is no whole count.
+        """
+        raise NotImplementedError
+
+    def for_classes(self, classes: int) -> Self:
+        return self
+
+    def started(self, means: Array) -> Self:
+        """With a first guess at its own parameters, from the targets' means."""
+        return self
+
+    def refined(self, rows: FittedRows) -> Self:
+        """With the ``nuisance`` that suits these scores."""
+        return self
+
+    def nuisance_error(self, rows: FittedRows) -> float | None:
+        return None
+
+    def notes(self) -> list[Note]:
+        """About its own parameters, once they are estimated."""
+        return []
 
     def log_likelihood(self, fit: FitTotals) -> float | None:
         """None where the family does not say; there is then no AIC."""
@@ -142,6 +197,10 @@ class Family(ABC):
         """The response of a classifier."""
         assert isinstance(self.response, Classes)
         return self.response
+
+
+def _pearson_sum(family: Family, rows: Rows) -> float:
+    return float(family.pearson(rows.scores[None], rows.target[None])[0] @ rows.weights)
 
 
 FAMILIES = Registry[Family]()

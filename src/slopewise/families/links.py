@@ -15,6 +15,8 @@ from slopewise.support.expressions import Across, Expression, call
 class Link(ABC):
     score_name: ClassVar[str]  # what a coefficient changes
     ratio_name: ClassVar[str | None] = None  # what its exponential is, if that means anything
+    log_odds_per_score: ClassVar[float] = 1.0  # far out, where separation is judged
+    takes_exposure: ClassVar[bool] = False
 
     @abstractmethod
     def mean(self, scores: Array, xp: Any = np) -> Array: ...
@@ -46,6 +48,7 @@ class IdentityLink(Link):
 class LogLink(Link):
     score_name = "log-ratio"
     ratio_name = "ratio"
+    takes_exposure = True
 
     def mean(self, scores: Array, xp: Any = np) -> Array:
         return xp.exp(scores)

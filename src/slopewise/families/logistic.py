@@ -16,6 +16,7 @@ class Logistic(Family):
     response = TwoClasses()
     link = LogitLink()
     greatest_curvature = 0.25
+    grouped_model = "binomial"
 
     def loss_and_slopes(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
         sign = 1 - 2 * target

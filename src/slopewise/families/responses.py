@@ -20,9 +20,20 @@ class Predicted(NamedTuple):
     probabilities: tuple[Expression, ...] = ()  # together, one for each class in code order
 
 
+class Ends(NamedTuple):
+    """The rows whose loss goes on falling as their score falls, or as it rises."""
+
+    low: Array
+    high: Array
+
+
 class Response(ABC):
     metrics: ClassVar[str]  # the name of the figures that judge it
     weight_kind: ClassVar[str]  # what whole weights mean, unless the user says
+    allows_several: ClassVar[bool] = True  # columns of targets
+    has_trials: ClassVar[bool] = False
+    is_ordered: ClassVar[bool] = False
+    end_names: ClassVar[tuple[str, str] | None] = None  # of the rows at each of its ``ends``
 
     @abstractmethod
     def outputs(self, columns: int, classes: int) -> int:
@@ -38,6 +49,27 @@ class Response(ABC):
 
     @abstractmethod
     def expressions(self, link: Link, scores: Expression, threshold: float) -> Predicted: ...
+
+    @property
+    def can_separate(self) -> bool:
+        """Whether an estimate can fail to be finite."""
+        return self.end_names is not None
+
+    def trials(self, target: Array) -> Array | float:
+        """How many observations of the model each row of a stored target sums up."""
+        return 1.0
+
+    def ends(self, target: Array) -> Ends:
+        raise NotImplementedError
+
+    def margins(self, scores: Array, target: Array) -> Array:
+        """Lines by rows: what must not fall, if a row's loss is to stay bounded. NaN is none."""
+        return np.where(self.ends(target), np.nan, np.concatenate([scores, -scores]))
+
+    def fitted_margins(self, scores: Array, target: Array) -> Array:
+        """Large where a row is fitted with certainty, which only one at an end can be."""
+        low, high = self.ends(target)
+        return self.margins(scores * (low | high), target)
 
 
 class Amount(Response):
@@ -74,9 +106,9 @@ class Classes(Response):
     def decide(self, scores: Array, cut: float = 0.0, xp: Any = np) -> Array:
         """The code of each row's predicted class. ``cut`` is the threshold, as a score."""
 
-    @abstractmethod
-    def margins(self, scores: Array, codes: Array) -> Array:
-        """Classes by rows: how far a row's own class is ahead of each."""
+    @property
+    def can_separate(self) -> bool:
+        return True
 
 
 class TwoClasses(Classes):
@@ -94,8 +126,8 @@ class TwoClasses(Classes):
     def decide(self, scores: Array, cut: float = 0.0, xp: Any = np) -> Array:
         return xp.astype(scores[..., 0, :] > cut, xp.int8)
 
-    def margins(self, scores: Array, codes: Array) -> Array:
-        return np.concatenate([scores * codes, scores * (codes - 1)])
+    def ends(self, target: Array) -> Ends:
+        return Ends(target == 0, target == 1)
 
     def expressions(self, link: Link, scores: Expression, threshold: float) -> Predicted:
         chosen = call(">", scores, link.scores(np.array(threshold)))
@@ -117,8 +149,15 @@ class ManyClasses(Classes):
     def decide(self, scores: Array, cut: float = 0.0, xp: Any = np) -> Array:
         return xp.argmax(scores, axis=-2)
 
-    def margins(self, scores: Array, codes: Array) -> Array:
-        return scores[codes, np.arange(len(codes))] - scores
+    def margins(self, scores: Array, target: Array) -> Array:
+        """Classes by rows: how far a row's own class is ahead of each other."""
+        own = target, np.arange(len(target))
+        margins = scores[own] - scores
+        margins[own] = np.nan
+        return margins
+
+    def fitted_margins(self, scores: Array, target: Array) -> Array:
+        return self.margins(scores, target)
 
     def expressions(self, link: Link, scores: Expression, threshold: float) -> Predicted:
         return Predicted(Across(scores, "argmax"), (link.expression(scores),))

@@ -17,7 +17,7 @@ Label = bool | int | float | str
 class Target:
     family: Family
     names: tuple[str, ...] = ("y",)
-    classes: tuple[Label, ...] = ()  # sorted
+    classes: tuple[Label, ...] = ()  # sorted, or in the order that the user gave
     positive: int = 1  # which of two classes the score is for
     against_rest: bool = False  # the negative class stands for every other label
     others: tuple[str, ...] = ()  # those labels, as far as training saw them

@@ -7,6 +7,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective.separation import Separation
 from slopewise.engine.sources import Source
+from slopewise.families.responses import Response
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import listing
@@ -30,8 +31,38 @@ class _ByClass:
         )
 
 
+def _joined(causes: list[str]) -> str:
+    further = len(causes) - _MOST_CAUSES
+    rest = [f"and {further:,} more like these"] if further > 0 else []
+    return "; ".join(causes[:_MOST_CAUSES] + rest)
+
+
+def _explain_ends(
+    separation: Separation, source: Source, design: Design, response: Response
+) -> str:
+    names, slots = response.end_names or ("", ""), np.flatnonzero(separation.slots)
+
+    def by_level(block: Block) -> Array:
+        members = np.array([*response.ends(block.target), np.ones(len(block), bool)])
+        return block.transpose_times((members & (block.weights > 0)) * 1.0)
+
+    *at_ends, rows = source.reduce(by_level)
+    causes = [
+        f"{design.slot_name(slot)} has only {name}"
+        for name, own in zip(names, at_ends, strict=True)
+        for slot in np.flatnonzero(design.indicators & (rows > 0) & (own == rows)).tolist()
+    ]
+    verb = "together set" if len(slots) > 1 else "sets"
+    which = " or ".join(filter(None, names))
+    return (
+        _joined(causes) or f"{design.name_slots(slots, 30)} {verb} some {which} apart from the rest"
+    )
+
+
 def explain(separation: Separation, source: Source, design: Design, target: Target) -> str:
     """Name each column or level that does it alone, or else the terms that do it together."""
+    if target.family.response.end_names is not None:
+        return _explain_ends(separation, source, design, target.family.response)
     classes = target.coded
     dense = np.flatnonzero(separation.slots[1 : 1 + design.dense])[:_MOST_EXAMINED]
     has_levels = bool(design.indicators.any())
@@ -69,10 +100,8 @@ def explain(separation: Separation, source: Source, design: Design, target: Targ
         causes.append(
             f"{design.slot_name(1 + design.dense + level)} has no rows of {named(absent)}"
         )
-    if len(causes) > _MOST_CAUSES:
-        causes[_MOST_CAUSES:] = [f"and {len(causes) - _MOST_CAUSES:,} more like these"]
     if causes:
-        return "; ".join(causes)
+        return _joined(causes)
     apart = np.asarray((separation.pairs | ~others).all(axis=1))
     which = (
         "the classes"

@@ -62,7 +62,7 @@ class CompiledDenseRows(DenseRows):
             self._centre,
             _padded(coef[0, 1:]),
             family.constants,
-            _frozen(target.reshape(-1)),
+            _frozen(target if target.ndim == 1 else target[:, 0]),
             _frozen(weights),
             slopes,
             gradient,

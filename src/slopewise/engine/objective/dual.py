@@ -58,7 +58,8 @@ class Dual:
         self._dense = [np.ascontiguousarray(block.dense.explicit().T) for block in self._blocks]
         self._rows = [np.zeros((len(block), 6)) for block in self._blocks]
         for rows, block in zip(self._rows, self._blocks, strict=True):
-            rows[:, 0], rows[:, 1] = block.target.ravel(), block.weights / moments.weight
+            rows[:, 0] = objective.family.expand(block.target)[0]
+            rows[:, 1] = block.weights / moments.weight
             rows[:, 2] = 0 if block.offset is None else block.offset[:, 0]
         self._shuffler, self._has_swept = np.random.default_rng(0), False
 

@@ -47,8 +47,8 @@ class Objective:
 
     @cached_property
     def may_be_separated(self) -> bool:
-        """Whether this is a classifier with a term that no ridge or lasso keeps finite."""
-        if not self.family.classifies:
+        """Whether a term could run off for ever, since no ridge or lasso keeps it finite."""
+        if not self.family.response.can_separate:
             return False
         free = self.basis.slots_in_use & (self.penalty.ridge == 0) & (self.penalty.lasso == 0)
         return not self.is_penalised or bool(free[1:].any())

@@ -1,10 +1,12 @@
-"""Decide whether a classifier has a finite maximum-likelihood estimate.
+"""Decide whether a model has a finite maximum-likelihood estimate.
 
 A *margin* is a row's score for its own class less its score for another. The classes are
 separated if some direction lowers no margin and raises at least one. After Newton's method, only
 margins that have run far out can be raised, so the direction lies in the null space of the rest.
 Under a penalty it must also be a direction that the penalty leaves free.
 A verdict of "separated" always rests on such a direction, checked on every row.
+
+Counts have margins too: the score of a zero may fall for ever, and others may not move.
 """
 
 from collections.abc import Callable
@@ -33,7 +35,7 @@ Selection = Callable[[Block], Array]  # classes by rows: which margins
 class Separation:
     directions: Array  # slot coefficients that the data does not bound: any by outputs by slots
     slots: Array  # the slots, the intercept aside, that take part
-    pairs: Array  # classes by classes: whether some rows of the two are told apart with certainty
+    pairs: Array  # classes by classes, or the two ends: whether some of their rows are told apart
 
 
 def find_separation(objective: Objective, params: Array, value: float) -> Separation | None:
@@ -79,10 +81,12 @@ def complete_separation(objective: Objective) -> Separation:
 
 
 def _margins(block: Block, family: Family, coef: Array, with_offset: bool = False) -> Array:
-    """Classes by rows; NaN for a row's own class, and for rows without weight."""
-    scores = block.scores(coef) if with_offset else block.times(coef)
-    margins = family.classes.margins(scores, block.target)
-    margins[block.target, np.arange(len(block))] = np.nan
+    """Lines by rows; NaN where there is none, and for rows without weight."""
+    if with_offset:
+        margins = family.response.fitted_margins(block.scores(coef), block.target)
+        margins *= family.link.log_odds_per_score
+    else:
+        margins = family.response.margins(block.times(coef), block.target)
     margins[:, block.weights == 0] = np.nan
     return margins
 
@@ -134,11 +138,14 @@ def _raised_pairs(objective: Objective, direction: Array) -> Array | None:
 
     def tally(block: Block) -> tuple[int, Array]:
         margins = _margins(block, family, coef)
-        raised = [np.bincount(block.target, line > tolerance, len(margins)) for line in margins]
+        codes = block.target if family.has_free_shift else np.zeros(len(block), np.intp)
+        raised = [np.bincount(codes, line > tolerance, len(margins)) for line in margins]
         return int(np.count_nonzero(margins < -tolerance)), np.array(raised)
 
     lowered, raised = objective.source.reduce(tally)
-    return None if lowered or not raised.any() else raised + raised.T > 0
+    if lowered or not raised.any():
+        return None
+    return raised + raised.T > 0 if family.has_free_shift else ~np.eye(2, dtype=bool)
 
 
 def _best_direction(objective: Objective, null: Array, select: Selection) -> Array:
