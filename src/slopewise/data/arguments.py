@@ -29,6 +29,7 @@ class Arguments:
     offset: Any = None
     clusters: Any = None
     groups: Any = None
+    trials: Any = None
 
     def given(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -9,6 +9,7 @@ from slopewise.data.chunks import Chunk
 from slopewise.data.schema import Schema
 from slopewise.data.summaries import Given, PartSummary
 from slopewise.data.targets import check_answers
+from slopewise.data.trials import with_given_trials
 from slopewise.families import Family
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.matrix_input import to_matrix
@@ -33,5 +34,8 @@ class MatrixReader:
 def per_row(arguments: Arguments, rows: int, family: Family | None) -> dict[str, Any]:
     """The fields of a chunk that an estimator's arguments give."""
     fields = arguments.per_row(rows, classifies=family is None or family.classifies)
+    fields["answers"], fields["weights"] = with_given_trials(
+        family, fields["answers"], fields["weights"], arguments.trials
+    )
     check_answers(family, fields["answers"])
     return fields

@@ -23,6 +23,7 @@ from slopewise.data.leaks import leak_notes
 from slopewise.data.matrix_reader import MatrixReader
 from slopewise.data.missing_codes import missing_code_notes
 from slopewise.data.options import Request
+from slopewise.data.orders import declared_order
 from slopewise.data.plan import Plan
 from slopewise.data.remarks import check_references
 from slopewise.data.routes import route_of
@@ -30,6 +31,7 @@ from slopewise.data.sample import sample_columns
 from slopewise.data.schema import Schema
 from slopewise.engine.sources.stores import Store
 from slopewise.errors import InputError
+from slopewise.families.ordinal import Ordinal
 from slopewise.families.target import Target
 from slopewise.support.inputs import fit_offset
 from slopewise.support.notes import Note, count
@@ -91,10 +93,13 @@ def _given_target(
     if (family is None or family.classifies) and not survey.labels.labels:
         raise InputError("There are no rows to fit: every weight is zero.")
     classes = tuple(sorted(survey.labels.labels))
-    target = targets.decide_target(survey, names, classes, family, request.positive)
+    order = request.classes or declared_order(arguments.y)
+    order = order if family is not None and family.response.is_ordered else None
+    target = targets.decide_target(survey, names, classes, family, request.positive, order)
     if target.has_positive_class and len(classes) > 2:
         raise InputError(f"Only binary classification is supported: y has {len(classes)} classes.")
-    as_column = not target.classifies and len(names) == 1 and len(_shape(arguments.y)) == 2
+    may_be_several = not target.classifies and target.family.response.allows_several
+    as_column = may_be_several and len(names) == 1 and len(_shape(arguments.y)) == 2
     return replace(target, as_column=True) if as_column else target
 
 
@@ -112,7 +117,10 @@ def _table_target(filled: Filled, chunks: Store, request: Request) -> tuple[Targ
         lambda numbers: chunks.total(partial(spellings.compare_features, total.surveys, numbers)),
         is_target=True,
     )
-    target = targets.decide_target(survey, names, survey.named_classes(found), family, positive)
+    order = plan.orders.get(names[0]) if isinstance(plan, Plan) else None
+    family = Ordinal() if family is None and order is not None else family
+    classes = survey.named_classes(found)
+    target = targets.decide_target(survey, names, classes, family, positive, order)
     target = replace(target, spellings=found)
     is_open = family is None or target.has_positive_class
     if positive is not None and len(target.classes) > 2 and len(names) == 1 and is_open:
@@ -169,6 +177,6 @@ def _suspicions(dataset: Dataset) -> list[Note]:
         return []  # the fit will name a value that is not finite
     surveys = dict(zip(columns, dataset.surveys, strict=False))
     amounts = (
-        {} if target.classifies else dict(zip(target.names, map(Numbers, answers.T), strict=True))
+        {} if target.classifies else dict(zip(target.names, map(Numbers, answers.T), strict=False))
     )
     return missing_code_notes(amounts | columns, surveys) + leak_notes(columns, answers, target)

@@ -1,9 +1,11 @@
 """Which columns of a table play which part, and how the data is to be opened."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
+from slopewise.data.orders import Order, to_orders
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.families import FAMILIES, Family
@@ -12,6 +14,7 @@ from slopewise.support.checks import check_choice, check_whole
 from slopewise.support.memory import Budget
 
 Names = str | Iterable[Any] | None
+_IMPLIED = {"power": "tweedie", "trials": "logistic", "exposure": "poisson"}  # if no model is named
 
 
 def to_names(names: Any) -> tuple[str, ...]:
@@ -40,18 +43,43 @@ class TableOptions:
     offset: Names = None
     cluster: str | None = None
     groups: str | None = None
+    exposure: str | None = None
+    trials: str | None = None
+    power: float | None = None
+    order: Any = None  # text, or a dict of columns and their levels
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, Family):
             check_choice("model", self.model, (None, *FAMILIES))
         check_choice("missing", self.missing, ("auto", "impute", "drop", "error"))
         check_whole("degree", self.degree, least=1)
+        to_orders(self.order)
+        _ = self.family  # which checks that the options suit it
         if not isinstance(self.reference, Mapping):
             raise InputError('reference must be a dict of columns and levels: {"sex": "male"}.')
 
-    @property
+    @cached_property
     def family(self) -> Family | None:
-        return FAMILIES[self.model]() if isinstance(self.model, str) else self.model
+        """None leaves the choice to the target."""
+        implied = (name for option, name in _IMPLIED.items() if getattr(self, option) is not None)
+        model = self.model or next(implied, None)
+        if model is None:
+            return None
+        family = FAMILIES[model]() if isinstance(model, str) else model
+        suits = {
+            "power": hasattr(family, "power"),
+            "trials": family.grouped_model is not None,
+            "exposure": family.link.takes_exposure,
+        }
+        for option, is_suited in suits.items():
+            if getattr(self, option) is not None and not is_suited:
+                raise InputError(
+                    f"{option} needs a model such as {_IMPLIED[option]}, but this one is "
+                    f"{family.name}."
+                )
+        if self.trials is not None:
+            return FAMILIES[str(family.grouped_model)]()
+        return family if self.power is None else replace(family, **dict[str, Any](power=self.power))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +89,7 @@ class Request:
     table: TableOptions
     reading: ReadOptions = field(default_factory=ReadOptions)
     positive: Label | None = None
+    classes: Order | None = None  # of an estimator's ``y``, from the lowest
     budget: Budget | None = None  # of the machine, unless given
     scheduler: str | None = None
     compiled_from: int | None = None  # the size from which kernels pay, if not the usual one

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from slopewise.data.orders import Order, ordered_survey
 from slopewise.support.notes import Note, listing
 from slopewise.terms import Category, Term
 from slopewise.terms.features import Feature
@@ -21,12 +22,16 @@ class Roles:
     offsets: tuple[str, ...] = ()
     cluster: str | None = None
     groups: str | None = None
+    exposure: str | None = None
+    trials: str | None = None
 
     def parts(self) -> dict[str, str]:
         pairs = [
             (self.groups, "the groups"),
             (self.cluster, "the clusters"),
             (self.weights, "the weights"),
+            (self.exposure, "the exposure"),
+            (self.trials, "the trials"),
         ]
         pairs += [(name, "an offset") for name in self.offsets]
         pairs += [(name, "the target") for name in self.targets]
@@ -39,6 +44,7 @@ class Plan:
     features: tuple[Feature, ...] = ()
     terms: tuple[Term, ...] = ()
     references: dict[str, object] = field(default_factory=dict)
+    orders: dict[str, Order] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason
     remarks: tuple[Note, ...] = ()
 
@@ -62,10 +68,12 @@ class Plan:
     def learn_features(
         self, surveys: Iterable[Survey], estimated: Iterable[Survey]
     ) -> dict[str, Feature]:
-        return {
-            feature.name: learn_feature(feature, survey, self.references.get(feature.name), own)
-            for feature, survey, own in zip(self.features, surveys, estimated, strict=True)
-        }
+        learned = {}
+        for feature, *both in zip(self.features, surveys, estimated, strict=True):
+            name, order = feature.name, self.orders.get(feature.name)
+            survey, own = (ordered_survey(name, one, feature.spellings, order) for one in both)
+            learned[name] = learn_feature(feature, survey, self.references.get(name), own)
+        return learned
 
     def terms_for(self, fit_intercept: bool) -> list[Term]:
         """With no intercept, the first category needs all its levels."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from slopewise.data import identifiers
 from slopewise.data.identifiers import Profile
 from slopewise.data.options import TableOptions, to_items
+from slopewise.data.orders import to_orders
 from slopewise.data.plan import NOT_ASKED, Plan, Roles
 from slopewise.data.product_syntax import Factors, parse_product, polynomial, with_lower_terms
 from slopewise.data.reading.typist import Unusable
@@ -40,7 +41,8 @@ class Planner:
         in_terms = [name for product in products for name, _ in product]
         in_terms += [table.resolve(name) for term in own_terms for name in term.columns]
         named = resolve_all(table, options.features)
-        categorical = [*resolve_all(table, options.categorical), *references]
+        orders = {table.resolve(name): order for name, order in to_orders(options.order).items()}
+        categorical = [*resolve_all(table, options.categorical), *references, *orders]
         candidates = self._candidates(named + in_terms, categorical)
         self.typed.prepare(
             {name: "number" for name in [*candidates, *roles.targets] if name not in categorical}
@@ -71,6 +73,7 @@ class Planner:
             features=tuple(features.values()),
             terms=(*_plain_terms(features, own_terms), *_products(features, products), *own_terms),
             references=references,
+            orders=orders,
             left_out=left_out,
             remarks=self._remarks(columns),
         )

@@ -3,6 +3,7 @@
 from slopewise.data.options import Names, TableOptions, to_names
 from slopewise.data.plan import Roles
 from slopewise.data.reading.table import Table
+from slopewise.data.trials import check_columns
 from slopewise.errors import InputError
 from slopewise.support.notes import quote
 
@@ -23,12 +24,18 @@ def resolve_all(table: Table, names: Names) -> list[str]:
 
 
 def find_roles(table: Table, options: TableOptions) -> Roles:
-    weights, cluster, groups = (
+    weights, cluster, groups, exposure, trials = (
         None if name is None else table.resolve(name)
-        for name in (options.weights, options.cluster, options.groups)
+        for name in (
+            options.weights,
+            options.cluster,
+            options.groups,
+            options.exposure,
+            options.trials,
+        )
     )
     offsets = tuple(resolve_all(table, options.offset))
-    taken = {weights, cluster, groups, *offsets}
+    taken = {weights, cluster, groups, exposure, trials, *offsets}
     targets = (
         resolve_all(table, options.target)
         or [name for name in table.columns if name not in taken][-1:]
@@ -39,6 +46,14 @@ def find_roles(table: Table, options: TableOptions) -> Roles:
         raise InputError(
             f"Column {quote(clash[0])} cannot be the target and play another part too."
         )
+    if options.family is not None:
+        check_columns(options.family, len(targets))
     return Roles(
-        targets=tuple(targets), weights=weights, offsets=offsets, cluster=cluster, groups=groups
+        targets=tuple(targets),
+        weights=weights,
+        offsets=offsets,
+        cluster=cluster,
+        groups=groups,
+        exposure=exposure,
+        trials=trials,
     )

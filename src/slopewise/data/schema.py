@@ -17,3 +17,10 @@ class Schema:
     weights: str | None = None
     offsets: tuple[str, ...] = ()
     has_offset: bool = False
+    exposure: str | None = None
+    trials: str | None = None
+
+    @property
+    def offset_columns(self) -> tuple[str, ...]:
+        """Those that a score needs, besides its terms'."""
+        return self.offsets if self.exposure is None else (*self.offsets, self.exposure)

@@ -1,7 +1,7 @@
 """What reading a part reports. The reports merge, and every decision is taken on their sum."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from slopewise.terms.surveys import Survey
 if TYPE_CHECKING:
     from slopewise.data.identifiers import Profile
     from slopewise.data.typed import TypedTable
+    from slopewise.terms.columns import Numbers
 
 _WEIGHTS = ("none", "whole", "fractional")
 
@@ -47,6 +48,8 @@ class PartSummary:
     @classmethod
     def of(cls, chunk: Chunk, family: Family | None, **others: Any) -> "PartSummary":
         weights = chunk.weights
+        if family is not None and family.response.has_trials:
+            weights = weights / cast("Numbers", chunk.answers[1]).values
         kind = (
             "none" if (weights == 1).all() else _WEIGHTS[1 + (weights != np.floor(weights)).any()]
         )

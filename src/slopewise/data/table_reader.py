@@ -15,6 +15,7 @@ from slopewise.data.chunks import Chunk
 from slopewise.data.identifiers import Profile
 from slopewise.data.matrix_reader import per_row
 from slopewise.data.options import Request, TableOptions
+from slopewise.data.orders import Order
 from slopewise.data.plan import Plan, Roles
 from slopewise.data.planning import EMPTY, Planner
 from slopewise.data.reading.joining import aligned, join
@@ -119,10 +120,15 @@ class TableReader:
     ) -> tuple[Chunk, Account]:
         roles, rows, family = self.columns.roles, typed.table.rows, self.request.table.family
         answers = tuple(columns.pop(name) for name in roles.targets)
+        fields, absent = typed.per_row(roles)
+        if roles.targets:
+            names = roles.targets[0], roles.trials
+            answers, fields["weights"] = typed.with_trials(
+                family, answers, fields["weights"], names
+            )
         if family is not None and (invalid := first_invalid(family, answers)):
             rule = f"is not {family.valid_targets}, as the target of a {family.name} model must be"
             raise typed.fault(roles.targets[invalid[0]], invalid[1], rule)
-        fields, absent = typed.per_row(roles)
         fields |= (
             per_row(given.arguments, rows, family) if given.arguments else {"answers": answers}
         )
@@ -157,6 +163,8 @@ def plan_reader(
     planner = Planner(typed, roles, options, has_arguments, verdicts.profiles)
     sparse = _sparse_design(table, options)
     plan = Plan(roles=roles) if sparse else planner.plan()
+    if options.family is not None and options.family.response.is_ordered:
+        plan = replace(plan, orders=_declared_orders(typed, roles.targets) | plan.orders)
     kinds = {feature.name: feature.kind for feature in plan.features}
     kinds |= {name: _target_kind(typed, name, roles, options) for name in roles.targets}
     codes = {name: typed.codes_in(typed.column(name, kind)) for name, kind in kinds.items()}
@@ -176,7 +184,10 @@ def plan_reader(
         missing_values=request.reading.missing_values,
         weights=roles.weights,
         offsets=roles.offsets,
-        has_offset=bool(roles.offsets) or getattr(given[0].arguments, "offset", None) is not None,
+        exposure=roles.exposure,
+        trials=roles.trials,
+        has_offset=bool(roles.offsets or roles.exposure)
+        or getattr(given[0].arguments, "offset", None) is not None,
     )
     return TableReader(
         columns=plan,
@@ -191,10 +202,15 @@ def plan_reader(
     )
 
 
+def _declared_orders(typed: TypedTable, names: tuple[str, ...]) -> dict[str, Order]:
+    ordered = (x for x in names if getattr(typed.table.columns[x].type, "ordered", False))
+    return {name: tuple(typed.typist.labels(name).labels) for name in ordered}
+
+
 def _sparse_design(table: Any, options: TableOptions) -> MatrixDesign | None:
     if table.sparse is None or len(table.columns) > 1:
         return None
-    if replace(options, target=None, model=None) != TableOptions():
+    if replace(options, target=None, model=None, power=None) != TableOptions():
         raise InputError(
             "A wide LIBSVM file is fitted as one sparse matrix: options about columns do not apply."
         )

@@ -6,11 +6,14 @@ import numpy as np
 
 from slopewise.data.arguments import distinct_labels
 from slopewise.data.chunks import Chunk
+from slopewise.data.orders import Order, in_order
+from slopewise.data.trials import check_columns
 from slopewise.errors import InputError
 from slopewise.families import Family, Linear, Logistic, Softmax
 from slopewise.families.target import Label, Target, find_class
 from slopewise.support import limits
 from slopewise.support.arrays import Array
+from slopewise.support.labels import sort_key
 from slopewise.support.notes import Note, count, quote
 from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.surveys import Survey
@@ -78,9 +81,14 @@ def decide_target(
     classes: tuple[Label, ...],
     family: Family | None,
     positive: Label | None,
+    order: Order | None = None,
 ) -> Target:
     """``classes`` is empty unless the target was read as labels."""
+    if family is not None:
+        check_columns(family, len(names))
     if family is not None and not family.classifies:
+        if order is not None:
+            raise InputError(f"The target of a {family.name} model has no levels to order.")
         return Target(family=family, names=names)
     if len(names) > 1:
         if survey.one_hot:
@@ -98,7 +106,23 @@ def decide_target(
                 column=names[0],
             )
         classes = tuple(survey.values.astype(np.int64 if survey.is_whole else float).tolist())
+    if order is not None:
+        classes = in_order(names[0], classes, order)
+    elif family is not None and family.response.is_ordered:
+        classes = _by_value(names[0], classes)
     return _classifier(names[0], classes, family, positive)
+
+
+def _by_value(name: str, classes: tuple[Label, ...]) -> tuple[Label, ...]:
+    """Numbers have an order of their own. The alphabet's would be a guess."""
+    if any(sort_key(label)[0] and not isinstance(label, bool) for label in classes):
+        raise InputError(
+            f"The classes of {quote(name)} have no known order. Give it, from the lowest, in the "
+            f'form --order "{name}={"<".join(map(str, classes[:_FEW]))}", or use an ordered '
+            "category.",
+            column=name,
+        )
+    return tuple(sorted(classes, key=sort_key))
 
 
 def against_rest(target: Target, positive: Label, family: Family | None) -> Target:
@@ -123,7 +147,7 @@ def _classifier(
     cure = "Is it a measurement or an identifier? Choose another target, or a linear model."
     limits.check(f"classes in {quote(name)}", len(classes), limits.CLASSES, cure)
     family = family or (Logistic() if len(classes) == 2 else Softmax())
-    target = Target(family=family, names=(name,), classes=classes)
+    target = Target(family=family.for_classes(len(classes)), names=(name,), classes=classes)
     if not target.has_positive_class:
         return target
     if positive is None and len(classes) > 2:
@@ -140,8 +164,8 @@ def _classifier(
 
 def with_reference(target: Target, level: Label, positive: Label | None) -> Target:
     """The class that the others are compared with."""
-    if not target.classifies:
-        raise InputError(f"The target {quote(target.names[0])} has no classes, so no reference.")
+    if not target.classifies or target.family.response.is_ordered:
+        raise InputError(f"The target of a {target.family.name} model has no reference class.")
     reference = find_class(target.classes, level)
     if not target.has_positive_class:
         return replace(target, reference=reference)
@@ -157,9 +181,11 @@ def choice_notes(survey: TargetSurvey, target: Target) -> list[Note]:
     name, (low, high) = target.names[0], survey.values[[0, -1]]
     start = f"{name} has {len(survey.values)} whole values from {low:.0f} to {high:.0f}, taken as"
     message = (
-        f"{start} classes with no order. If they are counts or amounts, use --model linear."
+        f"{start} classes with no order. For ratings use --model ordinal, for counts "
+        "--model poisson, and for amounts --model linear."
         if target.classifies
-        else f"{start} amounts. If they are classes, use --model softmax."
+        else f"{start} amounts. For classes use --model softmax, for ratings --model ordinal, and "
+        "for counts --model poisson."
     )
     return [Note("model_choice", message, (name,))]
 
@@ -181,8 +207,10 @@ def code_target(target: Target, answers: tuple[Column, ...]) -> Array:
 
 def first_invalid(family: Family | None, answers: tuple[Column, ...]) -> tuple[int, int] | None:
     """The column and row of the first target outside the family's range."""
-    for at, column in enumerate(answers):
-        if family is not None and not family.classifies and isinstance(column, Numbers):
+    if family is None or family.classifies:
+        return None
+    for at, column in enumerate(answers[:1] if family.response.has_trials else answers):
+        if isinstance(column, Numbers):
             valid = family.is_valid(column.values)
             if not valid.all() and (wrong := ~valid & ~column.missing).any():
                 return at, int(np.argmax(wrong))

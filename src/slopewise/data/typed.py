@@ -12,7 +12,9 @@ from slopewise.data.reading.labelling import codes_among, with_labels
 from slopewise.data.reading.notation import Notation
 from slopewise.data.reading.table import skips_in_words
 from slopewise.data.reading.typist import Typist, Unusable
+from slopewise.data.trials import Answers, with_trials
 from slopewise.errors import InputError
+from slopewise.families import Family
 from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.support.labels import key_of, tidy
@@ -71,8 +73,22 @@ class TypedTable:
             )
         return weights
 
-    def offset(self, names: tuple[str, ...]) -> Array | None:
-        return np.column_stack([self.numbers(name) for name in names]) if names else None
+    def offset(self, names: tuple[str, ...], exposure: str | None = None) -> Array | None:
+        offset = np.column_stack([self.numbers(name) for name in names]) if names else None
+        if exposure is None:
+            return offset
+        values = self.numbers(exposure)
+        if (values <= 0).any():
+            rule = "is not above zero, as an exposure must be"
+            raise self.fault(exposure, int(np.argmax(values <= 0)), rule)
+        return np.log(values)[:, None] + (0 if offset is None else offset)
+
+    def with_trials(
+        self, family: Family | None, answers: Answers, weights: Array, names: tuple[str, str | None]
+    ) -> tuple[Answers, Array]:
+        """``names`` are the target's and the trials'."""
+        trials = None if names[1] is None else self.numbers(names[1])
+        return with_trials(family, answers, weights, trials, names, self.fault)
 
     def ids(self, name: str) -> tuple[Array, Array]:
         """A hash of each row's label, on which separate parts agree; and whether it is missing."""
@@ -83,10 +99,12 @@ class TypedTable:
 
     def per_row(self, roles: Roles) -> tuple[dict[str, Any], dict[str, Array]]:
         """The fields of a chunk, and where each of their columns has no value."""
-        weights, offset = self.weights(roles.weights), self.offset(roles.offsets)
+        weights, offset = self.weights(roles.weights), self.offset(roles.offsets, roles.exposure)
         fields = {"weights": weights, "offset": offset}
         absent = {
-            name: np.isnan(self.numbers(name)) for name in (roles.weights, *roles.offsets) if name
+            name: np.isnan(self.numbers(name))
+            for name in (roles.weights, *roles.offsets, roles.exposure, roles.trials)
+            if name
         }
         for field, name in (("clusters", roles.cluster), ("groups", roles.groups)):
             if name is not None:

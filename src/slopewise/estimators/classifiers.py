@@ -70,7 +70,7 @@ class Classifier(Estimator):
             return float(self.evaluate(X, y, sample_weight, offset=offset)["accuracy"])
         batch = self._batch(X, offset, {})
         rows = len(batch.block)
-        hits = batch.scorer.decide(batch.scores) == coded(self._model, y, rows)
+        hits = batch.scorer.decide(batch.scores) == coded(self._model, y, rows)[0]
         return float(np.average(hits, weights=to_weights(sample_weight, rows)))
 
 

@@ -12,6 +12,7 @@ from slopewise.data.account import Account, ReadingRemarks
 from slopewise.data.arguments import Arguments, to_answers
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.targets import check_answers, code_target
+from slopewise.data.trials import with_given_trials
 from slopewise.engine.sources import MemorySource
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
@@ -42,15 +43,20 @@ class Evaluation:
         return self.sums.figures(self.model.target)
 
 
-def coded(model: Model, y: Any, rows: int) -> Array:
-    """``y`` as the model's target is stored, with -1 for a label that is no class."""
+def coded(model: Model, y: Any, rows: int, trials: Any = None) -> tuple[Array, Array]:
+    """``y`` as the model's target is stored, with -1 for a label that is no class; and the weight
+    that the trials give each row.
+    """
+    if trials is None and model.schema.trials is not None:
+        raise InputError("The model's target counts successes, so y needs its trials: pass trials.")
     target, answers = model.target, to_answers(y, rows, model.target.classifies)
     if not target.classifies and len(answers) != len(target.names):
         raise InputError(
             f"y has {count(len(answers), 'column')}, but the model predicts {len(target.names)}."
         )
+    answers, weights = with_given_trials(target.family, answers, np.ones(rows), trials)
     check_answers(target.family, answers)
-    return code_target(target, answers)
+    return code_target(target, answers), weights
 
 
 def evaluate(model: Model, data: Any, arguments: Arguments, options: ReadOptions) -> Evaluation:
@@ -59,21 +65,25 @@ def evaluate(model: Model, data: Any, arguments: Arguments, options: ReadOptions
         return _evaluate_partitions(model, options, data, arguments)
     y, weights, offset = arguments.y, arguments.weights, arguments.offset
     if y is None:
+        if arguments.trials is not None:
+            raise InputError("trials goes with y. Without y, the table's own column is read.")
         budget = Budget.of(None) if weights is None and offset is None else Budget(sys.maxsize)
         return evaluate_tables(model, typed_tables(model, data, options, budget), weights, offset)
-    batch = answered_batch(open_batch(model, data, options, offset), y)
-    batch = replace(batch, block=batch.block.weighted(to_weights(weights, len(batch.block))))
+    batch = answered_batch(open_batch(model, data, options, offset), y, arguments.trials)
+    weights = batch.block.weights * to_weights(weights, len(batch.block))
+    batch = replace(batch, block=batch.block.weighted(weights))
     return _checked(Evaluation(model, _score(batch, None), batch.surprises.notes()))
 
 
-def answered_batch(batch: Batch, y: Any) -> Batch:
-    target, values = batch.model.target, coded(batch.model, y, len(batch.block))
+def answered_batch(batch: Batch, y: Any, trials: Any = None) -> Batch:
+    target = batch.model.target
+    values, weights = coded(batch.model, y, len(batch.block), trials)
     if target.classifies and (values < 0).any():
         raise InputError(
             f"Row {np.argmax(values < 0) + 1} of y is not one of the model's classes, "
             f"{listing(map(quote, target.classes))}."
         )
-    return replace(batch, block=replace(batch.block, target=values))
+    return replace(batch, block=replace(batch.block, target=values, weights=weights))
 
 
 def on_partitions(

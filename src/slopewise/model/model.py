@@ -34,6 +34,7 @@ class Model:
     threshold: float
     schema: Schema
     record: Record
+    baseline: float = 0.0  # the score of the model with no terms, where the deviance is judged
 
     def __post_init__(self) -> None:
         for values in (self.intercept, self.coef, self.centre, self.level):
@@ -54,6 +55,7 @@ class Model:
             coef=self.slot_coefficients(design, self.level, self.coef),
             centre=centre[1 : 1 + design.dense] if self.centre.any() else None,
             threshold=self.threshold,
+            baseline=self.baseline,
         )
 
     @cached_property
@@ -95,6 +97,7 @@ class Scorer:
     coef: Array  # outputs by slots
     centre: Array | None
     threshold: float
+    baseline: float = 0.0
 
     def scores(self, block: Block) -> Array:
         with np.errstate(invalid="ignore", over="ignore"):

@@ -2,13 +2,19 @@
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources import Source
+from slopewise.families import Family
 from slopewise.inference.metrics.classes import ClassSums
+from slopewise.inference.metrics.deviance import DevianceSums
 from slopewise.inference.metrics.errors import ErrorSums
 from slopewise.model.model import Scorer
 
-__all__ = ["ClassSums", "ErrorSums", "Sums", "score"]
+__all__ = ["ClassSums", "ErrorSums", "Sums", "loss_name", "score"]
 Sums = ClassSums | ErrorSums
-_SUMS: dict[str, type[Sums]] = {"classes": ClassSums, "errors": ErrorSums}
+_SUMS: dict[str, type[Sums]] = {"classes": ClassSums, "errors": ErrorSums, "deviance": DevianceSums}
+
+
+def loss_name(family: Family) -> str:
+    return _SUMS[family.response.metrics].loss_name
 
 
 def score(scorer: Scorer, source: Source, all_rows: int | None = None) -> Sums:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ _BINS = 10
 class ClassSums:
     """Classes are in the order of their codes."""
 
+    loss_name: ClassVar[str] = "log loss"
+
     rows: int
     total_loss: float
     brier: float
@@ -30,16 +32,17 @@ class ClassSums:
     def of(cls, scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "ClassSums":
         family, weights, codes = scorer.target.family, block.weights, block.target
         classes, predicted = len(scorer.target.classes), scorer.decide(scores)
-        actual, means = family.expand(codes), family.link.mean(scores)
         if scorer.target.has_positive_class:
+            actual, means = family.expand(codes), family.link.mean(scores)
             stated, happened, log_odds = means[0], actual[0], scores
         else:  # how often the likeliest class is right
+            actual, means = np.arange(classes)[:, None] == codes, scorer.probabilities(scores)
             stated, happened = means.max(axis=0), predicted == codes
             log_odds = np.log(means + 1e-300) - np.log(1 - means + 1e-300)
         bins = np.minimum((stated * _BINS).astype(np.intp), _BINS - 1)
         return cls(
             rows=len(block),
-            total_loss=float(family.loss(scores, actual) @ weights),
+            total_loss=float(family.loss(scores, family.expand(codes)) @ weights),
             brier=float(((means - actual) ** 2).sum(axis=0) @ weights),
             confusion=np.bincount(codes * classes + predicted, weights, classes**2).reshape(
                 classes, classes
@@ -74,7 +77,8 @@ class ClassSums:
 
     def rankings(self, target: Target) -> list[Ranking]:
         """Of the positive class, or of each class against the rest."""
-        return [self.scores.ranking(line) for line in range(target.family.outputs)]
+        lines = 1 if target.has_positive_class else len(target.classes)
+        return [self.scores.ranking(line) for line in range(lines)]
 
     def figures(self, target: Target) -> dict[str, Any]:
         confusion = self.confusion[target.order, target.order]
@@ -85,8 +89,11 @@ class ClassSums:
         )
         areas = [area for ranking in self.rankings(target) if (area := ranking.auc) is not None]
         whole = self.weight < 2**53 and (confusion == confusion.round()).all()
+        ranks = np.arange(len(confusion))
+        steps = float(np.sum(np.abs(ranks[:, None] - ranks) * confusion) / self.weight)
         return {
             "rows": self.rows,
+            **({"classes_off": steps} if target.family.response.is_ordered else {}),
             "accuracy": float(right.sum() / self.weight),
             "log_loss": self.loss,
             "auc": sum(areas) / len(areas) if areas else None,

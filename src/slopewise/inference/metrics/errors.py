@@ -1,11 +1,12 @@
 """The quality of predicted amounts."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.families.links import IdentityLink
 from slopewise.families.target import Target
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
@@ -15,6 +16,8 @@ _POINTS = 3000
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ErrorSums:
+    loss_name: ClassVar[str] = "mean squared error"
+
     rows: int
     weight: float
     mean: Array  # of each target
@@ -25,11 +28,13 @@ class ErrorSums:
 
     @classmethod
     def of(cls, scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "ErrorSums":
-        family, weights, actual = scorer.target.family, block.weights, block.target
+        family, weights = scorer.target.family, block.weights
+        actual = family.expand(block.target).T
         predicted = family.link.mean(scores)
         weight, errors = float(weights.sum()), predicted.T - actual
         # What an offset explains is no merit of the model's, so the baseline has it too.
-        rest = actual - block.offset if family.is_quadratic and block.offset is not None else actual
+        is_additive = isinstance(family.link, IdentityLink)
+        rest = actual - block.offset if is_additive and block.offset is not None else actual
         mean = rest[:1].sum(axis=0) + weights @ (rest - rest[:1]) / (weight or 1)
         step = max(all_rows // _POINTS, 1)
         return cls(
@@ -61,14 +66,18 @@ class ErrorSums:
 
     @property
     def skill(self) -> float | None:
-        """R2: the share of a constant prediction's loss that the model removes."""
+        """The share of a constant prediction's loss that the model removes."""
+        return self.r2
+
+    @property
+    def r2(self) -> float | None:
         return float(np.mean(1 - self.squared / self.spread)) if self.spread.all() else None
 
     def figures(self, _target: Target) -> dict[str, Any]:
         return {
             "rows": self.rows,
-            "r2": self.skill,
-            "rmse": self.loss**0.5,
+            "r2": self.r2,
+            "rmse": float(self.squared.mean() / self.weight) ** 0.5,
             "mae": float(self.absolute.mean() / self.weight),
             "baseline": {"r2": 0.0, "rmse": float(self.spread.mean() / self.weight) ** 0.5},
         }

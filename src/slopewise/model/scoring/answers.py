@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.blocks.device import DeviceRows
+from slopewise.families.responses import TwoClasses
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 
@@ -19,11 +20,14 @@ def _by_row(batch: Batch, lines: Array) -> Array:
 def _class_scores(batch: Batch) -> tuple[Any, Any]:
     """In the sorted order of the classes."""
     (xp, scores), target = batch.scores_in_place(), batch.model.target
-    return xp, target.family.classes.class_scores(scores if target.positive else -scores, xp)
+    response = TwoClasses() if target.family.response.has_trials else target.family.classes
+    return xp, response.class_scores(scores if target.positive else -scores, xp)
 
 
 def decision_function(batch: Batch) -> Array:
     """scikit-learn takes one score to be for ``classes_[1]``, whichever class is positive."""
+    if len(batch.model.target.classes) > 2:
+        return _class_scores(batch)[1].T
     scores = batch.scores_in_place()[1]
     return _by_row(batch, scores if batch.model.target.positive else -scores)
 

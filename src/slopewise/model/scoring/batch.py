@@ -80,10 +80,13 @@ class Batch:
 
     def with_offset(self, offset: Any) -> "Batch":
         """Add an offset given as an array, and check that the model gets one if it needs one."""
-        target, block = self.model.target, self.block
+        target, block, schema = self.model.target, self.block, self.model.schema
+        if offset is not None and schema.offsets and schema.exposure:
+            raise InputError("This model reads its offset and its exposure from their columns.")
         offset = block.offset if offset is None else to_offset(offset, len(block))
-        if offset is None and self.model.schema.has_offset:
-            raise InputError("The model was fitted with an offset, so it needs one: pass offset.")
+        if offset is None and schema.has_offset:
+            what = "offset or exposure" if target.family.link.takes_exposure else "offset"
+            raise InputError(f"The model was fitted with an {what}, so it needs one: pass {what}.")
         return replace(
             self,
             block=replace(

@@ -61,7 +61,11 @@ def typed_tables(
 
 def _kinds(model: Model) -> dict[str, str]:
     design, schema, target = model.design, model.schema, model.target
-    numbers = [*design.inputs, *schema.offsets, *filter(None, [schema.weights])]
+    numbers = [
+        *design.inputs,
+        *schema.offset_columns,
+        *filter(None, [schema.weights, schema.trials]),
+    ]
     kinds = dict.fromkeys([*numbers, *(() if target.classifies else target.names)], "number")
     features = design.features if isinstance(design, TableDesign) else ()
     return kinds | {feature.name: feature.kind for feature in features}

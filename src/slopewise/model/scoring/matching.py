@@ -26,7 +26,7 @@ def renamed(model: Model, table: Table) -> Table:
             return table
         indices = [int(name[1:]) for name in design.inputs if name[0] == "x" and name[1:].isdigit()]
         table = replace(table, columns=table.columns | libsvm.dense_columns(table.sparse, indices))
-    needed = list(dict.fromkeys([*design.inputs, *schema.offsets]))
+    needed = list(dict.fromkeys([*design.inputs, *schema.offset_columns]))
     absent = [name for name in needed if table.find(name) is None]
     if table.has_header and not absent:
         return table

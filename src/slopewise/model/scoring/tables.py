@@ -35,12 +35,12 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
     assert isinstance(design, TableDesign)
     typed.prepare({feature.name: feature.kind for feature in design.features})
     columns = {f.name: typed.column(f.name, f.kind, _doubtful(f.levels)) for f in design.features}
-    offset = typed.offset(schema.offsets)
+    offset = typed.offset(schema.offsets, schema.exposure)
     sound = np.ones(table.rows, dtype=bool)
     sound[list(typed.typist.damaged)] = False
 
     gaps = {name: missing for name, c in columns.items() if (missing := c.missing & sound).any()}
-    unfilled = {name: np.isnan(typed.numbers(name)) & sound for name in schema.offsets}
+    unfilled = {name: np.isnan(typed.numbers(name)) & sound for name in schema.offset_columns}
     for name, missing in gaps.items():
         feature = design.named[name]
         if schema.missing == "error" or (feature.fill is None and not feature.is_category):
@@ -104,11 +104,13 @@ def with_answers(model: Model, typed: TypedTable) -> tuple[Batch, Account]:
     labelled = len(target.names) == 1 and isinstance((*target.classes, 0)[0], str | bool)
     kind, known = "category" if labelled else "number", (*target.classes, *target.others)
     answers = tuple(typed.column(name, kind, _doubtful(known)) for name in target.names)
+    weights = typed.weights(table.find(model.schema.weights) if model.schema.weights else None)
+    names = target.names[0], model.schema.trials
+    answers, weights = typed.with_trials(target.family, answers, weights, names)
     if invalid := first_invalid(target.family, answers):
         raise typed.fault(
             target.names[invalid[0]], invalid[1], f"is not {target.family.valid_targets}"
         )
-    weights = typed.weights(table.find(model.schema.weights) if model.schema.weights else None)
     batch, values = from_table(model, typed), code_target(target, answers)
     unwanted = [("for having no target", column.missing) for column in answers]
     unwanted.append(("for having no weight", np.isnan(weights)))

@@ -1,0 +1,42 @@
+"""Sums for the cuts of an ordinal model, which are estimated along with the coefficients."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Objective
+from slopewise.families.ordinal import CutDerivatives, Ordinal
+from slopewise.support.arrays import Array
+
+
+class CutSums(NamedTuple):
+    """Mean derivatives of the loss by every cut but the first."""
+
+    gradient: Array
+    across: Array  # by a cut and a parameter
+    hessian: Array
+
+
+def cut_sums(objective: Objective, params: Array) -> CutSums:
+    family, basis, weight = objective.family, objective.basis, objective.moments.weight
+    assert isinstance(family, Ordinal)
+    gradient, across, hessian = objective.source.reduce(
+        partial(_sums, family, basis.coefficients(params))
+    )
+    return CutSums(gradient / weight, basis.pull(across) / weight, hessian / weight)
+
+
+def derivatives(family: Ordinal, coef: Array, block: Block) -> CutDerivatives:
+    return family.cut_derivatives(block.scores(coef)[0], block.target, block.weights)
+
+
+def _sums(family: Ordinal, coef: Array, block: Block) -> tuple[Array, Array, Array]:
+    slopes, across, hessian = derivatives(family, coef, block)
+    return slopes @ block.weights, lines_times(block, across * block.weights), hessian
+
+
+def lines_times(block: Block, lines: Array) -> Array:
+    """``transpose_times``, for a model of two classes too, which has no lines."""
+    return block.transpose_times(lines) if len(lines) else np.zeros((0, block.slots))

@@ -1,0 +1,57 @@
+"""The quality of predicted counts, rates and skewed amounts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.families.target import Target
+from slopewise.inference.metrics.errors import ErrorSums
+from slopewise.model.model import Scorer
+from slopewise.support.arrays import Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DevianceSums(ErrorSums):
+    """The baseline is the training rows' model with no terms, which has the exposure too."""
+
+    loss_name = "mean deviance"
+
+    deviance: float
+    null_deviance: float
+
+    @classmethod
+    def of(cls, scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "DevianceSums":
+        family = scorer.target.family
+        target = family.expand(block.target)
+        null = np.full(scores.shape, scorer.baseline)
+        null += 0 if block.offset is None else block.offset.T
+        return cls(
+            **vars(ErrorSums.of(scorer, block, scores, all_rows)),
+            deviance=2 * float(family.loss(scores, target) @ block.weights),
+            null_deviance=2 * float(family.loss(null, target) @ block.weights),
+        )
+
+    def __add__(self, other: ErrorSums) -> "DevianceSums":
+        assert isinstance(other, DevianceSums)
+        return DevianceSums(
+            **vars(super().__add__(other)),
+            deviance=self.deviance + other.deviance,
+            null_deviance=self.null_deviance + other.null_deviance,
+        )
+
+    @property
+    def loss(self) -> float:
+        return self.deviance / self.weight
+
+    @property
+    def skill(self) -> float | None:
+        is_constant = self.null_deviance <= 1e-13 * self.weight
+        return None if is_constant else 1 - self.deviance / self.null_deviance
+
+    def figures(self, target: Target) -> dict[str, Any]:
+        errors = super().figures(target)
+        null = {"deviance_explained": 0.0, "mean_deviance": self.null_deviance / self.weight}
+        own = {"deviance_explained": self.skill, "mean_deviance": self.loss}
+        return errors | own | {"baseline": errors["baseline"] | null}
