@@ -1,0 +1,64 @@
+"""Models of each kind. Run this to write the files that stand for the current format version."""
+
+import json
+import warnings
+from functools import cache
+
+from scipy import sparse
+from support import PENGUINS, ROOT, column, simulate
+
+import slopewise as sw
+from slopewise.model.file import VERSION
+
+SAVED = ROOT / "tests" / "data" / "models"
+X, Y = simulate("softmax", 80, 3)
+MODELS = {
+    "linear": lambda: (
+        sw.fit(PENGUINS, "body_mass_g", terms="bill_depth_mm^2,species:sex,year:island"),
+        PENGUINS,
+    ),
+    "logistic": lambda: (
+        sw.fit(PENGUINS, "sex", positive="female", threshold="f1", firth=True),
+        PENGUINS,
+    ),
+    "softmax": lambda: (sw.fit(PENGUINS, "species", alpha="cv", l1_ratio=0.5, folds=0), PENGUINS),
+    "descent": lambda: (
+        sw.LogisticRegression(solver=sw.GradientDescent(epochs=5), class_weight={0: 2}).fit(X, Y),
+        X,
+    ),
+    "booleans": lambda: (sw.LogisticRegression().fit(X + 1e9, Y > 0), X + 1e9),
+    "sparse": lambda: (
+        sw.LinearRegression(0.1).fit(sparse.csr_array(X), X[:, :2] ** 2),
+        sparse.csr_array(X),
+    ),
+}
+
+
+@cache
+def fitted(name):
+    """The model, and its data."""
+    return MODELS[name]()
+
+
+def outputs(model, data):
+    return getattr(model, "predict_proba", model.predict)(data)
+
+
+def write(folder):
+    expected = {}
+    for name in MODELS:
+        model, data = fitted(name)
+        model.save(folder / f"v{VERSION}-{name}.json")
+        expected[name] = {
+            "outputs": outputs(model, data)[:5].tolist(),
+            "std_errors": column(model.summary().to_dict(), "std_error"),
+        }
+        if data is not PENGUINS:
+            expected[name]["rows"] = sparse.csr_array(data)[:5].toarray().tolist()
+    lines = (f"  {json.dumps(name)}: {json.dumps(entry)}" for name, entry in expected.items())
+    (folder / f"v{VERSION}-expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", sw.SlopewiseWarning)
+    write(SAVED)
