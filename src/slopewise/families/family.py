@@ -184,6 +184,11 @@ class Family(ABC):
         return tuple(float(getattr(self, field.name)) for field in fields(self)[1:])
 
     @property
+    def has_auxiliary(self) -> bool:
+        """Whether it has parameters of its own to estimate: a nuisance, or cuts."""
+        return self.nuisance is not None or self.response.is_ordered
+
+    @property
     def classifies(self) -> bool:
         return isinstance(self.response, Classes)
 

@@ -1,10 +1,13 @@
 """From a solver's estimate to a model."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from slopewise.data.dataset import Dataset
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
+from slopewise.inference.row_sums import constant_score
 from slopewise.model import Model, Record, Result
 from slopewise.support.arrays import Array, as_slice
 from slopewise.support.notes import Note
@@ -34,7 +37,8 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
     marks["redundant"][[item.slot for item in found.redundant]] = True
     if found.separation:
         marks["held"] = found.separation.slots
-    notes = list(found.notes)
+    family = found.objective.family
+    notes = [*found.notes, *family.notes()]
     if not solution.converged and settings.descent is None:
         message = (
             f"The solver stopped short of the optimum: the estimated gap is {solution.gap:.2g}. "
@@ -63,7 +67,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
     )
     intercept = found.level_at(0)
     return Model(
-        target=dataset.target,
+        target=replace(dataset.target, family=family),
         design=design.shrunk() if found.shrinkage else design,
         intercept=intercept,
         coef=found.coef[:, slots],
@@ -75,6 +79,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         threshold=0.5 if isinstance(settings.threshold, str) else float(settings.threshold),
         schema=dataset.schema,
         record=record,
+        baseline=constant_score(found.objective) if family.response.metrics == "deviance" else 0.0,
     )
 
 

@@ -80,8 +80,9 @@ def fit_flexibly(
         design = replace(design, terms=(*design.terms, *pairs))
         starts = [x.progress(own) for x, own in zip(fit.learners, variances, strict=True)]
         passes += fit.problem.source.tally.passes
+        family = fit.family
         del fit  # its encoded rows must go before the next are made
-        fit = ShrunkFit(problem_of(design), starts).learn(cycles)
+        fit = ShrunkFit(problem_of(design), starts, family).learn(cycles)
     fit.problem.source.tally.passes += passes
     return fit.problem, fit.estimate(notes)
 

@@ -60,7 +60,7 @@ def with_gap_terms(model: Model, dataset: Dataset, complete: Problem) -> Model:
     slots = problem.free & ~complete.free & (complete.moments.mean == 0)
     if not slots.any():
         return model
-    objective = problem.objective(problem.weak_ridge(slots))
+    objective = problem.objective(problem.weak_ridge(slots), model.target.family)
     found = minimise(replace(objective, basis=Basis.of(slots, problem.spread)), design.indicators)
     coef = found.objective.basis.coefficients(found.solution.params)[:, design.coef_slots]
     learned = np.flatnonzero(slots[design.coef_slots])

@@ -9,11 +9,14 @@ from slopewise.engine.objective import Basis
 from slopewise.engine.solvers.choose import Minimum, minimise
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
 from slopewise.engine.solvers.solution import TOLERANCE
+from slopewise.fitting.auxiliary import settled
 from slopewise.fitting.estimate import Estimate, check_unpenalised_terms, from_minimum
 from slopewise.fitting.problem import Problem
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
+
+_ROUGH_GAP = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,19 +65,22 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
     return (largest or 1.0) * np.geomspace(1, ratio, number)
 
 
-def along(problem: Problem, alphas: Iterable[float]) -> Iterator[Estimate]:
+def along(problem: Problem, alphas: Iterable[float], rough: bool = True) -> Iterator[Estimate]:
+    """``rough`` is of a family's own parameters."""
     alphas = [float(alpha) for alpha in alphas]
     check_unpenalised_terms(problem)
     base = problem.objective(problem.penalty(alphas[0]))
-    lasso, start = ProximalNewton(), None
+    lasso, start, family = ProximalNewton(), None, base.family
     for done, alpha in enumerate(alphas):
         progress.report("Following the path", done, len(alphas))
-        objective = replace(base, penalty=problem.penalty(alpha))
+        objective = replace(base, penalty=problem.penalty(alpha), family=family)
         with progress.listening(None):
             if objective.penalty.has_lasso:
                 minimum = Minimum(objective, lasso.solve(objective))
             else:
                 minimum = minimise(objective, problem.design.indicators, start=start)
+            minimum = settled(minimum, problem.design.indicators, _ROUGH_GAP if rough else 1e-9)
+        family = minimum.objective.family
         start = minimum.solution.params if minimum.objective.basis is base.basis else None
         yield from_minimum(problem, minimum, alpha)
 
@@ -83,7 +89,7 @@ def path(problem: Problem, alphas: Array) -> Path:
     slots = problem.design.coef_slots
     coefs = np.empty((len(alphas), problem.target.family.outputs, len(slots)))
     intercepts, gaps = np.empty(coefs.shape[:2]), np.empty(len(alphas))
-    for at, found in enumerate(along(problem, alphas)):
+    for at, found in enumerate(along(problem, alphas, rough=False)):
         coefs[at], intercepts[at], gaps[at] = (
             found.coef[:, slots],
             found.level_at(0),

@@ -13,7 +13,9 @@ from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty, PenaltyBlock
 from slopewise.engine.sources import MemorySource, Source
 from slopewise.errors import InputError
+from slopewise.families import Family
 from slopewise.families.target import find_class
+from slopewise.fitting.auxiliary import first_guess
 from slopewise.fitting.settings import Settings
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -121,6 +123,11 @@ class Problem:
                 c for c, total in zip(target.coded, moments.target_sums, strict=True) if not total
             ]
             raise InputError(f"There are no rows to fit of class {listing(absent)}.")
+        response, means = target.family.response, moments.target_sums[None] / moments.weight
+        if response.end_names is not None and not target.classifies:
+            for name, is_at_end in zip(response.end_names, response.ends(means), strict=True):
+                if is_at_end.all():
+                    raise InputError(f"The target {quote(target.names[0])} has only {name}.")
 
     @cached_property
     def ranges(self) -> tuple[Array, Array]:
@@ -198,10 +205,18 @@ class Problem:
             self.weak_alpha, 0, self.units("standard"), slots & self.has_coef
         )
 
-    def objective(self, penalty: Penalty) -> Objective:
+    @cached_property
+    def family(self) -> Family:
+        """The target's, with the values that its own parameters start from."""
+        family = self.target.family
+        if not family.has_auxiliary:
+            return family
+        return first_guess(self.objective(Penalty.none(self.design.slots), family))
+
+    def objective(self, penalty: Penalty, family: Family | None = None) -> Objective:
         shift = self.moments.shift if self.settings.fit_intercept else None
         basis = Basis.of(self.free, self.spread, shift)
-        return Objective(self.source, self.target.family, self.moments, basis, penalty)
+        return Objective(self.source, family or self.family, self.moments, basis, penalty)
 
 
 def _move(block: Block, device: Device) -> Block:

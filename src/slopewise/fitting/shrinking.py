@@ -10,6 +10,9 @@ from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.shrinkage import Learner, Start
 from slopewise.engine.solvers.solution import Solution
+from slopewise.families import Family
+from slopewise.fitting.auxiliary import settle
+from slopewise.fitting.candidates import Shrunk
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.priors import Priors
 from slopewise.fitting.problem import Problem
@@ -18,6 +21,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
 _CYCLES = 6
+_RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters depend on each other
 
 
 def shrink(problem: Problem, notes: list[Note] | None = None) -> Estimate:
@@ -35,8 +39,10 @@ def observations(problem: Problem) -> float:
 class ShrunkFit:
     """Several amounts have a learner each, since their units and their noise differ."""
 
-    def __init__(self, problem: Problem, starts: list[Start] | None = None) -> None:
-        family = problem.target.family
+    def __init__(
+        self, problem: Problem, starts: list[Start] | None = None, family: Family | None = None
+    ) -> None:
+        family = family or problem.family
         is_split = family.outputs > 1 and not family.classifies
         self.problem, self.priors = problem, Priors(problem, 1 if is_split else family.outputs)
         self._centre = problem.centre
@@ -46,7 +52,9 @@ class ShrunkFit:
             source = problem.raw_source.map(partial(Block.centred, centre=self._centre))
         ones = np.ones(problem.design.slots)
         self._whole = replace(
-            problem.objective(Penalty.none(len(ones))), source=source, basis=Basis.of(free, ones)
+            problem.objective(Penalty.none(len(ones)), family),
+            source=source,
+            basis=Basis.of(free, ones),
         )
         objectives = [self._whole]
         if is_split:
@@ -64,10 +72,27 @@ class ShrunkFit:
     def learn(self, cycles: int) -> "ShrunkFit":
         for learner in self.learners:
             learner.learn(cycles)
+        for _ in range(_RELEARNINGS if self.family.has_auxiliary else 0):
+            self._settle(_ROUGH_GAP)
+            self.learners[0].learn(2)
         return self
 
+    @property
+    def family(self) -> Family:
+        return self._whole.family
+
+    def _settle(self, tolerance: float) -> Solution:
+        """Fit the family's own parameters, with the strengths as they are."""
+        learner = self.learners[0]
+        found, gap = settle(Shrunk(learner.fit, learner.fit.polish()), tolerance)
+        learner.fit, learner.objective, self._whole = found.ridge, found.objective, found.objective
+        return replace(found.solution, gap=max(gap, found.solution.gap))
+
     def estimate(self, notes: list[Note]) -> Estimate:
-        solutions = [learner.fit.polish() for learner in self.learners]
+        if self.family.has_auxiliary:
+            solutions = [self._settle(1e-9)]
+        else:
+            solutions = [learner.fit.polish() for learner in self.learners]
         shrinkage = describe_shrinkage(self.problem, self.learners)
         coef = self._stated(np.vstack([learner.fit.coef for learner in self.learners]))
         value = sum(one.value for one in solutions)

@@ -14,6 +14,7 @@ from slopewise.fitting.folds import splits
 from slopewise.fitting.paths import along, strengths
 from slopewise.fitting.problem import Problem
 from slopewise.model import Tuning
+from slopewise.support import limits
 from slopewise.support.arrays import Array
 
 _STRENGTHS = {True: 50, False: 30}  # with a lasso part, and without
@@ -39,16 +40,18 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
         for found in along(fold, alphas):
             coef = design.spread(found.coef[:, design.coef_slots])
             coef[:, 0] = found.coef[:, 0]
+            # Cuts belong to the predictions. Losses with different scales or thetas do not compare.
+            family = found.objective.family if target.classifies else problem.family
             total, weight = held_out.reduce(
                 partial(
                     _loss,
-                    family=target.family,
+                    family=family,
                     coef=coef,
                     centre=fold.centre,
                     factors=fold.class_weights,
                 )
             )
-            losses.append(total / (weight or 1) * (2 if target.family.is_quadratic else 1))
+            losses.append(total / (weight or 1) * (1 if target.classifies else 2))
             nonzero.append(np.count_nonzero(coef[:, design.coef_slots].any(axis=0)))
         curves.append(losses)
         sizes.append(nonzero)
@@ -81,7 +84,13 @@ def _loss(
     block: Block, family: Family, coef: Array, centre: Array | None, factors: Array | None
 ) -> tuple[float, float]:
     weights = block.weights if factors is None else block.weights * factors[block.target]
-    values = family.loss(block.centred(centre).scores(coef), family.expand(block.target))
+    with np.errstate(over="ignore"):  # a weak penalty may predict beyond all bounds
+        values = family.loss(block.centred(centre).scores(coef), family.expand(block.target))
+    values = (
+        np.minimum(values, limits.LARGEST_VALUE**2)
+        if family.greatest_curvature == np.inf
+        else values
+    )
     return float(values @ weights), float(weights.sum())
 
 

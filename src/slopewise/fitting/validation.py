@@ -99,7 +99,7 @@ def judge(
 ) -> list[Note]:
     if on_train is None or held_out is None or on_train.skill is None or held_out.skill is None:
         return []
-    name = "log loss" if isinstance(on_train, metrics.ClassSums) else "mean squared error"
+    name = on_train.loss_name
     figures = (
         f"its {name} is {held_out.loss:.3g} on held-out rows and {on_train.loss:.3g} in training"
     )

@@ -15,17 +15,14 @@ class CutSums(NamedTuple):
     """Mean derivatives of the loss by every cut but the first."""
 
     gradient: Array
-    across: Array  # by a cut and a parameter
+    across: Array  # by a cut and a slot's coefficient
     hessian: Array
 
 
-def cut_sums(objective: Objective, params: Array) -> CutSums:
-    family, basis, weight = objective.family, objective.basis, objective.moments.weight
+def cut_sums(objective: Objective, coef: Array) -> CutSums:
+    family, weight = objective.family, objective.moments.weight
     assert isinstance(family, Ordinal)
-    gradient, across, hessian = objective.source.reduce(
-        partial(_sums, family, basis.coefficients(params))
-    )
-    return CutSums(gradient / weight, basis.pull(across) / weight, hessian / weight)
+    return CutSums(*(one / weight for one in objective.source.reduce(partial(_sums, family, coef))))
 
 
 def derivatives(family: Ordinal, coef: Array, block: Block) -> CutDerivatives:

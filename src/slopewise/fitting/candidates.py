@@ -1,0 +1,101 @@
+"""The best coefficients for one value of a family's own parameters, under a penalty that is held."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol, Self
+
+import numpy as np
+
+from slopewise.engine.objective import Objective
+from slopewise.engine.shrinkage.ridge import Ridge
+from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
+from slopewise.engine.solvers.solution import Solution
+from slopewise.families import Family
+from slopewise.support.arrays import Array
+from slopewise.support.linalg import Factor
+
+_CHEAP_HESSIAN = 500  # parameters
+
+
+class Candidate(Protocol):
+    @property
+    def objective(self) -> Objective: ...
+
+    @property
+    def solution(self) -> Solution: ...
+
+    @property
+    def coef(self) -> Array: ...
+
+    @property
+    def may_run_off(self) -> bool:
+        """Whether some term is free of any penalty."""
+
+    def refitted(self, family: Family, tolerance: float) -> Self: ...
+
+    def yielded(self, across: Array) -> Array:
+        """About ``across H^-1 across'``, for lines of derivatives by the slots."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """By the exact solvers."""
+
+    minimum: Minimum
+    indicators: Array
+
+    @property
+    def objective(self) -> Objective:
+        return self.minimum.objective
+
+    @property
+    def solution(self) -> Solution:
+        return self.minimum.solution
+
+    @cached_property
+    def coef(self) -> Array:
+        return self.objective.basis.coefficients(self.solution.params)
+
+    @property
+    def may_run_off(self) -> bool:
+        return self.objective.may_be_separated
+
+    def refitted(self, family: Family, tolerance: float) -> Self:
+        objective = replace(self.objective, family=family)
+        found = minimise(objective, self.indicators, tolerance, self.solution.params)
+        return replace(self, minimum=found)
+
+    def yielded(self, across: Array) -> Array:
+        """Where the Hessian is costly, only the intercept gives way."""
+        objective, params = self.objective, self.solution.params
+        most = LARGEST_HESSIAN if self.may_run_off else _CHEAP_HESSIAN
+        if hessian_size(objective) > most or objective.penalty.has_lasso:
+            return np.outer(across[:, 0], across[:, 0]) / objective.hessian_diagonal(params)[0, 0]
+        across = objective.basis.pull(across)
+        return Factor(objective.hessian(params)).solve_each(across) @ across.T
+
+
+@dataclass(frozen=True, eq=False)
+class Shrunk:
+    """By the ridge of a shrunk fit."""
+
+    ridge: Ridge
+    solution: Solution
+    may_run_off: bool = False
+
+    @property
+    def objective(self) -> Objective:
+        return self.ridge.objective
+
+    @property
+    def coef(self) -> Array:
+        return self.ridge.coef
+
+    def refitted(self, family: Family, tolerance: float) -> Self:
+        old, objective = self.ridge, replace(self.objective, family=family)
+        ridge = Ridge(objective, old.coordinates, old.point.params, old.ridge)
+        return replace(self, ridge=ridge, solution=ridge.polish())
+
+    def yielded(self, across: Array) -> Array:
+        across = self.ridge.coordinates.pull(across)
+        return np.vstack([self.ridge.solve(line[None], 0.01, 50) for line in across]) @ across.T
