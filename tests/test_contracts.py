@@ -24,6 +24,7 @@ PLAIN = ["a", "b", "town"]
 TERM_FITS = {
     "gaps": {"features": ["a", "gappy", "town"], "missing": "impute"},
     "products": {"terms": "a^2,a:town,town:shop"},
+    "flexible": {"features": [*PLAIN, "day"], "flexible": True},
     "outside": {"terms": [Hinge("a"), Steps("b", (-1.0, 0.0, 1.0))], "alpha": 0.01},
 }
 CASES = {name: {"model": name} for name in FAMILIES} | {
