@@ -55,9 +55,18 @@ FIT = {
         Option("--drop-outliers", "", "Train without far-out rows, and list them."),
         Option("--weights", "COL", "The column of row weights."),
         Option("--offset", "COL", "A column added to the score as it is."),
+        Option("--exposure", "COL", "The time or size that each row's count is over."),
+        Option("--trials", "COL", "The trials, whose successes the target counts."),
+        Option("--order", "ORDERS", 'Levels from the lowest: "size=small<medium<large".'),
     ],
     "model": [
-        Option("--model", "linear|logistic|softmax", "Chosen by the target unless given."),
+        Option(
+            "--model",
+            "NAME",
+            "linear, logistic or softmax, as the target suggests; or poisson, negative-binomial, "
+            "gamma, tweedie, probit, ordinal or huber.",
+        ),
+        Option("--power", "P", "Of a Tweedie model, between 1 and 2 (1.5).", float),
         Option("--flexible", "", "Learn a curve for each number, and pairs of columns."),
         Option("--alpha", "auto|cv|NUMBER", "The penalty's strength."),
         Option("--l1-ratio", "R", "0 is ridge, 1 lasso, between elastic net.", float),

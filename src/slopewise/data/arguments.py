@@ -14,6 +14,8 @@ from slopewise.support.devices import to_host
 from slopewise.support.inputs import (
     check_finite,
     check_length,
+    is_dask,
+    is_path,
     is_sparse,
     to_numbers,
     to_offset,
@@ -93,17 +95,39 @@ def to_answers(y: Any, rows: int, classifies: bool) -> tuple[Column, ...]:
     return tuple(map(Numbers, np.atleast_2d(values.T)))
 
 
+def warn_of_column(read_as: str) -> None:
+    exceptions = sys.modules.get("sklearn.exceptions")
+    warnings.warn(
+        f"A column-vector y was passed when a 1d array was expected; it is read as {read_as}.",
+        exceptions.DataConversionWarning if exceptions else SlopewiseWarning,
+        stacklevel=5,
+    )
+
+
+def exposed(X: Any, offset: Any, exposure: Any) -> Any:
+    """The offset, plus the logarithm of the exposure. One number serves every row of an array."""
+    if is_dask(exposure):  # checked as an offset, part by part
+        return np.log(exposure) + (0 if offset is None else offset)
+    values = to_numbers(exposure, "exposure").astype(np.float64, copy=False)
+    if not values.ndim and not is_path(X) and not is_dask(X):
+        values = np.full(X.shape[0] if hasattr(X, "shape") else len(X), values)
+    values = values.ravel()
+    check_finite(values, "exposure")
+    if (values <= 0).any():
+        place = f"row {np.argmax(values <= 0) + 1}"
+        raise InputError(
+            f"An exposure must be above zero, and that of {place} is not.", place=place
+        )
+    offset = to_offset(offset, len(values))
+    return np.log(values)[:, None] + (0 if offset is None else offset)
+
+
 def to_labels(y: Any, rows: int) -> Array:
     """``y`` as one label for each row. One-hot rows become the numbers of their columns."""
     _check_given(y)
     labels = to_array(y, "y")
     if labels.ndim == 2 and labels.shape[1] == 1:
-        exceptions = sys.modules.get("sklearn.exceptions")
-        warnings.warn(
-            "A column-vector y was passed when a 1d array was expected; it is read as labels.",
-            exceptions.DataConversionWarning if exceptions else SlopewiseWarning,
-            stacklevel=4,
-        )
+        warn_of_column("labels")
         labels = labels[:, 0]
     if labels.ndim == 2:
         ones = labels == 1

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.data import spellings, targets
-from slopewise.data.arguments import Arguments
+from slopewise.data.arguments import Arguments, warn_of_column
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset, MemoryStore, Opened
 from slopewise.data.filling import Filled, fill, fill_with_tables
@@ -98,8 +98,10 @@ def _given_target(
     target = targets.decide_target(survey, names, classes, family, request.positive, order)
     if target.has_positive_class and len(classes) > 2:
         raise InputError(f"Only binary classification is supported: y has {len(classes)} classes.")
-    may_be_several = not target.classifies and target.family.response.allows_several
-    as_column = may_be_several and len(names) == 1 and len(_shape(arguments.y)) == 2
+    as_column = not target.classifies and len(names) == 1 and len(_shape(arguments.y)) == 2
+    if as_column and not target.family.response.allows_several:
+        warn_of_column("one target")
+        return target
     return replace(target, as_column=True) if as_column else target
 
 

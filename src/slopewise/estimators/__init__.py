@@ -5,6 +5,15 @@ from typing import Any
 
 from slopewise.estimators.classifiers import Classifier, FamilyClassifier, LogisticRegression
 from slopewise.estimators.estimator import Estimator
+from slopewise.estimators.generalised import (
+    GammaRegression,
+    HuberRegression,
+    NegativeBinomialRegression,
+    OrdinalRegression,
+    PoissonRegression,
+    ProbitRegression,
+    TweedieRegression,
+)
 from slopewise.estimators.regressors import FamilyRegressor, LinearRegression, Regressor
 from slopewise.fitting.training import Trained
 
@@ -13,9 +22,16 @@ __all__ = [
     "Estimator",
     "FamilyClassifier",
     "FamilyRegressor",
+    "GammaRegression",
+    "HuberRegression",
     "LinearRegression",
     "LogisticRegression",
+    "NegativeBinomialRegression",
+    "OrdinalRegression",
+    "PoissonRegression",
+    "ProbitRegression",
     "Regressor",
+    "TweedieRegression",
     "estimator_for",
 ]
 
@@ -23,10 +39,20 @@ _NAMED: dict[str, type[Regressor | Classifier]] = {
     "linear": LinearRegression,
     "logistic": LogisticRegression,
     "softmax": LogisticRegression,
+    "binomial": LogisticRegression,
+    "probit": ProbitRegression,
+    "binomial-probit": ProbitRegression,
+    "ordinal": OrdinalRegression,
+    "poisson": PoissonRegression,
+    "negative-binomial": NegativeBinomialRegression,
+    "gamma": GammaRegression,
+    "tweedie": TweedieRegression,
+    "huber": HuberRegression,
 }
 
 
 def estimator_for(trained: Trained, settings: Mapping[str, Any]) -> Regressor | Classifier:
     model, family = trained.model, trained.model.target.family
     kind = _NAMED.get(family.name, FamilyClassifier if family.classifies else FamilyRegressor)
-    return kind.holding(trained, {**settings, "family": family, "missing": model.schema.missing})
+    own = {"family": family, "missing": model.schema.missing, "order": model.target.classes}
+    return kind.holding(trained, {**vars(family), **settings, **own})

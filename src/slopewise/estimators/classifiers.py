@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.estimators.estimator import Estimator
 from slopewise.families import Family
+from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Label
 from slopewise.inference.evaluation import coded
 from slopewise.model.scoring import answers
@@ -24,10 +25,12 @@ class Classifier(Estimator):
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils
 
+        family = self._unfitted_family()
+        is_binary = family is not None and isinstance(family.response, TwoClasses)
         return utils.Tags(
             estimator_type="classifier",
             target_tags=utils.TargetTags(required=True),
-            classifier_tags=utils.ClassifierTags(),
+            classifier_tags=utils.ClassifierTags(multi_class=not is_binary),
             input_tags=utils.InputTags(sparse=True),
         )
 
@@ -38,6 +41,8 @@ class Classifier(Estimator):
 
     @property
     def classes_(self) -> Array:
+        if not self._model.target.classifies:
+            raise AttributeError("A model of trials predicts the share of successes, not a class.")
         return np.array(self._model.target.classes)
 
     @property
@@ -63,11 +68,21 @@ class Classifier(Estimator):
         return self._answer(answers.predict_log_proba, X, offset, reading)
 
     def score(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        trials: Any = None,
     ) -> float:
-        """Accuracy. A label that is no class of the model counts as a miss."""
-        if y is None or is_dask(X):
-            return float(self.evaluate(X, y, sample_weight, offset=offset)["accuracy"])
+        """Accuracy. A label that is no class of the model counts as a miss.
+
+        For a model of trials, it is the share of deviance explained.
+        """
+        if y is None or is_dask(X) or trials is not None or not self._model.target.classifies:
+            figures = self.evaluate(X, y, sample_weight, offset=offset, trials=trials)
+            return float(figures.get("accuracy", figures.get("deviance_explained")) or 0)
         batch = self._batch(X, offset, {})
         rows = len(batch.block)
         hits = batch.scorer.decide(batch.scores) == coded(self._model, y, rows)[0]

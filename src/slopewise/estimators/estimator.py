@@ -9,10 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from slopewise.data.arguments import Arguments
+from slopewise.data.arguments import Arguments, exposed
 from slopewise.data.dataset import Opened
 from slopewise.data.opening import open_data
 from slopewise.data.options import Request, TableOptions
+from slopewise.data.orders import to_order
 from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.solvers.descent import GradientDescent
@@ -41,7 +42,7 @@ from slopewise.support.notes import warn
 from slopewise.support.threads import serial_blas
 from slopewise.terms.matrix_design import MatrixDesign
 
-_NOT_SETTINGS = ("family", "missing")
+_NOT_SETTINGS = ("family", "missing", "power", "order")
 
 
 @dataclass(eq=False, repr=False)
@@ -65,6 +66,9 @@ class Estimator(Parameters, ABC):
     @abstractmethod
     def _family(self) -> str | Family | None:
         """None lets the number of classes choose."""
+
+    def _unfitted_family(self, has_trials: bool = False) -> Family | None:
+        return TableOptions(model=self._family(), trials="trials" if has_trials else None).family
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_trained" in vars(self)
@@ -96,15 +100,24 @@ class Estimator(Parameters, ABC):
         offset: Any = None,
         clusters: Any = None,
         groups: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
     ) -> Self:
         """Fit to an array, a sparse matrix or a dataframe.
 
         ``offset`` is added to each row's score. ``clusters`` makes the standard errors clustered.
-        ``groups`` keeps rows together in cross-validation.
+        ``groups`` keeps rows together in cross-validation. ``exposure`` multiplies each row's mean.
+        With ``trials``, ``y`` counts successes.
         """
         vars(self).pop("_trained", None)  # a failed fit must not leave an earlier model in place
+        offset = _with_exposure(self._unfitted_family(), X, offset, exposure)
         given = Arguments(
-            y=y, weights=sample_weight, offset=offset, clusters=clusters, groups=groups
+            y=y,
+            weights=sample_weight,
+            offset=offset,
+            clusters=clusters,
+            groups=groups,
+            trials=trials,
         )
         with training_data(self, X, given) as (opened, settings):
             thorough = opened.dataset.rows <= LARGE_ROWS and not is_dask(X)
@@ -172,7 +185,12 @@ class Estimator(Parameters, ABC):
             raise AttributeError("This model was fitted without column names.")
         return np.array(self._model.design.inputs, dtype=object)
 
+    def _offset(self, X: Any, offset: Any, keywords: dict[str, Any]) -> Any:
+        """Takes ``exposure`` out of the keywords, which leaves the reading options."""
+        return _with_exposure(self._model.target.family, X, offset, keywords.pop("exposure", None))
+
     def _batch(self, X: Any, offset: Any, reading: dict[str, Any]) -> Batch:
+        offset = self._offset(X, offset, reading)
         return _open_batch(self._model, type(self).__name__, ReadOptions.of(reading), offset, X)
 
     def _answer(
@@ -182,8 +200,10 @@ class Estimator(Parameters, ABC):
             found = answers.ask(answer, self._batch(X, offset, reading))
             by_table = is_foreign(X) and isinstance(found, np.ndarray) and found.dtype.kind != "U"
             return Device.of(X).put(found) if by_table else found
-        if offset is not None:
-            raise InputError("With Dask data, an offset must be a column of the dataframe.")
+        if self._offset(X, offset, reading) is not None:
+            raise InputError(
+                "With Dask data, an offset or exposure must be a column of the dataframe."
+            )
         opener = partial(
             _open_batch, self._model, type(self).__name__, ReadOptions.of(reading), None
         )
@@ -214,9 +234,9 @@ class Estimator(Parameters, ABC):
     def _evaluate(
         self, X: Any, y: Any, weights: Any, offset: Any, reading: dict[str, Any]
     ) -> Evaluation:
-        evaluation = evaluate(
-            self._model, X, Arguments(y=y, weights=weights, offset=offset), ReadOptions.of(reading)
-        )
+        offset, trials = self._offset(X, offset, reading), reading.pop("trials", None)
+        given = Arguments(y=y, weights=weights, offset=offset, trials=trials)
+        evaluation = evaluate(self._model, X, given, ReadOptions.of(reading))
         warn(evaluation.notes)
         return evaluation
 
@@ -271,9 +291,22 @@ def training_data(
         )
     params = estimator.get_params(deep=False)
     settings = Settings(**{name: params[name] for name in params if name not in _NOT_SETTINGS})
-    options = TableOptions(model=estimator._family(), missing=estimator.missing)
-    with open_data(X, Request(table=options, positive=settings.positive), arguments) as opened:
+    family, order = estimator._unfitted_family(arguments.trials is not None), params.get("order")
+    request = Request(
+        table=TableOptions(model=family, missing=estimator.missing),
+        positive=settings.positive,
+        classes=None if order is None else to_order(order),
+    )
+    with open_data(X, request, arguments) as opened:
         yield opened, settings
+
+
+def _with_exposure(family: Family | None, X: Any, offset: Any, exposure: Any) -> Any:
+    if exposure is None:
+        return offset
+    if family is None or not family.link.takes_exposure:
+        raise InputError("exposure needs a model such as poisson, whose terms multiply.")
+    return exposed(X, offset, exposure)
 
 
 def _open_batch(model: Model, owner: str, options: ReadOptions, offset: Any, X: Any) -> Batch:

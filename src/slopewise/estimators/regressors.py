@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from slopewise.estimators.estimator import Estimator
 from slopewise.families import Family
 from slopewise.support.arrays import Array
@@ -13,9 +15,15 @@ class Regressor(Estimator):
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils
 
+        family = self._unfitted_family()
+        assert family is not None
         return utils.Tags(
             estimator_type="regressor",
-            target_tags=utils.TargetTags(required=True, multi_output=True),
+            target_tags=utils.TargetTags(
+                required=True,
+                multi_output=family.response.allows_several,
+                positive_only=not family.is_valid(np.array(-1.0)),
+            ),
             regressor_tags=utils.RegressorTags(),
             input_tags=utils.InputTags(sparse=True),
         )
@@ -33,11 +41,21 @@ class Regressor(Estimator):
         return self._model.intercept[0] if self._is_flat else self._model.intercept
 
     def score(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, offset: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        exposure: Any = None,
     ) -> float:
-        """R2. For a constant target: 1 if the fit is perfect and else 0, as in scikit-learn."""
-        figures = self.evaluate(X, y, sample_weight, offset=offset)
-        return float(figures["rmse"] == 0 if figures["r2"] is None else figures["r2"])
+        """R2, or the share of deviance explained where the model has that figure.
+
+        For a constant target it is 1 if the fit is perfect and else 0, as in scikit-learn.
+        """
+        figures = self.evaluate(X, y, sample_weight, offset=offset, exposure=exposure)
+        skill = figures.get("deviance_explained", figures["r2"])
+        return float(figures["rmse"] == 0 if skill is None else skill)
 
 
 @dataclass(eq=False, repr=False)

@@ -184,6 +184,10 @@ class Family(ABC):
         return tuple(float(getattr(self, field.name)) for field in fields(self)[1:])
 
     @property
+    def nuisance_values(self) -> dict[str, float]:
+        return {} if self.nuisance is None else {self.nuisance: getattr(self, self.nuisance)}
+
+    @property
     def has_auxiliary(self) -> bool:
         """Whether it has parameters of its own to estimate: a nuisance, or cuts."""
         return self.nuisance is not None or self.response.is_ordered

@@ -59,6 +59,12 @@ class Ordered(Classes):
         rest = xp.logaddexp(-softplus(scores - lower, xp), -softplus(upper - scores, xp))
         return -stretch_loss(scores, lower, upper, xp) - rest
 
+    def class_score_slopes(self, scores: Array) -> tuple[Array, Array]:
+        """How fast a class's score falls with its lower edge, and rises with its upper."""
+        both = (scores - self.edges[:-1, None], scores - self.edges[1:, None])
+        own = _log_density(self.class_scores(scores))
+        return np.exp(_log_density(both[0]) - own), np.exp(_log_density(both[1]) - own)
+
     def decide(self, scores: Array, cut: float = 0.0, xp: Any = np) -> Array:
         edges = xp.asarray(self.edges[:, None], dtype=scores.dtype, device=scores.device)
         above = LogitLink().mean(scores - edges, xp)
@@ -73,6 +79,10 @@ class Ordered(Classes):
         above, below = scores - edges[:-1], scores * -1.0 + edges[1:]
         shares = link.expression(above) * link.expression(below) * widths
         return Predicted(Across(shares, "argmax"), (shares,))
+
+
+def _log_density(x: Array) -> Array:
+    return -softplus(x) - softplus(-x)
 
 
 def stretch_loss(scores: Array, lower: Array, upper: Array, xp: Any = np) -> Array:

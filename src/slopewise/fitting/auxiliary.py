@@ -1,6 +1,6 @@
 """A family's own parameters: a scale or theta, and an ordinal model's cuts.
 
-They are found with the penalty held, by fitting the coefficients again for each value that is tried.
+They are found with the penalty held, by fitting the coefficients again at each value tried.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""The best coefficients for one value of a family's own parameters, under a penalty that is held."""
+"""The best coefficients for one value of a family's own parameters, with the penalty held."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

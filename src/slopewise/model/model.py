@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.data.schema import Schema
 from slopewise.engine.blocks import Block
+from slopewise.families.ordered import Ordered
 from slopewise.families.target import Target
 from slopewise.model.record import Record
 from slopewise.support.arrays import Array
@@ -62,6 +63,12 @@ class Model:
     def shown(self) -> Array:
         """Intercepts and coefficients as tables give them."""
         return against(np.column_stack([self.intercept, self.coef]), self.reference)
+
+    @property
+    def thresholds(self) -> Array:
+        """Of ordered classes, as R gives them: they take the place of the intercept."""
+        response = self.target.family.response
+        return response.cuts - self.intercept if isinstance(response, Ordered) else np.zeros(0)
 
     @cached_property
     def lines(self) -> list[dict[str, Any]]:

@@ -87,10 +87,11 @@ class Coefficients:
 
     @property
     def all_columns(self) -> Array:
-        return np.arange(
-            0 if self.model.record.settings.get("fit_intercept", True) else 1,
-            self.model.shown.shape[1],
+        model = self.model
+        shows_intercept = (
+            model.record.settings.get("fit_intercept", True) and not model.thresholds.size
         )
+        return np.arange(0 if shows_intercept else 1, model.shown.shape[1])
 
     def folded(self, most: int) -> list[Group]:
         """The largest categories show only a few levels, as far as it takes to fit the others."""

@@ -7,18 +7,26 @@ from slopewise.errors import InputError
 from slopewise.model import Model, Statistics, Test
 from slopewise.reporting import quality
 from slopewise.reporting.coefficients import Coefficients
+from slopewise.reporting.family import family_lines, parameters
 from slopewise.reporting.sections import Section, figure, probability, to_html, to_text
 from slopewise.support.checks import check_choice
 from slopewise.support.notes import count, listing
 from slopewise.support.plain import to_plain
 
 MOST_COEFFICIENTS = 80
-_ERRORS = {"classic": "Classic", "cluster": "Clustered"}
+_ERRORS = {
+    "classic": "Classic",
+    "cluster": "Clustered",
+    "quasi": "Quasi-likelihood",
+    "overdispersed": "Overdispersion-robust",
+}
 _WEIGHTS = {"counts": "counts", "precision": "precisions", "sampling": "sampling weights"}
 _FIGURES = {
     "adjusted_r2": "adjusted R2",
     "pseudo_r2": "pseudo R2 (McFadden)",
+    "deviance_explained": "deviance explained",
     "sigma": "residual SD",
+    "dispersion": "dispersion",
     "log_likelihood": "log-likelihood",
     "aic": "AIC",
     "bic": "BIC",
@@ -56,6 +64,7 @@ class Summary:
             "classes": target.classes or None,
             "positive_class": target.coded[1] if is_logistic else None,
             "threshold": model.threshold if is_logistic else None,
+            "parameters": parameters(model),
             "alpha": record.alpha,
             "l1_ratio": record.settings.get("l1_ratio"),
             "converged": result.converged,
@@ -124,6 +133,11 @@ class Summary:
             lines.append(
                 f"The positive class is {target.coded[1]}; the other is {target.coded[0]}.{rule}"
             )
+        elif target.family.response.is_ordered:
+            lines.append(
+                f"The classes are {' < '.join(map(str, target.classes))}. A positive coefficient "
+                "favours the higher ones."
+            )
         elif target.classifies:
             reference = model.reference
             against = (
@@ -134,6 +148,7 @@ class Summary:
             lines.append(
                 f"The {len(target.classes)} classes are {listing(target.classes)}.{against}"
             )
+        lines += family_lines(model)
         result = record.result
         if result.method == "descent":
             progress = (

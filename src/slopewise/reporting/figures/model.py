@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.reporting import effects
 from slopewise.reporting.coefficients import Coefficients
@@ -161,4 +162,4 @@ def learning_curve(ax: Axes, model: Model, points: Array) -> Axes:
 
 
 def loss_name(model: Model) -> str:
-    return "log loss" if model.target.classifies else "mean squared error"
+    return metrics.loss_name(model.target.family)

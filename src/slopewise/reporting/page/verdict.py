@@ -22,6 +22,8 @@ _WORRIES = [
     "rare_class",
     "similar_levels",
     "shrunk",
+    "overdispersion",
+    "proportional_odds",
     "few_events",
     "clusters",
     "redundant",
@@ -48,6 +50,13 @@ def sentence(model: Model, figures: dict[str, Any], where: str) -> str:
             f"commonest class would be right {baseline['accuracy']:.1%} of the time"
             f"{'' if ahead else ', so its yes-or-no answers add nothing as they stand'}."
         )
+    if "deviance_explained" in figures:
+        share = figures["deviance_explained"] or 0
+        skill = f"explains {share:.1%} of the deviance of" if share > 0 else "does no better than"
+        return (
+            f"{start} it {skill} a model that ignores every column. Its predictions are off by "
+            f"{figure(figures['mae'], 3)} on average."
+        )
     explained = (
         f" It explains {figures['r2']:.1%} of the variation." if (figures["r2"] or 0) > 0 else ""
     )
@@ -70,6 +79,13 @@ def tiles(model: Model, figures: dict[str, Any]) -> list[tuple[str, str, str]]:
                 figure(figures["log_loss"], 3),
                 f"baseline {figure(baseline['log_loss'], 3)}",
             ),
+        ]
+    if "deviance_explained" in figures:
+        share, deviance = figures["deviance_explained"], figure(figures["mean_deviance"], 3)
+        return [
+            ("Deviance explained", "n/a" if share is None else f"{share:.1%}", "baseline 0"),
+            ("Mean deviance", deviance, f"baseline {figure(baseline['mean_deviance'], 3)}"),
+            ("MAE", figure(figures["mae"], 3), "mean absolute error"),
         ]
     return [
         ("R\u00b2", "n/a" if figures["r2"] is None else f"{figures['r2']:.3f}", "baseline 0"),
