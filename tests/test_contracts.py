@@ -134,7 +134,8 @@ def test_the_link_has_an_inverse(rows):
 
 @pytest.mark.parametrize("name", list(FAMILIES))
 def test_the_fit_is_the_minimum_of_the_familys_own_loss(name):
-    case, family = fitted(name), family_named(name)
+    case = fitted(name)
+    family = case.model.training_.model.target.family  # with any parameters of its own
     frame, y = case.frame, case.frame.y.to_numpy()
     X = np.array([np.ones(ROWS), frame.a, frame.b, frame.town == "Oslo", frame.town == "Rome"])
     scores = np.c_[np.atleast_1d(case.model.intercept_), np.atleast_2d(case.model.coef_)] @ X
