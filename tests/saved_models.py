@@ -22,6 +22,10 @@ MODELS = {
         PENGUINS,
     ),
     "softmax": lambda: (sw.fit(PENGUINS, "species", alpha="cv", l1_ratio=0.5, folds=0), PENGUINS),
+    "flexible": lambda: (
+        sw.fit(PENGUINS, "body_mass_g", features="flipper_length_mm,sex", flexible=True, folds=0),
+        PENGUINS,
+    ),
     "descent": lambda: (
         sw.LogisticRegression(solver=sw.GradientDescent(epochs=5), class_weight={0: 2}).fit(X, Y),
         X,
