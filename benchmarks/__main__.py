@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 
-from benchmarks import commands, data, measuring, page, scaling
+from benchmarks import accuracy, commands, data, measuring, page, scaling
 from benchmarks.contests import CONTESTS
 
 OTHERS = {
@@ -18,6 +18,8 @@ OTHERS = {
         scaling.growth,
         scaling.shapes,
         commands.streaming,
+        accuracy.flexible,
+        accuracy.flexible_growth,
     )
 }
 

@@ -121,7 +121,37 @@ def _sections() -> dict[str, str]:
             f"{streaming['difference']:.1e} of the largest."
         ),
         "cluster": _cost_model(cluster),
+        "flexible": _accuracy(_result("flexible")),
+        "flexible_growth": _table(
+            "rows|time|peak MB, with the input|input MB|pairs",
+            [
+                [
+                    rows,
+                    _time(x["seconds"]),
+                    f"{x['peak_mb']:,.0f}",
+                    f"{x['input_mb']:,.0f}",
+                    x["pairs"],
+                ]
+                for rows, x in _result("flexible_growth").items()
+            ],
+        ),
     }
+
+
+def _accuracy(tables: dict[str, dict[str, Any]]) -> str:
+    """Each cell is a skill and a time. The last row is of the tables that everyone finished."""
+
+    def cell(results: list[dict[str, float] | None]) -> str:
+        if not (found := [one for one in results if one]):
+            return "did not finish"
+        skill = sum(one["skill"] for one in found) / len(found)
+        return f"{skill:.3f}, {_time(sum(one['seconds'] for one in found))}"
+
+    names = list(next(iter(tables.values())))
+    whole = [table for table in tables.values() if all(table.values())]
+    rows = [[title, *(cell([table[name]]) for name in names)] for title, table in tables.items()]
+    last = [cell([table[name] for table in whole]) for name in names]
+    return _table("|".join(["table", *names]), [*rows, [f"mean and total of {len(whole)}", *last]])
 
 
 def _cost_model(cluster: dict[str, Any]) -> str:

@@ -1,0 +1,174 @@
+"""Held-out skill and time on twelve real tables, and flexible fits at growing sizes.
+
+Every contestant runs in a process of its own, on all cores, with the training rows in memory. It is
+timed by the clock: the median of three fits after one that warms up, or one fit if that is long.
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import slopewise as sw
+from benchmarks.measuring import megabytes, once
+
+TABLES = Path(__file__).parents[2] / "shared" / "data" / "accuracy"
+_LONG, _REPEATS, _GIVE_UP = 10, 3, 1200  # seconds, fits, seconds
+_MOST_TREES = 5000
+
+# From new rows to amounts, or to the probabilities of classes 0, 1, ...
+Predictor = Callable[[pd.DataFrame], Any]
+
+
+def _split(name: str) -> tuple[pd.DataFrame, Any, Any]:
+    """Columns, targets and which rows are for testing. Classes are whole numbers."""
+    frame = pd.read_parquet(TABLES / f"{name}.parquet")
+    X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
+    is_amount = y.dtype.kind in "if" and y.nunique() > 2
+    target = y.to_numpy(float) if is_amount else pd.factorize(y, sort=True)[0]
+    return X, target, np.random.default_rng(0).permutation(len(y)) < len(y) // 4
+
+
+def _skill(y: Any, test: Any, predicted: Any) -> float:
+    if y.dtype.kind == "f":
+        return 1 - np.mean((predicted - y[test]) ** 2) / np.mean((y[~test].mean() - y[test]) ** 2)
+    shares = np.bincount(y[~test]) / np.sum(~test)
+    own = predicted[np.arange(len(predicted)), y[test]]
+    return 1 - np.log(np.maximum(own, 1e-15)).mean() / np.log(shares[y[test]]).mean()
+
+
+def _for_peers(X: pd.DataFrame) -> pd.DataFrame:
+    """Plain names, dates as days, and all that is no number as categories."""
+
+    def plain(column: pd.Series) -> pd.Series:
+        if column.dtype.kind == "M":
+            return (column - column.min()) / pd.Timedelta(days=1)
+        return column.astype(float if column.dtype.kind in "biuf" else "category")
+
+    return pd.DataFrame({f"x{at}": plain(X[name]) for at, name in enumerate(X)})
+
+
+def _predictor(model: Any, y: Any) -> Predictor:
+    return model.predict if y.dtype.kind == "f" else model.predict_proba
+
+
+def _slopewise(X: pd.DataFrame, y: Any, flexible: bool = False) -> Predictor:
+    family = "linear" if y.dtype.kind == "f" else "softmax" if y.max() > 1 else "logistic"
+    model = sw.fit(X.assign(target=y), "target", model=family, flexible=flexible, folds=0)
+    return _predictor(model, y)
+
+
+def _lightgbm(X: pd.DataFrame, y: Any) -> Predictor:
+    """Stopped early on 15% of the rows, and then fitted again to all."""
+    import lightgbm
+
+    kind = lightgbm.LGBMRegressor if y.dtype.kind == "f" else lightgbm.LGBMClassifier
+    trees = partial(kind, learning_rate=0.05, verbose=-1)
+    spare = np.random.default_rng(1).permutation(len(y)) < 0.15 * len(y)
+    stop = [lightgbm.early_stopping(50, verbose=False)]
+    trial = trees(n_estimators=_MOST_TREES)
+    trial.fit(X[~spare], y[~spare], eval_set=[(X[spare], y[spare])], callbacks=stop)
+    return _predictor(trees(n_estimators=trial.best_iteration_).fit(X, y), y)
+
+
+def _ebm(X: pd.DataFrame, y: Any) -> Predictor:
+    from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+
+    kind = ExplainableBoostingRegressor if y.dtype.kind == "f" else ExplainableBoostingClassifier
+    return _predictor(kind(outer_bags=2, n_jobs=-1).fit(X, y), y)
+
+
+_IN_PYTHON = {
+    "default": _slopewise,
+    "flexible": partial(_slopewise, flexible=True),
+    "LightGBM": _lightgbm,
+    "EBM": _ebm,
+}
+CONTESTANTS = (*_IN_PYTHON, "mgcv")
+
+
+def _mgcv(X: pd.DataFrame, y: Any, test: Any) -> tuple[float, Any]:
+    """``bam`` has no model of more than two classes."""
+    if y.dtype.kind != "f" and y.max() > 1:
+        raise SystemExit("mgcv's bam has no softmax")
+    codes = {f"{name}f": X[name].cat.codes for name in X.select_dtypes("category")}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "rows.csv"
+        X.select_dtypes("number").assign(**codes, y=y, test=test * 1).to_csv(path, index=False)
+        family = "gaussian" if y.dtype.kind == "f" else "binomial"
+        script = Path(__file__).with_name("bam.R")
+        command = ["timeout", _GIVE_UP, "Rscript", script, path, family, _LONG, _REPEATS]
+        done = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE)
+    seconds, *means = map(float, done.stdout.split())
+    return seconds, np.array(means) if family == "gaussian" else np.c_[1 - np.array(means), means]
+
+
+def _contest(table: str, contestant: str) -> dict[str, float]:
+    X, y, test = _split(table)
+    X = X if contestant in ("default", "flexible") else _for_peers(X)
+    if contestant == "mgcv":
+        seconds, predicted = _mgcv(X, y, test)
+    else:
+        fit = partial(_IN_PYTHON[contestant], X[~test], y[~test])
+        seconds, predict = once(fit)
+        if seconds < _LONG:
+            seconds = median(once(fit)[0] for _ in range(_REPEATS))
+        predicted = once(partial(predict, X[test]))[1]
+    return {"skill": float(_skill(y, test, predicted)), "seconds": seconds}
+
+
+def _simulated(rows: int) -> pd.DataFrame:
+    """Eight numbers and two categories, with curves and three pairs."""
+    generator = np.random.default_rng(0)
+    x, group = generator.random((8, rows)), generator.integers(20, size=(2, rows), dtype=np.int8)
+    score = 3 * np.sin(6 * x[0] * x[1]) + x[2] + 4 * np.abs(x[3] - x[4]) - 3
+    score += np.sin(group[0]) * (1 + 2 * x[5]) + np.cos(group[1])
+    columns = {f"x{at}": line for at, line in enumerate(x)}
+    columns |= {f"g{at}": pd.Categorical(line) for at, line in enumerate(group)}
+    return pd.DataFrame(columns | {"y": score > generator.logistic(size=rows)}, copy=False)
+
+
+def _grown(rows: str) -> dict[str, float]:
+    fit = partial(sw.fit, target="y", flexible=True, folds=0)
+    fit(_simulated(20_000))  # loads the kernels
+    frame = _simulated(int(rows))
+    seconds, model = once(partial(fit, frame))
+    return {
+        "seconds": seconds,
+        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000,
+        "input_mb": float(megabytes(frame)),
+        "pairs": sum(term.kind == "pair" for term in model.training_.model.design.terms),
+    }
+
+
+def _alone(*arguments: object) -> Any:
+    """None if it fails, or takes too long."""
+    command = [sys.executable, "-m", __spec__.name, *map(str, arguments)]
+    try:
+        done = subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=_GIVE_UP + 60)
+    except subprocess.SubprocessError:
+        return None
+    print(" ", *arguments, done.stdout.decode().strip(), file=sys.stderr)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def flexible(tables: Sequence[str] = ()) -> dict[str, Any]:
+    tables = tables or sorted(path.stem for path in TABLES.glob("*.parquet"))
+    return {table: {name: _alone(table, name) for name in CONTESTANTS} for table in tables}
+
+
+def flexible_growth() -> dict[str, Any]:
+    return {f"{rows:,}": _alone(rows) for rows in (100_000, 1_000_000, 10_000_000)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(_contest(*sys.argv[1:]) if len(sys.argv) > 2 else _grown(sys.argv[1])))
