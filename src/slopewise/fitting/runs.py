@@ -15,6 +15,7 @@ from slopewise.engine.sources import Shape, Source
 from slopewise.engine.sources.source import add
 from slopewise.engine.sources.stores import Store, StoredSource, apply_all
 from slopewise.support.threads import ordered_map
+from slopewise.terms import Values
 from slopewise.terms.table_design import TableDesign
 
 Result = TypeVar("Result")
@@ -42,8 +43,13 @@ def source_in_runs(dataset: Dataset, design: TableDesign) -> Source:
         least=2 if shape.is_large and dataset.chunk is not None else 1,
         kept=0 if is_on_disk else _KEPT_ENTRIES / shape.entries,
     )
-    parts = store.map(split, keep=True)
+    parts = store.map(partial(_coded, design)).map(split, keep=True)
     return StoredSource(_Runs(parts.handles, (encode,), parts.spare_bytes, parts), shape)
+
+
+def _coded(design: TableDesign, chunk: Chunk) -> Chunk:
+    columns = Values(chunk.columns, design.named).coded()
+    return replace(chunk, columns=columns, numbers=chunk.row_numbers)
 
 
 def _encoded(design: TableDesign, compiled: bool, run: Chunk | Block) -> Block:
@@ -56,7 +62,7 @@ def _split(
     chunk: Chunk, encode: Callable[[Chunk], Block], size: int, least: int, kept: float
 ) -> list[Chunk | Block]:
     """Views of a chunk, of which the share ``kept`` is encoded for good."""
-    chunk, count = replace(chunk, numbers=chunk.row_numbers), -(-len(chunk) // size)
+    count = -(-len(chunk) // size)
     count = min(count + -count % least, len(chunk))  # an even number keeps two threads busy
     edges = np.linspace(0, len(chunk), count + 1).astype(int)
     slices: list[Any] = [slice(*edges[at : at + 2]) for at in range(count)]

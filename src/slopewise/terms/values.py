@@ -12,6 +12,10 @@ from slopewise.terms.features import Feature
 Result = TypeVar("Result")
 
 
+class _Coded(Labels):
+    """Its codes are already those of a feature's levels."""
+
+
 class Values:
     def __init__(self, columns: Mapping[str, Column], features: Mapping[str, Feature]) -> None:
         self.columns, self._features = columns, features
@@ -41,5 +45,13 @@ class Values:
         if name not in self._codes:
             column = self.columns[name]
             assert isinstance(column, Labels)
-            self._codes[name] = self._features[name].codes(column)
+            is_coded = isinstance(column, _Coded)
+            self._codes[name] = column.codes if is_coded else self._features[name].codes(column)
         return self._codes[name]
+
+    def coded(self) -> dict[str, Column]:
+        """The columns, to be encoded in many runs without looking their labels up for each."""
+        return {
+            name: _Coded(self.codes(name), []) if feature.is_category else self.columns[name]
+            for name, feature in self._features.items()
+        }
