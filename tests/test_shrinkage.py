@@ -8,6 +8,7 @@ import pytest
 from extensions import Steps
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse
+from sklearn.metrics import log_loss
 from support import optimality, shared, simulate
 
 import slopewise as sw
@@ -169,6 +170,20 @@ def test_pure_noise_is_shrunk_away(columns):
     generator = np.random.default_rng(0)
     X, y = generator.standard_normal((600, columns)), generator.standard_normal(600)
     assert sw.LinearRegression().fit(X[:300], y[:300]).score(X[300:], y[300:]) > -0.03
+
+
+def test_nearly_separated_classes_are_held_as_well_as_by_the_best_fixed_strength(monkeypatch):
+    generator = np.random.default_rng(0)
+    y = generator.integers(3, size=3000)
+    X = 0.3 * generator.standard_normal((3, 100))[y] + generator.standard_normal((3000, 100))
+
+    def loss(alpha):
+        model = sw.LogisticRegression(alpha).fit(X[:300], y[:300])
+        return log_loss(y[300:], model.predict_proba(X[300:]))
+
+    ours = loss("auto")
+    monkeypatch.undo()
+    assert ours < 1.15 * min(map(loss, np.logspace(-4, 0, 9)))
 
 
 @pytest.mark.parametrize("y", [[0, 0, 0, 1], [0, 1, 1, 1], [0, 1, 2, 3]])

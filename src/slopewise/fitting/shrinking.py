@@ -9,6 +9,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.shrinkage import Learner, Start
+from slopewise.engine.shrinkage.loosening import loosen
 from slopewise.engine.solvers.solution import Solution
 from slopewise.families import Family
 from slopewise.fitting.auxiliary import settle
@@ -26,7 +27,10 @@ _RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters de
 
 def shrink(problem: Problem, notes: list[Note] | None = None) -> Estimate:
     """``notes`` say why. The estimate's objective is the loss alone, without the penalty."""
-    return ShrunkFit(problem).learn(_CYCLES).estimate(notes or [])
+    fit = ShrunkFit(problem).learn(_CYCLES)
+    if problem.target.classifies:
+        loosen(fit.learners[0])
+    return fit.estimate(notes or [])
 
 
 def observations(problem: Problem) -> float:

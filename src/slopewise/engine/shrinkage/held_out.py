@@ -11,6 +11,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
+from slopewise.engine.shrinkage.posterior import contrast_share
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 
@@ -22,7 +23,8 @@ def held_out_loss(objective: Objective, coef: Array, edf_share: float) -> float:
     """The mean loss. ``edf_share`` is the effective degrees of freedom for each row."""
     family, source, weight = objective.family, objective.source, objective.moments.weight
     shares = source.reduce(partial(_curvature_weights, family, coef)) / weight
-    curvatures, shares = 2 ** _LOG_CURVATURES[shares > 0], shares[shares > 0]
+    free = contrast_share(family)  # counted as the posterior counts it
+    curvatures, shares = 2 ** _LOG_CURVATURES[shares > 0] / free, shares[shares > 0] * free
     wanted = min(edf_share, 0.99 * shares.sum())
     low, high = -200.0, 200.0
     for _ in range(_BISECTIONS):

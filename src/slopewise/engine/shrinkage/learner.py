@@ -115,6 +115,10 @@ class Learner:
     def _ridge(self) -> Array:
         return self.strengths[self.coordinates.owners]
 
+    def set_variances(self, variances: Array) -> None:
+        self.variances = variances
+        self.fit.set_ridge(self._ridge())
+
     def learn(self, cycles: int) -> None:
         """A cycle measures the curvature once, for two rounds. It may settle in fewer."""
         for cycle in range(cycles):
@@ -145,8 +149,7 @@ class Learner:
         shared = self._kind_sums((squares + bold) / old) / self._kind_sums((edf + pull) / old)
         new = np.where(self._is_pooled, shared, (squares + _PULL * shared) / (edf + _PULL))
         new = np.where(self._is_flat, old, np.maximum(new, self._least_variances))
-        self.variances = new * np.sqrt(np.clip(new / old, 0.5, 2))  # plain rounds creep
-        self.fit.set_ridge(self._ridge())
+        self.set_variances(new * np.sqrt(np.clip(new / old, 0.5, 2)))  # plain rounds creep
         return float(edf @ np.log(new / old) ** 2)
 
     def _update_dispersion(self) -> float:

@@ -1,0 +1,51 @@
+"""Weaken a classifier's learned strengths, all by one factor, where that predicts better.
+
+Where classes are all but separated, as words and embeddings leave them, the posterior is far from
+normal. Laplace's approximation then shrinks ten times too much or more.
+"""
+
+import math
+
+import numpy as np
+
+from slopewise.engine.shrinkage.held_out import held_out_loss
+from slopewise.engine.shrinkage.learner import Learner
+
+_FACTOR, _MOST_STEPS = 3.0, 7
+_LEAST_OPTIMISM = 0.1  # the share of the held-out loss that training must hide for a try
+_NEWTON_STEPS, _PRODUCTS = 6, 30
+_NEAR = 1e-3  # the relative gap at which a fit is judged
+
+
+def loosen(learner: Learner) -> None:
+    best = _judged(learner)
+    if learner.fit.loss > (1 - _LEAST_OPTIMISM) * best:
+        return
+    best += _surprise(learner)
+    for _ in range(_MOST_STEPS):
+        variances, point = learner.variances, learner.fit.point
+        learner.set_variances(_FACTOR * variances)
+        tried = _judged(learner) + _surprise(learner)
+        if not tried < best:
+            learner.set_variances(variances)
+            learner.fit.point = point
+            learner.fit.forget_curvature()
+            return
+        best = tried
+
+
+def _surprise(learner: Learner) -> float:
+    """What one more row would add, if it were confidently wrong. So few rows earn no certainty."""
+    return -math.log(max(learner.fit.loss, 1e-300)) / learner.rows
+
+
+def _judged(learner: Learner) -> float:
+    """The estimated held-out loss near the minimum, to which the fit is moved."""
+    fit = learner.fit
+    for _ in range(_NEWTON_STEPS):
+        gradient = fit.point.gradient
+        step = fit.solve(-gradient, 0.1, _PRODUCTS)
+        if -np.vdot(gradient, step) < _NEAR * fit.point.value or not fit.move(step):
+            break
+    fit.forget_curvature()
+    return held_out_loss(learner.objective, fit.coef, fit.edf().sum() / learner.rows)
