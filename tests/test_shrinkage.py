@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 
 @pytest.fixture(autouse=True)
 def always_shrunk(monkeypatch):
-    monkeypatch.setattr(training, "estimate", lambda problem, *_, **__: shrink(problem))
+    monkeypatch.setattr(training, "choose", lambda problem, *_, **__: shrink(problem))
 
 
 def learned(model):

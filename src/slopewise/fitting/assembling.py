@@ -35,8 +35,8 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         "redundant": np.zeros(design.slots, bool),
     }
     marks["redundant"][[item.slot for item in found.redundant]] = True
-    if found.separation:
-        marks["held"] = found.separation.slots
+    if found.held.any():
+        marks["held"] = found.held
     family = found.objective.family
     notes = [*found.notes, *family.notes()]
     if not solution.converged and settings.descent is None:

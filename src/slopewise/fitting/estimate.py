@@ -1,4 +1,4 @@
-"""Find the coefficients, and decide what ``alpha="auto"`` means for this data."""
+"""Find the coefficients: by maximum likelihood, or under a given penalty."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,12 +13,14 @@ from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_si
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import InputError, SeparationError
 from slopewise.families import Logistic
+from slopewise.fitting.absorbing import Absorption, categories
 from slopewise.fitting.problem import Problem
+from slopewise.fitting.settings import Choice
 from slopewise.inference.explanations import explain
 from slopewise.model import Shrinkage
 from slopewise.support import extended
 from slopewise.support.arrays import Array
-from slopewise.support.notes import Note, count
+from slopewise.support.notes import Note, listing
 
 _MOST_REDUNDANCY_NOTES = 10
 
@@ -34,6 +36,14 @@ class Estimate:
     separation: Separation | None = None
     notes: list[Note] = field(default_factory=list)
     shrinkage: Shrinkage | None = None
+    absorption: Absorption | None = None
+    choice: Choice | None = None
+
+    @property
+    def held(self) -> Array:
+        """The slots that only a weak ridge keeps finite."""
+        held = self.absorption.held if self.absorption else np.zeros(self.coef.shape[1], bool)
+        return held | self.separation.slots if self.separation else held
 
     @cached_property
     def _exact(self) -> extended.Pair:
@@ -62,38 +72,73 @@ class Estimate:
 
 
 def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> Estimate:
+    """With "auto" it is classical, and separated terms are held."""
     indicators = problem.design.indicators
     if not isinstance(alpha, str) and alpha > 0:
         objective = problem.objective(problem.penalty(alpha))
         check_unpenalised_terms(problem)
         return from_minimum(problem, minimise(objective, indicators, tolerance), float(alpha))
-    objective = problem.objective(problem.penalty(0))
     if problem.settings.firth:
-        return _firth(problem, objective)
-    if alpha == "auto" and (reason := _why_too_large(problem, objective)):
-        return _shrunk(problem, "shrunk", f"The model {reason}")
-    minimum = minimise(objective, indicators, tolerance)
-    if minimum.separation is None:
-        return from_minimum(problem, minimum, 0.0)
-    if alpha != "auto":
-        raise _separation_error(problem, minimum.separation)
-    if minimum.solution.value < objective.separation_bound:
-        reason = f"No finite estimate exists: {_explain(problem, minimum.separation)}"
-        return _shrunk(problem, "separation", reason)
-    return _hold_separated(problem, minimum, minimum.separation)
+        return _firth(problem, problem.objective(problem.penalty(0)))
+    fit = Unpenalised(problem, tolerance)
+    if alpha != "auto" and not fit.has_no_rows and fit.minimum.separation:
+        raise _separation_error(problem, fit.minimum.separation)
+    return fit.held()
 
 
-def _shrunk(problem: Problem, kind: str, reason: str) -> Estimate:
-    from slopewise.fitting.shrinking import shrink
+class Unpenalised:
+    """The maximum-likelihood fit. Each step is taken when it is first needed."""
 
-    message = f"{reason}. So all terms are shrunk, by strengths learned from the data."
-    return shrink(problem, [Note(kind, message)])
+    def __init__(self, problem: Problem, tolerance: float) -> None:
+        self.problem, self.tolerance = problem, tolerance
+        self.objective = problem.objective(problem.penalty(0))
+        self.absorption = Absorption.of(problem)
+
+    @cached_property
+    def minimum(self) -> Minimum:
+        objective = self.absorption.objective() if self.absorption else self.objective
+        return minimise(objective, self.problem.design.indicators, self.tolerance)
+
+    @property
+    def has_no_rows(self) -> bool:
+        """Whether none is left, once those of unbounded levels are set aside."""
+        return self.absorption is not None and self.absorption.decides_every_row
+
+    @property
+    def is_wholly_separated(self) -> bool:
+        if self.has_no_rows:
+            return True
+        is_perfect = self.minimum.solution.value < self.objective.separation_bound
+        return is_perfect and self.minimum.separation is not None
+
+    def explanation(self) -> str:
+        if self.absorption and self.has_no_rows:
+            return f"the levels of {listing(self.absorption.names)} decide every row"
+        assert self.minimum.separation is not None
+        return _explain(self.problem, self.minimum.separation)
+
+    def held(self) -> Estimate:
+        """With a weak ridge on whatever has no finite estimate."""
+        if self.has_no_rows:
+            raise SeparationError(f"No finite estimate exists: {self.explanation()}.")
+        problem, minimum, absorption = self.problem, self.minimum, self.absorption
+        separation, notes = minimum.separation, []
+        if separation is not None:
+            minimum = _hold_separated(problem, minimum, separation)
+            notes.append(_separation_note(problem, separation))
+        if absorption:
+            minimum = absorption.with_held_levels(minimum)
+            notes += absorption.notes()
+        found = replace(
+            from_minimum(problem, minimum, 0.0, notes), separation=separation, absorption=absorption
+        )
+        return replace(found, alpha=problem.weak_alpha) if found.held.any() else found
 
 
 def from_minimum(
     problem: Problem, minimum: Minimum, alpha: float, notes: list[Note] | None = None
 ) -> Estimate:
-    notes = _redundancy_notes(problem, minimum.redundant) + (notes or [])
+    notes = _redundancy_notes(problem, minimum) + (notes or [])
     return Estimate(
         objective=minimum.objective,
         solution=minimum.solution,
@@ -105,32 +150,19 @@ def from_minimum(
     )
 
 
-def _why_too_large(problem: Problem, objective: Objective) -> str | None:
-    terms, rows = objective.basis.size, problem.observations
-    if hessian_size(objective) > LARGEST_HESSIAN:
-        return (
-            f"has {count(max(objective.size, hessian_size(objective)), 'parameter')}, more than "
-            f"{LARGEST_HESSIAN:,}"
-        )
-    if terms > rows:
-        return f"has more terms ({terms:,}) than rows ({problem.moments.rows:,})"
-    return None
-
-
-def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> Estimate:
+def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> Minimum:
     objective = replace(free.objective, penalty=problem.weak_ridge(separation.slots))
-    held = minimise(objective, problem.design.indicators, 1e-12)
-    note = Note(
+    return replace(minimise(objective, problem.design.indicators, 1e-12), redundant=free.redundant)
+
+
+def _separation_note(problem: Problem, separation: Separation) -> Note:
+    return Note(
         "separation",
         f"No finite estimate exists: {_explain(problem, separation)}. A weak ridge "
         f"(alpha={problem.weak_alpha:.3g}) holds "
         f"{problem.design.name_slots(np.flatnonzero(separation.slots), 30)}. "
         "Those estimates show a direction, not a size, and have no p-values.",
     )
-    found = from_minimum(
-        problem, replace(held, redundant=free.redundant), problem.weak_alpha, [note]
-    )
-    return replace(found, penalised=False, separation=separation)
 
 
 def _explain(problem: Problem, separation: Separation) -> str:
@@ -165,11 +197,14 @@ def _firth(problem: Problem, objective: Objective) -> Estimate:
     return from_minimum(problem, Minimum(safe, Firth(safe).solve(), redundant), 0.0)
 
 
-def _redundancy_notes(problem: Problem, redundant: list[Redundancy]) -> list[Note]:
-    design, notes = problem.design, []
+def _redundancy_notes(problem: Problem, minimum: Minimum) -> list[Note]:
+    design, redundant, notes = problem.design, minimum.redundant, []
+    absorbed = {slots.start for slots in minimum.objective.basis.absorbed}
+    levels = [x.term.name for x in categories(problem) if x.slots.start in absorbed]
     by_cause: dict[str, list[int]] = {}
     for item in redundant[:_MOST_REDUNDANCY_NOTES]:
-        causes = design.name_slots(item.determined_by) or "the intercept"
+        terms = design.name_slots(item.determined_by)
+        causes = listing(filter(None, [*levels, terms])) or "the intercept"
         by_cause.setdefault(causes, []).append(item.slot)
     for causes, slots in by_cause.items():
         verb, subject = ("is", "it") if len(slots) == 1 else ("are", "each")

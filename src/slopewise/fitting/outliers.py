@@ -1,6 +1,7 @@
 """The rule behind ``drop_outliers``."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective.sampling import draw
 from slopewise.engine.sources import Source, gather
 from slopewise.errors import InputError
-from slopewise.fitting.estimate import estimate
+from slopewise.fitting.choosing import choose
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
 from slopewise.support.arrays import Array
@@ -43,10 +44,11 @@ def without_outliers(dataset: Dataset, settings: Settings) -> tuple[Dataset, lis
         values = block.dense.take(slice(None))[:, columns]
         return np.where(values == fills, np.nan, values).T
 
+    plain = replace(settings, alpha="auto", solver="auto", flexible=False, choice=None)
     reasons = _far_out(dataset.source(design), observed, [feature.name for feature, _ in measured])
     for _ in range(_REFITS if dataset.target.family.is_quadratic else 0):
-        problem = Problem.of(dataset.where(partial(_outside, list(reasons))), settings)
-        residuals = partial(_residuals, coef=estimate(problem, "auto").coef)
+        problem = Problem.of(dataset.where(partial(_outside, list(reasons))), plain)
+        residuals = partial(_residuals, coef=choose(problem).coef)
         found = _far_out(problem.source, residuals, ["residual"] * len(dataset.target.names))
         if not found:
             break

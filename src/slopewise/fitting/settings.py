@@ -11,11 +11,21 @@ from slopewise.families import Logistic
 from slopewise.families.target import Label, Target
 from slopewise.fitting.folds import Folds
 from slopewise.support.checks import check_choice, check_number, check_whole, is_number
-from slopewise.support.notes import listing, quote
+from slopewise.support.notes import Note, listing, quote
 from slopewise.support.plain import to_plain
 
+_ROBUST = ("hc0", "hc1", "hc2", "hc3")
 THRESHOLD_AIMS = ("f1", "youden", "accuracy")
 _OWN_WAY = "A flexible fit chooses its own terms and penalties, and has no p-values."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """What ``alpha="auto"`` came to."""
+
+    is_shrunk: bool
+    reason: str  # follows "because"
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,6 +50,7 @@ class Settings:
     device: str | None = None
     held_out: Folds | None = field(default=None, repr=False)
     leaves_gaps: bool = field(default=False, repr=False)  # out of the estimates
+    choice: Choice | None = field(default=None, repr=False)  # once made, as for the folds
 
     def __post_init__(self) -> None:
         if not (isinstance(self.alpha, str) and self.alpha in ("auto", "cv")):
@@ -52,7 +63,7 @@ class Settings:
         check_number("level", self.level, above=0, below=1)
         check_choice("scale", self.scale, ("auto", "standard", "minmax", "none"))
         check_choice("cv_rule", self.cv_rule, ("best", "1se"))
-        check_choice("errors", self.errors, ("classic", "hc0", "hc1", "hc3", "none", None))
+        check_choice("errors", self.errors, ("classic", *_ROBUST, "none", None))
         check_choice("weight_kind", self.weight_kind, (None, "counts", "precision", "sampling"))
         for name in ("fit_intercept", "firth", "flexible", "drop_outliers"):
             check_choice(name, to_plain(getattr(self, name)), (True, False))
@@ -107,7 +118,7 @@ class Settings:
 
     @property
     def wants_robust_errors(self) -> bool:
-        return self.errors in ("hc0", "hc1", "hc3")
+        return self.errors in _ROBUST
 
     def asks_for_statistics(self, is_clustered: bool) -> bool:
         return self.alpha == 0 or self.wants_robust_errors or self.firth or is_clustered
@@ -127,8 +138,10 @@ class Settings:
             'cv_rule needs alpha="cv".': self.cv_rule != "best" and self.alpha != "cv",
             "Folds keep groups together or follow time, not both.": in_time and is_grouped,
             "split needs folds, and there are none.": in_time and not (tunes or self.held_out),
-            "Clustered errors have no hc3 form. Use hc0 or hc1.": is_clustered
-            and self.errors == "hc3",
+            f"Clustered errors have no {self.errors} form. Use hc0 or hc1.": is_clustered
+            and self.errors in ("hc2", "hc3"),
+            "hc2 needs a model with one score for each row. Use hc1 or hc3.": self.errors == "hc2"
+            and target.family.has_free_shift,
             "Robust and clustered errors need an exact, unpenalised fit of one target, with "
             "errors on.": wants_sandwich and not (has_errors and len(target.prediction_names) == 1),
             f"firth needs a logistic model, but this one is {target.family.name}.": self.firth

@@ -13,6 +13,7 @@ from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minim
 from slopewise.families import Family, FitTotals
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
+from slopewise.inference.absorbed import Absorbed
 from slopewise.inference.covariance import Covariance
 from slopewise.inference.distributions import chi_squared_test, wald
 from slopewise.model import Statistics, Test
@@ -32,7 +33,7 @@ _FEW_CLUSTERS = 30
 def can_infer(found: Estimate) -> bool:
     objective = found.objective
     several_targets = not objective.family.classifies and objective.family.outputs > 1
-    too_large = hessian_size(objective) > LARGEST_HESSIAN
+    too_large = not found.absorption and hessian_size(objective) > LARGEST_HESSIAN
     return not (found.penalised or several_targets or too_large) and objective.basis.size > 0
 
 
@@ -48,7 +49,7 @@ def _row_sum(term: Callable[[Array, Array], Array], block: Block) -> float:
 
 
 class Inference:
-    def __init__(self, problem: Problem, found: Estimate) -> None:
+    def __init__(self, problem: Problem, found: Estimate, absorbed: Absorbed | None = None) -> None:
         self.problem, self.found, self.notes = problem, found, list[Note]()
         self.settings, self.design, self.objective = (
             problem.settings,
@@ -67,6 +68,7 @@ class Inference:
             counts=counts,
             class_weights=problem.class_weights,
             observations=self.observations,
+            absorbed=absorbed,
         )
         self.residual_df = self.observations - self.covariance.parameters
         self.columns = np.concatenate([[0], self.design.coef_slots])
@@ -103,7 +105,7 @@ class Inference:
             if errors == "classic" and not self._is_exact
             else test("all terms", np.arange(1, len(known)))
         )
-        saved = self.covariance.parameters <= _LARGEST_SAVED_COVARIANCE
+        saved = self.covariance.factored <= _LARGEST_SAVED_COVARIANCE
         dispersion = self._dispersion * self.objective.moments.weight / self.observations
         self._check_events()
         joint = [test(g.name, 1 + np.array(g.coefs, int)) for g in groups if g.categorical]
@@ -139,8 +141,11 @@ class Inference:
         if errors == "cluster":
             asked = self.settings.errors
             corrects_df = self.family.is_quadratic if asked == "classic" else asked == "hc1"
-            root, clusters = self.covariance.clustered(corrects_df)
-            if clusters < _FEW_CLUSTERS:
+            root, counts, is_mended = self.covariance.clustered(corrects_df)
+            if is_mended:
+                message = "Two-way clustering gave negative variances, which were raised to zero."
+                self.notes.append(Note("clusters", message))
+            if (clusters := min(counts)) < _FEW_CLUSTERS:
                 message = f"With only {clusters} clusters, clustered errors tend to be too small."
                 self.notes.append(Note("clusters", message))
             return errors, clusters - 1 if has_df else None, root

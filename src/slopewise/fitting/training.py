@@ -9,6 +9,7 @@ from slopewise.data.remarks import describe_columns
 from slopewise.errors import InputError
 from slopewise.fitting import gaps
 from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
+from slopewise.fitting.choosing import choose
 from slopewise.fitting.descending import by_descent
 from slopewise.fitting.estimate import Estimate, estimate
 from slopewise.fitting.exact_fits import exact_fit_notes
@@ -19,6 +20,7 @@ from slopewise.fitting.settings import Settings
 from slopewise.fitting.statistics import Inference, can_infer
 from slopewise.fitting.tuning import tune, with_path
 from slopewise.fitting.validation import hold_out, judge, tune_threshold
+from slopewise.fitting.within_statistics import WithinInference
 from slopewise.inference import metrics
 from slopewise.model import Model, Statistics, Tuning
 from slopewise.support import progress
@@ -60,6 +62,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         notes += dropped
     incomplete = gaps.incomplete_rows(used)
     fit, settings = _final_fit(used, settings, incomplete)
+    settings = replace(settings, choice=fit.found.choice)
     model = fit.model
     has_errors = settings.wants_errors and can_infer(fit.found)
     is_filled = incomplete > 0 and dataset.schema.missing == "auto" and not settings.leaves_gaps
@@ -106,6 +109,7 @@ def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[F
             fit = _fit(dataset, leaving, final=True)
             if insists or not fit.found.penalised:
                 return fit, leaving
+            settings = replace(settings, choice=fit.found.choice)
         except InputError as error:  # as when a class has no complete row
             if insists:
                 raise type(error)(f"Among the rows without gaps: {error}") from None
@@ -113,7 +117,12 @@ def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[F
 
 
 def _statistics(fit: Fit, with_influence: bool, notes: list[Note]) -> Statistics | None:
-    inference = Inference(fit.problem, fit.found)
+    found = fit.found
+    inference = (
+        WithinInference(found, found.absorption)
+        if found.absorption
+        else Inference(fit.problem, found)
+    )
     statistics = inference.statistics(dense_centre(fit.model), with_influence)
     notes += inference.notes
     return statistics
@@ -140,7 +149,8 @@ def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
     if settings.leaves_gaps:
         model = gaps.with_gap_terms(model, dataset, problem)
     if isinstance(settings.threshold, str):
-        model = replace(model, threshold=tune_threshold(fit_fold, dataset, settings, found.alpha))
+        chosen = replace(settings, choice=found.choice)
+        model = replace(model, threshold=tune_threshold(fit_fold, dataset, chosen, found.alpha))
     if tuning:
         model = replace(model, record=replace(model.record, tuning=tuning))
     return Fit(model, estimated, problem, found)
@@ -154,6 +164,7 @@ def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Estimate, T
         alpha, tuning = tune(dataset, problem)
         found = estimate(problem, alpha)
         return found, with_path(tuning, problem, found) if final else tuning
+    if settings.alpha not in ("auto", 0):
+        return estimate(problem, settings.alpha), None
     # Standard errors make a coefficient's last digits matter.
-    exacting = final and settings.wants_errors and settings.alpha in ("auto", 0)
-    return estimate(problem, settings.alpha, 1e-19 if exacting else 1e-9), None
+    return choose(problem, 1e-19 if final and settings.wants_errors else 1e-9), None

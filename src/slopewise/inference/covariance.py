@@ -7,6 +7,7 @@ squares, which cannot cancel however collinear the columns are.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective, sums
 from slopewise.errors import InputError
 from slopewise.families import Family
+from slopewise.inference.absorbed import Absorbed
+from slopewise.inference.clusters import ClusterSums, gradients_by_cluster
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
 
@@ -31,6 +34,7 @@ class RowTerms:
     root: Array  # of the inverse of the total Hessian: any by outputs by slots
     counts: bool  # whether a weight is so many repeats of a row
     class_weights: Array | None
+    absorbed: Absorbed | None
 
     def slopes(self, block: Block, scores: Array) -> Array:
         return self.family.loss_and_slopes(scores, self.family.expand(block.target))[1]
@@ -53,6 +57,8 @@ class RowTerms:
         slopes, target = self.slopes(run, scores), self.family.expand(run.target)
         if outputs == 1:
             variance = np.einsum("mn,mn->n", spread[:, 0], spread[:, 0])
+            if self.absorbed:
+                variance += self.absorbed.variance(run)
             leverage = weights * self.family.curvature(scores, target)[0] * variance
             # A row that fits itself has no residual to learn from.
             return (
@@ -70,11 +76,13 @@ class RowTerms:
             np.einsum("nkk->n", hat),
         )
 
-    def meat(self, block: Block, leave_out: bool) -> Array:
-        if leave_out:
-            slopes = np.hstack(
-                [self.left_out(run, self.unit_weights(run))[0] for run in self.runs(block)]
-            )
+    def _corrected_slopes(self, run: Block, kind: str) -> Array:
+        slopes, _, leverage = self.left_out(run, self.unit_weights(run))
+        return slopes if kind == "hc3" else slopes * np.sqrt(np.maximum(1 - leverage, 0))
+
+    def meat(self, block: Block, kind: str) -> Array:
+        if kind in ("hc2", "hc3"):
+            slopes = np.hstack([self._corrected_slopes(run, kind) for run in self.runs(block)])
         else:
             slopes = self.slopes(block, block.scores(self.coef))
         weights = block.weights * self.unit_weights(block)
@@ -82,19 +90,9 @@ class RowTerms:
             return sums.gram(block, self.basis, weights * slopes[0] ** 2)
         return sums.outer_gram(block, self.basis, slopes * np.sqrt(weights))
 
-    def cluster_gradients(self, block: Block) -> "ClusterSums":
-        total = ClusterSums(
-            np.zeros(0, np.int64), np.zeros((0, self.family.outputs * self.basis.size))
-        )
-        for run in block.with_weight().runs(max(64, 4 * _TILE_CELLS // self.coef.size)):
-            slopes = self.slopes(run, run.scores(self.coef)) * run.weights
-            design = self.basis.pull(run.explicit().T)
-            lines = (slopes.T[:, :, None] * design[:, None, :]).reshape(
-                len(run), total.sums.shape[1]
-            )
-            assert run.clusters is not None
-            total += ClusterSums(run.clusters, lines)
-        return total
+    def cluster_gradients(self, block: Block) -> tuple[ClusterSums, ...]:
+        rows = block.with_weight()
+        return gradients_by_cluster(rows, self.slopes(rows, rows.scores(self.coef)) * rows.weights)
 
     def lone_pulls(self, block: Block) -> list[Array]:
         """How each row that fits itself exactly moves the coefficients."""
@@ -117,19 +115,10 @@ class RowTerms:
         return sorted(found, reverse=True)[:_MOST_INFLUENTIAL]
 
 
-@dataclass(frozen=True, eq=False)
-class ClusterSums:
-    ids: Array
-    sums: Array
-
-    def __add__(self, other: "ClusterSums") -> "ClusterSums":
-        from scipy.sparse import csr_array
-
-        ids, places = np.unique(np.concatenate([self.ids, other.ids]), return_inverse=True)
-        member = csr_array(
-            (np.ones(len(places)), (places, np.arange(len(places)))), (len(ids), len(places))
-        )
-        return ClusterSums(ids, member @ np.vstack([self.sums, other.sums]))
+class Clustered(NamedTuple):
+    root: Array
+    counts: list[int]  # of the clusters in each way
+    is_mended: bool  # whether two ways gave negative variances, which were raised to zero
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -139,11 +128,17 @@ class Covariance:
     counts: bool
     class_weights: Array | None
     observations: float
+    absorbed: Absorbed | None = None  # if the objective is what is left within levels
+
+    @property
+    def factored(self) -> int:
+        """The parameters that are not absorbed."""
+        outputs = self.objective.family.outputs - self.objective.family.has_free_shift
+        return outputs * self.objective.basis.size
 
     @property
     def parameters(self) -> int:
-        outputs = self.objective.family.outputs - self.objective.family.has_free_shift
-        return outputs * self.objective.basis.size
+        return self.factored + (self.absorbed.parameters if self.absorbed else 0)
 
     @cached_property
     def hessian(self) -> Array:
@@ -168,6 +163,7 @@ class Covariance:
             root=root,
             counts=self.counts,
             class_weights=self.class_weights,
+            absorbed=self.absorbed,
         )
 
     def classic(self, dispersion: float) -> Array:
@@ -175,21 +171,28 @@ class Covariance:
 
     def robust(self, kind: str) -> Array:
         rows = self.rows
-        meat = self.objective.source.reduce(lambda block: rows.meat(block, kind == "hc3"))
+        meat = self.objective.source.reduce(lambda block: rows.meat(block, kind))
         if kind == "hc1":
             meat = meat * self.observations / (self.observations - self.parameters)
         return self._sandwich(meat)
 
-    def clustered(self, corrects_df: bool) -> tuple[Array, int]:
-        """With the corrections of R's ``vcovCL``. Also returns the number of clusters."""
-        gradients = self.objective.source.reduce(self.rows.cluster_gradients).sums
-        clusters = len(gradients)
-        if clusters < 2:
+    def clustered(self, corrects_df: bool) -> Clustered:
+        """With the corrections of R's ``vcovCL`` or, where ``absorb`` was given, of fixest."""
+        totals = self.objective.source.reduce(self.rows.cluster_gradients)
+        meats, counts = zip(*(total.meat(self.objective.basis) for total in totals), strict=True)
+        if min(counts) < 2:
             raise InputError("Clustered errors need at least two clusters.")
-        factor = clusters / (clusters - 1)
+        observations, parameters, sizes = self.observations, self.parameters, np.array(counts)
+        if (absorbed := self.absorbed) and absorbed.follows_fixest:
+            observations -= absorbed.uncounted_observations
+            parameters -= absorbed.uncounted_parameters
+            sizes[:] = min(counts)
+        factors = sizes / (sizes - 1) * np.array([1, 1, -1])[: len(sizes)]
         if corrects_df:
-            factor *= (self.observations - 1) / (self.observations - self.parameters)
-        return self._sandwich(gradients.T @ gradients * factor), clusters
+            factors *= (observations - 1) / (observations - parameters)
+        meat = np.tensordot(factors, meats, 1)
+        values = np.linalg.eigvalsh(self.bread @ meat @ self.bread.T) if len(sizes) > 1 else [0]
+        return Clustered(self._sandwich(meat), list(counts[:2]), values[0] < -1e-9 * values[-1])
 
     def lone_pulls(self) -> Array:
         """Lines of slot coefficients. A row with no residual says nothing of its own variance."""

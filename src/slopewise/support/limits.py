@@ -3,7 +3,7 @@
 from slopewise.errors import InputError
 
 COLUMNS = 100_000
-LEVELS = 100_000
+LEVELS = 5_000_000
 CLASSES = 1_000
 PARAMETERS = 100_000_000
 DERIVED_TERMS = 20_000

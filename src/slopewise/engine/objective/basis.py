@@ -21,6 +21,7 @@ class Basis:
     derived: Array  # one line of slot weights for each derived column
     shift: Array | None = None  # centres scattered slots, by way of the intercept; not with derived
     replaced: tuple[int, ...] = ()  # the slot that each derived column stands in for
+    absorbed: tuple[range, ...] = ()  # the slots of categories that no Hessian is to hold
 
     @classmethod
     def of(cls, free: Array, scale: Array, shift: Array | None = None) -> "Basis":

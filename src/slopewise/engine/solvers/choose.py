@@ -14,6 +14,7 @@ from slopewise.engine.objective.dual import has_dual
 from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.objective.separation import Separation, complete_separation, find_separation
 from slopewise.engine.solvers import preconditioners
+from slopewise.engine.solvers.absorbed_newton import absorbed_newton
 from slopewise.engine.solvers.bounded_quasi_newton import bounded_quasi_newton
 from slopewise.engine.solvers.dual_ascent import dual_ascent
 from slopewise.engine.solvers.least_squares import least_squares
@@ -40,6 +41,7 @@ def choose_method(objective: Objective) -> str:
     """The first of these that applies:
 
     - ``proximal-newton`` for any lasso penalty;
+    - ``absorbed`` where the basis has absorbed categories;
     - where the Hessian has at most 4,096 parameters, and is either cheap or needed to diagnose
       an unpenalised fit or to undo the stiffness of penalty blocks:
       ``least-squares`` for squared loss, ``sampled-newton`` where a sample of
@@ -51,6 +53,8 @@ def choose_method(objective: Objective) -> str:
     """
     if objective.penalty.has_lasso:
         return "proximal-newton"
+    if objective.basis.absorbed:
+        return "absorbed"
     shape, family, terms = objective.source.shape, objective.family, objective.basis.size
     size, per_row = hessian_size(objective), shape.entries / max(shape.rows, 1)
     sampled = None if family.is_quadratic else sample_size(objective)
@@ -81,6 +85,8 @@ def minimise(
     method = choose_method(objective)
     if method == "proximal-newton":
         return Minimum(objective, ProximalNewton().solve(objective))
+    if method == "absorbed":
+        return Minimum(*absorbed_newton(objective, start))
     if method in ("class-newton", "dual-ascent", "truncated-newton"):
         return _without_hessian(objective, method, objective.start() if start is None else start)
     if method == "sampled-newton":

@@ -1,0 +1,168 @@
+"""What is left of an objective within the levels of absorbed categories.
+
+Each other column is replaced by its residual from the levels, weighted by the curvature. The small
+objective over these has the Schur complement for its Hessian, and so the same Newton step and the
+same covariance as the whole one: Frisch and Waugh (1933), and Lovell (1963).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from slopewise.engine.blocks import Block, DenseRows, Moments, measure
+from slopewise.engine.objective.basis import Basis
+from slopewise.engine.objective.levels import Levels, LevelSystem, SharedRows
+from slopewise.engine.objective.objective import Objective
+from slopewise.engine.sources.tiled import made_dense
+from slopewise.families import Family
+from slopewise.support.arrays import Array
+
+Curvature = Callable[[Array, Array], Array]  # of scores and targets
+
+
+@dataclass(frozen=True, eq=False)
+class WithinRows(DenseRows):
+    """Residual columns, with the levels that their rows have."""
+
+    codes: Array = field(default_factory=partial(np.zeros, (0, 0), np.intp))
+
+    def part(self, rows: Array | slice) -> Self:
+        return replace(self, values=self.values[rows], codes=self.codes[:, rows])
+
+
+def codes_of(block: Block) -> Array:
+    assert isinstance(block.dense, WithinRows)
+    return block.dense.codes
+
+
+class _LevelSums(NamedTuple):
+    weights: Array
+    across: Array  # the other columns, and last the slopes, by levels
+    squares: Array  # of those
+    shared: SharedRows
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Projection:
+    """The regression of the other columns on the levels, at some coefficients."""
+
+    system: LevelSystem
+    means: Array  # other columns by levels
+    gradient: Array  # of the summed loss, by levels
+    step: Array  # Newton's, for the levels alone
+    error: float  # see ``LevelSystem.solve``
+
+    @property
+    def levels(self) -> Levels:
+        return self.system.levels
+
+    def in_slots(self, change: Array) -> Array:
+        """Lines of the within objective's coefficients, as lines of the whole one's."""
+        levels = self.levels
+        coef = np.zeros((*change.shape[:-1], levels.slots))
+        coef[..., levels.others], coef[..., levels.own] = change, -change[..., 1:] @ self.means
+        return coef
+
+
+def levels_of(objective: Objective) -> Levels:
+    return Levels(objective.basis.absorbed, len(objective.basis.scale))
+
+
+def project(
+    objective: Objective,
+    coef: Array,
+    curvature: Curvature | None,
+    longest: float = np.inf,
+    earlier: Projection | None = None,
+) -> Projection:
+    """Without a ``curvature``, by the rows' weights. No level's own step exceeds ``longest``."""
+    levels = levels_of(objective) if earlier is None else earlier.levels
+    sums = objective.source.reduce(partial(_level_sums, levels, objective.family, coef, curvature))
+    gradient = sums.across[-1]
+    system = LevelSystem(levels, sums.weights, sums.shared, np.abs(gradient) / longest)
+    start = None if earlier is None else np.vstack([earlier.means, np.zeros(len(gradient))])
+    solved, error = system.solve(sums.across, sums.squares, start)
+    return Projection(
+        system=system, means=solved[:-1], gradient=gradient, step=-solved[-1], error=error
+    )
+
+
+def _level_sums(
+    levels: Levels, family: Family, coef: Array, curvature: Curvature | None, block: Block
+) -> _LevelSums:
+    codes, weights = levels.codes(block), np.ascontiguousarray(block.weights)
+    scores, target = block.safe_scores(family, coef), family.expand(block.target)
+    losses, slopes = family.loss_and_slopes(scores, target)
+    last = levels.sums(codes, slopes[0] * weights), 2 * abs(losses @ weights)
+    if curvature is not None:
+        weights = weights * curvature(scores, target)[0]
+    across, squares = np.empty((len(levels.others), len(levels.own))), np.empty(len(levels.others))
+    across[-1], squares[-1] = last
+    for at, line in enumerate(block.dense.explicit()[1:]):
+        weighted = line * weights
+        across[at], squares[at] = levels.sums(codes, weighted), weighted @ line
+    if (entries := levels.other_entries(block)) is not None:
+        from scipy.sparse import csr_array
+
+        starts = np.arange(len(block) + 1) * len(codes)
+        members = (np.repeat(weights, len(codes)), codes.T.ravel(), starts)
+        scattered = slice(block.dense.width - 1, -1)
+        across[scattered] = (
+            entries.T @ csr_array(members, (len(block), len(levels.own)))
+        ).toarray()
+        squares[scattered] = entries.multiply(entries).T @ weights
+    shared = SharedRows.of(levels, codes, weights)
+    return _LevelSums(levels.sums(codes, weights), across, squares, shared)
+
+
+def within(
+    whole: Objective, projection: Projection, coef: Array, like: Objective | None = None
+) -> tuple[Objective, Array]:
+    """The objective, and its parameters at which the rows have the scores of ``coef``.
+
+    It takes its coordinates from ``like``, an earlier one.
+    """
+    levels, slopes = projection.levels, coef[:, projection.levels.others]
+    effects = coef[0, levels.own] + slopes[0, 1:] @ projection.means
+    change = partial(_within_block, levels, projection.means, effects)
+    source = made_dense(whole.source, change, len(levels.others))
+    if like is None:
+        free = whole.basis.slots_in_use[levels.others]
+        free[0] = True
+        objective = Objective(
+            source=source,
+            family=whole.family,
+            moments=_in_the_whole(source.reduce(partial(measure, family=whole.family)), whole),
+            basis=Basis.of(free, whole.basis.scale[levels.others]),
+            penalty=whole.penalty.take(levels.others),
+        )
+    else:
+        objective = replace(like, source=source, family=whole.family, memo={})
+    return objective, objective.basis.parameters(slopes)
+
+
+def _in_the_whole(moments: Moments, whole: Objective) -> Moments:
+    """Rows that were set aside still count in the mean loss, with none of their own."""
+    share = whole.moments.weight / moments.weight
+    return replace(
+        moments,
+        rows=whole.moments.rows,
+        weight=whole.moments.weight,
+        target_sums=whole.moments.target_sums,
+        offset_sums=moments.offset_sums * share,
+    )
+
+
+def _within_block(levels: Levels, means: Array, effects: Array, block: Block) -> Block:
+    codes, lines = levels.codes(block), block.dense.explicit()[1:]
+    if (entries := levels.other_entries(block)) is not None:
+        lines = np.vstack([lines, entries.T.toarray(order="C")])
+    offset = np.zeros(len(block)) if block.offset is None else block.offset[:, 0].copy()
+    for line in codes:
+        lines -= means.take(line, axis=1)
+        offset += effects.take(line)
+    dense = WithinRows(lines.T, codes=codes)
+    return replace(block, dense=dense, scattered=None, offset=offset[:, None])

@@ -1,0 +1,178 @@
+"""Newton's method with large categories eliminated from the Hessian, not factored with it.
+
+Time and memory are linear in the levels. For several categories this is the method of Gaure
+(2013), "OLS with multiple high dimensional category variables", and of Stammann (2018), "Fast and
+feasible estimation of generalized linear models with high-dimensional k-way fixed effects".
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slopewise.engine.objective import Basis, Objective
+from slopewise.engine.objective.conditioning import Redundancy, condition
+from slopewise.engine.objective.separation import Separation, complete_separation, find_separation
+from slopewise.engine.objective.within import Projection, levels_of, project, within
+from slopewise.engine.solvers.least_squares import least_squares
+from slopewise.engine.solvers.line_search import line_search
+from slopewise.engine.solvers.solution import Solution
+from slopewise.support import progress
+from slopewise.support.arrays import Array
+from slopewise.support.linalg import Factor
+
+METHOD = "absorbed"
+_REDUNDANT = 1e-7  # the share of a column's spread that must be left within levels, as in R's lm
+_STEPS = 200
+_UNSEEN = 1e-14  # a step this small no longer changes the value
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class WithinFit:
+    projection: Projection
+    objective: Objective  # the within one
+    solution: Solution  # in its coordinates
+    coef: Array  # of the whole one's slots
+
+    @property
+    def params(self) -> Array:
+        correction = self.solution.correction
+        return self.solution.params + (0 if correction is None else correction)
+
+
+def absorbed_newton(
+    objective: Objective, start: Array | None
+) -> tuple[Objective, Solution, list[Redundancy], Separation | None]:
+    """Every level with weight must have a finite effect. Only other slots may bear a penalty."""
+    coef = objective.basis.coefficients(objective.start() if start is None else start)
+    projection = project(objective, coef, None)
+    levels = projection.levels
+    if objective.family.is_quadratic:
+        coef[0, levels.own] += projection.step
+    inner, redundant = _independent(objective, within(objective, projection, coef)[0])
+    used = objective.basis.slots_in_use
+    used[[item.slot for item in redundant]] = False
+    if objective.family.is_quadratic:
+        fit = _least_squares(projection, inner, coef)
+    else:
+        coef[:, [item.slot for item in redundant]] = 0
+        fit = _newton(objective, projection, inner, coef)
+    basis = replace(objective.basis, plain=np.flatnonzero(used), shift=None)
+    coef = against_references(basis, fit.coef, projection.system.weights)
+    gap = max(fit.solution.gap, 1e6 * fit.projection.error)  # residuals understate the error
+    solution = Solution(
+        METHOD, basis.parameters(coef), fit.solution.value, gap, fit.solution.history
+    )
+    found = replace(objective, basis=basis, memo={METHOD: fit})
+    return found, solution, redundant, _separation(fit)
+
+
+def _independent(whole: Objective, inner: Objective) -> tuple[Objective, list[Redundancy]]:
+    """Without the columns that the levels determine, alone or with earlier columns."""
+    others, moments = levels_of(whole).others, inner.moments
+    spreads, basis = whole.moments.deviation[others], inner.basis
+    kept = np.hypot(moments.mean, moments.deviation) > _REDUNDANT * spreads
+    redundant = [Redundancy(slot, []) for slot in basis.plain[~kept[basis.plain]].tolist()]
+    rounded = replace(
+        moments, dense_squares=spreads[1:] ** 2 * moments.weight, precision=_REDUNDANT / 2
+    )
+    inner = replace(inner, basis=replace(basis, plain=basis.plain[kept[basis.plain]]))
+    safe, further = condition(replace(inner, moments=rounded), np.zeros(len(others), bool))
+    return replace(safe, moments=moments), [
+        Redundancy(int(others[item.slot]), others[item.determined_by].tolist())
+        for item in sorted(redundant + further, key=lambda item: item.slot)
+    ]
+
+
+def _least_squares(projection: Projection, inner: Objective, coef: Array) -> WithinFit:
+    solution = least_squares(inner)
+    params = solution.params + (0 if solution.correction is None else solution.correction)
+    change = inner.basis.coefficients(params) - coef[:, projection.levels.others]
+    gained = -0.5 * float(projection.gradient @ projection.step) / inner.moments.weight
+    history = [solution.history[0] + gained, solution.value]
+    return WithinFit(
+        projection=projection,
+        objective=inner,
+        solution=replace(solution, history=history),
+        coef=coef + projection.in_slots(change),
+    )
+
+
+def _newton(whole: Objective, projection: Projection, inner: Objective, coef: Array) -> WithinFit:
+    levels = projection.levels
+    whole = replace(whole, basis=Basis.of(np.ones(levels.slots, bool), np.ones(levels.slots)))
+    point = whole.evaluate(coef)
+    longest = _longest_step(whole, point.value)
+    history, gap, steps_near = [point.value], np.inf, 0
+    for _ in range(_STEPS):
+        progress.report("Fitting")
+        projection = project(whole, point.params, whole.family.curvature, longest, projection)
+        inner, params = within(whole, projection, point.params, inner)
+        step = projection.in_slots(_inner_step(inner, params, projection))
+        step[0, levels.own] += projection.step
+        gap = whole.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
+        steps_near += gap <= 1e-10  # where a direction is all but flat, steps stay this small
+        is_done = gap <= _UNSEEN or steps_near > 3 or point.value < whole.separation_bound
+        if is_done or (lower := line_search(whole.evaluate, point, step, extend=False)) is None:
+            break
+        point = lower
+        history.append(point.value)
+    # A long step that gains nothing follows a flat direction; it is not a refinement.
+    is_small = np.abs(step[0, levels.own]).max() < 1e-3
+    coef = point.params + step if is_small and gap <= _UNSEEN else point.params
+    solution = Solution(METHOD, params, point.value, gap, history)
+    return WithinFit(projection=projection, objective=inner, solution=solution, coef=coef)
+
+
+def _longest_step(objective: Objective, value: float) -> float:
+    """A few times the spread of the scores, as the loss shows it, for levels with no curvature."""
+    constant = objective.constant_scores[:, None]
+    means = objective.moments.target_sums[-1:, None] / objective.moments.weight
+    curvature = float(objective.family.curvature(constant, means)[0, 0])
+    spread = np.sqrt(2 * value / max(curvature, 1e-300))
+    return float(max(2 * spread, 2))
+
+
+def _inner_step(inner: Objective, params: Array, projection: Projection) -> Array:
+    """As a change of its coefficients. The levels' own step moves the intercept."""
+    point, hessian = inner.evaluate_with_hessian(params)
+    moved = inner.basis.pull(np.c_[np.zeros(projection.means.shape[1]), projection.means.T])
+    hessian += (moved.T * projection.system.damping) @ moved / inner.moments.weight
+    step = np.zeros_like(params)
+    step[:, 1:] = -Factor(hessian[1:, 1:]).solve(point.gradient[:, 1:])
+    return inner.basis.coefficients(step)
+
+
+def against_references(basis: Basis, coef: Array, weights: Array) -> Array:
+    """The same scores from the slots of the basis. A level of no weight gets the mean effect.
+
+    ``weights`` are those of the levels, in the order of ``Levels``.
+    """
+    coef, used, at = coef.copy(), basis.slots_in_use, 0
+    stand_in = slice(1)  # for the intercept
+    for category in sorted(basis.absorbed, key=len):
+        slots, own = slice(category.start, category.stop), weights[at : at + len(category)]
+        effects, at = coef[0, slots], at + len(category)
+        effects[own == 0] = np.average(effects, weights=own)
+        if used[category.start]:
+            stand_in = slots
+        else:
+            coef[0, 0] += effects[0]
+            effects -= effects[0]
+    constant, coef[0, 0] = coef[0, 0], 0
+    coef[0, stand_in] += constant
+    return coef * used
+
+
+def _separation(fit: WithinFit) -> Separation | None:
+    inner, solution, others = fit.objective, fit.solution, fit.projection.levels.others
+    if not inner.may_be_separated or inner.basis.size == 1:
+        return None
+    if solution.value < inner.separation_bound:
+        found: Separation | None = complete_separation(inner)
+    else:
+        found = find_separation(inner, solution.params, solution.value)
+    if found is None or not found.slots.any():
+        return None
+    slots = np.zeros(fit.projection.levels.slots, bool)
+    slots[others] = found.slots
+    return replace(found, directions=fit.projection.in_slots(found.directions), slots=slots)
