@@ -20,6 +20,8 @@ from slopewise.terms.penalties import as_matrices
 from slopewise.terms.term import Entries, Term
 from slopewise.terms.values import Values
 
+_TILE_CELLS = 1 << 17
+
 
 class Placed(NamedTuple):
     term: Term
@@ -152,16 +154,19 @@ class TableDesign(Design):
 
 def _joined(terms: list[tuple[int, Entries]], rows: int, width: int) -> ScatteredRows:
     """Each term's entries come with its first scattered slot."""
-    each = sum(len(entries.slots) for _, entries in terms)
-    slots = np.empty((rows, each), np.int32)
-    values = None if all(one.values is None for _, one in terms) else np.ones((rows, each))
-    at = 0
-    for first, entries in terms:
-        for line, own in enumerate(entries.slots):
-            np.add(own, first, out=slots[:, at], casting="unsafe")
-            if values is not None and entries.values is not None:
-                values[:, at] = entries.values[line]
-            at += 1
+    lines = [
+        (first, own, None if entries.values is None else entries.values[at])
+        for first, entries in terms
+        for at, own in enumerate(entries.slots)
+    ]
+    slots = np.empty((rows, len(lines)), np.int32)
+    values = None if all(one.values is None for _, one in terms) else np.empty(slots.shape)
+    size = max(_TILE_CELLS // len(lines), 1024)  # rows that stay in the cache while they are filled
+    for tile in (slice(start, start + size) for start in range(0, rows, size)):
+        for at, (first, own, amounts) in enumerate(lines):
+            np.add(own[tile], first, out=slots[tile, at], casting="unsafe")
+            if values is not None:
+                values[tile, at] = 1 if amounts is None else amounts[tile]
     if values is None:
         return ScatteredRows.from_codes(slots, width)
     return ScatteredRows.from_entries(slots, values, width)

@@ -26,6 +26,8 @@ class GramSums:
         factored = [one for one in coordinates.components if one.layout == "factored"]
         self._coordinates, self._family, self._compiled = coordinates, family, compiled
         self._slots = np.unique(np.concatenate([[0], *(one.slots for one in factored)]))
+        if 1.05 * len(self._slots) > coordinates.slots:  # a few idle slots cost less than a copy
+            self._slots = np.arange(coordinates.slots)
         self._inner = Coordinates(
             (replace(one, slots=np.searchsorted(self._slots, one.slots)) for one in factored),
             len(self._slots),

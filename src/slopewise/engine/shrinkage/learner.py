@@ -25,6 +25,7 @@ _HANDFUL, _BOLD_SHARE = 10, 8.0
 _FLOOR = 1e-10  # of variances and the dispersion, relative to the first noise
 _SETTLED = 1e-3  # about four times what a round gains in log marginal likelihood
 _NEGLIGIBLE = 0.01  # twice what a step gains in log-likelihood
+_MANY, _STILL = 200_000, 0.003  # rows, and a share of the loss
 _ROUGH_PRODUCTS = 20
 
 
@@ -121,8 +122,13 @@ class Learner:
 
     def learn(self, cycles: int) -> None:
         """A cycle measures the curvature once, for two rounds. It may settle in fewer."""
-        for cycle in range(cycles):
-            if cycle:
+        measured_at = self.fit.loss
+        for _ in range(cycles):
+            # Passes over many rows are dear, and a fit that has hardly moved curves as it did.
+            if abs(self.fit.loss - measured_at) > (
+                _STILL * measured_at if self.rows > _MANY else 0
+            ):
+                measured_at = self.fit.loss
                 self.fit.forget_curvature()
             # Where the factors are the whole Hessian, the Newton point will do, and needs no pass.
             change = self._round(moves=self.fit.is_coupled) + self._round(moves=True)

@@ -45,7 +45,7 @@ def _judged(learner: Learner) -> float:
     for _ in range(_NEWTON_STEPS):
         gradient = fit.point.gradient
         step = fit.solve(-gradient, 0.1, _PRODUCTS)
-        if -np.vdot(gradient, step) < _NEAR * fit.point.value or not fit.move(step):
+        if -float(np.vdot(gradient, step)) < _NEAR * fit.point.value or not fit.move(step):
             break
     fit.forget_curvature()
     return held_out_loss(learner.objective, fit.coef, fit.edf().sum() / learner.rows)
