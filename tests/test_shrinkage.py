@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 from support import optimality, shared, simulate
 
 import slopewise as sw
-from slopewise.fitting import priors, training
+from slopewise.fitting import priors, shrinking, training
 from slopewise.fitting.shrinking import shrink
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
@@ -114,6 +114,7 @@ def test_a_given_scale_is_honoured_on_sparse_columns():
 
 @pytest.mark.parametrize("kind", ["linear", "logistic", "softmax"])
 def test_probes_find_the_degrees_of_freedom_of_the_dense_hessian(kind, monkeypatch):
+    monkeypatch.setattr(shrinking, "loosen", lambda learner: None)  # its steps are coarse
     X, y = simulate(kind, 500, 300, density=0.1, strength=3)
     model = (sw.LinearRegression if kind == "linear" else sw.LogisticRegression)()
     wanted = learned(model.fit(X, y))
