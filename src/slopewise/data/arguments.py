@@ -54,7 +54,7 @@ class Arguments:
             "answers": to_answers(self.y, rows, classifies),
             "weights": to_weights(self.weights, rows),
             "offset": to_offset(self.offset, rows),
-            "clusters": _to_ids(self.clusters, "clusters", rows),
+            "clusters": _to_clusters(self.clusters, rows),
             "groups": _to_ids(self.groups, "groups", rows),
         }
 
@@ -166,6 +166,20 @@ def distinct_labels(labels: Array) -> tuple[Array, Array]:
             return np.flatnonzero(present).astype(labels.dtype), codes.astype(np.int32)
     found, codes = np.unique(labels, return_inverse=True)
     return found, codes.astype(np.int32)
+
+
+def _to_clusters(values: Any, rows: int) -> Array | None:
+    """Rows by ways: one column of labels, or two."""
+    if values is None:
+        return None
+    if hasattr(type(values), "columns"):  # each column keeps its own type
+        lines = [values[name] for name in getattr(values, "column_names", values.columns)]
+    else:
+        labels = to_array(values, "clusters")
+        lines = list(labels.T) if labels.ndim == 2 else [labels]
+    if len(lines) not in (1, 2):
+        raise InputError("clusters must have one label, or a line of two, for each row.")
+    return np.column_stack([np.asarray(_to_ids(line, "clusters", rows)) for line in lines])
 
 
 def _to_ids(values: Any, name: str, rows: int) -> Array | None:

@@ -41,7 +41,8 @@ class TableOptions:
     missing: str = "auto"
     weights: str | None = None
     offset: Names = None
-    cluster: str | None = None
+    cluster: Names = None
+    absorb: Names = None  # categories
     groups: str | None = None
     exposure: str | None = None
     trials: str | None = None

@@ -20,7 +20,7 @@ class Roles:
     targets: tuple[str, ...] = ()
     weights: str | None = None
     offsets: tuple[str, ...] = ()
-    cluster: str | None = None
+    clusters: tuple[str, ...] = ()
     groups: str | None = None
     exposure: str | None = None
     trials: str | None = None
@@ -28,7 +28,7 @@ class Roles:
     def parts(self) -> dict[str, str]:
         pairs = [
             (self.groups, "the groups"),
-            (self.cluster, "the clusters"),
+            *((name, "the clusters") for name in self.clusters),
             (self.weights, "the weights"),
             (self.exposure, "the exposure"),
             (self.trials, "the trials"),
@@ -45,6 +45,7 @@ class Plan:
     terms: tuple[Term, ...] = ()
     references: dict[str, object] = field(default_factory=dict)
     orders: dict[str, Order] = field(default_factory=dict)
+    absorbed: tuple[str, ...] = ()  # categories whose levels are not of interest
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason
     remarks: tuple[Note, ...] = ()
 
@@ -76,10 +77,10 @@ class Plan:
         return learned
 
     def terms_for(self, fit_intercept: bool) -> list[Term]:
-        """With no intercept, the first category needs all its levels."""
+        """With no intercept, the first category, or absorbed one, needs all its levels."""
         terms = list(self.terms)
         for at, term in enumerate([] if fit_intercept else terms):
-            if isinstance(term, Category):
+            if isinstance(term, Category) and (term.name in self.absorbed or not self.absorbed):
                 terms[at] = replace(term, keeps_reference=True)
                 break
         return terms

@@ -40,9 +40,10 @@ class Planner:
         products, own_terms = self._written_terms()
         in_terms = [name for product in products for name, _ in product]
         in_terms += [table.resolve(name) for term in own_terms for name in term.columns]
-        named = resolve_all(table, options.features)
+        absorbed = resolve_all(table, options.absorb)
+        named = resolve_all(table, options.features) + absorbed
         orders = {table.resolve(name): order for name, order in to_orders(options.order).items()}
-        categorical = [*resolve_all(table, options.categorical), *references, *orders]
+        categorical = [*resolve_all(table, options.categorical), *references, *orders, *absorbed]
         candidates = self._candidates(named + in_terms, categorical)
         self.typed.prepare(
             {name: "number" for name in [*candidates, *roles.targets] if name not in categorical}
@@ -74,6 +75,7 @@ class Planner:
             terms=(*_plain_terms(features, own_terms), *_products(features, products), *own_terms),
             references=references,
             orders=orders,
+            absorbed=tuple(absorbed),
             left_out=left_out,
             remarks=self._remarks(columns),
         )
@@ -93,7 +95,7 @@ class Planner:
                 raise InputError(
                     f"Column {quote(name)} cannot be a feature and {part} too.", column=name
                 )
-        excluded = {*parts} - ({roles.cluster, roles.groups} & set(categorical)) | {*ignored}
+        excluded = {*parts} - ({*roles.clusters, roles.groups} & set(categorical)) | {*ignored}
         rest = [name for name in table.columns if name not in excluded]
         candidates = list(dict.fromkeys((rest if self.options.features is None else []) + asked))
         for name in categorical:

@@ -24,18 +24,20 @@ def resolve_all(table: Table, names: Names) -> list[str]:
 
 
 def find_roles(table: Table, options: TableOptions) -> Roles:
-    weights, cluster, groups, exposure, trials = (
+    weights, groups, exposure, trials = (
         None if name is None else table.resolve(name)
         for name in (
             options.weights,
-            options.cluster,
             options.groups,
             options.exposure,
             options.trials,
         )
     )
     offsets = tuple(resolve_all(table, options.offset))
-    taken = {weights, cluster, groups, exposure, trials, *offsets}
+    if len(clusters := tuple(resolve_all(table, options.cluster))) > 2:
+        raise InputError(f"cluster takes one column or two, not {len(clusters)}.")
+    taken = {weights, groups, exposure, trials, *offsets, *clusters}
+    taken |= set(resolve_all(table, options.absorb))
     targets = (
         resolve_all(table, options.target)
         or [name for name in table.columns if name not in taken][-1:]
@@ -52,7 +54,7 @@ def find_roles(table: Table, options: TableOptions) -> Roles:
         targets=tuple(targets),
         weights=weights,
         offsets=offsets,
-        cluster=cluster,
+        clusters=clusters,
         groups=groups,
         exposure=exposure,
         trials=trials,

@@ -68,7 +68,7 @@ def _in_memory(data: Any, arguments: Arguments | None, request: Request) -> Rout
     table = read_table(data, request.reading)
     if arguments is not None:
         _check_shape((table.rows, len(table.columns)))
-        if is_plain_numbers(table):
+        if is_plain_numbers(table) and request.table.absorb is None:
             if not hasattr(data, "iloc"):
                 data = np.array([column.to_numpy() for column in table.columns.values()]).T
             return _of_matrix(data, tuple(table.columns), arguments)

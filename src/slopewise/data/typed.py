@@ -106,9 +106,13 @@ class TypedTable:
             for name in (roles.weights, *roles.offsets, roles.exposure, roles.trials)
             if name
         }
-        for field, name in (("clusters", roles.cluster), ("groups", roles.groups)):
-            if name is not None:
-                fields[field], absent[name] = self.ids(name)
+        ids = {}
+        for name in dict.fromkeys(filter(None, (*roles.clusters, roles.groups))):
+            ids[name], absent[name] = self.ids(name)
+        if roles.clusters:
+            fields["clusters"] = np.column_stack([ids[name] for name in roles.clusters])
+        if roles.groups:
+            fields["groups"] = ids[roles.groups]
         return fields, absent
 
     def remarks(self) -> ReadingRemarks:

@@ -42,7 +42,7 @@ from slopewise.support.notes import warn
 from slopewise.support.threads import serial_blas
 from slopewise.terms.matrix_design import MatrixDesign
 
-_NOT_SETTINGS = ("family", "missing", "power", "order")
+_NOT_SETTINGS = ("family", "missing", "power", "order", "absorb")
 
 
 @dataclass(eq=False, repr=False)
@@ -61,6 +61,7 @@ class Estimator(Parameters, ABC):
     level: float = 0.95
     weight_kind: str | None = None
     missing: str = "auto"
+    absorb: Any = None
     device: str | None = None
 
     @abstractmethod
@@ -293,7 +294,7 @@ def training_data(
     settings = Settings(**{name: params[name] for name in params if name not in _NOT_SETTINGS})
     family, order = estimator._unfitted_family(arguments.trials is not None), params.get("order")
     request = Request(
-        table=TableOptions(model=family, missing=estimator.missing),
+        table=TableOptions(model=family, missing=estimator.missing, absorb=estimator.absorb),
         positive=settings.positive,
         classes=None if order is None else to_order(order),
     )

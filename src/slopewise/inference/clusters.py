@@ -21,7 +21,7 @@ _TILE_CELLS = 1 << 20
 def ways(block: Block) -> Array:
     """Ways by rows: the cluster of each row."""
     assert block.clusters is not None
-    return np.atleast_2d(block.clusters.T)
+    return block.clusters.T
 
 
 def gradients_by_cluster(block: Block, slopes: Array) -> tuple["ClusterSums", ...]:
