@@ -201,6 +201,13 @@ def test_a_damaged_curve_is_refused(fault, tmp_path):
         sw.load(path)
 
 
+def test_a_pair_with_other_levels_than_its_column_is_refused(tmp_path):
+    fitted("amount").save(path := tmp_path / "m.json")
+    path.write_text(path.read_text().replace('"levels": 4', '"levels": 4000000000000'))
+    with pytest.raises(sw.ModelFileError, match="does not fit its levels"):
+        sw.load(path)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_sketches_merge_exactly(seed):
     generator = np.random.default_rng(seed)

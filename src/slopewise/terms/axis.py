@@ -108,6 +108,8 @@ class Axis:
 
     def entries(self, values: Values) -> Entries:
         if self.part == "level":
+            if self.levels != len(values.features[self.column].levels):
+                raise ValueError(f"the axis of {self.column} does not fit its levels")
             places = self._places[values.codes(self.column)]
             return Entries([np.maximum(places - 1, 0)], [places > 0])
         if not self.is_ordered:

@@ -18,7 +18,7 @@ class _Coded(Labels):
 
 class Values:
     def __init__(self, columns: Mapping[str, Column], features: Mapping[str, Feature]) -> None:
-        self.columns, self._features = columns, features
+        self.columns, self.features = columns, features
         self._codes: dict[str, Array] = {}
         self._shared: dict[Hashable, Any] = {}
 
@@ -34,7 +34,7 @@ class Values:
 
     def numbers(self, name: str) -> Array:
         """With the gaps filled."""
-        column, fill = self.columns[name], self._features[name].fill
+        column, fill = self.columns[name], self.features[name].fill
         assert isinstance(column, Numbers)
         if fill is not None and (missing := column.missing).any():
             return np.where(missing, fill, column.values)
@@ -46,12 +46,12 @@ class Values:
             column = self.columns[name]
             assert isinstance(column, Labels)
             is_coded = isinstance(column, _Coded)
-            self._codes[name] = column.codes if is_coded else self._features[name].codes(column)
+            self._codes[name] = column.codes if is_coded else self.features[name].codes(column)
         return self._codes[name]
 
     def coded(self) -> dict[str, Column]:
         """The columns, to be encoded in many runs without looking their labels up for each."""
         return {
             name: _Coded(self.codes(name), []) if feature.is_category else self.columns[name]
-            for name, feature in self._features.items()
+            for name, feature in self.features.items()
         }
