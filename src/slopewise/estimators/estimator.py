@@ -57,7 +57,7 @@ class Estimator(Parameters, ABC):
     penalty_factor: Any = None
     cv: Any = 5
     cv_rule: str = "best"
-    errors: str | None = "classic"
+    errors: str | None = "auto"
     level: float = 0.95
     weight_kind: str | None = None
     missing: str = "auto"

@@ -184,6 +184,11 @@ class Family(ABC):
         return tuple(float(getattr(self, field.name)) for field in fields(self)[1:])
 
     @property
+    def usual_loss(self) -> float:
+        """Gaps are relative to the mean loss, or to this where wild rows can swamp that."""
+        return math.inf
+
+    @property
     def nuisance_values(self) -> dict[str, float]:
         return {} if self.nuisance is None else {self.nuisance: getattr(self, self.nuisance)}
 

@@ -53,6 +53,10 @@ class Huber(Family):
         curvature = 1.0 if abs(error) <= corner else _OUTER_CURVATURE * corner / abs(error)
         return slope * (error - 0.5 * slope), slope, curvature
 
+    @property
+    def usual_loss(self) -> float:
+        return self.scale**2
+
     def information(self, scores: Array, target: Array) -> Array:
         return np.ones_like(scores)
 

@@ -16,6 +16,7 @@ class Link(ABC):
     score_name: ClassVar[str]  # what a coefficient changes
     ratio_name: ClassVar[str | None] = None  # what its exponential is, if that means anything
     log_odds_per_score: ClassVar[float] = 1.0  # far out, where separation is judged
+    has_units: ClassVar[bool] = False  # whether scores are in the target's own
     takes_exposure: ClassVar[bool] = False
 
     @abstractmethod
@@ -34,6 +35,7 @@ class Link(ABC):
 
 class IdentityLink(Link):
     score_name = "change"
+    has_units = True
 
     def mean(self, scores: Array, xp: Any = np) -> Array:
         return scores

@@ -28,11 +28,14 @@ _FLAT = 1e-9  # the curvature along cuts that run off for ever, relative to the 
 
 
 class UnboundedCuts(SeparationError):
-    def __init__(self) -> None:
-        super().__init__(
-            "No finite estimate exists without a penalty: the terms set the lower classes wholly "
-            'apart from the higher. Leave alpha at "auto", or give every term a penalty.'
-        )
+    cause = "the terms set the lower classes wholly apart from the higher"
+
+
+def _unbounded() -> UnboundedCuts:
+    return UnboundedCuts(
+        f"No finite estimate exists without a penalty: {UnboundedCuts.cause}. Ask for no "
+        "statistics, or give every term a penalty."
+    )
 
 
 def first_guess(objective: Objective) -> Family:
@@ -102,7 +105,7 @@ class _Profile(Generic[Found]):
     def solve(self, start: Array) -> tuple[Found, float]:
         outer = quasi_newton(self, start, self._curvature, self.tolerance, _ROUNDS)
         if self.latest.may_run_off and self._least_curvature < _FLAT * outer.value:
-            raise UnboundedCuts
+            raise _unbounded()
         return self._at(outer.params)[0], outer.gap
 
     def _at(self, cuts: Array) -> tuple[Found, CutSums]:
@@ -112,7 +115,7 @@ class _Profile(Generic[Found]):
                 self.latest = self.latest.refitted(family, 1e-3 * self.tolerance)
             found = self.latest
             if found.may_run_off and found.solution.value < found.objective.separation_bound:
-                raise UnboundedCuts
+                raise _unbounded()
             self._tried = dict(list(self._tried.items())[-_REMEMBERED:])
             self._tried[key] = found, cut_sums(found.objective, found.coef)
         return self._tried[key]

@@ -9,6 +9,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
 from slopewise.fitting.absorbing import Absorption, is_probability
+from slopewise.fitting.auxiliary import UnboundedCuts
 from slopewise.fitting.confounding import confounded_slots, many_levels
 from slopewise.fitting.estimate import Estimate, Unpenalised, estimate
 from slopewise.fitting.problem import Problem
@@ -35,9 +36,12 @@ def choose(problem: Problem, tolerance: float = 1e-9) -> Estimate:
     if reason := _why_too_large(fit):
         note = Note("shrunk", f"No classical fit is possible: {reason}. {_SO_SHRUNK}")
         return _shrunk(problem, Choice(is_shrunk=True, reason=reason, notes=(note,)))
-    if reason := made.reason if made else _why_not_look(problem, fit.objective):
-        return _classical(fit, reason)
-    return _better(fit)
+    try:
+        if reason := made.reason if made else _why_not_look(problem, fit.objective):
+            return _classical(fit, reason)
+        return _better(fit)
+    except UnboundedCuts as error:
+        return _separated(problem, error.cause)
 
 
 def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> Estimate:
@@ -49,9 +53,13 @@ def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> 
 def _classical(fit: Unpenalised, reason: str, shrunk: Estimate | None = None) -> Estimate:
     if not fit.is_wholly_separated:
         return replace(fit.held(), choice=Choice(is_shrunk=False, reason=reason))
-    notes = (Note("separation", f"No finite estimate exists: {fit.explanation()}. {_SO_SHRUNK}"),)
+    return _separated(fit.problem, fit.explanation(), shrunk)
+
+
+def _separated(problem: Problem, cause: str, shrunk: Estimate | None = None) -> Estimate:
+    notes = (Note("separation", f"No finite estimate exists: {cause}. {_SO_SHRUNK}"),)
     choice = Choice(is_shrunk=True, reason="the classes are wholly separated", notes=notes)
-    return _shrunk(fit.problem, choice, shrunk)
+    return _shrunk(problem, choice, shrunk)
 
 
 def _parameters(objective: Objective) -> int:

@@ -14,6 +14,7 @@ from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import InputError, SeparationError
 from slopewise.families import Logistic
 from slopewise.fitting.absorbing import Absorption, categories
+from slopewise.fitting.auxiliary import settled
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Choice
 from slopewise.inference.explanations import explain
@@ -77,7 +78,8 @@ def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> E
     if not isinstance(alpha, str) and alpha > 0:
         objective = problem.objective(problem.penalty(alpha))
         check_unpenalised_terms(problem)
-        return from_minimum(problem, minimise(objective, indicators, tolerance), float(alpha))
+        minimum = settled(minimise(objective, indicators, tolerance), indicators, tolerance)
+        return from_minimum(problem, minimum, float(alpha))
     if problem.settings.firth:
         return _firth(problem, problem.objective(problem.penalty(0)))
     fit = Unpenalised(problem, tolerance)
@@ -126,6 +128,7 @@ class Unpenalised:
         if separation is not None:
             minimum = _hold_separated(problem, minimum, separation)
             notes.append(_separation_note(problem, separation))
+        minimum = settled(minimum, problem.design.indicators, self.tolerance)
         if absorption:
             minimum = absorption.with_held_levels(minimum)
             notes += absorption.notes()
@@ -181,7 +184,7 @@ def _separation_error(problem: Problem, separation: Separation) -> SeparationErr
 def check_unpenalised_terms(problem: Problem) -> None:
     """Terms that a zero penalty factor frees could still separate the classes."""
     freed = problem.free & (problem.factors == 0)
-    if problem.target.classifies and freed[1:].any():
+    if problem.target.family.response.can_separate and freed[1:].any():
         objective = problem.objective(Penalty.none(len(freed)))
         alone = replace(objective, basis=Basis.of(freed, problem.spread))
         if separation := minimise(alone, problem.design.indicators).separation:

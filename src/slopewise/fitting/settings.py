@@ -38,7 +38,7 @@ class Settings:
     penalty_factor: Any = None
     cv: Any = 5  # a number, Folds, a scikit-learn splitter, or pairs of row numbers
     cv_rule: str = "best"
-    errors: str | None = "classic"
+    errors: str | None = "auto"  # "classic", unless counts are overdispersed
     level: float = 0.95
     weight_kind: str | None = None
     class_weight: str | Mapping[Any, float] | None = None
@@ -63,7 +63,7 @@ class Settings:
         check_number("level", self.level, above=0, below=1)
         check_choice("scale", self.scale, ("auto", "standard", "minmax", "none"))
         check_choice("cv_rule", self.cv_rule, ("best", "1se"))
-        check_choice("errors", self.errors, ("classic", *_ROBUST, "none", None))
+        check_choice("errors", self.errors, ("auto", "classic", "quasi", *_ROBUST, "none", None))
         check_choice("weight_kind", self.weight_kind, (None, "counts", "precision", "sampling"))
         for name in ("fit_intercept", "firth", "flexible", "drop_outliers"):
             check_choice(name, to_plain(getattr(self, name)), (True, False))
@@ -101,7 +101,7 @@ class Settings:
             "scale": self.scale not in ("auto", "standard"),
             "gradient descent": self.descent,
             "firth": self.firth,
-            "robust errors": self.wants_robust_errors,
+            "robust errors": self.wants_robust_errors or self.errors == "quasi",
             "fit_intercept=False": not self.fit_intercept,
             "device": self.device not in (None, "cpu"),
         }
@@ -121,14 +121,15 @@ class Settings:
         return self.errors in _ROBUST
 
     def asks_for_statistics(self, is_clustered: bool) -> bool:
-        return self.alpha == 0 or self.wants_robust_errors or self.firth or is_clustered
+        wants_special = self.wants_robust_errors or self.errors == "quasi"
+        return self.alpha == 0 or wants_special or self.firth or is_clustered
 
     def check_effects(self, target: Target, is_clustered: bool, is_grouped: bool) -> None:
         """Refuse an option that could take no effect."""
         is_penalised = self.alpha not in ("auto", 0)
         tunes = self.alpha == "cv" or isinstance(self.threshold, str)
         in_time = any(getattr(cv, "split", None) == "time" for cv in (self.cv, self.held_out))
-        wants_sandwich = self.wants_robust_errors or is_clustered
+        wants_sandwich = self.wants_robust_errors or is_clustered or self.errors == "quasi"
         has_errors = self.wants_errors and not is_penalised
         needs_penalty = 'needs a penalty: set alpha to a number above 0, or "cv".'
         faults = {
@@ -139,7 +140,7 @@ class Settings:
             "Folds keep groups together or follow time, not both.": in_time and is_grouped,
             "split needs folds, and there are none.": in_time and not (tunes or self.held_out),
             f"Clustered errors have no {self.errors} form. Use hc0 or hc1.": is_clustered
-            and self.errors in ("hc2", "hc3"),
+            and self.errors in ("hc2", "hc3", "quasi"),
             "hc2 needs a model with one score for each row. Use hc1 or hc3.": self.errors == "hc2"
             and target.family.has_free_shift,
             "Robust and clustered errors need an exact, unpenalised fit of one target, with "
@@ -161,6 +162,22 @@ class Settings:
             if is_given and not target.has_positive_class:
                 needs = "a classifier" if name == "class_weight" else "a model of two classes"
                 raise InputError(f"{name} needs {needs}, but this model is {target.family.name}.")
+        family, is_ordered = target.family, target.family.response.is_ordered
+        refused = {
+            "gradient descent, which cannot estimate its own parameters": self.descent
+            and family.has_auxiliary,
+            "quasi errors, which are for Poisson counts and trials": self.errors == "quasi"
+            and not family.checks_dispersion,
+            f"{self.errors} errors. Use hc0 or hc1": is_ordered and self.errors in ("hc2", "hc3"),
+            "fit without an intercept, since its thresholds are the intercepts": is_ordered
+            and not self.fit_intercept,
+            "precision weights. Its weights are counts or sampling weights": self.weight_kind
+            == "precision"
+            and not family.has_deviance,
+        }
+        for what, applies in refused.items():
+            if applies:
+                raise InputError(f"The {family.name} model has no {what}.")
 
     def to_plain(self) -> dict[str, Any]:
         """For the model file. Splitters and lists of rows are not kept."""

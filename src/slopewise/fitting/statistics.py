@@ -11,11 +11,14 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minimise
 from slopewise.families import Family, FitTotals
+from slopewise.families.fitted_rows import FittedRows
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.inference.absorbed import Absorbed
 from slopewise.inference.covariance import Covariance
 from slopewise.inference.distributions import chi_squared_test, wald
+from slopewise.inference.overdispersion import Overdispersion, measure_overdispersion
+from slopewise.inference.row_sums import fitted_rows
 from slopewise.model import Statistics, Test
 from slopewise.model.model import against
 from slopewise.support import progress
@@ -28,6 +31,7 @@ _PROFILE_BUDGET = 2e9  # rows times terms cubed
 _EVENTS_PER_TERM = 10
 _HIGH_INFLATION = 10
 _FEW_CLUSTERS = 30
+SANDWICHES = ("cluster", "hc0", "hc1", "hc2", "hc3")
 
 
 def can_infer(found: Estimate) -> bool:
@@ -37,10 +41,20 @@ def can_infer(found: Estimate) -> bool:
     return not (found.penalised or several_targets or too_large) and objective.basis.size > 0
 
 
-def _pearson(family: Family, coef: Array, block: Block) -> float:
-    return float(
-        np.sum(family.pearson(block.scores(coef), family.expand(block.target)) @ block.weights)
-    )
+def asked_errors(problem: Problem) -> str:
+    """Class weights and sampling weights are no counts, so the likelihood's own are wrong."""
+    settings = problem.settings
+    if problem.source.has_clusters:
+        return "cluster"
+    if settings.wants_robust_errors:
+        return str(settings.errors)
+    if problem.weight_kind == "sampling":
+        return "hc1"
+    return str(settings.errors) if problem.class_weights is None else "hc0"
+
+
+def _repeats(family: Family, block: Block) -> float:
+    return float(np.sum(block.weights / family.response.trials(block.target)))
 
 
 def _row_sum(term: Callable[[Array, Array], Array], block: Block) -> float:
@@ -49,6 +63,8 @@ def _row_sum(term: Callable[[Array, Array], Array], block: Block) -> float:
 
 
 class Inference:
+    covariance_kind = Covariance
+
     def __init__(self, problem: Problem, found: Estimate, absorbed: Absorbed | None = None) -> None:
         self.problem, self.found, self.notes = problem, found, list[Note]()
         self.settings, self.design, self.objective = (
@@ -56,19 +72,24 @@ class Inference:
             problem.design,
             found.objective,
         )
-        self.family = problem.target.family
+        self.family, self._asked = found.objective.family, asked_errors(problem)
         self.weight_kind = problem.weight_kind
         counts = self.weight_kind == "counts"
-        self.observations = problem.total_weight if counts else problem.moments.rows
+        repeats = problem.total_weight
+        if self.family.response.has_trials:
+            repeats = problem.raw_source.reduce(partial(_repeats, self.family))
+        self._mean_trials = problem.total_weight / repeats
+        self.observations = repeats if counts else problem.moments.rows
         params, correction = found.solution.params, found.solution.correction
         params = params if correction is None else params + correction
-        self.covariance = Covariance(
+        self.covariance = self.covariance_kind(
             objective=self.objective,
             params=params,
             counts=counts,
             class_weights=problem.class_weights,
             observations=self.observations,
             absorbed=absorbed,
+            is_robust=self._asked in SANDWICHES,
         )
         self.residual_df = self.observations - self.covariance.parameters
         self.columns = np.concatenate([[0], self.design.coef_slots])
@@ -79,7 +100,7 @@ class Inference:
             self.notes.append(Note("inference", "There are no rows to spare for standard errors."))
             return None
         progress.report("Standard errors")
-        errors, df, root = self._root()
+        errors, df, root = self._root
         root = self._against_reference(self.covariance.in_slots(root))
         table_root = self._moved(root, 0)
         known = self._known() & ~self._rest_on_lone_rows()
@@ -102,7 +123,7 @@ class Inference:
         groups = self.design.groups if self.design.indicators.any() else []
         overall = (
             self._likelihood_ratio()
-            if errors == "classic" and not self._is_exact
+            if errors == "classic" and self.family.has_deviance and not self._is_exact
             else test("all terms", np.arange(1, len(known)))
         )
         saved = self.covariance.factored <= _LARGEST_SAVED_COVARIANCE
@@ -126,21 +147,32 @@ class Inference:
         )
 
     @cached_property
-    def _errors(self) -> str:
-        """Class weights and sampling weights are no counts, so the likelihood's own are wrong."""
-        if self.problem.source.has_clusters:
-            return "cluster"
-        if self.settings.wants_robust_errors:
-            return str(self.settings.errors)
-        if self.weight_kind == "sampling":
-            return "hc1"
-        return "classic" if self.problem.class_weights is None else "hc0"
+    def _fitted_rows(self) -> FittedRows:
+        return fitted_rows(self.objective, self.found.coef)
 
+    @cached_property
+    def _overdispersion(self) -> Overdispersion | None:
+        if self._asked in SANDWICHES or self.residual_df <= 0:
+            return None
+        counts, parameters = self.weight_kind == "counts", self.covariance.parameters
+        return measure_overdispersion(self.family, self._fitted_rows, parameters, counts)
+
+    @cached_property
+    def _errors(self) -> str:
+        found, asked = self._overdispersion, self._asked
+        if found is None or not (found.is_evident or found.has_fractions):
+            return "classic" if asked == "auto" else asked
+        self.notes.append(found.note(self.family, asked != "classic"))
+        return "overdispersed" if asked == "auto" else asked
+
+    @cached_property
     def _root(self) -> tuple[str, float | None, Array]:
         errors, has_df = self._errors, self.family.has_dispersion
         if errors == "cluster":
             asked = self.settings.errors
-            corrects_df = self.family.is_quadratic if asked == "classic" else asked == "hc1"
+            corrects_df = (
+                self.family.is_quadratic if asked in ("auto", "classic") else asked == "hc1"
+            )
             root, counts, is_mended = self.covariance.clustered(corrects_df)
             if is_mended:
                 message = "Two-way clustering gave negative variances, which were raised to zero."
@@ -150,6 +182,12 @@ class Inference:
                 self.notes.append(Note("clusters", message))
             return errors, clusters - 1 if has_df else None, root
         covariance = self.covariance
+        if errors in ("quasi", "overdispersed") and self._overdispersion is not None:
+            dispersion = self._dispersion * self._overdispersion.ratio
+            least = dispersion * self.objective.moments.weight / self.observations
+            is_quasi = errors == "quasi"
+            root = covariance.classic(dispersion) if is_quasi else covariance.robust("hc3", least)
+            return errors, self.residual_df, root
         root = (
             covariance.classic(self._dispersion)
             if errors == "classic"
@@ -174,7 +212,7 @@ class Inference:
     def _rest_on_lone_rows(self) -> Array:
         """The columns whose robust errors would leave out a row's whole variance."""
         lone = np.zeros(len(self.columns), dtype=bool)
-        if self._errors == "classic":
+        if self._errors not in SANDWICHES:
             return lone
         sizes = (
             np.abs(self._moved(self.covariance.lone_pulls(), 0)) * self.problem.spread[self.columns]
@@ -237,21 +275,22 @@ class Inference:
     def _dispersion(self) -> float:
         """The variance of an observation of average weight."""
         if not self.family.has_dispersion:
-            return 1.0
-        mean = 2 * self._mean_loss
-        if not self.family.is_quadratic:
-            squares = partial(_pearson, self.family, self.found.coef)
-            mean = self.objective.source.reduce(squares) / self.objective.moments.weight
-        return mean * self.observations / self.residual_df
+            return 1 / self._mean_trials
+        if self.family.is_quadratic:
+            return 2 * self._mean_loss * self.observations / self.residual_df
+        parameters = self.covariance.parameters
+        return self.family.dispersion(self._fitted_rows, self.observations, parameters)
 
     @property
     def _slopes(self) -> int:
-        return self.covariance.parameters - self.settings.fit_intercept * len(
-            self._against_reference(self.found.coef)
+        return (
+            self.covariance.parameters
+            - self.covariance.cuts
+            - self.settings.fit_intercept * len(self._against_reference(self.found.coef))
         )
 
     def _likelihood_ratio(self) -> Test:
-        gain = 2 * self.observations * (self._null_loss - self._mean_loss)
+        gain = 2 * self.observations * self._mean_trials * (self._null_loss - self._mean_loss)
         if self.family.has_dispersion:
             statistic = gain / self._dispersion if self._dispersion else None
             return chi_squared_test("all terms", statistic, self._slopes, self.residual_df)
@@ -278,11 +317,24 @@ class Inference:
             figures["r2"] = explained
             figures["adjusted_r2"] = None if explained is None else 1 - (1 - explained) * adjusted
             figures["sigma"] = math.sqrt(self._dispersion * weight / rows)
-        else:
-            figures["pseudo_r2"] = explained
-            figures |= {"deviance": 2 * rows * loss, "null_deviance": 2 * rows * null}
+        elif self.family.has_deviance:
+            size = weight if self.family.has_dispersion else rows * self._mean_trials
+            figures["pseudo_r2" if self.family.classifies else "deviance_explained"] = explained
+            figures |= {"deviance": 2 * size * loss, "null_deviance": 2 * size * null}
+            if self.family.has_dispersion:
+                figures["dispersion"] = self._dispersion * weight / rows
+            elif self._errors in ("quasi", "overdispersed") and self._overdispersion is not None:
+                figures["dispersion"] = self._overdispersion.ratio
+        if (nuisance := self.family.nuisance) is not None:
+            is_plain = self._errors == "classic" and self.weight_kind == "counts"
+            error = self.family.nuisance_error(self._fitted_rows) if is_plain else None
+            figures[f"{nuisance}_std_error"] = error
         likelihood = None
-        if self.problem.class_weights is None and self.weight_kind != "sampling":
+        if (
+            self.problem.class_weights is None
+            and self.weight_kind != "sampling"
+            and self._errors != "quasi"
+        ):
             totals = FitTotals(
                 observations=rows,
                 weight=weight,
@@ -291,7 +343,9 @@ class Inference:
                 sum_rows=lambda term: self.objective.source.reduce(partial(_row_sum, term)),
             )
             likelihood = self.family.log_likelihood(totals)
-        parameters = self.covariance.parameters + self.family.has_dispersion
+        parameters = (
+            self.covariance.parameters + self.family.has_dispersion + (nuisance is not None)
+        )
         is_maximum = likelihood is not None and not (self.found.separation or self.settings.firth)
         for name, price in (("aic", 2), ("bic", math.log(rows))):
             figures[name] = price * parameters - 2 * (likelihood or 0) if is_maximum else None
@@ -333,7 +387,7 @@ class Inference:
         return inflation
 
     def _check_events(self) -> None:
-        if not self.family.classifies:
+        if not self.family.classifies or self.covariance.cuts:
             return
         totals, terms = (
             self.objective.moments.target_sums,

@@ -13,8 +13,9 @@ from slopewise.engine.solvers.absorbed_newton import METHOD, WithinFit
 from slopewise.fitting.absorbing import Absorption
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
-from slopewise.fitting.statistics import Inference
+from slopewise.fitting.statistics import SANDWICHES, Inference, asked_errors
 from slopewise.inference.absorbed import Absorbed
+from slopewise.inference.covariance import information_of
 from slopewise.inference.distributions import chi_squared_test
 from slopewise.model import Statistics, Test
 from slopewise.support.arrays import Array
@@ -27,7 +28,7 @@ _CHEAP_LEVERAGE = 200  # levels outside the largest category
 class WithinInference(Inference):
     def __init__(self, whole: Estimate, absorption: Absorption) -> None:
         self._whole, self._absorption = whole, absorption
-        self._projection, objective, params = _at_the_estimate(whole)
+        self._projection, objective, params = _at_the_estimate(whole, absorption.problem)
         problem = _within_problem(absorption, objective)
         super().__init__(problem, self._within_estimate(objective, params), self._absorbed())
 
@@ -143,12 +144,13 @@ def _wald(effects: Array, precisions: Array, spread: Array) -> float:
     return float(precisions @ effects**2 - pull @ Factor(inner).solve(pull))
 
 
-def _at_the_estimate(whole: Estimate) -> tuple[Projection, Objective, Array]:
+def _at_the_estimate(whole: Estimate, problem: Problem) -> tuple[Projection, Objective, Array]:
     fit: WithinFit = whole.objective.memo[METHOD]
     family = whole.objective.family
     if family.is_quadratic:
         return fit.projection, fit.objective, fit.params
-    projection = project(whole.objective, whole.coef, family.curvature, earlier=fit.projection)
+    information = information_of(family, asked_errors(problem) in SANDWICHES)
+    projection = project(whole.objective, whole.coef, information, earlier=fit.projection)
     return projection, *within(whole.objective, projection, whole.coef, fit.objective)
 
 

@@ -24,8 +24,13 @@ def ways(block: Block) -> Array:
     return block.clusters.T
 
 
-def gradients_by_cluster(block: Block, slopes: Array) -> tuple["ClusterSums", ...]:
-    """For each way and, if there are two, for their intersections."""
+def gradients_by_cluster(
+    block: Block, slopes: Array, extra: Array | None = None
+) -> tuple["ClusterSums", ...]:
+    """For each way and, if there are two, for their intersections.
+
+    The lines of ``extra`` are gradients by parameters that belong to no slot.
+    """
     from scipy import sparse
 
     ids = list(ways(block))
@@ -37,6 +42,10 @@ def gradients_by_cluster(block: Block, slopes: Array) -> tuple["ClusterSums", ..
     else:
         design = sparse.hstack([sparse.csr_array(dense.T), block.scattered.matrix], format="csr")
         lines = sparse.hstack([design.multiply(line[:, None]) for line in slopes], format="csr")
+    if extra is not None and block.scattered is None:
+        lines = np.hstack([lines, extra.T])
+    elif extra is not None:
+        lines = sparse.hstack([lines, sparse.csr_array(extra.T)], format="csr")
     return tuple(ClusterSums(((own, lines),)).tidied() for own in ids)
 
 
@@ -66,13 +75,14 @@ class ClusterSums:
         shape = (len(found), len(places))
         return found, sparse.csc_array(members, shape).tocsr() @ sparse.vstack(parts, format="csr")
 
-    def meat(self, basis: Basis) -> tuple[Array, int]:
+    def meat(self, basis: Basis, extra: int = 0) -> tuple[Array, int]:
         """The sum of the clusters' outer products, by the parameters; and their number."""
         sums, slots = self.summed()[1], len(basis.scale)
         clusters, is_dense = sums.shape[0], isinstance(sums, np.ndarray)
 
         def pulled(lines: Array) -> Array:
-            return basis.pull(lines.reshape(-1, slots)).reshape(len(lines), -1)
+            own, rest = np.hsplit(lines, [lines.shape[1] - extra])
+            return np.hstack([basis.pull(own.reshape(-1, slots)).reshape(len(lines), -1), rest])
 
         if not (is_dense or len(basis.derived)):  # derived columns would be all rounding
             return pulled(pulled((sums.T @ sums).toarray()).T), clusters

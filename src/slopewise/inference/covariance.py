@@ -4,9 +4,9 @@ A covariance is held as a root ``R`` with ``R'R`` equal to it. Variances are the
 squares, which cannot cancel however collinear the columns are.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ from slopewise.support.linalg import Factor
 
 _TILE_CELLS = 1 << 19
 _MOST_INFLUENTIAL = 5
+Information = Callable[[Array, Array], Array]  # of scores and target
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,6 +36,7 @@ class RowTerms:
     counts: bool  # whether a weight is so many repeats of a row
     class_weights: Array | None
     absorbed: Absorbed | None
+    information: Information
 
     def slopes(self, block: Block, scores: Array) -> Array:
         return self.family.loss_and_slopes(scores, self.family.expand(block.target))[1]
@@ -44,7 +46,7 @@ class RowTerms:
         if not self.counts:
             return block.weights
         if self.class_weights is None:
-            return np.ones(len(block))
+            return np.ones(len(block)) * self.family.response.trials(block.target)
         return self.class_weights[block.target]
 
     def runs(self, block: Block) -> Iterator[Block]:
@@ -59,7 +61,7 @@ class RowTerms:
             variance = np.einsum("mn,mn->n", spread[:, 0], spread[:, 0])
             if self.absorbed:
                 variance += self.absorbed.variance(run)
-            leverage = weights * self.family.curvature(scores, target)[0] * variance
+            leverage = weights * self.information(scores, target)[0] * variance
             # A row that fits itself has no residual to learn from.
             return (
                 slopes / np.where(leverage < 1 - 1e-9, 1 - leverage, np.inf),
@@ -115,6 +117,17 @@ class RowTerms:
         return sorted(found, reverse=True)[:_MOST_INFLUENTIAL]
 
 
+def information_of(family: Family, is_robust: bool) -> Information:
+    return family.robust_information if is_robust else family.information
+
+
+def _information_gram(
+    information: Information, family: Family, basis: Basis, coef: Array, block: Block
+) -> Array:
+    weights = information(block.safe_scores(family, coef), family.expand(block.target))[0]
+    return sums.gram(block, basis, weights * block.weights)
+
+
 class Clustered(NamedTuple):
     root: Array
     counts: list[int]  # of the clusters in each way
@@ -129,12 +142,18 @@ class Covariance:
     class_weights: Array | None
     observations: float
     absorbed: Absorbed | None = None  # if the objective is what is left within levels
+    is_robust: bool = False
+
+    @property
+    def cuts(self) -> int:
+        """The parameters that follow those of the basis."""
+        return 0
 
     @property
     def factored(self) -> int:
         """The parameters that are not absorbed."""
         outputs = self.objective.family.outputs - self.objective.family.has_free_shift
-        return outputs * self.objective.basis.size
+        return outputs * self.objective.basis.size + self.cuts
 
     @property
     def parameters(self) -> int:
@@ -142,11 +161,28 @@ class Covariance:
 
     @cached_property
     def hessian(self) -> Array:
-        return self.objective.hessian(self.params)
+        objective, family = self.objective, self.objective.family
+        if type(family).information is Family.information:
+            return objective.hessian(self.params)
+        of_block = partial(
+            _information_gram,
+            information_of(family, self.is_robust),
+            family,
+            objective.basis,
+            objective.basis.coefficients(self.params),
+        )
+        return (
+            objective.source.reduce(of_block) / objective.moments.weight + objective.penalty_matrix
+        )
+
+    @cached_property
+    def joint_hessian(self) -> Array:
+        """With the ``cuts``."""
+        return self.hessian
 
     @cached_property
     def bread(self) -> Array:
-        return Factor(self.hessian).inverse_root() / np.sqrt(self.objective.moments.weight)
+        return Factor(self.joint_hessian).inverse_root() / np.sqrt(self.objective.moments.weight)
 
     def in_slots(self, root: Array) -> Array:
         basis, outputs = self.objective.basis, self.objective.family.outputs
@@ -164,22 +200,26 @@ class Covariance:
             counts=self.counts,
             class_weights=self.class_weights,
             absorbed=self.absorbed,
+            information=information_of(family, self.is_robust),
         )
 
     def classic(self, dispersion: float) -> Array:
         return self.bread * np.sqrt(dispersion * self.objective.moments.weight / self.observations)
 
-    def robust(self, kind: str) -> Array:
+    def robust(self, kind: str, least: float = 0) -> Array:
+        """In no direction is the variance below ``least`` times the inverse information."""
         rows = self.rows
         meat = self.objective.source.reduce(lambda block: rows.meat(block, kind))
         if kind == "hc1":
             meat = meat * self.observations / (self.observations - self.parameters)
-        return self._sandwich(meat)
+        return self._sandwich(meat, least)
 
     def clustered(self, corrects_df: bool) -> Clustered:
         """With the corrections of R's ``vcovCL`` or, where ``absorb`` was given, of fixest."""
         totals = self.objective.source.reduce(self.rows.cluster_gradients)
-        meats, counts = zip(*(total.meat(self.objective.basis) for total in totals), strict=True)
+        meats, counts = zip(
+            *(total.meat(self.objective.basis, self.cuts) for total in totals), strict=True
+        )
         if min(counts) < 2:
             raise InputError("Clustered errors need at least two clusters.")
         observations, parameters, sizes = self.observations, self.parameters, np.array(counts)
@@ -201,9 +241,9 @@ class Covariance:
         found = self.objective.source.reduce(self.rows.lone_pulls)
         return np.reshape(found, (len(found), len(self.objective.basis.scale)))
 
-    def _sandwich(self, meat: Array) -> Array:
+    def _sandwich(self, meat: Array, least: float = 0) -> Array:
         values, vectors = np.linalg.eigh(self.bread @ meat @ self.bread.T)
-        return (vectors * np.sqrt(np.maximum(values, 0))).T @ self.bread
+        return (vectors * np.sqrt(np.maximum(values, least))).T @ self.bread
 
     def influential(self, dispersion: float) -> list[dict[str, float]]:
         found = sorted(self.objective.source.reduce(self.rows.influence), reverse=True)

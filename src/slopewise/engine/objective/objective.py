@@ -75,19 +75,21 @@ class Objective:
 
     def relative(self, decrease: float, value: float) -> float:
         """A possible decrease of the objective, as a share of its value."""
-        return max(decrease, 0.0) / max(abs(value), self._rounding_floor)
+        return max(decrease, 0.0) / max(
+            min(abs(value), self.family.usual_loss), self._rounding_floor
+        )
 
     @cached_property
     def _rounding(self) -> float:
         """The error of a value, however small: a deviance is a difference of large terms."""
-        if self.family.is_quadratic or self.family.classifies:
+        if self.family.link.has_units or self.family.classifies:
             return 0.0
         return EPSILON * self._typical_curvature * (1 + float(np.abs(self.constant_scores).max()))
 
     @cached_property
     def _rounding_floor(self) -> float:
         """The value below which a perfect fit's objective is only rounding error."""
-        if not self.family.is_quadratic:
+        if not self.family.link.has_units:
             return 1e8 * self._rounding + 1e-300
         level = float(np.sum(self.constant_scores**2))
         return 1e-16 * self.at_start.value + 1e8 * EPSILON**2 * level + 1e-300

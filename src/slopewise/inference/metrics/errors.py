@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.families.links import IdentityLink
 from slopewise.families.target import Target
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
@@ -33,8 +32,9 @@ class ErrorSums:
         predicted = family.link.mean(scores)
         weight, errors = float(weights.sum()), predicted.T - actual
         # What an offset explains is no merit of the model's, so the baseline has it too.
-        is_additive = isinstance(family.link, IdentityLink)
-        rest = actual - block.offset if is_additive and block.offset is not None else actual
+        rest = (
+            actual - block.offset if family.link.has_units and block.offset is not None else actual
+        )
         mean = rest[:1].sum(axis=0) + weights @ (rest - rest[:1]) / (weight or 1)
         step = max(all_rows // _POINTS, 1)
         return cls(
