@@ -21,7 +21,7 @@ _IR_VERSION = 9
 def to_onnx(model: Model) -> bytes:
     design, schema, outputs = model.design, model.schema, len(model.coef)
     is_matrix = isinstance(design, MatrixDesign)
-    names = list(dict.fromkeys([*([] if is_matrix else design.inputs), *schema.offsets]))
+    names = list(dict.fromkeys([*([] if is_matrix else design.inputs), *schema.offset_columns]))
     graph = Graph([*names, "X"], lambda wanted: columns[wanted.column][wanted.aspect])
     columns = {name: _read(graph, feature_of(model, name), model) for name in names}
     if is_matrix:
@@ -33,7 +33,7 @@ def to_onnx(model: Model) -> bytes:
         rows = graph.apply("Shape", graph.column(graph.inputs[0].name))
         zeros = graph.stand_in(graph.apply("Expand", np.zeros((1, 1)), rows))
         parts = [zeros, *design.expressions(model.coef, model.centre)]
-    if schema.has_offset and not schema.offsets:
+    if schema.has_offset and not schema.offset_columns:
         parts.append(graph.stand_in(graph.input(graph.name("offset"), TensorProto.DOUBLE, outputs)))
     _add_outputs(graph, model, parts)
     built = helper.make_model(

@@ -6,7 +6,7 @@ import numpy as np
 
 from slopewise.families.responses import Predicted
 from slopewise.model import Model
-from slopewise.support.expressions import Constant, Expression, Input, total
+from slopewise.support.expressions import Constant, Expression, Input, call, total
 from slopewise.terms.features import Feature
 from slopewise.terms.table_design import TableDesign
 
@@ -18,6 +18,8 @@ def predicted(model: Model, parts: list[Expression]) -> Predicted:
     if len(names) == 1 and not family.has_free_shift:
         shares = np.ones((1, family.outputs))
     offsets = [Input(name) * share for name, share in zip(names, shares, strict=True)]
+    if model.schema.exposure is not None:
+        offsets.append(call("log", Input(model.schema.exposure)))
     scores = total([Constant(model.level), *parts, *offsets])
     return family.response.expressions(family.link, scores, model.threshold)
 

@@ -23,8 +23,10 @@ _FENCES = {"duckdb": "", "postgresql": "\nOFFSET 0", "sqlite": "\nLIMIT -1 OFFSE
 def to_sql(model: Model, table: str = "data", dialect: str = "duckdb", keep: Any = None) -> str:
     dialect = "postgresql" if dialect == "postgres" else dialect
     check_choice("dialect", dialect, _FENCES)
-    if model.schema.has_offset and not model.schema.offsets:
-        raise InputError("The model's offset has no column name, so SQL could not read it.")
+    if model.schema.has_offset and not model.schema.offset_columns:
+        raise InputError(
+            "The model's offset or exposure has no column name, so SQL could not read it."
+        )
     columns = _Columns(model, dialect)
     query = Query(dialect, columns.read)
     results = _results(model, query)
