@@ -74,10 +74,9 @@ def test_bad_values_in_a_tensor_are_located():
         sw.LinearRegression().fit(torch.tensor([[1.0], [np.nan], [2.0]]), [1, 2, 3])
 
 
-@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
 def test_an_absent_gpu_is_an_error():
     with pytest.raises(sw.InputError, match="no usable GPU"):
-        sw.LinearRegression(device="cuda").fit([[1], [2]], [1, 2])
+        sw.LinearRegression(device="cuda:99").fit([[1], [2]], [1, 2])
 
 
 @pytest.mark.filterwarnings("ignore:Sparse")

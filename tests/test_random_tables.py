@@ -16,7 +16,7 @@ import slopewise as sw
 from slopewise.data import filling, routes
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
-SEEDS = range(6, 6 + int(os.environ.get("RANDOM_TABLES", 5)))  # ask for more to hunt faults
+SEEDS = range(int(os.environ.get("RANDOM_TABLES", 5)))  # ask for more to hunt faults
 LEVELS = [
     ["red", "green", "blue"],
     ["New York", "new york ", "Los  Angeles", "San\xa0Jos\xe9"],

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.data.account import Account
+from slopewise.data.account import Account, ReadingRemarks
 from slopewise.data.chunks import Chunk
 from slopewise.data.identifiers import Profile
 from slopewise.data.matrix_reader import per_row
@@ -27,7 +27,7 @@ from slopewise.data.summaries import Given, PartSummary
 from slopewise.data.targets import first_invalid
 from slopewise.data.typed import TypedTable
 from slopewise.errors import InputError, SlopewiseError
-from slopewise.support.notes import quote
+from slopewise.support.notes import Note, quote
 from slopewise.terms.columns import Column, Numbers
 from slopewise.terms.matrix_design import MatrixDesign, far_columns
 
@@ -55,6 +55,7 @@ class TableReader:
     watched: dict[str, str]
     first_file: str | None
     planned_on: tuple[int, ...]
+    choices: tuple[Note, ...]  # made in planning, which no part makes again
 
     @property
     def plan(self) -> Plan | MatrixDesign:
@@ -94,7 +95,7 @@ class TableReader:
             chunk,
             self.request.table.family,
             account=account,
-            remarks=typed.remarks(),
+            remarks=typed.remarks() + ReadingRemarks(notes=self.choices),
             notations=typed.typist.notations,
             profiles=profiles,
         )
@@ -199,6 +200,7 @@ def plan_reader(
         watched=planner.watched,
         first_file=table.file,
         planned_on=numbers,
+        choices=tuple(note for note in typed.typist.notes if note.kind == "reading_choice"),
     )
 
 

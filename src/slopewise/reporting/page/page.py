@@ -165,6 +165,7 @@ def _fitting_figures(trained: Trained) -> list[Markup]:
     drawn = [_svg(of_model.cost_history, model)]
     if (tuning := model.record.tuning) is not None:
         drawn.append(_svg(of_model.validation_curve, model))
+    if tuning is not None and tuning.path is not None:
         drawn.append(
             _svg(of_model.path, tuning.alphas, tuning.path, tuning.terms, model.record.alpha)
         )
