@@ -17,6 +17,7 @@ from slopewise.terms.surveys import Survey
 
 # From a number for each spelling to, for each number, its rows' count, sums and sums of squares.
 Compare = Callable[[dict[str, int]], Array]
+_MARKS = str.maketrans("", "", " ._'-,;!")
 _PLAINLY = 1e-4  # a p-value
 _LEAST_ROWS = 5
 _MANY_GROUPS = 20
@@ -28,6 +29,8 @@ def settle_spellings(
 ) -> tuple[dict[str, str], list[Note]]:
     """The level of each spelling that is not a level's name."""
     forms = {text: tidy(text) for text in map(str, survey.labels)}
+    if _are_all_distinct(forms):
+        return {}, []
     weights = defaultdict[str, float](float)
     for label, weight in survey.labels.items():
         weights[forms[str(label)]] += weight
@@ -48,6 +51,15 @@ def settle_spellings(
     spellings = {text: levels.get(form, form) for text, form in forms.items()}
     notes = _notes(name, merged, apart + _look_alikes(by_key))
     return {text: level for text, level in spellings.items() if text != level}, notes
+
+
+def _are_all_distinct(forms: dict[str, str]) -> bool:
+    """A quick look: whether all are tidy, and differ in more than case, marks and spaces."""
+    text = "\n".join(forms)
+    if not text.isascii() or text != "\n".join(forms.values()):
+        return False
+    bare = text.lower().translate(_MARKS).split("\n")
+    return len(set(bare)) == len(forms) == len(set(map(slip_key, forms)))
 
 
 def _is_one_word(group: list[str]) -> bool:

@@ -91,22 +91,32 @@ class Coefficients:
         shows_intercept = (
             model.record.settings.get("fit_intercept", True) and not model.thresholds.size
         )
-        return np.arange(0 if shows_intercept else 1, model.shown.shape[1])
+        is_listed = np.ones(model.shown.shape[1], bool)
+        is_listed[0] = shows_intercept and not self.absorbed  # it would be one level's effect
+        for group in self.absorbed:
+            is_listed[1 + group.coefs.start : 1 + group.coefs.stop] = False
+        return np.flatnonzero(is_listed)
+
+    @cached_property
+    def absorbed(self) -> list[Group]:
+        """Their levels are not listed."""
+        names = self.model.record.settings.get("absorb")
+        return [group for group in self.model.design.groups if group.name in names] if names else []
 
     def folded(self, most: int) -> list[Group]:
         """The largest categories show only a few levels, as far as it takes to fit the others."""
         design, folded = self.model.design, []
-        excess = 1 + design.size - most // len(self.lines)
+        excess = 1 + np.count_nonzero(self.all_columns) - most // len(self.lines)
         categories = [g for g in design.groups if g.categorical] if design.indicators.any() else []
         for group in sorted(categories, key=lambda group: -len(group.coefs)):
-            if excess > 0 and len(group.coefs) > _LEVELS_SHOWN:
+            if excess > 0 and len(group.coefs) > _LEVELS_SHOWN and group not in self.absorbed:
                 folded.append(group)
                 excess -= len(group.coefs) - _LEVELS_SHOWN
         return folded
 
     def largest(self, most: int, intercepts: bool = True) -> list[tuple[int, int]]:
         """The lines and columns of the greatest effects per standard deviation, in table order."""
-        columns = self.all_columns if intercepts else np.arange(1, self.model.shown.shape[1])
+        columns = self.all_columns if intercepts else self.all_columns[self.all_columns > 0]
         sizes = np.abs(self.model.shown[:, 1:]) * self.model.deviation
         first = np.inf if len(self.lines) * 4 <= most else -1
         for group in self.folded(most):

@@ -23,6 +23,7 @@ _ERRORS = {
 _WEIGHTS = {"counts": "counts", "precision": "precisions", "sampling": "sampling weights"}
 _FIGURES = {
     "adjusted_r2": "adjusted R2",
+    "within_r2": "R2 within levels",
     "pseudo_r2": "pseudo R2 (McFadden)",
     "deviance_explained": "deviance explained",
     "sigma": "residual SD",
@@ -61,6 +62,7 @@ class Summary:
             "model": target.family.name,
             "target": target.names[0] if len(target.names) == 1 else target.names,
             "rows": record.rows,
+            "absorbed": record.settings.get("absorb") or None,
             "classes": target.classes or None,
             "positive_class": target.coded[1] if is_logistic else None,
             "threshold": model.threshold if is_logistic else None,
@@ -94,7 +96,7 @@ class Summary:
                 f'{library} is not installed. Install it, or pass library="pyarrow".'
             ) from None
         entries = self.coefficients.entries()
-        columns = {name: [entry[name] for entry in entries] for name in entries[0]}
+        columns = {name: [entry[name] for entry in entries] for name in (entries or [{}])[0]}
         return module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
 
     def __str__(self) -> str:
@@ -149,6 +151,10 @@ class Summary:
                 f"The {len(target.classes)} classes are {listing(target.classes)}.{against}"
             )
         lines += family_lines(model)
+        if absorbed := self.coefficients.absorbed:
+            features = getattr(model.design, "named", {})
+            sizes = (f"{x.name} ({count(len(features[x.name].levels), 'level')})" for x in absorbed)
+            lines.append(f"Absorbed, and not listed: {listing(sizes)}.")
         result = record.result
         if result.method == "descent":
             progress = (

@@ -15,10 +15,16 @@ _WHOLE = re.compile(r"(-?\d+)\.0+")
 _KEPT_AS_TEXT = re.compile(r'="(\d+)"')  # how a CSV keeps a spreadsheet from dropping zeros
 
 
+def _is_plain_word(text: str) -> bool:
+    """Most labels are, and a column may have millions."""
+    is_spaced_well = " " not in text or ("  " not in text and text[-1] != " ")
+    return text.isascii() and text[:1].isalpha() and text.isprintable() and is_spaced_well
+
+
 def tidy(label: object) -> str:
     """A label as it is shown: without padding, and 2.0 as 2."""
     text = str(label)
-    if text.isascii() and text.isalnum():
+    if (text.isascii() and text.isalnum()) or _is_plain_word(text):
         return text
     text = " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split())
     text = kept[1] if (kept := _KEPT_AS_TEXT.fullmatch(text)) else text
@@ -27,7 +33,10 @@ def tidy(label: object) -> str:
 
 def key_of(label: object) -> str:
     """Labels that differ only in padding, case, width or the spelling of a number share a key."""
-    text = unicodedata.normalize("NFKC", tidy(label)).casefold()
+    text = str(label)
+    if (text.isascii() and text.isalnum() and text[0] != "0") or _is_plain_word(text):
+        return text.lower()
+    text = unicodedata.normalize("NFKC", tidy(text)).casefold()
     if _NUMBER.fullmatch(text):
         return repr(float(text) + 0.0).removesuffix(".0")
     return MISSING_KEY if text == MISSING_LEVEL else text
@@ -42,7 +51,7 @@ def slip_key(label: object) -> str:
 def sort_key(label: object) -> tuple[int, float, str, str]:
     """Numbers by value, then words alphabetically, then the missing level."""
     key = key_of(label)
-    if _NUMBER.fullmatch(key):
+    if not key[:1].isalpha() and _NUMBER.fullmatch(key):
         return 0, float(key), key, str(label)
     return 1 + (key == MISSING_KEY), 0, key, str(label)
 
@@ -52,29 +61,29 @@ class LabelIndex:
 
     def __init__(self, names: Sequence[object], spellings: Mapping[str, str] | None = None) -> None:
         """``spellings`` maps other ways of writing to the names."""
-        self._exact = {str(name): at for at, name in enumerate(names)}
+        self._exact = dict(zip(map(str, names), range(len(names)), strict=True))
+        self._by_key: dict[Callable[[object], str], dict[str, int | None]] = {}
         for spelling, name in (spellings or {}).items():
             if name in self._exact:
                 self._exact.setdefault(spelling, self._exact[name])
 
     def find(self, label: object) -> int | None:
         found = self._exact.get(str(label))
-        if found is None:
-            for key, positions in self._forgiving:
-                if (wanted := key(label)) in positions:
-                    return positions[wanted]
-        return found
+        if found is not None:
+            return found
+        if slip_key(label) not in self._positions(slip_key):  # the most forgiving
+            return self.truth_words.get(key_of(label))
+        key = next(key for key in (tidy, key_of, slip_key) if key(label) in self._positions(key))
+        return self._positions(key)[key(label)]
 
-    @cached_property
-    def _forgiving(self) -> list[tuple[Callable[[object], str], dict[str, int | None]]]:
+    def _positions(self, key: Callable[[object], str]) -> dict[str, int | None]:
         """None stands where a key fits several labels."""
-        tables = []
-        for key in (tidy, key_of, slip_key):
+        if key not in self._by_key:
             positions: dict[str, int | None] = {}
-            for name, at in self._exact.items():
-                positions[key(name)] = at if positions.get(key(name), at) == at else None
-            tables.append((key, positions))
-        return [*tables, (key_of, dict(self.truth_words))]
+            for own, at in zip(map(key, self._exact), self._exact.values(), strict=True):
+                positions[own] = at if positions.get(own, at) == at else None
+            self._by_key[key] = positions
+        return self._by_key[key]
 
     @cached_property
     def truth_words(self) -> dict[str, int]:

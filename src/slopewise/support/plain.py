@@ -31,6 +31,9 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {str(key): to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
+        kinds = set(map(type, value))  # a list may have a name or a share for millions of levels
+        if kinds == {str} or (kinds == {float} and all(map(math.isfinite, value))):
+            return list(value)
         return [to_plain(item) for item in value]
     return value
 
@@ -60,7 +63,7 @@ def from_plain(
             return np.array(value, dtype=np.float64)
     elif origin in (list, tuple) and isinstance(value, list):
         uniform = origin is list or arguments[-1] is Ellipsis
-        if uniform and arguments[0] is not float and all(type(x) is arguments[0] for x in value):
+        if uniform and set(map(type, value)) <= {arguments[0]}:
             return origin(value)
         kinds = [arguments[0]] * len(value) if uniform else arguments
         return origin(inner(k, item, where) for k, item in zip(kinds, value, strict=True))
@@ -103,7 +106,7 @@ def _build(kind: Any, value: dict[str, Any], where: str, inner: Callable[..., An
 def to_json(value: Any, indent: str = "") -> str:
     """Indented JSON in which a list of numbers or names stays on one line."""
     items = list(value.values()) if isinstance(value, dict) else value
-    nested = isinstance(items, list) and any(isinstance(item, list | dict) for item in items)
+    nested = isinstance(items, list) and not {list, dict}.isdisjoint(map(type, items))
     if not nested and not (isinstance(value, dict) and len(indent) < 4 and value):
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
     inner = indent + "  "
