@@ -125,6 +125,7 @@ def _check_record(record: Record, model: Model) -> None:
     marked = [at for places in record.status.values() for at in places]
     require(all(0 <= at < model.design.size for at in marked), "a term is out of range")
     require(record.result.history, "the history is empty")
+    _check_size("the history", record.result.history)
     for figures in (record.train, record.held_out):
         if figures is not None:
             _check_figures(figures, model.target)
@@ -137,6 +138,7 @@ def _check_record(record: Record, model: Model) -> None:
         curves = (tuning.alphas, tuning.losses, tuning.std_errors, tuning.nonzero)
         require({c.shape for c in curves} == {(tuning.alphas.size,)}, "the tuning curves differ")
         require(tuning.alphas.size and (tuning.alphas > 0).all(), "the strengths are invalid")
+        _check_size("a tuning curve", curves)
         shape = (tuning.alphas.size, len(tuning.terms))
         require(tuning.path is None or tuning.path.shape == shape, "the path does not fit")
 
@@ -152,6 +154,11 @@ def _check_shrinkage(shrinkage: Shrinkage, model: Model) -> None:
     shapes = {term.name: (len(model.coef), term.size) for term in terms}
     for name, errors in shrinkage.std_errors.items():
         require(errors.shape == shapes.get(name), f"the standard errors do not fit {name}")
+
+
+def _check_size(what: str, values: Any) -> None:
+    """NaN and None stand for figures that do not exist."""
+    require(not (np.abs(np.array(values, float)) >= 1e300).any(), f"{what} is too large")
 
 
 def _check_figures(figures: dict[str, Any], target: Target) -> None:
@@ -179,6 +186,8 @@ def _check_statistics(statistics: Statistics, shape: tuple[int, ...]) -> None:
     root, profile, inflation = statistics.covariance_root, statistics.profile, statistics.inflation
     require(statistics.std_errors.shape == shape, "std_errors do not fit the terms")
     require(root is None or root.shape[1:] == shape, "the covariance does not fit")
+    for values in (statistics.std_errors, root, profile, inflation):
+        _check_size("a statistic", values)
     require(profile is None or profile.shape == (3, shape[1]), "the profile does not fit")
     require(inflation is None or inflation.shape == (shape[1] - 1,), "inflation does not fit")
     require(0 < statistics.level < 1 and (statistics.df or 1) > 0, "the level or df is invalid")
