@@ -81,7 +81,7 @@ FIT = {
         Option("--split", "random|time", "time tests later rows on earlier ones."),
         Option("--groups", "COL", "Keep rows with one label in one fold."),
         Option("--seed", "N", "For folds, shuffling and random starts (0).", int),
-        Option("--errors", "classic|hc0|hc1|hc2|hc3|none", "The kind of standard errors."),
+        Option("--errors", "KIND", "auto, classic, quasi, hc0, hc1, hc2, hc3 or none."),
         Option("--cluster", "COLS", "Cluster the standard errors by one column, or two."),
         Option("--absorb", "COLS", "Give each level an effect, and leave those unlisted."),
         LEVEL,

@@ -14,6 +14,7 @@ from slopewise.fitting.descending import by_descent
 from slopewise.fitting.estimate import Estimate, estimate
 from slopewise.fitting.exact_fits import exact_fit_notes
 from slopewise.fitting.flexible import as_table, fit_flexibly
+from slopewise.fitting.ordered_statistics import OrderedInference
 from slopewise.fitting.outliers import without_outliers
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
@@ -118,10 +119,9 @@ def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[F
 
 def _statistics(fit: Fit, with_influence: bool, notes: list[Note]) -> Statistics | None:
     found = fit.found
+    kind = OrderedInference if found.objective.family.response.is_ordered else Inference
     inference = (
-        WithinInference(found, found.absorption)
-        if found.absorption
-        else Inference(fit.problem, found)
+        WithinInference(found, found.absorption) if found.absorption else kind(fit.problem, found)
     )
     statistics = inference.statistics(dense_centre(fit.model), with_influence)
     notes += inference.notes

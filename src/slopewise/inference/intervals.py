@@ -5,6 +5,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
 from slopewise.families.links import LogitLink
+from slopewise.families.ordered import Ordered
 from slopewise.inference.distributions import critical
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
@@ -46,6 +47,10 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
         spread = np.concatenate([spread, *_filled_in(batch, block)])
         if target.family.has_free_shift:
             scores, spread = _against_rest(scores, spread)
+        if isinstance(response := target.family.response, Ordered):
+            assert statistics.thresholds is not None and statistics.thresholds.cuts_root is not None
+            cuts_root = statistics.thresholds.cuts_root
+            scores, spread = _by_stretch(response, scores, spread, cuts_root)
         half = reach * np.sqrt((spread**2).sum(axis=0) + noise)
         ends = np.stack([scores - half, scores + half])
         if target.has_positive_class:
@@ -53,7 +58,9 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
         return link.mean(ends)
 
     batch.check()
-    ends = batch.each(bounds, max(16, _TILE_CELLS // len(flat))).transpose(0, 2, 1)
+    ends = batch.each(
+        bounds, max(16, _TILE_CELLS // (len(flat) + len(root) * model.thresholds.size))
+    ).transpose(0, 2, 1)
     return ends if target.classifies else ends[..., 0]
 
 
@@ -65,6 +72,16 @@ def _filled_in(batch: Batch, block: Block) -> list[Array]:
             sizes = (model.coef * model.deviation)[:, group.coefs].T
             lines.append(sizes[:, :, None] * batch.gaps[group.name][block.numbers])
     return lines
+
+
+def _by_stretch(
+    response: Ordered, scores: Array, spread: Array, cuts_root: Array
+) -> tuple[Array, Array]:
+    """The same as ``_against_rest``, for ordered classes."""
+    edges = np.pad(cuts_root, [(0, len(spread) - len(cuts_root)), (1, 1)])[:, :, None]
+    lower, upper = response.class_score_slopes(scores)
+    moved = lower * (spread - edges[:, :-1]) - upper * (spread - edges[:, 1:])
+    return response.class_scores(scores), moved
 
 
 def _against_rest(scores: Array, spread: Array) -> tuple[Array, Array]:

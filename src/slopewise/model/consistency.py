@@ -4,6 +4,7 @@ from typing import Any, Required, TypedDict
 
 import numpy as np
 
+from slopewise.families.ordered import Ordered
 from slopewise.families.target import Label, Target
 from slopewise.model.model import Model
 from slopewise.model.record import Record, Shrinkage, Statistics
@@ -69,6 +70,10 @@ def _check_target(target: Target) -> None:
     fits = classes >= 2 if target.classifies else classes == 0
     require(fits and target.names, "the classes do not fit the kind of model")
     require(classes == 2 or not target.has_positive_class, "there must be two classes")
+    response = target.family.response
+    if isinstance(response, Ordered):
+        require(len(response.cuts) == classes - 1, "the cuts do not fit the classes")
+    require(response.allows_several or len(target.names) == 1, "there are too many targets")
     require(len(set(target.classes)) == classes, "a class is listed twice")
     require(len({isinstance(x, str) for x in target.classes}) < 2, "the classes differ in type")
     require(all(label == label for label in target.classes), "a class is null")
@@ -132,6 +137,7 @@ def _check_record(record: Record, model: Model) -> None:
     require(record.held_out is None or "method" in record.held_out, "held_out has no method")
     if record.statistics is not None:
         _check_statistics(record.statistics, model.shown.shape)
+        _check_thresholds(record.statistics, model.thresholds.size)
     if record.shrinkage is not None:
         _check_shrinkage(record.shrinkage, model)
     if (tuning := record.tuning) is not None:
@@ -180,6 +186,18 @@ def _check_figures(figures: dict[str, Any], target: Target) -> None:
         )
         weights = np.array([one["weight"] for one in figures["calibration"]], float)
         require((counts >= 0).all() and len(weights) and (weights > 0).all(), "a count is invalid")
+
+
+def _check_thresholds(statistics: Statistics, cuts: int) -> None:
+    if (own := statistics.thresholds) is None:
+        require(cuts < 2, "the thresholds have no statistics")
+        return
+    root = statistics.covariance_root
+    require(own.std_errors.shape == (cuts,), "std_errors do not fit the thresholds")
+    wanted = None if root is None else (len(root), cuts)
+    require(getattr(own.cuts_root, "shape", None) == wanted, "the covariance does not fit the cuts")
+    for values in (own.std_errors, own.cuts_root):
+        _check_size("a statistic", values)
 
 
 def _check_statistics(statistics: Statistics, shape: tuple[int, ...]) -> None:

@@ -30,6 +30,15 @@ class Test:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Thresholds:
+    """What an ordinal model adds to the statistics."""
+
+    std_errors: Array
+    cuts_root: Array | None  # further columns of the covariance's root, one for each cut
+    proportional_odds: Test | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Statistics:
     """Matrices have a column for the intercept and then each term, and NaN where nothing exists.
 
@@ -49,6 +58,7 @@ class Statistics:
     profile: Array | None = None  # three lines: lower bounds, upper bounds and p-values
     # Any by lines by columns: R'R is the covariance of the level and the coefficients.
     covariance_root: Array | None = None
+    thresholds: Thresholds | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

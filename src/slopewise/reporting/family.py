@@ -1,10 +1,12 @@
 """What a summary says of a family's own parameters."""
 
 from dataclasses import fields
+from itertools import pairwise
 from typing import Any
 
-from slopewise.model import Model
-from slopewise.reporting.sections import figure
+from slopewise.model import Model, Statistics, Test
+from slopewise.reporting.sections import Section, figure
+from slopewise.support.plain import to_plain
 
 
 def parameters(model: Model) -> dict[str, Any]:
@@ -12,6 +14,29 @@ def parameters(model: Model) -> dict[str, Any]:
     family = model.target.family
     values = {one.name: getattr(family, one.name) for one in fields(family)[1:]}
     return {name: value for name, value in values.items() if isinstance(value, int | float)}
+
+
+def thresholds(model: Model) -> list[dict[str, Any]]:
+    own = model.record.statistics and model.record.statistics.thresholds
+    errors = own.std_errors.tolist() if own else [None] * model.thresholds.size
+    return [
+        {"term": f"{lower}|{upper}", "estimate": estimate, "std_error": error}
+        for (lower, upper), estimate, error in zip(
+            pairwise(model.target.classes), model.thresholds.tolist(), errors, strict=False
+        )
+    ]
+
+
+def threshold_sections(model: Model) -> list[Section]:
+    entries = to_plain(thresholds(model))
+    keys = [key for key in ("estimate", "std_error") if any(x[key] is not None for x in entries)]
+    rows = [[entry["term"], *(figure(entry[key]) for key in keys)] for entry in entries]
+    header = ["between", *(key.replace("_", " ") for key in keys)]
+    return [Section("Thresholds", header, rows)] if rows else []
+
+
+def proportional_odds(statistics: Statistics) -> Test | None:
+    return None if statistics.thresholds is None else statistics.thresholds.proportional_odds
 
 
 def family_lines(model: Model) -> list[str]:

@@ -7,7 +7,13 @@ from slopewise.errors import InputError
 from slopewise.model import Model, Statistics, Test
 from slopewise.reporting import quality
 from slopewise.reporting.coefficients import Coefficients
-from slopewise.reporting.family import family_lines, parameters
+from slopewise.reporting.family import (
+    family_lines,
+    parameters,
+    proportional_odds,
+    threshold_sections,
+    thresholds,
+)
 from slopewise.reporting.sections import Section, figure, probability, to_html, to_text
 from slopewise.support.checks import check_choice
 from slopewise.support.notes import count, listing
@@ -57,6 +63,7 @@ class Summary:
                 "level": self.coefficients.level,
                 **{n: getattr(statistics, n) for n in names},
                 **statistics.figures,
+                "proportional_odds": proportional_odds(statistics),
             }
         head = {
             "model": target.family.name,
@@ -75,6 +82,7 @@ class Summary:
             "method": result.method,
         }
         tail = {
+            "thresholds": thresholds(model) or None,
             "statistics": inference,
             "train": record.train,
             "held_out": record.held_out,
@@ -262,10 +270,10 @@ class Summary:
     def test_sections(self) -> list[Section]:
         statistics = self._model.record.statistics
         if statistics is None:
-            return []
+            return threshold_sections(self._model)
         tests = [
             test
-            for test in [statistics.overall, *statistics.joint]
+            for test in [statistics.overall, *statistics.joint, proportional_odds(statistics)]
             if test and test.statistic is not None
         ]
         names = dict(_FIGURES)
@@ -279,7 +287,10 @@ class Summary:
         lines = ["; ".join(known) + "."] * bool(known) + _influence(statistics)
         header = ["terms", tests[0].distribution if tests else "", "df", "p"]
         return [
-            Section("Tests" if tests else "Fit", header, [_test_row(test) for test in tests], lines)
+            *threshold_sections(self._model),
+            Section(
+                "Tests" if tests else "Fit", header, [_test_row(test) for test in tests], lines
+            ),
         ]
 
     def quality_sections(self) -> list[Section]:

@@ -1,0 +1,56 @@
+"""The statistics of an ordinal model: those of any other, with its thresholds and their check."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from slopewise.engine.objective import Basis
+from slopewise.engine.solvers.choose import minimise
+from slopewise.fitting.auxiliary import settled
+from slopewise.fitting.statistics import Inference
+from slopewise.inference.ordered_covariance import OrderedCovariance
+from slopewise.inference.proportional_odds import check_proportional_odds
+from slopewise.model import Statistics
+from slopewise.model.record import Thresholds
+from slopewise.support.arrays import Array
+
+
+class OrderedInference(Inference):
+    covariance_kind = OrderedCovariance
+
+    def statistics(self, model_centre: Array, with_influence: bool) -> Statistics | None:
+        found = super().statistics(model_centre, with_influence)
+        if found is None:
+            return None
+        root = self._root[2]
+        cuts = np.pad(root[:, self.objective.basis.size :], [(0, 0), (1, 0)])
+        spread = cuts - self._moved(self.covariance.in_slots(root), 0)[..., 0]
+        # The intercept is minus the first threshold, and is unknown only if all are.
+        errors = np.linalg.norm(spread, axis=0) + 0 * found.std_errors[0, 0]
+        check = None
+        if self._has_independent_rows:
+            arguments = self.objective, self.found.coef, self.design, self.observations
+            check, notes = check_proportional_odds(*arguments)
+            self.notes += notes
+        thresholds = Thresholds(
+            std_errors=errors,
+            cuts_root=None if found.covariance_root is None else cuts,
+            proportional_odds=check,
+        )
+        return replace(found, thresholds=thresholds)
+
+    @property
+    def _has_independent_rows(self) -> bool:
+        is_reweighted = self.weight_kind == "sampling" or self.problem.class_weights is not None
+        return not (is_reweighted or self.problem.source.has_clusters)
+
+    @cached_property
+    def _null_loss(self) -> float:
+        """With cuts of its own."""
+        basis = Basis.of(np.arange(self.design.slots) == 0, self.problem.spread)
+        alone = replace(self.problem.objective(self.problem.penalty(0)), basis=basis)
+        if not self.problem.source.has_offset:
+            return alone.at_start.value
+        indicators = self.design.indicators
+        return settled(minimise(alone, indicators), indicators).solution.value
