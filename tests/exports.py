@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import json
 import sqlite3
 import tempfile
 from pathlib import Path
@@ -99,6 +100,8 @@ class SQLite(Database):
 
     @staticmethod
     def _stored(value):
+        if isinstance(value, list):
+            return json.dumps([x if x == x else None for x in value])
         if isinstance(value, datetime.date | datetime.time):
             return str(value)
         if isinstance(value, datetime.timedelta):
@@ -114,6 +117,7 @@ class PostgreSQL(Database):
         (pa.types.is_float32, "REAL"),
         (pa.types.is_floating, "DOUBLE PRECISION"),
         (pa.types.is_decimal, "DECIMAL(20, 4)"),
+        (pa.types.is_list, "DOUBLE PRECISION[]"),
         (pa.types.is_date, "DATE"),
         (pa.types.is_time, "TIME"),
         (pa.types.is_duration, "INTERVAL"),
@@ -150,10 +154,13 @@ class Onnx(Engine):
         feed = {
             one.name: np.array(["" if x is None else str(x) for x in columns[one.name]], object)
             if "string" in one.type
-            else np.array(list(map(self._number, columns[one.name])), float)
+            else self._numbers(columns[one.name], one.shape[1:])
             for one in session.get_inputs()
         }
         return _columns(session.run(None, feed))
+
+    def _numbers(self, cells, shape):
+        return np.array([np.full(shape, self._number(cell), float) for cell in cells])
 
     @staticmethod
     def _number(value):

@@ -53,6 +53,7 @@ def fit_table(
         positive=settings.positive,
         budget=Budget.of(options["memory"]),
         scheduler=options["scheduler"],
+        wants_statistics=settings.asks_for_statistics(options.get("cluster") is not None),
         compiled_from=compiled_from,
     )
     with open_data(data, request) as opened:

@@ -25,4 +25,4 @@ def columns(
                 names if target.classifies else [kind], ends[0].T, ends[1].T, strict=True
             ):
                 table |= {f"{name}_low": low, f"{name}_high": high}
-    return table | (contributions(batch) if explain else {})
+    return table | (contributions(batch, words=True) if explain else {})

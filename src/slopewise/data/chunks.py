@@ -13,6 +13,7 @@ from slopewise.terms.design import Design
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.surveys import Survey
 from slopewise.terms.table_design import TableDesign
+from slopewise.terms.text.column import Texts
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -68,6 +69,9 @@ class Chunk:
         for column in self.columns.values():
             complete &= ~column.missing
         return complete
+
+    def count_tokens(self) -> int:
+        return sum(one.bag.holds.nnz for one in self.columns.values() if isinstance(one, Texts))
 
     def encode(self, design: Design) -> Block:
         if isinstance(design, TableDesign):

@@ -20,7 +20,7 @@ from slopewise.terms.design import Design
 from slopewise.terms.features import Feature
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.surveys import Survey
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.table_design import TableDesign, texts_of
 
 Result = TypeVar("Result")
 Selection = Callable[[Chunk], Array]  # the share of each row's weight that is kept
@@ -58,6 +58,11 @@ class Dataset:
     def chunk(self) -> Chunk | None:
         """All rows, if they are in memory."""
         return self.store.handles[0] if isinstance(self.store, MemoryStore) else None
+
+    @property
+    def text_columns(self) -> list[str]:
+        features = self.plan.features if isinstance(self.plan, Plan) else ()
+        return [feature.name for feature in features if feature.is_text]
 
     def has(self, field: str) -> bool:
         """Whether the rows have "groups", or "clusters"."""
@@ -102,6 +107,8 @@ class Dataset:
             return MemorySource.of(self.chunk.encode(design), compiled_from=self.compiled_from)
         scattered = sum(not term.is_dense for term in getattr(design, "terms", ()))
         shape = Shape(self.rows, design.slots, self.rows * (1 + design.dense + scattered))
+        if texts_of(design):
+            shape = replace(shape, entries=shape.entries + self.store.total(Chunk.count_tokens))
         if self.compiled_from is not None:
             shape = replace(shape, compiled_from=self.compiled_from)
         encoded = self.store.map(partial(_encode, design, shape.is_compiled), keep=True)

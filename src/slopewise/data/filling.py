@@ -77,7 +77,7 @@ def _first_parts(route: Route) -> dict[int, Any]:
 
 def _cells(part: Callable[[], Given]) -> int:
     table = part().X
-    return table.rows * len(table.columns)
+    return max(table.rows * len(table.columns), sum(x.nbytes for x in table.columns.values()) // 32)
 
 
 def _settled(

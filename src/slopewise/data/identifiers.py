@@ -1,13 +1,14 @@
 """Columns that name their rows instead of describing them, judged from facts that merge."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from slopewise.data.reading import prose
 from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.terms.columns import Column, Numbers
@@ -29,6 +30,8 @@ class Profile:
     present: int
     least_hashes: Array  # a k-minimum-values sketch of the distinct values
     repeats: bool  # whether some value is known to occur twice
+    rows: int = 0  # of text, with those that are empty
+    filled: int = 0
     is_whole: bool = False
     run: tuple[float, float] | None = None  # the ends, if the values count up by one
 
@@ -50,12 +53,16 @@ class Profile:
         words = pc.unique(cells.cast(pa.string()).drop_null())
         hashes, present = np.unique(_hashes(words)), len(cells) - cells.null_count
         return cls(
-            present=present, least_hashes=hashes[:_SKETCH].copy(), repeats=len(words) < present
+            present=present,
+            least_hashes=hashes[:_SKETCH].copy(),
+            repeats=len(words) < present,
+            rows=len(cells),
+            filled=int(np.count_nonzero(~prose.absent(cells.cast(pa.string()), ()))),
         )
 
     def __add__(self, other: "Profile") -> "Profile":
         if not (self.present and other.present):
-            return self if self.present else other
+            return replace(self if self.present else other, rows=self.rows + other.rows)
         hashes, run = np.union1d(self.least_hashes, other.least_hashes), None
         if self.run and other.run and other.run[0] == self.run[1] + 1:
             run = self.run[0], other.run[1]
@@ -64,6 +71,8 @@ class Profile:
             present=self.present + other.present,
             least_hashes=hashes[:_SKETCH].copy(),
             repeats=self.repeats or other.repeats or shared,
+            rows=self.rows + other.rows,
+            filled=self.filled + other.filled,
             is_whole=self.is_whole and other.is_whole,
             run=run,
         )

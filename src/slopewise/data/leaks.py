@@ -5,7 +5,7 @@ import numpy as np
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, listing
-from slopewise.terms.columns import Column, Numbers
+from slopewise.terms.columns import Numbers, PlainColumn
 
 LEAST_ROWS = 20
 _UNEXPLAINED = {"amounts": 1e-3, "classes": 1e-2}  # of the variance; of the errors of a guess
@@ -15,7 +15,7 @@ CURE = (
 )
 
 
-def leak_notes(sample: dict[str, Column], answers: Array, target: Target) -> list[Note]:
+def leak_notes(sample: dict[str, PlainColumn], answers: Array, target: Target) -> list[Note]:
     if len(answers) < LEAST_ROWS or (len(sample) == 1 and not target.classifies):
         return []
     test = _gives_class if target.classifies else _gives_number
@@ -26,13 +26,13 @@ def leak_notes(sample: dict[str, Column], answers: Array, target: Target) -> lis
     return [Note("leak", f"{listing(leaks)} alone {verb} the target away. {CURE}", leaks)]
 
 
-def _groups(column: Column) -> Array | None:
+def _groups(column: PlainColumn) -> Array | None:
     """The levels, or whether a number is missing; None if there are too many to tell anything."""
     codes = column.missing.astype(np.intp) if isinstance(column, Numbers) else column.codes + 1
     return codes if 5 * len(np.unique(codes)) <= len(codes) else None
 
 
-def _gives_class(column: Column, codes: Array) -> bool:
+def _gives_class(column: PlainColumn, codes: Array) -> bool:
     sizes = np.bincount(codes)
     classes, guess_errors = len(sizes), len(codes) - sizes.max()
     allowed = _UNEXPLAINED["classes"] * guess_errors
@@ -55,7 +55,7 @@ def _gives_class(column: Column, codes: Array) -> bool:
     return bool(present > 1 and not tied.any() and changes.sum() <= present - 1 + allowed)
 
 
-def _gives_number(column: Column, values: Array) -> bool:
+def _gives_number(column: PlainColumn, values: Array) -> bool:
     centred = values - values.mean()
     total = centred @ centred
     if isinstance(column, Numbers):

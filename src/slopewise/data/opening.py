@@ -35,6 +35,7 @@ from slopewise.families.ordinal import Ordinal
 from slopewise.families.target import Target
 from slopewise.support.inputs import fit_offset
 from slopewise.support.notes import Note, count
+from slopewise.terms import Text
 from slopewise.terms.columns import Numbers
 
 
@@ -161,7 +162,9 @@ def _with_levels(dataset: Dataset) -> tuple[Dataset, list[Note]]:
         )
         features.append(replace(feature, spellings=found))
         notes += said
-    plan = replace(plan, features=tuple(features))
+    outputs = dataset.target.family.outputs
+    terms = (x.for_outputs(outputs) if isinstance(x, Text) else x for x in plan.terms)
+    plan = replace(plan, features=tuple(features), terms=tuple(terms))
     check_references(plan, dataset.surveys)
     return replace(dataset, plan=plan), notes
 

@@ -35,6 +35,7 @@ class TableOptions:
     features: Names = None
     ignore: Names = None
     categorical: Names = None
+    text: Names = None
     reference: Mapping[str, Any] = field(default_factory=dict)
     terms: Any = None  # text, or ``Term`` objects
     degree: int = 1
@@ -93,4 +94,5 @@ class Request:
     classes: Order | None = None  # of an estimator's ``y``, from the lowest
     budget: Budget | None = None  # of the machine, unless given
     scheduler: str | None = None
+    wants_statistics: bool = False  # which words cannot have, so that prose is left out
     compiled_from: int | None = None  # the size from which kernels pay, if not the usual one

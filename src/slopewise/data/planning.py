@@ -9,13 +9,14 @@ from slopewise.data.options import TableOptions, to_items
 from slopewise.data.orders import to_orders
 from slopewise.data.plan import NOT_ASKED, Plan, Roles
 from slopewise.data.product_syntax import Factors, parse_product, polynomial, with_lower_terms
+from slopewise.data.prose_planning import is_worth_reading, looks_like_prose, placeholder
 from slopewise.data.reading.typist import Unusable
 from slopewise.data.roles import resolve_all
 from slopewise.data.typed import TypedTable
 from slopewise.errors import InputError
 from slopewise.support.notes import Note, listing, quote
-from slopewise.terms import Category, Gap, Number, Product, Term
-from slopewise.terms.columns import Column, Labels, Numbers
+from slopewise.terms import Category, Gap, Number, Product, Term, Text, Vector
+from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 from slopewise.terms.features import Feature
 
 EMPTY = "no values"
@@ -32,6 +33,7 @@ class Planner:
     options: TableOptions
     keep_numbers: bool = False  # as estimators do: every numeric column is a slope
     profiles: Mapping[str, Profile] = field(default_factory=dict)
+    reads_prose: bool = True
     watched: dict[str, str] = field(default_factory=dict)  # the kind of each unsure column
 
     def plan(self) -> Plan:
@@ -44,7 +46,10 @@ class Planner:
         named = resolve_all(table, options.features) + absorbed
         orders = {table.resolve(name): order for name, order in to_orders(options.order).items()}
         categorical = [*resolve_all(table, options.categorical), *references, *orders, *absorbed]
-        candidates = self._candidates(named + in_terms, categorical)
+        texts = resolve_all(table, options.text)
+        if both := [name for name in texts if name in categorical]:
+            raise InputError(f"Column {quote(both[0])} cannot be text and a category too.")
+        candidates = self._candidates(named + in_terms + texts, categorical)
         self.typed.prepare(
             {name: "number" for name in [*candidates, *roles.targets] if name not in categorical}
         )
@@ -54,6 +59,8 @@ class Planner:
         for name in candidates:
             if name in categorical:
                 found: Column | str = self.typed.column(name, "category")
+            elif name in texts or (name not in in_terms and self._is_prose(name)):
+                found = placeholder(self.typed, name)
             else:
                 alone = len(candidates) == 1
                 found = self._read(name, name in named or name in in_terms, alone)
@@ -107,6 +114,12 @@ class Planner:
                 )
         return candidates
 
+    def _is_prose(self, name: str) -> bool:
+        if not self.reads_prose or not looks_like_prose(self.typed, name):
+            return False
+        self.watched[name] = "category"
+        return is_worth_reading(self.typed, name, self.profiles.get(name))
+
     def _read(self, name: str, insisted: bool, alone: bool) -> Column | str:
         """The column, or why it is left out."""
         typed, unnamed = self.typed, name in self.typed.table.unnamed
@@ -150,15 +163,26 @@ def _is_text(column: Column) -> bool:
 def _plain_terms(features: dict[str, Feature], own_terms: list[Term]) -> list[Term]:
     terms: list[Term] = []
     for name, feature in features.items():
-        terms += [Category(feature)] if feature.is_category else [Number(name), Gap(name)]
+        terms += [Category(feature)] if feature.is_category else [_main_term(feature), Gap(name)]
     for term in own_terms:
         if absent := [name for name in term.columns if name not in features]:
             raise InputError(f"The term {quote(term.name)} needs a column {quote(absent[0])}.")
     return terms
 
 
+def _main_term(feature: Feature) -> Term:
+    if feature.is_text:
+        return Text(feature.name)
+    return Vector(feature) if feature.kind == Vectors.kind else Number(feature.name)
+
+
 def _products(features: dict[str, Feature], products: list[Factors]) -> list[Term]:
     for name, power in (factor for product in products for factor in product):
+        if name in features and not features[name].is_plain:
+            raise InputError(
+                f"Column {quote(name)} holds text or vectors, which cannot be in a product.",
+                column=name,
+            )
         if name not in features or (power > 1 and features[name].is_category):
             raise InputError(
                 f"Column {quote(name)} has no numbers, so it cannot be in that term.", column=name

@@ -59,6 +59,8 @@ def route_of(data: Any, arguments: Arguments | None, request: Request) -> Iterat
 
 def _in_memory(data: Any, arguments: Arguments | None, request: Request) -> Route:
     if arguments is not None and not is_frame(data):
+        if request.table.text is not None:
+            raise InputError("text names columns, so X must be a dataframe.")
         return _of_matrix(data, None, arguments)
     from slopewise.data.reading.frames import is_plain_numbers
     from slopewise.data.reading.read import read_table
@@ -68,7 +70,7 @@ def _in_memory(data: Any, arguments: Arguments | None, request: Request) -> Rout
     table = read_table(data, request.reading)
     if arguments is not None:
         _check_shape((table.rows, len(table.columns)))
-        if is_plain_numbers(table) and request.table.absorb is None:
+        if is_plain_numbers(table) and request.table.absorb is None and request.table.text is None:
             if not hasattr(data, "iloc"):
                 data = np.array([column.to_numpy() for column in table.columns.values()]).T
             return _of_matrix(data, tuple(table.columns), arguments)
@@ -113,7 +115,13 @@ def _from_files(files: list[Path], request: Request, stack: contextlib.ExitStack
         paths = [path.absolute() for path in files]
         named = parts_of(paths, reading, _CLUSTER_PART_BYTES, by_name=True)
         return Route([partial(_given, part) for part in named].__iter__, ClusterStore())
-    if not _must_stream(files, budget):
+    if not _must_stream(files, budget.for_words()):
+        return _in_memory(files, None, request)
+    from slopewise.data.prose_planning import may_hold_text
+
+    if may_hold_text(files, request):
+        budget = budget.for_words()
+    elif not _must_stream(files, budget):
         return _in_memory(files, None, request)
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slopewise-")))
     return Route(

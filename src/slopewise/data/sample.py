@@ -1,6 +1,8 @@
 """A few thousand rows to look at, which are the same on every route."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -8,13 +10,13 @@ from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.support.arrays import Array
 from slopewise.support.hashing import scatter
-from slopewise.terms.columns import Column, Numbers
+from slopewise.terms.columns import Column, Numbers, PlainColumn
 from slopewise.terms.matrix_design import MatrixDesign
 
 _ROWS = 3000
 
 
-def sample_columns(dataset: Dataset) -> tuple[dict[str, Column], Array]:
+def sample_columns(dataset: Dataset) -> tuple[dict[str, Any], Array]:
     """The features and the target. A matrix without names has no columns to speak of."""
     plan = dataset.plan
     if isinstance(plan, MatrixDesign) and plan.names is None:
@@ -25,12 +27,20 @@ def sample_columns(dataset: Dataset) -> tuple[dict[str, Column], Array]:
         lines = np.concatenate([part.matrix for part in parts], dtype=np.float64).T
         return dict(zip(plan.inputs, map(Numbers, lines), strict=True)), target
     columns = {
-        name: column.joined([part.columns[name] for part in rest])  # type: ignore[misc]
+        name: column.joined([part.columns[name] for part in rest])
         for name, column in first.columns.items()
     }
     return columns, target
 
 
-def _some(one_in: int, chunk: Chunk) -> list[Chunk]:
+def _some(one_in: int, chunk: Chunk) -> list[Any]:
     chosen = (scatter(chunk.row_numbers, one_in, 0) == 0) & (chunk.weights > 0)
-    return [chunk.take(np.flatnonzero(chosen))]
+    plain: dict[str, Column] = {name: _plain(column) for name, column in chunk.columns.items()}
+    return [replace(chunk, columns=plain).take(np.flatnonzero(chosen))]
+
+
+def _plain(column: Column) -> PlainColumn:
+    """Of text and vectors, only whether they are missing."""
+    if isinstance(column, PlainColumn):
+        return column
+    return Numbers(np.where(column.missing, np.nan, 0))

@@ -117,7 +117,7 @@ def compare_features(surveys: tuple[Survey, ...], numbers: dict[str, int], chunk
     for column, survey in list(zip(chunk.columns.values(), surveys, strict=True))[:_MOST_MEASURES]:
         if isinstance(column, Numbers):
             measures.append(np.nan_to_num(column.values - survey.mean))
-        elif survey.labels:
+        elif isinstance(column, Labels) and survey.labels:
             commonest = max(survey.labels, key=lambda label: survey.labels[label])
             measures.append(column.looked_up([x == commonest for x in column.labels], 0, float))
     answers = chunk.answers[0]

@@ -30,6 +30,7 @@ from slopewise.errors import InputError, SlopewiseError
 from slopewise.support.notes import Note, quote
 from slopewise.terms.columns import Column, Numbers
 from slopewise.terms.matrix_design import MatrixDesign, far_columns
+from slopewise.terms.text.column import TEXT_KINDS
 
 
 class Misfit(SlopewiseError):
@@ -162,13 +163,17 @@ def plan_reader(
     has_arguments = given[0].arguments is not None
     roles = Roles() if has_arguments else find_roles(table, options)
     planner = Planner(typed, roles, options, has_arguments, verdicts.profiles)
+    planner.reads_prose = not request.wants_statistics
     sparse = _sparse_design(table, options)
     plan = Plan(roles=roles) if sparse else planner.plan()
     if options.family is not None and options.family.response.is_ordered:
         plan = replace(plan, orders=_declared_orders(typed, roles.targets) | plan.orders)
     kinds = {feature.name: feature.kind for feature in plan.features}
     kinds |= {name: _target_kind(typed, name, roles, options) for name in roles.targets}
-    codes = {name: typed.codes_in(typed.column(name, kind)) for name, kind in kinds.items()}
+    codes = {
+        name: () if kind in TEXT_KINDS else typed.codes_in(typed.column(name, kind))
+        for name, kind in kinds.items()
+    }
     codes |= {n: typed.not_ruled_out(words) for n, words in verdicts.codes.items() if n in kinds}
     typed.per_row(roles)  # for the notation of those columns
     schema = Schema(
@@ -231,7 +236,7 @@ def _target_kind(typed: TypedTable, name: str, roles: Roles, options: TableOptio
     column = None if is_categorical else typed.infer(name)
     if column is None or (isinstance(column, Unusable) and family is not None):
         return "category"
-    if isinstance(column, Unusable) or column.kind in ("date", "time"):
+    if isinstance(column, Unusable) or column.kind in ("date", "time", "vector"):
         what = column.reason if isinstance(column, Unusable) else f"a {column.kind}"
         raise InputError(
             f"The target, column {quote(name)}, is {what}. Name another with --target.", column=name

@@ -37,7 +37,7 @@ class TargetSurvey:
         elif may_be_classes and len(chunk.answers) > 1:
             matrix = _as_matrix(chunk.answers)
             one_hot = bool(np.isin(matrix, (0, 1)).all() and (matrix.sum(axis=1) == 1).all())
-        elif may_be_classes:
+        elif may_be_classes and isinstance(first, Numbers):
             values = np.unique(first.values[: 10 * limits.CLASSES])
             values = values if len(values) > limits.CLASSES else np.unique(first.values)
         return cls(rows=len(chunk), values=values, labels=labels, one_hot=one_hot)
@@ -200,6 +200,7 @@ def code_target(target: Target, answers: tuple[Column, ...]) -> Array:
     if isinstance(column, Numbers):
         values, places = distinct_labels(column.values)
         column = Labels(places, values.tolist())
+    assert isinstance(column, Labels)
     codes = target.codes_of(column.labels)
     unchanged = np.array_equal(codes, np.arange(len(codes)))
     return column.codes if unchanged else column.looked_up(codes, -1)

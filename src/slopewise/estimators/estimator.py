@@ -42,7 +42,7 @@ from slopewise.support.notes import warn
 from slopewise.support.threads import serial_blas
 from slopewise.terms.matrix_design import MatrixDesign
 
-_NOT_SETTINGS = ("family", "missing", "power", "order", "absorb")
+_NOT_SETTINGS = ("family", "missing", "text", "power", "order", "absorb")
 
 
 @dataclass(eq=False, repr=False)
@@ -61,6 +61,7 @@ class Estimator(Parameters, ABC):
     level: float = 0.95
     weight_kind: str | None = None
     missing: str = "auto"
+    text: Any = None
     absorb: Any = None
     device: str | None = None
 
@@ -228,9 +229,14 @@ class Estimator(Parameters, ABC):
         low, high = intervals(self._batch(X, offset, reading), kind, level)
         return low, high
 
-    def explain(self, X: Any, *, offset: Any = None, **reading: Any) -> dict[str, Array]:
-        """The average row's score, and each column's contribution: they add up to a row's score."""
-        return contributions(self._batch(X, offset, reading))
+    def explain(
+        self, X: Any, *, words: bool = False, offset: Any = None, **reading: Any
+    ) -> dict[str, Array]:
+        """The average row's score, and each column's contribution: they add up to a row's score.
+
+        ``words`` adds, for each text column, the row's most telling words, as text.
+        """
+        return contributions(self._batch(X, offset, reading), words)
 
     def _evaluate(
         self, X: Any, y: Any, weights: Any, offset: Any, reading: dict[str, Any]
@@ -294,8 +300,11 @@ def training_data(
     settings = Settings(**{name: params[name] for name in params if name not in _NOT_SETTINGS})
     family, order = estimator._unfitted_family(arguments.trials is not None), params.get("order")
     request = Request(
-        table=TableOptions(model=family, missing=estimator.missing, absorb=estimator.absorb),
+        table=TableOptions(
+            model=family, missing=estimator.missing, text=estimator.text, absorb=estimator.absorb
+        ),
         positive=settings.positive,
+        wants_statistics=settings.asks_for_statistics(arguments.clusters is not None),
         classes=None if order is None else to_order(order),
     )
     with open_data(X, request, arguments) as opened:

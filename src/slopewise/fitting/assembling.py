@@ -9,6 +9,7 @@ from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.inference.row_sums import constant_score
 from slopewise.model import Model, Record, Result
+from slopewise.model.packing import in_single_precision
 from slopewise.support.arrays import Array, as_slice
 from slopewise.support.notes import Note
 from slopewise.terms.matrix_design import FAR_FROM_ZERO
@@ -66,7 +67,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         shrinkage=found.shrinkage,
     )
     intercept = found.level_at(0)
-    return Model(
+    model = Model(
         target=replace(dataset.target, family=family),
         design=design.shrunk() if found.shrinkage else design,
         intercept=intercept,
@@ -81,6 +82,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         record=record,
         baseline=constant_score(found.objective) if family.response.metrics == "deviance" else 0.0,
     )
+    return in_single_precision(model)
 
 
 def constant_notes(model: Model) -> list[Note]:

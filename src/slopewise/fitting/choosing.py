@@ -17,6 +17,7 @@ from slopewise.fitting.settings import Choice
 from slopewise.inference.covariance import Covariance, RowTerms
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
+from slopewise.terms.table_design import texts_of
 
 _FEW_PARAMETERS = 100
 _CLEARLY = 0.02  # of R2, or McFadden's
@@ -32,6 +33,8 @@ def choose(problem: Problem, tolerance: float = 1e-9) -> Estimate:
         return replace(estimate(problem, settings.alpha, tolerance), choice=ASKED)
     if made and made.is_shrunk:
         return _shrunk(problem, made)
+    if texts_of(problem.design):
+        return _with_text(problem)
     fit = Unpenalised(problem, tolerance)
     if reason := _why_too_large(fit):
         note = Note("shrunk", f"No classical fit is possible: {reason}. {_SO_SHRUNK}")
@@ -48,6 +51,17 @@ def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> 
     from slopewise.fitting.shrinking import shrink
 
     return replace(found or shrink(problem), notes=list(choice.notes), choice=choice)
+
+
+def _with_text(problem: Problem) -> Estimate:
+    """The folds keep the strength of the words, whose search would be most of their work."""
+    from slopewise.fitting.shrinking import observations, shrink
+
+    found, rows = shrink(problem), observations(problem)
+    assert found.shrinkage is not None
+    variances = {kind: 1 / (rows * one) for kind, one in found.shrinkage.strengths.items()}
+    choice = Choice(is_shrunk=True, reason="it reads text", variances=variances)
+    return replace(found, choice=choice)
 
 
 def _classical(fit: Unpenalised, reason: str, shrunk: Estimate | None = None) -> Estimate:

@@ -15,7 +15,7 @@ from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.support.devices import to_host
 from slopewise.support.inputs import is_sparse
-from slopewise.terms.columns import Labels
+from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 
 _ROWS_JUDGED = 200_000
 _LEAST_PATTERNS = 30
@@ -72,16 +72,24 @@ def _feature_hashes(chunk: Chunk) -> Array:
         entries = hashing.mixed(hashing.of_floats(matrix.data) + matrix.indices.astype(np.uint64))
         return np.diff(np.r_[np.uint64(0), np.cumsum(entries)][matrix.indptr])
     if matrix is not None:
-        step = -(-matrix.shape[1] // _COLUMNS_HASHED)
-        return _combined([hashing.of_floats(line) for line in to_host(matrix[:, ::step]).T])
-    return _combined(
-        [
-            one.looked_up(hashing.of_texts(map(str, one.labels)), 0, np.int64).view(np.uint64)
-            if isinstance(one, Labels)
-            else hashing.of_floats(np.nan_to_num(one.values, nan=np.inf))
-            for one in chunk.columns.values()
-        ]
-    )
+        return _dense_hashes(matrix)
+    return _combined(list(map(_column_hashes, chunk.columns.values())))
+
+
+def _dense_hashes(matrix: Array) -> Array:
+    step = -(-matrix.shape[1] // _COLUMNS_HASHED)
+    return _combined([hashing.of_floats(line) for line in to_host(matrix[:, ::step]).T])
+
+
+def _column_hashes(column: Column) -> Array:
+    if isinstance(column, Labels):
+        hashes = hashing.of_texts(map(str, column.labels))
+        return column.looked_up(hashes, 0, np.int64).view(np.uint64)
+    if isinstance(column, Numbers):
+        return hashing.of_floats(np.nan_to_num(column.values, nan=np.inf))
+    if isinstance(column, Vectors):
+        return _dense_hashes(column.values) * ~column.missing
+    return column.hashes()
 
 
 def _combined(hashes: list[Array], seed: int = 0) -> Array:

@@ -43,6 +43,7 @@ def _incomplete(chunk: Chunk) -> Array:
 def should_leave(dataset: Dataset, settings: Settings, incomplete: int, is_clustered: bool) -> bool:
     """A penalised fit claims nothing about its coefficients, so it uses every row."""
     is_classical = settings.alpha in ("auto", 0) and settings.descent is None
+    is_classical = is_classical and not dataset.text_columns
     if not (incomplete and dataset.schema.missing == "auto" and is_classical):
         return False
     is_affordable = incomplete <= _MOST_LOST * dataset.surveys[0].rows

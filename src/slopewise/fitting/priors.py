@@ -8,6 +8,7 @@ import numpy as np
 from slopewise.engine.shrinkage import FLAT, Component
 from slopewise.fitting.problem import Problem
 from slopewise.support.arrays import Array
+from slopewise.terms import Term
 from slopewise.terms.crossing import Crossing
 from slopewise.terms.penalties import LEVEL, LINE, Shapes, as_shapes
 from slopewise.terms.table_design import Placed, TableDesign
@@ -49,7 +50,9 @@ class Priors:
         for placed in self._placed:
             term, crossing = placed.term, placed.term.crossing
             slots = placed.slots.start + term.coef_slots
-            if shapes := as_shapes(term.penalties, term.kind):
+            if term.has_one_scale:
+                components += self._on_one_scale(term, slots[free[slots]])
+            elif shapes := as_shapes(term.penalties, term.kind):
                 components += [self._shaped(term.name, slots, one) for one in shapes]
             elif crossing and crossing.axes and term.size and self._is_whole(crossing):
                 if not term.is_dense:
@@ -84,6 +87,24 @@ class Priors:
         shapes = 1 / self._units[slots]
         size = float(np.sum((self._problem.spread[slots] * shapes) ** 2))
         return Component(name=name, kind=LINE, slots=slots, shapes=shapes, size=size)
+
+    def _on_one_scale(self, term: Term, slots: Array) -> list[Component]:
+        """Words, or a vector's elements: with a strength that owes nothing to other terms."""
+        if not len(slots):
+            return []
+        scale, spread = self._problem.settings.scale, self._problem.spread[slots]
+        units = spread if scale == "standard" else self._units[slots]
+        shapes = np.ones(len(slots)) if scale == "auto" else 1 / units
+        fits = len(slots) <= self._budget / (2 if term.is_dense else 4)
+        component = Component(
+            name=term.name,
+            kind=f"{term.kind} {term.name}",
+            slots=slots,
+            shapes=shapes,
+            size=float(np.sum((spread * shapes) ** 2)),
+            layout="factored" if fits else "overlapping",
+        )
+        return [component]
 
     def _levels(self, name: str, slots: Array) -> Component:
         shapes = np.ones(len(slots))

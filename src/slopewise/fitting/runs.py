@@ -27,6 +27,7 @@ _COMPILED_FROM = 2e9  # rows times slots squared; from here the kernels repay lo
 def source_in_runs(dataset: Dataset, design: TableDesign) -> Source:
     rows, store = dataset.rows, dataset.store
     each = design.encode({one.name: one.typical(1) for one in design.features}, range(1)).entries
+    each += -(-store.total(Chunk.count_tokens) // rows) if dataset.text_columns else 0
     shape = Shape(rows, design.slots, rows * each)
     shaped = sum(term.slots for term in design.terms if term.penalties)
     if dataset.compiled_from is not None:

@@ -26,6 +26,7 @@ class Choice:
     is_shrunk: bool
     reason: str  # follows "because"
     notes: tuple[Note, ...] = ()
+    variances: Mapping[str, float] = field(default_factory=dict)  # by kind, of a model with text
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -123,6 +124,13 @@ class Settings:
     def asks_for_statistics(self, is_clustered: bool) -> bool:
         wants_special = self.wants_robust_errors or self.errors == "quasi"
         return self.alpha == 0 or wants_special or self.firth or is_clustered
+
+    def check_text(self, columns: list[str], is_clustered: bool) -> None:
+        if columns and self.asks_for_statistics(is_clustered):
+            raise InputError(
+                f"The words of {listing(columns)} need a penalty, so a fit with them has no "
+                "classical statistics. Leave out text, or the option that asks for those."
+            )
 
     def check_effects(self, target: Target, is_clustered: bool, is_grouped: bool) -> None:
         """Refuse an option that could take no effect."""

@@ -9,6 +9,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.shrinkage import Learner, Start
+from slopewise.engine.shrinkage.climbing import Climber
 from slopewise.engine.shrinkage.loosening import loosen
 from slopewise.engine.solvers.solution import Solution
 from slopewise.families import Family
@@ -20,6 +21,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.fitting.shrinkage_record import describe_shrinkage
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
+from slopewise.terms.table_design import texts_of
 
 _CYCLES = 6
 _RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters depend on each other
@@ -28,7 +30,7 @@ _RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters de
 def shrink(problem: Problem, notes: list[Note] | None = None) -> Estimate:
     """``notes`` say why. The estimate's objective is the loss alone, without the penalty."""
     fit = ShrunkFit(problem).learn(_CYCLES)
-    if problem.target.classifies:
+    if problem.target.classifies and not isinstance(fit.learners[0], Climber):
         loosen(fit.learners[0])
     return fit.estimate(notes or [])
 
@@ -63,8 +65,12 @@ class ShrunkFit:
         objectives = [self._whole]
         if is_split:
             objectives = [_one_output(self._whole, at) for at in range(family.outputs)]
+        texts = [one.term.name for one in texts_of(problem.design)]
+        climbs = texts and family.classifies and problem.settings.scale in ("auto", "none")
+        known = problem.settings.choice.variances if problem.settings.choice else {}
+        learner = partial(Climber, terms=texts, known=known) if climbs else Learner
         self.learners: list[Learner] = [
-            Learner(
+            learner(
                 objective,
                 observations(problem),
                 self.priors.components,

@@ -103,7 +103,8 @@ def judge(
     figures = (
         f"its {name} is {held_out.loss:.3g} on held-out rows and {on_train.loss:.3g} in training"
     )
-    if on_train.skill - held_out.skill > _OVERFIT:
+    is_for_words = settings.choice and settings.choice.variances  # which always fit their own rows
+    if on_train.skill - held_out.skill > _OVERFIT and not is_for_words:
         cure = (
             "fewer terms or more rows"
             if settings.alpha == "cv"

@@ -13,13 +13,14 @@ from slopewise.families import FAMILIES, Family
 from slopewise.model.consistency import check_model, require
 from slopewise.model.migrations import MIGRATIONS, Plain
 from slopewise.model.model import Model
+from slopewise.model.packing import PACKED, pack, unpack
 from slopewise.support.notes import quote, unusable
-from slopewise.support.plain import Special, from_plain, to_json, to_plain
+from slopewise.support.plain import Special, from_plain, is_uniform, to_json, to_plain
 from slopewise.terms import TERMS, Term
 from slopewise.terms.design import Design
 from slopewise.terms.features import Feature
 from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.table_design import TableDesign, texts_of
 
 FORMAT, VERSION = "slopewise-model", 2
 _MOST_NAMES = 10_000
@@ -40,6 +41,8 @@ def dumps(model: Model) -> str:
     head = {"format": FORMAT, "version": VERSION, "target": target}
     if design.size <= _MOST_NAMES:
         head["terms"] = design.coef_names
+    if texts_of(design):
+        plain |= {name: pack(plain[name]) for name in PACKED}
     if not model.centre.any():
         del plain["centre"], plain["level"]
     return to_json(to_plain(head | plain)) + "\n"
@@ -51,7 +54,7 @@ def _fields(record: Any) -> Plain:
 
 def _term_to_plain(term: Term) -> Plain:
     def by_name(value: Any) -> Any:
-        if isinstance(value, tuple | list):
+        if isinstance(value, tuple | list) and not is_uniform(value):
             return [by_name(item) for item in value]
         return value.name if isinstance(value, Feature) else value
 
@@ -103,6 +106,7 @@ def _parse(path: str | os.PathLike[str]) -> Plain:
 
 def _build(plain: Plain) -> Model:
     names = plain.pop("terms", None)
+    plain |= {name: unpack(plain[name]) for name in PACKED if isinstance(plain.get(name), dict)}
     if "centre" not in plain and "level" not in plain:
         plain |= {"centre": [0.0] * len(plain["mean"]), "level": plain["intercept"]}
     special: Special = {Family: partial(_tagged, FAMILIES, "name", "family", None), Design: _design}

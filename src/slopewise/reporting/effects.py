@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.support.arrays import Array
-from slopewise.support.notes import unknown
+from slopewise.support.notes import quote, unknown
 from slopewise.terms.columns import Labels, Numbers
 from slopewise.terms.features import Feature
 from slopewise.terms.matrix_design import MatrixDesign
@@ -44,10 +45,18 @@ class Effect:
     labels: list[str]
 
 
+def varied_columns(model: Model) -> set[str]:
+    """Those that an effect can be drawn of."""
+    features = model.design.features if isinstance(model.design, TableDesign) else ()
+    return set(model.design.inputs) - {one.name for one in features if not one.is_plain}
+
+
 def effect(model: Model, column: str) -> Effect:
     design, scorer = model.design, model.bind()
     if column not in design.inputs:
         raise unknown("column", column, design.inputs)
+    if column not in varied_columns(model):
+        raise InputError(f"Column {quote(column)} holds text or vectors, which have no one axis.")
     at = design.inputs.index(column)
     if isinstance(design, MatrixDesign):
         feature, places = Feature(name=column), _across(model, at)

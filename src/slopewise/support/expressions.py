@@ -49,6 +49,24 @@ class Input(Expression):
 
 
 @dataclass(frozen=True, eq=False)
+class Element(Expression):
+    """One number of a column of lists, filled."""
+
+    column: str
+    at: int
+
+
+@dataclass(frozen=True, eq=False)
+class TokenScores(Expression):
+    """``coef`` times the rarities of the tokens in a column's text, scaled to length 1."""
+
+    column: str
+    tokens: tuple[str, ...]
+    rarity: Array
+    coef: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Call(Expression):
     """``>`` gives 1 or 0."""
 

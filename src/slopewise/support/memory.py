@@ -9,6 +9,7 @@ from slopewise.errors import InputError
 from slopewise.support.notes import quote
 
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
+_TOKEN_GROWTH = 10  # text as tokens, over text as cells
 _UNKNOWN_MACHINE = 8 * 10**9
 _PIECES_IN_BUDGET = (
     64  # parsing a piece takes several times its size, and a few are in hand at once
@@ -34,6 +35,9 @@ class Budget:
                 f"{quote(given)}."
             )
         return cls(size)
+
+    def for_words(self) -> "Budget":
+        return Budget(self.size // _TOKEN_GROWTH)
 
     @property
     def piece_bytes(self) -> int:

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache, partial
 from types import NoneType, UnionType
@@ -34,8 +34,13 @@ def to_plain(value: Any) -> Any:
         kinds = set(map(type, value))  # a list may have a name or a share for millions of levels
         if kinds == {str} or (kinds == {float} and all(map(math.isfinite, value))):
             return list(value)
-        return [to_plain(item) for item in value]
+        return list(value) if is_uniform(value) else [to_plain(item) for item in value]
     return value
+
+
+def is_uniform(items: Iterable[Any]) -> bool:
+    """Whether all are text or whole numbers, and so are plain already."""
+    return set(map(type, items)) <= {str, int}
 
 
 @cache
@@ -58,7 +63,7 @@ def from_plain(
         return special[kind](value)
     if origin in (Union, UnionType):
         return _either(arguments, value, partial(inner, where=where))
-    if origin is np.ndarray and isinstance(value, list):
+    if origin is np.ndarray and isinstance(value, list | np.ndarray):
         with contextlib.suppress(TypeError, OverflowError):
             return np.array(value, dtype=np.float64)
     elif origin in (list, tuple) and isinstance(value, list):

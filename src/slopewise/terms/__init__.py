@@ -8,7 +8,9 @@ from slopewise.terms.number import Number
 from slopewise.terms.pair import Pair
 from slopewise.terms.product import Product
 from slopewise.terms.term import TERMS, Entries, Term, register_term
+from slopewise.terms.text.term import Text
 from slopewise.terms.values import Values
+from slopewise.terms.vector import Vector
 
 __all__ = [
     "TERMS",
@@ -21,7 +23,9 @@ __all__ = [
     "Pair",
     "Product",
     "Term",
+    "Text",
     "Values",
+    "Vector",
     "register_term",
 ]
 
@@ -32,3 +36,5 @@ register_term(Product)
 register_term(Curve)
 register_term(DatePart)
 register_term(Pair)
+register_term(Text)
+register_term(Vector)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from slopewise.support.arrays import Array
+from slopewise.terms.text.column import Texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +61,19 @@ class Labels:
         return np.roll(code_counts(self.codes, len(self.labels), weights), -1)
 
 
-Column = Numbers | Labels
+@dataclass(frozen=True, eq=False)
+class Vectors:
+    values: Array  # rows by elements
+    missing: Array
+
+    kind = "vector"
+
+    def take(self, rows: Array) -> "Vectors":
+        return Vectors(self.values[rows], self.missing[rows])
+
+
+PlainColumn = Numbers | Labels  # of one value a row
+Column = PlainColumn | Texts | Vectors
 
 
 def code_counts(codes: Array, size: int, weights: Array | None = None) -> Array:

@@ -7,13 +7,17 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 from slopewise.support.labels import MISSING_LEVEL, LabelIndex
-from slopewise.terms.columns import Column, Labels, Numbers
+from slopewise.terms.columns import Column, Labels, Numbers, Vectors
+from slopewise.terms.text.column import LONG_TEXT, TEXT, TEXT_KINDS, Texts
 
 KINDS = {
     "number": "a number",
     "date": "a date, as days since 1970",
     "time": "a time, as hours",
     "category": "a category",
+    "vector": "a vector",
+    TEXT: "text: words, pairs of words and runs of letters",
+    LONG_TEXT: "text: words and pairs of words",
 }
 
 
@@ -23,6 +27,7 @@ class Feature:
     kind: str = "number"
     has_gaps: bool = False  # in training
     fill: float | None = None  # for a missing number; None if one is an error
+    fills: tuple[float, ...] = ()  # for a missing vector
     range: tuple[float, float] | None = None  # of the training values
     levels: tuple[str, ...] = ()  # the reference first
     shares: tuple[float, ...] = ()  # of the training weight, for each level
@@ -33,6 +38,15 @@ class Feature:
     @property
     def is_category(self) -> bool:
         return self.kind == "category"
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind in TEXT_KINDS
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether a row has one value, and not many."""
+        return not self.is_text and self.kind != Vectors.kind
 
     @cached_property
     def index(self) -> LabelIndex:
@@ -54,6 +68,10 @@ class Feature:
         """The mean; or a level that is unseen, and so gets the average effect."""
         if self.is_category:
             return Labels(np.zeros(rows, np.int32), [f"?{max(self.levels, key=len)}?"])
+        if self.is_text:
+            return Texts.blank(rows, self.kind)
+        if self.kind == Vectors.kind:
+            return Vectors(np.tile(self.fills, (rows, 1)), np.zeros(rows, bool))
         return Numbers(np.full(rows, self.fill, np.float64), self.kind)
 
     def codes(self, column: Labels) -> Array:

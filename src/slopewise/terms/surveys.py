@@ -11,7 +11,7 @@ from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.labels import MISSING_LEVEL, LabelIndex, sort_key
 from slopewise.support.notes import quote
-from slopewise.terms.columns import Column, Labels
+from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 from slopewise.terms.features import Feature
 
 
@@ -21,7 +21,7 @@ class Survey:
     missing: int = 0  # rows
     missing_weight: float = 0
     weight: float = 0  # of the numbers that are present
-    mean: float = 0
+    mean: Any = 0  # an array, for vectors
     low: float = math.inf
     high: float = -math.inf
     labels: dict[Any, float] = field(default_factory=dict)  # the weight of each spelling
@@ -41,7 +41,11 @@ class Survey:
             sums = zip(column.labels, column.counts(weights).tolist(), strict=False)
             labels = {label: weight for label, weight in sums if weight or column.declared}
             return replace(gaps, labels=labels, declared=column.declared)
-        if missing == len(absent):
+        if isinstance(column, Vectors):
+            own = (np.ones(len(absent)) if weights is None else weights)[~absent]
+            total = np.einsum("i,ij->j", own, column.values[~absent] if missing else column.values)
+            return replace(gaps, weight=own.sum(), mean=total / (own.sum() or 1))
+        if missing == len(absent) or not isinstance(column, Numbers):
             return gaps
         present = ~absent if missing else slice(None)
         values = column.values[present]
@@ -64,7 +68,7 @@ class Survey:
             missing=self.missing + other.missing,
             missing_weight=self.missing_weight + other.missing_weight,
             weight=weight,
-            mean=self.mean + (other.mean - self.mean) * (other.weight / weight) if weight else 0,
+            mean=self.mean + (other.mean - self.mean) * (other.weight / (weight or 1)),
             low=min(self.low, other.low),
             high=max(self.high, other.high),
             labels=labels,
@@ -87,6 +91,10 @@ def learn_feature(
 ) -> Feature:
     """``estimated`` is of the rows behind the estimates, where those are not all."""
     feature, estimated = replace(feature, has_gaps=survey.missing > 0), estimated or survey
+    if feature.is_text:
+        return feature
+    if feature.kind == Vectors.kind:
+        return replace(feature, fills=tuple(estimated.mean.tolist()))
     if not feature.is_category:
         span = (survey.low, survey.high) if survey.weight else None
         return replace(feature, fill=float(estimated.mean), range=span)

@@ -18,6 +18,7 @@ from slopewise.terms.design import Design, Group
 from slopewise.terms.features import Feature
 from slopewise.terms.penalties import as_matrices
 from slopewise.terms.term import Entries, Term
+from slopewise.terms.text.term import Text
 from slopewise.terms.values import Values
 
 _TILE_CELLS = 1 << 17
@@ -137,16 +138,21 @@ class TableDesign(Design):
 
     def encode(self, columns: Mapping[str, Column], numbers: range | Array) -> Block:
         values, rows = Values(columns, self.named), len(numbers)
-        dense, scattered = np.empty((self.dense, rows)), []
+        dense, scattered, ragged = np.empty((self.dense, rows)), [], []
         for term, _, slots in self.placed:
             encoded = term.encode(values)
             if isinstance(encoded, Entries):
                 scattered.append((slots.start - 1 - self.dense, encoded))
+            elif isinstance(encoded, ScatteredRows):
+                ragged.append((slots.start - 1 - self.dense, encoded))
             else:
                 dense[slots.start - 1 : slots.stop - 1] = encoded
+        width = self.slots - 1 - self.dense
+        if scattered:
+            ragged.append((0, _joined(scattered, rows, width)))
         return Block(
             dense=DenseRows(dense.T),
-            scattered=_joined(scattered, rows, self.slots - 1 - self.dense) if scattered else None,
+            scattered=_interleaved(ragged, width) if ragged else None,
             numbers=numbers,
             weights=np.broadcast_to(1.0, rows),
         )
@@ -170,3 +176,23 @@ def _joined(terms: list[tuple[int, Entries]], rows: int, width: int) -> Scattere
     if values is None:
         return ScatteredRows.from_codes(slots, width)
     return ScatteredRows.from_entries(slots, values, width)
+
+
+def _interleaved(parts: list[tuple[int, ScatteredRows]], width: int) -> ScatteredRows:
+    """The same for rows that differ in their number of entries."""
+    if len(parts) == 1 and not parts[0][0]:
+        return replace(parts[0][1], width=width)
+    starts = np.sum([part.starts for _, part in parts], axis=0)
+    slots, values, filled = np.empty(starts[-1], np.int32), np.ones(starts[-1]), starts[:-1].copy()
+    for first, part in parts:
+        lengths = np.diff(part.starts)
+        places = np.repeat(filled - part.starts[:-1], lengths) + np.arange(len(part.slots))
+        slots[places] = part.slots + first
+        values[places] = 1 if part.values is None else part.values
+        filled += lengths
+    return ScatteredRows(starts, slots, values, width)
+
+
+def texts_of(design: Design) -> list[Placed]:
+    placed = design.placed if isinstance(design, TableDesign) else []
+    return [one for one in placed if isinstance(one.term, Text)]

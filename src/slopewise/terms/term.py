@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from slopewise.engine.blocks import ScatteredRows
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, total
 from slopewise.support.registry import Registry
@@ -36,6 +37,7 @@ class Term(ABC):
 
     kind: ClassVar[str]  # its tag in the model file
     needs_survey: ClassVar[bool] = False  # whether ``learn`` is worth a pass over the rows
+    has_one_scale: ClassVar[bool] = False  # whether its slots are shrunk alike, unstandardised
 
     @property
     @abstractmethod
@@ -46,7 +48,7 @@ class Term(ABC):
     def name(self) -> str: ...
 
     @abstractmethod
-    def encode(self, values: Values) -> Array | Entries:
+    def encode(self, values: Values) -> Array | Entries | ScatteredRows:
         """Slots by rows if the term is dense, and otherwise its entries."""
 
     @abstractmethod

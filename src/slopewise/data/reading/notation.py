@@ -16,6 +16,7 @@ class Notation:
     unit: str | None = None  # "" for bare numbers
     largest: float | None = None  # magnitude, to two digits: it tells 12% from 0.12
     zero_one: bool | None = None  # no other value, so that yes and no can stand for them
+    length: int | None = None  # of each list
 
     def merged(self, later: "Notation") -> "Notation":
         """Of two parts of one file."""

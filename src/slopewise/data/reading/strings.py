@@ -28,15 +28,15 @@ def take(cells: Any, rows: Array) -> Any:
 
 def floats(cells: Any) -> Array:
     """NaN for null."""
-    return _to_numpy(cells.cast(pa.float64(), safe=False), np.float64, np.nan)
+    return to_numpy(cells.cast(pa.float64(), safe=False), np.float64, np.nan)
 
 
 def flags(cells: Any) -> Array:
     """False for null."""
-    return _to_numpy(cells.cast(pa.uint8()), np.bool_, False)
+    return to_numpy(cells.cast(pa.uint8()), np.bool_, False)
 
 
-def _to_numpy(cells: Any, dtype: Any, missing: Any) -> Array:
+def to_numpy(cells: Any, dtype: Any, missing: Any) -> Array:
     parts = []
     for chunk in filter(len, getattr(cells, "chunks", [cells])):
         values = np.frombuffer(chunk.buffers()[1], dtype, chunk.offset + len(chunk))[chunk.offset :]
@@ -72,7 +72,7 @@ def distinct(cells: Any) -> tuple[Any, Array]:
     if not coded.num_chunks:
         return texts([]), np.zeros(0, np.int32)
     indices = pa.chunked_array([chunk.indices.cast(pa.int32()) for chunk in coded.chunks])
-    return coded.chunk(coded.num_chunks - 1).dictionary, _to_numpy(indices, np.int32, -1)
+    return coded.chunk(coded.num_chunks - 1).dictionary, to_numpy(indices, np.int32, -1)
 
 
 def spread(values: Array, positions: Array, missing: Any) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slopewise.data.reading import kinds
+from slopewise.data.reading import kinds, lists, prose
 from slopewise.data.reading.date_reader import DateReader
 from slopewise.data.reading.findings import Findings, is_numeric, is_temporal
 from slopewise.data.reading.kinds import Unusable as Unusable
@@ -17,7 +17,8 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.table import Table
 from slopewise.support import limits
 from slopewise.support.notes import quote
-from slopewise.terms.columns import Column, Labels, Numbers
+from slopewise.terms.columns import Column, Labels, Numbers, Vectors
+from slopewise.terms.text.column import TEXT_KINDS
 
 
 class Typist:
@@ -64,6 +65,8 @@ class Typist:
             return self.numbers(name)
         if is_temporal(cells.type):
             return self.date_reader.read(name, None, Notation())
+        if lists.holds_vectors(cells):
+            return self.read_as(name, Vectors.kind)
         if not pa.types.is_string(cells.type):
             return Unusable(f"of type {cells.type}", "type")
         parsed = self.number_reader.parse(name)
@@ -102,7 +105,14 @@ class Typist:
             return self.labels(name)
         if kind == "number":
             return self.number_reader.read(name, usual)
+        if kind in TEXT_KINDS:
+            return prose.read_texts(self._findings, name, kind)
+        if kind == Vectors.kind:
+            return lists.read_vectors(self._findings, name, usual)
         return self.date_reader.read(name, kind, usual or Notation())
+
+    def first_texts(self, name: str) -> list[list[str]]:
+        return prose.first_texts(self._findings, name)
 
     def numbers(self, name: str) -> Numbers:
         return self.number_reader.read(name, None)

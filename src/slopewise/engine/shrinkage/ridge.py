@@ -87,13 +87,16 @@ class Ridge:
         )
         return self.coordinates.pull(product) / objective.moments.weight + self.ridge * direction
 
+    def precondition(self, right: Array) -> Array:
+        return self.posterior.solve(right)
+
     def solve(self, right: Array, share: float, most: int, negligible: float = 0) -> Array:
         """With the penalised Hessian, by at most so many steps of conjugate gradients.
 
         They end once a step adds less than ``share`` to ``right @ solution``, allowing for slow
         progress (Nash 2000, "A survey of truncated-Newton methods"), or a ``negligible`` amount.
         """
-        direction = self.posterior.solve(right)
+        direction = self.precondition(right)
         if not self.is_coupled:
             return direction
         coef, solution, gained = self.coef, np.zeros_like(right), 0.0
@@ -107,7 +110,7 @@ class Ridge:
             gained += length * size
             if taken * length * size < share * gained:
                 break
-            solved = self.posterior.solve(right)
+            solved = self.precondition(right)
             previous, size = size, float(np.vdot(right, solved))
             direction = solved + size / previous * direction
         return solution

@@ -6,11 +6,13 @@ import numpy as np
 from onnx import TensorProto, helper
 
 from slopewise import __version__
+from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.export.onnx_graph import Graph
 from slopewise.model.export.scores import feature_of, predicted
 from slopewise.model.export.spellings import codes_by_spelling, missing_numbers
 from slopewise.support.expressions import Expression
+from slopewise.support.notes import quote
 from slopewise.terms.features import Feature
 from slopewise.terms.matrix_design import MatrixDesign
 
@@ -30,7 +32,7 @@ def to_onnx(model: Model) -> bytes:
         )
         parts = [graph.stand_in(graph.apply("MatMul", centred, model.coef.T))]
     else:
-        rows = graph.apply("Shape", graph.column(graph.inputs[0].name))
+        rows = graph.apply("Concat", graph.apply("Shape", graph.inputs[0].name, end=1), [1], axis=0)
         zeros = graph.stand_in(graph.apply("Expand", np.zeros((1, 1)), rows))
         parts = [zeros, *design.expressions(model.coef, model.centre)]
     if schema.has_offset and not schema.offset_columns:
@@ -49,6 +51,14 @@ def to_onnx(model: Model) -> bytes:
 
 def _read(graph: Graph, feature: Feature, model: Model) -> dict[str, str]:
     """Each aspect of an ``Input``."""
+    if feature.is_text:
+        raise InputError(
+            f"ONNX cannot split column {quote(feature.name)} into words. Export to SQL, for duckdb "
+            "or postgresql.",
+            column=feature.name,
+        )
+    if feature.fills:
+        return _read_vector(graph, feature)
     if feature.is_category:
         known = codes_by_spelling(feature, model.schema)
         pads = [(" ", ""), ("", " "), (" ", " ")]
@@ -68,6 +78,15 @@ def _read(graph: Graph, feature: Feature, model: Model) -> dict[str, str]:
         missing = graph.apply("Or", missing, graph.apply("Equal", value, number))
     fill = np.nan if feature.fill is None else float(feature.fill)
     return {"number": graph.apply("Where", missing, fill, value), "missing": graph.double(missing)}
+
+
+def _read_vector(graph: Graph, feature: Feature) -> dict[str, str]:
+    """A row of nothing but NaN is missing."""
+    values = graph.input(feature.name, TensorProto.DOUBLE, len(feature.fills))
+    known = graph.apply("ReduceMax", graph.double(graph.apply("Equal", values, values)), axes=[1])
+    missing = graph.apply("Less", known, 0.5)
+    filled = graph.apply("Where", missing, np.array([feature.fills]), values)
+    return {"number": filled, "missing": graph.double(missing)}
 
 
 def _add_outputs(graph: Graph, model: Model, parts: list[Expression]) -> None:

@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
-from slopewise.support.expressions import Across, Bin, Call, Constant, Expression, Input, Lookup
+from slopewise.support.expressions import (
+    Across,
+    Bin,
+    Call,
+    Constant,
+    Element,
+    Expression,
+    Input,
+    Lookup,
+)
 
 _OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "/": "Div"}
 _OPERATORS |= {"floor": "Floor", "exp": "Exp", "log": "Log", "sqrt": "Sqrt"}
@@ -84,6 +93,8 @@ class Graph:
                 return self.constant(np.reshape(value, (1, -1)))
             case Input():
                 return self._read(node)
+            case Element(column, at):
+                return self.apply("Gather", self._read(Input(column)), np.array([at]), axis=1)
             case Call(">"):
                 return self.double(self.apply("Greater", *values))
             case Call("least" | "greatest" as operator):  # a NaN must stay one

@@ -9,10 +9,14 @@ from slopewise.model import Model
 from slopewise.model.export import sql_text as sql
 from slopewise.model.export.scores import feature_of, predicted
 from slopewise.model.export.sql_inputs import ColumnReader
+from slopewise.model.export.sql_lists import element, read_list
 from slopewise.model.export.sql_query import Code, Query
+from slopewise.model.export.sql_words import read_text, token_scores
 from slopewise.support.checks import check_choice
-from slopewise.support.expressions import Input
+from slopewise.support.expressions import Element, Input, TokenScores
 from slopewise.support.notes import quote
+from slopewise.terms.features import Feature
+from slopewise.terms.text.column import TEXT
 
 _MOST_COLUMNS = 1600  # PostgreSQL's limit for one SELECT
 _LONGEST_NAME = 63  # bytes; PostgreSQL cuts the rest off
@@ -89,15 +93,25 @@ class _Columns:
             return query.column(Code(f"COLUMNS({sql.string(pattern)})"))
         return Code(f"t.{sql.name(own)}")  # unqualified, SQLite takes an unknown name for a string
 
-    def read(self, query: Query, wanted: Input) -> Code:
+    def _reading(self, source: str, feature: Feature) -> str:
+        if feature.is_text:
+            return read_text(source, self.model.schema, self.dialect, feature.name)
+        if feature.fills:
+            return read_list(source, self.dialect)
+        return ColumnReader(source, feature, self.model.schema, self.dialect).read()
+
+    def read(self, query: Query, wanted: Input | Element | TokenScores) -> list[Code]:
         name, feature = wanted.column, feature_of(self.model, wanted.column)
         if name not in self._read:
             source = self.source(query, name)
-            reader = ColumnReader(source.text, feature, self.model.schema, self.dialect)
-            self._read[name] = query.column(Code(reader.read(), source.uses))
+            self._read[name] = query.column(Code(self._reading(source.text, feature), source.uses))
         value = self._read[name]
+        if isinstance(wanted, TokenScores):
+            return token_scores(query, value, wanted, with_runs=feature.kind == TEXT)
+        if isinstance(wanted, Element):
+            return [Code(element(value.text, feature.fills, wanted.at, self.dialect), value.uses)]
         if wanted.aspect == "missing":
-            return Code(sql.case("", [(f"{value.text} IS NULL", 1)], "0"), value.uses)
+            return [Code(sql.case("", [(f"{value.text} IS NULL", 1)], "0"), value.uses)]
         if feature.fill is None:
-            return value
-        return Code(f"COALESCE({value.text}, {sql.number(feature.fill)})", value.uses)
+            return [value]
+        return [Code(f"COALESCE({value.text}, {sql.number(feature.fill)})", value.uses)]

@@ -8,7 +8,17 @@ import numpy as np
 
 from slopewise.model.export import sql_text as sql
 from slopewise.support.arrays import Array
-from slopewise.support.expressions import Across, Bin, Call, Constant, Expression, Input, Lookup
+from slopewise.support.expressions import (
+    Across,
+    Bin,
+    Call,
+    Constant,
+    Element,
+    Expression,
+    Input,
+    Lookup,
+    TokenScores,
+)
 
 _ZERO, _ONE = sql.number(0), sql.number(1)
 _TEMPLATES = {
@@ -38,7 +48,7 @@ class Code:
 @dataclass
 class Query:
     dialect: str
-    read: Callable[["Query", Input], Code]
+    read: Callable[["Query", Input | Element | TokenScores], list[Code]]
     _columns: dict[str, tuple[int, Code]] = field(default_factory=dict)  # each with its depth
     _rendered: dict[int, list[Code]] = field(default_factory=dict)
     _uses: Counter[int] = field(default_factory=Counter)
@@ -75,8 +85,8 @@ class Query:
         match node:
             case Constant(value):
                 return [Code(sql.number(one)) for one in np.atleast_1d(value)]
-            case Input():
-                return [self.read(self, node)]
+            case Input() | Element() | TokenScores():
+                return self.read(self, node)
             case Call(operator, arguments):
                 repeats = _TEMPLATES[operator].count("{0}") > 1
                 lines = [self._render(one, named=repeats) for one in arguments]

@@ -7,11 +7,12 @@ import numpy as np
 from slopewise.errors import InputError
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
+from slopewise.terms.table_design import texts_of
 
 _MOST_CONTRIBUTIONS = 20_000
 
 
-def contributions(batch: Batch) -> dict[str, Array]:
+def contributions(batch: Batch, words: bool = False) -> dict[str, Array]:
     """Parts that add up to each row's score: the average row's, and each column's difference.
 
     For softmax, the score is that of the predicted class.
@@ -41,4 +42,8 @@ def contributions(batch: Batch) -> dict[str, Array]:
         parts[f"contribution_{group.name}"] = effect[line, np.arange(rows)]
     if batch.block.offset is not None:
         parts["offset"] = batch.block.offset[np.arange(rows), line]
+    if words and texts_of(batch.design):
+        from slopewise.model.scoring.row_words import row_words
+
+        parts |= row_words(batch, line)
     return parts

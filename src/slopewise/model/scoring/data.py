@@ -15,7 +15,7 @@ from slopewise.support.devices import to_host
 from slopewise.support.inputs import is_frame, is_path, is_sparse
 from slopewise.support.memory import Budget
 from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.table_design import TableDesign, texts_of
 
 if TYPE_CHECKING:
     from slopewise.data.typed import TypedTable
@@ -46,7 +46,7 @@ def typed_tables(
 
     if is_sparse(data):
         raise InputError("This model was fitted on a table, so it needs a table or dense rows.")
-    schema = model.schema
+    schema, budget = model.schema, budget.for_words() if texts_of(model.design) else budget
     both = replace(options, missing_values=(*schema.missing_values, *options.missing_values))
     # Standard input is copied once, since the file may have to be read twice.
     with local_files(data) if is_path(data) else contextlib.nullcontext(data) as source:

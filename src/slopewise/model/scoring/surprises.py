@@ -7,7 +7,7 @@ import numpy as np
 
 from slopewise.support.labels import MISSING_LEVEL
 from slopewise.support.notes import Note, count, listing, quote
-from slopewise.terms.columns import Column, Labels
+from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.features import Feature
 
 _FAR = 3  # widths of the training range, beyond one of its ends
@@ -40,10 +40,10 @@ class Surprises:
                 if rows and code == len(feature.levels):
                     self.unseen[feature.name, str(label)] += rows
             return
-        if not feature.has_gaps and (rows := int(column.missing.sum())):
+        if not (feature.has_gaps or feature.is_text) and (rows := int(column.missing.sum())):
             self.missing[feature.name] += rows
         low, high = feature.range or (0, 0)
-        if high > low:
+        if high > low and isinstance(column, Numbers):
             distance = np.abs(column.values - (low + high) / 2)
             if rows := int(np.count_nonzero(distance > (_FAR + 0.5) * (high - low))):
                 self.far[Feature(name=feature.name, kind=feature.kind, range=feature.range)] += rows

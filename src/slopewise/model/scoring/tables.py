@@ -14,6 +14,7 @@ from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch, from_matrix
 from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.notes import listing, quote
+from slopewise.terms.columns import Numbers
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.table_design import TableDesign
 
@@ -42,8 +43,8 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
     gaps = {name: missing for name, c in columns.items() if (missing := c.missing & sound).any()}
     unfilled = {name: np.isnan(typed.numbers(name)) & sound for name in schema.offset_columns}
     for name, missing in gaps.items():
-        feature = design.named[name]
-        if schema.missing == "error" or (feature.fill is None and not feature.is_category):
+        feature, is_number = design.named[name], isinstance(columns[name], Numbers)
+        if schema.missing == "error" or (feature.fill is None and is_number):
             unfilled[name] = missing
     for name, missing in unfilled.items():
         if missing.any():

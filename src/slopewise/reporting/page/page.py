@@ -20,12 +20,14 @@ from slopewise.inference.metrics import ClassSums, ErrorSums, Sums
 from slopewise.model import Model
 from slopewise.reporting import effects
 from slopewise.reporting import quality as quality_tables
+from slopewise.reporting.coefficients import Coefficients
 from slopewise.reporting.figures import model as of_model
-from slopewise.reporting.figures import quality
+from slopewise.reporting.figures import quality, words
 from slopewise.reporting.figures.style import fit_fonts
 from slopewise.reporting.page import verdict
 from slopewise.reporting.sections import Section, printable, to_html
 from slopewise.reporting.summary import Summary
+from slopewise.reporting.words import telling_words, word_sections
 
 _MOST_COLUMNS, _MOST_COEFFICIENTS, _MOST_EFFECTS = 60, 60, 6
 # Text stays text, so the reader's browser supplies fonts for any script.
@@ -56,6 +58,7 @@ def render(trained: Trained, evaluation: Evaluation | None = None) -> str:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         pictures = {
+            "words": _word_figures(model),
             "coefficients": _coefficient_figures(model),
             "effects": _effect_figures(model),
             "quality": _quality_figures(model, figures, sums) if figures else [],
@@ -76,6 +79,7 @@ def render(trained: Trained, evaluation: Evaluation | None = None) -> str:
         done=done,
         columns=_table([_columns(record.columns)]) if record.columns else "",
         coefficients=_table([summary.coefficient_section(odds=True), *summary.test_sections()]),
+        words=_table([] if pictures["words"] else word_sections(model)),
         quality=_table(tables),
         pictures=pictures,
         version=__version__,
@@ -124,8 +128,19 @@ def _svg(draw: Callable[..., Axes], *arguments: Any, height: float = 3.0) -> Mar
     )
 
 
+def _word_figures(model: Model) -> list[Markup]:
+    """Many classes get a table instead."""
+    found = [one for one in telling_words(model) if one.words]
+    return [
+        _svg(words.bars, model, one, at % 2 == 0, height=1.1 + 0.21 * len(one.words))
+        for at, one in enumerate(found if len(found) <= _MOST_EFFECTS else [])
+    ]
+
+
 def _coefficient_figures(model: Model) -> list[Markup]:
-    height = 1.1 + 0.23 * min(model.shown[:, 1:].size, of_model.MOST_BARS)
+    if not (bars := len(Coefficients(model).largest(of_model.MOST_BARS, intercepts=False))):
+        return []
+    height = 1.1 + 0.23 * bars
     return [
         _svg(draw, model, height=max(height, 2))
         for draw in (of_model.coefficients, of_model.importance)
@@ -133,7 +148,7 @@ def _coefficient_figures(model: Model) -> list[Markup]:
 
 
 def _effect_figures(model: Model) -> list[Markup]:
-    inputs = set(model.design.inputs)
+    inputs = effects.varied_columns(model)
     columns = [name for name, size in effects.importances(model).items() if size and name in inputs]
     values = {name: effects.effect(model, name).values for name in columns[:_MOST_EFFECTS]}
     ends = (

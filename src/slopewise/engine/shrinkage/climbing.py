@@ -1,0 +1,102 @@
+"""Variances for words, by the estimated loss on rows left out.
+
+Words all but separate the classes. Laplace's approximation is poor there: the variance that it
+favours is 3 to 30 times too small.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from slopewise.engine.objective import Objective
+from slopewise.engine.shrinkage.components import FLAT, Component
+from slopewise.engine.shrinkage.held_out import held_out_loss
+from slopewise.engine.shrinkage.learner import Learner, Start
+from slopewise.engine.shrinkage.wide_ridge import WideRidge
+from slopewise.support.arrays import Array
+
+_FIRST_SHARE = 0.8  # of the noise, for rows of length 1
+_FACTOR, _MOST_RUNGS = 3.0, 6
+_NEAR = 3e-3  # the relative gap at which a fit is judged
+_NEAR_FOR_FOLDS = 1e-5
+
+
+class Climber(Learner):
+    """Raises the variances of the ``terms`` together, for as long as that predicts better.
+
+    Their ratios, and all other variances, are still those of the marginal likelihood.
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        rows: float,
+        components: Sequence[Component],
+        start: Start | None,
+        terms: Collection[str],
+        known: Mapping[str, float],
+    ) -> None:
+        """``known`` are variances, by kind, from all the rows of which these are a fold."""
+        super().__init__(objective, rows, components, start)
+        components = self.coordinates.components
+        self._wide = WideRidge(objective, self.coordinates, self.fit.point.params, self.fit.ridge)
+        self.fit = self._wide
+        self._climbs = np.array([one.name in terms for one in components])
+        self._is_alone = sum(one.kind != FLAT for one in components) == 1
+        self._is_settled = start is not None or bool(known)
+        if known:
+            self._wide.tolerance = _NEAR_FOR_FOLDS
+            pairs = zip(components, self.variances, strict=True)
+            self.set_variances(np.array([known.get(one.kind, own) for one, own in pairs]))
+            self._wide.descend(_NEAR)
+
+    def learn(self, cycles: int) -> None:
+        if not self._is_settled:
+            self._is_settled = True
+            self._climb()
+        if not (self._is_alone and self._climbs.any()):
+            super().learn(cycles)
+
+    def _climb(self) -> None:
+        first = _FIRST_SHARE * self._start.noise / np.sqrt(self.objective.family.outputs)
+        self.variances[self._climbs] = first
+        losses = [self._rung(1), self._rung(_FACTOR)]
+        if not losses[1] < losses[0]:  # the words say little, and then the approximation holds
+            self._scale(_FACTOR**-2)
+            self._climbs[:] = False
+            return
+        ahead = np.inf
+        while ahead > 0.5 and len(losses) < _MOST_RUNGS:
+            losses.append(self._rung(_FACTOR))
+            ahead = _vertex(*losses[-3:])
+        self._scale(_FACTOR ** min(ahead, 0.5))
+
+    def _scale(self, factor: float) -> None:
+        self.set_variances(np.where(self._climbs, factor, 1) * self.variances)
+
+    def _rung(self, factor: float) -> float:
+        fit = self._wide
+        self._scale(factor)
+        fit.descend(_NEAR)
+        fit.forget_curvature()
+        self.edf = fit.edf()
+        loss = held_out_loss(self.objective, fit.coef, self.edf.sum() / self.rows)
+        self._update(fit.point.params)
+        return loss
+
+    def _update(self, weights: Array) -> float:
+        old = self.variances
+        super()._update(weights)
+        edf = self.coordinates.by_component(self.edf)
+        if self._climbs.any():
+            changes = np.log(old / self.variances)[self._climbs]
+            self._scale(float(np.exp(np.average(changes, weights=edf[self._climbs]))))
+        return float(edf @ np.log(self.variances / old) ** 2)
+
+
+def _vertex(first: float, second: float, last: float) -> float:
+    """Of the parabola through three rungs' losses, in rungs beyond the last."""
+    if not np.isfinite(last):
+        return -1.0
+    bend = first - 2 * second + last
+    return (first - last) / (2 * bend) - 1 if bend > 0 else np.inf

@@ -1,0 +1,60 @@
+"""The same minimum by L-BFGS, which takes fewer and cheaper passes where most weights overlap."""
+
+from collections import deque
+from functools import cached_property
+
+import numpy as np
+
+from slopewise.engine.shrinkage.ridge import Ridge
+from slopewise.engine.solvers.quasi_newton import Pair, direction, remember
+from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.support.arrays import Array
+
+_MEMORY, _MOST_STEPS = 6, 400
+
+
+class WideRidge(Ridge):
+    tolerance = 0.5 * TOLERANCE
+
+    @cached_property
+    def _means(self) -> Array:
+        """Of the overlapping columns, if the first weight is an intercept that can take them up."""
+        coordinates = self.coordinates
+        has_intercept = coordinates.components[0].slots[0] == 0
+        means = coordinates.pull(self.objective.moments.mean[None])[0]
+        return means * (coordinates.overlaps & has_intercept)
+
+    def precondition(self, right: Array) -> Array:
+        """As if the columns were centred: their mean is by far their strongest direction."""
+        solved = self.posterior.solve(right - right[:, :1] * self._means)
+        solved[:, 0] -= solved @ self._means
+        return solved
+
+    def _gap(self, step: Array) -> float:
+        """No direction is flatter than its ridge, which bounds what the overlapping can gain."""
+        gradient, overlaps = self.point.gradient, self.coordinates.overlaps
+        centred = gradient - gradient[:, :1] * self._means
+        squares = np.einsum("ij,ij->j", centred, centred)
+        bound = squares @ (overlaps / np.where(overlaps, self.ridge, 1))
+        decrease = 0.5 * max(float(bound), -float(np.vdot(gradient, step)))
+        return self.objective.relative(decrease, self.point.value)
+
+    def descend(self, tolerance: float) -> Solution:
+        pairs, history, gap = deque[Pair](maxlen=_MEMORY), [self.point.value], np.inf
+        measured = self.point.value
+        for _ in range(_MOST_STEPS):
+            before = self.point
+            if before.value < 0.5 * measured:
+                measured = before.value
+                self.forget_curvature()
+            step = direction(before.gradient, pairs, self.precondition, rescale=True)
+            if (gap := self._gap(step)) <= tolerance or not self.move(step):
+                break
+            remember(pairs, before, self.point)
+            history.append(self.point.value)
+        return Solution("shrinkage", self.point.params, self.point.value, gap, history)
+
+    def polish(self) -> Solution:
+        """Newton's steps take over if these stall."""
+        found = self.descend(self.tolerance)
+        return found if found.gap <= self.tolerance else super().polish()

@@ -1,0 +1,1 @@
+"""Text: from cells to words, to bags of tokens, to a vocabulary, to a term."""

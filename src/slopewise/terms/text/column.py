@@ -1,0 +1,45 @@
+"""A column of text, which is tokenised once, as it is read."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from slopewise.support import hashing
+from slopewise.support.arrays import Array
+
+if TYPE_CHECKING:
+    from slopewise.terms.text.bags import Bag
+
+# In long texts, runs of letters would cost several times all the rest and add little.
+TEXT, LONG_TEXT = "text", "long text"
+TEXT_KINDS = (TEXT, LONG_TEXT)
+
+
+@dataclass(frozen=True, eq=False)
+class Texts:
+    bag: "Bag"
+    missing: Array
+    kind: str
+
+    @classmethod
+    def of(cls, cells: Any, missing: Array, kind: str) -> "Texts":
+        """``cells`` are Arrow's large strings, and empty where they are missing."""
+        from slopewise.terms.text.bags import bag_of
+
+        return cls(bag_of(cells, with_runs=kind == TEXT), missing, kind)
+
+    @classmethod
+    def blank(cls, rows: int, kind: str) -> "Texts":
+        from slopewise.terms.text.strings import from_strings
+
+        return cls.of(from_strings([""] * rows), np.zeros(rows, bool), kind)
+
+    def take(self, rows: Array) -> "Texts":
+        return Texts(self.bag.take(rows), self.missing[rows], self.kind)
+
+    def hashes(self) -> Array:
+        """The same for rows that have the same words."""
+        bag = self.bag
+        own = hashing.of_texts(bag.tokens[: bag.words].to_pylist()).view(np.uint64)
+        return bag.holds[:, : bag.words] @ own
