@@ -6,6 +6,7 @@ from functools import cache
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from exports import answers, assert_same_answers
 from extensions import Hinge, Steps
@@ -23,6 +24,8 @@ PLAIN = ["a", "b", "town"]
 # Options of ``fit``. Between them, these fits must make a term of every registered kind.
 TERM_FITS = {
     "gaps": {"features": ["a", "gappy", "town"], "missing": "impute"},
+    "text": {"features": ["a", "town"], "text": "remark"},
+    "vector": {"features": ["town", "place"]},
     "products": {"terms": "a^2,a:town,town:shop"},
     "flexible": {"features": [*PLAIN, "day"], "flexible": True},
     "outside": {"terms": [Hinge("a"), Steps("b", (-1.0, 0.0, 1.0))], "alpha": 0.01},
@@ -68,6 +71,8 @@ def table_for(name):
             "town": town,
             "shop": generator.choice(["new", "old"], ROWS),
             "day": pd.Timestamp("2023-01-01") + pd.to_timedelta(days, "D"),
+            "remark": [f"{'High' if x > 0 else 'Low'}, by {abs(x):.0f}" for x in b],
+            "place": pd.array(np.c_[a, b].tolist(), pd.ArrowDtype(pa.list_(pa.float64()))),
             "y": draw_target(family, scores, generator),
         }
     )
@@ -156,8 +161,10 @@ def test_compiled_loops_agree_with_numpy(case):
 
 
 def test_a_streamed_file_agrees_with_memory(case, tmp_path):
-    case.frame.to_csv(tmp_path / "t.csv", index=False)
-    streamed = sw.fit(tmp_path / "t.csv", memory="200kB", **case.options)
+    case.frame.to_csv(path := tmp_path / "t.csv", index=False)
+    if "place" in case.options["features"]:  # CSV has no lists
+        case.frame.to_parquet(path := tmp_path / "t.parquet", row_group_size=200)
+    streamed = sw.fit(path, memory="200kB", **case.options)
     assert "streamed" in notes(streamed, "reading")
     case.assert_matched_by(streamed)
 
@@ -179,4 +186,8 @@ def test_exports_agree_with_predict(case, engine):
     new.loc[0:1, "town"] = ["Lima", None]
     new.loc[2:4, "a"], new.loc[5:6, "b"] = [9, -9, np.nan], [9, -9]
     new.loc[7:9, "day"] = pd.to_datetime(["1969-12-25", "2040-02-29", None])
-    engine.check(case.model, new)
+    if "text" in case.options and engine.name in ("sqlite", "onnx"):
+        with pytest.raises(sw.InputError, match="cannot split"):
+            engine.check(case.model, new)
+    else:
+        engine.check(case.model, new)

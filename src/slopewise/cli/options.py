@@ -48,6 +48,7 @@ FIT = {
         Option("--features", "COLS", "Use only these columns."),
         Option("--ignore", "COLS", "Leave these columns out."),
         Option("--categorical", "COLS", "Treat these columns as categories."),
+        Option("--text", "COLS", "Read these columns as words. Prose is, by default."),
         Option("--reference", "PAIRS", "Reference levels, such as rank=4,sex=male."),
         Option("--terms", "TERMS", "Powers and interactions: age^2,wool:tension."),
         Option("--degree", "N", "Add all products of up to N numeric columns.", int),

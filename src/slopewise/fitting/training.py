@@ -57,6 +57,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     dataset = used = as_table(opened.dataset, settings) if settings.flexible else opened.dataset
     notes = list(opened.notes)
     settings.check_for(dataset.target)
+    settings.check_text(dataset.text_columns, dataset.has("clusters"))
     settings.check_effects(dataset.target, dataset.has("clusters"), dataset.has("groups"))
     if settings.drop_outliers:
         used, dropped = without_outliers(dataset, settings)

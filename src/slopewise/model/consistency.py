@@ -116,13 +116,14 @@ def _check_feature(feature: Feature) -> None:
     levels, shares = feature.levels, np.array(feature.shares)
     require(feature.kind in KINDS, "a kind of column is unknown")
     require(len(set(levels)) == len(levels) == len(shares), "levels and shares differ in number")
+    require(bool(feature.fills) == (feature.kind == "vector"), "a vector's means are misplaced")
     require(bool(levels) == feature.is_category, "levels are misplaced")
     require(
         not levels or (abs(shares.sum() - 1) < 1e-6 and shares.min() >= 0),
         "shares do not add up to 1",
     )
     require(set(feature.spellings.values()) <= set(levels), "a spelling has no level")
-    numbers = [feature.fill or 0, *(feature.range or ())]
+    numbers = [feature.fill or 0, *feature.fills, *(feature.range or ())]
     require((np.abs(numbers) < 1e300).all(), f"a figure of {feature.name} is not finite")
 
 

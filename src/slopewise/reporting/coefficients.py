@@ -12,6 +12,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
 from slopewise.support.plain import to_plain
 from slopewise.terms.design import Group
+from slopewise.terms.table_design import texts_of
 
 _LEVELS_SHOWN = 5
 
@@ -95,6 +96,8 @@ class Coefficients:
         is_listed[0] = shows_intercept and not self.absorbed  # it would be one level's effect
         for group in self.absorbed:
             is_listed[1 + group.coefs.start : 1 + group.coefs.stop] = False
+        for placed in texts_of(model.design):  # words are shown in their own way
+            is_listed[1:][placed.coefs] = False
         return np.flatnonzero(is_listed)
 
     @cached_property

@@ -15,6 +15,7 @@ from slopewise.reporting.family import (
     thresholds,
 )
 from slopewise.reporting.sections import Section, figure, probability, to_html, to_text
+from slopewise.reporting.words import word_entries, word_sections
 from slopewise.support.checks import check_choice
 from slopewise.support.notes import count, listing
 from slopewise.support.plain import to_plain
@@ -83,6 +84,7 @@ class Summary:
         }
         tail = {
             "thresholds": thresholds(model) or None,
+            "words": word_entries(model),
             "statistics": inference,
             "train": record.train,
             "held_out": record.held_out,
@@ -120,6 +122,7 @@ class Summary:
         title, *lines = self.headline()
         sections = [
             Section(title, lines=lines),
+            *word_sections(self._model),
             self.coefficient_section(),
             *self.test_sections(),
             *self.quality_sections(),
