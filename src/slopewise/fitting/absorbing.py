@@ -5,6 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from slopewise.data.dataset import Dataset
+from slopewise.data.plan import Plan
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.levels import Levels
@@ -14,6 +16,7 @@ from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, minimise
 from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.fitting.problem import Problem
+from slopewise.fitting.settings import Settings
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms import Category
@@ -26,6 +29,15 @@ _FEW_CELLS = 1 << 24  # unless their product with the absorbed levels is above t
 _MOST_CELLS = 1 << 28  # of levels by other slots
 _MOST_FOR_LEVERAGE = 4096  # levels outside the largest category
 _AMPLE_ROWS = 20  # for each level, from which a probability's slopes have little bias
+
+
+def absorbed_columns(dataset: Dataset, settings: Settings) -> list[str] | None:
+    """As the table names them."""
+    if isinstance(dataset.plan, Plan):
+        return list(dataset.plan.absorbed) or None
+    if settings.absorb is not None:
+        raise InputError("absorb names columns, so it needs a dataframe or a file.")
+    return None
 
 
 def categories(problem: Problem) -> list[Placed]:
@@ -43,9 +55,12 @@ def largest(problem: Problem) -> list[Placed]:
 
 
 def _large(problem: Problem) -> list[Placed]:
-    """Those that it is cheaper to absorb than to factor."""
-    chosen, slots, levels = [], problem.design.slots, 0
-    for one in categories(problem):
+    """Those that were named, and those that it is cheaper to absorb than to factor."""
+    found, named = categories(problem), problem.settings.absorb or ()
+    chosen = [one for one in found if one.term.name in named]
+    levels = sum(one.term.slots for one in chosen)
+    slots = problem.design.slots - levels
+    for one in (one for one in found if one.term.name not in named):
         size = one.term.slots
         is_costly = slots > _FACTORED_SLOTS and size > _FEW_LEVELS
         if not (is_costly or size * levels > _FEW_CELLS):
@@ -71,6 +86,11 @@ class Absorption:
             return None
         large = _large(problem)
         found = cls(problem, large or largest(problem))
+        if problem.settings.absorb and large and not found.is_affordable:
+            raise InputError(
+                f"There are too many other terms ({len(found.levels.others) - 1:,}) to absorb "
+                f"{len(found.levels.own):,} levels beside them. Use fewer, or absorb more columns."
+            )
         keeps = any(getattr(one.term, "keeps_reference", False) for one in found.placed)
         if not (found.placed and found.is_affordable and (problem.settings.fit_intercept or keeps)):
             return None

@@ -65,6 +65,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         penalised=found.penalised,
         weighted=problem.is_weighted,
         shrinkage=found.shrinkage,
+        reason=found.choice.reason if found.choice else None,
     )
     intercept = found.level_at(0)
     model = Model(

@@ -47,6 +47,7 @@ class Settings:
     threshold: float | str = 0.5
     firth: bool = False
     flexible: bool = False
+    absorb: Any = None  # the columns
     drop_outliers: bool = False
     device: str | None = None
     held_out: Folds | None = field(default=None, repr=False)
@@ -123,7 +124,7 @@ class Settings:
 
     def asks_for_statistics(self, is_clustered: bool) -> bool:
         wants_special = self.wants_robust_errors or self.errors == "quasi"
-        return self.alpha == 0 or wants_special or self.firth or is_clustered
+        return self.alpha == 0 or wants_special or self.firth or is_clustered or bool(self.absorb)
 
     def check_text(self, columns: list[str], is_clustered: bool) -> None:
         if columns and self.asks_for_statistics(is_clustered):
@@ -141,6 +142,11 @@ class Settings:
         has_errors = self.wants_errors and not is_penalised
         needs_penalty = 'needs a penalty: set alpha to a number above 0, or "cv".'
         faults = {
+            "absorb needs an exact fit without a penalty. To shrink a category's levels, name it "
+            "in categorical instead.": self.absorb
+            and (is_penalised or self.descent or self.firth or self.flexible),
+            "absorb needs one target, of at most two classes.": self.absorb
+            and (target.family.outputs > 1 or len(target.classes) > 2),
             f"flexible cannot be combined with cluster. {_OWN_WAY}": self.flexible and is_clustered,
             f"l1_ratio {needs_penalty}": self.l1_ratio and not is_penalised,
             f"penalty_factor {needs_penalty}": self.penalty_factor is not None and not is_penalised,

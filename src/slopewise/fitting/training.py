@@ -5,9 +5,12 @@ from typing import Any, NamedTuple
 
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset, Opened
+from slopewise.data.plan import Plan
 from slopewise.data.remarks import describe_columns
 from slopewise.errors import InputError
 from slopewise.fitting import gaps
+from slopewise.fitting.absorbing import absorbed_columns
+from slopewise.fitting.advice import curve_notes, reference_notes
 from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
 from slopewise.fitting.choosing import choose
 from slopewise.fitting.descending import by_descent
@@ -56,6 +59,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     """``thorough`` adds the training figures and the influential rows, at a pass or two more."""
     dataset = used = as_table(opened.dataset, settings) if settings.flexible else opened.dataset
     notes = list(opened.notes)
+    settings = replace(settings, absorb=absorbed_columns(dataset, settings))
     settings.check_for(dataset.target)
     settings.check_text(dataset.text_columns, dataset.has("clusters"))
     settings.check_effects(dataset.target, dataset.has("clusters"), dataset.has("groups"))
@@ -77,6 +81,10 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     elif settings.wants_robust_errors or dataset.has("clusters"):
         message = "Standard errors need an exact, unpenalised fit of one target, so there are none."
         notes.append(Note("inference", message))
+    if statistics is not None:
+        notes += reference_notes(fit.problem, fit.found, dataset.plan)
+    if fit.found.choice and not settings.absorb and (thorough or isinstance(dataset.plan, Plan)):
+        notes += curve_notes(fit.problem, fit.found)
     if thorough:
         is_plain = fit.problem.class_weights is None
         rows = fit.problem.raw_source if is_plain else fit.dataset.source(model.design)

@@ -2,19 +2,21 @@
 
 import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.conditioning import Redundancy
 from slopewise.engine.objective.within import Projection, project, within
 from slopewise.engine.solvers.absorbed_newton import METHOD, WithinFit
+from slopewise.engine.sources import Source
 from slopewise.fitting.absorbing import Absorption
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.statistics import SANDWICHES, Inference, asked_errors
-from slopewise.inference.absorbed import Absorbed
+from slopewise.inference.absorbed import Absorbed, parameters_for_clusters
 from slopewise.inference.covariance import information_of
 from slopewise.inference.distributions import chi_squared_test
 from slopewise.model import Statistics, Test
@@ -30,7 +32,8 @@ class WithinInference(Inference):
         self._whole, self._absorption = whole, absorption
         self._projection, objective, params = _at_the_estimate(whole, absorption.problem)
         problem = _within_problem(absorption, objective)
-        super().__init__(problem, self._within_estimate(objective, params), self._absorbed())
+        absorbed = self._absorbed(objective.source)
+        super().__init__(problem, self._within_estimate(objective, params), absorbed)
 
     def _within_estimate(self, objective: Objective, params: Array) -> Estimate:
         whole, others = self._whole, self._absorption.levels.others
@@ -56,12 +59,26 @@ class WithinInference(Inference):
             return True
         return self._projection.system.rest <= _CHEAP_LEVERAGE
 
-    def _absorbed(self) -> Absorbed:
-        system = self._projection.system
-        return Absorbed(
-            parameters=system.rank() + int(self._absorption.unbounded.sum()) - 1,
+    def _absorbed(self, source: Source) -> Absorbed:
+        system, problem = self._projection.system, self._absorption.problem
+        rank, unbounded = system.rank(), int(self._absorption.unbounded.sum())
+        absorbed = Absorbed(
+            parameters=rank + unbounded - 1,
             variances=system.variances(self._has_leverage),
             information=float(system.weights[system.rest :].sum()),
+        )
+        if not (problem.settings.absorb and source.has_clusters):
+            return absorbed
+        counted, lost = parameters_for_clusters(source, system, rank), 0.0
+        if unbounded:
+            counts = problem.weight_kind == "counts"
+            whole = problem.source.reduce(partial(_observations, counts))
+            lost = whole - source.reduce(partial(_observations, counts))
+        return replace(
+            absorbed,
+            follows_fixest=True,
+            uncounted_parameters=absorbed.parameters - counted,
+            uncounted_observations=lost,
         )
 
     @cached_property
@@ -86,9 +103,9 @@ class WithinInference(Inference):
             inflation = np.full(design.size, np.nan)
             inflation[is_listed[1:]] = found.inflation
         joint, overall = list(found.joint), found.overall
-        if found.errors == "classic":
+        if found.errors in ("classic", "quasi"):
             joint += self._of_levels(found, std_errors[0])
-        elif overall:
+        if overall and overall.df < self._slopes:
             overall = replace(overall, name="all terms not absorbed")
         return replace(
             found,
@@ -131,6 +148,10 @@ class WithinInference(Inference):
             return []
         statistic = _wald(self._whole.coef[0, placed.slots], precisions, spread)
         return [chi_squared_test(placed.term.name, statistic, int(seen.sum()) - 1, found.df)]
+
+
+def _observations(weights_are_counts: bool, block: Block) -> float:
+    return float(np.sum(block.weights if weights_are_counts else block.weights > 0))
 
 
 def _wald(effects: Array, precisions: Array, spread: Array) -> float:

@@ -106,3 +106,4 @@ class Record:
     columns: dict[str, str] = field(default_factory=dict)  # what was done with each
     statistics: Statistics | None = None
     shrinkage: Shrinkage | None = None
+    reason: str | None = None  # why ``alpha="auto"`` came to a classical fit, or a shrunk one

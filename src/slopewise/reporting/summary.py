@@ -70,6 +70,8 @@ class Summary:
             "model": target.family.name,
             "target": target.names[0] if len(target.names) == 1 else target.names,
             "rows": record.rows,
+            "fit": self._kind,
+            "fit_reason": record.reason,
             "absorbed": record.settings.get("absorb") or None,
             "classes": target.classes or None,
             "positive_class": target.coded[1] if is_logistic else None,
@@ -162,6 +164,9 @@ class Summary:
                 f"The {len(target.classes)} classes are {listing(target.classes)}.{against}"
             )
         lines += family_lines(model)
+        if record.reason:
+            cure = " alpha=0 asks for a classical one." if record.shrinkage else ""
+            lines.append(f"The fit is {self._kind}, because {record.reason}.{cure}")
         if absorbed := self.coefficients.absorbed:
             features = getattr(model.design, "named", {})
             sizes = (f"{x.name} ({count(len(features[x.name].levels), 'level')})" for x in absorbed)
@@ -183,8 +188,18 @@ class Summary:
             f"{result.gap:.0e}).",
         ]
 
+    @property
+    def _kind(self) -> str:
+        record = self._model.record
+        return "shrunk" if record.shrinkage else "penalised" if record.penalised else "classical"
+
     def _penalty(self) -> str:
         record = self._model.record
+        if record.shrinkage:
+            return (
+                "Strengths were learned from the data, leaving "
+                f"{record.shrinkage.edf:,.1f} effective degrees of freedom."
+            )
         if record.settings.get("firth"):
             return "Firth's penalised likelihood."
         if not record.penalised:

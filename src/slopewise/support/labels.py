@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 MISSING_KEY, MISSING_LEVEL = "", "(missing)"
@@ -11,6 +11,7 @@ TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(
 )
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
 _NUMBER = re.compile(r"[-+]?(\d{1,15}(\.\d*)?|\.\d+)|[-+]?\d(\.\d+)?e[-+]\d\d")
+_SHORT_DIGITS = re.compile(r"[0-9]{1,15}")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _KEPT_AS_TEXT = re.compile(r'="(\d+)"')  # how a CSV keeps a spreadsheet from dropping zeros
 
@@ -56,6 +57,15 @@ def sort_key(label: object) -> tuple[int, float, str, str]:
     return 1 + (key == MISSING_KEY), 0, key, str(label)
 
 
+def in_order(labels: Collection[str]) -> list[str]:
+    """Sorted by ``sort_key``; sooner where they are all whole numbers, or all plain words."""
+    if all(map(_SHORT_DIGITS.fullmatch, labels)):
+        return sorted(sorted(labels), key=int)
+    if all(map(_is_plain_word, labels)):
+        return sorted(sorted(labels), key=str.lower)
+    return sorted(labels, key=sort_key)
+
+
 class LabelIndex:
     """Finds a label among known ones: as written, or else as the only one that it could be."""
 
@@ -75,6 +85,11 @@ class LabelIndex:
             return self.truth_words.get(key_of(label))
         key = next(key for key in (tidy, key_of, slip_key) if key(label) in self._positions(key))
         return self._positions(key)[key(label)]
+
+    def find_all(self, labels: Sequence[object], absent: int) -> list[int]:
+        exact: Iterable[int | None] = map(self._exact.get, map(str, labels))
+        found = (self.find(x) if at is None else at for x, at in zip(labels, exact, strict=True))
+        return [absent if at is None else at for at in found]
 
     def _positions(self, key: Callable[[object], str]) -> dict[str, int | None]:
         """None stands where a key fits several labels."""

@@ -75,7 +75,7 @@ class Feature:
         return Numbers(np.full(rows, self.fill, np.float64), self.kind)
 
     def codes(self, column: Labels) -> Array:
-        table = [self.code_of(label) for label in column.labels]
+        table = self.index.find_all(column.labels, len(self.levels))
         if np.array_equal(table, np.arange(len(table))) and not column.missing.any():
             return column.codes
         return column.looked_up(table, self.missing_code)

@@ -1,7 +1,6 @@
 """Sums of one column that merge across rows, and the feature that they teach."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from slopewise.support import limits
 from slopewise.support.arrays import Array
-from slopewise.support.labels import MISSING_LEVEL, LabelIndex, sort_key
+from slopewise.support.labels import MISSING_LEVEL, LabelIndex, in_order
 from slopewise.support.notes import quote
 from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 from slopewise.terms.features import Feature
@@ -77,11 +76,12 @@ class Survey:
 
     def levels(self, spellings: dict[str, str]) -> dict[str, float]:
         """The weight of each level that has any: in the source's order, or else sorted."""
-        weights: Counter[str] = Counter()
-        for label, weight in self.labels.items():
-            weights[spellings.get(str(label), str(label))] += weight  # type: ignore[assignment]
+        weights: dict[str, float] = {}
+        for text, weight in zip(map(str, self.labels), self.labels.values(), strict=True):
+            level = spellings.get(text, text)
+            weights[level] = weights.get(level, 0) + weight
         gaps = weights.pop(MISSING_LEVEL, 0) + self.missing_weight
-        order = weights if self.declared else sorted(weights, key=sort_key)
+        order = weights if self.declared else in_order(weights)
         levels: dict[str, float] = {level: weights[level] for level in order if weights[level]}
         return levels | ({MISSING_LEVEL: gaps} if gaps else {})
 
@@ -107,10 +107,10 @@ def learn_feature(
     if chosen is None or levels[chosen] not in weights:
         chosen = levels.index(next(iter(weights)))
     levels.insert(0, levels.pop(chosen))
-    total, known = sum(weights.values()), set(levels)
+    total, known = sum(weights.values()), set(levels if feature.spellings else ())
     return replace(
         feature,
         levels=tuple(levels),
-        shares=tuple(float(weights.get(level, 0) / total) for level in levels),
+        shares=tuple([weights.get(level, 0) / total for level in levels]),
         spellings={text: level for text, level in feature.spellings.items() if level in known},
     )

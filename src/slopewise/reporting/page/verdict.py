@@ -15,6 +15,8 @@ _WORRIES = [
     "convergence",
     "no_skill",
     "overfit",
+    "confounding",
+    "curved",
     "separation",
     "bad_rows",
     "unseen",

@@ -1,0 +1,108 @@
+"""Notes on what would make a better model: a curve, or another reference level."""
+
+from functools import partial
+
+import numpy as np
+import scipy
+
+from slopewise.data.plan import Plan
+from slopewise.engine.blocks import Block
+from slopewise.families import Family
+from slopewise.fitting.estimate import Estimate
+from slopewise.fitting.problem import Problem
+from slopewise.support import hashing
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note, count, listing
+from slopewise.terms import Category, Gap, Number
+from slopewise.terms.table_design import TableDesign
+
+_FEW_ROWS = 30
+_RARER = 10  # times than the commonest level
+_BINS = 8  # each half a standard deviation wide, but for the outer two
+_LEAST_ROWS, _MOST_COLUMNS, _CELLS_JUDGED = 40, 200, 500_000
+_PLAINLY = 1e-4  # a p-value
+_MATERIAL = 0.01  # of R2, or its like
+
+
+def reference_notes(problem: Problem, found: Estimate, plan: object) -> list[Note]:
+    design, rare, better = problem.design, {}, []
+    if not isinstance(design, TableDesign) or not isinstance(plan, Plan):
+        return []
+    passed = {*plan.references, *(found.absorption.names if found.absorption else ())}
+    for term in design.terms:
+        if isinstance(term, Category) and term.size > 1 and not term.keeps_reference:
+            levels, rows = term.feature.levels, np.array(term.feature.shares) * problem.observations
+            if term.name not in passed and rows[0] < _FEW_ROWS and _RARER * rows[0] <= rows.max():
+                rare[term.name] = f"{term.name}={levels[0]} ({count(round(rows[0]), 'row')})"
+                better.append(f"{term.name}={levels[int(rows.argmax())]}")
+    if not rare:
+        return []
+    message = (
+        f"A rare level is a poor reference, since every comparison with it is uncertain: "
+        f"{listing(rare.values(), 4)}. Choose another, as with --reference {better[0]}. "
+        "Predictions will not change."
+    )
+    return [Note("rare_reference", message, tuple(rare))]
+
+
+def curve_notes(problem: Problem, found: Estimate) -> list[Note]:
+    """A score test of whether the residuals differ between stretches of a column."""
+    moments, family = problem.moments, found.objective.family
+    slots = _straight_slots(problem)
+    if not 0 < len(slots) <= _MOST_COLUMNS or moments.rows < _LEAST_ROWS:
+        return []
+    if problem.source.has_clusters:  # their rows share a residual, which would look like a curve
+        return []
+    stride = -(-moments.rows * len(slots) * family.outputs // _CELLS_JUDGED)
+    columns = slots - 1, moments.mean[slots], moments.deviation[slots]
+    sums = problem.source.total(partial(_binned, family, found.coef, columns, stride))
+    slopes, squares, curvatures = sums.reshape(3, family.outputs, len(slots), _BINS)
+    noise = squares.sum(axis=2, keepdims=True) / (curvatures.sum(axis=2, keepdims=True) + 1e-300)
+    # Neither unequal variances nor a stretch without events may raise an alarm.
+    statistics = (slopes**2 / (np.maximum(squares, noise * curvatures) + 1e-300)).sum(axis=(0, 2))
+    df = np.count_nonzero(curvatures, axis=(0, 2))
+    is_plain = scipy.special.chdtrc(df, statistics) * len(slots) < _PLAINLY
+    if not is_plain.any():
+        return []
+    gains = (slopes**2 / (curvatures + 1e-300) - noise * (curvatures > 0)).sum(axis=(0, 2)) / 2
+    gains *= stride / moments.weight
+    null = problem.objective(problem.penalty(0), family).at_start.value
+    curved = np.flatnonzero(is_plain & (gains > _MATERIAL * null) & (df > 2 * family.outputs))
+    if not len(curved):
+        return []
+    names = [problem.design.slot_name(slot) for slot in slots[curved[np.argsort(-gains[curved])]]]
+    message = (
+        f"The effect of {listing(names, 5)} is plainly curved, and a straight line misses that. "
+        "--flexible (flexible=True) learns curves."
+    )
+    return [Note("curved", message, tuple(names))]
+
+
+def _straight_slots(problem: Problem) -> Array:
+    """Of the numbers that have a slope, and are in no other term."""
+    design = problem.design
+    slots = np.arange(1, 1 + design.dense)
+    if isinstance(design, TableDesign):
+        others = (term for term in design.terms if not isinstance(term, Number | Gap))
+        shaped = {name for term in others for name in term.columns}
+        lines = (x for x in design.placed if isinstance(x.term, Number))
+        slots = np.array([x.slots.start for x in lines if x.term.name not in shaped], int)
+    return slots[problem.moments.deviation[slots] > 0]
+
+
+def _binned(
+    family: Family, coef: Array, columns: tuple[Array, Array, Array], stride: int, block: Block
+) -> Array:
+    """The slopes, their squares and the curvatures, by output, column and stretch."""
+    if stride > 1:
+        numbers = int(block.numbers[0]) + np.arange(len(block))
+        block = block.take(np.flatnonzero(hashing.scatter(numbers, stride, 0) == 0))
+    chosen, means, deviations = columns
+    scores, target = block.safe_scores(family, coef), family.expand(block.target)
+    slopes = family.slopes(scores, target) * block.weights
+    lines = np.vstack([slopes, slopes**2, family.information(scores, target) * block.weights])
+    places = ((block.dense.take(slice(None))[:, chosen] - means) * (2 / deviations)).T
+    bins = np.clip(places + _BINS / 2, 0, _BINS - 1).astype(np.intp)
+    bins += _BINS * np.arange(len(chosen))[:, None]
+    size = _BINS * len(chosen)
+    return np.array([np.bincount(bins.ravel(), np.tile(x, len(chosen)), size) for x in lines])
