@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 
-from benchmarks import accuracy, commands, data, measuring, page, scaling
+from benchmarks import accuracy, commands, data, measuring, page, prose, scaling
 from benchmarks.contests import CONTESTS
 
 OTHERS = {
@@ -14,6 +14,7 @@ OTHERS = {
         commands.command,
         commands.command_small,
         commands.reading,
+        prose.prose,
         scaling.dask,
         scaling.growth,
         scaling.shapes,

@@ -39,7 +39,7 @@ def run(*command: Any) -> float:
         return int(peak.read()) * 1024 / 1e6
 
 
-def _timed(*command: Any, **env: str) -> float:
+def timed(*command: Any, **env: str) -> float:
     arguments = list(map(str, command))
     return once(
         lambda: subprocess.run(arguments, env=ENVIRONMENT | env, check=True, capture_output=True)
@@ -62,10 +62,8 @@ def _command(name: str, path: Path, X: Any, y: Any, options: list[str]) -> dict[
             f"{folder}/m.json",
         ]
         theirs = [sys.executable, script, name, path, f"{folder}/m.pickle"]
-        first_calls = [_timed(*ours, NUMBA_CACHE_DIR=folder) for _ in range(2)]
-        seconds, peer = race(
-            lambda: _timed(*ours), lambda: _timed(*theirs), min(_timed(*theirs), 1)
-        )
+        first_calls = [timed(*ours, NUMBA_CACHE_DIR=folder) for _ in range(2)]
+        seconds, peer = race(lambda: timed(*ours), lambda: timed(*theirs), min(timed(*theirs), 1))
         model, pipeline = (
             sw.load(f"{folder}/m.json"),
             pickle.loads(Path(f"{folder}/m.pickle").read_bytes()),
@@ -106,7 +104,7 @@ def command() -> dict[str, Any]:
 
 def command_small() -> dict[str, Any]:
     result = _command("diabetes", data.DIABETES, *data.diabetes(), [])
-    return result | {"help_seconds": median_time(lambda: _timed(*SLOPEWISE, "--help"))}
+    return result | {"help_seconds": median_time(lambda: timed(*SLOPEWISE, "--help"))}
 
 
 def reading() -> dict[str, Any]:

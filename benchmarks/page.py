@@ -19,6 +19,7 @@ TARGETS = {
     "text_l1": 1,
     "path": 1.5,
     "inference": 8,
+    "prose": 5,
     "command": 3,
     "command_small": 2,
     "reading": 0.5,
@@ -102,6 +103,12 @@ def _sections() -> dict[str, str]:
     ]
     facts = [
         f"- Fashion-MNIST test accuracy: {_result('images')['test_accuracy']:.2%}.",
+        "- `prose`, test accuracy and log loss: "
+        + "; ".join(
+            f"{name} {one['test_accuracy']:.3f} and {one['test_loss']:.3f}"
+            for name, one in {"slopewise": _result("prose"), **_result("prose")["peers"]}.items()
+        )
+        + ".",
         f"- `slopewise --help`: {_time(_result('command_small')['help_seconds'])}.",
         f"- `reading` keeps {_result('reading')['cores']:.1f} cores busy.",
     ]

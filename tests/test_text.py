@@ -18,6 +18,8 @@ from support import ROOT, notes
 
 import slopewise as sw
 from slopewise import cli
+from slopewise.data.reading.options import ReadOptions
+from slopewise.data.reading.read import read_table
 from slopewise.model.scoring.row_words import WordParts
 from slopewise.terms.text import bags, counting, splitting
 from slopewise.terms.text.alphabet import SPACES, SYMBOLS
@@ -260,3 +262,11 @@ def test_the_report_shows_words_as_text(tmp_path):
     page = (tmp_path / "r.html").read_text()
     assert "최고" in page
     assert "&lt; b" in page
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_texts_of_several_lines_are_read_whole(end, tmp_path):
+    frame = messages()[:60].assign(sms=lambda x: x.sms.str.replace(". ", f'."{end}{end}'))
+    frame.to_csv(tmp_path / "t.csv", index=False, lineterminator=end)
+    table = read_table(tmp_path / "t.csv", ReadOptions())
+    assert table.columns["sms"].to_pylist() == frame.sms.tolist()

@@ -102,7 +102,18 @@ def are_rows_like(first: list[str], lines: list[str], separator: str) -> bool:
 def has_loose_quotes(data: bytes, separator: str) -> bool:
     """Whether a cell may go on after its quotation, as in ``"Yes" she said``."""
     mark = f"\\x{ord(separator):02x}"
-    bounds = pa.py_buffer(np.array([0, len(data)], np.int64))
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, bounds, pa.py_buffer(data)])
     pattern = rf'(^|[{mark}\r\n])"([^"\r\n]|"")*" *[^"{mark}\r\n ]'
+    return _matches(data, 0, len(data), pattern)
+
+
+def is_strict(data: bytes, start: int, stop: int, separator: str) -> bool:
+    """Whether every quotation mark opens a cell, closes one, or is doubled within one."""
+    mark = f"\\x{ord(separator):02x}"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{mark}\r\n]*)'
+    return _matches(data, start, stop, rf"\A{cell}(?:[{mark}\r\n]{cell})*\z")
+
+
+def _matches(data: bytes, start: int, stop: int, pattern: str) -> bool:
+    bounds = pa.py_buffer(np.array([start, stop], np.int64))
+    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, bounds, pa.py_buffer(data)])
     return bool(pc.match_substring_regex(whole, pattern)[0].as_py())

@@ -17,7 +17,7 @@ from slopewise.data.reading.grid import WHOLE, Grid, Position, is_remark, to_tab
 from slopewise.data.reading.layout import HEAD_ROWS, Layout, TextRow, find_layout
 from slopewise.data.reading.lines import BOM, lines_of
 from slopewise.data.reading.options import Expectation, ReadOptions
-from slopewise.data.reading.quoting import has_loose_quotes
+from slopewise.data.reading.quoting import has_loose_quotes, is_strict
 from slopewise.data.reading.strings import blank_unless, contains_byte, texts
 from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
@@ -199,10 +199,13 @@ def _parse_regular(data: bytes, stop: int, form: TextFormat) -> list[Any] | None
         return None
     if data.find(b"#", start, stop) >= 0 and _any_match(columns[0], "^ *#"):
         return None  # comments, perhaps
-    if quoted and any(
+    has_breaks = quoted and any(
         contains_byte(column, b"\n") or contains_byte(column, b"\r") for column in columns
+    )
+    if has_breaks and not (
+        form.dialect.quotes_cells and is_strict(data, start, stop, form.dialect.separator)
     ):
-        return None  # cells of several lines, or a stray quote that swallowed rows
+        return None  # a stray quote may have swallowed rows
     return columns
 
 
