@@ -27,10 +27,11 @@ class Classifier(Estimator):
 
         family = self._unfitted_family()
         is_binary = family is not None and isinstance(family.response, TwoClasses)
+        is_ordered = family is not None and family.response.is_ordered  # its test classes are not
         return utils.Tags(
             estimator_type="classifier",
             target_tags=utils.TargetTags(required=True),
-            classifier_tags=utils.ClassifierTags(multi_class=not is_binary),
+            classifier_tags=utils.ClassifierTags(multi_class=not is_binary, poor_score=is_ordered),
             input_tags=utils.InputTags(sparse=True),
         )
 

@@ -183,10 +183,9 @@ class Family(ABC):
         """What ``row_loss`` is given: the subclass's own fields, in order."""
         return tuple(float(getattr(self, field.name)) for field in fields(self)[1:])
 
-    @property
-    def usual_loss(self) -> float:
-        """Gaps are relative to the mean loss, or to this where wild rows can swamp that."""
-        return math.inf
+    def loss_unit(self, mean_loss: float) -> float:
+        """What gaps are relative to."""
+        return abs(mean_loss)
 
     @property
     def nuisance_values(self) -> dict[str, float]:

@@ -14,17 +14,20 @@ from slopewise.families.fitted_rows import FittedRows, Rows
 from slopewise.families.links import IdentityLink
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
+from slopewise.support.notes import Note
 
 _CORNER = 1.345  # scales; 95% as efficient as least squares on normal noise
 _MEDIAN_OF_NORMAL = 0.6745
 # Of the chord's curvature. It keeps Newton's step finite where a level has only wild rows.
 _OUTER_CURVATURE = 1e-8
-_LEAST_SCALE = 1e-9  # of the size of the predictions
+_LEAST_SCALE = 1e-9  # of the predictions' spread
+_ROUNDING = 1e-13  # of their size, and of the residuals'
 
 
 @dataclass(frozen=True)
 class Huber(Family):
     scale: float = 1.0
+    is_exact: bool = False  # most rows have no residual, so the scale is only a floor
 
     name = "huber"
     response = NoisyAmount()
@@ -53,8 +56,8 @@ class Huber(Family):
         curvature = 1.0 if abs(error) <= corner else _OUTER_CURVATURE * corner / abs(error)
         return slope * (error - 0.5 * slope), slope, curvature
 
-    @property
-    def usual_loss(self) -> float:
+    def loss_unit(self, mean_loss: float) -> float:
+        """Wild rows would swamp the mean loss."""
         return self.scale**2
 
     def information(self, scores: Array, target: Array) -> Array:
@@ -65,13 +68,23 @@ class Huber(Family):
 
     def refined(self, rows: FittedRows) -> Self:
         """The median absolute residual. Where most rows fit exactly, it is kept above zero."""
-        size, errors = rows.total(_sizes) / rows.weight
-        least = _LEAST_SCALE * (size or errors or 1.0)
-        return replace(self, scale=max(rows.median(_residuals) / _MEDIAN_OF_NORMAL, least))
+        mean, square, errors = rows.total(_sizes) / rows.weight
+        least = _LEAST_SCALE * abs(square - mean**2) ** 0.5 + _ROUNDING * (
+            square**0.5 + errors or 1
+        )
+        scale = rows.median(_residuals) / _MEDIAN_OF_NORMAL
+        return replace(self, scale=float(max(scale, least)), is_exact=bool(scale <= least))
+
+    def notes(self) -> list[Note]:
+        message = (
+            "Over half of the rows are fitted exactly, so any other counts as wild, and there are "
+            "no standard errors. If most targets share one value, another model suits them better."
+        )
+        return [Note("inference", message)] if self.is_exact else []
 
     def dispersion(self, rows: FittedRows, observations: float, parameters: int) -> float:
         squares, inner = rows.total(self._clipped) / rows.weight
-        if not inner:
+        if self.is_exact or not inner:
             return np.nan
         correction = 1 + parameters * (1 - inner) / (inner * (observations - 1))
         return squares * observations / (observations - parameters) * (correction / inner) ** 2
@@ -86,4 +99,4 @@ def _residuals(rows: Rows) -> Array:
 
 
 def _sizes(rows: Rows) -> Array:
-    return np.array([np.abs(rows.scores), _residuals(rows)]) @ rows.weights
+    return np.array([rows.scores, rows.scores**2, _residuals(rows)]) @ rows.weights

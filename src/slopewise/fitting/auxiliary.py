@@ -84,7 +84,7 @@ def _alternate(found: Found, name: str, tolerance: float) -> tuple[Found, float]
             return found, 0.0
         slope = (move - earlier_move) / (at - earlier_at or math.nan)
         if abs(move) < 0.1 and -3 < slope < -0.05:
-            better = _with(family, **{name: value * math.exp(-move / slope)})
+            better = _with(better, **{name: value * math.exp(-move / slope)})
         found, earlier_at, earlier_move = found.refitted(better, tolerance), at, move
         # Where theta is huge, rounding moves it about, but then nothing depends on it.
         change = np.abs((found.coef - coef) * np.r_[1, objective.moments.deviation[1:]]).max()

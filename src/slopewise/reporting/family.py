@@ -6,6 +6,7 @@ from typing import Any
 
 from slopewise.model import Model, Statistics, Test
 from slopewise.reporting.sections import Section, figure
+from slopewise.support.checks import is_number
 from slopewise.support.plain import to_plain
 
 
@@ -13,7 +14,7 @@ def parameters(model: Model) -> dict[str, Any]:
     """Those that are single numbers, such as a power or theta."""
     family = model.target.family
     values = {one.name: getattr(family, one.name) for one in fields(family)[1:]}
-    return {name: value for name, value in values.items() if isinstance(value, int | float)}
+    return {name: value for name, value in values.items() if is_number(value)}
 
 
 def thresholds(model: Model) -> list[dict[str, Any]]:

@@ -75,9 +75,7 @@ class Objective:
 
     def relative(self, decrease: float, value: float) -> float:
         """A possible decrease of the objective, as a share of its value."""
-        return max(decrease, 0.0) / max(
-            min(abs(value), self.family.usual_loss), self._rounding_floor
-        )
+        return max(decrease, 0.0) / max(self.family.loss_unit(value), self._rounding_floor)
 
     @cached_property
     def _rounding(self) -> float:
