@@ -56,19 +56,19 @@ def curve_notes(problem: Problem, found: Estimate) -> list[Note]:
     stride = -(-moments.rows * len(slots) * family.outputs // _CELLS_JUDGED)
     columns = slots - 1, moments.mean[slots], moments.deviation[slots]
     sums = problem.source.total(partial(_binned, family, found.coef, columns, stride))
-    slopes, squares, curvatures = sums.reshape(3, family.outputs, len(slots), _BINS)
+    slopes, squares, curvatures, places = sums.reshape(4, family.outputs, len(slots), _BINS)
     noise = squares.sum(axis=2, keepdims=True) / (curvatures.sum(axis=2, keepdims=True) + 1e-300)
-    # Neither unequal variances nor a stretch without events may raise an alarm.
-    statistics = (slopes**2 / (np.maximum(squares, noise * curvatures) + 1e-300)).sum(axis=(0, 2))
-    df = np.count_nonzero(curvatures, axis=(0, 2))
-    is_plain = scipy.special.chdtrc(df, statistics) * len(slots) < _PLAINLY
-    if not is_plain.any():
+    # Neither unequal variances, a stretch without events nor a tilted line may raise an alarm.
+    line = np.stack([curvatures, places], axis=-1)
+    statistics = _beyond_line(slopes, line, np.maximum(squares, noise * curvatures))
+    df = np.count_nonzero(curvatures, axis=(0, 2)) - 2 * family.outputs
+    chances = scipy.special.chdtrc(np.maximum(df, 1), statistics)
+    if not (is_plain := (df > 0) & (chances * len(slots) < _PLAINLY)).any():
         return []
-    gains = (slopes**2 / (curvatures + 1e-300) - noise * (curvatures > 0)).sum(axis=(0, 2)) / 2
-    gains *= stride / moments.weight
+    gains = _beyond_line(slopes, line, curvatures) - df * noise.mean(axis=(0, 2))
+    gains *= stride / (2 * moments.weight)
     null = problem.objective(problem.penalty(0), family).at_start.value
-    curved = np.flatnonzero(is_plain & (gains > _MATERIAL * null) & (df > 2 * family.outputs))
-    if not len(curved):
+    if not len(curved := np.flatnonzero(is_plain & (gains > _MATERIAL * null))):
         return []
     names = [problem.design.slot_name(slot) for slot in slots[curved[np.argsort(-gains[curved])]]]
     message = (
@@ -76,6 +76,14 @@ def curve_notes(problem: Problem, found: Estimate) -> list[Note]:
         "--flexible (flexible=True) learns curves."
     )
     return [Note("curved", message, tuple(names))]
+
+
+def _beyond_line(sums: Array, line: Array, variances: Array) -> Array:
+    """For each column, the weighted squares of the stretches' sums that no line accounts for."""
+    units = 1 / np.sqrt(np.where(variances > 1e-290, variances, np.inf))
+    sums, basis = sums * units, np.linalg.qr(line * units[..., None])[0]
+    along = np.einsum("kcb,kcbl->kcl", sums, basis)
+    return np.maximum((sums**2).sum(axis=(0, 2)) - (along**2).sum(axis=(0, 2)), 0)
 
 
 def _straight_slots(problem: Problem) -> Array:
@@ -93,7 +101,9 @@ def _straight_slots(problem: Problem) -> Array:
 def _binned(
     family: Family, coef: Array, columns: tuple[Array, Array, Array], stride: int, block: Block
 ) -> Array:
-    """The slopes, their squares and the curvatures, by output, column and stretch."""
+    """The slopes, their squares, the curvatures, and those times the standardised values: each by
+    output, column and stretch.
+    """
     if stride > 1:
         numbers = int(block.numbers[0]) + np.arange(len(block))
         block = block.take(np.flatnonzero(hashing.scatter(numbers, stride, 0) == 0))
@@ -105,4 +115,6 @@ def _binned(
     bins = np.clip(places + _BINS / 2, 0, _BINS - 1).astype(np.intp)
     bins += _BINS * np.arange(len(chosen))[:, None]
     size = _BINS * len(chosen)
-    return np.array([np.bincount(bins.ravel(), np.tile(x, len(chosen)), size) for x in lines])
+    cells = [np.tile(line, len(chosen)) for line in lines]
+    cells += [(line * places).ravel() for line in lines[-len(scores) :]]
+    return np.array([np.bincount(bins.ravel(), one, size) for one in cells])

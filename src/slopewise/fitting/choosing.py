@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
-from slopewise.fitting.absorbing import Absorption, is_probability
+from slopewise.fitting.absorbing import is_probability
 from slopewise.fitting.auxiliary import UnboundedCuts
 from slopewise.fitting.confounding import confounded_slots, many_levels
 from slopewise.fitting.estimate import Estimate, Unpenalised, estimate
@@ -22,6 +22,7 @@ from slopewise.terms.table_design import texts_of
 _FEW_PARAMETERS = 100
 _CLEARLY = 0.02  # of R2, or McFadden's
 _CHEAP_HESSIAN = 600  # parameters
+_MOST_MEANS = 20  # of other terms; with more, only those that are plainly confounded get one
 _USUAL, _HIGH, _LONE = range(3)  # leverages: up to a half, above that, and one
 _SO_SHRUNK = "So all terms are shrunk, by strengths learned from the data."
 ASKED = Choice(is_shrunk=False, reason="statistics were asked for")
@@ -48,8 +49,11 @@ def choose(problem: Problem, tolerance: float = 1e-9) -> Estimate:
 
 
 def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> Estimate:
+    from slopewise.fitting.level_means import shrink_towards_means
     from slopewise.fitting.shrinking import shrink
 
+    if choice.level_means and (absorption := many_levels(problem)):
+        found = shrink_towards_means(absorption, choice.level_means)
     return replace(found or shrink(problem), notes=list(choice.notes), choice=choice)
 
 
@@ -138,23 +142,29 @@ def _better(fit: Unpenalised) -> Estimate:
         + (f"about {gain:.2f}" if gain < 0.3 else "over 0.3")
         + f" of {name}"
     )
-    absorption = many_levels(problem)
+    return _unless_confounded(fit, shrunk, Choice(is_shrunk=True, reason=reason), noise)
+
+
+def _unless_confounded(
+    fit: Unpenalised, shrunk: Estimate, choice: Choice, noise: float
+) -> Estimate:
+    """Better predictions are not worth a false slope."""
+    problem, absorption = fit.problem, many_levels(fit.problem)
     if absorption is None or not len(slots := confounded_slots(absorption, shrunk, noise)):
-        return _shrunk(problem, Choice(is_shrunk=True, reason=reason), shrunk)
-    terms = problem.design.name_slots(slots, 4)
-    if not is_probability(family):
-        shared = f"shrinking the levels of {listing(absorption.names)} would bias {terms}"
-        return _classical(fit, shared, shrunk)
-    notes = (_bias_note(absorption, terms),)
-    return _shrunk(problem, Choice(is_shrunk=True, reason=reason, notes=notes), shrunk)
-
-
-def _bias_note(absorption: Absorption, terms: str) -> Note:
+        return _shrunk(problem, choice, shrunk)
+    terms, columns = problem.design.name_slots(slots, 4), listing(absorption.names)
+    if not (is_probability(problem.target.family) and problem.settings.fit_intercept):
+        return _classical(fit, f"shrinking the levels of {columns} would bias {terms}", shrunk)
     message = (
-        f"Do not read {terms} as an effect: within the levels of {listing(absorption.names)} it is "
-        "plainly different. Predictions are unharmed. For the effect within levels, pass --absorb."
+        f"The effects of {columns} are tied to {terms}. So they are shrunk towards what each "
+        "level's means suggest, and slopes come from differences within levels."
     )
-    return Note("confounding", message, absorption.names)
+    others = absorption.levels.others[1:]
+    names = map(
+        problem.design.slot_name, (others if len(others) <= _MOST_MEANS else slots).tolist()
+    )
+    notes = (Note("confounding", message, absorption.names),)
+    return _shrunk(problem, replace(choice, notes=notes, level_means=tuple(names)))
 
 
 def _left_out_loss(problem: Problem, found: Estimate) -> float:

@@ -41,6 +41,7 @@ class Problem:
         self, dataset: Dataset, design: Design, source: Source, settings: Settings
     ) -> None:
         self.design, self.target, self.settings = design, dataset.target, settings
+        self.dataset = dataset
         target, self.weight_kind = dataset.target, weight_kind(dataset, settings)
         self._are_repeats = self.weight_kind == "counts" or dataset.weights != "fractional"
         cure = "Use fewer classes, columns or levels."

@@ -231,6 +231,8 @@ class Covariance:
         if corrects_df:
             factors *= (observations - 1) / (observations - parameters)
         meat = np.tensordot(factors, meats, 1)
+        if self.absorbed:  # the intercept only stands in for the levels
+            meat[0] = meat[:, 0] = 0
         values = np.linalg.eigvalsh(self.bread @ meat @ self.bread.T) if len(sizes) > 1 else [0]
         return Clustered(self._sandwich(meat), list(counts[:2]), values[0] < -1e-9 * values[-1])
 

@@ -6,12 +6,14 @@ feasible estimation of generalized linear models with high-dimensional k-way fix
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.conditioning import Redundancy, condition
-from slopewise.engine.objective.separation import Separation, complete_separation, find_separation
+from slopewise.engine.objective.separation import Separation, complete_separation
 from slopewise.engine.objective.within import Projection, levels_of, project, within
 from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.line_search import line_search
@@ -23,6 +25,8 @@ from slopewise.support.linalg import Factor
 METHOD = "absorbed"
 _REDUNDANT = 1e-7  # the share of a column's spread that must be left within levels, as in R's lm
 _STEPS = 200
+_FLAT = 1e-10  # where a direction is all but flat, gaps stay this small
+_LONG = 0.1  # a change of a score
 _UNSEEN = 1e-14  # a step this small no longer changes the value
 
 
@@ -32,6 +36,7 @@ class WithinFit:
     objective: Objective  # the within one
     solution: Solution  # in its coordinates
     coef: Array  # of the whole one's slots
+    last_step: Array | None = None  # of those
 
     @property
     def params(self) -> Array:
@@ -98,7 +103,7 @@ def _least_squares(projection: Projection, inner: Objective, coef: Array) -> Wit
 
 
 def _newton(whole: Objective, projection: Projection, inner: Objective, coef: Array) -> WithinFit:
-    levels = projection.levels
+    levels, scale = projection.levels, whole.basis.scale
     whole = replace(whole, basis=Basis.of(np.ones(levels.slots, bool), np.ones(levels.slots)))
     point = whole.evaluate(coef)
     longest = _longest_step(whole, point.value)
@@ -110,17 +115,19 @@ def _newton(whole: Objective, projection: Projection, inner: Objective, coef: Ar
         step = projection.in_slots(_inner_step(inner, params, projection))
         step[0, levels.own] += projection.step
         gap = whole.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
-        steps_near += gap <= 1e-10  # where a direction is all but flat, steps stay this small
+        steps_near += gap <= _FLAT
         is_done = gap <= _UNSEEN or steps_near > 3 or point.value < whole.separation_bound
         if is_done or (lower := line_search(whole.evaluate, point, step, extend=False)) is None:
             break
         point = lower
         history.append(point.value)
     # A long step that gains nothing follows a flat direction; it is not a refinement.
-    is_small = np.abs(step[0, levels.own]).max() < 1e-3
+    is_small = np.abs(step * scale).max() < 1e-3
     coef = point.params + step if is_small and gap <= _UNSEEN else point.params
     solution = Solution(METHOD, params, point.value, gap, history)
-    return WithinFit(projection=projection, objective=inner, solution=solution, coef=coef)
+    return WithinFit(
+        projection=projection, objective=inner, solution=solution, coef=coef, last_step=step
+    )
 
 
 def _longest_step(objective: Objective, value: float) -> float:
@@ -164,15 +171,21 @@ def against_references(basis: Basis, coef: Array, weights: Array) -> Array:
 
 
 def _separation(fit: WithinFit) -> Separation | None:
-    inner, solution, others = fit.objective, fit.solution, fit.projection.levels.others
-    if not inner.may_be_separated or inner.basis.size == 1:
+    """Newton's steps gain less and less, and yet stay long, only where no minimum exists."""
+    inner, others = fit.objective, fit.projection.levels.others
+    if not inner.may_be_separated or inner.basis.size == 1 or fit.last_step is None:
         return None
-    if solution.value < inner.separation_bound:
-        found: Separation | None = complete_separation(inner)
-    else:
-        found = find_separation(inner, solution.params, solution.value)
-    if found is None or not found.slots.any():
-        return None
+    found = complete_separation(inner)
+    if fit.solution.value >= inner.separation_bound:
+        step = fit.last_step[:, others]
+        if fit.solution.gap > _FLAT or not inner.source.reduce(partial(_rows_moved, step)):
+            return None
+        sizes = np.abs(step[0]) * inner.basis.scale
+        found = replace(found, directions=step[None], slots=sizes > 1e-4 * sizes.max())
     slots = np.zeros(fit.projection.levels.slots, bool)
     slots[others] = found.slots
     return replace(found, directions=fit.projection.in_slots(found.directions), slots=slots)
+
+
+def _rows_moved(step: Array, block: Block) -> int:
+    return int(np.count_nonzero((np.abs(block.times(step)[0]) > _LONG) & (block.weights > 0)))
