@@ -14,6 +14,7 @@ class PositiveAmount(Amount):
 class SkewedAmount(PositiveAmount):
     """It may also be zero."""
 
+    is_skewed = True
     end_names = ("zeros", "")
 
     def ends(self, target: Array) -> Ends:

@@ -31,6 +31,7 @@ class Response(ABC):
     metrics: ClassVar[str]  # the name of the figures that judge it
     weight_kind: ClassVar[str]  # what whole weights mean, unless the user says
     allows_several: ClassVar[bool] = True  # columns of targets
+    is_skewed: ClassVar[bool] = False  # never negative, and a few large values tell the most
     has_trials: ClassVar[bool] = False
     is_ordered: ClassVar[bool] = False
     end_names: ClassVar[tuple[str, str] | None] = None  # of the rows at each of its ``ends``

@@ -31,7 +31,7 @@ def sample_size(objective: Objective) -> int | None:
 
 
 def sample(objective: Objective, rows: int) -> Objective:
-    """About ``rows`` rows, and more wherever a class or column is rare."""
+    """About ``rows`` rows, and more wherever a class or column is rare, or an amount large."""
     moments = objective.moments
     deviation = moments.deviation[moments.dense]
     reach = np.maximum(moments.high - moments.dense_mean, moments.dense_mean - moments.low)
@@ -39,11 +39,15 @@ def sample(objective: Objective, rows: int) -> Objective:
     per_class = None
     if objective.family.classifies:
         per_class = rows / (len(moments.target_sums) * moments.target_sums)
+    per_amount = None
+    if objective.family.response.is_skewed and moments.target_sums[0] > 0:
+        per_amount = rows / moments.target_sums[0]
     squares = moments.scattered_sums[1]
     pick = partial(
         _pick,
         per_weight=rows / moments.weight,
         per_class=per_class,
+        per_amount=per_amount,
         extreme=extreme,
         mean=moments.dense_mean[extreme],
         per_square=_ROWS_PER_RARE_SLOT / moments.dense_squares[extreme],
@@ -56,6 +60,7 @@ def _pick(
     block: Block,
     per_weight: float,
     per_class: Array | None,
+    per_amount: float | None,
     extreme: Array,
     mean: Array,
     per_square: Array,
@@ -64,6 +69,8 @@ def _pick(
     rate: Array | float = (
         per_weight if per_class is None else (per_weight + per_class[block.target]) / 2
     )
+    if per_amount is not None:
+        rate = (per_weight + per_amount * block.target[:, 0]) / 2
     if len(extreme):
         values = block.dense.take(slice(None))[:, extreme] - mean
         rate = np.maximum(rate, np.einsum("ij,ij,j->i", values, values, per_square))
