@@ -19,6 +19,8 @@ TARGETS = {
     "text_l1": 1,
     "path": 1.5,
     "inference": 8,
+    "poisson": 8,
+    "tweedie": 8,
     "prose": 5,
     "command": 3,
     "command_small": 2,
