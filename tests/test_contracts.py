@@ -28,6 +28,10 @@ TERM_FITS = {
     "vector": {"features": ["town", "place"]},
     "products": {"terms": "a^2,a:town,town:shop"},
     "flexible": {"features": [*PLAIN, "day"], "flexible": True},
+    "formula": {
+        "target": "y ~ log(a^2 + 1) + spline(b, 3) * C(shop) + cut(a, 3) * town + smooth(day)",
+        "features": None,
+    },
     "outside": {"terms": [Hinge("a"), Steps("b", (-1.0, 0.0, 1.0))], "alpha": 0.01},
 }
 CASES = {name: {"model": name} for name in FAMILIES} | {
@@ -162,7 +166,7 @@ def test_compiled_loops_agree_with_numpy(case):
 
 def test_a_streamed_file_agrees_with_memory(case, tmp_path):
     case.frame.to_csv(path := tmp_path / "t.csv", index=False)
-    if "place" in case.options["features"]:  # CSV has no lists
+    if "place" in (case.options["features"] or ()):  # CSV has no lists
         case.frame.to_parquet(path := tmp_path / "t.parquet", row_group_size=200)
     streamed = sw.fit(path, memory="200kB", **case.options)
     assert "streamed" in notes(streamed, "reading")

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         ProbitRegression,
         TweedieRegression,
     )
+    from slopewise.estimators.analyses import compare, table
     from slopewise.fitting.folds import Folds
 
 __version__ = "0.1.0"
@@ -55,14 +56,18 @@ __all__ = [
     "SlopewiseError",
     "SlopewiseWarning",
     "TweedieRegression",
+    "compare",
     "fit",
     "load",
+    "table",
 ]
 
 # Loaded on first use, so that `slopewise --help` does not wait for NumPy.
 _HOMES = {
     "fit": "api",
     "load": "api",
+    "compare": "estimators.analyses",
+    "table": "estimators.analyses",
     "LinearRegression": "estimators",
     "LogisticRegression": "estimators",
     "GammaRegression": "estimators",

@@ -12,6 +12,7 @@ from slopewise.errors import InputError, ModelFileError
 from slopewise.estimators import Classifier, Regressor, estimator_for
 from slopewise.fitting import learning
 from slopewise.fitting.folds import Folds
+from slopewise.fitting.formulas import as_written
 from slopewise.fitting.settings import Settings, restore
 from slopewise.fitting.training import Trained, train
 from slopewise.model import file
@@ -27,6 +28,7 @@ _OWN_OPTIONS |= {"learning_curve": False, "memory": None, "scheduler": None}
 def fit(data: Any, target: Any = None, **options: Any) -> Regressor | Classifier:
     """Fit a file or a dataframe, choosing the model as the command does.
 
+    ``target`` is a column, or a formula.
     The options are those of ``slopewise fit``, with underscores; see docs/reference.md.
     """
     trained, settings = fit_table(data, options | {"target": target})
@@ -57,6 +59,7 @@ def fit_table(
         compiled_from=compiled_from,
     )
     with open_data(data, request) as opened:
+        settings = as_written(settings, opened.dataset)
         trained = train(opened, settings, thorough=True)
         if options["learning_curve"]:
             curve = learning.learning_curve(opened.dataset, settings)

@@ -10,9 +10,9 @@ def run(words: list[str]) -> int:
 
     def work() -> None:
         command, given = options.parse(words)
-        from slopewise.cli import actions
+        from slopewise.cli import actions, analyses
 
-        getattr(actions, command)(**given)
+        getattr(actions if hasattr(actions, command) else analyses, command)(**given)
 
     return terminal.supervise(work)
 

@@ -21,6 +21,8 @@ REPORT = Option("--report", "OUT.html", "Write a self-contained HTML report.")
 LEVEL = Option("--level", "P", "The level of intervals (0.95).", float)
 MEMORY = Option("--memory", "SIZE", "Stream data that would need more, such as 500MB.")
 KEEP = Option("--keep", "COLS", "Copy these columns to the output.")
+AT = Option("--at", "VALUES", "Hold columns at these, such as age=30,50,sex=male.")
+BY = Option("--by", "COL", "Separately for each level of this column.")
 READING = [
     Option("--encoding", "NAME", "Such as cp949; detected unless given."),
     Option("--separator", "CHAR", "One character, tab or space."),
@@ -45,6 +47,7 @@ FIT = {
     ],
     "columns": [
         Option("--target", "COL", "The column to predict (the last)."),
+        Option("--formula", "FORMULA", "Such as 'log(y) ~ a*g + spline(x, 4)'."),
         Option("--features", "COLS", "Use only these columns."),
         Option("--ignore", "COLS", "Leave these columns out."),
         Option("--categorical", "COLS", "Treat these columns as categories."),
@@ -86,6 +89,7 @@ FIT = {
         Option("--cluster", "COLS", "Cluster the standard errors by one column, or two."),
         Option("--absorb", "COLS", "Give each level an effect, and leave those unlisted."),
         LEVEL,
+        Option("--margins", "", "Add each column's average marginal effect."),
         Option("--weight-kind", "counts|precision|sampling", "What the weights mean."),
     ],
     "decisions": [
@@ -135,7 +139,11 @@ EXPORT = {
 ARGUMENTS = {
     "data": "A file, a folder, a pattern, or - for standard input.",
     "model": "A model saved by fit.",
+    "models": "Models saved by fit.",
+    "column": "A category in the model.",
+    "hypotheses": "Such as 'a = 2*b'. Names with spaces or signs go in `backticks`.",
 }
+_REPEATED = ("models", "hypotheses")
 COMMANDS = {
     "fit": ("Fit a model to a table, and say how good it is.", ["data"], FIT),
     "predict": ("Write one prediction for each row, in order.", ["model", "data"], PREDICT),
@@ -146,6 +154,31 @@ COMMANDS = {
     ),
     "show": ("Print the summary of a saved model.", ["model"], {"output": [LEVEL, JSON]}),
     "export": ("Write the whole model as ONNX or as one SQL SELECT.", ["model"], EXPORT),
+    "test": (
+        "Test linear hypotheses about the coefficients.",
+        ["model", "hypotheses"],
+        {"output": [LEVEL, JSON]},
+    ),
+    "contrasts": (
+        "Compare each pair of a category's levels.",
+        ["model", "column"],
+        {"output": [AT, BY, LEVEL, JSON]},
+    ),
+    "margins": (
+        "Average each column's marginal effect over a table's rows.",
+        ["model", "data"],
+        {"output": [AT, BY, LEVEL, JSON], "reading": LATER_READING},
+    ),
+    "diagnostics": (
+        "Write each training row's residual, leverage and Cook's distance.",
+        ["model", "data"],
+        {"output": [JSON], "reading": LATER_READING},
+    ),
+    "compare": (
+        "Test models against each other, or tabulate their coefficients.",
+        ["models"],
+        {"output": [Option("--to", "markdown|latex|html", "Write the table for a paper."), JSON]},
+    ),
 }
 
 
@@ -173,7 +206,12 @@ def _build() -> _Parser:
         usage = f"%(prog)s {' '.join(arguments).upper()} [options]"
         parser = commands.add_parser(name, help=purpose, description=purpose, usage=usage)
         for argument in arguments:
-            parser.add_argument(argument, metavar=argument.upper(), help=ARGUMENTS[argument])
+            parser.add_argument(
+                argument,
+                metavar=argument.upper(),
+                help=ARGUMENTS[argument],
+                nargs="+" if argument in _REPEATED else None,
+            )
         for title, options in groups.items():
             group = parser.add_argument_group(title)
             for flags, value, text, kind in options:
@@ -184,7 +222,11 @@ def _build() -> _Parser:
                 how = (
                     {"action": switches[value]}
                     if value in switches
-                    else {"metavar": value, "type": kind, "required": flags == "--to"}
+                    else {
+                        "metavar": value,
+                        "type": kind,
+                        "required": (name, flags) == ("export", "--to"),
+                    }
                 )
                 group.add_argument(*flags.split(), help=text, **how)
     return root

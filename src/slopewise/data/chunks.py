@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.support.arrays import Array
+from slopewise.support.inputs import add_offsets
 from slopewise.terms.columns import Column
 from slopewise.terms.design import Design
 from slopewise.terms.matrix_design import MatrixDesign
@@ -84,6 +85,6 @@ class Chunk:
             numbers=self.numbers,
             weights=self.weights,
             target=self.target,
-            offset=self.offset,
+            offset=add_offsets(block.offset, self.offset),
             clusters=self.clusters,
         )

@@ -88,7 +88,7 @@ class Dataset:
         if isinstance(self.plan, MatrixDesign):
             return self.plan
         own = (estimated or self).surveys
-        if not own[0].rows:
+        if not (own[0].rows if own else self.rows):
             raise InputError("There are no rows to fit.")
         features = self.plan.learn_features(self.surveys, own)
         terms = self.plan.terms_for(fit_intercept)
@@ -98,7 +98,9 @@ class Dataset:
         learned = (
             term.learn(features, survey) for term, survey in zip(terms, surveys, strict=True)
         )
-        design = TableDesign(tuple(features.values()), tuple(filter(None, learned)))
+        design = TableDesign(
+            tuple(features.values()), tuple(filter(None, learned)), self.plan.offsets
+        )
         design.check_size(-(-self.rows // len(self.store.handles)))
         return design
 

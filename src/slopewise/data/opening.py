@@ -31,6 +31,7 @@ from slopewise.data.sample import sample_columns
 from slopewise.data.schema import Schema
 from slopewise.engine.sources.stores import Store
 from slopewise.errors import InputError
+from slopewise.families import Linear
 from slopewise.families.ordinal import Ordinal
 from slopewise.families.target import Target
 from slopewise.support.inputs import fit_offset
@@ -114,6 +115,8 @@ def _table_target(filled: Filled, chunks: Store, request: Request) -> tuple[Targ
     plan, total = filled.reader.plan, filled.total
     names = plan.roles.targets if isinstance(plan, Plan) else filled.reader.schema.columns
     survey, family, positive = total.target, request.table.family, request.positive
+    if isinstance(plan, Plan) and plan.transform:
+        return Target(family=family or Linear(), names=names, transform=plan.transform), []
     found, notes = spellings.settle_spellings(
         names[0],
         survey.labels,

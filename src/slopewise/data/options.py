@@ -31,6 +31,7 @@ def to_items(items: Any) -> tuple[Any, ...]:
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
     target: Names = None
+    formula: str | None = None
     model: str | Family | None = None
     features: Names = None
     ignore: Names = None

@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from slopewise.data.formula import Formula
 from slopewise.data.orders import Order, ordered_survey
+from slopewise.families.transforms import Transform
 from slopewise.support.notes import Note, listing
 from slopewise.terms import Category, Term
+from slopewise.terms.arithmetic import Arithmetic
 from slopewise.terms.features import Feature
 from slopewise.terms.surveys import Survey, learn_feature
 
@@ -48,6 +51,15 @@ class Plan:
     absorbed: tuple[str, ...] = ()  # categories whose levels are not of interest
     left_out: dict[str, str] = field(default_factory=dict)  # with the reason
     remarks: tuple[Note, ...] = ()
+    formula: Formula | None = None
+
+    @property
+    def offsets(self) -> tuple[Arithmetic, ...]:
+        return self.formula.offsets if self.formula else ()
+
+    @property
+    def transform(self) -> Transform | None:
+        return self.formula.transform if self.formula else None
 
     def notes(self) -> list[Note]:
         by_reason = defaultdict(list)
@@ -79,7 +91,7 @@ class Plan:
     def terms_for(self, fit_intercept: bool) -> list[Term]:
         """With no intercept, the first category, or absorbed one, needs all its levels."""
         terms = list(self.terms)
-        for at, term in enumerate([] if fit_intercept else terms):
+        for at, term in enumerate([] if fit_intercept or self.formula else terms):
             if isinstance(term, Category) and (term.name in self.absorbed or not self.absorbed):
                 terms[at] = replace(term, keeps_reference=True)
                 break

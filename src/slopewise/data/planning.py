@@ -35,6 +35,7 @@ class Planner:
     profiles: Mapping[str, Profile] = field(default_factory=dict)
     reads_prose: bool = True
     watched: dict[str, str] = field(default_factory=dict)  # the kind of each unsure column
+    optional: frozenset[str] = frozenset()  # of the features: those that a formula's dot stands for
 
     def plan(self) -> Plan:
         table, options, roles = self.typed.table, self.options, self.roles
@@ -55,6 +56,7 @@ class Planner:
         )
 
         left_out = {name: NOT_ASKED for name in table.columns if name not in roles.parts()}
+        insisted = {*named, *in_terms} - self.optional
         columns: dict[str, Column] = {}
         for name in candidates:
             if name in categorical:
@@ -63,7 +65,7 @@ class Planner:
                 found = placeholder(self.typed, name)
             else:
                 alone = len(candidates) == 1
-                found = self._read(name, name in named or name in in_terms, alone)
+                found = self._read(name, name in insisted, alone)
             if not isinstance(found, str) and found.missing.all() and not self.keep_numbers:
                 found = EMPTY
             if isinstance(found, str):
@@ -71,7 +73,7 @@ class Planner:
             else:
                 columns[name] = found
                 left_out.pop(name, None)
-        if not columns:
+        if not columns and not options.formula:
             reasons = "".join(f" {note}" for note in Plan(roles=roles, left_out=left_out).notes())
             raise InputError(f"There is no column to predict from, besides the target.{reasons}")
         features = {name: Feature(name=name, kind=column.kind) for name, column in columns.items()}

@@ -17,6 +17,7 @@ class Schema:
     weights: str | None = None
     offsets: tuple[str, ...] = ()
     has_offset: bool = False
+    formula: str | None = None
     exposure: str | None = None
     trials: str | None = None
 

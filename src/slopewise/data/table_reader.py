@@ -12,6 +12,9 @@ import numpy as np
 
 from slopewise.data.account import Account, ReadingRemarks
 from slopewise.data.chunks import Chunk
+from slopewise.data.domains import check_domains, check_target
+from slopewise.data.formula import find_formula
+from slopewise.data.formula_planning import plan_formula, with_target
 from slopewise.data.identifiers import Profile
 from slopewise.data.matrix_reader import per_row
 from slopewise.data.options import Request, TableOptions
@@ -146,6 +149,9 @@ class TableReader:
         unwanted += [("for missing values", missing) for missing in absent.values()]
         unwanted.append(("for having a weight of zero", fields["weights"] == 0))
         account, keep = Account.of(rows, typed.typist.damaged, unwanted)
+        if (plan := self.columns).formula:
+            check_target(typed, roles.targets[0], plan.transform, answers[0], keep)
+            check_domains(typed, plan.terms, plan.offsets, columns, plan.features, keep)
         matrix = typed.table.sparse[:, self.sparse.first_number :] if self.sparse else None
         chunk = Chunk(columns=columns, matrix=matrix, numbers=range(rows), **fields)
         return chunk if keep.all() else chunk.take(np.flatnonzero(keep)), account
@@ -161,11 +167,19 @@ def plan_reader(
         raise Account().nothing_left()
     typed = given[0].typed or TypedTable(Typist(table, request.reading))
     has_arguments = given[0].arguments is not None
+    if formula := find_formula(table, options):
+        options = with_target(formula, table, options)
     roles = Roles() if has_arguments else find_roles(table, options)
     planner = Planner(typed, roles, options, has_arguments, verdicts.profiles)
     planner.reads_prose = not request.wants_statistics
     sparse = _sparse_design(table, options)
-    plan = Plan(roles=roles) if sparse else planner.plan()
+    plan = (
+        Plan(roles=roles)
+        if sparse
+        else plan_formula(planner, formula)
+        if formula
+        else planner.plan()
+    )
     if options.family is not None and options.family.response.is_ordered:
         plan = replace(plan, orders=_declared_orders(typed, roles.targets) | plan.orders)
     kinds = {feature.name: feature.kind for feature in plan.features}
@@ -190,6 +204,7 @@ def plan_reader(
         missing_values=request.reading.missing_values,
         weights=roles.weights,
         offsets=roles.offsets,
+        formula=formula.text if formula else None,
         exposure=roles.exposure,
         trials=roles.trials,
         has_offset=bool(roles.offsets or roles.exposure)

@@ -192,6 +192,8 @@ def choice_notes(survey: TargetSurvey, target: Target) -> list[Note]:
 
 def code_target(target: Target, answers: tuple[Column, ...]) -> Array:
     """Rows by targets, or class codes with -1 for a label that is no class."""
+    if target.transform:
+        return target.transform.scores(_as_matrix(answers))
     if not target.classifies:
         return _as_matrix(answers)
     if len(answers) > 1:

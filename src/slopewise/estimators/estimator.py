@@ -18,6 +18,7 @@ from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError
+from slopewise.estimators.analyses import Analyses
 from slopewise.estimators.conventions import Parameters
 from slopewise.families import Family
 from slopewise.fitting import paths
@@ -46,7 +47,7 @@ _NOT_SETTINGS = ("family", "missing", "text", "power", "order", "absorb")
 
 
 @dataclass(eq=False, repr=False)
-class Estimator(Parameters, ABC):
+class Estimator(Parameters, Analyses, ABC):
     alpha: float | str = "auto"
     _: KW_ONLY
     l1_ratio: float = 0.0

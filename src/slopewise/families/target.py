@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from slopewise.families.family import Family
+from slopewise.families.links import Link
 from slopewise.families.responses import TwoClasses
+from slopewise.families.transforms import Transform
 from slopewise.support.arrays import Array
 from slopewise.support.labels import LabelIndex
 from slopewise.support.notes import unknown
@@ -24,11 +26,25 @@ class Target:
     reference: int | None = None  # the class that tables compare the others with, if one was chosen
     spellings: dict[str, str] = field(default_factory=dict)  # the class of each other one seen
     as_column: bool = False  # a single linear target came, and is predicted, as a column
+    transform: Transform | None = None  # the stored target is then its value
 
     def __post_init__(self) -> None:
         outputs = self.family.response.outputs(len(self.names), len(self.classes))
         if outputs != self.family.outputs:
             object.__setattr__(self, "family", replace(self.family, outputs=outputs))
+
+    @property
+    def link(self) -> Link:
+        """From scores to the expected target, in its own units."""
+        return self.transform or self.family.link
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The names of what is fitted."""
+        return (self.transform.label,) if self.transform else self.names
+
+    def in_own_units(self, stored: Array) -> Array:
+        return self.transform.inverse(stored) if self.transform else stored
 
     @property
     def classifies(self) -> bool:

@@ -8,6 +8,7 @@ from slopewise.data.dataset import Dataset
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.inference.row_sums import constant_score
+from slopewise.inference.smooths import smooth_slots
 from slopewise.model import Model, Record, Result
 from slopewise.model.packing import in_single_precision
 from slopewise.support.arrays import Array, as_slice
@@ -36,6 +37,9 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         "redundant": np.zeros(design.slots, bool),
     }
     marks["redundant"][[item.slot for item in found.redundant]] = True
+    if smooths := list(smooth_slots(design).values()):
+        marks["smooth"] = np.isin(np.arange(design.slots), np.concatenate(smooths))
+        marks["smooth"] &= ~marks["redundant"]
     if found.held.any():
         marks["held"] = found.held
     family = found.objective.family

@@ -71,6 +71,8 @@ def _feature_hashes(chunk: Chunk) -> Array:
     if is_sparse(matrix):
         entries = hashing.mixed(hashing.of_floats(matrix.data) + matrix.indices.astype(np.uint64))
         return np.diff(np.r_[np.uint64(0), np.cumsum(entries)][matrix.indptr])
+    if matrix is None and not chunk.columns:
+        return np.zeros(len(chunk), np.uint64)
     if matrix is not None:
         return _dense_hashes(matrix)
     return _combined(list(map(_column_hashes, chunk.columns.values())))

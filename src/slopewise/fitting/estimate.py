@@ -17,6 +17,7 @@ from slopewise.fitting.absorbing import Absorption, categories
 from slopewise.fitting.auxiliary import settled
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Choice
+from slopewise.fitting.smoothing import with_smoothing
 from slopewise.inference.explanations import explain
 from slopewise.model import Shrinkage
 from slopewise.support import extended
@@ -81,7 +82,7 @@ def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> E
         minimum = settled(minimise(objective, indicators, tolerance), indicators, tolerance)
         return from_minimum(problem, minimum, float(alpha))
     if problem.settings.firth:
-        return _firth(problem, problem.objective(problem.penalty(0)))
+        return _firth(problem, with_smoothing(problem, problem.objective(problem.penalty(0))))
     fit = Unpenalised(problem, tolerance)
     if alpha != "auto" and not fit.has_no_rows and fit.minimum.separation:
         raise _separation_error(problem, fit.minimum.separation)
@@ -93,8 +94,8 @@ class Unpenalised:
 
     def __init__(self, problem: Problem, tolerance: float) -> None:
         self.problem, self.tolerance = problem, tolerance
-        self.objective = problem.objective(problem.penalty(0))
-        self.absorption = Absorption.of(problem)
+        self.objective = with_smoothing(problem, problem.objective(problem.penalty(0)))
+        self.absorption = None if self.objective.is_penalised else Absorption.of(problem)
 
     @cached_property
     def minimum(self) -> Minimum:
@@ -154,7 +155,8 @@ def from_minimum(
 
 
 def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> Minimum:
-    objective = replace(free.objective, penalty=problem.weak_ridge(separation.slots))
+    penalty = free.objective.penalty + problem.weak_ridge(separation.slots)
+    objective = replace(free.objective, penalty=penalty)
     return replace(minimise(objective, problem.design.indicators, 1e-12), redundant=free.redundant)
 
 

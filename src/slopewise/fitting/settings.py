@@ -50,9 +50,11 @@ class Settings:
     flexible: bool = False
     absorb: Any = None  # the columns
     drop_outliers: bool = False
+    margins: bool = False
     device: str | None = None
     held_out: Folds | None = field(default=None, repr=False)
     leaves_gaps: bool = field(default=False, repr=False)  # out of the estimates
+    has_formula: bool = field(default=False, repr=False)
     choice: Choice | None = field(default=None, repr=False)  # once made, as for the folds
 
     def __post_init__(self) -> None:
@@ -68,7 +70,7 @@ class Settings:
         check_choice("cv_rule", self.cv_rule, ("best", "1se"))
         check_choice("errors", self.errors, ("auto", "classic", "quasi", *_ROBUST, "none", None))
         check_choice("weight_kind", self.weight_kind, (None, "counts", "precision", "sampling"))
-        for name in ("fit_intercept", "firth", "flexible", "drop_outliers"):
+        for name in ("fit_intercept", "firth", "flexible", "drop_outliers", "margins"):
             check_choice(name, to_plain(getattr(self, name)), (True, False))
         if isinstance(self.cv, Integral):
             check_whole("cv", self.cv, least=2)
@@ -124,8 +126,15 @@ class Settings:
         return self.errors in _ROBUST
 
     def asks_for_statistics(self, is_clustered: bool) -> bool:
-        wants_special = self.wants_robust_errors or self.errors == "quasi"
-        return self.alpha == 0 or wants_special or self.firth or is_clustered or bool(self.absorb)
+        wants_special = self.margins or self.wants_robust_errors or self.errors == "quasi"
+        return (
+            self.alpha == 0
+            or wants_special
+            or self.firth
+            or is_clustered
+            or self.has_formula
+            or bool(self.absorb)
+        )
 
     def check_text(self, columns: list[str], is_clustered: bool) -> None:
         if columns and self.asks_for_statistics(is_clustered):
@@ -152,6 +161,8 @@ class Settings:
             f"l1_ratio {needs_penalty}": self.l1_ratio and not is_penalised,
             f"penalty_factor {needs_penalty}": self.penalty_factor is not None and not is_penalised,
             'cv_rule needs alpha="cv".': self.cv_rule != "best" and self.alpha != "cv",
+            "margins need an exact, unpenalised fit, with errors on.": self.margins
+            and (self.flexible or not has_errors),
             "Folds keep groups together or follow time, not both.": in_time and is_grouped,
             "split needs folds, and there are none.": in_time and not (tunes or self.held_out),
             f"Clustered errors have no {self.errors} form. Use hc0 or hc1.": is_clustered

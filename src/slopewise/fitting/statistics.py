@@ -12,6 +12,7 @@ from slopewise.engine.objective import Basis
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minimise
 from slopewise.families import Family, FitTotals
 from slopewise.families.fitted_rows import FittedRows
+from slopewise.fitting import information
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.inference.absorbed import Absorbed
@@ -19,14 +20,18 @@ from slopewise.inference.covariance import Covariance
 from slopewise.inference.distributions import chi_squared_test, wald
 from slopewise.inference.overdispersion import Overdispersion, measure_overdispersion
 from slopewise.inference.row_sums import fitted_rows
+from slopewise.inference.smooths import Smooths, smooth_slots
+from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.model import Statistics, Test
+from slopewise.model.information import Information
 from slopewise.model.model import against
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
 from slopewise.support.notes import Note, count, listing
+from slopewise.terms.cubics import Cubics
+from slopewise.terms.table_design import TableDesign
 
-_LARGEST_SAVED_COVARIANCE = 600  # parameters
 _PROFILE_BUDGET = 2e9  # rows times terms cubed
 _EVENTS_PER_TERM = 10
 _HIGH_INFLATION = 10
@@ -89,6 +94,7 @@ class Inference:
             class_weights=problem.class_weights,
             observations=self.observations,
             absorbed=absorbed,
+            smooths=tuple(smooth_slots(self.design).values()),
             is_robust=self._asked in SANDWICHES,
         )
         self.residual_df = self.observations - self.covariance.parameters
@@ -120,16 +126,27 @@ class Inference:
                 )
             return chi_squared_test(name, statistic, len(columns) * len(estimates), df)
 
-        groups = self.design.groups if self.design.indicators.any() else []
+        groups = self.design.groups if isinstance(self.design, TableDesign) else []
+        groups = [g for g in groups if g.coefs and g.name not in smooth_slots(self.design)]
         overall = (
             self._likelihood_ratio()
             if errors == "classic" and self.family.has_deviance and not self._is_exact
             else test("all terms", np.arange(1, len(known)))
         )
-        saved = self.covariance.factored <= _LARGEST_SAVED_COVARIANCE
+        saved = self.covariance.factored <= LARGEST_SAVED_COVARIANCE
         dispersion = self._dispersion * self.objective.moments.weight / self.observations
         self._check_events()
-        joint = [test(g.name, 1 + np.array(g.coefs, int)) for g in groups if g.categorical]
+        joint = [
+            test(g.name, 1 + np.array(g.coefs, int))
+            for g in groups
+            if g.categorical or self._in_curves[g.coefs[0]]
+        ]
+        smooths = Smooths(self.covariance, smooth_slots(self.design))
+        coef, edf = self._against_reference(self.found.coef), smooths.edf
+        joint += [
+            smooths.test(name, coef, root, df) for name in edf if self._is_bounded(name, known)
+        ]
+        self.notes += smooths.notes()
         has_influence = with_influence and dispersion and not self._is_exact
         return Statistics(
             errors=errors,
@@ -138,12 +155,30 @@ class Inference:
             df=df,
             std_errors=std_errors,
             figures=self._figures(),
-            overall=overall,
+            overall=None if edf else overall,
+            smooths=edf,
             joint=joint,
             inflation=self._inflation(),
             influential=self.covariance.influential(dispersion) if has_influence else [],
             profile=self._profile() if self.settings.firth else None,
             covariance_root=self._moved(root, model_centre) if saved else None,
+            information=self._information(dispersion, model_centre, saved),
+        )
+
+    def _information(self, noise: float, centre: Array, with_matrices: bool) -> Information:
+        root = aliases = None
+        if with_matrices:
+            aliases = information.aliases(self.found, partial(self._moved, point=centre))
+        if with_matrices and self._errors != "classic":
+            root = self._moved(self._against_reference(self.covariance.rows.root), centre)
+        return Information(
+            totals=information.totals(self.problem.moments),
+            parameters=self.covariance.parameters,
+            noise=noise,
+            deviance=2 * self._mean_loss * self.objective.moments.weight,
+            class_weights=self.problem.class_weights,
+            root=root,
+            aliases=aliases,
         )
 
     @cached_property
@@ -154,7 +189,7 @@ class Inference:
     def _overdispersion(self) -> Overdispersion | None:
         if self._asked in SANDWICHES or self.residual_df <= 0:
             return None
-        counts, parameters = self.weight_kind == "counts", self.covariance.parameters
+        counts, parameters = self.weight_kind == "counts", round(self.covariance.parameters)
         return measure_overdispersion(self.family, self._fitted_rows, parameters, counts)
 
     @cached_property
@@ -278,13 +313,13 @@ class Inference:
             return 1 / self._mean_trials
         if self.family.is_quadratic:
             return 2 * self._mean_loss * self.observations / self.residual_df
-        parameters = self.covariance.parameters
+        parameters = round(self.covariance.parameters)
         return self.family.dispersion(self._fitted_rows, self.observations, parameters)
 
     @property
     def _slopes(self) -> int:
         return (
-            self.covariance.parameters
+            round(self.covariance.parameters)
             - self.covariance.cuts
             - self.settings.fit_intercept * len(self._against_reference(self.found.coef))
         )
@@ -351,6 +386,18 @@ class Inference:
             figures[name] = price * parameters - 2 * (likelihood or 0) if is_maximum else None
         return figures | {"log_likelihood": likelihood}
 
+    def _is_bounded(self, smooth: str, known: Array) -> bool:
+        own = np.isin(self.columns, smooth_slots(self.design)[smooth]) & self._fitted
+        return bool(known[own].all())
+
+    @cached_property
+    def _in_curves(self) -> Array:
+        """The coefficients of splines and smooths, which mean nothing one by one."""
+        found = np.zeros(self.design.size, dtype=bool)
+        for term, coefs, _ in self.design.placed if isinstance(self.design, TableDesign) else ():
+            found[coefs] = isinstance(term, Cubics)
+        return found
+
     def _inflation(self) -> Array | None:
         """1 / (1 - R2) of each term on the others, weighted as the fit weighs the rows."""
         basis = self.objective.basis
@@ -374,7 +421,9 @@ class Inference:
             1:
         ]
         high = self.design.coef_slots[
-            (inflation > _HIGH_INFLATION) & ~self.design.indicators[self.design.coef_slots]
+            (inflation > _HIGH_INFLATION)
+            & ~self.design.indicators[self.design.coef_slots]
+            & ~self._in_curves
         ]
         if len(high):
             message = (

@@ -17,6 +17,8 @@ from slopewise.fitting.descending import by_descent
 from slopewise.fitting.estimate import Estimate, estimate
 from slopewise.fitting.exact_fits import exact_fit_notes
 from slopewise.fitting.flexible import as_table, fit_flexibly
+from slopewise.fitting.formulas import with_smearing
+from slopewise.fitting.information import with_margins
 from slopewise.fitting.ordered_statistics import OrderedInference
 from slopewise.fitting.outliers import without_outliers
 from slopewise.fitting.problem import Problem
@@ -104,7 +106,10 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         train=on_train.figures(model.target) if on_train else None,
         held_out={"method": method, **held_out.figures(model.target)} if held_out else None,
     )
-    return Trained(replace(model, record=record), on_train, held_out)
+    model = replace(model, record=record)
+    if settings.margins:
+        model = with_margins(model, fit.dataset)
+    return Trained(model, on_train, held_out)
 
 
 def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[Fit, Settings]:
@@ -155,6 +160,7 @@ def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
         problem = Problem.of(estimated, settings, design)
         found, tuning = _solve(dataset, problem, final)
     model = assemble(dataset, problem, found, problem.source.tally.passes)
+    model = with_smearing(model, problem)
     if settings.leaves_gaps:
         model = gaps.with_gap_terms(model, dataset, problem)
     if isinstance(settings.threshold, str):

@@ -115,6 +115,7 @@ class WithinInference(Inference):
             joint=joint,
             inflation=inflation,
             covariance_root=None,
+            information=found.information and replace(found.information, root=None, aliases=None),
         )
 
     def _within_r2(self) -> dict[str, float | None]:

@@ -143,6 +143,7 @@ class Covariance:
     observations: float
     absorbed: Absorbed | None = None  # if the objective is what is left within levels
     is_robust: bool = False
+    smooths: tuple[Array, ...] = ()  # the slots of each
 
     @property
     def cuts(self) -> int:
@@ -156,8 +157,22 @@ class Covariance:
         return outputs * self.objective.basis.size + self.cuts
 
     @property
-    def parameters(self) -> int:
-        return self.factored + (self.absorbed.parameters if self.absorbed else 0)
+    def parameters(self) -> float:
+        """A smooth counts for its effective degrees of freedom."""
+        lost = sum(float(np.trace(matrix)) for matrix in self.held_back)
+        return self.factored + (self.absorbed.parameters if self.absorbed else 0) - lost
+
+    @cached_property
+    def held_back(self) -> list[Array]:
+        """What the penalty takes of each smooth's coefficients. The trace is the freedom lost."""
+        if not self.smooths:
+            return []
+        objective, root = self.objective, self.in_slots(self.bread)
+        if objective.family.has_free_shift:
+            root = root - root.mean(axis=1, keepdims=True)
+        root = root * np.sqrt(objective.penalty.ridge * objective.moments.weight)
+        lines = (root[..., slots[1:]].reshape(len(root), -1) for slots in self.smooths)
+        return [own.T @ own for own in lines]
 
     @cached_property
     def hessian(self) -> Array:

@@ -10,6 +10,7 @@ import numpy as np
 
 from slopewise.data.account import Account, ReadingRemarks
 from slopewise.data.arguments import Arguments, to_answers
+from slopewise.data.domains import first_undefined
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.targets import check_answers, code_target
 from slopewise.data.trials import with_given_trials
@@ -56,6 +57,9 @@ def coded(model: Model, y: Any, rows: int, trials: Any = None) -> tuple[Array, A
         )
     answers, weights = with_given_trials(target.family, answers, np.ones(rows), trials)
     check_answers(target.family, answers)
+    if target.transform and (row := first_undefined(target.transform, answers[0])) is not None:
+        message = f"Row {row + 1} of y gives {target.transform.label} no finite value."
+        raise InputError(message, place=f"row {row + 1}")
     return code_target(target, answers), weights
 
 

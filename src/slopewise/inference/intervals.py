@@ -10,6 +10,7 @@ from slopewise.inference.distributions import critical
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_number
+from slopewise.terms.table_design import TableDesign
 
 _TILE_CELLS = 1 << 19
 
@@ -53,6 +54,10 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
             scores, spread = _by_stretch(response, scores, spread, cuts_root)
         half = reach * np.sqrt((spread**2).sum(axis=0) + noise)
         ends = np.stack([scores - half, scores + half])
+        if target.transform and kind == "prediction":
+            return np.sort(target.transform.inverse(ends), axis=0)
+        if target.transform:
+            return target.transform.mean_bounds(scores, half, reach)
         if target.has_positive_class:
             ends = np.concatenate([-ends[::-1], ends], axis=1)[:, target.order]
         return link.mean(ends)
@@ -67,10 +72,13 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
 def _filled_in(batch: Batch, block: Block) -> list[Array]:
     """Where the estimates never saw a gap, its column could have had any of its usual values."""
     model, lines = batch.model, []
-    for group in batch.design.groups if batch.gaps and model.schema.missing != "impute" else ():
-        if group.name in batch.gaps:
-            sizes = (model.coef * model.deviation)[:, group.coefs].T
-            lines.append(sizes[:, :, None] * batch.gaps[group.name][block.numbers])
+    if not batch.gaps or model.schema.missing == "impute":
+        return []
+    assert isinstance(batch.design, TableDesign)
+    for term, coefs, _ in batch.design.placed:
+        if gaps := [batch.gaps[name][block.numbers] for name in term.columns if name in batch.gaps]:
+            sizes = (model.coef * model.deviation)[:, coefs].T
+            lines.append(sizes[:, :, None] * np.any(gaps, axis=0))
     return lines
 
 

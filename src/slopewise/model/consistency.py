@@ -81,6 +81,7 @@ def _check_target(target: Target) -> None:
         target.positive == 1 or (target.has_positive_class and target.positive == 0),
         "positive is no class",
     )
+    require(not (target.transform and classes), "classes cannot be transformed")
     allowed = range(classes if target.family.has_free_shift else 0)
     require(target.reference is None or target.reference in allowed, "reference is no class")
 
@@ -97,13 +98,13 @@ def _check_design(design: Design) -> None:
         require(design.first_number in (0, 1), "columns are counted from 0 or 1")
         return
     assert isinstance(design, TableDesign)
-    require(
-        design.features and len(design.named) == len(design.features), "a column is listed twice"
-    )
+    require(len(design.named) == len(design.features), "a column is listed twice")
     for feature in design.features:
         _check_feature(feature)
     for term in design.terms:
         require(set(term.columns) <= set(design.named), f"{term.name} has an unknown column")
+    for offset in design.offsets:
+        require(set(offset.columns) <= set(design.named), "an offset has an unknown column")
     design.check_size(1)
     # Whatever else a term needs of its fields and columns shows on one row.
     try:
@@ -210,5 +211,7 @@ def _check_statistics(statistics: Statistics, shape: tuple[int, ...]) -> None:
     require(profile is None or profile.shape == (3, shape[1]), "the profile does not fit")
     require(inflation is None or inflation.shape == (shape[1] - 1,), "inflation does not fit")
     require(0 < statistics.level < 1 and (statistics.df or 1) > 0, "the level or df is invalid")
+    if statistics.information is not None and root is not None:
+        statistics.information.check(root.shape)
     for row in statistics.influential:
         require({"row", "cooks_distance"} <= set(row), "an influential row is incomplete")

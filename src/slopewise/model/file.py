@@ -56,6 +56,8 @@ def _term_to_plain(term: Term) -> Plain:
     def by_name(value: Any) -> Any:
         if isinstance(value, tuple | list) and not is_uniform(value):
             return [by_name(item) for item in value]
+        if isinstance(value, Term):
+            return _term_to_plain(value)
         return value.name if isinstance(value, Feature) else value
 
     return {"kind": term.kind} | {name: by_name(value) for name, value in _fields(term).items()}
@@ -118,10 +120,10 @@ def _build(plain: Plain) -> Model:
 
 def _design(plain: Plain) -> Design:
     features = from_plain(tuple[Feature, ...], plain.get("features", []), "features")
-    named = {Feature: {feature.name: feature for feature in features}.__getitem__}
+    named: dict[Any, Any] = {Feature: {feature.name: feature for feature in features}.__getitem__}
     designs = {kind.kind: kind for kind in (TableDesign, MatrixDesign)}
-    terms = {Term: partial(_tagged, TERMS, "kind", "term", named)}
-    return _tagged(designs, "kind", "design", terms, plain)
+    named[Term] = partial(_tagged, TERMS, "kind", "term", named)  # a term may hold others
+    return _tagged(designs, "kind", "design", {Term: named[Term]}, plain)
 
 
 def _tagged(

@@ -70,6 +70,10 @@ class Model:
         response = self.target.family.response
         return response.cuts - self.intercept if isinstance(response, Ordered) else np.zeros(0)
 
+    @property
+    def shows_intercept(self) -> bool:
+        return bool(self.record.settings.get("fit_intercept", True)) and not self.thresholds.size
+
     @cached_property
     def lines(self) -> list[dict[str, Any]]:
         """What tells the lines of ``shown`` apart."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from slopewise.model.information import Information
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
@@ -58,6 +59,8 @@ class Statistics:
     profile: Array | None = None  # three lines: lower bounds, upper bounds and p-values
     # Any by lines by columns: R'R is the covariance of the level and the coefficients.
     covariance_root: Array | None = None
+    information: Information | None = None
+    smooths: dict[str, float] = field(default_factory=dict)  # their effective degrees of freedom
     thresholds: Thresholds | None = None
 
 
@@ -105,5 +108,6 @@ class Record:
     tuning: Tuning | None = None
     columns: dict[str, str] = field(default_factory=dict)  # what was done with each
     statistics: Statistics | None = None
+    margins: list[dict[str, str | bool | float | None]] | None = None
     shrinkage: Shrinkage | None = None
     reason: str | None = None  # why ``alpha="auto"`` came to a classical fit, or a shrunk one

@@ -1,11 +1,11 @@
 """What ``model.summary()`` returns."""
 
-import importlib
 from typing import Any
 
-from slopewise.errors import InputError
+from slopewise.inference.findings import columns_of
 from slopewise.model import Model, Statistics, Test
 from slopewise.reporting import quality
+from slopewise.reporting.analysis import frame_of, margin_sections
 from slopewise.reporting.coefficients import Coefficients
 from slopewise.reporting.family import (
     family_lines,
@@ -16,7 +16,6 @@ from slopewise.reporting.family import (
 )
 from slopewise.reporting.sections import Section, figure, probability, to_html, to_text
 from slopewise.reporting.words import word_entries, word_sections
-from slopewise.support.checks import check_choice
 from slopewise.support.notes import count, listing
 from slopewise.support.plain import to_plain
 
@@ -59,7 +58,7 @@ class Summary:
         )
         inference = None
         if statistics is not None:
-            names = ("errors", "weight_kind", "df", "overall", "joint", "influential")
+            names = ("errors", "weight_kind", "df", "overall", "joint", "smooths", "influential")
             inference = {
                 "level": self.coefficients.level,
                 **{n: getattr(statistics, n) for n in names},
@@ -69,6 +68,8 @@ class Summary:
         head = {
             "model": target.family.name,
             "target": target.names[0] if len(target.names) == 1 else target.names,
+            "formula": model.schema.formula,
+            "transform": target.transform,
             "rows": record.rows,
             "fit": self._kind,
             "fit_reason": record.reason,
@@ -88,6 +89,7 @@ class Summary:
             "thresholds": thresholds(model) or None,
             "words": word_entries(model),
             "statistics": inference,
+            "margins": record.margins,
             "train": record.train,
             "held_out": record.held_out,
             "tuning": record.tuning,
@@ -100,16 +102,7 @@ class Summary:
 
     def to_frame(self, library: str = "pandas") -> Any:
         """The coefficient table in "pandas", "polars" or "pyarrow"."""
-        check_choice("library", library, ("pandas", "polars", "pyarrow"))
-        try:
-            module = importlib.import_module(library)
-        except ImportError:
-            raise InputError(
-                f'{library} is not installed. Install it, or pass library="pyarrow".'
-            ) from None
-        entries = self.coefficients.entries()
-        columns = {name: [entry[name] for entry in entries] for name in (entries or [{}])[0]}
-        return module.table(columns) if library == "pyarrow" else module.DataFrame(columns)
+        return frame_of(columns_of(self.coefficients.entries()), library)
 
     def __str__(self) -> str:
         return to_text(self.sections())
@@ -127,6 +120,7 @@ class Summary:
             *word_sections(self._model),
             self.coefficient_section(),
             *self.test_sections(),
+            *margin_sections(self._model),
             *self.quality_sections(),
         ]
         if with_notes and record.result.notes:
@@ -136,9 +130,13 @@ class Summary:
     def headline(self) -> list[str]:
         model, record, target = self._model, self._model.record, self._model.target
         lines = [
-            f"{target.family.name.capitalize()} regression of {listing(target.names)} on "
+            f"{target.family.name.capitalize()} regression of {listing(target.labels)} on "
             f"{count(model.coef.shape[1], 'term')}, fitted to {count(record.rows, 'row')}"
         ]
+        if model.schema.formula:
+            lines.append(f"Formula: {model.schema.formula}")
+        if target.transform:
+            lines.append(target.transform.describe(target.names[0]))
         if target.has_positive_class:
             rule = (
                 ""
@@ -202,6 +200,8 @@ class Summary:
             )
         if record.settings.get("firth"):
             return "Firth's penalised likelihood."
+        if record.status.get("smooth") and not (record.penalised or record.status.get("held")):
+            return "No penalty but on the smooths' bending."
         if not record.penalised:
             return (
                 "A weak ridge on separated terms only."
@@ -225,6 +225,8 @@ class Summary:
         entries = table.entries(
             None if self._most is None or size <= self._most else table.largest(self._most)
         )
+        size -= sum(entry["status"] == "smooth" for entry in entries)
+        entries = [entry for entry in entries if entry["status"] != "smooth"]
         labels = [*table.lines[0], "term"]
         columns = {"estimate": "estimate"}
         if statistics is not None and any(entry["std_error"] is not None for entry in entries):
@@ -303,6 +305,10 @@ class Summary:
             if statistics.figures.get(key) is not None
         ]
         lines = ["; ".join(known) + "."] * bool(known) + _influence(statistics)
+        lines += [
+            f"{name} has {edf:.3g} effective degrees of freedom; its test is approximate."
+            for name, edf in statistics.smooths.items()
+        ]
         header = ["terms", tests[0].distribution if tests else "", "df", "p"]
         return [
             *threshold_sections(self._model),

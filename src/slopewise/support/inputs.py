@@ -107,6 +107,10 @@ def to_offset(values: Any, rows: int) -> Array | None:
     return offset[:, None] if offset.ndim == 1 else offset
 
 
+def add_offsets(first: Array | None, second: Array | None) -> Array | None:
+    return first if second is None else second if first is None else first + second
+
+
 def fit_offset(offset: Array | None, outputs: int, is_softmax: bool) -> Array | None:
     """One column for each score. Softmax offsets may be given against the first class."""
     if offset is None or offset.shape[1] == outputs:

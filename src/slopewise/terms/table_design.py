@@ -13,6 +13,7 @@ from slopewise.engine.blocks import Block, DenseRows, ScatteredRows
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression
+from slopewise.terms.arithmetic import Arithmetic
 from slopewise.terms.columns import Column
 from slopewise.terms.design import Design, Group
 from slopewise.terms.features import Feature
@@ -36,9 +37,10 @@ class TableDesign(Design):
 
     features: tuple[Feature, ...]
     terms: tuple[Term, ...]  # in the order of the coefficients
+    offsets: tuple[Arithmetic, ...] = ()
 
     def __getstate__(self) -> dict[str, object]:
-        return {"features": self.features, "terms": self.terms}
+        return {"features": self.features, "terms": self.terms, "offsets": self.offsets}
 
     def check_size(self, rows: int) -> None:
         """Refuse a design that is too large, before any of it is built."""
@@ -134,7 +136,7 @@ class TableDesign(Design):
             term.expression(coef[:, coefs], centre[coefs])
             for term, coefs, _ in self.placed
             if coef[:, coefs].any()
-        ]
+        ] + [offset.guarded for offset in self.offsets]
 
     def encode(self, columns: Mapping[str, Column], numbers: range | Array) -> Block:
         values, rows = Values(columns, self.named), len(numbers)
@@ -155,7 +157,13 @@ class TableDesign(Design):
             scattered=_interleaved(ragged, width) if ragged else None,
             numbers=numbers,
             weights=np.broadcast_to(1.0, rows),
+            offset=self.offset(values),
         )
+
+    def offset(self, values: Values) -> Array | None:
+        """Rows by one: what a formula adds to the scores as it is."""
+        lines = [offset.values(values) for offset in self.offsets]
+        return np.sum(lines, axis=0)[:, None] if lines else None
 
 
 def _joined(terms: list[tuple[int, Entries]], rows: int, width: int) -> ScatteredRows:

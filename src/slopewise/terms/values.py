@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from slopewise.support.arrays import Array
+from slopewise.support.expressions import Input
 from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.features import Feature
 
@@ -28,6 +29,10 @@ class Values:
             self._shared[key] = make(self)
         made: Result = self._shared[key]
         return made
+
+    def read(self, wanted: Input) -> Array:
+        aspects = {"number": self.numbers, "code": self.codes, "missing": self.missing}
+        return aspects[wanted.aspect](wanted.column)
 
     def missing(self, name: str) -> Array:
         return self.columns[name].missing

@@ -28,12 +28,14 @@ class ErrorSums:
     @classmethod
     def of(cls, scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "ErrorSums":
         family, weights = scorer.target.family, block.weights
-        actual = family.expand(block.target).T
-        predicted = family.link.mean(scores)
+        actual = scorer.target.in_own_units(family.expand(block.target).T)
+        predicted = scorer.target.link.mean(scores)
         weight, errors = float(weights.sum()), predicted.T - actual
         # What an offset explains is no merit of the model's, so the baseline has it too.
         rest = (
-            actual - block.offset if family.link.has_units and block.offset is not None else actual
+            actual - block.offset
+            if scorer.target.link.has_units and block.offset is not None
+            else actual
         )
         mean = rest[:1].sum(axis=0) + weights @ (rest - rest[:1]) / (weight or 1)
         step = max(all_rows // _POINTS, 1)

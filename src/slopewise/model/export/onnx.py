@@ -26,7 +26,7 @@ def to_onnx(model: Model) -> bytes:
     names = list(dict.fromkeys([*([] if is_matrix else design.inputs), *schema.offset_columns]))
     graph = Graph([*names, "X"], lambda wanted: columns[wanted.column][wanted.aspect])
     columns = {name: _read(graph, feature_of(model, name), model) for name in names}
-    if is_matrix:
+    if is_matrix or not names:  # with no column to read, the input only counts the rows
         centred = graph.apply(
             "Sub", graph.input("X", TensorProto.DOUBLE, design.size), model.centre
         )

@@ -21,7 +21,7 @@ def predicted(model: Model, parts: list[Expression]) -> Predicted:
     if model.schema.exposure is not None:
         offsets.append(call("log", Input(model.schema.exposure)))
     scores = total([Constant(model.level), *parts, *offsets])
-    return family.response.expressions(family.link, scores, model.threshold)
+    return family.response.expressions(model.target.link, scores, model.threshold)
 
 
 def feature_of(model: Model, column: str) -> Feature:

@@ -36,7 +36,7 @@ def predict(batch: Batch) -> Array:
     rows, target = batch.block.dense, batch.model.target
     if not target.classifies:
         xp, scores = batch.scores_in_place()
-        return _by_row(batch, target.family.link.mean(scores, xp))
+        return _by_row(batch, target.link.mean(scores, xp))
     labels = np.array(target.coded)
     if not isinstance(rows, DeviceRows) or labels.dtype.kind == "U":  # devices hold no text
         return labels[batch.scorer.decide(batch.scores)]

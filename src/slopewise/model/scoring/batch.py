@@ -24,6 +24,7 @@ from slopewise.terms.columns import Column
 from slopewise.terms.design import Design
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.matrix_input import to_matrix
+from slopewise.terms.table_design import TableDesign
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -83,6 +84,8 @@ class Batch:
         target, block, schema = self.model.target, self.block, self.model.schema
         if offset is not None and schema.offsets and schema.exposure:
             raise InputError("This model reads its offset and its exposure from their columns.")
+        if offset is not None and isinstance(self.design, TableDesign) and self.design.offsets:
+            raise InputError("The model's formula has an offset, which comes from the data.")
         offset = block.offset if offset is None else to_offset(offset, len(block))
         if offset is None and schema.has_offset:
             what = "offset or exposure" if target.family.link.takes_exposure else "offset"

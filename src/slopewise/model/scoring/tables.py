@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.data.account import Account
+from slopewise.data.domains import check_domains, check_target
 from slopewise.data.reading import libsvm
 from slopewise.data.reading.cells import MISSING
 from slopewise.data.targets import code_target, first_invalid
@@ -13,6 +14,7 @@ from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch, from_matrix
 from slopewise.model.scoring.surprises import Surprises
+from slopewise.support.inputs import add_offsets
 from slopewise.support.notes import listing, quote
 from slopewise.terms.columns import Numbers
 from slopewise.terms.matrix_design import MatrixDesign
@@ -49,16 +51,20 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
     for name, missing in unfilled.items():
         if missing.any():
             raise typed.gap(name, int(np.argmax(missing)), " (NaN), and this model fills in none.")
+    check_domains(typed, design.terms, design.offsets, columns, design.features, sound)
     surprises = Surprises(remarks=tuple(typed.typist.notes))
     for feature in design.features:
         column = columns[feature.name]
         surprises.count(feature, column if sound.all() else column.take(sound))
     block = design.encode(columns, range(table.rows))
     block.dense.values[~sound] = 0
+    offset = add_offsets(block.offset, offset)
     return Batch(
         model=model,
         design=design,
-        block=replace(block, offset=None if offset is None else np.nan_to_num(offset)),
+        block=replace(
+            block, offset=None if offset is None else np.nan_to_num(offset, posinf=0, neginf=0)
+        ),
         columns=columns,
         surprises=surprises,
         damaged=typed.typist.damaged,
@@ -116,6 +122,7 @@ def with_answers(model: Model, typed: TypedTable) -> tuple[Batch, Account]:
     unwanted = [("for having no target", column.missing) for column in answers]
     unwanted.append(("for having no weight", np.isnan(weights)))
     account, keep = Account.of(table.rows, typed.typist.damaged, unwanted)
+    check_target(typed, target.names[0], target.transform, answers[0], keep)
     if target.classifies and (strange := keep & (values < 0)).any():
         classes = listing(map(quote, target.classes))
         raise typed.fault(

@@ -20,6 +20,7 @@ from slopewise.inference.metrics import ClassSums, ErrorSums, Sums
 from slopewise.model import Model
 from slopewise.reporting import effects
 from slopewise.reporting import quality as quality_tables
+from slopewise.reporting.analysis import margin_sections
 from slopewise.reporting.coefficients import Coefficients
 from slopewise.reporting.figures import model as of_model
 from slopewise.reporting.figures import quality, words
@@ -78,7 +79,13 @@ def render(trained: Trained, evaluation: Evaluation | None = None) -> str:
         worries=worries,
         done=done,
         columns=_table([_columns(record.columns)]) if record.columns else "",
-        coefficients=_table([summary.coefficient_section(odds=True), *summary.test_sections()]),
+        coefficients=_table(
+            [
+                summary.coefficient_section(odds=True),
+                *summary.test_sections(),
+                *margin_sections(model),
+            ]
+        ),
         words=_table([] if pictures["words"] else word_sections(model)),
         quality=_table(tables),
         pictures=pictures,

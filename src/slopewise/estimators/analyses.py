@@ -1,0 +1,119 @@
+"""What an analyst asks of a fitted model. Each analysis is imported when it is first used."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from slopewise.data.arguments import Arguments
+from slopewise.data.options import to_items
+from slopewise.data.reading.options import ReadOptions
+from slopewise.errors import InputError, UnavailableError
+from slopewise.inference.uncertainty import covariance
+from slopewise.model import Model
+from slopewise.reporting.analysis import Analysis
+from slopewise.support.arrays import Array
+from slopewise.support.notes import warn
+
+
+class Analyses(ABC):
+    @property
+    @abstractmethod
+    def _model(self) -> Model: ...
+
+    @property
+    def cov_(self) -> Array:
+        """The covariance of the summary's coefficients, in their order."""
+        try:
+            return covariance(self._model)
+        except InputError as error:
+            raise UnavailableError(str(error)) from None
+
+    def test(self, *hypotheses: str | Iterable[str], level: float | None = None) -> Analysis:
+        """Test linear hypotheses such as ``"a = 2 * b"``, each alone and all together."""
+        from slopewise.inference.hypotheses import test_hypotheses
+
+        texts = [text for given in hypotheses for text in to_items(given)]
+        return Analysis(test_hypotheses(self._model, texts, level))
+
+    def contrasts(
+        self,
+        column: str,
+        *,
+        at: Mapping[str, Any] | None = None,
+        by: str | None = None,
+        level: float | None = None,
+    ) -> Analysis:
+        """Compare each pair of a category's levels, with Tukey's adjustment."""
+        from slopewise.inference.contrasts import contrast_levels
+
+        return Analysis(contrast_levels(self._model, column, at, by, level))
+
+    def margins(
+        self,
+        X: Any,
+        *,
+        at: Mapping[str, Any] | None = None,
+        by: str | None = None,
+        level: float | None = None,
+        sample_weight: Any = None,
+        offset: Any = None,
+        memory: str | int | None = None,
+        **reading: Any,
+    ) -> Analysis:
+        """Each column's marginal effect, averaged over these rows or within each level of ``by``.
+
+        ``at`` first sets columns to a value, or to each of several.
+        """
+        from slopewise.inference.analyses import Rows, average_margins
+
+        given = Arguments(y=None, weights=sample_weight, offset=offset)
+        rows = Rows(X, given, ReadOptions.of(reading), memory)
+        findings, notes = average_margins(self._model, rows, at, by, level)
+        warn(notes)
+        return Analysis(findings)
+
+    def diagnostics(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        offset: Any = None,
+        memory: str | int | None = None,
+        **reading: Any,
+    ) -> Analysis:
+        """Each training row's fitted value, residual, leverage and Cook's distance."""
+        from slopewise.inference.analyses import Rows, diagnose
+
+        given = Arguments(y=y, weights=sample_weight, offset=offset)
+        findings, notes = diagnose(self._model, Rows(X, given, ReadOptions.of(reading), memory))
+        warn(notes)
+        return Analysis(findings)
+
+
+Models = Analyses | Iterable[Analyses] | Mapping[str, Analyses]
+
+
+def compare(*models: Models) -> Analysis:
+    """A row for each model: AIC, held-out loss, and a test against the one before, if nested."""
+    from slopewise.inference.comparison import compare_models
+
+    return Analysis(compare_models(_named(models)))
+
+
+def table(*models: Models, to: str = "markdown", digits: int = 3) -> Analysis:
+    """Coefficients side by side. ``str`` of the result is "markdown", "latex" or "html"."""
+    from slopewise.reporting.model_table import ModelTable
+
+    return ModelTable(_named(models), to, digits)
+
+
+def _named(given: tuple[Any, ...]) -> dict[str, Model]:
+    """A dict names its models; others are numbered."""
+    named = given[0] if len(given) == 1 and isinstance(given[0], Mapping) else None
+    if named is None:
+        models = [model for some in given for model in to_items(some)]
+        named = {f"({number})": model for number, model in enumerate(models, 1)}
+    if not all(isinstance(model, Analyses) for model in named.values()):
+        raise InputError("Give fitted models, one by one or as a list or a dict by name.")
+    return {str(name): model._model for name, model in named.items()}

@@ -1,0 +1,55 @@
+"""What a formula decides of a fit, besides its terms."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopewise.data.dataset import Dataset
+from slopewise.data.plan import Plan
+from slopewise.engine.blocks import Block
+from slopewise.errors import InputError
+from slopewise.fitting.problem import Problem
+from slopewise.fitting.settings import Settings
+from slopewise.model import Model
+from slopewise.support.arrays import Array
+
+
+def as_written(settings: Settings, dataset: Dataset) -> Settings:
+    formula = dataset.plan.formula if isinstance(dataset.plan, Plan) else None
+    if formula is None:
+        return settings
+    faults = {
+        "A formula is fitted without a penalty, so leave alpha out. For a penalised fit use "
+        "features and terms.": settings.alpha not in ("auto", 0),
+        "A formula says what is fitted, so leave flexible out. smooth(x) learns a curve.": (
+            settings.flexible
+        ),
+        "A formula is fitted exactly, not by gradient descent.": settings.descent,
+        "The formula has an intercept. To fit none, write 0 + before its terms.": (
+            formula.has_intercept and not settings.fit_intercept
+        ),
+        "One offset for every class would change nothing.": (
+            formula.offsets and dataset.target.family.has_free_shift
+        ),
+    }
+    for message, applies in faults.items():
+        if applies:
+            raise InputError(message)
+    return replace(settings, has_formula=True, fit_intercept=formula.has_intercept)
+
+
+def with_smearing(model: Model, problem: Problem) -> Model:
+    """Learn from the residuals how to predict a transformed target in its own units."""
+    transform, scorer = model.target.transform, model.bind()
+    if transform is None:
+        return model
+
+    def sums(block: Block) -> Array:
+        rows = block.with_weight()
+        with np.errstate(over="ignore", invalid="ignore"):
+            return transform.residual_sums(rows.target[:, 0] - scorer.scores(rows)[0], rows.weights)
+
+    if not np.isfinite(total := problem.raw_source.reduce(sums)).all():
+        raise InputError(f"The residuals of {transform.label} are too large to transform back.")
+    learned = transform.learned(total, problem.weight_kind == "counts")
+    return replace(model, target=replace(model.target, transform=learned))

@@ -1,0 +1,61 @@
+"""Keep what later analyses need of the rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from slopewise.data.chunks import Chunk
+from slopewise.data.dataset import Dataset
+from slopewise.engine.blocks import Moments
+from slopewise.errors import InputError
+from slopewise.fitting.estimate import Estimate
+from slopewise.inference.uncertainty import statistics_of
+from slopewise.model import Model
+from slopewise.model.scoring.batch import Batch
+from slopewise.support.arrays import Array
+from slopewise.support.linalg import Factor
+from slopewise.support.notes import Note
+
+
+def totals(moments: Moments) -> Array:
+    """They do not depend on which class is the positive one."""
+    return np.r_[moments.weight, np.sort(moments.target_sums), np.sum(np.abs(moments.offset_sums))]
+
+
+def aliases(found: Estimate, in_columns: Callable[[Array], Array]) -> Array | None:
+    """Each redundant term less its regression on the others, in the order of the coefficients."""
+    if not found.redundant:
+        return None
+    objective, slots = found.objective, [item.slot for item in found.redundant]
+    units = (np.array(slots)[:, None] == np.arange(found.coef.shape[1])) * 1.0
+    sums = objective.source.reduce(
+        lambda block: block.transpose_times(block.times(units) * block.weights)
+    )
+    across = objective.basis.pull(sums / objective.moments.weight)
+    fitted = objective.basis.coefficients(Factor(objective.design_gram).solve_each(across))
+    return in_columns(units - fitted)[np.argsort(in_columns(units)[:, 1:].argmax(axis=1))]
+
+
+def with_margins(model: Model, dataset: Dataset) -> Model:
+    """Averaged over the rows behind the estimates. If there can be none, a note says why."""
+    from slopewise.inference.analyses import margin_sums
+    from slopewise.inference.margins import Margins, MarginSums
+
+    margins, record = Margins(model), model.record
+
+    def of_chunk(chunk: Chunk) -> MarginSums:
+        rows = chunk.with_weight()
+        block = rows.encode(model.design)
+        batch = Batch(model=model, design=model.design, block=block, columns=rows.columns)
+        return margin_sums(margins, batch, None) if len(rows) else MarginSums({})
+
+    try:
+        level = statistics_of(model, "margins").level
+        record = replace(
+            record, margins=margins.findings(dataset.store.total(of_chunk), level).rows()
+        )
+    except InputError as error:
+        notes = [*record.result.notes, Note("inference", str(error))]
+        record = replace(record, result=replace(record.result, notes=notes))
+    return replace(model, record=record)

@@ -1,0 +1,152 @@
+"""Run the analyses that need rows over any kind of data, part by part."""
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from slopewise.data.arguments import Arguments
+from slopewise.data.reading.options import ReadOptions
+from slopewise.engine.sources.source import add
+from slopewise.errors import InputError
+from slopewise.inference.diagnostics import diagnose_rows, joined_diagnostics
+from slopewise.inference.evaluation import answered_batch, on_partitions
+from slopewise.inference.findings import Findings, chosen_level
+from slopewise.inference.margins import Margins, MarginSums
+from slopewise.inference.scenarios import scenarios, table_design
+from slopewise.inference.uncertainty import statistics_of
+from slopewise.model import Model
+from slopewise.model.scoring.batch import Batch
+from slopewise.model.scoring.data import open_batch, typed_tables
+from slopewise.model.scoring.surprises import Surprises
+from slopewise.support.arrays import Array
+from slopewise.support.inputs import is_dask, is_frame, is_path, to_weights
+from slopewise.support.labels import MISSING_LEVEL
+from slopewise.support.memory import Budget
+from slopewise.support.notes import Note
+from slopewise.support.threads import serial_blas
+from slopewise.terms.columns import Labels, Numbers
+from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.table_design import TableDesign
+
+if TYPE_CHECKING:
+    from slopewise.data.typed import TypedTable
+
+Result = TypeVar("Result")
+Visitor = Callable[[Batch, "TypedTable | None"], Result]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Data as it was given, with how to read it."""
+
+    data: Any
+    arguments: Arguments
+    options: ReadOptions
+    memory: str | int | None = None
+
+
+def average_margins(
+    model: Model, rows: Rows, at: Mapping[str, Any] | None, by: str | None, level: float | None
+) -> tuple[Findings, list[Note]]:
+    statistics_of(model, "margins")
+    level = chosen_level(model, level)
+    margins = Margins(model, tuple(scenarios(table_design(model), at)), by)
+    if by in margins.scenarios[0]:
+        raise InputError(f"{by} cannot be in both at and by.", column=by)
+    parts, notes = _visit(model, rows, False, partial(margin_sums, margins))
+    return margins.findings(reduce(add, parts), level), notes
+
+
+def diagnose(model: Model, rows: Rows) -> tuple[Findings, list[Note]]:
+    statistics_of(model, "diagnostics")
+    parts, notes = _visit(model, rows, True, lambda batch, _: diagnose_rows(batch))
+    return joined_diagnostics(model, parts), notes
+
+
+def margin_sums(margins: Margins, batch: Batch, typed: "TypedTable | None") -> MarginSums:
+    batch.check()
+    if isinstance(batch.design, TableDesign):
+        return margins.sums(batch.columns, batch.block, _labels(margins, batch.columns, typed))
+    total = MarginSums({})
+    for run in batch.block.runs(max(64, (1 << 22) // batch.design.slots)):
+        lines = map(Numbers, run.explicit()[batch.design.coef_slots])
+        columns = dict(zip(batch.design.inputs, lines, strict=True))
+        total += margins.sums(columns, run, _labels(margins, columns, None))
+    return total
+
+
+def _labels(
+    margins: Margins, columns: Mapping[str, Any], typed: "TypedTable | None"
+) -> Array | None:
+    """Each row's group."""
+    if (by := margins.by) is None:
+        return None
+    column = columns.get(by)
+    if isinstance(column, Labels):
+        feature = margins.design.named[by]
+        return np.array([*feature.levels, "(unseen)"])[feature.codes(column)]
+    if typed is not None:
+        column = typed.column(by, "category")
+        assert isinstance(column, Labels)
+        return np.array([*map(str, column.labels), MISSING_LEVEL])[column.codes]
+    if column is None:
+        raise InputError(f"An array has no column {by} besides the model's.", column=by)
+    return np.char.mod("%.15g", column.values)
+
+
+@serial_blas
+def _visit(
+    model: Model, rows: Rows, needs_target: bool, visitor: Visitor[Result]
+) -> tuple[list[Result], list[Note]]:
+    def of_data(data: Any, arguments: Arguments) -> tuple[list[Result], Surprises]:
+        results, surprises = [], Surprises()
+        for batch, typed in _batches(
+            model, replace(rows, data=data, arguments=arguments), needs_target
+        ):
+            surprises += batch.surprises
+            if len(batch.block):
+                results.append(visitor(batch, typed))
+        return results, surprises
+
+    if is_dask(rows.data):
+        found = on_partitions(of_data, rows.data, rows.arguments)
+    else:
+        found = [of_data(rows.data, rows.arguments)]
+    if not (results := [one for some, _ in found for one in some]):
+        raise InputError("The data has no rows.")
+    return results, reduce(add, (surprises for _, surprises in found)).notes()
+
+
+def _batches(
+    model: Model, rows: Rows, needs_target: bool
+) -> Iterator[tuple[Batch, "TypedTable | None"]]:
+    from slopewise.model.scoring import tables
+
+    data, given = rows.data, rows.arguments
+    if isinstance(model.design, MatrixDesign) and not (is_frame(data) or is_path(data)):
+        batch = open_batch(model, data, rows.options, given.offset)
+        yield _with_given(batch, given, needs_target), None
+        return
+    budget = Budget(sys.maxsize) if given.given() else Budget.of(rows.memory)
+    for typed in typed_tables(model, data, rows.options, budget):
+        if needs_target and given.y is None:
+            batch = tables.with_answers(model, typed)[0]
+        else:
+            batch, weights = tables.from_table(model, typed), np.ones(typed.table.rows)
+            for name in filter(None, (model.schema.weights, model.schema.trials)):
+                weights *= np.nan_to_num(typed.weights(typed.table.find(name)))
+            weights[list(batch.damaged)] = 0
+            batch = replace(batch, block=batch.block.weighted(weights))
+        needs_y = needs_target and given.y is not None
+        yield _with_given(batch.with_offset(given.offset), given, needs_y), typed
+
+
+def _with_given(batch: Batch, given: Arguments, needs_y: bool) -> Batch:
+    batch = answered_batch(batch, given.y) if needs_y else batch
+    if given.weights is None:
+        return batch
+    return replace(batch, block=batch.block.weighted(to_weights(given.weights, len(batch.block))))

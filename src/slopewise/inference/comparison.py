@@ -1,0 +1,186 @@
+"""Several models side by side, each tested against the one before it."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import scipy
+
+from slopewise.errors import InputError
+from slopewise.inference.distributions import wald
+from slopewise.inference.findings import Findings, columns_of
+from slopewise.inference.nesting import embedding
+from slopewise.inference.uncertainty import estimated_columns, shown_root
+from slopewise.model import Model, Statistics
+from slopewise.model.information import Information
+from slopewise.support.arrays import Array
+
+_OTHER_ROWS = "they were fitted to different rows, weights or offsets"
+_OTHER_TARGETS = "their targets differ"
+_NO_TEST = {"test": None, "statistic": None, "df": None, "p_value": None, "note": None}
+
+
+class _NoTest(Exception):
+    """Says why."""
+
+
+def compare_models(models: Mapping[str, Model]) -> Findings:
+    if len(models) < 2:
+        raise InputError("A comparison needs at least two models.")
+    rows = [_figures(model) | _NO_TEST for model in models.values()]
+    lines: list[str] = []
+    for row, (before, name) in zip(rows[1:], pairwise(models), strict=True):
+        try:
+            row |= _test(models[before], models[name])
+        except _NoTest as reason:
+            row["note"] = f"{name} is not tested against {before}: {reason}."
+            lines.append(str(row["note"]))
+    if any(row["test"] for row in rows):
+        lines.insert(0, "Each test is against the model in the row above.")
+    columns = columns_of(rows)
+    return Findings(
+        title="Comparison",
+        labels={"model": list(models)},
+        figures=columns,
+        lines=lines,
+        headings={
+            "aic": "AIC",
+            "bic": "BIC",
+            "log_likelihood": "log-likelihood",
+            "held_out_rmse": "held-out RMSE",
+            "held_out_log_loss": "held-out log loss",
+            "held_out_mean_deviance": "held-out deviance",
+            "p_value": "p",
+            "note": "",
+        },
+    )
+
+
+def held_out_score(model: Model) -> dict[str, float | None]:
+    """The loss that suits the model, under its key."""
+    figures = model.record.held_out or model.record.train or {}
+    usual = "log_loss" if model.target.classifies else "rmse"
+    name = "mean_deviance" if "mean_deviance" in figures else usual
+    return {f"held_out_{name}": (model.record.held_out or {}).get(name)}
+
+
+def _figures(model: Model) -> dict[str, Any]:
+    statistics = model.record.statistics
+    figures = statistics.figures if statistics else {}
+    information = statistics.information if statistics else None
+    return {
+        "rows": model.record.rows,
+        "parameters": information.parameters if information else None,
+        **{key: figures.get(key) for key in ("log_likelihood", "aic", "bic")},
+        **held_out_score(model),
+    }
+
+
+def _known(model: Model) -> tuple[Statistics, Information]:
+    statistics = model.record.statistics
+    if statistics is None or statistics.information is None:
+        shrunk = model.record.penalised
+        raise _NoTest("one of them is shrunk" if shrunk else "one of them has no statistics")
+    return statistics, statistics.information
+
+
+def _scale(model: Model) -> tuple[str, float, float] | None:
+    transform = model.target.transform
+    return (transform.function, transform.factor, transform.shift) if transform else None
+
+
+def _test(first: Model, second: Model) -> dict[str, Any]:
+    targets = [(one.target.names, set(one.target.coded), _scale(one)) for one in (first, second)]
+    if targets[0] != targets[1]:
+        raise _NoTest(f"{_OTHER_TARGETS}, so their AICs cannot be compared either")
+    small, large = sorted((first, second), key=lambda model: _known(model)[1].parameters)
+    _check_rows(small, large)
+    if small.target.family.name != large.target.family.name:
+        raise _NoTest("they are models of different kinds")
+    if (inside := embedding(small, large)) is None:
+        raise _NoTest("neither is nested in the other")
+    _check_means(small, large, inside)
+    if (df := _known(large)[1].parameters - _known(small)[1].parameters) < 1e-3:
+        raise _NoTest("they have the same number of parameters")
+    if small.record.settings.get("firth") or large.record.settings.get("firth"):
+        raise _NoTest("Firth's penalty differs between them")
+    name, statistic = _by_likelihood(small, large) or _by_covariance(small, large, inside)
+    residual_df, statistic = _known(large)[0].df, max(statistic, 0)
+    if residual_df is None:
+        p_value = scipy.special.chdtrc(df, statistic)
+    else:
+        statistic /= df
+        p_value = scipy.special.fdtrc(df, residual_df, statistic)
+    return {"test": name, "statistic": statistic, "df": df, "p_value": float(p_value)}
+
+
+def _other_rows(small: Model, large: Model) -> _NoTest:
+    has_gaps = any(
+        note.kind in ("missing", "dropped_rows")
+        for one in (small, large)
+        for note in one.record.result.notes
+    )
+    cure = ". Gaps leave rows out: fit both to the rows that are complete" if has_gaps else ""
+    return _NoTest(f"{_OTHER_ROWS}, so their AICs cannot be compared either{cure}")
+
+
+def _check_rows(small: Model, large: Model) -> None:
+    mine, theirs = _known(small)[1].totals, _known(large)[1].totals
+    is_alike = mine.shape == theirs.shape and np.allclose(
+        mine, theirs, rtol=1e-10, atol=1e-12 * mine[0]
+    )
+    if small.record.rows != large.record.rows or not is_alike:
+        raise _other_rows(small, large)
+
+
+def _check_means(small: Model, large: Model, inside: Array) -> None:
+    """As many rows, with the same targets in sum, may still be other rows."""
+    terms = estimated_columns(small)[1:]
+    errors = np.abs(inside[1:] @ np.append(1, large.mean) - small.mean)
+    if (errors > 1e-7 * small.deviation + 1e-11 * np.abs(small.mean))[terms].any():
+        raise _other_rows(small, large)
+
+
+def _by_likelihood(small: Model, large: Model) -> tuple[str, float] | None:
+    (mine, _), (theirs, information) = _known(small), _known(large)
+    if theirs.errors != "classic":
+        return None
+    if not large.target.family.has_dispersion:
+        low, high = mine.figures.get("log_likelihood"), theirs.figures.get("log_likelihood")
+        is_bounded = not (small.record.status.get("held") or large.record.status.get("held"))
+        if not is_bounded:
+            raise _NoTest("one of them has separated classes")
+        return None if low is None or high is None else ("likelihood ratio", 2 * (high - low))
+    family = large.target.family
+    if small.target.family != family or not (family.has_deviance and information.noise):
+        return None
+    return "F", (_known(small)[1].deviance - information.deviance) / information.noise
+
+
+def _by_covariance(small: Model, large: Model, inside: Array) -> tuple[str, float]:
+    """Wald's test that the larger model's coefficients are ones that the smaller can give."""
+    try:
+        root = shown_root(large, "their test")
+    except InputError as error:
+        raise _NoTest(str(error)[:1].lower() + str(error)[1:-1]) from None
+    own, scale = estimated_columns(large), np.append(1, large.deviation)
+    reach = inside[estimated_columns(small)]
+    if (aliases := _known(large)[1].aliases) is not None:
+        redundant = 1 + np.array(large.record.status["redundant"])
+        aliases = aliases.copy()
+        aliases[:, 0] -= aliases[:, 1:] @ large.centre
+        reach = reach - reach[:, redundant] @ aliases
+    scale = np.where(scale > 0, scale, 1)[own]
+    reach = reach[:, own] * scale
+    rules = scipy.linalg.null_space(reach / np.linalg.norm(reach, axis=1, keepdims=True))
+    rules = np.where(np.abs(rules) > 1e-12, rules, 0) * scale[:, None]
+    used = rules.any(axis=1)
+    columns = np.flatnonzero(own)[used]
+    spread = (root[..., columns] @ rules[used]).reshape(len(root), -1)
+    statistic = None
+    if not np.isnan(spread).any():
+        statistic = wald((large.shown[:, columns] @ rules[used]).ravel(), spread)
+    if statistic is None:
+        raise _NoTest("the errors of the added terms are not all known")
+    return ("Wald chi2" if _known(large)[0].df is None else "Wald F"), statistic

@@ -1,0 +1,146 @@
+"""Differences between the estimated marginal means of a category's levels (Lenth's emmeans)."""
+
+from collections.abc import Mapping
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from slopewise.errors import InputError
+from slopewise.inference.findings import (
+    Findings,
+    chosen_level,
+    columns_of,
+    wald_figures,
+    wald_headings,
+)
+from slopewise.inference.scenarios import (
+    Scenario,
+    column_of,
+    estimated_levels,
+    feature_named,
+    in_words,
+    only_terms,
+    scenarios,
+    table_design,
+)
+from slopewise.inference.studentized_range import Tukey
+from slopewise.inference.uncertainty import Uncertainty, gap_lines
+from slopewise.model import Model
+from slopewise.model.model import against
+from slopewise.support import limits
+from slopewise.support.arrays import Array
+from slopewise.support.notes import listing, quote
+from slopewise.terms.features import Feature
+from slopewise.terms.table_design import TableDesign
+
+_MOST_PAIRS = 200_000
+
+
+def contrast_levels(
+    model: Model,
+    column: str,
+    at: Mapping[str, Any] | None = None,
+    by: str | None = None,
+    level: float | None = None,
+) -> Findings:
+    design, level = table_design(model), chosen_level(model, level)
+    uncertainty, feature = Uncertainty(model, design, "contrasts"), _category(design, column)
+    settings = scenarios(design, at)
+    if by is not None:
+        other = _category(design, by)
+        if other.name not in settings[0]:
+            settings = [own | {other.name: k} for own in settings for k in estimated_levels(other)]
+    if feature.name in settings[0]:
+        raise InputError(f"{quote(column)} is compared, so it cannot be held fixed too.")
+    codes, df = estimated_levels(feature), uncertainty.statistics.df
+    first, second = np.triu_indices(len(codes), 1)
+    limits.check(
+        "pairs", len(first) * len(settings) * len(model.lines), _MOST_PAIRS, "Ask for fewer."
+    )
+    names = [
+        f"{feature.levels[codes[a]]} - {feature.levels[codes[b]]}"
+        for a, b in zip(first, second, strict=True)
+    ]
+    coef, labels, parts = model.bind(design).coef, [], []
+    for scenario in settings:
+        means = _marginal_rows(model, design, feature, scenario)
+        for line, outputs in zip(
+            model.lines, against(np.eye(len(coef)), model.reference), strict=True
+        ):
+            labels += [in_words(design, scenario) | line | {"term": name} for name in names]
+            for run in np.array_split(np.arange(len(first)), -(-len(first) // 2048)):
+                gradients = (means[first[run]] - means[second[run]])[:, None] * outputs[:, None]
+                parts.append(uncertainty.judge(np.tensordot(gradients, coef), gradients))
+    estimates, errors = np.hstack(parts)
+    figures, tukey = wald_figures(estimates, errors, df, level), Tukey(len(codes), df)
+    reach = tukey.critical(level) * errors
+    figures |= {"ci_low": estimates - reach, "ci_high": estimates + reach}
+    figures["p_value"] = tukey.p_values(figures["statistic"])
+    headings = wald_headings(df, level)
+    if ratio := model.target.family.link.ratio_name:
+        figures[ratio.replace(" ", "_")] = np.exp(estimates)
+    lines = [f"The p-values and intervals are Tukey's, for {len(codes)} levels."]
+    return Findings(
+        title=f"Contrasts of {feature.name}, as the {model.target.family.link.score_name} of "
+        f"{model.target.labels[0]}",
+        labels=columns_of(labels),
+        figures=figures,
+        lines=lines + _averaging(design, feature, settings[0]) + gap_lines(estimates, errors),
+        headings=headings,
+    )
+
+
+def _category(design: TableDesign, name: str) -> Feature:
+    feature = feature_named(design, name)
+    if len(estimated_levels(feature)) < 2:
+        cure = "" if feature.is_category else " Fit it as a category, or use margins."
+        raise InputError(f"{quote(name)} has no levels to compare.{cure}", column=feature.name)
+    return feature
+
+
+def _usual_values(model: Model, feature: Feature) -> list[Any]:
+    """Every level; the mean of a number; or both of its values, if it has only two."""
+    if feature.is_category:
+        return estimated_levels(feature)
+    names, (low, high) = model.design.coef_names, feature.range or (0, 0)
+    if feature.name not in names:
+        return [feature.fill]
+    mean, deviation = model.mean[at := names.index(feature.name)], model.deviation[at]
+    has_two = np.isclose(deviation**2, (mean - low) * (high - mean), rtol=1e-9, atol=0)
+    return [low, high] if has_two else [mean]
+
+
+def _marginal_rows(
+    model: Model, design: TableDesign, feature: Feature, scenario: Scenario
+) -> Array:
+    """Levels by slots: the average row of a balanced grid, in the terms that the level moves."""
+    rows = np.zeros((len(estimated_levels(feature)), design.slots))
+    for term in (term for term in design.terms if feature.name in term.columns):
+        part, slots = only_terms(design, [one is term for one in design.terms])
+        axes = {
+            name: [scenario[name]] if name in scenario else _usual_values(model, design.named[name])
+            for name in dict.fromkeys([feature.name, *term.columns])
+        }
+        size = prod(map(len, axes.values()))
+        grid = zip(axes, np.meshgrid(*axes.values(), indexing="ij"), strict=True)
+        columns = {one.name: one.typical(size) for one in design.features}
+        columns |= {name: column_of(design.named[name], values.ravel()) for name, values in grid}
+        shares = np.repeat(np.eye(len(rows)), size // len(rows), axis=1) * len(rows) / size
+        rows[:, slots[1:]] = part.encode(columns, range(size)).transpose_times(shares)[:, 1:]
+        if not np.isfinite(rows).all():
+            raise InputError(f"{term.name} has no value there. Choose other values with at.")
+    return rows
+
+
+def _averaging(design: TableDesign, feature: Feature, scenario: Scenario) -> list[str]:
+    together = (
+        name for term in design.terms if feature.name in term.columns for name in term.columns
+    )
+    others = [name for name in dict.fromkeys(together) if name not in {feature.name, *scenario}]
+    if not others:
+        return []
+    return [
+        f"{feature.name} interacts with {listing(others)}. Levels of those count equally, and "
+        "numbers are at their means; by and at give the contrasts elsewhere."
+    ]

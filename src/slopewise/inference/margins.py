@@ -1,0 +1,286 @@
+"""Average marginal effects, from sums that merge. Their errors are by the delta method."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.sources.source import add
+from slopewise.errors import InputError
+from slopewise.inference.findings import Findings, columns_of, wald_figures, wald_headings
+from slopewise.inference.outcomes import Outcomes
+from slopewise.inference.scenarios import (
+    MOST_SCENARIOS,
+    Scenario,
+    column_of,
+    estimated_levels,
+    in_words,
+    label_key,
+    only_terms,
+    table_design,
+)
+from slopewise.inference.uncertainty import Uncertainty, gap_lines
+from slopewise.model import Model
+from slopewise.model.model import Scorer
+from slopewise.support import limits
+from slopewise.support.arrays import Array
+from slopewise.support.computing import compute
+from slopewise.support.labels import sort_key
+from slopewise.support.notes import count, listing
+from slopewise.terms import Values
+from slopewise.terms.columns import Column
+from slopewise.terms.features import Feature
+from slopewise.terms.table_design import TableDesign
+
+_TILE_CELLS = 1 << 20
+
+
+class Sums(NamedTuple):
+    rows: int
+    weight: float
+    effects: Array  # effects by outcomes
+    gradients: Array  # effects by outcomes by outputs by slots
+    by_cuts: Array  # effects by outcomes by an ordinal model's cuts after the first
+
+
+@dataclass(frozen=True, eq=False)
+class MarginSums:
+    groups: dict[tuple[int, str], Sums]  # by the scenario's number and the group's label
+
+    def __add__(self, other: "MarginSums") -> "MarginSums":
+        merged = dict(self.groups)
+        for key, sums in other.groups.items():
+            merged[key] = add(merged[key], sums) if key in merged else sums
+        _check_groups(len(merged))
+        return MarginSums(merged)
+
+
+def _check_groups(groups: int) -> None:
+    limits.check("groups of margins", groups, MOST_SCENARIOS, "Use by with a category.")
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    """It travels to wherever the rows are."""
+
+    model: Model
+    scenarios: tuple[Scenario, ...] = ({},)
+    by: str | None = None
+
+    @cached_property
+    def design(self) -> TableDesign:
+        return table_design(self.model)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return self.model.bind(self.design)
+
+    @cached_property
+    def _parts(self) -> list["_Part"]:
+        design, parts = self.design, []
+        for feature in design.features:
+            own, slots = only_terms(design, [feature.name in term.columns for term in design.terms])
+            parts.append(_Part(feature, own, slots, self._scorer))
+        return [part for part in parts if part.design.terms and part.feature.is_plain]
+
+    def sums(
+        self, columns: Mapping[str, Column], rows: Block, labels: Array | None = None
+    ) -> MarginSums:
+        """``rows`` has the weights and the offset, and ``labels`` each row's group."""
+        kept = rows.weights > 0
+        for column in columns.values() if self.model.schema.missing != "impute" else ():
+            kept &= ~column.missing
+        groups = {"": kept}
+        if labels is not None:
+            names, places = np.unique(labels, return_inverse=True)
+            _check_groups(len(names))
+            groups = {str(name): kept & (places == at) for at, name in enumerate(names)}
+        total = MarginSums({})
+        size = max(256, _TILE_CELLS // (1 + self.design.dense + 8 * len(self.model.coef) ** 2))
+        for label, chosen in groups.items():
+            members = np.flatnonzero(chosen)
+            for run in (members[at : at + size] for at in range(0, len(members), size)):
+                some = {name: column.take(run) for name, column in columns.items()}
+                offset = None if rows.offset is None else rows.offset[run].T
+                for number, scenario in enumerate(self.scenarios):
+                    sums = self._of_run(some, scenario, rows.weights[run], offset)
+                    total += MarginSums({(number, label): sums})
+        return total
+
+    @np.errstate(all="ignore")
+    def _of_run(
+        self, columns: dict[str, Column], scenario: Scenario, weights: Array, offset: Array | None
+    ) -> Sums:
+        own = self.design.offset(Values(columns, self.design.named))
+        if offset is not None and own is not None:
+            offset = offset - own.T  # encoding adds it again, for each scenario
+        columns = columns | {
+            name: column_of(self.design.named[name], np.full(len(weights), value))
+            for name, value in scenario.items()
+        }
+        block = self.design.encode(columns, range(len(weights))).weighted(weights)
+        scores = self._scorer.scores(block) + (0 if offset is None else offset)
+        if not np.isfinite(scores).all():
+            raise InputError("The model's terms have no finite value there. Check at and the data.")
+        outcomes, block = Outcomes(self._scorer, scores), block.centred(self._scorer.centre)
+        found = [one for part in self._parts for one in part.effects(columns, block, outcomes)]
+        if not found:
+            raise InputError("The model has no column that has a marginal effect.")
+        effects, gradients = map(np.array, zip(*found, strict=True))
+        by_cuts = np.zeros((*effects.shape, len(self._nudged)))
+        for at, (step, *ends) in enumerate(self._nudged):
+            low, high = (
+                [
+                    effect
+                    for part in self._parts
+                    for effect, _ in part.effects(columns, block, Outcomes(end, scores))
+                ]
+                for end in ends
+            )
+            by_cuts[..., at] = np.subtract(high, low) / (2 * step)
+        return Sums(
+            rows=len(weights),
+            weight=float(weights.sum()),
+            effects=effects,
+            gradients=gradients,
+            by_cuts=by_cuts,
+        )
+
+    @cached_property
+    def _nudged(self) -> list[tuple[float, Scorer, Scorer]]:
+        """For each estimated cut: a step, and the model with it that much lower and higher."""
+        family: Any = self.model.target.family
+        cuts = np.array(family.cuts) if self.model.thresholds.size else np.zeros(1)
+        step = 1e-4 * float(np.diff(cuts).min(initial=1))
+
+        def moved(change: Array) -> Scorer:
+            nudged = replace(family, cuts=tuple((cuts + change).tolist()))
+            return replace(self._scorer, target=replace(self.model.target, family=nudged))
+
+        return [(step, moved(-unit), moved(unit)) for unit in step * np.eye(len(cuts))[1:]]
+
+    def findings(self, total: MarginSums, level: float) -> Findings:
+        if not total.groups:
+            raise InputError("There are no complete rows to average over.")
+        uncertainty, target = Uncertainty(self.model, self.design, "margins"), self.model.target
+        several = target.classifies and not target.has_positive_class
+        outcomes = [{"class": label} for label in target.coded] if several else [{}]
+        effects = [
+            name | outcome for part in self._parts for name in part.names for outcome in outcomes
+        ]
+        labels, parts = [], []
+        for number, label in sorted(total.groups, key=lambda key: (key[0], sort_key(key[1]))):
+            sums, where = total.groups[number, label], in_words(self.design, self.scenarios[number])
+            where |= {} if self.by is None else {label_key(self.by): label}
+            labels += [where | effect for effect in effects]
+            gradients = sums.gradients.reshape(-1, *sums.gradients.shape[2:])
+            by_cuts = sums.by_cuts.reshape(len(gradients), -1)
+            means = (part / sums.weight for part in (sums.effects.ravel(), gradients, by_cuts))
+            parts.append(uncertainty.judge(*means))
+        estimates, errors = np.hstack(parts)
+        if target.transform and target.transform.function == "log":
+            errors = np.hypot(errors, estimates * target.transform.correction_error)
+        rows = sum(sums.rows for sums in total.groups.values()) // len(self.scenarios)
+        lines = [
+            f"Averages over {count(rows, 'row')}: of the slope in a number, and of the change to "
+            "a level from the reference."
+        ]
+        if steps := [part.feature.name for part in self._parts if not part.names]:
+            lines.append(f"The model has no slope in {listing(steps)}.")
+        df = uncertainty.statistics.df
+        return Findings(
+            title=margins_title(self.model),
+            labels=columns_of(labels),
+            figures=wald_figures(estimates, errors, df, level),
+            lines=lines + gap_lines(estimates, errors),
+            headings=wald_headings(df, level),
+        )
+
+
+def margins_title(model: Model) -> str:
+    target = model.target
+    what = f"{target.names[0]} = {target.coded[1]}" if target.has_positive_class else "each class"
+    return "Average marginal effects on " + (
+        f"the probability of {what}" if target.classifies else target.names[0]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """The terms that one column moves."""
+
+    feature: Feature
+    design: TableDesign
+    slots: Array  # of the whole design
+    scorer: Scorer
+
+    @cached_property
+    def names(self) -> list[dict[str, Any]]:
+        feature = self.feature
+        if feature.is_category:
+            first, *others = (feature.levels[code] for code in estimated_levels(feature))
+            return [{"term": f"{feature.name}={level}", "against": first} for level in others]
+        usual = {one.name: one.typical(1) for one in self.design.features}
+        usual[feature.name] = column_of(feature, np.zeros(1))
+        return (
+            [] if self._derivatives(usual, 1) is None else [{"term": feature.name, "against": None}]
+        )
+
+    def effects(
+        self, columns: dict[str, Column], block: Block, outcomes: Outcomes
+    ) -> Iterator[tuple[Array, Array]]:
+        """For each name, the weighted sum of the effect and its gradient."""
+        if self.feature.is_category:
+            rest = outcomes.scores - self.design.encode(columns, block.numbers).scores(self._coef)
+            first, *others = (
+                self._at_level(code, columns, block, rest, outcomes.scorer)
+                for code in estimated_levels(self.feature)
+            )
+            yield from ((value - first[0], gradient - first[1]) for value, gradient in others)
+        elif (lines := self._derivatives(columns, len(block))) is not None:
+            slots = self.slots[self.design.coef_slots]
+            direction = self.scorer.coef[:, slots] @ lines
+            for offset in self.design.offsets:
+                values = Values(columns, self.design.named)
+                moved = compute(offset.expression, values.read, self.feature.name).slope
+                direction = direction if moved is None else direction + moved
+            slopes = outcomes.slopes * block.weights
+            gradient = _pulled(block, outcomes.slopes_along(direction) * block.weights)
+            gradient[..., slots] += slopes @ lines.T
+            yield np.einsum("jkn,kn->j", slopes, direction), gradient
+
+    @cached_property
+    def _coef(self) -> Array:
+        return self.scorer.coef[:, self.slots] * (self.slots > 0)
+
+    def _at_level(
+        self, code: int, columns: dict[str, Column], block: Block, rest: Array, scorer: Scorer
+    ) -> tuple[Array, Array]:
+        level = {self.feature.name: column_of(self.feature, np.full(len(block), code))}
+        own = self.design.encode(columns | level, block.numbers)
+        outcomes = Outcomes(scorer, rest + own.scores(self._coef))
+        slopes = outcomes.slopes * block.weights
+        gradient = _pulled(block, slopes)
+        if (centre := self.scorer.centre) is not None:
+            own = own.centred(centre[self.slots[1 : 1 + self.design.dense] - 1])
+        gradient[..., self.slots] = _pulled(own, slopes)
+        return outcomes.values @ block.weights, gradient
+
+    def _derivatives(self, columns: Mapping[str, Column], rows: int) -> Array | None:
+        """Coefficients by rows: of each one's column. None if the number has only steps."""
+        values, lines = Values(columns, self.design.named), None
+        for term, coefs, _ in self.design.placed:
+            each = term.expression(np.eye(term.size), np.zeros(term.size))
+            if (slope := compute(each, values.read, self.feature.name).slope) is not None:
+                lines = np.zeros((self.design.size, rows)) if lines is None else lines
+                lines[coefs] = slope
+        return lines
+
+
+def _pulled(block: Block, slopes: Array) -> Array:
+    """From derivatives by each row's scores to those by the slots."""
+    sums = block.transpose_times(slopes.reshape(-1, len(block)))
+    return sums.reshape(*slopes.shape[:2], -1)

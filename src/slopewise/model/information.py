@@ -1,0 +1,27 @@
+"""What analyses after the fit need to know of the rows, which the model does not keep."""
+
+from dataclasses import dataclass
+
+from slopewise.support.arrays import Array
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Information:
+    totals: Array  # of the weights, targets and offsets: what tells one set of rows from another
+    parameters: float
+    noise: float  # the dispersion of a row of weight 1
+    deviance: float  # summed with the weights as they are
+    class_weights: Array | None = None
+    # As ``covariance_root``, of the inverse information; None where that is the covariance
+    # but for the noise.
+    root: Array | None = None
+    # For each redundant term, a change of the level and the coefficients that moves no row.
+    aliases: Array | None = None
+
+    def check(self, shape: tuple[int, ...]) -> None:
+        """Against the shape of the covariance's root, for a model that was read from a file."""
+        fits = (self.root is None or self.root.shape[1:] == shape[1:]) and (
+            self.aliases is None or self.aliases.shape[1:] == shape[2:]
+        )
+        if not (fits and self.totals.ndim == 1 and self.totals.size and self.parameters > 0):
+            raise ValueError("the information does not fit the terms")
