@@ -112,6 +112,11 @@ def test_a_total_gives_the_target_away(decimals):
     assert "x1 and x2" in notes(sw.LinearRegression().fit(frame.to_numpy()[:, :3], frame.y), "leak")
 
 
+def test_a_total_is_noted_under_a_penalty_too():
+    with pytest.warns(sw.SlopewiseWarning, match="a and b together give"):
+        sw.fit({"a": X, "b": Z, "c": NOISE, "y": X + Z}, alpha=0.1, folds=0)
+
+
 def test_fractional_weights_are_sampling_weights():
     weights, design = np.random.default_rng(0).uniform(500, 3000, 300), sm.add_constant(X)
     model = sw.LogisticRegression().fit(X[:, None], NOISE > 0, weights)
@@ -253,7 +258,7 @@ sys.exit(supervise(work))
 )
 def test_one_huge_cell_on_the_right_side_changes_nothing(options):
     matrix, y = np.c_[X, Z], 2 * X + Z + 2 * NOISE > 0
-    matrix[0, 0], y[0] = 999_999_999, True
+    matrix[0, 0], y[0] = 1e30 if options.get("firth") else 999_999_999, True
     found, wanted = (sw.LogisticRegression(**options).fit(matrix[at:], y[at:]) for at in (0, 1))
     assert_allclose(found.coef_, wanted.coef_, rtol=1e-3)
     assert found.result_.converged and not notes(found, "separation")

@@ -1,5 +1,7 @@
 """A label has one meaning, in the training file and in later ones, on every route."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,6 +74,7 @@ def test_a_dataframe_s_own_levels_are_kept():
         (("EU", "AS"), "NA", True),
         (("Cl", "Mg"), "Na", True),
         (("LAX", "JFK"), "NAN", True),
+        (("EMEA", "APAC"), "NA", True),
         (("YES", "NO"), "NA", False),
         (("red", "tan"), "nan", False),
         (("Europe", "Asia"), "NA", False),
@@ -126,17 +129,30 @@ def test_identifiers_are_judged_by_all_rows(fit):
 
 @pytest.mark.parametrize(
     ("values", "code"),
-    [(20 + X.round(), 999999), (20 + X, -99), (cycle(1, 2, 3, 4, 5, 2, 3), 9), (X * 9, -200)],
+    [
+        (20 + X.round(), 999999),
+        (20 + X, -99),
+        (cycle(1, 2, 3, 4, 5, 2, 3), 9),
+        (X * 9, -200),
+        (X, -999.25),
+        (X, 9.96921e36),
+    ],
 )
 def test_codes_for_missing_are_named(fit, values, code):
     columns = {"v": np.where(np.arange(ROWS) % 20 == 19, code, values), "y": NOISE}
-    with pytest.warns(sw.SlopewiseWarning, match=f"--missing-values {code}"):
+    with pytest.warns(sw.SlopewiseWarning, match=re.escape(f"--missing-values {code}")):
         fit(columns)
     assert not notes(fit(columns, missing_values=[code]), "missing_code")
 
 
 def test_ordinary_extremes_are_no_codes(fit):
-    columns = {"a": np.arange(ROWS) % 100, "b": cycle(-1, 0, 1), "c": np.exp(3 * X), "y": NOISE}
+    columns = {
+        "a": np.arange(ROWS) % 100,
+        "b": cycle(-1, 0, 1),
+        "c": np.exp(3 * X),
+        "price": cycle(1.99, 2.99, 9.99, 99.99),
+        "y": NOISE,
+    }
     assert not notes(fit(columns), "missing_code")
 
 

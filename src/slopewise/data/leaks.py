@@ -9,7 +9,9 @@ from slopewise.terms.columns import Numbers, PlainColumn
 
 LEAST_ROWS = 20
 _UNEXPLAINED = {"amounts": 1e-3, "classes": 1e-2}  # of the variance; of the errors of a guess
-CURE = (
+ROUNDING = 1e-6  # of the variance: what rounding a sum to cents may leave
+SPARE_ROWS, _MOST_PARTS = 10, 200
+_CURE = (
     "If that is not known when a prediction is needed, leave it out with --ignore: the scores are "
     "too good to be true."
 )
@@ -20,10 +22,32 @@ def leak_notes(sample: dict[str, PlainColumn], answers: Array, target: Target) -
         return []
     test = _gives_class if target.classifies else _gives_number
     values = answers if target.classifies else answers[:, 0]
-    if not (leaks := tuple(name for name, column in sample.items() if test(column, values))):
-        return []
-    verb = "gives" if len(leaks) == 1 else "give"
-    return [Note("leak", f"{listing(leaks)} alone {verb} the target away. {CURE}", leaks)]
+    if leaks := tuple(name for name, column in sample.items() if test(column, values)):
+        verb = "gives" if len(leaks) == 1 else "give"
+        return [Note("leak", f"{listing(leaks)} alone {verb} the target away. {_CURE}", leaks)]
+    parts = () if target.classifies else _parts_of_sum(sample, values)
+    return [joint_note(parts)] if parts else []
+
+
+def joint_note(names: tuple[str, ...]) -> Note:
+    verb = "gives" if len(names) == 1 else "together give"
+    return Note("leak", f"{listing(names)} {verb} the target away. {_CURE}", names)
+
+
+def _parts_of_sum(sample: dict[str, PlainColumn], values: Array) -> tuple[str, ...]:
+    """The columns without gaps of which the target is a weighted sum, if it is one."""
+    lines = {
+        n: c.values for n, c in sample.items() if isinstance(c, Numbers) and not c.missing.any()
+    }
+    if not 2 <= len(lines) <= min(_MOST_PARTS, len(values) - SPARE_ROWS):
+        return ()
+    centred = np.array([line - line.mean() for line in (*lines.values(), values)])
+    units = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-300)
+    gram = units @ units.T
+    shares = np.linalg.lstsq(gram[:-1, :-1], gram[-1, :-1])[0]
+    if not 1 - shares @ gram[-1, :-1] < ROUNDING:
+        return ()
+    return tuple(name for name, share in zip(lines, shares, strict=True) if abs(share) > 1e-3)
 
 
 def _groups(column: PlainColumn) -> Array | None:

@@ -9,7 +9,10 @@ from slopewise.support.notes import Note, listing
 from slopewise.terms.columns import Column, Numbers
 from slopewise.terms.surveys import Survey
 
-_CODE = re.compile(r"9+[6-9](\.9+)?|9\.9{2,}|8{2,}|7{2,}|3276[78]|65535|214748364[78]|4294967295")
+_CODE = re.compile(
+    r"9+[6-9](\.9+)?|9\.9{2,}|999\.25|8{2,}|7{2,}|3276[78]|65535|214748364[78]|4294967295"
+)
+_FILL = 1e19  # netCDF and its kin fill with 1e20 and more
 _LEAST_ROWS = 20
 
 
@@ -48,6 +51,8 @@ def _codes(values: Array, survey: Survey | None) -> list[float]:
     others = distinct[~np.isin(distinct, suspects)]
     if len(others) < 2:
         return []
+    if np.mean(np.abs(others % 1 - 0.99) < 1e-6) > 0.5:  # prices
+        suspects = [value for value in suspects if value < 0 or value.is_integer()]
     low, high = others[0], others[-1]
     # A value that the sample lacks may be the end of a long tail.
     far = [x for x in suspects if max(low - x, x - high) >= (high - low) * (1 if uses[x] else 10)]
@@ -56,6 +61,6 @@ def _codes(values: Array, survey: Survey | None) -> list[float]:
 
 
 def _is_suspect(value: float, is_frequent: bool) -> bool:
-    if _CODE.fullmatch(f"{abs(value):.15g}"):
+    if _CODE.fullmatch(f"{abs(value):.15g}") or (abs(value) >= _FILL and is_frequent):
         return True
     return is_frequent and (value == 9 or (value < 0 and value.is_integer()))

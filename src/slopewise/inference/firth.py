@@ -54,10 +54,13 @@ class Firth:
         return Point(params, point.value - 0.5 * factor.log_determinant / weight, gradient)
 
     def solve(self) -> Solution:
-        found = self._solve_from(self.plain.start())
-        if far := find_far_cells(self.plain):
-            # A huge cell makes a second minimum, at which its column's coefficient is all but 0.
-            found = min(found, self._solve_from_likeliest(far), key=lambda one: one.value)
+        # A huge cell makes a second minimum, at which its column's coefficient is all but 0. That
+        # one says nothing of the other rows, even where it is the lower.
+        far = find_far_cells(self.plain)
+        found = self._solve_from_likeliest(far) if far else None
+        if found is None or not found.converged:
+            plain = self._solve_from(self.plain.start())
+            found = min(found or plain, plain, key=lambda one: one.value)
         return replace(found, method="firth")
 
     def _solve_from(self, start: Array) -> Solution:

@@ -13,6 +13,7 @@ from slopewise.support.labels import key_of
 from slopewise.terms.columns import Labels
 
 _CODES = ("NA", "Na", "NAN", "NAT")  # Namibia, sodium, and two airports
+_REGIONS = {"EMEA", "APAC", "LATAM"}  # beside which NA is North America
 
 
 def to_labels(cells: Any, missing_values: Iterable[str]) -> Labels:
@@ -33,7 +34,10 @@ def to_labels(cells: Any, missing_values: Iterable[str]) -> Labels:
 
 def codes_among(labels: Iterable[object]) -> tuple[str, ...]:
     """The words for a missing value that have the shape of most of these labels."""
-    shapes = [_shape(text) for label in labels if (text := str(label).strip()) not in _CODES]
+    others = [text for label in labels if (text := str(label).strip()) not in _CODES]
+    if _REGIONS.intersection(others):
+        return ("NA",)
+    shapes = list(map(_shape, others))
     return tuple(word for word in _CODES if 2 * shapes.count(_shape(word)) > len(shapes) > 1)
 
 
