@@ -10,7 +10,7 @@ import scipy
 
 from slopewise.data.chunks import Chunk
 from slopewise.support.arrays import Array
-from slopewise.support.labels import TRUTH, slip_key, tidy
+from slopewise.support.labels import TRUTH, are_whole_numbers, slip_key, tidy
 from slopewise.support.notes import Note, quote
 from slopewise.terms.columns import Labels, Numbers
 from slopewise.terms.surveys import Survey
@@ -28,6 +28,8 @@ def settle_spellings(
     name: str, survey: Survey, compare: Compare, is_target: bool = False
 ) -> tuple[dict[str, str], list[Note]]:
     """The level of each spelling that is not a level's name."""
+    if are_whole_numbers(survey.labels):
+        return {}, []
     forms = {text: tidy(text) for text in map(str, survey.labels)}
     if _are_all_distinct(forms):
         return {}, []

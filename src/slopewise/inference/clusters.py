@@ -49,6 +49,16 @@ def gradients_by_cluster(
     return tuple(ClusterSums(((own, lines),)).tidied() for own in ids)
 
 
+def _distinct(ids: Array) -> tuple[Array, Array]:
+    """And the place of each among them. Hashing is several times as fast as sorting."""
+    import pyarrow as pa
+
+    coded = pa.Array.from_buffers(
+        pa.int64(), len(ids), [None, pa.py_buffer(ids)]
+    ).dictionary_encode()
+    return np.from_dlpack(coded.dictionary), np.from_dlpack(coded.indices).astype(np.intp)
+
+
 @dataclass(frozen=True, eq=False)
 class ClusterSums:
     """Pieces are summed only now and then, so that merging many is not quadratic."""
@@ -67,7 +77,7 @@ class ClusterSums:
         from scipy import sparse
 
         ids, parts = zip(*self.pieces, strict=True)
-        found, places = np.unique(np.concatenate(ids), return_inverse=True)
+        found, places = _distinct(np.concatenate(ids))
         if not sparse.issparse(parts[0]):
             lines = np.hstack([part.T for part in parts])
             return found, np.array([np.bincount(places, line, len(found)) for line in lines]).T

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 MISSING_KEY, MISSING_LEVEL = "", "(missing)"
 TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(
@@ -57,6 +58,11 @@ def sort_key(label: object) -> tuple[int, float, str, str]:
     return 1 + (key == MISSING_KEY), 0, key, str(label)
 
 
+def are_whole_numbers(labels: Iterable[object]) -> bool:
+    """By their type. Each then has one spelling, and none is a word for missing."""
+    return set(map(type, labels)) == {int}
+
+
 def in_order(labels: Collection[str]) -> list[str]:
     """Sorted by ``sort_key``; sooner where they are all whole numbers, or all plain words."""
     if all(map(_SHORT_DIGITS.fullmatch, labels)):
@@ -87,7 +93,9 @@ class LabelIndex:
         return self._positions(key)[key(label)]
 
     def find_all(self, labels: Sequence[object], absent: int) -> list[int]:
-        exact: Iterable[int | None] = map(self._exact.get, map(str, labels))
+        exact: list[Any] = list(map(self._exact.get, map(str, labels)))
+        if None not in exact:
+            return exact
         found = (self.find(x) if at is None else at for x, at in zip(labels, exact, strict=True))
         return [absent if at is None else at for at in found]
 

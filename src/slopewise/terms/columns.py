@@ -42,6 +42,8 @@ class Labels:
         return replace(self, codes=self.codes[rows])
 
     def joined(self, others: Sequence[Self]) -> Self:
+        if not others:
+            return self
         numbers: dict[Any, int] = {}
         codes = [
             one.looked_up([numbers.setdefault(label, len(numbers)) for label in one.labels], -1)

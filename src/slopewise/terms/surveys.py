@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from slopewise.support import limits
 from slopewise.support.arrays import Array
-from slopewise.support.labels import MISSING_LEVEL, LabelIndex, in_order
+from slopewise.support.labels import MISSING_LEVEL, LabelIndex, are_whole_numbers, in_order
 from slopewise.support.notes import quote
 from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 from slopewise.terms.features import Feature
@@ -76,6 +77,11 @@ class Survey:
 
     def levels(self, spellings: dict[str, str]) -> dict[str, float]:
         """The weight of each level that has any: in the source's order, or else sorted."""
+        if not (spellings or self.declared or self.missing_weight) and are_whole_numbers(
+            self.labels
+        ):
+            numbers = sorted(self.labels)
+            return dict(zip(map(str, numbers), map(self.labels.__getitem__, numbers), strict=True))
         weights: dict[str, float] = {}
         for text, weight in zip(map(str, self.labels), self.labels.values(), strict=True):
             level = spellings.get(text, text)
@@ -111,6 +117,6 @@ def learn_feature(
     return replace(
         feature,
         levels=tuple(levels),
-        shares=tuple([weights.get(level, 0) / total for level in levels]),
+        shares=tuple((np.fromiter(map(weights.get, levels, repeat(0)), float) / total).tolist()),
         spellings={text: level for text, level in feature.spellings.items() if level in known},
     )
