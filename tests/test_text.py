@@ -268,5 +268,5 @@ def test_the_report_shows_words_as_text(tmp_path):
 def test_texts_of_several_lines_are_read_whole(end, tmp_path):
     frame = messages()[:60].assign(sms=lambda x: x.sms.str.replace(". ", f'."{end}{end}'))
     frame.to_csv(tmp_path / "t.csv", index=False, lineterminator=end)
-    table = read_table(tmp_path / "t.csv", ReadOptions())
+    table = read_table([tmp_path / "t.csv"], ReadOptions())
     assert table.columns["sms"].to_pylist() == frame.sms.tolist()

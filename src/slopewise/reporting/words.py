@@ -55,11 +55,11 @@ def _directions(model: Model, coef: Array) -> tuple[list[str], Array]:
 def _effects(term: Text, lines: Array, slots: Array) -> Array:
     """Of each line's slots. A pair's includes its words', and a word's that of its letters."""
     from slopewise.terms.text.bags import bag_of
-    from slopewise.terms.text.strings import places_among, take
+    from slopewise.terms.text.strings import from_strings
 
-    bag = bag_of(take(term.vocabulary, slots.ravel()), with_runs=True)
+    bag = bag_of(from_strings([term.tokens[slot] for slot in slots.flat]), with_runs=True)
     rows, ids = bag.holds.nonzero()
-    parts = places_among(bag.tokens, term.vocabulary)[ids]
+    parts = term.slots_of(bag.tokens)[ids]
     pushes = (parts >= 0) * term.rarity[parts] * lines[rows // max(slots.shape[1], 1), parts]
     usual_length = np.sqrt(np.exp(1 - term.rarity) @ term.rarity**2)
     return np.bincount(rows, pushes, slots.size).reshape(slots.shape) / usual_length

@@ -12,7 +12,7 @@ from slopewise.terms import Text
 from slopewise.terms.table_design import texts_of
 from slopewise.terms.text.bags import Bag, runs_of
 from slopewise.terms.text.column import TEXT
-from slopewise.terms.text.strings import places_among, take
+from slopewise.terms.text.strings import take
 
 _SHOWN = 5
 _ROWS_AT_ONCE = 2000
@@ -38,7 +38,7 @@ class WordParts:
 
     def __init__(self, term: Text, coef: Array, bag: Bag, has_runs: bool) -> None:
         self._coef, self._words = coef, bag.words
-        self._slots = places_among(bag.tokens, term.vocabulary)
+        self._slots = term.slots_of(bag.tokens)
         self._rarity = np.where(self._slots >= 0, term.rarity[self._slots], 0)
         self._runs = runs_of(bag.tokens[: bag.words]).holds if has_runs else None
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _MOST_TOKENS, _MOST_COEFFICIENTS = 1 << 18, 1 << 22
 _RARITY_UNIT = 100
+_FEW_TOKENS = 5000
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,18 @@ class Text(Term):
 
         return from_strings(self.tokens)
 
+    @cached_property
+    def _slot_of(self) -> dict[str, int]:
+        return dict(zip(self.tokens, range(self.slots), strict=True))
+
+    def slots_of(self, tokens: Any) -> Array:
+        """Of Arrow strings; -1 for one that is not known. Arrow would index all for each call."""
+        from slopewise.terms.text.strings import places_among
+
+        if len(tokens) > _FEW_TOKENS:
+            return places_among(tokens, self.vocabulary)
+        return np.array([self._slot_of.get(token, -1) for token in tokens.to_pylist()], np.int32)
+
     def bag(self, columns: Mapping[str, Any]) -> "Bag":
         column = columns[self.column]
         assert isinstance(column, Texts)
@@ -92,7 +105,8 @@ class Text(Term):
     def encode(self, values: Values) -> ScatteredRows:
         from slopewise.terms.text.weighting import weighted
 
-        return weighted(self.bag(values.columns), self.vocabulary, self.rarity)
+        bag = self.bag(values.columns)
+        return weighted(bag.holds, self.slots_of(bag.tokens), self.rarity)
 
     def expression(self, coef: Array, centre: Array) -> Expression:
         return TokenScores(self.column, self.tokens, self.rarity, coef)

@@ -9,15 +9,12 @@ import numpy as np
 from slopewise.engine.blocks import ScatteredRows
 from slopewise.support.arrays import Array
 from slopewise.support.threads import ordered_map
-from slopewise.terms.text.bags import Bag
-from slopewise.terms.text.strings import places_among
 
 _RUN_ENTRIES = 1 << 18
 
 
-def weighted(bag: Bag, vocabulary: Any, rarity: Array) -> ScatteredRows:
-    """Tokens that are not in the vocabulary count for nothing, in a row's length too."""
-    places, holds = places_among(bag.tokens, vocabulary), bag.holds
+def weighted(holds: Any, places: Array, rarity: Array) -> ScatteredRows:
+    """``places`` are the tokens' slots. One of -1 counts for nothing, in a row's length too."""
     cuts = np.searchsorted(holds.indptr, np.arange(_RUN_ENTRIES, holds.nnz, _RUN_ENTRIES))
     runs = (holds.indptr[at : stop + 1] for at, stop in pairwise([0, *cuts, holds.shape[0]]))
     work = partial(_weighted_run, holds.indices, places, rarity)
