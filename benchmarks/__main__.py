@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 
-from benchmarks import accuracy, commands, data, measuring, page, prose, scaling
+from benchmarks import accuracy, commands, data, measuring, page, prose, scaling, smooths
 from benchmarks.contests import CONTESTS
 
 OTHERS = {
@@ -21,6 +21,7 @@ OTHERS = {
         commands.streaming,
         accuracy.flexible,
         accuracy.flexible_growth,
+        smooths.smooth,
     )
 }
 

@@ -29,7 +29,7 @@ _MOST_TREES = 5000
 Predictor = Callable[[pd.DataFrame], Any]
 
 
-def _split(name: str) -> tuple[pd.DataFrame, Any, Any]:
+def split_table(name: str) -> tuple[pd.DataFrame, Any, Any]:
     """Columns, targets and which rows are for testing. Classes are whole numbers."""
     frame = pd.read_parquet(TABLES / f"{name}.parquet")
     X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
@@ -38,7 +38,7 @@ def _split(name: str) -> tuple[pd.DataFrame, Any, Any]:
     return X, target, np.random.default_rng(0).permutation(len(y)) < len(y) // 4
 
 
-def _skill(y: Any, test: Any, predicted: Any) -> float:
+def skill_of(y: Any, test: Any, predicted: Any) -> float:
     if y.dtype.kind == "f":
         return 1 - np.mean((predicted - y[test]) ** 2) / np.mean((y[~test].mean() - y[test]) ** 2)
     shares = np.bincount(y[~test]) / np.sum(~test)
@@ -46,7 +46,7 @@ def _skill(y: Any, test: Any, predicted: Any) -> float:
     return 1 - np.log(np.maximum(own, 1e-15)).mean() / np.log(shares[y[test]]).mean()
 
 
-def _for_peers(X: pd.DataFrame) -> pd.DataFrame:
+def for_peers(X: pd.DataFrame) -> pd.DataFrame:
     """Plain names, dates as days, and all that is no number as categories."""
 
     def plain(column: pd.Series) -> pd.Series:
@@ -113,8 +113,8 @@ def _mgcv(X: pd.DataFrame, y: Any, test: Any) -> tuple[float, Any]:
 
 
 def _contest(table: str, contestant: str) -> dict[str, float]:
-    X, y, test = _split(table)
-    X = X if contestant in ("default", "flexible") else _for_peers(X)
+    X, y, test = split_table(table)
+    X = X if contestant in ("default", "flexible") else for_peers(X)
     if contestant == "mgcv":
         seconds, predicted = _mgcv(X, y, test)
     else:
@@ -123,7 +123,7 @@ def _contest(table: str, contestant: str) -> dict[str, float]:
         if seconds < _LONG:
             seconds = median(once(fit)[0] for _ in range(_REPEATS))
         predicted = once(partial(predict, X[test]))[1]
-    return {"skill": float(_skill(y, test, predicted)), "seconds": seconds}
+    return {"skill": float(skill_of(y, test, predicted)), "seconds": seconds}
 
 
 def _simulated(rows: int) -> pd.DataFrame:

@@ -131,6 +131,7 @@ def _sections() -> dict[str, str]:
         ),
         "cluster": _cost_model(cluster),
         "flexible": _accuracy(_result("flexible")),
+        "smooth": _accuracy(_result("smooth")),
         "flexible_growth": _table(
             "rows|time|peak MB, with the input|input MB|pairs",
             [

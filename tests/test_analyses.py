@@ -195,6 +195,31 @@ def test_what_the_data_cannot_tell_is_left_empty():
         assert len(known) == 2
 
 
+@pytest.mark.parametrize("errors", ["classic", "hc1"])
+def test_absorbed_levels_leave_the_other_terms_their_analyses(errors, tmp_path):
+    rights = ("bill_depth_mm + year", "sex * bill_depth_mm + year + I(2 * year)")
+    small, large = (mass(right, absorb="species", errors=errors) for right in rights)
+    plain = [mass(f"{right} + species", errors=errors) for right in rights]
+    large.save(tmp_path / "m.json")
+    large = sw.load(tmp_path / "m.json")
+    assert_allclose(small.cov_, plain[0].cov_[1:3, 1:3])
+    for ask in (
+        lambda model: model.test("year = bill_depth_mm"),
+        lambda model: model.contrasts("sex"),
+        lambda model: model.margins(BIRDS),
+    ):
+        ours, wanted = (ask(x).to_frame()[["estimate", "std_error"]] for x in (large, plain[1]))
+        assert_allclose(ours, wanted[: len(ours)], rtol=1e-6)
+    with pytest.raises(sw.InputError, match="species are absorbed"):
+        large.diagnostics(BIRDS)
+    complete = BIRDS.dropna()
+    ours = sw.compare([mass(x, complete, absorb="species", errors=errors) for x in rights])
+    wanted = sw.compare([mass(f"{x} + species", complete, errors=errors) for x in rights])
+    assert ours.to_dict()[1]["p_value"] == pytest.approx(
+        wanted.to_dict()[1]["p_value"], rel=1e-6, abs=0
+    )
+
+
 def test_what_needs_a_covariance_is_refused_with_the_reason():
     X, y = simulate("linear", 700, 601)
     shrunk, wide = sw.LinearRegression(0.1).fit(X[:, :3], y), sw.LinearRegression(0).fit(X, y)

@@ -10,7 +10,7 @@ from slopewise.data.dataset import Dataset
 from slopewise.engine.blocks import Moments
 from slopewise.errors import InputError
 from slopewise.fitting.estimate import Estimate
-from slopewise.inference.uncertainty import statistics_of
+from slopewise.inference.findings import chosen_level
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
@@ -40,9 +40,9 @@ def aliases(found: Estimate, in_columns: Callable[[Array], Array]) -> Array | No
 def with_margins(model: Model, dataset: Dataset) -> Model:
     """Averaged over the rows behind the estimates. If there can be none, a note says why."""
     from slopewise.inference.analyses import margin_sums
-    from slopewise.inference.margins import Margins, MarginSums
+    from slopewise.inference.margins import Margins, MarginSums, for_margins
 
-    margins, record = Margins(model), model.record
+    record = model.record
 
     def of_chunk(chunk: Chunk) -> MarginSums:
         rows = chunk.with_weight()
@@ -51,7 +51,7 @@ def with_margins(model: Model, dataset: Dataset) -> Model:
         return margin_sums(margins, batch, None) if len(rows) else MarginSums({})
 
     try:
-        level = statistics_of(model, "margins").level
+        margins, level = Margins(for_margins(model)), chosen_level(model, None)
         record = replace(
             record, margins=margins.findings(dataset.store.total(of_chunk), level).rows()
         )

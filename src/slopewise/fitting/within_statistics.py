@@ -115,7 +115,13 @@ class WithinInference(Inference):
             joint=joint,
             inflation=inflation,
             covariance_root=None,
-            information=found.information and replace(found.information, root=None, aliases=None),
+            information=found.information
+            and replace(
+                found.information,
+                root=None,
+                absorbed=self._absorption.names,
+                within_root=found.covariance_root,
+            ),
         )
 
     def _within_r2(self) -> dict[str, float | None]:

@@ -15,7 +15,7 @@ from slopewise.errors import InputError
 from slopewise.inference.diagnostics import diagnose_rows, joined_diagnostics
 from slopewise.inference.evaluation import answered_batch, on_partitions
 from slopewise.inference.findings import Findings, chosen_level
-from slopewise.inference.margins import Margins, MarginSums
+from slopewise.inference.margins import Margins, MarginSums, for_margins
 from slopewise.inference.scenarios import scenarios, table_design
 from slopewise.inference.uncertainty import statistics_of
 from slopewise.model import Model
@@ -52,9 +52,8 @@ class Rows:
 def average_margins(
     model: Model, rows: Rows, at: Mapping[str, Any] | None, by: str | None, level: float | None
 ) -> tuple[Findings, list[Note]]:
-    statistics_of(model, "margins")
     level = chosen_level(model, level)
-    margins = Margins(model, tuple(scenarios(table_design(model), at)), by)
+    margins = Margins(for_margins(model), tuple(scenarios(table_design(model), at)), by)
     if by in margins.scenarios[0]:
         raise InputError(f"{by} cannot be in both at and by.", column=by)
     parts, notes = _visit(model, rows, False, partial(margin_sums, margins))

@@ -11,10 +11,13 @@ from slopewise.errors import InputError
 from slopewise.inference.distributions import wald
 from slopewise.inference.findings import Findings, columns_of
 from slopewise.inference.nesting import embedding
+from slopewise.inference.scenarios import table_design
 from slopewise.inference.uncertainty import estimated_columns, shown_root
+from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model, Statistics
 from slopewise.model.information import Information
 from slopewise.support.arrays import Array
+from slopewise.terms import Category
 
 _OTHER_ROWS = "they were fitted to different rows, weights or offsets"
 _OTHER_TARGETS = "their targets differ"
@@ -98,6 +101,11 @@ def _test(first: Model, second: Model) -> dict[str, Any]:
     _check_rows(small, large)
     if small.target.family.name != large.target.family.name:
         raise _NoTest("they are models of different kinds")
+    are_within = set(absorbed_columns(small)) == set(absorbed_columns(large))
+    if levels := {*absorbed_columns(small), *absorbed_columns(large)}:
+        if (levels & _categories(small)) - _categories(large):
+            raise _NoTest("neither is nested in the other")
+        small, large = within_levels(small, levels), within_levels(large, levels)
     if (inside := embedding(small, large)) is None:
         raise _NoTest("neither is nested in the other")
     _check_means(small, large, inside)
@@ -105,7 +113,9 @@ def _test(first: Model, second: Model) -> dict[str, Any]:
         raise _NoTest("they have the same number of parameters")
     if small.record.settings.get("firth") or large.record.settings.get("firth"):
         raise _NoTest("Firth's penalty differs between them")
-    name, statistic = _by_likelihood(small, large) or _by_covariance(small, large, inside)
+    if (found := _by_likelihood(small, large)) is None and not are_within:
+        raise _NoTest("absorbed levels have no covariance for Wald's test")
+    name, statistic = found or _by_covariance(small, large, inside)
     residual_df, statistic = _known(large)[0].df, max(statistic, 0)
     if residual_df is None:
         p_value = scipy.special.chdtrc(df, statistic)
@@ -113,6 +123,10 @@ def _test(first: Model, second: Model) -> dict[str, Any]:
         statistic /= df
         p_value = scipy.special.fdtrc(df, residual_df, statistic)
     return {"test": name, "statistic": statistic, "df": df, "p_value": float(p_value)}
+
+
+def _categories(model: Model) -> set[str]:
+    return {term.name for term in table_design(model).terms if isinstance(term, Category)}
 
 
 def _other_rows(small: Model, large: Model) -> _NoTest:

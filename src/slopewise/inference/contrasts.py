@@ -26,6 +26,7 @@ from slopewise.inference.scenarios import (
 )
 from slopewise.inference.studentized_range import Tukey
 from slopewise.inference.uncertainty import Uncertainty, gap_lines
+from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model
 from slopewise.model.model import against
 from slopewise.support import limits
@@ -44,6 +45,8 @@ def contrast_levels(
     by: str | None = None,
     level: float | None = None,
 ) -> Findings:
+    if feature_named(table_design(model), column).name not in absorbed_columns(model):
+        model = within_levels(model)
     design, level = table_design(model), chosen_level(model, level)
     uncertainty, feature = Uncertainty(model, design, "contrasts"), _category(design, column)
     settings = scenarios(design, at)

@@ -11,6 +11,7 @@ from slopewise.errors import InputError
 from slopewise.inference.distributions import chi_squared_test, wald
 from slopewise.inference.findings import Findings, chosen_level, wald_figures, wald_headings
 from slopewise.inference.uncertainty import estimated_columns, shown_root, statistics_of
+from slopewise.inference.within_levels import within_levels
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.notes import quote, unknown
@@ -21,6 +22,7 @@ Hypothesis = tuple[str, Array]  # in words; and a weight for each coefficient, t
 
 def test_hypotheses(model: Model, texts: Iterable[str], level: float | None = None) -> Findings:
     """A row for each hypothesis, and where there are several a last one for all together."""
+    model = within_levels(model)
     root, df = shown_root(model, "tests"), statistics_of(model, "tests").df
     reader, level = _Reader(model), chosen_level(model, level)
     hypotheses = [one for text in texts for one in reader.read(text)]

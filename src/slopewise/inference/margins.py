@@ -22,7 +22,8 @@ from slopewise.inference.scenarios import (
     only_terms,
     table_design,
 )
-from slopewise.inference.uncertainty import Uncertainty, gap_lines
+from slopewise.inference.uncertainty import Uncertainty, gap_lines, statistics_of
+from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model
 from slopewise.model.model import Scorer
 from slopewise.support import limits
@@ -84,6 +85,7 @@ class Margins:
         for feature in design.features:
             own, slots = only_terms(design, [feature.name in term.columns for term in design.terms])
             parts.append(_Part(feature, own, slots, self._scorer))
+        parts = [part for part in parts if part.feature.name not in absorbed_columns(self.model)]
         return [part for part in parts if part.design.terms and part.feature.is_plain]
 
     def sums(
@@ -198,6 +200,13 @@ class Margins:
             lines=lines + gap_lines(estimates, errors),
             headings=wald_headings(df, level),
         )
+
+
+def for_margins(model: Model) -> Model:
+    """Absorbed levels do not matter where the score is the prediction."""
+    model = within_levels(model) if model.target.link.has_units else model
+    statistics_of(model, "margins")
+    return model
 
 
 def margins_title(model: Model) -> str:

@@ -5,8 +5,10 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.errors import InputError
+from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model, Statistics
 from slopewise.support.arrays import Array
+from slopewise.support.notes import listing
 from slopewise.terms.design import Design
 
 LARGEST_SAVED_COVARIANCE = 600  # parameters
@@ -27,6 +29,8 @@ def statistics_of(model: Model, wanted: str) -> Statistics:
             reason = "it was fitted with errors off"
         else:
             reason = "it has no standard errors. The notes of its summary say why"
+    elif statistics.covariance_root is None and (names := absorbed_columns(model)):
+        reason = f"the levels of {listing(names)} are absorbed, and theirs is not kept"
     elif statistics.covariance_root is None:
         reason = f"none is kept for more than {LARGEST_SAVED_COVARIANCE} parameters"
     elif np.isnan(statistics.std_errors).all():
@@ -48,6 +52,8 @@ def shown_root(model: Model, wanted: str) -> Array:
 
 def covariance(model: Model) -> Array:
     """In the order of the summary's coefficients."""
+    if set(absorbed_columns(model)) <= set(model.record.settings.get("absorb") or ()):
+        model = within_levels(model)  # the summary does not list those levels
     root = shown_root(model, "cov_")
     root = root if model.shows_intercept else root[..., 1:]
     flat = root.reshape(len(root), -1)

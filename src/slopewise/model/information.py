@@ -17,6 +17,8 @@ class Information:
     root: Array | None = None
     # For each redundant term, a change of the level and the coefficients that moves no row.
     aliases: Array | None = None
+    absorbed: tuple[str, ...] = ()  # categories
+    within_root: Array | None = None  # as ``covariance_root``, of a model without those
 
     def check(self, shape: tuple[int, ...]) -> None:
         """Against the shape of the covariance's root, for a model that was read from a file."""

@@ -72,7 +72,9 @@ class Model:
 
     @property
     def shows_intercept(self) -> bool:
-        return bool(self.record.settings.get("fit_intercept", True)) and not self.thresholds.size
+        settings = self.record.settings
+        is_replaced = self.thresholds.size or settings.get("absorb")
+        return bool(settings.get("fit_intercept", True)) and not is_replaced
 
     @cached_property
     def lines(self) -> list[dict[str, Any]]:
