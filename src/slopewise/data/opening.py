@@ -33,6 +33,7 @@ from slopewise.engine.sources.stores import Store
 from slopewise.errors import InputError
 from slopewise.families import Linear
 from slopewise.families.ordinal import Ordinal
+from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Target
 from slopewise.support.inputs import fit_offset
 from slopewise.support.notes import Note, count
@@ -95,11 +96,12 @@ def _given_target(
     if (family is None or family.classifies) and not survey.labels.labels:
         raise InputError("There are no rows to fit: every weight is zero.")
     classes = tuple(sorted(survey.labels.labels))
+    takes_two = family is not None and isinstance(family.response, TwoClasses)
+    if takes_two and len(classes) > 2:
+        raise InputError(f"Only binary classification is supported: y has {len(classes)} classes.")
     order = request.classes or declared_order(arguments.y)
     order = order if family is not None and family.response.is_ordered else None
     target = targets.decide_target(survey, names, classes, family, request.positive, order)
-    if target.has_positive_class and len(classes) > 2:
-        raise InputError(f"Only binary classification is supported: y has {len(classes)} classes.")
     as_column = not target.classifies and len(names) == 1 and len(_shape(arguments.y)) == 2
     if as_column and not target.family.response.allows_several:
         warn_of_column("one target")

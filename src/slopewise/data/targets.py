@@ -14,7 +14,7 @@ from slopewise.families.target import Label, Target, find_class
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.labels import sort_key
-from slopewise.support.notes import Note, count, quote
+from slopewise.support.notes import Note, count, listing, quote
 from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.surveys import Survey
 
@@ -117,9 +117,8 @@ def _by_value(name: str, classes: tuple[Label, ...]) -> tuple[Label, ...]:
     """Numbers have an order of their own. The alphabet's would be a guess."""
     if any(sort_key(label)[0] and not isinstance(label, bool) for label in classes):
         raise InputError(
-            f"The classes of {quote(name)} have no known order. Give it, from the lowest, in the "
-            f'form --order "{name}={"<".join(map(str, classes[:_FEW]))}", or use an ordered '
-            "category.",
+            f"The classes of {quote(name)}, {listing(classes)}, have no known order. Give it in "
+            f'the form --order "{name}=LOWEST<NEXT<HIGHEST", or use an ordered category.',
             column=name,
         )
     return tuple(sorted(classes, key=sort_key))

@@ -67,7 +67,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         result=result,
         status={kind: np.flatnonzero(marked[slots]).tolist() for kind, marked in marks.items()},
         penalised=found.penalised,
-        weighted=problem.is_weighted,
+        weighted=dataset.weights != "none" if family.response.has_trials else problem.is_weighted,
         shrinkage=found.shrinkage,
         reason=found.choice.reason if found.choice else None,
     )

@@ -147,7 +147,7 @@ class Inference:
             smooths.test(name, coef, root, df) for name in edf if self._is_bounded(name, known)
         ]
         self.notes += smooths.notes()
-        has_influence = with_influence and dispersion and not self._is_exact
+        has_influence = with_influence and dispersion > 0 and not self._is_exact
         return Statistics(
             errors=errors,
             weight_kind=self.weight_kind,
