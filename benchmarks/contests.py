@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 
 import slopewise as sw
-from benchmarks import data, generalised
+from benchmarks import data, generalised, panel
 from benchmarks.measuring import Contest, Peer, answer_of, objective
 
 FASHION_OPTIMUM = 20993.568344 / 60_000
@@ -277,4 +277,4 @@ CONTESTS = {
     one.__name__: one
     for one in (tall, squares, small, descent, images, categories, text, text_l1, path, inference)
 }
-CONTESTS |= {one.__name__: one for one in (generalised.poisson, generalised.tweedie)}
+CONTESTS |= {one.__name__: one for one in (generalised.poisson, generalised.tweedie, panel.absorb)}

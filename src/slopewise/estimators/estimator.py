@@ -43,7 +43,7 @@ from slopewise.support.notes import warn
 from slopewise.support.threads import serial_blas
 from slopewise.terms.matrix_design import MatrixDesign
 
-_NOT_SETTINGS = ("family", "missing", "text", "power", "order", "absorb")
+_NOT_SETTINGS = ("family", "missing", "text", "power", "order")
 
 
 @dataclass(eq=False, repr=False)

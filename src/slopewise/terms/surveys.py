@@ -77,11 +77,11 @@ class Survey:
 
     def levels(self, spellings: dict[str, str]) -> dict[str, float]:
         """The weight of each level that has any: in the source's order, or else sorted."""
-        if not (spellings or self.declared or self.missing_weight) and are_whole_numbers(
-            self.labels
-        ):
-            numbers = sorted(self.labels)
-            return dict(zip(map(str, numbers), map(self.labels.__getitem__, numbers), strict=True))
+        is_plain = not (spellings or self.declared or self.missing_weight)
+        if is_plain and are_whole_numbers(self.labels) and max(map(abs, self.labels)) < 10**15:
+            numbers, sums = np.array(list(self.labels)), np.array(list(self.labels.values()))
+            at = np.argsort(numbers)
+            return dict(zip(map(str, numbers[at].tolist()), sums[at].tolist(), strict=True))
         weights: dict[str, float] = {}
         for text, weight in zip(map(str, self.labels), self.labels.values(), strict=True):
             level = spellings.get(text, text)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from slopewise.data.reading.cells import MISSING
 from slopewise.data.reading.strings import distinct
-from slopewise.support.labels import key_of
+from slopewise.support.labels import are_whole_numbers, key_of
 from slopewise.terms.columns import Labels
 
 _CODES = ("NA", "Na", "NAN", "NAT")  # Namibia, sodium, and two airports
@@ -23,7 +23,10 @@ def to_labels(cells: Any, missing_values: Iterable[str]) -> Labels:
     if pa.types.is_float32(words.type):  # as it prints: 0.1, not 0.10000000149
         words = words.cast(pa.string()).cast(pa.float64())
     column = Labels(positions, words.to_pylist(), declared)
-    missing = {"", *map(key_of, missing_values), *(() if declared else MISSING)}
+    given = set(map(key_of, missing_values))
+    if pa.types.is_integer(words.type) and not (given or words.null_count):
+        return column
+    missing = {"", *given, *(() if declared else MISSING)}
     absent = [x is None or x != x or key_of(x) in missing for x in column.labels]
     if not any(absent):
         return column
@@ -32,8 +35,10 @@ def to_labels(cells: Any, missing_values: Iterable[str]) -> Labels:
     return Labels(column.looked_up(renumbered, -1), labels, declared)
 
 
-def codes_among(labels: Iterable[object]) -> tuple[str, ...]:
+def codes_among(labels: Collection[object]) -> tuple[str, ...]:
     """The words for a missing value that have the shape of most of these labels."""
+    if are_whole_numbers(labels):
+        return ()
     others = [text for label in labels if (text := str(label).strip()) not in _CODES]
     if _REGIONS.intersection(others):
         return ("NA",)
