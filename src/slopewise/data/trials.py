@@ -42,7 +42,7 @@ def with_trials(
         if wrong.any():
             raise fault(name, int(np.argmax(wrong)), what)
     some = np.where(trials > 0, trials, 1.0)
-    return (Numbers(successes / some), Numbers(some)), weights * trials
+    return (Numbers(successes / some * (trials > 0)), Numbers(some)), weights * trials
 
 
 def check_columns(family: Family, columns: int) -> None:

@@ -78,7 +78,7 @@ def _alternate(found: Found, name: str, tolerance: float) -> tuple[Found, float]
     precision, earlier_at, earlier_move = math.sqrt(tolerance), math.nan, math.nan
     for _ in range(_ROUNDS):
         objective, family, coef = found.objective, found.objective.family, found.coef
-        value, better = getattr(family, name), family.refined(fitted_rows(objective, coef))
+        value, better = getattr(family, name), family.refined(found.rows())
         at, move = math.log(value), math.log(getattr(better, name) / value)
         if abs(move) <= precision:
             return found, 0.0

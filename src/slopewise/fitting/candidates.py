@@ -1,8 +1,9 @@
 """The best coefficients for one value of a family's own parameters, with the penalty held."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Protocol, Self
+from functools import cached_property, partial
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -11,10 +12,13 @@ from slopewise.engine.shrinkage.ridge import Ridge
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
 from slopewise.engine.solvers.solution import Solution
 from slopewise.families import Family
+from slopewise.families.fitted_rows import FittedRows, Rows
+from slopewise.inference.row_sums import derivative_sums, fitted_rows
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
 
 _CHEAP_HESSIAN = 500  # parameters
+_MOST_LEVERAGE = 0.9
 
 
 class Candidate(Protocol):
@@ -30,6 +34,9 @@ class Candidate(Protocol):
     @property
     def may_run_off(self) -> bool:
         """Whether some term is free of any penalty."""
+
+    def rows(self) -> FittedRows:
+        """Those that a nuisance is estimated from."""
 
     def refitted(self, family: Family, tolerance: float) -> Self: ...
 
@@ -59,6 +66,9 @@ class Solved:
     @property
     def may_run_off(self) -> bool:
         return self.objective.may_be_separated
+
+    def rows(self) -> FittedRows:
+        return fitted_rows(self.objective, self.coef)
 
     def refitted(self, family: Family, tolerance: float) -> Self:
         objective = replace(self.objective, family=family)
@@ -91,6 +101,14 @@ class Shrunk:
     def coef(self) -> Array:
         return self.ridge.coef
 
+    def rows(self) -> FittedRows:
+        """Many terms fit some of the noise, so residuals are enlarged as for a variance."""
+        rows, family = fitted_rows(self.objective, self.coef), self.objective.family
+        leverage = min(float(self.ridge.edf().sum()) / rows.rows, _MOST_LEVERAGE)
+        curvature = rows.total(partial(derivative_sums, family))[1] / rows.weight
+        step = ((1 - leverage) ** -0.5 - 1) / curvature
+        return replace(rows, total=lambda term: rows.total(partial(_moved, term, family, step)))
+
     def refitted(self, family: Family, tolerance: float) -> Self:
         old, objective = self.ridge, replace(self.objective, family=family)
         ridge = Ridge(objective, old.coordinates, old.point.params, old.ridge)
@@ -99,3 +117,8 @@ class Shrunk:
     def yielded(self, across: Array) -> Array:
         across = self.ridge.coordinates.pull(across)
         return np.vstack([self.ridge.solve(line[None], 0.01, 50) for line in across]) @ across.T
+
+
+def _moved(term: Callable[[Rows], Any], family: Family, step: float, rows: Rows) -> Any:
+    slopes = family.slopes(rows.scores[None], rows.target[None])[0]
+    return term(rows._replace(scores=rows.scores + step * slopes))

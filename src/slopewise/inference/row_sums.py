@@ -43,7 +43,7 @@ def constant_score(objective: Objective) -> float:
     low, high = -np.inf, np.inf
     for _ in range(_STEPS if objective.source.has_offset else 0):
         rows = fitted_rows(objective, np.array([[score]]))
-        slope, curvature = rows.total(partial(_derivatives, objective.family))
+        slope, curvature = rows.total(partial(derivative_sums, objective.family))
         low, high = (score, high) if slope < 0 else (low, score)
         step = -slope / max(curvature, abs(slope) / _LONGEST_STEP, 1e-300)
         score = score + step if low <= score + step <= high else (low + high) / 2
@@ -52,7 +52,7 @@ def constant_score(objective: Objective) -> float:
     return float(score)
 
 
-def _derivatives(family: Family, rows: Rows) -> Array:
+def derivative_sums(family: Family, rows: Rows) -> Array:
     scores, target = rows.scores[None], rows.target[None]
     return (
         np.vstack([family.slopes(scores, target), family.curvature(scores, target)]) @ rows.weights
