@@ -14,7 +14,9 @@ def exact_fit_notes(model: Model, found: Estimate, earlier: list[Note]) -> list[
         return []
     if rows < max(leaks.LEAST_ROWS, objective.basis.size + leaks.SPARE_ROWS):
         return []
-    if not found.solution.value < leaks.ROUNDING * found.solution.history[0]:
+    # A nuisance changes the loss's scale, so the history's start does not compare.
+    first = objective.at_start.value if objective.family.nuisance else found.solution.history[0]
+    if not found.solution.value < leaks.ROUNDING * first:
         return []
     parts = np.abs(model.coef * model.deviation).max(axis=0)
     names = tuple(g.name for g in design.groups if (parts[g.coefs] > 1e-3 * parts.max()).any())
