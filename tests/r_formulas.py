@@ -19,7 +19,7 @@ def cases(kind):
 
 def fit_like(r, formula=None, **options):
     formula = formula or r["formula"]
-    model = "logistic" if formula.startswith("vote") else "linear"
+    model = r.get("model", "logistic" if formula.startswith("vote") else "linear")
     options = {"weights": r.get("weights"), "errors": r.get("errors", "classic")} | options
     return sw.fit(TABLES[r["table"]], formula, model=model, folds=0, **options)
 

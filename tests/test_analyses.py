@@ -257,7 +257,7 @@ def test_a_table_keeps_names_as_text():
     name = "<b>a|b_</b> & 5% \\x [l](u)"
     model = sw.fit(BIRDS.rename(columns={"year": name}), "body_mass_g", features=[name, "sex"])
     models = {"<i>": mass("1"), "full": model}
-    markdown, latex, html = (str(sw.table(models, to=to)) for to in ("markdown", "latex", "html"))
+    markdown, latex, html = (sw.table(models, to=to) for to in ("markdown", "latex", "html"))
     assert r"\<b\>a\|b\_\</b\> \& 5% \\x \[l\](u)" in markdown
     assert (
         r"\textless{}b\textgreater{}a\textbar{}b\_" in latex

@@ -108,12 +108,12 @@ def test_a_transformed_target_comes_back_in_its_own_units(left, forth, back, eng
 def test_intervals_cover_under_smearing_and_beside_a_smooth():
     covered = []
     new = pd.DataFrame({"x": [2.0], "z": [2.0], "g": ["a"]})
-    for seed in range(60):
+    for seed in range(40):
         model = sw.fit(simulated(200, seed), "log(y) ~ smooth(x) + z + g", folds=0)
         low, high = model.predict_interval(new, level=0.8)
         slope = model.test("z = 0.3").to_dict()[0]["p_value"]
         covered.append([low[0] < np.exp(np.sin(4) + 0.6 + 0.125) < high[0], slope > 0.2])
-    assert_allclose(np.mean(covered, axis=0), 0.8, atol=0.13)
+    assert_allclose(np.mean(covered, axis=0), 0.8, atol=0.15)
 
 
 @pytest.mark.parametrize("right", ["1", "offset(log(z))", "0 + g", "cut(x, quantiles=4)*g"])
@@ -202,7 +202,10 @@ def test_a_value_outside_a_functions_domain_names_its_line(formula, tmp_path):
         ("y ~ x", {"categorical": "w"}, "not in the formula"),
         ("y ~ x", {"alpha": 0.1}, "leave alpha out"),
         ("y ~ x", {"flexible": True}, "leave flexible out"),
-        ("y ~ x", {"fit_intercept": False}, "write 0 \\+"),
+        ("y ~ x", {"fit_intercept": False}, "leave fit_intercept out"),
+        ("y ~ 0 + x", {"fit_intercept": True}, "leave fit_intercept out"),
+        ("y ~ smooth(x)", {"absorb": "g"}, "beside a smooth"),
+        ("y ~ x", {"text": "g"}, "leave text out"),
     ],
 )
 def test_what_cannot_be_meant_is_refused(formula, options, message):

@@ -59,7 +59,7 @@ def fit_table(
         compiled_from=compiled_from,
     )
     with open_data(data, request) as opened:
-        settings = as_written(settings, opened.dataset)
+        settings = as_written(settings, opened.dataset, options.get("fit_intercept"))
         trained = train(opened, settings, thorough=True)
         if options["learning_curve"]:
             curve = learning.learning_curve(opened.dataset, settings)

@@ -102,10 +102,10 @@ def compare(*models: Models) -> Analysis:
 
 
 def table(*models: Models, to: str = "markdown", digits: int = 3) -> Analysis:
-    """Coefficients side by side. ``str`` of the result is "markdown", "latex" or "html"."""
-    from slopewise.reporting.model_table import ModelTable
+    """Coefficients side by side. The result is text: "markdown", "latex" or "html"."""
+    from slopewise.reporting.model_table import tabulate
 
-    return ModelTable(_named(models), to, digits)
+    return tabulate(_named(models), to, digits)
 
 
 def _named(given: tuple[Any, ...]) -> dict[str, Model]:

@@ -14,7 +14,8 @@ from slopewise.model import Model
 from slopewise.support.arrays import Array
 
 
-def as_written(settings: Settings, dataset: Dataset) -> Settings:
+def as_written(settings: Settings, dataset: Dataset, fit_intercept: bool | None) -> Settings:
+    """``fit_intercept`` is None unless the user gave it."""
     formula = dataset.plan.formula if isinstance(dataset.plan, Plan) else None
     if formula is None:
         return settings
@@ -25,8 +26,8 @@ def as_written(settings: Settings, dataset: Dataset) -> Settings:
             settings.flexible
         ),
         "A formula is fitted exactly, not by gradient descent.": settings.descent,
-        "The formula has an intercept. To fit none, write 0 + before its terms.": (
-            formula.has_intercept and not settings.fit_intercept
+        "A formula has an intercept unless it begins with 0 +, so leave fit_intercept out.": (
+            fit_intercept not in (None, formula.has_intercept)
         ),
         "One offset for every class would change nothing.": (
             formula.offsets and dataset.target.family.has_free_shift

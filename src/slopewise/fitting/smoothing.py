@@ -38,6 +38,8 @@ def with_smoothing(problem: Problem, objective: Objective) -> Objective:
         return objective
     if problem.settings.firth:
         raise InputError("Firth's method is a penalty of its own. Use spline in place of smooth.")
+    if problem.settings.absorb:
+        raise InputError("Levels cannot be absorbed beside a smooth. Use spline in its place.")
     limits.check(
         "parameters beside a smooth", hessian_size(objective), LARGEST_HESSIAN, "Use spline."
     )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 from slopewise.errors import InputError
 from slopewise.inference.findings import Findings, columns_of
@@ -29,62 +29,65 @@ _LATEX = {
 } | {sign: f"\\{sign}" for sign in "&%$#_{}"}
 
 
-class ModelTable(Analysis):
-    """Prints in the form that was asked for. Its rows are the models' coefficients."""
+class ModelTable(Analysis, str):
+    """The table's text, which also shows in a notebook. Its rows are the coefficients."""
 
-    def __init__(self, models: Mapping[str, Model], to: str = "markdown", digits: int = 3) -> None:
-        check_choice("to", to, _WRITERS)
-        check_whole("digits", digits, least=1)
-        if not models:
-            raise InputError("A table needs at least one model.")
-        self._models, self._to, self._digits = models, to, digits
-        self._entries = {name: _entries(model) for name, model in models.items()}
-        rows = [
-            {"model": name} | entry for name, own in self._entries.items() for entry in own.values()
-        ]
-        super().__init__(Findings(title="", labels={}, figures=columns_of(rows)))
+    def __new__(cls, findings: Findings, section: Section, to: str) -> Self:
+        return super().__new__(cls, _WRITERS[to](section))
+
+    def __init__(self, findings: Findings, section: Section, to: str) -> None:
+        super().__init__(findings)
+        self._section = section
 
     def sections(self) -> list[Section]:
-        rows = [["target", *(", ".join(model.target.labels) for model in self._models.values())]]
-        for term in dict.fromkeys(term for own in self._entries.values() for term in own):
-            estimates, errors = zip(
-                *(self._cells(own.get(term)) for own in self._entries.values()), strict=True
-            )
-            rows += [[term, *estimates], ["", *errors]] if any(errors) else [[term, *estimates]]
-        footer = columns_of([self._footer(model) for model in self._models.values()])
-        rows += [[name, *(x or "" for x in cells)] for name, cells in footer.items() if any(cells)]
-        return [Section("", ["", *self._models], rows, [_LEGEND])]
-
-    def _cells(self, entry: dict[str, Any] | None) -> tuple[str, str]:
-        if entry is None:
-            return "", ""
-        if entry["status"] in ("constant", "redundant"):
-            return entry["status"], ""
-        estimate, error = (figure(entry[key], self._digits) for key in ("estimate", "std_error"))
-        stars = sum(entry["p_value"] is not None and entry["p_value"] < cut for cut in _STARS)
-        return estimate + "*" * stars, f"({error})" if error else ""
-
-    def _footer(self, model: Model) -> dict[str, str]:
-        statistics = model.record.statistics
-        figures = statistics.figures if statistics else {}
-        return (
-            {
-                "model": model.target.family.name,
-                "errors": statistics.errors if statistics else "none",
-                "observations": f"{figures.get('observations') or model.record.rows:,.0f}",
-            }
-            | {
-                name: f"{edf:.1f} edf"
-                for name, edf in (statistics.smooths if statistics else {}).items()
-            }
-            | {
-                name: figure(figures.get(key), 5 if key == "aic" else self._digits)
-                for key, name in _FIGURES.items()
-            }
-        )
+        return [self._section]
 
     def __str__(self) -> str:
-        return _WRITERS[self._to](self.sections()[0])
+        return str.__str__(self)
+
+
+def tabulate(models: Mapping[str, Model], to: str, digits: int) -> ModelTable:
+    check_choice("to", to, _WRITERS)
+    check_whole("digits", digits, least=1)
+    if not models:
+        raise InputError("A table needs at least one model.")
+    entries = {name: _entries(model) for name, model in models.items()}
+    rows = [["target", *(", ".join(model.target.labels) for model in models.values())]]
+    for term in dict.fromkeys(term for own in entries.values() for term in own):
+        cells = (_cells(own.get(term), digits) for own in entries.values())
+        estimates, errors = zip(*cells, strict=True)
+        rows += [[term, *estimates], ["", *errors]] if any(errors) else [[term, *estimates]]
+    footer = columns_of([_footer(model, digits) for model in models.values()])
+    rows += [[name, *(x or "" for x in line)] for name, line in footer.items() if any(line)]
+    listed = [{"model": name} | entry for name, own in entries.items() for entry in own.values()]
+    findings = Findings(title="", labels={}, figures=columns_of(listed))
+    return ModelTable(findings, Section("", ["", *models], rows, [_LEGEND]), to)
+
+
+def _cells(entry: dict[str, Any] | None, digits: int) -> tuple[str, str]:
+    if entry is None:
+        return "", ""
+    if entry["status"] in ("constant", "redundant"):
+        return entry["status"], ""
+    estimate, error = (figure(entry[key], digits) for key in ("estimate", "std_error"))
+    stars = sum(entry["p_value"] is not None and entry["p_value"] < cut for cut in _STARS)
+    return estimate + "*" * stars, f"({error})" if error else ""
+
+
+def _footer(model: Model, digits: int) -> dict[str, str]:
+    statistics = model.record.statistics
+    figures, smooths = (statistics.figures, statistics.smooths) if statistics else ({}, {})
+    return {
+        "model": model.target.family.name,
+        "absorbed": ", ".join(model.record.settings.get("absorb") or ()),
+        **{name: f"{edf:.1f} edf" for name, edf in smooths.items()},
+        "errors": statistics.errors if statistics else "none",
+        "observations": f"{figures.get('observations') or model.record.rows:,.0f}",
+        **{
+            name: figure(figures.get(key), 5 if key == "aic" else digits)
+            for key, name in _FIGURES.items()
+        },
+    }
 
 
 def _entries(model: Model) -> dict[str, dict[str, Any]]:

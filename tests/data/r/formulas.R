@@ -13,6 +13,8 @@ fit <- function(table, formula, weights = NULL, family = NULL) {
   found <- if (is.null(family)) lm(model, data, weights = w) else glm(model, family, data, w, control = exact)
   if (!is.null(family)) found <- glm(model, family, data, w, start = coef(found), control = exact)
   found$given <- list(table = table, formula = formula, weights = weights)
+  if (identical(family, poisson)) found$given$model <- "poisson"
+  if (inherits(family, "family")) found$given$model <- "probit"
   found$rows <- cbind(data, w)[rownames(model.frame(found)), ]
   found
 }
@@ -36,6 +38,7 @@ fits <- lapply(list(
   fit("anes", "age ~ 0 + cut(income, c(1, 10, 20, 25), right = FALSE) + I(popul^0.3)"),
   fit("anes", "age ~ spline(TVnews, 3) + spline(log1p(popul), knots = c(2, 5)) + spline(educ, 1)"),
   fit("anes", "vote ~ spline(age, 3) + selfLR * log(income) + offset(-ClinLR / 2)", NULL, binomial),
+  fit("anes", "TVnews ~ spline(age, 3) + vote:educ + offset(log(income))", NULL, poisson),
   fit("anes", "vote ~ 1", "educ", binomial)
 ), function(one) c(one$given, list(
   rows = nobs(one), estimate = unname(coef(one)), std_error = unname(sqrt(diag(vcov(one)))),
@@ -61,6 +64,9 @@ mass <- fit("penguins", "body_mass_g ~ species * sex + species * bill_depth_mm")
 logged <- fit("penguins", "log(body_mass_g) ~ species * log(bill_depth_mm) + spline(flipper_length_mm, 3)",
               "bill_length_mm")
 vote <- fit("anes", "vote ~ factor(DoleLR) + selfLR * log(income) + I(age^2) + age", NULL, binomial)
+
+news <- fit("anes", "TVnews ~ factor(vote) * log(age)", NULL, poisson)
+probit <- fit("anes", "vote ~ selfLR * sqrt(age)", NULL, binomial("probit"))
 
 hypothesis <- function(model, ours, theirs, ...) {
   test <- linearHypothesis(model, theirs, ...)
@@ -123,11 +129,13 @@ margins <- list(
   margin(logged, "flipper_length_mm", smeared = TRUE),
   margin(logged, "species", list("Adelie", "Chinstrap"), smeared = TRUE),
   margin(vote, "age"),
+  margin(news, "age"),
+  margin(probit, "selfLR"),
   margin(vote, "income", at = list(selfLR = 6)),
   margin(vote, "DoleLR", list(1, 5))
 )
 
-diagnostics <- lapply(list(mass, logged, vote), function(model) c(model$given, list(
+diagnostics <- lapply(list(mass, logged, vote, news, probit), function(model) c(model$given, list(
   rows = head(as.integer(rownames(model$rows)), 12), leverage = unname(head(hatvalues(model), 12)),
   residual = unname(head(residuals(model, "response"), 12)),
   cooks_distance = unname(head(cooks.distance(model), 12))
