@@ -23,6 +23,7 @@ def fit_peer(name: str, path: str, out: str) -> None:
     if name == "fastText":
         import fasttext
 
+        frame = frame.sample(frac=1, random_state=0)  # it takes the rows in their order
         pairs = zip(frame.label, _lines(frame.text), strict=True)
         lines = (f"__label__{label} {' '.join(line.split())}\n" for label, line in pairs)
         Path(f"{out}.txt").write_text("".join(lines))

@@ -19,7 +19,9 @@ def weighted(holds: Any, places: Array, rarity: Array) -> ScatteredRows:
     runs = (holds.indptr[at : stop + 1] for at, stop in pairwise([0, *cuts, holds.shape[0]]))
     work = partial(_weighted_run, holds.indices, places, rarity)
     lengths, slots, values = map(np.concatenate, zip(*ordered_map(work, runs), strict=True))
-    return ScatteredRows(np.append(0, np.cumsum(lengths)), slots, values, len(rarity))
+    # With wider starts than slots, SciPy would widen the slots too.
+    starts = np.append(0, np.cumsum(lengths)).astype(holds.indptr.dtype)
+    return ScatteredRows(starts, slots, values, len(rarity))
 
 
 def _weighted_run(ids: Array, places: Array, rarity: Array, starts: Array) -> tuple[Array, ...]:
