@@ -25,7 +25,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.statistics import Inference, can_infer
 from slopewise.fitting.tuning import tune, with_path
-from slopewise.fitting.validation import hold_out, judge, tune_threshold
+from slopewise.fitting.validation import held_out_context, hold_out, judge, tune_threshold
 from slopewise.fitting.within_statistics import WithinInference
 from slopewise.inference import metrics
 from slopewise.model import Model, Statistics, Tuning
@@ -77,7 +77,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     notes += gaps.gap_notes(used, incomplete, settings.leaves_gaps, is_filled and has_errors)
     notes += [*constant_notes(model), *model.record.result.notes]
     notes += exact_fit_notes(model, fit.found, notes)
-    statistics = on_train = held_out = method = None
+    statistics = on_train = held_out = figures = None
     if has_errors and not is_filled:
         statistics = _statistics(fit, thorough, notes)
     elif settings.wants_robust_errors or dataset.has("clusters"):
@@ -97,6 +97,10 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         if settings.leaves_gaps:
             comparable = metrics.score(model.bind(), used.source(model.design))
         notes += judge(comparable, held_out, settings)
+        if held_out:
+            figures = {"method": method, **held_out.figures(model.target)}
+            figures |= held_out_context(fit_fold, dataset, settings)
+    is_counted = fit.problem.weight_kind == "counts" or model.target.family.response.has_trials
     record = replace(
         model.record,
         settings=settings.to_plain(),
@@ -104,7 +108,8 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         columns=describe_columns(dataset, model.design),
         statistics=statistics,
         train=on_train.figures(model.target) if on_train else None,
-        held_out={"method": method, **held_out.figures(model.target)} if held_out else None,
+        held_out=figures,
+        observations=fit.problem.total_weight if is_counted else None,
     )
     model = replace(model, record=record)
     if settings.margins:

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from slopewise.data.dataset import Dataset
+from slopewise.data.plan import Plan
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
@@ -119,3 +121,31 @@ def judge(
             )
         ]
     return []
+
+
+def held_out_context(fit: Fitter, dataset: Dataset, settings: Settings) -> dict[str, Any]:
+    """What it takes to read the held-out figures rightly."""
+    straight = _straight_figures(fit, dataset, settings) if settings.flexible else None
+    context = {"scope": _scope(dataset, settings), "straight": straight}
+    return {key: value for key, value in context.items() if value}
+
+
+def _scope(dataset: Dataset, settings: Settings) -> str | None:
+    """Whether held-out rows share their clusters with the rows that predict them."""
+    if dataset.has("groups"):
+        roles = dataset.plan.roles if isinstance(dataset.plan, Plan) else None
+        return "new clusters" if roles and roles.groups in roles.clusters else "new groups"
+    if dataset.has("clusters"):
+        return "known clusters"
+    return "known levels" if settings.absorb else None
+
+
+def _straight_figures(fit: Fitter, dataset: Dataset, settings: Settings) -> dict[str, Any] | None:
+    """The held-out figures of the default fit, on the folds of a flexible one."""
+    faults: list[str] = []
+    plain = replace(settings, flexible=False, choice=None)
+    sums = _score_folds(fit, dataset, plain, settings.held_out, faults)
+    if faults or not sums:
+        return None
+    figures = _merge(sums).figures(dataset.target)
+    return {key: value for key, value in figures.items() if not isinstance(value, list | dict)}

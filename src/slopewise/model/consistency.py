@@ -32,6 +32,8 @@ class _Tables(TypedDict, total=False):
     rows: Required[int]
     baseline: Required[dict[str, float]]
     method: str
+    scope: str
+    straight: dict[str, float]
     per_class: list[_OfClass]
     confusion: list[list[float]]
     calibration: list[_Bin]

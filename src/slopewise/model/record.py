@@ -28,6 +28,7 @@ class Test:
     statistic: float | None
     df: int
     p_value: float | None
+    kind: str = ""  # "Wald", "likelihood-ratio" or "score"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,6 +63,7 @@ class Statistics:
     information: Information | None = None
     smooths: dict[str, float] = field(default_factory=dict)  # their effective degrees of freedom
     thresholds: Thresholds | None = None
+    clusters: list[int] = field(default_factory=list)  # how many, in each way of clustering
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -111,3 +113,5 @@ class Record:
     margins: list[dict[str, str | bool | float | None]] | None = None
     shrinkage: Shrinkage | None = None
     reason: str | None = None  # why ``alpha="auto"`` came to a classical fit, or a shrunk one
+    observations: float | None = None  # that the rows stand for, if they are counts
+    importances: dict[str, float] = field(default_factory=dict)  # of columns with several terms

@@ -19,10 +19,15 @@ from slopewise.fitting.paths import Path
 from slopewise.inference.evaluation import evaluate
 from slopewise.inference.metrics import ClassSums, ErrorSums
 from slopewise.plot.axes import closed, opened
+from slopewise.reporting import effects
+from slopewise.reporting.figures import effects as of_effects
 from slopewise.reporting.figures import model as of_model
 from slopewise.reporting.figures import quality
+from slopewise.reporting.figures import shapes as of_shapes
 from slopewise.reporting.figures.style import PALETTE
-from slopewise.support.notes import warn
+from slopewise.reporting.parts import is_flexible
+from slopewise.reporting.shapes import shapes
+from slopewise.support.notes import unknown, warn
 
 Sums = TypeVar("Sums", ClassSums, ErrorSums)
 
@@ -42,7 +47,9 @@ def _sums(kind: type[Sums], model: Estimator, X: Any, y: Any) -> Sums:
 
 
 def coefficients(model: Estimator, *, ax: Axes | None = None) -> Axes:
-    """The largest coefficients, with their intervals."""
+    """The largest coefficients, with their intervals. A flexible fit shows its parts' shares."""
+    if is_flexible(model.training_.model):
+        return importance(model, ax=ax)
     return closed(of_model.coefficients(opened(ax), model.training_.model))
 
 
@@ -51,9 +58,20 @@ def importance(model: Estimator, *, ax: Axes | None = None) -> Axes:
     return closed(of_model.importance(opened(ax), model.training_.model))
 
 
-def effect(model: Estimator, column: str, *, ax: Axes | None = None) -> Axes:
-    """The prediction as one column varies, with the others at their average."""
-    return closed(of_model.effect(opened(ax), model.training_.model, column))
+def effect(model: Estimator, column: str, by: str | None = None, *, ax: Axes | None = None) -> Axes:
+    """The prediction as one column varies, for a few values of ``by``, with the others at their
+    average. For a flexible fit without ``by``: one part of the score, named as in the summary.
+    """
+    fitted = model.training_.model
+    if is_flexible(fitted) and by is None:
+        found = {shape.name: shape for shape in shapes(fitted)}
+        found |= {" & ".join(x.name for x in one.sides[::-1]): one for one in found.values()}
+        if column in found:
+            return closed(of_shapes.draw(opened(ax), fitted, found[column]))
+        if column not in fitted.design.inputs:
+            raise unknown("column or pair", column, found)
+    drawn = effects.effect(fitted, column, by)
+    return closed(of_effects.effect(opened(ax), fitted, drawn))
 
 
 def cost_history(model: Estimator, *, ax: Axes | None = None) -> Axes:

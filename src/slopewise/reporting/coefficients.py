@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.model import Model
+from slopewise.reporting.parts import is_flexible
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
 from slopewise.support.plain import to_plain
@@ -15,6 +16,7 @@ from slopewise.terms.design import Group
 from slopewise.terms.table_design import texts_of
 
 _LEVELS_SHOWN = 5
+_PLAIN_DEVIATIONS = 0.1, 50
 
 
 @dataclass(frozen=True)
@@ -83,8 +85,21 @@ class Coefficients:
                     self.ratio_key: np.exp(estimate),
                     f"{self.ratio_key}_low": np.exp(low),
                     f"{self.ratio_key}_high": np.exp(high),
+                    "ratio_unit": np.broadcast_to(self._units, estimate.shape),
                 }
         return numbers | {"vif": inflation}
+
+    @property
+    def _units(self) -> Array:
+        """A power of ten near each term's deviation, where a rise of 1 is too slight or vast."""
+        model = self.model
+        mean, deviation = model.mean, model.deviation
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+            is_flag = np.isclose(deviation**2, mean * (1 - mean), atol=0)
+            powers = 10.0 ** np.round(np.log10(deviation))
+        is_plain = model.design.indicators[model.design.coef_slots] | is_flag | (deviation == 0)
+        is_plain |= (deviation > _PLAIN_DEVIATIONS[0]) & (deviation < _PLAIN_DEVIATIONS[1])
+        return np.append(1.0, np.where(is_plain, 1, powers))
 
     @property
     def all_columns(self) -> Array:
@@ -98,6 +113,8 @@ class Coefficients:
             is_listed[1 + group.coefs.start : 1 + group.coefs.stop] = False
         for placed in texts_of(model.design):  # words are shown in their own way
             is_listed[1:][placed.coefs] = False
+        if is_flexible(model):  # its parts are listed instead
+            is_listed[1:] = False
         return np.flatnonzero(is_listed)
 
     @cached_property

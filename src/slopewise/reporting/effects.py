@@ -1,20 +1,26 @@
 """How much each column matters, and what the prediction does as it varies."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
+from slopewise.inference.intervals import intervals
 from slopewise.model import Model
+from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 from slopewise.support.notes import quote, unknown
 from slopewise.terms.columns import Labels, Numbers
 from slopewise.terms.features import Feature
 from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.number import Number
 from slopewise.terms.table_design import TableDesign
 
 _POINTS = 40
-_MOST_LEVELS = 12
+_MOST_LEVELS, _MOST_SPLITS = 12, 4
+_WIDEST_BUILT = 1000  # columns of a matrix; a wider model keeps no covariance
 
 
 def importances(model: Model) -> dict[str, float]:
@@ -35,14 +41,17 @@ def importances(model: Model) -> dict[str, float]:
     return dict(sorted(sizes.items(), key=lambda item: -item[1]))
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Effect:
     """Predictions as one column varies, with every other at its average."""
 
     feature: Feature
     places: Array  # numbers, or the names of the commonest levels
-    values: Array  # classes or targets by places
-    labels: list[str]
+    values: Array  # lines by places: for each class or target, or for each of the splits
+    labels: list[str]  # the class or target of each line
+    bounds: Array | None  # lower and upper
+    by: Feature | None = None
+    splits: Array = field(default_factory=lambda: np.zeros(0))  # the places of ``by``
 
 
 def varied_columns(model: Model) -> set[str]:
@@ -51,40 +60,126 @@ def varied_columns(model: Model) -> set[str]:
     return set(model.design.inputs) - {one.name for one in features if not one.is_plain}
 
 
-def effect(model: Model, column: str) -> Effect:
-    design, scorer = model.design, model.bind()
-    if column not in design.inputs:
-        raise unknown("column", column, design.inputs)
-    if column not in varied_columns(model):
-        raise InputError(f"Column {quote(column)} holds text or vectors, which have no one axis.")
-    at = design.inputs.index(column)
-    if isinstance(design, MatrixDesign):
-        feature, places = Feature(name=column), _across(model, at)
-        average = model.level + model.coef @ (model.mean - model.centre)
-        scores = average[:, None] + np.outer(model.coef[:, at], places - model.mean[at])
-    else:
-        assert isinstance(design, TableDesign)
-        feature, own = design.features[at], None
-        if feature.kind == "category":
-            commonest = np.sort(np.argsort(-np.array(feature.shares), kind="stable")[:_MOST_LEVELS])
-            places, own = (
-                np.array(feature.levels)[commonest],
-                Labels(commonest, list(feature.levels)),
-            )
-        else:
-            places = _across(model, design.groups[at].coefs.start)
-        columns = {other.name: other.typical(len(places)) for other in design.features}
-        scores = scorer.scores(
-            design.encode(columns | {column: own or Numbers(places)}, range(len(places)))
-        )
+def effect(model: Model, column: str, by: str | None = None) -> Effect:
+    """Unless ``by`` is given, one target's effect is split by a column that it interacts with."""
+    for name in filter(None, (column, by)):
+        if name not in model.design.inputs:
+            raise unknown("column", name, model.design.inputs)
+        if name not in varied_columns(model):
+            raise InputError(f"Column {quote(name)} holds text or vectors, which have no one axis.")
+    if by == column:
+        raise InputError(f"The effect of {quote(column)} cannot be split by that same column.")
     target = model.target
-    if not target.classifies:
-        return Effect(feature, places, target.family.link.mean(scores), list(target.names))
-    first = int(target.has_positive_class)
-    return Effect(
-        feature, places, scorer.probabilities(scores)[first:], list(map(str, target.coded[first:]))
+    labels = list(map(str, target.coded[target.has_positive_class :] or target.names))
+    by = by or (_partner(model, column) if len(labels) == 1 else None)
+    feature = _feature(model, column)
+    places = _commonest(feature, _MOST_LEVELS) if feature.is_category else _across(model, feature)
+    found = Effect(
+        feature=feature, places=_named(feature, places), values=places, labels=labels, bounds=None
+    )
+    if by is None:
+        values, bounds = _predict(model, {column: places})
+        return replace(found, values=values, bounds=bounds)
+    splits = _splits(model, other := _feature(model, by))
+    grid = {column: np.tile(places, len(splits)), by: np.repeat(splits, len(places))}
+    values, bounds = _predict(model, grid)
+    line = int(np.ptp(values, axis=1).argmax())
+    return replace(
+        found,
+        values=values[line].reshape(len(splits), -1),
+        labels=[labels[line]] * len(splits),
+        bounds=None if bounds is None else bounds[:, line].reshape(2, len(splits), -1),
+        by=other,
+        splits=_named(other, splits),
     )
 
 
-def _across(model: Model, term: int) -> Array:
-    return np.linspace(model.span[0, term], model.span[1, term], _POINTS)
+def _feature(model: Model, column: str) -> Feature:
+    design = model.design
+    return design.named[column] if isinstance(design, TableDesign) else Feature(name=column)
+
+
+def _partner(model: Model, column: str) -> str | None:
+    """Of the columns that share a term with this one, that which matters most."""
+    placed = model.design.placed if isinstance(model.design, TableDesign) else []
+    terms = [x.term for x in placed if column in x.term.columns and model.coef[:, x.coefs].any()]
+    others = {name for term in terms for name in term.columns} & varied_columns(model) - {column}
+    return next((name for name in importances(model) if name in others), None) if others else None
+
+
+def _commonest(feature: Feature, most: int) -> Array:
+    shares = np.array(feature.shares)
+    return np.sort(np.argsort(-shares, kind="stable")[: min(most, np.count_nonzero(shares))])
+
+
+def _named(feature: Feature, places: Array) -> Array:
+    return np.array(feature.levels, object)[places] if feature.is_category else places
+
+
+def _line_of(model: Model, column: str) -> int | None:
+    """The coefficient of the column as it is, which knows its mean and spread."""
+    design = model.design
+    if not isinstance(design, TableDesign):
+        return design.inputs.index(column)
+    return next((x.coefs.start for x in design.placed if x.term == Number(column)), None)
+
+
+def _across(model: Model, feature: Feature) -> Array:
+    line = _line_of(model, feature.name)
+    low, high = (feature.range or (0, 1)) if line is None else model.span[:, line]
+    return np.linspace(low, high, _POINTS)
+
+
+def _splits(model: Model, feature: Feature) -> Array:
+    """A few levels; a number's two values, or its mean and a deviation to either side."""
+    if feature.is_category:
+        return _commonest(feature, _MOST_SPLITS)
+    low, high = _across(model, feature)[[0, -1]]
+    if (line := _line_of(model, feature.name)) is None:
+        return np.linspace(low, high, 5)[1:-1]
+    mean, deviation = model.mean[line], model.deviation[line]
+    least, greatest = feature.range or (low, high)
+    if np.isclose((greatest - mean) * (mean - least), deviation**2, atol=0):
+        return np.unique([least, greatest])
+    return np.unique(np.clip(mean + deviation * np.array([-1, 0, 1]), low, high))
+
+
+def _block(model: Model, grid: dict[str, Array]) -> Block:
+    design, rows = model.design, len(next(iter(grid.values())))
+    if isinstance(design, MatrixDesign):
+        matrix = np.tile(model.mean, (rows, 1))
+        for name, places in grid.items():
+            matrix[:, design.inputs.index(name)] = places
+        return replace(design, lifted=None).encode(matrix)
+    assert isinstance(design, TableDesign)
+    columns = {one.name: one.typical(rows) for one in design.features}
+    for name, places in grid.items():
+        levels = list(design.named[name].levels)
+        columns[name] = Labels(places, levels) if levels else Numbers(places)
+    return design.encode(columns, range(rows))
+
+
+def _predict(model: Model, grid: dict[str, Array]) -> tuple[Array, Array | None]:
+    design, target = model.design, model.target
+    first, bounds = int(target.has_positive_class), None
+    if isinstance(design, MatrixDesign) and design.width > _WIDEST_BUILT:
+        scores = (model.level + model.coef @ (model.mean - model.centre))[:, None]
+        for name, places in grid.items():
+            at = design.inputs.index(name)
+            scores = scores + np.outer(model.coef[:, at], places - model.mean[at])
+    else:
+        design = replace(design, lifted=None) if isinstance(design, MatrixDesign) else design
+        batch = Batch(model=model, design=design, block=_block(model, grid))
+        scores = batch.scorer.scores(batch.block)
+        with suppress(InputError):  # a model without a covariance gets no band
+            ends = intervals(batch, "confidence", None)
+            bounds = ends.transpose(0, 2, 1)[:, target.order] if ends.ndim == 3 else ends[:, None]
+            bounds = bounds[:, first:] if _has_errors(model) else None
+    if target.classifies:
+        return model.bind().probabilities(scores)[first:], bounds
+    return target.family.link.mean(scores), bounds
+
+
+def _has_errors(model: Model) -> bool:
+    statistics = model.record.statistics
+    return statistics is not None and bool(np.isfinite(statistics.std_errors).any())

@@ -18,20 +18,33 @@ METRIC_NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
 }
+_SCOPES = {
+    "new clusters": "new clusters: no cluster is both trained on and held out",
+    "new groups": "new groups: no group is both trained on and held out",
+    "known clusters": "new rows of known clusters. For new clusters, name that column in --groups",
+    "known levels": "new rows of known absorbed levels. For new levels, use --groups",
+}
 _MOST_CLASSES = 30
 _WIDEST_CONFUSION = 12
+
+
+def scope_lines(figures: Figures) -> list[str]:
+    scope = _SCOPES.get(figures.get("scope", ""))
+    return [f"Held-out figures are for {scope}."] if scope else []
 
 
 def overview(columns: dict[str, Figures]) -> Section:
     """The baseline, of the last column's rows, always predicts the mean or the classes' shares."""
     last = list(columns.values())[-1]
+    if "straight" in last:
+        columns = columns | {"straight lines, same folds": last["straight"]}
     shown = [*columns.values(), last["baseline"]]
     rows = [
         [name, *(figure(one.get(key)) for one in shown)]
         for key, name in METRIC_NAMES.items()
         if key in last
     ]
-    return Section("Quality", ["", *columns, "baseline"], rows)
+    return Section("Quality", ["", *columns, "baseline"], rows, scope_lines(last))
 
 
 def by_class(figures: Figures, where: str) -> list[Section]:

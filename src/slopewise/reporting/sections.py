@@ -31,6 +31,10 @@ def figure(value: float | None, digits: int = 4) -> str:
     return f"{value + 0:.{digits}g}"
 
 
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
 def probability(value: float | None) -> str:
     return (
         ""

@@ -1,5 +1,6 @@
 """One side of a curve or a pair: a few places along a column, which each row is at or between."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import NamedTuple, Self
@@ -8,7 +9,7 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Bin, Expression, Input, Lookup, call
-from slopewise.terms.calendar import DATE_PARTS
+from slopewise.terms.calendar import DATE_PARTS, WEEKDAYS
 from slopewise.terms.features import Feature
 from slopewise.terms.sketch import Sketch
 from slopewise.terms.term import Entries
@@ -76,6 +77,12 @@ class Axis:
 
     def place_name(self, place: int) -> str:
         return f"{self.knots[place]:.15g}" if self.is_ordered else str(place + 1)
+
+    def labels(self, feature: Feature) -> Sequence[str]:
+        """Of places that have no order."""
+        if self.part == "level":
+            return [feature.levels[code] for code in self.codes]
+        return ("present", "missing") if self.part == "missing" else WEEKDAYS
 
     def sketch(self, values: Values, weights: Array) -> Sketch:
         """Of the rows that have a value."""

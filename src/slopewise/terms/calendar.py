@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _MINUTES = 1440  # in a day
 _YEAR = 365.2425  # days
 _EPOCH_WEEKDAY = 3  # 1 January 1970 was a Thursday

@@ -9,6 +9,7 @@ import numpy as np
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, Input, Lookup
 from slopewise.support.notes import count
+from slopewise.terms.axis import Axis
 from slopewise.terms.crossing import Crossing
 from slopewise.terms.features import Feature
 from slopewise.terms.term import Entries, Term
@@ -55,6 +56,10 @@ class Category(Term):
     def cell_slots(self) -> Array:
         return np.arange(len(self.feature.levels))
 
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return (Axis.of_levels(self.feature, len(self.feature.levels)),)
+
     def slot_name(self, slot: int) -> str:
         return level_name(self.feature, slot)
 
@@ -83,7 +88,9 @@ class Category(Term):
 
     def describe(self) -> str:
         levels = f"of {count(len(self.feature.levels), 'level')}"
-        return levels if self.keeps_reference else f"{levels}, against {self.feature.levels[0]}"
+        if self.keeps_reference or self.is_shrunk:
+            return levels
+        return f"{levels}, against {self.feature.levels[0]}"
 
 
 def level_name(feature: Feature, code: int) -> str:

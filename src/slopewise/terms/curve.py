@@ -55,6 +55,10 @@ class Curve(Term):
     def slots(self) -> int:
         return self.axis.size
 
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return (self.axis,)
+
     def slot_name(self, slot: int) -> str:
         return f"{self.name} at {self.axis.place_name(slot)}"
 

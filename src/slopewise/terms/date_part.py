@@ -6,11 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from slopewise.terms.calendar import WEEKDAYS
 from slopewise.terms.curve import Curve
 from slopewise.terms.penalties import Shapes
 from slopewise.terms.sketch import Sketch
-
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 @dataclass(frozen=True)
@@ -18,12 +17,12 @@ class DatePart(Curve):
     kind = "date_part"
 
     def slot_name(self, slot: int) -> str:
-        return super().slot_name(slot) if self.axis.is_ordered else f"{self.name}={_WEEKDAYS[slot]}"
+        return super().slot_name(slot) if self.axis.is_ordered else f"{self.name}={WEEKDAYS[slot]}"
 
     def with_knots(self, sketch: Sketch, most: int, rows: float) -> Self | None:
         if self.axis.is_ordered or len(sketch.values) < 2:
             return super().with_knots(sketch, most, rows)
-        weights = np.bincount(sketch.values.astype(int), sketch.weights, len(_WEEKDAYS))
+        weights = np.bincount(sketch.values.astype(int), sketch.weights, len(WEEKDAYS))
         shares = tuple((weights / weights.sum()).tolist())
         return replace(self, axis=replace(self.axis, shares=shares))
 

@@ -52,6 +52,10 @@ class Interaction(Term):
     def has_levels(self) -> bool:
         return any(part.has_levels for part in self.parts)
 
+    @property
+    def constituents(self) -> frozenset[str]:
+        return frozenset(name for part in self.parts for name in part.constituents)
+
     @cached_property
     def _sizes(self) -> list[int]:
         return [part.size for part in self.parts]

@@ -37,6 +37,10 @@ class Pair(Term):
     def slots(self) -> int:
         return self.first.size * self.second.size
 
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.first, self.second
+
     def slot_name(self, slot: int) -> str:
         down, across = divmod(slot, self.second.size)
         return f"{self.name} at {self.first.place_name(down)}, {self.second.place_name(across)}"
@@ -57,7 +61,7 @@ class Pair(Term):
         return (Shapes(self.kind, (first[:, None, a] * second[:, b]).reshape(self.slots, -1)),)
 
     def expression(self, coef: Array, centre: Array) -> Expression:
-        axes = (self.first, self.second)
+        axes = self.axes
         table = coef.reshape(-1, self.first.size, self.second.size)
         table = np.pad(table, [(0, 0), *((int(x.part == "level"), 0) for x in axes)])
         located = [axis.located() for axis in axes]

@@ -72,6 +72,12 @@ class Product(Term):
         return bool(self._categories)
 
     @property
+    def constituents(self) -> frozenset[str]:
+        return frozenset(
+            _power_name(one, lower) for one, power in self.factors for lower in range(1, power + 1)
+        )
+
+    @property
     def size(self) -> int:
         return prod(places - 2 for places in self._shape)
 

@@ -7,7 +7,7 @@ users see has a slot, but reference levels and unseen levels have slots too.
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from slopewise.terms.crossing import Crossing
 from slopewise.terms.features import Feature
 from slopewise.terms.penalties import TermPenalty
 from slopewise.terms.values import Values
+
+if TYPE_CHECKING:
+    from slopewise.terms.axis import Axis
 
 
 class Entries(NamedTuple):
@@ -121,6 +124,22 @@ class Term(ABC):
     @property
     def has_levels(self) -> bool:
         return False
+
+    @property
+    def reference(self) -> str | None:
+        """The name of the level that its coefficients are against, if there is one."""
+        is_plain = self.has_levels and not self.is_dense and len(self.columns) == 1
+        return self.slot_name(0) if is_plain and 0 not in self.coef_slots[:1] else None
+
+    @property
+    def constituents(self) -> frozenset[str]:
+        """One term contains another if it has all of the other's, as ``x:z`` does ``x``."""
+        return frozenset([self.group])
+
+    @property
+    def axes(self) -> tuple["Axis", ...]:
+        """For drawing it, if its first slots are its heights at the places of one or two axes."""
+        return ()
 
     def describe(self) -> str:
         """What it makes of its column, in a few words; empty if there is nothing to add."""

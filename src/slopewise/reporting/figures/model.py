@@ -8,7 +8,17 @@ from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.reporting import effects
 from slopewise.reporting.coefficients import Coefficients
-from slopewise.reporting.figures.style import BLUE, GREY, ORANGE, PALETTE, finish, label, legend
+from slopewise.reporting.figures.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    finish,
+    label,
+    legend,
+    list_down,
+)
+from slopewise.reporting.parts import is_flexible, part_entries
 from slopewise.support.arrays import Array
 
 MOST_BARS = 20
@@ -32,66 +42,27 @@ def coefficients(ax: Axes, model: Model) -> Axes:
             markersize=5,
         )
     names = [
-        label(model.design.coef_names[column - 1], 24)
+        label(model.design.slot_name(int(model.design.coef_slots[column - 1])), 36)
         + "".join(f" ({label(x, 10)})" for x in table.lines[line].values())
         for line, column in cells
     ]
-    ax.set_yticks(range(len(cells)), names)
-    ax.set_ylim(len(cells) - 0.4, -0.6)
+    list_down(ax, names)
     ax.axvline(0, color=GREY, linewidth=1)
-    ax.xaxis.set_major_locator(MaxNLocator(5))
     bounded = bool(cells) and np.isfinite(table.numbers["ci_low"][:, 1:]).any()
     title = f"Coefficients, {table.level:.0%} intervals" if bounded else "Coefficients"
     return finish(ax, title, f"{model.target.family.link.score_name} per SD or level")
 
 
 def importance(ax: Axes, model: Model) -> Axes:
-    sizes = list(effects.importances(model).items())[:MOST_BARS]
-    ax.barh(range(len(sizes)), [size for _, size in sizes], color=BLUE, height=0.65)
-    ax.set_yticks(range(len(sizes)), [label(name) for name, _ in sizes])
-    ax.set_ylim(len(sizes) - 0.4, -0.6)
-    ax.xaxis.set_major_locator(MaxNLocator(5))
-    return finish(ax, "What matters most", "SD of its part of the score")
-
-
-def effect(ax: Axes, model: Model, column: str, ends: tuple[float, float] | None = None) -> Axes:
-    """``ends`` gives several figures one scale."""
-    found = effects.effect(model, column)
-    shown = np.sort(np.argsort(-np.ptp(found.values, axis=1), kind="stable")[:5])
-    what = label(found.labels[0], 20) if len(found.labels) == 1 else ""
-    what = (
-        f"probability{f' of {what}' * bool(what)}"
-        if model.target.classifies
-        else what or "prediction"
-    )
-    if found.feature.kind == "category":
-        rows = range(len(found.places))
-        lines = [
-            ax.plot(found.values[k], rows, "o", color=PALETTE[at])[0] for at, k in enumerate(shown)
-        ]
-        ax.set_yticks(rows, [label(level, 20) for level in found.places])
-        ax.set_ylim(len(rows) - 0.4, -0.6)
-        ax.grid(axis="y", alpha=0.3)
-        finish(ax, label(column, 36), what)
+    if is_flexible(model):
+        sizes = [(one["term"], 100 * one["share"]) for one in part_entries(model) or []]
+        unit = "share of the score, %"
     else:
-        places = (
-            (found.places * 86400).astype("datetime64[s]")
-            if found.feature.kind == "date"
-            else found.places
-        )
-        lines = [
-            ax.plot(places, found.values[k], color=PALETTE[at])[0] for at, k in enumerate(shown)
-        ]
-        finish(ax, label(column, 36), y=what)
-    ax.xaxis.set_major_locator(MaxNLocator(3 if found.feature.kind == "date" else 5))
-    if ends is not None and ends[0] < ends[1]:
-        margin = 0.04 * (ends[1] - ends[0])
-        (ax.set_xlim if found.feature.kind == "category" else ax.set_ylim)(
-            ends[0] - margin, ends[1] + margin
-        )
-    if len(lines) > 1:
-        legend(ax, lines, [found.labels[k] for k in shown])
-    return ax
+        sizes, unit = list(effects.importances(model).items()), "SD of its part of the score"
+    sizes = sizes[:MOST_BARS]
+    ax.barh(range(len(sizes)), [size for _, size in sizes], color=BLUE, height=0.65)
+    list_down(ax, [label(name, 36) for name, _ in sizes])
+    return finish(ax, "What matters most", unit)
 
 
 def thinned(size: int) -> Array:

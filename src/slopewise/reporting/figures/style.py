@@ -6,6 +6,7 @@ from typing import Any
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
 
 from slopewise.reporting.sections import printable
 
@@ -43,6 +44,21 @@ def legend(ax: Axes, lines: list[Any], names: list[str], **options: Any) -> None
         edgecolor="none",
         **options,
     )
+
+
+def legend_beside(ax: Axes, lines: list[Any], names: list[str], title: str | None = None) -> None:
+    """Where it hides nothing. The names are labels already."""
+    options: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1}
+    sizes: dict[str, Any] = {"fontsize": "small", "title_fontsize": "small"}
+    ax.legend(lines, names, title=title, frameon=False, borderpad=0, **options, **sizes)
+
+
+def list_down(ax: Axes, names: list[str]) -> None:
+    """Name the rows of a chart, from the top."""
+    is_long = max(map(len, names), default=0) > 20
+    ax.set_yticks(range(len(names)), names, fontsize="small" if is_long else None)
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    ax.xaxis.set_major_locator(MaxNLocator(4))
 
 
 @cache

@@ -3,6 +3,7 @@
 from typing import Any
 
 from slopewise.model import Model
+from slopewise.reporting.quality import METRIC_NAMES
 from slopewise.reporting.sections import figure
 from slopewise.support.notes import Note, count
 
@@ -67,6 +68,19 @@ def sentence(model: Model, figures: dict[str, Any], where: str) -> str:
         "square). Always "
         f"predicting the average would be off by {figure(baseline['rmse'], 3)}.{explained}"
     )
+
+
+def against_straight(model: Model, figures: dict[str, Any]) -> str:
+    """Of a flexible fit's held-out figures."""
+    straight = figures.get("straight", {})
+    keys = ["log_loss"] if model.target.classifies else ["deviance_explained", "r2", "rmse"]
+    for key in keys:
+        if (own := figures.get(key)) is not None and straight.get(key) is not None:
+            return (
+                f"On the same folds its {METRIC_NAMES[key]} is {figure(own, 3)}, against "
+                f"{figure(straight[key], 3)} for straight lines."
+            )
+    return ""
 
 
 def tiles(model: Model, figures: dict[str, Any]) -> list[tuple[str, str, str]]:

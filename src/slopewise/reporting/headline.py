@@ -1,0 +1,113 @@
+"""A summary's first lines: what was fitted, in which way, and why."""
+
+from slopewise.model import Model
+from slopewise.reporting.coefficients import Coefficients
+from slopewise.reporting.family import family_lines
+from slopewise.reporting.parts import is_flexible
+from slopewise.support.notes import count, listing
+
+
+def fit_kind(model: Model) -> str:
+    if is_flexible(model):
+        return "flexible"
+    record = model.record
+    return "shrunk" if record.shrinkage else "penalised" if record.penalised else "classical"
+
+
+def fit_reason(model: Model) -> str | None:
+    return "that was asked for" if is_flexible(model) else model.record.reason
+
+
+def headline(model: Model) -> list[str]:
+    """The title, and then sentences."""
+    target, record = model.target, model.record
+    lines = [
+        f"{target.family.name.capitalize()} regression of {listing(target.labels)} on "
+        f"{_extent(model)}, fitted to {count(record.rows, 'row')}"
+    ]
+    if record.observations not in (None, record.rows):
+        noun = "trial" if target.family.response.has_trials else "observation"
+        lines.append(f"The rows stand for {count(record.observations or 0, noun)}.")
+    if model.schema.formula:
+        lines.append(f"Formula: {model.schema.formula}")
+    if target.transform:
+        lines.append(target.transform.describe(target.names[0]))
+    return [*lines, *_classes(model), *family_lines(model), *_way(model), _outcome(model)]
+
+
+def _extent(model: Model) -> str:
+    if not is_flexible(model):
+        return count(model.coef.shape[1], "term")
+    pairs = sum(len(term.columns) > 1 for term in getattr(model.design, "terms", ()))
+    columns = count(len(model.design.inputs), "column")
+    return f"{columns} and {count(pairs, 'pair')}" if pairs else columns
+
+
+def _classes(model: Model) -> list[str]:
+    target = model.target
+    if target.has_positive_class:
+        line = f"The positive class is {target.coded[1]}; the other is {target.coded[0]}."
+        if model.threshold != 0.5:
+            line += f" It is predicted above a probability of {model.threshold:.3g}."
+    elif target.family.response.is_ordered:
+        order = " < ".join(map(str, target.classes))
+        line = f"The classes are {order}. A positive coefficient favours the higher ones."
+    elif target.classifies:
+        line = f"The {len(target.classes)} classes are {listing(target.classes)}."
+        if model.reference is not None:
+            line += f" Coefficients are against {target.classes[model.reference]}."
+    else:
+        return []
+    return [line]
+
+
+def _way(model: Model) -> list[str]:
+    lines = []
+    if reason := fit_reason(model):
+        line = f"The fit is {fit_kind(model)}, because {reason}."
+        if is_flexible(model):
+            line += " It is a sum of learned curves, shrunk levels and pairs, and has no p-values."
+        elif model.record.shrinkage:
+            line += " alpha=0 asks for a classical one."
+        lines.append(line)
+    if absorbed := Coefficients(model).absorbed:
+        features = getattr(model.design, "named", {})
+        sizes = (f"{x.name} ({count(len(features[x.name].levels), 'level')})" for x in absorbed)
+        lines.append(f"Absorbed, and not listed: {listing(sizes)}.")
+    return lines
+
+
+def _outcome(model: Model) -> str:
+    result = model.record.result
+    if result.method == "descent":
+        return (
+            f"{_penalty(model)} Gradient descent took the cost from {result.history[0]:.6g} to "
+            f"{result.history[-1]:.6g} in {count(len(result.history) - 1, 'epoch')}."
+        )
+    outcome = "Converged" if result.converged else "Did NOT converge"
+    passes = count(result.passes, "pass", "passes")
+    return f"{_penalty(model)} {outcome} in {passes} (gap {result.gap:.0e})."
+
+
+def _penalty(model: Model) -> str:
+    record = model.record
+    if record.shrinkage:
+        return (
+            "Strengths were learned from the data, leaving "
+            f"{record.shrinkage.edf:,.1f} effective degrees of freedom."
+        )
+    if record.settings.get("firth"):
+        return "Firth's penalised likelihood."
+    if record.status.get("smooth") and not (record.penalised or record.status.get("held")):
+        return "No penalty but on the smooths' bending."
+    if not record.penalised:
+        return (
+            "A weak ridge on separated terms only." if record.status.get("held") else "No penalty."
+        )
+    ratio = 0 if record.settings.get("alpha") == "auto" else record.settings.get("l1_ratio")
+    kind = "Ridge" if not ratio else "Lasso" if ratio == 1 else f"Elastic net (l1_ratio={ratio:g})"
+    used = f", keeping {count(model.coef.any(axis=0).sum(), 'term')}" if ratio else ""
+    return (
+        f"{kind} penalty, "
+        f"alpha={record.alpha:.4g}{' by cross-validation' * bool(record.tuning)}{used}."
+    )
