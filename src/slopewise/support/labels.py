@@ -6,12 +6,15 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 MISSING_KEY, MISSING_LEVEL = "", "(missing)"
 TRUTH = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "0"], False
 )
 _INVISIBLE = dict.fromkeys([0, 0x200B, 0xFEFF])
 _NUMBER = re.compile(r"[-+]?(\d{1,15}(\.\d*)?|\.\d+)|[-+]?\d(\.\d+)?e[-+]\d\d")
+_MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ t]00:00(:00(\.0+)?)?")
 _SHORT_DIGITS = re.compile(r"[0-9]{1,15}")
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 _KEPT_AS_TEXT = re.compile(r'="(\d+)"')  # how a CSV keeps a spreadsheet from dropping zeros
@@ -40,8 +43,17 @@ def key_of(label: object) -> str:
         return text.lower()
     text = unicodedata.normalize("NFKC", tidy(text)).casefold()
     if _NUMBER.fullmatch(text):
-        return repr(float(text) + 0.0).removesuffix(".0")
+        return repr(_narrowed(float(text)) + 0.0).removesuffix(".0")
+    if midnight := _MIDNIGHT.fullmatch(text):
+        return midnight[1]
     return MISSING_KEY if text == MISSING_LEVEL else text
+
+
+def _narrowed(number: float) -> float:
+    """0.10000000149011612 is how a program prints the 0.1 that it held in single precision."""
+    is_long = number % 1 and len(repr(number)) > 15
+    single = np.float32(number if is_long else 0)
+    return float(str(single)) if float(single) == number else number
 
 
 def slip_key(label: object) -> str:

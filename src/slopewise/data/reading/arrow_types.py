@@ -28,6 +28,8 @@ def plain(cells: Any, metadata: dict[bytes, bytes] | None = None) -> Any:
         settings = kind.__arrow_ext_serialize__() if isinstance(kind, pa.ExtensionType) else b""
         cells = pa.chunked_array([chunk.storage for chunk in cells.chunks], kind.storage_type)
         kind = cells.type
+    if extension.startswith("pandas.") and pa.types.is_dictionary(kind):
+        return _categories(cells, metadata)
     if extension == "pandas.interval":
         return _intervals(cells, json.loads(settings)["closed"])
     if extension == "pandas.period":
@@ -46,12 +48,12 @@ def plain(cells: Any, metadata: dict[bytes, bytes] | None = None) -> Any:
     return cells.cast(pa.string()) if any(test(kind) for test in _TEXTS) else cells
 
 
-def _categories(cells: Any) -> Any:
+def _categories(cells: Any, metadata: dict[bytes, bytes] | None = None) -> Any:
     if not cells.num_chunks:
         return pa.chunked_array([], pa.dictionary(pa.int32(), pa.string()))
     chunks = []
     for chunk in cells.chunks:
-        levels = plain(pa.chunked_array([chunk.dictionary])).combine_chunks()
+        levels = plain(pa.chunked_array([chunk.dictionary]), metadata).combine_chunks()
         if pa.types.is_dictionary(levels.type):
             levels = levels.dictionary_decode()
         indices = chunk.indices.cast(pa.int32())

@@ -22,6 +22,8 @@ MISSING = frozenset(
         "nat",
     }
     | {"#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "(null)", "<null>"}
+    | {"#spill!", "#calc!", "#field!", "#blocked!", "#connect!", "#busy!", "#unknown!", "#error!"}
+    | {"#getting_data", "#python!", "#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!"}
 )
 STATA_MISSING = frozenset(f".{letter}" for letter in ascii_lowercase)
 MISSING_NUMBER = (

@@ -1,6 +1,7 @@
 """Parquet and Feather files, whole or in parts."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
@@ -17,6 +18,7 @@ from slopewise.support.notes import quote
 
 _ROWS_SAMPLED = 32
 _LEAST_ROWS = 64
+_EXTENSIONS = threading.Lock()  # Arrow has one register of types for the process
 
 
 @contextlib.contextmanager
@@ -107,7 +109,26 @@ def _feather(origin: Origin) -> Any:
     source = _source(origin)
     is_file = source.read(6) == b"ARROW1"
     source.seek(0)
-    return pa.ipc.open_file(source) if is_file else pa.ipc.open_stream(source)
+    open_reader = pa.ipc.open_file if is_file else pa.ipc.open_stream
+    with _EXTENSIONS:
+        try:
+            return open_reader(source)
+        except TypeError:  # pandas cannot load its own type for categories of intervals
+            source.seek(0)
+            with _without_pandas_types():
+                return open_reader(source)
+
+
+@contextlib.contextmanager
+def _without_pandas_types() -> Iterator[None]:
+    import pandas as pd
+
+    samples = pd.interval_range(0, 1), pd.period_range("2000", periods=1, freq="D")
+    with contextlib.ExitStack() as stack:
+        for kind in [pa.array(sample.array).type for sample in samples]:
+            pa.unregister_extension_type(kind.extension_name)
+            stack.callback(pa.register_extension_type, kind)
+        yield
 
 
 def _batches(reader: Any) -> Iterator[Any]:

@@ -33,6 +33,7 @@ _ALIGNED_CELL = {
     " ": re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)'),
     _WIDE_GAP: re.compile(r'"((?:[^"]|"")*)"(?! ?\S)|(\S+(?: \S+)*)'),
 }
+_QUOTED_CELL = re.compile(r'(?<!\S)"[^"]*"(?!\S)')
 _COMMA_NUMBER = re.compile(r"-?\d+,\d+")
 _NUMBERS_IN_A_ROW = re.compile(r"\d%? [-$]*(?!\d{3}\b|\d\d?[:.]\d\d\b)\d+\b|^\d+%? [\"?#]")
 
@@ -127,7 +128,7 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
         if not (separator or candidate == "," or any(candidate in line for line in lines)):
             continue
         dialect = Dialect(candidate, quotes_cells=quotes_cells(lines, candidate))
-        rows = _head(dialect, lines)
+        rows = _head(dialect, _masked(lines) if dialect.is_aligned else lines)
         if rows:
             width = usual_width(rows)
             fits[replace(dialect, width=width)] = _fitness(rows, width, candidate)
@@ -137,6 +138,14 @@ def find_dialect(lines: list[str], separator: str | None) -> Dialect:
     if separator is None and _is_one_column(lines, best):
         return Dialect(";" if best.separator == "," else ",", 1)
     return best
+
+
+def _masked(lines: list[str]) -> list[str]:
+    """Another separator inside a quoted cell does not speak against spaces."""
+    return [
+        _QUOTED_CELL.sub(lambda cell: re.sub("[,;|]", "_", cell[0]), line) if '"' in line else line
+        for line in lines[: 2 * HEAD_ROWS]
+    ] + lines[2 * HEAD_ROWS :]
 
 
 def _head(dialect: Dialect, lines: list[str]) -> list[TextRow]:

@@ -14,7 +14,7 @@ from slopewise.data.reading.strings import texts
 from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
 from slopewise.support.arrays import Array
-from slopewise.support.notes import Note, quote
+from slopewise.support.notes import Note, listing, quote
 
 
 class Findings:
@@ -24,6 +24,9 @@ class Findings:
         self.damaged = dict(table.damaged)
         self.assumed: dict[str, None] = {}
         self.notes: list[Note] = []
+        if table.unpredicted:
+            message = f"No prediction is made for {listing(table.unpredicted)}."
+            self.notes.append(Note("bad_rows", message))
         self.notations: dict[str, Notation] = {}
         self.given_missing = {word.strip().lower() for word in options.missing_values}
         self.missing_words = MISSING_NUMBER | self.given_missing

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slopewise.data.reading.cells import is_blank, is_figure, is_total, is_word
+from slopewise.data.reading.cells import is_blank
 from slopewise.data.reading.layout import Layout
-from slopewise.data.reading.strings import flags, floats, take, texts
+from slopewise.data.reading.strings import equals, flags, take
+from slopewise.data.reading.summary_rows import SummaryFinder
 from slopewise.data.reading.table import (
     Damage,
     Table,
@@ -24,7 +25,6 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import count, quote
 
 _BLANK = r"^[\s\p{Z},;\x1a]*$"
-_FOOTER_ROWS = 20
 
 
 @dataclass
@@ -42,21 +42,6 @@ class Grid:
     def __len__(self) -> int:
         return len(self.columns[0])
 
-    def row(self, number: int) -> list[str]:
-        return [column[number].as_py() or "" for column in self.columns]
-
-
-def is_remark(cells: list[str], layout: Layout) -> bool:
-    """Whether a last row that is mostly empty is a footnote rather than a broken record."""
-    filled = [cell.strip() for cell in cells if not is_blank(cell)]
-    if layout.needed > 1 and cells[0].strip().endswith(":") and not any(map(is_figure, filled)):
-        return True  # "Source: ...", which may split into any number of cells
-    if layout.needed < 2 or len(filled) >= layout.needed or is_blank(cells[0]):
-        return False
-    sentence = len(filled[0].split()) > 2 or ":" in filled[0] or filled[0][0] in "*(©※"
-    prose = len(filled) == 1 or not any(map(is_figure, filled[2:]))
-    return is_word(filled[0]) and prose and (sentence or (0 in layout.figures and len(filled) == 1))
-
 
 class Position(NamedTuple):
     """Where some rows stand in their file."""
@@ -71,15 +56,10 @@ WHOLE = Position()
 def to_table(
     grid: Grid, layout: Layout, assumed: list[str], keep_gaps: bool, position: Position = WHOLE
 ) -> Table:
-    """``keep_gaps`` keeps rows of empty cells between others, so that no prediction shifts."""
+    """``keep_gaps`` is for prediction: a row of empty cells is a row, so that none shifts."""
     blank = _rows_where(grid, lambda _, cells: _is_blank(cells))
     blank[list(grid.damaged)] = False
-    keep = ~blank
-    if keep_gaps and keep.any():
-        filled = np.flatnonzero(keep)
-        keep[filled[0] if position.is_first else 0 : filled[-1] if position.is_last else None] = (
-            True
-        )
+    keep = ~blank | keep_gaps
     skipped = {
         "title line": layout.titles if position.is_first else 0,
         "comment line": grid.comments,
@@ -94,12 +74,8 @@ def to_table(
         skipped["repeated header"] = int(repeats.sum())
         keep &= ~repeats
     assumed.extend(skips_in_words(skipped))
-    footers = grid.footers + (_drop_footers(grid, layout, keep, blank) if position.is_last else [])
-    assumed.extend(f"left out the closing line {quote(text, 30)}" for text in footers[:3])
-    if len(footers) > 3:
-        assumed.append(f"left out {count(len(footers) - 3, 'more closing line')}")
-    if keep_gaps and keep.any() and position.is_last:
-        keep[np.flatnonzero(keep & ~blank)[-1] + 1 :] = False
+    left_out = _drop_summaries(grid, layout, keep, blank, keep_gaps, position)
+    assumed.extend(f"left out {words}" for words in left_out)
 
     kept = np.flatnonzero(keep)
     whole = len(kept) == 0 or kept[-1] == len(kept) - 1
@@ -123,6 +99,7 @@ def to_table(
         place=grid.place if whole else lambda row: grid.place(int(kept[row])),
         assumed=tuple(assumed),
         skipped=skipped,
+        unpredicted=tuple(left_out) if keep_gaps else (),
         source_names=changed_names(names, (labels[at] for at in used)),
         percent=frozenset(
             name
@@ -151,11 +128,7 @@ def all_blank(cells: Any) -> bool:
 def _spells(cells: Any, name: str) -> Array:
     if is_blank(name):
         return _is_blank(cells)
-    return _equals(pc.utf8_trim(cells, " \t\ufeff"), clean_name(name))
-
-
-def _equals(cells: Any, text: str) -> Array:
-    return flags(pc.equal(cells, texts([text])[0]))
+    return equals(pc.utf8_trim(cells, " \t\ufeff"), clean_name(name))
 
 
 def _rows_where(grid: Grid, test: Callable[[int, Any], Array]) -> Array:
@@ -171,36 +144,27 @@ def _rows_where(grid: Grid, test: Callable[[int, Any], Array]) -> Array:
     return mask
 
 
-def _drop_footers(grid: Grid, layout: Layout, keep: Array, blank: Array) -> list[str]:
-    footers = []
-    for row in np.flatnonzero(keep & ~blank)[:0:-1][:_FOOTER_ROWS].tolist():
-        cells = grid.row(row)
-        at, label = next(((j, c) for j, c in enumerate(cells) if not is_blank(c)), (0, ""))
-        if not (is_total(label) or is_remark(cells, layout) or _sums_up(grid, keep, row, cells)):
-            break
-        # A label that other rows have too is a level, whatever it says.
-        if is_word(label) and _equals(grid.columns[at][:row], label).any():
-            break
-        keep[row] = False
-        footers.append(label.strip())
-    return footers
-
-
-def _sums_up(grid: Grid, keep: Array, row: int, cells: list[str]) -> bool:
-    """Whether a row without the word "total" holds the sums of at least two columns."""
-    if not 5 <= row <= 100_000:
-        return False
-    matches = 0
-    for column, cell in zip(grid.columns, cells, strict=True):
-        if not is_figure(cell):
-            continue
-        try:
-            values = np.where(flags(column[: row + 1].is_null()), 0, floats(column[: row + 1]))
-        except pa.ArrowInvalid:
-            continue
-        above = values[:-1][keep[:row]]
-        with np.errstate(invalid="ignore", over="ignore"):
-            if not abs(above.sum() - values[-1]) <= 1e-6 * abs(values[-1]):
-                return False
-        matches += int(np.count_nonzero(above) > 2)
-    return matches > 1
+def _drop_summaries(
+    grid: Grid, layout: Layout, keep: Array, blank: Array, predicting: bool, position: Position
+) -> list[str]:
+    """Takes them out of ``keep``, and says what they were."""
+    finder = SummaryFinder(grid.columns, layout, position == WHOLE, predicting)
+    rows = np.flatnonzero(keep & ~blank)
+    closing = finder.closing(rows) if position.is_last else rows[:0]
+    rows = rows[: len(rows) - len(closing)]
+    leading = finder.leading(rows) if position.is_first and not predicting else rows[:0]
+    keep[leading] = keep[closing] = False
+    footers = grid.footers + [finder.label(row) for row in closing[::-1].tolist()]
+    said = [f"the summary row {quote(finder.label(row), 30)}" for row in leading.tolist()]
+    said += [f"the closing line {quote(text, 30)}" for text in footers[:3]]
+    if len(footers) > 3:
+        said.append(count(len(footers) - 3, "more closing line"))
+    if predicting and position.is_last and len(rows):
+        after = keep[rows[-1] + 1 :]
+        # A spreadsheet pads its export with empty rows; a program writes them where it has gaps.
+        is_padding = len(after) > 1 and layout.width > 1 and not blank[: rows[-1]].any()
+        if is_padding and not footers:
+            said.append(f"{count(len(after), 'empty row')} at the end")
+        if is_padding or footers:
+            after[:] = False
+    return said

@@ -12,6 +12,7 @@ from slopewise.data.reading.subheadings import (
     MOST_SUBHEADINGS,
     count_subheadings,
     is_survey_row,
+    is_value,
     joined_names,
 )
 from slopewise.data.reading.table import clean_name
@@ -63,7 +64,10 @@ def usual_width(records: list[TextRow]) -> int:
     return max(widths, key=lambda width: (widths[width], width))
 
 
-def find_layout(head: list[TextRow], options: ReadOptions, expected: Expectation | None) -> Layout:
+def find_layout(
+    head: list[TextRow], options: ReadOptions, expected: Expectation | None, quoted: bool = False
+) -> Layout:
+    """``quoted`` is whether the rows start with a quoted cell."""
     records = [record for record in head if record.filled]
     if not records:
         raise InputError("The file is empty: it has no rows.")
@@ -87,12 +91,13 @@ def find_layout(head: list[TextRow], options: ReadOptions, expected: Expectation
             for at, row in enumerate(records)
             if at == start or not _is_title(row, width, figures)
         )
+        first = head[0] if expected and not start else records[start]
         return Layout(
-            header=None, width=width, first_line=records[start].line, titles=start, figures=figures
+            header=None, width=width, first_line=first.line, titles=start, figures=figures
         )
     names, body = records[start], records[start + 1 + len(under) :]
     cells = ["" if is_blank(cell) else cell for cell in names.cells[: names.reach]]
-    if len(names.cells) == width - 1 and _starts_with_row_names(body, width):
+    if len(names.cells) == width - 1 and _starts_with_row_names(body, width, quoted):
         cells.insert(0, "")
     if len(cells) > width or (len(names.cells) < width and _overhangs(body, len(cells))):
         width = len(cells)  # the rows disagree with the header, and will be reported
@@ -101,7 +106,7 @@ def find_layout(head: list[TextRow], options: ReadOptions, expected: Expectation
     return Layout(
         header=joined_names(cells, under[0].cells) if under else cells,
         width=width,
-        first_line=next(row.line for row in head if row.line > end) if body else None,
+        first_line=next((row.line for row in head if row.line > end and (body or expected)), None),
         titles=start,
         figures=_figure_columns(body) if start or under else figures,
         header_end=end,
@@ -111,7 +116,7 @@ def find_layout(head: list[TextRow], options: ReadOptions, expected: Expectation
 
 def _subheadings(records: list[TextRow], start: int, options: ReadOptions) -> list[TextRow]:
     body = records[start + 1 :]
-    if not body or (any(map(is_figure, body[0].cells)) and not is_survey_row(body[0].cells)):
+    if not body or (any(map(is_value, body[0].cells)) and not is_survey_row(body[0].cells)):
         return []
     figures = _figure_columns(body[MOST_SUBHEADINGS:] or body[-1:])
     rows = [row.cells for row in body]
@@ -221,11 +226,11 @@ def _are_labels(
     return all(map(str.isdigit, numbers)) and ((years and strange) or regular)
 
 
-def _starts_with_row_names(body: list[TextRow], width: int) -> bool:
+def _starts_with_row_names(body: list[TextRow], width: int, quoted: bool) -> bool:
     """R's ``write.table`` gives the row names no header cell."""
     labels = [row.cells[0] for row in body]
     counted = labels == [str(number) for number in range(1, len(labels) + 1)]
-    named = all(map(is_word, labels)) and len(set(labels)) == len(labels)
+    named = (quoted or all(map(is_word, labels))) and len(set(labels)) == len(labels)
     return (counted or named) and any(row.reach == width for row in body)
 
 

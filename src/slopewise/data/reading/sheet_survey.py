@@ -1,4 +1,4 @@
-"""What the library that reads a sheet's values does not tell: its extent, and its percentages.
+"""What the library that reads a sheet's values does not tell: its extent, and number formats.
 
 The extent must be known first, since that library allocates all of it or ends the process.
 """
@@ -16,7 +16,8 @@ from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.notes import quote
 
-_BUILT_IN_PERCENT = {"9", "10"}
+PERCENT = "%"
+_BUILT_IN = {"9": PERCENT, "10": PERCENT}
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^]]*]')
 
 
@@ -28,15 +29,18 @@ class XlsxPackage:
             raise InputError("Of workbooks, xlsx and xls can be read. Save it as xlsx or as CSV.")
         limits.check_unpacked(sum(part.file_size for part in self._archive.filelist), len(data))
 
-    def survey(self, sheet: str) -> frozenset[int]:
-        """Refuse a sheet that is too large. Give its columns of percentages, from 0."""
-        cells = _CellCounter(self._percent_styles())
+    def survey(self, sheet: str) -> dict[int, str]:
+        """Refuse a sheet that is too large. Give the format of each column, from 0, in which most
+        numbers are percentages or are padded with zeros.
+        """
+        cells = _CellCounter(self._styles())
         parser = expat.ParserCreate()
         parser.StartElementHandler = cells.start
         with self._archive.open(self._names[self._part_of(sheet)]) as stream:
             parser.ParseFile(stream)
         cells.check(sheet)
-        return frozenset(at for at, balance in cells.percent_balance.items() if balance > 0)
+        commonest = {at: shown for (at, shown), _ in reversed(cells.formats.most_common())}
+        return {at: shown for at, shown in commonest.items() if shown}
 
     def _elements(self, part: str, path: str) -> list[ElementTree.Element]:
         if part not in self._names:
@@ -56,22 +60,24 @@ class XlsxPackage:
         }
         return posixpath.normpath(posixpath.join("/xl", targets[links[sheet]]))[1:].lower()
 
-    def _percent_styles(self) -> set[str]:
-        formats = _BUILT_IN_PERCENT | {
-            entry.get("numFmtId")
-            for entry in self._elements("xl/styles.xml", "{*}numFmts/{*}numFmt")
-            if "%" in _LITERALS.sub("", entry.get("formatCode", ""))
-        }
-        styles = self._elements("xl/styles.xml", "{*}cellXfs/{*}xf")
-        return {str(at) for at, style in enumerate(styles) if style.get("numFmtId") in formats}
+    def _styles(self) -> dict[str, str]:
+        formats = dict(_BUILT_IN)
+        for entry in self._elements("xl/styles.xml", "{*}numFmts/{*}numFmt"):
+            code = _LITERALS.sub("", entry.get("formatCode", ""))
+            if PERCENT in code or re.fullmatch("0{3,}", code):
+                formats[entry.get("numFmtId", "")] = PERCENT if PERCENT in code else code
+        used = [
+            one.get("numFmtId", "") for one in self._elements("xl/styles.xml", "{*}cellXfs/{*}xf")
+        ]
+        return {str(at): formats[number] for at, number in enumerate(used) if number in formats}
 
 
 class _CellCounter:
     """Follows the elements of a sheet's XML. A cell need not name its own place."""
 
-    def __init__(self, percent_styles: set[str]) -> None:
-        self.percent_balance: Counter[int] = Counter()  # percentages less other numbers
-        self._percent_styles = percent_styles
+    def __init__(self, styles: dict[str, str]) -> None:
+        self.formats: Counter[tuple[int, str]] = Counter()  # numbers, by column and format
+        self._styles = styles
         self._cell: dict[str, str] = {}
         self._row, self._column = 0, -1
         self._rows: set[int] = set()
@@ -91,9 +97,8 @@ class _CellCounter:
             self._values += 1
             self._rows.add(self._row)
             self._columns.add(self._column)
-            if self._percent_styles and self._cell.get("t", "n") == "n":
-                is_percent = self._cell.get("s", "0") in self._percent_styles
-                self.percent_balance[self._column] += 1 if is_percent else -1
+            if self._styles and self._cell.get("t", "n") == "n":
+                self.formats[self._column, self._styles.get(self._cell.get("s", "0"), "")] += 1
         elif tag == "row":
             self._row, self._column = int(attributes.get("r", self._row + 1)), -1
 

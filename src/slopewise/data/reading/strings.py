@@ -85,6 +85,10 @@ def is_among(cells: Any, words: Collection[str]) -> Array:
     return flags(pc.is_in(pc.utf8_lower(cells), texts(words)))
 
 
+def equals(cells: Any, text: str) -> Array:
+    return flags(pc.equal(cells, texts([text])[0]))
+
+
 def matches(cells: Any, pattern: str) -> Any:
     return pc.match_substring_regex(cells, pattern)
 

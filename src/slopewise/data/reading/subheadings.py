@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from itertools import pairwise
 
-from slopewise.data.reading.cells import is_blank, is_figure, is_missing, is_word
+from slopewise.data.reading.cells import CURRENCY, is_blank, is_figure, is_missing, is_word
 
 MOST_SUBHEADINGS = 3
 _UNIT = (
@@ -13,7 +13,13 @@ _UNIT = (
     r"|deg ?[CF]?|(?:year|month|week|day|hour|minute|second|unit|count|point|degree|dollar|euro"
     r"|gram|meter|metre)s?|yrs?|percent|inches|feet|원|명|개|세|년"
 )
-_UNITS = re.compile(rf"[(\[].*[)\]]|(?:{_UNIT})\^?[23²³]?(?:[/·* ](?:{_UNIT})\^?-?[123²³]?)*")
+_SCALE = r"'?000s?|k|mn?|bn|mio\.?|(?:thousand|million|billion)s?|천|백만|억"
+_UNITS = re.compile(
+    rf"[(\[].*[)\]]|(?:(?:1[,. ]?000|{_SCALE}) ?(?=\D))?"
+    rf"(?:{_UNIT})\^?[23²³]?(?:[/·* ](?:{_UNIT})\^?-?[123²³]?)*"
+    rf"|(?!000$)(?:in )?(?:(?:{CURRENCY}) ?)?(?:{_SCALE})"
+)
+_RULE = re.compile(r":?[-=_]{3,}:?|--")
 _ODD_VALUE = re.compile(r"[<>~≤≥≈]?\s*\d|\.[a-z]$")  # such as <5, or Stata's .a
 _SURVEY_MARKS = ("Response", "Open-Ended Response")  # SurveyMonkey's
 _IMPORT_MARK = '{"ImportId"'  # Qualtrics'
@@ -21,6 +27,11 @@ _IMPORT_MARK = '{"ImportId"'  # Qualtrics'
 
 def is_survey_row(cells: list[str]) -> bool:
     return is_blank(cells[0]) and any(cell.strip() in _SURVEY_MARKS for cell in cells[1:])
+
+
+def is_value(cell: str) -> bool:
+    """A figure, but not a unit such as $000."""
+    return is_figure(cell) and not _UNITS.fullmatch(cell.strip())
 
 
 def count_subheadings(
@@ -37,7 +48,12 @@ def count_subheadings(
         below = body[found + 1 :]
         if row == names or len(row) > max(map(len, below)):
             break
-        if not (_lists_choices(names, cells, below) or _describes(names, cells, below, figures)):
+        if not (
+            _is_rule(cells)
+            or _asks(cells, below)
+            or _lists_choices(names, cells, below)
+            or _describes(names, cells, below, figures)
+        ):
             break
         found += 1
     return found
@@ -45,6 +61,24 @@ def count_subheadings(
 
 def _recurs(cell: str, at: int, rows: list[list[str]]) -> bool:
     return any(at < len(row) and row[at].strip() == cell for row in rows)
+
+
+def _is_rule(cells: list[str]) -> bool:
+    """Dashes under the names. Short ones may as well stand for missing values."""
+    return not all(map(is_missing, cells)) and all(map(_RULE.fullmatch, filter(None, cells)))
+
+
+def _asks(cells: list[str], below: list[list[str]]) -> bool:
+    """Questions, each over a few answers that recur and are far shorter or ask nothing."""
+    if any(is_figure(cell) or (cell and _recurs(cell, at, below)) for at, cell in enumerate(cells)):
+        return False
+    questions = 0
+    for at, cell in enumerate(cells):
+        answers = {row[at].strip() for row in below if at < len(row)}
+        if answers and 2 * len(answers) <= len(below) and " " in cell:
+            asks = cell.endswith("?") and not any(answer.endswith("?") for answer in answers)
+            questions += asks or (cell.count(" ") > 2 and len(cell) > 2 * max(map(len, answers)))
+    return questions > 1
 
 
 def _lists_choices(names: list[str], cells: list[str], below: list[list[str]]) -> bool:
@@ -61,8 +95,8 @@ def _describes(
     names: list[str], cells: list[str], below: list[list[str]], figures: frozenset[int]
 ) -> bool:
     """Words over the numbers. One odd word in a row that is otherwise like the rest is damage."""
-    words = {at: cells[at] for at in figures if at < len(cells) and is_word(cells[at])}
-    if not words or any(map(is_figure, cells)):
+    words = {at: cells[at] for at in figures if at < len(cells) and not is_missing(cells[at])}
+    if any(map(is_value, cells)) or all(is_figure(x) and x[0] == "1" for x in words.values()):
         return False
     if any(_recurs(cell, at, below) for at, cell in enumerate(cells) if not is_missing(cell)):
         return False

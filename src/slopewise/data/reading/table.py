@@ -38,6 +38,7 @@ class Table:
     skipped: dict[str, int] = field(
         default_factory=dict
     )  # lines by kind; ``assumed`` says them too
+    unpredicted: tuple[str, ...] = ()  # what was left out of a file to predict
 
     def where(self, row: int) -> str:
         """A row's place, to start a sentence with."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -13,12 +13,13 @@ import pyarrow.csv
 
 from slopewise.data.reading.cells import is_blank, is_figure, is_total
 from slopewise.data.reading.dialect import Dialect, find_dialect
-from slopewise.data.reading.grid import WHOLE, Grid, Position, is_remark, to_table
+from slopewise.data.reading.grid import WHOLE, Grid, Position, to_table
 from slopewise.data.reading.layout import HEAD_ROWS, Layout, TextRow, find_layout
-from slopewise.data.reading.lines import BOM, lines_of
+from slopewise.data.reading.lines import BOM, count_lines, lines_of
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.quoting import has_loose_quotes, is_strict
 from slopewise.data.reading.strings import blank_unless, contains_byte, texts
+from slopewise.data.reading.summary_rows import is_remark
 from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
 from slopewise.support import limits
@@ -55,9 +56,13 @@ def find_format(data: bytes, options: ReadOptions, expected: Expectation | None)
             _check_width(1 + max(map(bare.count, options.separator or ",;\t|")))
     dialect = find_dialect(lines, options.separator)
     _check_width(dialect.width or 0)
-    layout = find_layout(_head(dialect, lines), options, expected)
+    head = _head(dialect, lines)
+    quoted = all(lines[row.line - 1].startswith('"') for row in head)
+    layout = find_layout(head, options, expected, quoted)
     dialect = replace(dialect, width=layout.width, figures=layout.figures)
     layout = replace(layout, first_line=_first_row(dialect, layout, lines))
+    if expected and layout.width == 1 and layout.header and layout.first_line:
+        layout = replace(layout, first_line=layout.header_end + 1)  # an empty line is a row
     above = len(lines) if layout.first_line is None else layout.first_line - 1
     start = len(data) if layout.first_line is None else sum(sizes[:above])
     comments: list[int] = []
@@ -112,7 +117,10 @@ def parse(
 
     def records(comments: list[int]) -> Iterator[TextRow]:
         rows = dialect.records(lines_of(data[:stop], form.start), first_line, comments)
-        return _with_empty_lines(rows, comments) if keep_gaps and layout.width == 1 else rows
+        if not keep_gaps or layout.width > 1:
+            return rows
+        end = 0 if position.is_last else first_line + count_lines(data[form.start :])
+        return _with_empty_lines(rows, comments, first_line, end)
 
     lines = cache(lambda: [record.line for record in records([])])
     columns = None if keep_gaps and layout.width == 1 else _parse_regular(data, stop, form)
@@ -139,15 +147,17 @@ def _placer(lines: Callable[[], list[int]]) -> Callable[[int], str]:
     return lambda row: f"line {lines()[row]}"
 
 
-def _with_empty_lines(rows: Iterator[TextRow], comments: list[int]) -> Iterator[TextRow]:
-    """In a file of one column, an empty line is a missing value."""
-    previous = None
-    for row in rows:
-        between = range((previous or row.line) + 1, row.line)
+def _with_empty_lines(
+    rows: Iterator[TextRow], comments: list[int], start: int, end: int
+) -> Iterator[TextRow]:
+    """In a file of one column, an empty line from ``start`` up to ``end`` is a missing value."""
+    for row in chain(rows, [TextRow(end, [])]):
+        between = range(start, row.line)
         recent = set(comments[-len(between) :]) if between else set()
         yield from (TextRow(line, [""]) for line in between if line not in recent)
-        previous = row.line + row.cells[0].count("\n")
-        yield row
+        if row.cells:
+            start = row.line + row.cells[0].count("\n") + 1
+            yield row
 
 
 def _find_end(data: bytes, form: TextFormat) -> tuple[int, list[str]]:

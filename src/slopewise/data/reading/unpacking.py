@@ -95,17 +95,22 @@ def _in_archive(raw: IO[bytes], size: int) -> Content | None:
         archive = zipfile.ZipFile(raw)
         if _SPREADSHEET_MEMBERS & set(archive.namelist()):
             return None
-        name = _only_table([member.filename for member in archive.filelist if member.file_size])
+        name = _only_table(
+            {one.filename: one.file_size for one in archive.filelist if one.file_size}
+        )
         assumed = (f"{quote(name)} from a zip archive",)
         return Content(archive.open(name), raw, size, packing="zip", assumed=assumed)
     except (*_DAMAGE, RuntimeError) as error:  # the last for a password or an unknown method
         raise InputError(f"The workbook or zip archive cannot be opened: {error}.") from None
 
 
-def _only_table(names: list[str]) -> str:
-    files = {PurePosixPath(name): name for name in names if not name.startswith("__MACOSX/")}
+def _only_table(sizes: dict[str, int]) -> str:
+    """A text file beside a larger table describes it."""
+    files = {PurePosixPath(name): name for name in sizes if not name.startswith("__MACOSX/")}
     tables = [files[path] for path in table_files(list(files))] or list(files.values())
-    tables = [name for name in tables if not name.lower().endswith(".txt")] or tables
+    others = [name for name in tables if not name.lower().endswith(".txt")]
+    largest = max((sizes[name] for name in others), default=0)
+    tables = [name for name in tables if name in others or sizes[name] >= largest]
     if len(tables) != 1:
         raise InputError(
             f"The zip archive holds {count(len(tables), 'file')} that may be the table"

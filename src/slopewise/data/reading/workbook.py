@@ -16,7 +16,7 @@ from slopewise.data.reading.grid import Grid, to_table
 from slopewise.data.reading.layout import HEAD_ROWS, TextRow, find_layout
 from slopewise.data.reading.mixed import from_values, whole_if_possible
 from slopewise.data.reading.options import Expectation, ReadOptions
-from slopewise.data.reading.sheet_survey import XlsxPackage
+from slopewise.data.reading.sheet_survey import PERCENT, XlsxPackage
 from slopewise.data.reading.table import Table
 from slopewise.errors import InputError
 from slopewise.support.arrays import Array
@@ -43,6 +43,7 @@ class Sheet:
     rows: list[list[Any]]
     merged: list[tuple[range, range]]
     percent: frozenset[int]
+    padded: dict[int, int]  # the digits that a column shows, as of a zip code
 
 
 def read_workbook(data: bytes, options: ReadOptions, expected: Expectation | None) -> Table:
@@ -70,6 +71,8 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Expectation | Non
 
     def typed(at: int, kept: Array) -> Any:
         values = [cells[at][row] for row in kept.tolist()]
+        if digits := sheet.padded.get(at):
+            values = [_padded(value, digits) for value in values]
         column = plain(
             pa.chunked_array([from_values(values, at in sheet.percent, options.decimal)])
         )
@@ -85,8 +88,7 @@ def read_workbook(data: bytes, options: ReadOptions, expected: Expectation | Non
     assumed = [sheet.title, "no header" if layout.header is None else "a header"]
     if errors:
         assumed.append(f"{count(errors, 'cell')} with an error read as missing")
-    # An empty row is a gap in the sheet, as an empty line is in text; in one column, a value.
-    table = to_table(grid, layout, assumed, keep_gaps=expected is not None and layout.width == 1)
+    table = to_table(grid, layout, assumed, keep_gaps=expected is not None)
     return replace(table, separator=",")
 
 
@@ -103,14 +105,14 @@ def _load(data: bytes, wanted: str | int | None) -> Sheet:
         names = [_named(wanted, book.sheet_names)]
     loaded = []
     for name in names:
-        percent = frozenset[int]() if package is None else package.survey(name)
-        loaded.append((sheet := book.get_sheet_by_name(name, load_merged_cells=True), percent))
+        formats = {} if package is None else package.survey(name)
+        loaded.append((sheet := book.get_sheet_by_name(name, load_merged_cells=True), formats))
         if sheet.height > 1 and sheet.width > 1:
             loaded = loaded[-1:]
             break
     if not loaded:
         raise InputError("The workbook has no visible sheet of cells. Name one with --sheet.")
-    sheet, percent = max(loaded, key=lambda pair: pair[0].height)
+    sheet, formats = max(loaded, key=lambda pair: pair[0].height)
     top, left = sheet.start or (0, 0)
     total = len(book.sheet_names)
     return Sheet(
@@ -125,7 +127,8 @@ def _load(data: bytes, wanted: str | int | None) -> Sheet:
             for start, end in sheet.merged_cell_ranges
             if 0 <= start[0] - top < sheet.height and 0 <= start[1] - left < sheet.width
         ],
-        percent=frozenset(at - left for at in percent),
+        percent=frozenset(at - left for at, code in formats.items() if code == PERCENT),
+        padded={at - left: len(code) for at, code in formats.items() if code != PERCENT},
     )
 
 
@@ -155,6 +158,10 @@ def _shown(cell: Any) -> str:
     if isinstance(cell, calamine.CellError):
         return "#N/A"
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _padded(cell: Any, digits: int) -> Any:
+    return f"{cell:0{digits}.0f}" if type(cell) in (int, float) and cell % 1 == 0 else cell
 
 
 def _clear_errors(values: list[Any]) -> int:
