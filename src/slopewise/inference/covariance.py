@@ -22,6 +22,8 @@ from slopewise.support.linalg import Factor
 
 _TILE_CELLS = 1 << 19
 _MOST_INFLUENTIAL = 5
+_SKETCHED, _SHORTLIST = 16, 200  # random directions, and the rows that they pick out
+_FREE_WORK, _MOST_WORK = 1e8, 1e9  # operations, on leaving out rows with several scores
 Information = Callable[[Array, Array], Array]  # of scores and target
 
 
@@ -50,7 +52,7 @@ class RowTerms:
         return self.class_weights[block.target]
 
     def runs(self, block: Block) -> Iterator[Block]:
-        return block.runs(max(64, _TILE_CELLS // (len(self.root) * self.family.outputs)))
+        return block.runs(max(8, _TILE_CELLS // (len(self.root) * self.family.outputs)))
 
     def left_out(self, run: Block, weights: Array) -> tuple[Array, Array, Array]:
         """Each row's slopes had it been left out, the variance of its scores, and its leverage."""
@@ -115,6 +117,19 @@ class RowTerms:
             for at in np.argsort(-distance, kind="stable")[:_MOST_INFLUENTIAL].tolist():
                 found.append((float(distance[at]), int(run.numbers[at]), float(leverage[at])))
         return sorted(found, reverse=True)[:_MOST_INFLUENTIAL]
+
+    def rough_influence(self, sketch: Array, most: int, block: Block) -> list[tuple[float, int]]:
+        """The largest, from a few random combinations of the root's lines, and with no leverage."""
+        slopes = self.slopes(block, block.scores(self.coef)) * block.weights
+        sizes = sum(np.einsum("kn,kn->n", block.times(line), slopes) ** 2 for line in sketch)
+        top = np.argsort(np.negative(sizes), kind="stable")[:most]
+        return list(
+            zip(np.take(sizes, top).tolist(), np.take(block.numbers, top).tolist(), strict=True)
+        )
+
+    def influence_among(self, numbers: list[int], block: Block) -> list[tuple[float, int, float]]:
+        rows = np.flatnonzero(np.isin(block.numbers, numbers))
+        return self.influence(block.take(rows)) if len(rows) else []
 
 
 def information_of(family: Family, is_robust: bool) -> Information:
@@ -262,8 +277,24 @@ class Covariance:
         values, vectors = np.linalg.eigh(self.bread @ meat @ self.bread.T)
         return (vectors * np.sqrt(np.maximum(values, least))).T @ self.bread
 
+    def _influences(self) -> list[tuple[float, int, float]]:
+        """With many classes, only a shortlist of rows can be left out, or none at all."""
+        rows, source = self.rows, self.objective.source
+        lines, outputs, slots = rows.root.shape
+        work = lines * outputs * (slots + outputs) + outputs**3
+        if outputs == 1 or work * source.shape.rows <= _FREE_WORK:
+            return source.reduce(rows.influence)
+        if (most := min(int(_MOST_WORK / work), _SHORTLIST)) < 2 * _MOST_INFLUENTIAL:
+            return []
+        mixing = np.random.default_rng(0).standard_normal((_SKETCHED, lines))
+        rough = source.reduce(
+            partial(rows.rough_influence, np.tensordot(mixing, rows.root, 1), most)
+        )
+        numbers = [number for _, number in sorted(rough, reverse=True)[:most]]
+        return source.reduce(partial(rows.influence_among, numbers))
+
     def influential(self, dispersion: float) -> list[dict[str, float]]:
-        found = sorted(self.objective.source.reduce(self.rows.influence), reverse=True)
+        found = sorted(self._influences(), reverse=True)
         return [
             {
                 "row": row + 1,

@@ -17,6 +17,8 @@ from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 _ROUGH_FROM = 300
+NARROW = 64  # slots
+_PAIRED_CELLS = 1 << 18
 _PER_ROW = ("target", "weights", "offset", "clusters")
 
 
@@ -178,6 +180,21 @@ class Block:
         gram[outer, inner], gram[inner, outer] = across, across.T
         gram[inner, inner] = self.scattered.gram(weights)
         return gram
+
+    def grams(self, weights: Array) -> Array:
+        """One for each line. Many narrow ones are a single product, with all pairs of columns."""
+        if self.slots > min(NARROW, 4 * len(weights)) or len(weights) == 1:
+            return np.stack([self.gram(line) for line in weights])
+        first, second = np.triu_indices(self.slots)
+        size, sums = _PAIRED_CELLS // len(first), np.zeros((len(weights), len(first)))
+        for number, run in enumerate(self.runs(size)):
+            lines = np.ascontiguousarray(run.explicit())
+            pairs = lines[first]
+            pairs *= lines[second]
+            sums += weights[:, number * size : (number + 1) * size] @ pairs.T
+        places = np.empty((self.slots, self.slots), np.intp)
+        places[first, second] = places[second, first] = np.arange(len(first))
+        return sums.take(places, axis=1)
 
     @np.errstate(over="ignore", invalid="ignore", divide="ignore")  # a trial step may overflow
     def loss_sums(self, family: Family, coef: Array) -> LossSums:

@@ -51,7 +51,9 @@ class CompiledDenseRows(DenseRows):
     ) -> RowSums:
         if family.class_losses is not None:
             return self._class_sums(family.class_losses, coef, base, target, weights)
-        if family.row_loss is None or family.outputs > 1:
+        if family.outputs > 1:
+            return super().loss_sums(family, coef, base, target, weights)
+        if family.row_loss is None:
             scores = self.scores(coef) if base is None else self.scores(coef) + base
             loss, hits, slopes = row_sums(family, scores, target, weights)
             return RowSums(loss, hits, self.transpose_times(slopes), slopes)

@@ -8,6 +8,8 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 
+_FILLED_FROM = 10  # cells for each entry; with no more, dense products are quicker
+
 
 @dataclass(frozen=True, eq=False)
 class ScatteredRows:
@@ -77,4 +79,7 @@ class ScatteredRows:
         return replace(self, values=np.square(self.values, dtype=np.float64))
 
     def gram(self, weights: Array) -> Array:
-        return (self.matrix.T @ self.matrix.multiply(weights[:, None])).toarray()
+        if len(self) * self.width > _FILLED_FROM * len(self.slots):
+            return (self.matrix.T @ self.matrix.multiply(weights[:, None])).toarray()
+        scaled = self.matrix.toarray() * np.sqrt(weights)[:, None]
+        return scaled.T @ scaled

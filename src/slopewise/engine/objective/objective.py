@@ -18,6 +18,8 @@ from slopewise.support.arrays import Array
 
 # A floor for divisors. Scaled by one huge cell, a column has little curvature in its other rows.
 LEAST_CURVATURE = 1e-60
+COSTLY_HESSIAN = 200  # parameters; from here it costs tens of passes
+_SAME_POINT = 1e-8  # a distance between parameters that leaves the Hessian's first digits alone
 
 
 class Point(NamedTuple):
@@ -193,12 +195,27 @@ class Objective:
         """By the flattened parameters; for squared loss, by those of any one output."""
         if self.family.is_quadratic:
             return self.design_gram
+        owner, at, kept = self.memo.get("hessian", (None, None, None))
+        if owner == self._identity and np.linalg.norm(params - at) <= _SAME_POINT:
+            return kept
         coef = self.basis.coefficients(params)
         return self._hessian(
             self.source.reduce(
                 partial(sums.hessian, basis=self.basis, family=self.family, coef=coef)
             )
         )
+
+    def kept_hessian(self, params: Array) -> Array:
+        """A costly one is kept, for the diagnosis and the standard errors that follow a fit."""
+        self.memo.pop("hessian", None)
+        hessian = self.hessian(params)
+        if self.size > COSTLY_HESSIAN and not self.is_penalised:
+            self.memo["hessian"] = self._identity, params, hessian
+        return hessian
+
+    @property
+    def _identity(self) -> tuple[Any, ...]:
+        return self.source, self.basis, self.family, self.penalty
 
     def _hessian(self, total: Array) -> Array:
         total = total / self.moments.weight
@@ -260,7 +277,10 @@ class Objective:
         typical = matrix.diagonal().reshape(classes, -1).mean(axis=0)
         if self.penalty.has_lasso:
             typical[self.lasso_sets_shift] = 0
-        return matrix + np.kron(np.full((classes, classes), 1 / classes), np.diag(typical))
+        np.einsum("ajbj->abj", matrix.reshape(classes, len(typical), classes, -1))[:] += (
+            typical / classes
+        )
+        return matrix
 
     @cached_property
     def lasso_sets_shift(self) -> Array:

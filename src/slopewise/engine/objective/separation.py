@@ -11,24 +11,39 @@ Counts have margins too: the score of a zero may fall for ever, and others may n
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import sums
 from slopewise.engine.objective.far_cells import find_far_cells
-from slopewise.engine.objective.objective import Objective
+from slopewise.engine.objective.objective import COSTLY_HESSIAN, Objective
+from slopewise.errors import SeparationError
 from slopewise.families import Family
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import find_dependence
+from slopewise.support.linalg import Factor, find_dependence
 
 _FAR_OUT = 9.0  # a probability of about 1e-4
 _NULL_PIVOT = 1e-9
 _NULL_ENTRY = 1e-10
 _ROUNDING = 1e-8  # of a margin, relative to the size of the direction
+_SHORT_STEP, _LEAST_PIVOT = 0.01, 1e-13
+_MOST_CLASSES = 150  # the null space takes a sum for each pair
+# The bounds of the linear programme: margins times directions, those that are not zero, and steps.
+_MOST_CELLS, _MOST_ENTRIES, _MOST_STEPS = 20_000_000, 200_000, 5000
 
 Selection = Callable[[Block], Array]  # classes by rows: which margins
+
+
+class UnsettledSeparation(SeparationError):
+    cause = "the classes are all but separated, and it would take too long to tell if they are"
+
+    def __init__(self, message: str = "") -> None:
+        cure = (
+            "Set alpha to a number above 0, or leave it and the standard errors at their defaults."
+        )
+        super().__init__(message or f"A finite estimate may not exist: {self.cause}. {cure}")
 
 
 @dataclass(frozen=True)
@@ -44,8 +59,12 @@ def find_separation(objective: Objective, params: Array, value: float) -> Separa
     if value < objective.separation_bound:
         return complete_separation(objective)
     fitted = partial(_margins, family=family, coef=basis.coefficients(params), with_offset=True)
-    if not objective.source.reduce(lambda block: np.count_nonzero(fitted(block) > _FAR_OUT)):
+    far_out = objective.source.reduce(lambda block: np.count_nonzero(fitted(block) > _FAR_OUT))
+    is_finite = cache(partial(has_minimum_near, objective, params))
+    if not far_out or (objective.size > COSTLY_HESSIAN and is_finite()):
         return None
+    if family.outputs > _MOST_CLASSES:
+        raise UnsettledSeparation
     if far := find_far_cells(objective):  # judge sizes by the usual rows
         coef = basis.coefficients(params)
         basis = replace(basis.without_derived(), scale=far.units(basis.scale), shift=None)
@@ -57,6 +76,10 @@ def find_separation(objective: Objective, params: Array, value: float) -> Separa
     direction = np.tensordot(against_first.ravel()[pivots], null, 1)
     pairs = _raised_pairs(objective, direction)
     if pairs is None:
+        if is_finite():
+            return None
+        if far_out * len(null) > _MOST_CELLS:
+            raise UnsettledSeparation
         direction = _best_direction(objective, null, lambda block: fitted(block) > _FAR_OUT)
         pairs = _raised_pairs(objective, direction)
     if pairs is None:
@@ -68,6 +91,22 @@ def find_separation(objective: Objective, params: Array, value: float) -> Separa
     slots = (sizes > 1e-6 * sizes.max(axis=1, keepdims=True)).any(axis=0)
     slots[0] = False
     return Separation(directions, slots, pairs)
+
+
+def has_minimum_near(objective: Objective, params: Array) -> bool:
+    """True proves that the classes are not separated.
+
+    After a Newton step the rows' slopes, to first order, sum to zero. If the step moves all
+    margins by well under 1, no slope has changed its sign, and so no direction can raise margins
+    only (Stiemke's lemma). Rounding must not have hidden a flat direction.
+    """
+    hessian = objective.hessian(params)
+    factor = Factor(hessian)
+    if factor.smallest_pivot * hessian.diagonal().min() < _LEAST_PIVOT:
+        return False
+    step = objective.basis.coefficients(factor.solve(objective.evaluate(params).gradient))
+    moves = partial(_margins, family=objective.family, coef=step)
+    return not objective.source.reduce(lambda x: np.count_nonzero(np.abs(moves(x)) > _SHORT_STEP))
 
 
 def complete_separation(objective: Objective) -> Separation:
@@ -168,13 +207,18 @@ def _best_direction(objective: Objective, null: Array, select: Selection) -> Arr
     rows, size = margins.shape
     if not rows:
         return np.zeros_like(null[0])
+    if np.count_nonzero(margins) > _MOST_ENTRIES:
+        raise UnsettledSeparation
     # Maximise the sum of t, where 0 <= t <= 1 and t <= margins @ x.
     answer = linprog(
         np.concatenate([np.zeros(size), -np.ones(rows)]),
         A_ub=sparse.hstack([sparse.csr_array(-margins), sparse.eye_array(rows)]),
         b_ub=np.zeros(rows),
         bounds=[(None, None)] * size + [(0, 1)] * rows,
+        options={"maxiter": _MOST_STEPS},
     )
+    if answer.status == 1:
+        raise UnsettledSeparation
     if answer.x is None or answer.fun > -0.5:
         return np.zeros_like(null[0])
     return np.tensordot(answer.x[:size] / np.abs(null).max(axis=(1, 2)), null, 1)

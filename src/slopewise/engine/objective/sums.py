@@ -11,6 +11,7 @@ from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 _TILE_CELLS = 1 << 20
+_WIDE = 100  # slots, from which each pair of classes is worth a product of its own
 
 
 def derived_columns(block: Block, basis: Basis) -> Array | None:
@@ -36,7 +37,7 @@ def contrast_gram(classes: int, size: int, of_pair: Callable[[int, int], Array |
 def outer_gram(block: Block, basis: Basis, factors: Array) -> Array:
     """The Gram matrix of the columns multiplied by each line of ``factors`` in turn."""
     total = np.zeros((len(factors) * basis.size,) * 2)
-    size = max(256, _TILE_CELLS // (len(factors) * block.slots))
+    size = max(256, _TILE_CELLS // (len(factors) * block.slots), len(total) // 2)
     for number, run in enumerate(block.runs(size)):
         design = basis.pull(run.explicit().T).T
         lines = factors[:, None, number * size : (number + 1) * size] * design
@@ -57,7 +58,7 @@ def hessian(block: Block, basis: Basis, family: Family, coef: Array) -> Array:
     if factors is None:
         return _hessian_by_pairs(block, basis, family, scores)
     roots = factors * np.sqrt(block.weights)
-    if block.slots > 8 * block.entries / len(block) or classes < 6:
+    if block.slots > 8 * block.entries / len(block) or classes < 6 or block.slots >= _WIDE:
         return contrast_gram(classes, size, lambda a, b: gram(block, basis, roots[a] * roots[b]))
     total = -outer_gram(block, basis, roots).reshape(classes, size, classes, size)
     for k in range(classes):

@@ -12,11 +12,22 @@ from slopewise.engine.objective.conditioning import (
 )
 from slopewise.engine.objective.dual import has_dual
 from slopewise.engine.objective.sampling import sample, sample_size
-from slopewise.engine.objective.separation import Separation, complete_separation, find_separation
+from slopewise.engine.objective.separation import (
+    Separation,
+    UnsettledSeparation,
+    complete_separation,
+    find_separation,
+)
 from slopewise.engine.solvers import preconditioners
 from slopewise.engine.solvers.absorbed_newton import absorbed_newton
 from slopewise.engine.solvers.bounded_quasi_newton import bounded_quasi_newton
 from slopewise.engine.solvers.dual_ascent import dual_ascent
+from slopewise.engine.solvers.large_newton import (
+    MANY_PARAMETERS,
+    Diagnosis,
+    hessian_cost,
+    large_newton,
+)
 from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.newton import newton
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
@@ -57,8 +68,9 @@ def choose_method(objective: Objective) -> str:
         return "absorbed"
     shape, family, terms = objective.source.shape, objective.family, objective.basis.size
     size, per_row = hessian_size(objective), shape.entries / max(shape.rows, 1)
-    sampled = None if family.is_quadratic else sample_size(objective)
-    cost = (sampled or shape.rows) * (per_row * size / max(terms, 1)) ** 2 + size**3 / 3
+    has_many_classes = family.has_free_shift and size > MANY_PARAMETERS  # even a sample's is costly
+    sampled = None if family.is_quadratic or has_many_classes else sample_size(objective)
+    cost = hessian_cost(objective, sampled or shape.rows, size)
     mostly_dense = 8 * per_row >= shape.slots
     # For one score over dense columns, nothing is cheaper than the Hessian.
     affordable = cost <= _CHEAP_HESSIAN or (size == terms and mostly_dense and shape.rows >= terms)
@@ -79,7 +91,11 @@ class Minimum:
 
 
 def minimise(
-    objective: Objective, indicators: Array, tolerance: float = 1e-9, start: Array | None = None
+    objective: Objective,
+    indicators: Array,
+    tolerance: float = 1e-9,
+    start: Array | None = None,
+    diagnosis: Diagnosis = "full",
 ) -> Minimum:
     """``tolerance`` is for the methods that steer by a sample; ``start`` is in the given basis."""
     method = choose_method(objective)
@@ -90,22 +106,32 @@ def minimise(
     if method in ("class-newton", "dual-ascent", "truncated-newton"):
         return _without_hessian(objective, method, objective.start() if start is None else start)
     if method == "sampled-newton":
-        return _by_sample(objective, indicators, tolerance, start)
+        return _by_sample(objective, indicators, tolerance, start, diagnosis)
     safe, redundant = condition(objective, indicators)
     if method == "least-squares":
         return Minimum(safe, least_squares(safe), redundant)
-    solution = newton(safe, safe.start() if start is None or safe is not objective else start)
-    return _diagnosed(*past_stalls(safe, solution, _resume_newton), redundant)
+    start = safe.start() if start is None or safe is not objective else start
+    return _by_newton(safe, start, redundant, diagnosis)
+
+
+def _by_newton(
+    objective: Objective,
+    start: Array,
+    redundant: list[Redundancy],
+    diagnosis: Diagnosis,
+    earlier: Solution | None = None,
+) -> Minimum:
+    solution, is_in_doubt = large_newton(objective, start, diagnosis)
+    objective, solution = past_stalls(objective, solution.after(earlier), _resume_newton)
+    return Minimum(
+        objective, solution, redundant, _separation(objective, solution) if is_in_doubt else None
+    )
 
 
 def _resume_newton(objective: Objective, start: Array) -> tuple[Objective, Solution]:
     coef = objective.basis.coefficients(start)
     safe = conditioned_at(objective, coef)
     return safe, newton(safe, safe.basis.parameters(coef))
-
-
-def _diagnosed(objective: Objective, solution: Solution, redundant: list[Redundancy]) -> Minimum:
-    return Minimum(objective, solution, redundant, _separation(objective, solution))
 
 
 def _separation(objective: Objective, solution: Solution) -> Separation | None:
@@ -115,7 +141,11 @@ def _separation(objective: Objective, solution: Solution) -> Separation | None:
 
 
 def _by_sample(
-    objective: Objective, indicators: Array, tolerance: float, start: Array | None
+    objective: Objective,
+    indicators: Array,
+    tolerance: float,
+    start: Array | None,
+    diagnosis: Diagnosis,
 ) -> Minimum:
     """If the sample has full rank and is not separated, the same holds for all rows."""
     few, redundant = sample(objective, sample_size(objective) or 0), list[Redundancy]()
@@ -126,7 +156,10 @@ def _by_sample(
         trusted = is_well_conditioned(few)
     if trusted and start is None:
         rough = newton(few, few.start(), enough=0 if few.may_be_separated else 3e-4)
-        trusted, start = _separation(few, rough) is None, rough.params
+        try:
+            trusted, start = _separation(few, rough) is None, rough.params
+        except UnsettledSeparation:
+            trusted = False
     earlier = None
     if trusted and start is not None:
         earlier = quasi_newton(objective, start, partial(preconditioners.full, few), tolerance, 25)
@@ -135,11 +168,9 @@ def _by_sample(
             objective, checked = past_stalls(objective, found, _resume_newton)
             if checked is found:
                 return Minimum(objective, found, redundant)
-            return _diagnosed(objective, checked, redundant)
-    solution = _continued(
-        earlier, newton(objective, earlier.params if earlier else objective.start())
-    )
-    return _diagnosed(*past_stalls(objective, solution, _resume_newton), redundant)
+            return Minimum(objective, checked, redundant, _separation(objective, checked))
+    start = earlier.params if earlier else objective.start()
+    return _by_newton(objective, start, redundant, diagnosis, earlier)
 
 
 def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum:
@@ -160,7 +191,7 @@ def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum
     else:
         solution = bounded_quasi_newton(objective, start)
     if not solution.converged:
-        solution = _continued(solution, resume(objective, solution.params)[1])
+        solution = resume(objective, solution.params)[1].after(solution)
     elif by_class:
         solution = replace(solution, method=method)
     else:  # the ridge has proved the gap, whatever the rows
@@ -169,7 +200,3 @@ def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum
     solution = replace(solution, params=objective.without_shift(solution.params))
     separated = solution.value < objective.separation_bound
     return Minimum(objective, solution, [], complete_separation(objective) if separated else None)
-
-
-def _continued(earlier: Solution | None, later: Solution) -> Solution:
-    return later if earlier is None else replace(later, history=earlier.history + later.history[1:])

@@ -18,7 +18,9 @@ _NEAR = 1e-7  # from here the old Hessian is as good as a new one
 _UNSEEN = 1e-14  # a step this small no longer changes the value
 
 
-def newton(objective: Objective, start: Array, enough: float = 0) -> Solution:
+def newton(
+    objective: Objective, start: Array, enough: float = 0, steps: int | None = None
+) -> Solution:
     """Minimise to full precision, to a step that gains ``enough``, or until the classes are seen to
     be separated.
     """
@@ -33,12 +35,12 @@ def newton(objective: Objective, start: Array, enough: float = 0) -> Solution:
 
     point = evaluate(start)
     history, gap, steps_near = [point.value], np.inf, 0
-    for _ in range(_STEPS):
+    for _ in range(steps or _STEPS):
         if point.value < objective.separation_bound:
             return Solution("newton", point.params, point.value, 1.0, history)
         progress.report("Fitting")
         brought = [hessian for at, hessian in known if at is point]
-        factor = Factor(brought[0] if brought else objective.hessian(point.params))
+        factor = Factor(brought[0] if brought else objective.kept_hessian(point.params))
         step = -factor.solve(point.gradient)
         gap = objective.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
         if gap > _UNSEEN:

@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.objective import Objective
+from slopewise.engine.blocks.block import NARROW
+from slopewise.engine.objective import Objective, sums
 from slopewise.engine.objective.objective import LEAST_CURVATURE
 from slopewise.engine.objective.sampling import draw
 from slopewise.engine.solvers.quasi_newton import Solve
@@ -23,6 +24,11 @@ def full(objective: Objective, params: Array) -> Solve:
     return Factor(objective.hessian(params)).solve
 
 
+def rough(objective: Objective, params: Array) -> Solve:
+    factor = Factor(objective.rough_hessian(params))
+    return factor.solve if factor.smallest_pivot > _RESOLVED_IN_SINGLE else full(objective, params)
+
+
 def diagonal(objective: Objective, params: Array) -> Solve:
     curvatures = objective.hessian_diagonal(params)
     ridge = objective.basis.pull_diagonal(objective.penalty.diagonal)
@@ -36,6 +42,12 @@ def by_class(objective: Objective, params: Array) -> Solve:
     """One factor for each class, from rows drawn in proportion to that class's curvature."""
     basis, family, weight = objective.basis, objective.family, objective.moments.weight
     coef, rows = basis.coefficients(params), _ROWS_PER_TERM * basis.size
+    if objective.source.shape.slots <= NARROW and not len(basis.derived):  # all rows cost less
+        grams = objective.source.reduce(lambda block: block.grams(block.curvatures(family, coef)))
+        factors = [
+            Factor(basis.pull_gram(one / weight) + objective.penalty_matrix) for one in grams
+        ]
+        return partial(_solve_by_class, objective, factors)
 
     def with_curvatures(block: Block) -> Block:
         return replace(block, target=block.curvatures(family, coef).T)
@@ -44,13 +56,15 @@ def by_class(objective: Objective, params: Array) -> Solve:
     rates = rows / np.maximum(curved.reduce(lambda block: block.target.sum(axis=0)), 1e-300)
 
     def factor(k: int) -> Factor:
-        def gram(block: Block, rough: bool) -> Array:
+        def gram(block: Block, is_rough: bool) -> Array:
             chances = block.target[:, k] * rates[k]
             drawn = draw(block.weighted(chances), chances)
-            return drawn.rough_gram(drawn.weights) if rough else drawn.gram(drawn.weights)
+            if is_rough:
+                return drawn.rough_gram(drawn.weights)
+            return drawn.gram(drawn.weights, sums.derived_columns(drawn, basis))
 
-        for rough in (True, False) if basis.suits_float32 else (False,):
-            total = curved.total(partial(gram, rough=rough))
+        for is_rough in (True, False) if basis.suits_float32 else (False,):
+            total = curved.total(partial(gram, is_rough=is_rough))
             found = Factor(basis.pull_gram(total / (rates[k] * weight)) + objective.penalty_matrix)
             if found.smallest_pivot > _RESOLVED_IN_SINGLE:
                 break

@@ -41,11 +41,13 @@ def quasi_newton(
     tolerance: float,
     steps: int,
     project: Solve = np.asarray,
+    floor: float = -np.inf,
 ) -> Solution:
     """``curvature(params)`` solves with an approximate Hessian there.
 
     It is renewed whenever progress slows, and before the gap is believed. ``project`` takes from a
     step any part that changes no score, which rounding in the pairs would otherwise let grow.
+    It gives up at a value below ``floor``.
     """
     point = objective.evaluate(start)
     history, gap = [point.value], np.inf
@@ -60,6 +62,8 @@ def quasi_newton(
         )
 
     for taken in range(steps):
+        if point.value < floor:
+            break
         progress.report("Fitting")
         step = project(direction(point.gradient, pairs, solve))
         previous, gap = gap, gap_along(step)

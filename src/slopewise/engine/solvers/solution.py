@@ -1,6 +1,6 @@
 """What every solver returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from slopewise.support.arrays import Array
 
@@ -20,3 +20,7 @@ class Solution:
     @property
     def converged(self) -> bool:
         return self.gap <= TOLERANCE
+
+    def after(self, earlier: "Solution | None") -> "Solution":
+        """With the history of the run that it carried on from."""
+        return replace(self, history=earlier.history + self.history[1:]) if earlier else self

@@ -98,6 +98,14 @@ def _from_disk(changes: Sequence[Change], path: Path) -> Any:
         return apply_all(changes, pickle.load(stream))
 
 
+def narrowed(source: Source) -> Shape:
+    """Its shape, after a change that may have left some slots out."""
+    shape, slots = source.shape, source.first(lambda block: block.slots)
+    if slots >= shape.slots:
+        return shape
+    return replace(shape, slots=slots, entries=shape.entries * slots // shape.slots)
+
+
 @dataclass(frozen=True, eq=False)
 class StoredSource(Source):
     store: Store  # of blocks
@@ -117,10 +125,8 @@ class StoredSource(Source):
         return self.store.first(function)
 
     def map(self, change: Callable[[Block], Block], *, keep: bool = False) -> "StoredSource":
-        store, shape = self.store.map(change, keep=keep), self.shape
-        if keep and (slots := store.first(lambda block: block.slots)) < shape.slots:
-            shape = replace(shape, slots=slots, entries=shape.entries * slots // shape.slots)
-        return StoredSource(store, shape, self.tally)
+        changed = StoredSource(self.store.map(change, keep=keep), self.shape, self.tally)
+        return replace(changed, shape=narrowed(changed)) if keep else changed
 
     def sample(self, pick: Callable[[Block], Block]) -> Source:
         if self.is_remote:  # the rows stay on their workers

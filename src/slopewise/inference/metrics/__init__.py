@@ -2,6 +2,7 @@
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources import Source
+from slopewise.engine.sources.tiled import for_outputs
 from slopewise.families import Family
 from slopewise.inference.metrics.classes import ClassSums
 from slopewise.inference.metrics.deviance import DevianceSums
@@ -25,4 +26,4 @@ def score(scorer: Scorer, source: Source, all_rows: int | None = None) -> Sums:
         block = block.with_weight()
         return kind.of(scorer, block, scorer.scores(block), rows)
 
-    return source.reduce(of_block)
+    return for_outputs(source, scorer.target.family.outputs).reduce(of_block)

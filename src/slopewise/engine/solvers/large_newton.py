@@ -1,0 +1,67 @@
+"""Newton's method where a Hessian costs many passes: cheaper steps go first."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from slopewise.engine.objective import Objective
+from slopewise.engine.objective.objective import COSTLY_HESSIAN
+from slopewise.engine.objective.separation import UnsettledSeparation, has_minimum_near
+from slopewise.engine.solvers import preconditioners
+from slopewise.engine.solvers.newton import newton
+from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
+from slopewise.engine.solvers.solution import Solution
+from slopewise.support.arrays import Array
+
+# How far to look for separation: "none" where a like fit has shown that there is none.
+Diagnosis = Literal["full", "bounded", "none"]
+MANY_PARAMETERS = 600
+_COSTLY = 4e9  # operations for one Hessian and its factor
+_APPROACHING_STEPS, _FEW_STEPS = 120, 3
+_SETTLED, _LAST_DIGITS = 1e-10, 1e-17  # gaps
+_SHORT_STEP = 1e-3
+
+
+def hessian_cost(objective: Objective, rows: int, size: int) -> float:
+    """The operations that sum a Hessian over so many rows, and factor it."""
+    shape = objective.source.shape
+    per_row = shape.entries / max(shape.rows, 1)
+    return rows * (per_row * size / max(objective.basis.size, 1)) ** 2 + size**3 / 3
+
+
+def large_newton(objective: Objective, start: Array, diagnosis: Diagnosis) -> tuple[Solution, bool]:
+    """The minimum, and whether separation has still to be looked for."""
+    if objective.size <= COSTLY_HESSIAN:
+        return newton(objective, start), True
+    near, solve = _approach(objective, start, _SETTLED if diagnosis == "none" else _LAST_DIGITS)
+    if diagnosis == "none" and near.gap <= _SETTLED:
+        step = solve(objective.evaluate(near.params).gradient)
+        if np.abs(step).max() < _SHORT_STEP:  # no term is running off
+            return replace(near, method="newton"), False
+    cost = hessian_cost(objective, objective.moments.rows, objective.size)
+    is_costly = objective.size > MANY_PARAMETERS and cost > _COSTLY
+    if diagnosis == "full" or not (is_costly and objective.may_be_separated):
+        return newton(objective, near.params).after(near), True
+    found = newton(objective, near.params, steps=_FEW_STEPS).after(near)
+    if found.value < objective.separation_bound:
+        return found, True
+    if not (found.converged and has_minimum_near(objective, found.params)):
+        raise UnsettledSeparation
+    return found, False
+
+
+def _approach(objective: Objective, start: Array, tolerance: float) -> tuple[Solution, Solve]:
+    """Also the last stand-in for the Hessian."""
+    by_class = objective.family.has_free_shift
+    latest: list[Solve] = []
+
+    def curvature(params: Array) -> Solve:
+        latest[:] = [
+            (preconditioners.by_class if by_class else preconditioners.rough)(objective, params)
+        ]
+        return latest[0]
+
+    project, floor = objective.without_shift, objective.separation_bound
+    near = quasi_newton(objective, start, curvature, tolerance, _APPROACHING_STEPS, project, floor)
+    return near, latest[0]
