@@ -24,6 +24,7 @@ _FIRST_SHARE = 0.1  # of the noise, that all terms together start with
 _HANDFUL, _BOLD_SHARE = 10, 8.0
 _FLOOR = 1e-10  # of variances and the dispersion, relative to the first noise
 _SETTLED = 1e-3  # about four times what a round gains in log marginal likelihood
+_SETTLED_BY_ROW, _FEW_ROWS = 5e-5, 500  # on many rows, what matters is the gain for each
 _NEGLIGIBLE = 0.01  # twice what a step gains in log-likelihood
 _MANY, _STILL = 200_000, 0.003  # rows, and a share of the loss
 _ROUGH_PRODUCTS = 20
@@ -63,7 +64,8 @@ class Learner:
         self.variances = _FIRST_SHARE * self._noise_variances
         weights = np.zeros((objective.family.outputs, self.coordinates.size))
         for at, (one, span) in enumerate(zip(components, spans, strict=True)):
-            weights[:, span] = start.weights.get(one.key, 0)
+            if (own := start.weights.get(one.key)) is not None and own.shape[1] == one.width:
+                weights[:, span] = own
             self.variances[at] = start.variances.get(one.key, self.variances[at])
         self.fit = Ridge(objective, self.coordinates, weights, self._ridge())
         self.edf = np.zeros(self.coordinates.size)  # of each weight
@@ -80,7 +82,7 @@ class Learner:
         )
 
     def progress(self, variances: Mapping[Key, float]) -> Start:
-        """For a fit to the same rows with further components, which start at these variances."""
+        """For a fit to a fold, or with further components, which start at these variances."""
         keys, weights = [one.key for one in self.coordinates.components], self.fit.point.params
         spans = dict(zip(keys, self.coordinates.spans, strict=True))
         return replace(
@@ -133,7 +135,7 @@ class Learner:
             # Where the factors are the whole Hessian, the Newton point will do, and needs no pass.
             change = self._round(moves=self.fit.is_coupled) + self._round(moves=True)
             change += self._update_dispersion()
-            if change < _SETTLED:
+            if change < max(_SETTLED, _SETTLED_BY_ROW * (self.rows - _FEW_ROWS)):
                 break
 
     def _round(self, moves: bool) -> float:

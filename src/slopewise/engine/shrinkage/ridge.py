@@ -1,15 +1,17 @@
 """Newton steps on the mean loss plus a ridge on the weights."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
 
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.objective import Objective, Point, sums
+from slopewise.engine.objective import Objective, Point
 from slopewise.engine.shrinkage import row_sums
 from slopewise.engine.shrinkage.components import Coordinates
 from slopewise.engine.shrinkage.grams import Curvature, GramSums
 from slopewise.engine.shrinkage.posterior import Posterior
+from slopewise.engine.shrinkage.products import hessian_products
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.support import progress
@@ -20,6 +22,8 @@ _POLISHING_PRODUCTS = 2000
 _TARGET = 1e-10  # well below the promised gap, of which a Newton step gives only an estimate
 _PROBED_ROWS = 20_000  # with fewer rows, one probe is too noisy
 _MOST_PROBES = 8
+_EARLIER_STEPS = 4  # that an earlier solution counts for
+_PROBE_SHARE, _PROBE_PRODUCTS = 0.05, 50
 
 
 class Ridge:
@@ -35,6 +39,8 @@ class Ridge:
         self._gram_sums = GramSums(coordinates, family, objective.source.shape.is_compiled)
         self._curvature: Curvature | None = None
         self._posterior: Posterior | None = None
+        self._products: tuple[Array, Callable[[Array], Array]] | None = None  # and their weights
+        self._probed: Array | None = None  # the last solution for the probes
         self.point = self._evaluate(weights)
 
     @property
@@ -79,36 +85,56 @@ class Ridge:
             gradient = self.coordinates.pull(totals.gradient) / weight + pull
         return Point(weights, value if value < np.inf else np.inf, gradient)
 
-    def _hessian_times(self, coef: Array, direction: Array) -> Array:
+    def _hessian_times(self, direction: Array) -> Array:
         progress.report("Fitting")
-        objective, change = self.objective, self.coordinates.coefficients(direction)
-        product = objective.source.reduce(
-            partial(sums.hessian_times, family=objective.family, coef=coef, direction=change)
-        )
-        return self.coordinates.pull(product) / objective.moments.weight + self.ridge * direction
+        objective, weights = self.objective, self.point.params
+        if self._products is None or self._products[0] is not weights:
+            self._products = None  # free the old rows first
+            self._products = weights, hessian_products(objective, self.coef)
+        product = self.coordinates.pull(self._products[1](self.coordinates.coefficients(direction)))
+        product /= objective.moments.weight
+        product += self.ridge * direction
+        return product
+
+    @cached_property
+    def _means(self) -> Array:
+        """Of the overlapping columns, if the first weight is an intercept that can take them up."""
+        coordinates, moments = self.coordinates, self.objective.moments
+        has_intercept = coordinates.components[0].slots[0] == 0
+        means = moments.mean.copy()
+        means[moments.dense] = 0  # beside an intercept these are centred already
+        return coordinates.pull(means[None])[0] * (coordinates.overlaps & has_intercept)
 
     def precondition(self, right: Array) -> Array:
-        return self.posterior.solve(right)
+        """As if the columns were centred: their mean is by far their strongest direction."""
+        if not self.coordinates.overlaps.any():
+            return self.posterior.solve(right)
+        solved = self.posterior.solve(right - right[:, :1] * self._means)
+        solved[:, 0] -= solved @ self._means
+        return solved
 
-    def solve(self, right: Array, share: float, most: int, negligible: float = 0) -> Array:
+    def solve(
+        self, right: Array, share: float, most: int, negligible: float = 0, known: float = 0
+    ) -> Array:
         """With the penalised Hessian, by at most so many steps of conjugate gradients.
 
         They end once a step adds less than ``share`` to ``right @ solution``, allowing for slow
         progress (Nash 2000, "A survey of truncated-Newton methods"), or a ``negligible`` amount.
+        ``known`` is what an earlier solution has added already.
         """
         direction = self.precondition(right)
         if not self.is_coupled:
             return direction
-        coef, solution, gained = self.coef, np.zeros_like(right), 0.0
+        solution, gained = np.zeros_like(right), known
         size = float(np.vdot(right, direction))
         for taken in range(1, most + 1):
             if size <= negligible + 1e-20 * gained:
                 break
-            product = self._hessian_times(coef, direction)
+            product = self._hessian_times(direction)
             length = size / float(np.vdot(direction, product))
             solution, right = solution + length * direction, right - length * product
             gained += length * size
-            if taken * length * size < share * gained:
+            if (taken + _EARLIER_STEPS * (known > 0)) * length * size < share * gained:
                 break
             solved = self.precondition(right)
             previous, size = size, float(np.vdot(right, solved))
@@ -132,11 +158,23 @@ class Ridge:
             partial(row_sums.probe, family, self.coef, repeats * family.outputs)
         )
         probes = self.coordinates.pull(total) / np.sqrt(moments.weight)
-        traces = (probes * self.solve(probes, 0.05, 50)).sum(axis=0) / repeats
+        traces = self._traces(probes) / repeats
         # Whatever the other weights are taken to have, the overlapping ones have the rest.
         rest = max(traces.sum() - edf[~overlaps].sum(), traces[overlaps].sum())
         share = min(rest / edf[overlaps].sum(), 1) if rest > 0 else 1
         return np.where(overlaps, share * edf, edf)
+
+    def _traces(self, probes: Array) -> Array:
+        """Each weight's part of ``probes H^-1 probes``. The last solution gives a start."""
+        start, rest = np.zeros_like(probes), probes
+        if (last := self._probed) is not None and last.any():
+            product = self._hessian_times(last)
+            length = float(np.vdot(probes, last) / np.vdot(last, product))
+            start, rest = length * last, probes - length * product
+        known = float(np.vdot(probes, start))
+        step = self.solve(rest, _PROBE_SHARE, _PROBE_PRODUCTS, known=known)
+        self._probed = start + step
+        return (probes * start + rest * step).sum(axis=0)
 
     def polish(self) -> Solution:
         """The minimum, with the strengths as they are."""

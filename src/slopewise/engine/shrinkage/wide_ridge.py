@@ -1,7 +1,6 @@
 """The same minimum by L-BFGS, which takes fewer and cheaper passes where most weights overlap."""
 
 from collections import deque
-from functools import cached_property
 
 import numpy as np
 
@@ -15,20 +14,6 @@ _MEMORY, _MOST_STEPS = 6, 400
 
 class WideRidge(Ridge):
     tolerance = 0.5 * TOLERANCE
-
-    @cached_property
-    def _means(self) -> Array:
-        """Of the overlapping columns, if the first weight is an intercept that can take them up."""
-        coordinates = self.coordinates
-        has_intercept = coordinates.components[0].slots[0] == 0
-        means = coordinates.pull(self.objective.moments.mean[None])[0]
-        return means * (coordinates.overlaps & has_intercept)
-
-    def precondition(self, right: Array) -> Array:
-        """As if the columns were centred: their mean is by far their strongest direction."""
-        solved = self.posterior.solve(right - right[:, :1] * self._means)
-        solved[:, 0] -= solved @ self._means
-        return solved
 
     def _gap(self, step: Array) -> float:
         """No direction is flatter than its ridge, which bounds what the overlapping can gain."""
