@@ -10,10 +10,10 @@ from slopewise.data.dataset import Dataset
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
 from slopewise.fitting.problem import weight_kind
+from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import fit_fold
 from slopewise.fitting.validation import LARGE_ROWS
-from slopewise.inference import metrics
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.hashing import scatter
@@ -38,9 +38,7 @@ def learning_curve(dataset: Dataset, settings: Settings) -> Array:
                 model = fit_fold(some, settings)
             except InputError:
                 continue  # too few rows, or a class is absent
-            own, new = (
-                metrics.score(model.bind(), part.source(model.design)) for part in (some, test)
-            )
+            own, new = (score(model, part) for part in (some, test))
             found.append((own.rows, own.loss, new.loss))
         if found:
             points.append(np.mean(found, axis=0))

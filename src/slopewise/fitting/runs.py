@@ -14,6 +14,8 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.sources import Shape, Source
 from slopewise.engine.sources.source import add
 from slopewise.engine.sources.stores import Store, StoredSource, apply_all
+from slopewise.inference import metrics
+from slopewise.model import Model
 from slopewise.support.threads import ordered_map
 from slopewise.terms import Values
 from slopewise.terms.table_design import TableDesign
@@ -24,7 +26,15 @@ _KEPT_ENTRIES = 1 << 27  # 12 bytes each; any more are encoded again in each pas
 _COMPILED_FROM = 2e9  # rows times slots squared; from here the kernels repay loading Numba
 
 
-def source_in_runs(dataset: Dataset, design: TableDesign) -> Source:
+def score(model: Model, dataset: Dataset, all_rows: int | None = None) -> metrics.Sums:
+    """``metrics.score``, with no more rows encoded at once than it takes."""
+    design = model.design
+    if isinstance(design, TableDesign) and design.has_curves and dataset.rows:
+        return metrics.score(model.bind(), source_in_runs(dataset, design, keep=False), all_rows)
+    return metrics.score(model.bind(), dataset.source(design), all_rows)
+
+
+def source_in_runs(dataset: Dataset, design: TableDesign, keep: bool = True) -> Source:
     rows, store = dataset.rows, dataset.store
     each = design.encode({one.name: one.typical(1) for one in design.features}, range(1)).entries
     each += -(-store.total(Chunk.count_tokens) // rows) if dataset.text_columns else 0
@@ -32,7 +42,7 @@ def source_in_runs(dataset: Dataset, design: TableDesign) -> Source:
     shaped = sum(term.slots for term in design.terms if term.penalties)
     if dataset.compiled_from is not None:
         shape = replace(shape, compiled_from=dataset.compiled_from)
-    elif rows * shaped**2 * dataset.target.family.outputs > _COMPILED_FROM:
+    elif keep and rows * shaped**2 * dataset.target.family.outputs > _COMPILED_FROM:
         shape = replace(shape, compiled_from=0)
     encode = partial(_encoded, design, shape.is_compiled)
     is_on_disk = store.spare_bytes < np.inf
@@ -42,7 +52,7 @@ def source_in_runs(dataset: Dataset, design: TableDesign) -> Source:
         encode=encode,
         size=max(int(entries / each), 1),
         least=2 if shape.is_large and dataset.chunk is not None else 1,
-        kept=0 if is_on_disk else _KEPT_ENTRIES / shape.entries,
+        kept=0 if is_on_disk or not keep else _KEPT_ENTRIES / shape.entries,
     )
     parts = store.map(partial(_coded, design)).map(split, keep=True)
     return StoredSource(_Runs(parts.handles, (encode,), parts.spare_bytes, parts), shape)

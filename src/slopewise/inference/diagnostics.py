@@ -33,7 +33,8 @@ def diagnose_rows(batch: Batch) -> dict[str, Array]:
         is_estimated &= ~missing
     influence = np.full((2, len(block)), np.nan)
     if is_estimated.any() and not model.thresholds.size:
-        influence[:, is_estimated] = _influence(batch, block.take(np.flatnonzero(is_estimated)))
+        estimated = batch.encoded(block.take(np.flatnonzero(is_estimated)))
+        influence[:, is_estimated] = _influence(batch, estimated)
     fitted = fitted.copy()
     fitted[list(batch.damaged)] = np.nan
     residuals = {"residual": residual}

@@ -14,7 +14,6 @@ from slopewise.data.domains import first_undefined
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.targets import check_answers, code_target
 from slopewise.data.trials import with_given_trials
-from slopewise.engine.sources import MemorySource
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.inference import metrics
@@ -141,7 +140,7 @@ def evaluate_tables(
 @serial_blas
 def _score(batch: Batch, all_rows: int | None) -> metrics.Sums:
     batch.check()
-    return metrics.score(batch.scorer, MemorySource.of(batch.block, compiled=False), all_rows)
+    return metrics.score(batch.scorer, batch.source, all_rows)
 
 
 def _checked(evaluation: Evaluation) -> Evaluation:

@@ -106,6 +106,11 @@ class TableDesign(Design):
         return groups
 
     @property
+    def has_curves(self) -> bool:
+        """Or other terms with penalties of their own, which give a row many entries."""
+        return any(term.penalties for term in self.terms)
+
+    @property
     def penalties(self) -> list[tuple[Array, tuple[Array, ...]]]:
         return [
             (self.coef_slots[coefs], as_matrices(penalties))

@@ -11,7 +11,8 @@ import numpy as np
 from slopewise.data.reading.table import Damage
 from slopewise.engine.blocks import Block
 from slopewise.engine.blocks.device import DeviceRows
-from slopewise.engine.sources import MemorySource
+from slopewise.engine.sources import MemorySource, Source
+from slopewise.engine.sources.tiled import TiledSource
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.model import Scorer
@@ -26,12 +27,15 @@ from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.matrix_input import to_matrix
 from slopewise.terms.table_design import TableDesign
 
+RUN_ROWS = 1 << 14
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Batch:
     model: Model
     design: Design  # the model's, or its variant for this kind of input
-    block: Block
+    block: Block  # without its columns, if there is an ``encode``
+    encode: Callable[[Array | range], Block] | None = None  # the rows that have these numbers
     columns: dict[str, Column] = field(default_factory=dict)  # of a table, as they were read
     surprises: Surprises = field(default_factory=Surprises)
     damaged: dict[int, Damage] = field(default_factory=dict)  # rows that get no prediction
@@ -41,15 +45,29 @@ class Batch:
     def scorer(self) -> Scorer:
         return self.model.bind(self.design)
 
+    def encoded(self, run: Block) -> Block:
+        """Some rows of ``block``, with their columns."""
+        if self.encode is None:
+            return run
+        found = self.encode(run.numbers)
+        return replace(run, dense=found.dense, scattered=found.scattered)
+
+    @property
+    def source(self) -> Source:
+        source = MemorySource.of(self.block, compiled=False)
+        if self.encode is None:
+            return source
+        shape = replace(source.shape, slots=self.design.slots)
+        return TiledSource(source, (self.encoded,), RUN_ROWS, shape, source.tally)
+
     @serial_blas
-    def each(self, function: Callable[[Block], Array], rows: int = 1 << 14) -> Array:
+    def each(self, function: Callable[[Block], Array], rows: int = RUN_ROWS) -> Array:
         """Join ``function`` of runs of rows along its last axis."""
         runs = list(self.block.runs(rows))
-        return (
-            function(runs[0])
-            if len(runs) == 1
-            else np.concatenate(list(ordered_map(function, runs)), axis=-1)
-        )
+        if len(runs) == 1:
+            return function(self.encoded(runs[0]))
+        answers = ordered_map(lambda run: function(self.encoded(run)), runs)
+        return np.concatenate(list(answers), axis=-1)
 
     @cached_property
     def scores(self) -> Array:
@@ -76,7 +94,7 @@ class Batch:
         """The scores, which show any value that is not finite."""
         scores = self.each(self.scorer.scores)
         if not np.isfinite(scores).all():
-            raise describe_bad_value(MemorySource.of(self.block), self.design)
+            raise describe_bad_value(self.source, self.design)
         return scores
 
     def with_offset(self, offset: Any) -> "Batch":

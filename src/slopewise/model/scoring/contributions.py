@@ -31,7 +31,7 @@ def contributions(batch: Batch, words: bool = False) -> dict[str, Array]:
     )
     averages = (model.mean - model.centre) * model.coef
     parts = {"baseline": (model.level + averages.sum(axis=1))[line]}
-    block = replace(batch.block, offset=None).centred(batch.scorer.centre)
+    block = replace(batch.encoded(batch.block), offset=None).centred(batch.scorer.centre)
     for group in groups:
         terms = slice(group.coefs.start, group.coefs.stop)
         own = np.zeros_like(model.coef)

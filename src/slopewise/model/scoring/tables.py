@@ -1,6 +1,9 @@
 """A new table's rows, read as the training data was."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +13,17 @@ from slopewise.data.reading import libsvm
 from slopewise.data.reading.cells import MISSING
 from slopewise.data.targets import code_target, first_invalid
 from slopewise.data.typed import TypedTable
+from slopewise.engine.blocks import Block
+from slopewise.engine.blocks.dense import DenseRows
 from slopewise.errors import InputError
 from slopewise.model import Model
-from slopewise.model.scoring.batch import Batch, from_matrix
+from slopewise.model.scoring.batch import RUN_ROWS, Batch, from_matrix
 from slopewise.model.scoring.surprises import Surprises
+from slopewise.support.arrays import Array
 from slopewise.support.inputs import add_offsets
 from slopewise.support.notes import listing, quote
-from slopewise.terms.columns import Numbers
+from slopewise.terms import Values
+from slopewise.terms.columns import Column, Numbers
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.table_design import TableDesign
 
@@ -56,8 +63,7 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
     for feature in design.features:
         column = columns[feature.name]
         surprises.count(feature, column if sound.all() else column.take(sound))
-    block = design.encode(columns, range(table.rows))
-    block.dense.values[~sound] = 0
+    block, encode = _rows(design, columns, sound)
     offset = add_offsets(block.offset, offset)
     return Batch(
         model=model,
@@ -65,11 +71,34 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
         block=replace(
             block, offset=None if offset is None else np.nan_to_num(offset, posinf=0, neginf=0)
         ),
+        encode=encode,
         columns=columns,
         surprises=surprises,
         damaged=typed.typist.damaged,
         gaps=gaps,
     )
+
+
+def _rows(
+    design: TableDesign, columns: dict[str, Column], sound: Array
+) -> tuple[Block, Callable[[Array | range], Block] | None]:
+    """Curves and pairs take kilobytes a row, so they are encoded only a run at a time."""
+    rows = len(sound)
+    if rows <= RUN_ROWS or design.offsets or not design.has_curves:
+        return _encoded(design, columns, sound, range(rows)), None
+    bare = Block(DenseRows(np.zeros((rows, 0))), None, range(rows), np.broadcast_to(1.0, rows))
+    return bare, partial(_encoded, design, Values(columns, design.named).coded(), sound)
+
+
+def _encoded(
+    design: TableDesign, columns: dict[str, Column], sound: Array, numbers: Array | range
+) -> Block:
+    if len(numbers) < len(sound):
+        rows: Any = slice(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
+        columns, sound = {name: one.take(rows) for name, one in columns.items()}, sound[rows]
+    block = design.encode(columns, numbers)
+    block.dense.values[~sound] = 0
+    return block
 
 
 def _from_sparse(model: Model, design: MatrixDesign, typed: TypedTable) -> Batch:
