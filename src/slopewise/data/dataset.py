@@ -1,6 +1,6 @@
 """Training data: chunks in memory, on disk or on a cluster, before a design is learned."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self, TypeVar
@@ -94,7 +94,7 @@ class Dataset:
         terms = self.plan.terms_for(fit_intercept)
         surveys: tuple[Any, ...] = (0,) * len(terms)
         if any(term.needs_survey for term in terms):
-            surveys = (estimated or self).store.total(partial(_survey_terms, terms, features))
+            surveys = (estimated or self).store.total(partial(survey_terms, terms, features))
         learned = (
             term.learn(features, survey) for term, survey in zip(terms, surveys, strict=True)
         )
@@ -129,8 +129,8 @@ def _select(selection: Selection, chunk: Chunk) -> Chunk:
     return replace(chunk, weights=chunk.weights * selection(chunk))
 
 
-def _survey_terms(
-    terms: list[Term], features: Mapping[str, Feature], chunk: Chunk
+def survey_terms(
+    terms: Sequence[Term], features: Mapping[str, Feature], chunk: Chunk
 ) -> tuple[Any, ...]:
     rows = chunk.with_weight()
     values = Values(rows.columns, features)

@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
+from slopewise.engine.objective.separation import UnsettledSeparation
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
 from slopewise.fitting.absorbing import is_probability
 from slopewise.fitting.auxiliary import UnboundedCuts
@@ -22,6 +23,7 @@ from slopewise.terms.table_design import texts_of
 _FEW_PARAMETERS = 100
 _CLEARLY = 0.02  # of R2, or McFadden's
 _CHEAP_HESSIAN = 600  # parameters
+_FEW_CLASSES = 20  # leaving a row out takes the cube of their number
 _MOST_MEANS = 20  # of other terms; with more, only those that are plainly confounded get one
 _USUAL, _HIGH, _LONE = range(3)  # leverages: up to a half, above that, and one
 _SO_SHRUNK = "So all terms are shrunk, by strengths learned from the data."
@@ -46,6 +48,8 @@ def choose(problem: Problem, tolerance: float = 1e-9) -> Estimate:
         return _better(fit)
     except UnboundedCuts as error:
         return _separated(problem, error.cause)
+    except UnsettledSeparation:
+        return _unsettled(problem)
 
 
 def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> Estimate:
@@ -69,14 +73,24 @@ def _with_text(problem: Problem) -> Estimate:
 
 
 def _classical(fit: Unpenalised, reason: str, shrunk: Estimate | None = None) -> Estimate:
-    if not fit.is_wholly_separated:
-        return replace(fit.held(), choice=Choice(is_shrunk=False, reason=reason))
+    try:
+        if not fit.is_wholly_separated:
+            return replace(fit.held(), choice=Choice(is_shrunk=False, reason=reason))
+    except UnsettledSeparation:
+        return _unsettled(fit.problem, shrunk)
     return _separated(fit.problem, fit.explanation(), shrunk)
 
 
 def _separated(problem: Problem, cause: str, shrunk: Estimate | None = None) -> Estimate:
     notes = (Note("separation", f"No finite estimate exists: {cause}. {_SO_SHRUNK}"),)
     choice = Choice(is_shrunk=True, reason="the classes are wholly separated", notes=notes)
+    return _shrunk(problem, choice, shrunk)
+
+
+def _unsettled(problem: Problem, shrunk: Estimate | None = None) -> Estimate:
+    message = f"A finite estimate may not exist: {UnsettledSeparation.cause}. {_SO_SHRUNK}"
+    notes = (Note("separation", message),)
+    choice = Choice(is_shrunk=True, reason="the classes are all but separated", notes=notes)
     return _shrunk(problem, choice, shrunk)
 
 
@@ -130,7 +144,10 @@ def _better(fit: Unpenalised) -> Estimate:
     noise = 2 * learned.loss * rows / max(rows - edf, 1) if family.has_dispersion else 1.0
     null = _null_loss(replace(fit.objective, family=family))
     gain = noise * (_cost_of(parameters, rows) - _cost_of(edf, rows)) / null
-    if gain < _CLEARLY and not fit.absorption and parameters <= _CHEAP_HESSIAN:
+    is_cheap = parameters <= _CHEAP_HESSIAN and (
+        not family.classifies or family.outputs <= _FEW_CLASSES
+    )
+    if gain < _CLEARLY and not fit.absorption and is_cheap:
         if fit.is_wholly_separated:
             return _classical(fit, "", shrunk)
         gain = (_left_out_loss(problem, fit.held()) - learned.held_out_loss) / null

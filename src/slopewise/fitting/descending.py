@@ -29,7 +29,11 @@ def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array |
     """The objective whose parameters are the weights of the scaled columns, and their centre."""
     scale, moments = problem.settings.scale, problem.moments
     centre = shift = None
-    if problem.settings.fit_intercept and scale != "none":
+    if (
+        problem.settings.fit_intercept
+        and scale != "none"
+        and not (scale == "auto" and problem.is_sparse)
+    ):
         origin = problem.ranges[0] if scale == "minmax" else moments.mean
         centre = origin[moments.dense]
         scattered = (np.arange(len(origin)) >= moments.dense.stop) & ~problem.design.indicators

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from slopewise.engine.objective.conditioning import Redundancy, condition
 from slopewise.engine.objective.separation import Separation
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
+from slopewise.engine.solvers.large_newton import Diagnosis
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import InputError, SeparationError
 from slopewise.families import Logistic
@@ -23,6 +25,9 @@ from slopewise.model import Shrinkage
 from slopewise.support import extended
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, listing
+
+if TYPE_CHECKING:
+    from slopewise.engine.shrinkage import Start
 
 _MOST_REDUNDANCY_NOTES = 10
 
@@ -40,6 +45,7 @@ class Estimate:
     shrinkage: Shrinkage | None = None
     absorption: Absorption | None = None
     choice: Choice | None = None
+    starts: tuple["Start", ...] = ()  # where the learners of a shrunk fit ended
 
     @property
     def held(self) -> Array:
@@ -79,7 +85,8 @@ def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> E
     if not isinstance(alpha, str) and alpha > 0:
         objective = problem.objective(problem.penalty(alpha))
         check_unpenalised_terms(problem)
-        minimum = settled(minimise(objective, indicators, tolerance), indicators, tolerance)
+        minimum = minimise(objective, indicators, tolerance, _led_start(problem, objective))
+        minimum = settled(minimum, indicators, tolerance)
         return from_minimum(problem, minimum, float(alpha))
     if problem.settings.firth:
         return _firth(problem, with_smoothing(problem, problem.objective(problem.penalty(0))))
@@ -87,6 +94,20 @@ def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> E
     if alpha != "auto" and not fit.has_no_rows and fit.minimum.separation:
         raise _separation_error(problem, fit.minimum.separation)
     return fit.held()
+
+
+def _led_start(problem: Problem, objective: Objective) -> Array | None:
+    """The answer for all rows, if these are a fold of them that has the same slots."""
+    lead, dense = problem.settings.lead, problem.moments.dense
+    if lead is None or lead.coef is None or lead.centre is None:
+        return None
+    centre = np.zeros(0) if problem.centre is None else problem.centre
+    if lead.coef.shape[1] != problem.design.slots or len(lead.centre) != len(centre):
+        return None
+    coef = lead.coef.copy()
+    if len(centre):
+        coef[:, 0] += coef[:, dense] @ (centre - lead.centre)
+    return objective.basis.parameters(coef)
 
 
 class Unpenalised:
@@ -99,8 +120,14 @@ class Unpenalised:
 
     @cached_property
     def minimum(self) -> Minimum:
-        objective = self.absorption.objective() if self.absorption else self.objective
-        return minimise(objective, self.problem.design.indicators, self.tolerance)
+        problem, indicators = self.problem, self.problem.design.indicators
+        if self.absorption:
+            return minimise(self.absorption.objective(), indicators, self.tolerance)
+        start = _led_start(problem, self.objective)
+        diagnosis: Diagnosis = "bounded" if start is None else "none"
+        if problem.settings.asks_for_statistics(problem.source.has_clusters) and start is None:
+            diagnosis = "full"  # since it may not shrink instead
+        return minimise(self.objective, indicators, self.tolerance, start, diagnosis)
 
     @property
     def has_no_rows(self) -> bool:

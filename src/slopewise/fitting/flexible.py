@@ -1,13 +1,12 @@
 """A flexible fit: a curve for each number, shrunk levels, and the pairs that earn their place."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from slopewise.data.chunks import Chunk
-from slopewise.data.dataset import Dataset
+from slopewise.data.dataset import Dataset, survey_terms
 from slopewise.data.plan import Plan, Roles
 from slopewise.errors import InputError
 from slopewise.fitting.estimate import Estimate
@@ -19,7 +18,7 @@ from slopewise.fitting.settings import Settings
 from slopewise.fitting.shrinking import ShrunkFit, observations, shrink
 from slopewise.support.devices import to_host
 from slopewise.support.notes import Note
-from slopewise.terms import Curve, DatePart, Number, Term, Values
+from slopewise.terms import Curve, DatePart, Number, Term
 from slopewise.terms.axis import Axis
 from slopewise.terms.calendar import DATE_PARTS
 from slopewise.terms.columns import Column, Numbers
@@ -95,7 +94,7 @@ def _with_curves(
     budget = weight_budget(problem.target.family.outputs if problem.target.classifies else 1)
     lines, notes = _worth_curves(problem, straight, int(budget / (2 * _FEWEST_KNOTS)))
     blanks = [(line, curve) for line in lines for curve in _curves(straight.named[line.column])]
-    sketches = dataset.store.total(partial(_survey, [x for _, x in blanks], straight.named))
+    sketches = dataset.store.total(partial(survey_terms, [x for _, x in blanks], straight.named))
     rows, bent = observations(problem), sum(len(one.values) > 2 for one in sketches)
     knots = max(min(knots_for(rows), int(_CURVES_SHARE * budget / max(bent, 1))), _FEWEST_KNOTS)
     replaced: dict[int, list[Term]] = {}
@@ -132,11 +131,3 @@ def _curves(feature: Feature) -> list[Curve]:
         parts = [part for part in DATE_PARTS if part != "season" or has_seasons]
         curves += [DatePart(Axis(column=feature.name, part=part)) for part in parts]
     return curves
-
-
-def _survey(
-    curves: list[Curve], features: Mapping[str, Feature], chunk: Chunk
-) -> tuple[Sketch, ...]:
-    rows = chunk.with_weight()
-    values = Values(rows.columns, features)
-    return tuple(curve.survey(values, rows.weights) for curve in curves)

@@ -16,6 +16,7 @@ from slopewise.terms.table_design import Placed, TableDesign
 LARGE = "large category"
 _FACTORED_WEIGHTS = 2000  # for one output
 _MOST_LEVELS, _FEW_LEVELS = 300, 10  # a category with more is large; one with so few never is
+_FACTORED_SHARE = 0.2  # of that; more columns with one strength are quicker without a factor
 _MOST_CROSSED = 5  # categories in a product
 
 
@@ -31,8 +32,7 @@ class Priors:
         self._problem, self._budget = problem, weight_budget(outputs)
         design, scale = problem.design, problem.settings.scale
         self._placed = design.placed if isinstance(design, TableDesign) else []
-        self._is_sparse = not self._placed and design.dense < design.size
-        self._units = problem.units("none" if scale == "auto" and self._is_sparse else scale)
+        self._units = problem.units(scale)
         self._crossed = {x.term.crossing.key: x for x in self._placed if x.term.crossing}
         # Without an intercept, the category that keeps its reference level stands in for one.
         stand_ins = (x for x in self._placed if getattr(x.term, "keeps_reference", False))
@@ -70,7 +70,7 @@ class Priors:
 
     def _named_lines(self, lines: dict[str, Array]) -> list[Component]:
         """Each term has a strength of its own, unless they are too many to factor."""
-        if sum(map(len, lines.values())) <= self._budget / 2:
+        if sum(map(len, lines.values())) <= self._budget * _FACTORED_SHARE:
             return [self._line(name, slots) for name, slots in lines.items() if len(slots)]
         marked = np.zeros(self._problem.design.slots, bool)
         marked[np.concatenate(list(lines.values()))] = True
@@ -80,7 +80,7 @@ class Priors:
         """With one strength for all."""
         if not len(slots := 1 + np.flatnonzero(marked[1:])):
             return []
-        fits = len(slots) <= self._budget / (4 if self._is_sparse else 2)
+        fits = len(slots) <= self._budget * _FACTORED_SHARE
         return [replace(self._line(name, slots), layout="factored" if fits else "overlapping")]
 
     def _line(self, name: str, slots: Array) -> Component:
@@ -95,7 +95,7 @@ class Priors:
         scale, spread = self._problem.settings.scale, self._problem.spread[slots]
         units = spread if scale == "standard" else self._units[slots]
         shapes = np.ones(len(slots)) if scale == "auto" else 1 / units
-        fits = len(slots) <= self._budget / (2 if term.is_dense else 4)
+        fits = len(slots) <= self._budget * _FACTORED_SHARE
         component = Component(
             name=term.name,
             kind=f"{term.kind} {term.name}",

@@ -12,6 +12,7 @@ from slopewise.engine.blocks.device import DeviceRows
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty, PenaltyBlock
 from slopewise.engine.sources import MemorySource, Source
+from slopewise.engine.sources.tiled import for_outputs
 from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.families.target import find_class
@@ -25,6 +26,7 @@ from slopewise.support.inputs import to_numbers
 from slopewise.support.notes import count, listing, quote, unknown
 from slopewise.terms.bad_values import describe_bad_value
 from slopewise.terms.design import Design
+from slopewise.terms.matrix_design import MatrixDesign
 
 WEAK_RIDGE = 0.25  # over the rows: a normal prior of standard deviation 2 on a scaled coefficient
 
@@ -49,7 +51,7 @@ class Problem:
         self.class_weights, self.total_weight = self._class_weights(source)
         if self.class_weights is not None:
             source = source.map(partial(_weigh_classes, factors=self.class_weights))
-        self.raw_source = source
+        self.raw_source = source = for_outputs(source, target.family.outputs)
         with np.errstate(invalid="ignore", over="ignore"):
             self.moments: Moments = source.reduce(partial(measure, family=target.family))
         self._check()
@@ -141,9 +143,14 @@ class Problem:
             low[scattered], high[scattered] = extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0)
         return low, high
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the rows came as a sparse matrix, whose columns have one natural scale."""
+        return isinstance(self.design, MatrixDesign) and self.design.lifted is not None
+
     def units(self, scale: str) -> Array:
         """What each slot is divided by, for the penalty and for gradient descent."""
-        if scale == "none":
+        if scale == "none" or (scale == "auto" and self.is_sparse):
             return np.ones(self.design.slots)
         units = self.spread
         if scale == "minmax":
@@ -201,10 +208,8 @@ class Problem:
         return WEAK_RIDGE / self.observations
 
     def weak_ridge(self, slots: Array) -> Penalty:
-        """Always on standardised columns, so that what it does never depends on units."""
-        return Penalty.elastic_net(
-            self.weak_alpha, 0, self.units("standard"), slots & self.has_coef
-        )
+        """Whatever ``scale`` is, so that what it does never depends on a dense column's units."""
+        return Penalty.elastic_net(self.weak_alpha, 0, self.units("auto"), slots & self.has_coef)
 
     @cached_property
     def family(self) -> Family:

@@ -3,16 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError
 from slopewise.families import Logistic
 from slopewise.families.target import Label, Target
 from slopewise.fitting.folds import Folds
+from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_number, check_whole, is_number
 from slopewise.support.notes import Note, listing, quote
 from slopewise.support.plain import to_plain
+
+if TYPE_CHECKING:
+    from slopewise.engine.shrinkage import Start
 
 _ROBUST = ("hc0", "hc1", "hc2", "hc3")
 THRESHOLD_AIMS = ("f1", "youden", "accuracy")
@@ -31,10 +35,20 @@ class Choice:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Lead:
+    """From the fit to all rows, for its folds."""
+
+    starts: tuple["Start", ...] = ()  # of a shrunk fit: its weights and strengths
+    coef: Array | None = None  # of any other, if all are finite: outputs by slots,
+    centre: Array | None = None  # for dense columns that are centred here
+    alpha: float | None = None  # that cross-validation chose
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Settings:
     alpha: float | str = "auto"
     l1_ratio: float = 0.0
-    scale: str = "auto"  # "standard", but that a shrunk fit leaves sparse columns as they are
+    scale: str = "auto"  # "standard", but that sparse columns are left as they are
     fit_intercept: bool = True
     solver: str | GradientDescent = "auto"
     penalty_factor: Any = None
@@ -56,6 +70,7 @@ class Settings:
     leaves_gaps: bool = field(default=False, repr=False)  # out of the estimates
     has_formula: bool = field(default=False, repr=False)
     choice: Choice | None = field(default=None, repr=False)  # once made, as for the folds
+    lead: Lead | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not (isinstance(self.alpha, str) and self.alpha in ("auto", "cv")):

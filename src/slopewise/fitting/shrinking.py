@@ -29,6 +29,8 @@ _RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters de
 
 def shrink(problem: Problem, notes: list[Note] | None = None) -> Estimate:
     """``notes`` say why. The estimate's objective is the loss alone, without the penalty."""
+    if (lead := problem.settings.lead) and lead.starts:
+        return ShrunkFit(problem, list(lead.starts)).estimate(notes or [], is_described=False)
     fit = ShrunkFit(problem).learn(_CYCLES)
     if problem.target.classifies and not isinstance(fit.learners[0], Climber):
         loosen(fit.learners[0])
@@ -98,12 +100,12 @@ class ShrunkFit:
         learner.fit, learner.objective, self._whole = found.ridge, found.objective, found.objective
         return replace(found.solution, gap=max(gap, found.solution.gap))
 
-    def estimate(self, notes: list[Note]) -> Estimate:
+    def estimate(self, notes: list[Note], is_described: bool = True) -> Estimate:
         if self.family.has_auxiliary:
             solutions = [self._settle(1e-9)]
         else:
             solutions = [learner.fit.polish() for learner in self.learners]
-        shrinkage = describe_shrinkage(self.problem, self.learners)
+        shrinkage = describe_shrinkage(self.problem, self.learners) if is_described else None
         coef = self._stated(np.vstack([learner.fit.coef for learner in self.learners]))
         value = sum(one.value for one in solutions)
         solution = Solution(
@@ -118,10 +120,11 @@ class ShrunkFit:
             objective=replace(self._whole, source=self.problem.source, basis=every),
             solution=solution,
             centre=self.problem.centre,
-            alpha=shrinkage.alpha,
+            alpha=shrinkage.alpha if shrinkage else self.problem.weak_alpha,
             penalised=True,
             notes=notes,
             shrinkage=shrinkage,
+            starts=tuple(x.progress({}) for x in self.learners if not isinstance(x, Climber)),
         )
 
     def _stated(self, coef: Array) -> Array:

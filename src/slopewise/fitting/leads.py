@@ -1,0 +1,28 @@
+"""What a fit to all rows hands on to its folds, so that they do not repeat its work."""
+
+import numpy as np
+
+from slopewise.fitting.estimate import Estimate
+from slopewise.fitting.problem import Problem
+from slopewise.fitting.settings import Lead
+
+# A strength that has seen the held-out rows flatters their mean loss by about one over the rows.
+_ROWS_FOR_A_STRENGTH = 500
+
+
+def lead_of(problem: Problem, found: Estimate) -> Lead | None:
+    """A start leaks nothing, since a fold still goes on to its own minimum."""
+    settings = problem.settings
+    if settings.flexible or settings.descent:
+        return None
+    affordable = problem.moments.rows // _ROWS_FOR_A_STRENGTH
+    if found.starts:
+        strengths = len(found.starts[0].variances) - settings.fit_intercept
+        return Lead(starts=found.starts) if strengths <= affordable else None
+    if found.held.any() or found.absorption or found.shrinkage:
+        return None
+    return Lead(
+        coef=found.coef,
+        centre=np.zeros(0) if found.centre is None else found.centre,
+        alpha=found.alpha if settings.alpha == "cv" and affordable else None,
+    )
