@@ -21,6 +21,7 @@ TARGETS = {
     "inference": 8,
     "poisson": 8,
     "tweedie": 8,
+    "absorb": 3,
     "prose": 5,
     "command": 3,
     "command_small": 2,

@@ -12,7 +12,9 @@ from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.levels import Levels
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.absorbed_newton import against_references
-from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, minimise
+from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum
+from slopewise.engine.solvers.preconditioners import diagonal
+from slopewise.engine.solvers.truncated_newton import truncated_newton
 from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.fitting.problem import Problem
@@ -172,8 +174,8 @@ class Absorption:
             basis=Basis.of(self.held, ones),
             penalty=Penalty.elastic_net(problem.weak_alpha, 0, ones, self.held),
         )
-        found = minimise(objective, problem.design.indicators)
-        coef += found.objective.basis.coefficients(found.solution.params)
+        found = truncated_newton(objective, objective.start(), partial(diagonal, objective))
+        coef += objective.basis.coefficients(found.params)
         params = basis.parameters(against_references(basis, coef, self.has_rows))
         return replace(minimum, solution=replace(minimum.solution, params=params))
 

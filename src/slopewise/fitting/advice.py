@@ -32,9 +32,14 @@ def reference_notes(problem: Problem, found: Estimate, plan: object) -> list[Not
     for term in design.terms:
         if isinstance(term, Category) and term.size > 1 and not term.keeps_reference:
             levels, rows = term.feature.levels, np.array(term.feature.shares) * problem.observations
-            if term.name not in passed and rows[0] < _FEW_ROWS and _RARER * rows[0] <= rows.max():
-                rare[term.name] = f"{term.name}={levels[0]} ({count(round(rows[0]), 'row')})"
-                better.append(f"{term.name}={levels[int(rows.argmax())]}")
+            name = term.feature.name
+            if (
+                not passed & {name, term.name}
+                and rows[0] < _FEW_ROWS
+                and _RARER * rows[0] <= rows.max()
+            ):
+                rare[name] = f"{name}={levels[0]} ({count(round(rows[0]), 'row')})"
+                better.append(f"{name}={levels[int(rows.argmax())]}")
     if not rare:
         return []
     message = (
