@@ -8,6 +8,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.separation import UnsettledSeparation
+from slopewise.engine.shrinkage.row_sums import mean_trials
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
 from slopewise.fitting.absorbing import is_probability
 from slopewise.fitting.auxiliary import UnboundedCuts
@@ -97,7 +98,8 @@ def _unsettled(problem: Problem, shrunk: Estimate | None = None) -> Estimate:
 def _parameters(objective: Objective) -> int:
     """Several amounts are so many models."""
     family = objective.family
-    return objective.basis.size * (family.outputs - 1 if family.has_free_shift else 1)
+    cuts = len(objective.moments.target_sums) - 2 if family.response.is_ordered else 0
+    return objective.basis.size * (family.outputs - 1 if family.has_free_shift else 1) + cuts
 
 
 def _why_too_large(fit: Unpenalised) -> str | None:
@@ -118,9 +120,15 @@ def _why_not_look(problem: Problem, objective: Objective) -> str | None:
         return f"there {'is' if parameters == 1 else 'are'} only {count(parameters, 'parameter')}"
     # Noise that is estimated is at most that of the model with no terms.
     skill_per_loss = 2 if objective.family.has_dispersion else 1 / _null_loss(objective)
+    if objective.family.checks_dispersion:  # it may be overdispersed, and a row is what varies
+        skill_per_loss = max(skill_per_loss, 2 * _trials_a_row(problem))
     if _cost_of(parameters, rows) * skill_per_loss < _CLEARLY:
         return f"each of the {parameters:,} parameters has ample rows"
     return None
+
+
+def _trials_a_row(problem: Problem) -> float:
+    return mean_trials(problem.objective(problem.penalty(0)))
 
 
 def _null_loss(objective: Objective) -> float:
@@ -142,6 +150,8 @@ def _better(fit: Unpenalised) -> Estimate:
     models = 1 if family.classifies else family.outputs
     edf, parameters = learned.edf / models, _parameters(fit.objective)
     noise = 2 * learned.loss * rows / max(rows - edf, 1) if family.has_dispersion else 1.0
+    if family.checks_dispersion:
+        noise = max(2 * learned.loss * rows / max(rows / _trials_a_row(problem) - edf, 1), 1)
     null = _null_loss(replace(fit.objective, family=family))
     gain = noise * (_cost_of(parameters, rows) - _cost_of(edf, rows)) / null
     is_cheap = parameters <= _CHEAP_HESSIAN and (

@@ -50,6 +50,9 @@ class Learner:
         start: Start | None = None,
     ) -> None:
         self.objective, self.rows = objective, rows
+        # Overdispersed counts, taken at their word, would be fitted noise and all.
+        self._has_dispersion = objective.family.has_dispersion or objective.family.checks_dispersion
+        self._mean_trials = row_sums.mean_trials(objective)
         self.coordinates = Coordinates(components, objective.source.shape.slots)
         components, spans = self.coordinates.components, self.coordinates.spans
         self._kinds = np.unique([one.kind for one in components], return_inverse=True)[1]
@@ -73,10 +76,11 @@ class Learner:
     def _without_terms(self) -> Start:
         coef = self.objective.basis.coefficients(self.objective.start())
         dispersion = self._mean_pearson(coef) or 1.0
+        counts = self.objective.family.checks_dispersion
         return Start(
             noise=dispersion / (self._mean_curvature(coef) or 1.0),
             dispersion=dispersion,
-            least_dispersion=_FLOOR * dispersion,
+            least_dispersion=min(dispersion, 1) if counts else _FLOOR * dispersion,
             weights={x.key: coef[:, :1] for x in self.coordinates.components if x.kind == FLAT},
             variances={},
         )
@@ -94,10 +98,10 @@ class Learner:
 
     def _mean_pearson(self, coef: Array) -> float:
         objective = self.objective
-        if not objective.family.has_dispersion:
+        if not self._has_dispersion:
             return 1.0
         total = objective.source.reduce(partial(row_sums.pearson_sum, objective.family, coef))
-        return total / objective.moments.weight
+        return total / objective.moments.weight * self._mean_trials
 
     def _mean_curvature(self, coef: Array) -> float:
         objective = self.objective
@@ -162,12 +166,12 @@ class Learner:
 
     def _update_dispersion(self) -> float:
         family, old = self.objective.family, self.dispersion
-        if not family.has_dispersion:
+        if not self._has_dispersion:
             return 0.0
         mean = 2 * self.fit.loss if family.is_quadratic else self._mean_pearson(self.fit.coef)
-        used = float(self.edf.sum())
-        self.dispersion = max(
-            mean * self.rows / max(self.rows - used, 1), self._start.least_dispersion
-        )
+        used, rows = float(self.edf.sum()), self.rows / self._mean_trials
+        # Only the rows where a robust loss is curved bear the degrees of freedom.
+        curved = rows if family.has_deviance else rows * self._mean_curvature(self.fit.coef)
+        self.dispersion = max(mean * rows / max(curved - used, 1), self._start.least_dispersion)
         self.fit.set_ridge(self._ridge())
         return used * float(np.log(self.dispersion / old)) ** 2

@@ -3,6 +3,7 @@
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Objective
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 from slopewise.support.hashing import scatter
@@ -11,6 +12,14 @@ from slopewise.support.hashing import scatter
 def pearson_sum(family: Family, coef: Array, block: Block) -> float:
     squares = family.pearson(block.safe_scores(family, coef), family.expand(block.target))
     return float(np.sum(squares @ block.weights))
+
+
+def mean_trials(objective: Objective) -> float:
+    response = objective.family.response
+    if not response.has_trials:
+        return 1.0
+    repeats = objective.source.reduce(lambda b: np.sum(b.weights / response.trials(b.target)))
+    return float(objective.moments.weight / repeats)
 
 
 def curvature_sum(family: Family, coef: Array, block: Block) -> float:
