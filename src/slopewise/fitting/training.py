@@ -96,7 +96,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         comparable = on_train  # of the same rows as the held-out figures
         if settings.leaves_gaps:
             comparable = metrics.score(model.bind(), used.source(model.design))
-        notes += judge(comparable, held_out, settings)
+        notes += judge(comparable, held_out, settings, bool(dataset.text_columns))
         if held_out:
             figures = {"method": method, **held_out.figures(model.target)}
             figures |= held_out_context(fit_fold, dataset, settings)

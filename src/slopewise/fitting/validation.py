@@ -97,7 +97,7 @@ def tune_threshold(fit: Fitter, dataset: Dataset, settings: Settings, alpha: flo
 
 
 def judge(
-    on_train: metrics.Sums | None, held_out: metrics.Sums | None, settings: Settings
+    on_train: metrics.Sums | None, held_out: metrics.Sums | None, settings: Settings, has_text: bool
 ) -> list[Note]:
     if on_train is None or held_out is None or on_train.skill is None or held_out.skill is None:
         return []
@@ -105,7 +105,8 @@ def judge(
     figures = (
         f"its {name} is {held_out.loss:.3g} on held-out rows and {on_train.loss:.3g} in training"
     )
-    is_for_words = settings.choice and settings.choice.variances  # which always fit their own rows
+    # At the strength that predicts best, words still fit their own rows far better than others.
+    is_for_words = has_text and settings.alpha == "auto" and settings.descent is None
     if on_train.skill - held_out.skill > _OVERFIT and not is_for_words:
         cure = (
             "fewer terms or more rows"
