@@ -270,3 +270,10 @@ def test_texts_of_several_lines_are_read_whole(end, tmp_path):
     frame.to_csv(tmp_path / "t.csv", index=False, lineterminator=end)
     table = read_table([tmp_path / "t.csv"], ReadOptions())
     assert table.columns["sms"].to_pylist() == frame.sms.tolist()
+
+
+def test_a_hashtag_is_no_comment(tmp_path):
+    rows = ["text,y", *["so good,1", "#happy day,1", '"#1, by far",0'] * 300]
+    for comments in ([], ["# checked, twice"]):
+        (tmp_path / "t.csv").write_text("\n".join([*rows[:800], *comments, *rows[800:]]))
+        assert read_table([tmp_path / "t.csv"], ReadOptions()).rows == 900

@@ -207,8 +207,9 @@ def _parse_regular(data: bytes, stop: int, form: TextFormat) -> list[Any] | None
         ).columns
     except pa.ArrowInvalid:
         return None
-    if data.find(b"#", start, stop) >= 0 and _any_match(columns[0], "^ *#"):
-        return None  # comments, perhaps
+    may_have_comments = data.find(b"#", start, stop) >= 0 and _any_match(columns[0], "^ *#")
+    if may_have_comments and _has_comments(data[start:stop], form.dialect):
+        return None
     has_breaks = quoted and any(
         contains_byte(column, b"\n") or contains_byte(column, b"\r") for column in columns
     )
@@ -217,6 +218,11 @@ def _parse_regular(data: bytes, stop: int, form: TextFormat) -> list[Any] | None
     ):
         return None  # a stray quote may have swallowed rows
     return columns
+
+
+def _has_comments(data: bytes, dialect: Dialect) -> bool:
+    marked = (line for line in data.splitlines() if b"#" in line)
+    return any(dialect.is_comment(line.decode(errors="replace")) for line in marked)
 
 
 def _any_match(cells: Any, pattern: str) -> bool:

@@ -18,7 +18,6 @@ from slopewise.support.arrays import Array
 _FIRST_SHARE = 0.8  # of the noise, for rows of length 1
 _FACTOR, _MOST_RUNGS = 3.0, 6
 _NEAR = 3e-3  # the relative gap at which a fit is judged
-_NEAR_FOR_FOLDS = 1e-5
 
 
 class Climber(Learner):
@@ -45,10 +44,10 @@ class Climber(Learner):
         self._is_alone = sum(one.kind != FLAT for one in components) == 1
         self._is_settled = start is not None or bool(known)
         if known:
-            self._wide.tolerance = _NEAR_FOR_FOLDS
             pairs = zip(components, self.variances, strict=True)
             self.set_variances(np.array([known.get(one.kind, own) for one, own in pairs]))
             self._wide.descend(_NEAR)
+            self._wide.is_rough = self._is_alone
 
     def learn(self, cycles: int) -> None:
         if not self._is_settled:

@@ -9,11 +9,12 @@ from slopewise.engine.solvers.quasi_newton import Pair, direction, remember
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.support.arrays import Array
 
-_MEMORY, _MOST_STEPS = 6, 400
+_MEMORY, _MOST_STEPS = 8, 400
+_ROUGH_GAP = 1e-3
 
 
 class WideRidge(Ridge):
-    tolerance = 0.5 * TOLERANCE
+    is_rough = False  # for a fold, whose few digits of held-out loss are all that is kept
 
     def _gap(self, step: Array) -> float:
         """No direction is flatter than its ridge, which bounds what the overlapping can gain."""
@@ -39,7 +40,11 @@ class WideRidge(Ridge):
             history.append(self.point.value)
         return Solution("shrinkage", self.point.params, self.point.value, gap, history)
 
+    def edf(self) -> Array:
+        return self.posterior.edf if self.is_rough else super().edf()
+
     def polish(self) -> Solution:
         """Newton's steps take over if these stall."""
-        found = self.descend(self.tolerance)
-        return found if found.gap <= self.tolerance else super().polish()
+        tolerance = _ROUGH_GAP if self.is_rough else 0.5 * TOLERANCE
+        found = self.descend(tolerance)
+        return found if found.gap <= tolerance else super().polish()
