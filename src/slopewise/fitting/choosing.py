@@ -132,6 +132,9 @@ def _trials_a_row(problem: Problem) -> float:
 
 
 def _null_loss(objective: Objective) -> float:
+    if objective.family.classifies:  # the classes' entropy needs no pass; an offset plays no part
+        shares = objective.moments.target_sums / objective.moments.weight
+        return max(-float(shares @ np.log(np.where(shares > 0, shares, 1))), 1e-300)
     return max(objective.at_start.value, 1e-300)
 
 

@@ -17,6 +17,7 @@ from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.inference.absorbed import Absorbed
 from slopewise.inference.clusters import ClusterSums, gradients_by_cluster
+from slopewise.inference.score_variances import by_entries, has_few_entries
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
 
@@ -39,6 +40,7 @@ class RowTerms:
     class_weights: Array | None
     absorbed: Absorbed | None
     information: Information
+    inverse: Array | None = None  # ``root' root``, where rows have few entries
 
     def slopes(self, block: Block, scores: Array) -> Array:
         return self.family.loss_and_slopes(scores, self.family.expand(block.target))[1]
@@ -52,17 +54,23 @@ class RowTerms:
         return self.class_weights[block.target]
 
     def runs(self, block: Block) -> Iterator[Block]:
-        return block.runs(max(8, _TILE_CELLS // (len(self.root) * self.family.outputs)))
+        lines = len(self.root) if self.inverse is None else block.dense.width + 8
+        return block.runs(max(8, _TILE_CELLS // (lines * self.family.outputs)))
+
+    def _variances(self, run: Block) -> Array:
+        """Of a single score."""
+        if self.inverse is not None and len(run):
+            return by_entries(self.inverse, run)
+        spread = run.times(self.root[:, 0])
+        variances = np.einsum("mn,mn->n", spread, spread)
+        return variances + self.absorbed.variance(run) if self.absorbed else variances
 
     def left_out(self, run: Block, weights: Array) -> tuple[Array, Array, Array]:
         """Each row's slopes had it been left out, the variance of its scores, and its leverage."""
         scores, outputs = run.scores(self.coef), self.family.outputs
-        spread = run.times(self.root.reshape(-1, run.slots)).reshape(-1, outputs, len(run))
         slopes, target = self.slopes(run, scores), self.family.expand(run.target)
         if outputs == 1:
-            variance = np.einsum("mn,mn->n", spread[:, 0], spread[:, 0])
-            if self.absorbed:
-                variance += self.absorbed.variance(run)
+            variance = self._variances(run)
             leverage = weights * self.information(scores, target)[0] * variance
             # A row that fits itself has no residual to learn from.
             return (
@@ -70,6 +78,7 @@ class RowTerms:
                 variance[:, None, None],
                 leverage,
             )
+        spread = run.times(self.root.reshape(-1, run.slots)).reshape(-1, outputs, len(run))
         spread = np.ascontiguousarray(spread.T)
         variance = spread @ spread.transpose(0, 2, 1)
         hat = (self.family.curvature_times(scores, target, variance.T) * weights).T
@@ -231,6 +240,7 @@ class Covariance:
             class_weights=self.class_weights,
             absorbed=self.absorbed,
             information=information_of(family, self.is_robust),
+            inverse=root[:, 0].T @ root[:, 0] if has_few_entries(self.objective) else None,
         )
 
     def classic(self, dispersion: float) -> Array:
