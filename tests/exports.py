@@ -119,6 +119,7 @@ class PostgreSQL(Database):
         (pa.types.is_decimal, "DECIMAL(20, 4)"),
         (pa.types.is_list, "DOUBLE PRECISION[]"),
         (pa.types.is_date, "DATE"),
+        (pa.types.is_binary, "BYTEA"),
         (pa.types.is_time, "TIME"),
         (pa.types.is_duration, "INTERVAL"),
         (lambda kind: getattr(kind, "tz", None), "TIMESTAMPTZ"),

@@ -1,20 +1,23 @@
 """Read every part into a store, again if the plan turns out wrong."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from slopewise.data.dataset import MemoryStore
 from slopewise.data.options import Request
 from slopewise.data.routes import Route
 from slopewise.data.summaries import Given, PartSummary, Reader
 from slopewise.engine.sources.source import add
 from slopewise.engine.sources.stores import Store
-from slopewise.errors import AmbiguityError
+from slopewise.errors import AmbiguityError, InputError
 
 if TYPE_CHECKING:
+    from slopewise.data.reading.tallies import Tally
     from slopewise.data.table_reader import TableReader, Verdicts
 
 _PLANNING_CELLS = 1_000_000
@@ -54,15 +57,44 @@ def fill_with_tables(route: Route, request: Request) -> Filled:
         try:
             filled = fill(route, reader)
         except Misfit as misfit:
-            chosen[misfit.args[0]] = next(islice(route.parts(), misfit.args[0], None))
+            number, *doubtful = misfit.args
+            chosen[number] = next(islice(route.parts(), number, None))
+            verdicts = replace(verdicts, tallies=verdicts.tallies | _tallies(route, doubtful))
             reader = _settled(route, request, chosen, verdicts)
             continue
         if is_checked or len(filled.summaries) == len(chosen):
             return filled
-        verdicts, is_checked = reader.verdicts(filled.total), True
+        verdicts = replace(reader.verdicts(filled.total), tallies=verdicts.tallies)
+        is_checked = True
         earlier, reader = reader, _settled(route, request, chosen, verdicts)
         if reader.decisions() == earlier.decisions():
             return Filled(reader, filled.store, filled.summaries)
+
+
+def _tallies(route: Route, names: list[str]) -> dict[str, "Tally | None"]:
+    """One more pass, for columns on which the parts disagree."""
+    from slopewise.data.reading.tallies import MOST_CELLS
+
+    totals: dict[str, Tally] = {name: Counter() for name in names}
+    for part in route.parts() if names else ():
+        for name, counts in route.store.call(partial(_tally, list(totals)), part).items():
+            totals[name].update(counts)
+        totals = {name: one for name, one in totals.items() if len(one) <= MOST_CELLS}
+        if not totals:
+            break
+    return {name: totals.get(name) for name in names}
+
+
+def _tally(names: list[str], part: Callable[[], Given]) -> dict[str, "Tally"]:
+    from slopewise.data.reading.tallies import tally
+
+    return tally(part().X, names)
+
+
+def _empty_columns(part: Callable[[], Given]) -> set[str]:
+    from slopewise.data.reading.tallies import is_empty
+
+    return {name for name, cells in part().X.columns.items() if is_empty(cells)}
 
 
 def _first_parts(route: Route) -> dict[int, Any]:
@@ -99,4 +131,13 @@ def _settled(
                     reader = plan_on(chosen | {number: part})
                     chosen[number] = part
                     return reader
+        raise
+    except InputError:  # perhaps for want of values, which a later part has
+        if isinstance(route.store, MemoryStore):
+            raise
+        empty = set.intersection(*(route.store.call(_empty_columns, x) for x in chosen.values()))
+        for number, part in enumerate(route.parts() if empty else ()):
+            if number not in chosen and empty - route.store.call(_empty_columns, part):
+                chosen[number] = part
+                return _settled(route, request, chosen, verdicts)
         raise

@@ -23,6 +23,7 @@ from slopewise.data.plan import Plan, Roles
 from slopewise.data.planning import EMPTY, Planner
 from slopewise.data.reading.joining import aligned, join
 from slopewise.data.reading.labelling import codes_among
+from slopewise.data.reading.tallies import Tally, stand_in
 from slopewise.data.reading.typist import Typist, Unusable
 from slopewise.data.roles import find_roles, resolve_all
 from slopewise.data.schema import Schema
@@ -37,7 +38,7 @@ from slopewise.terms.text.column import TEXT_KINDS
 
 
 class Misfit(SlopewiseError):
-    """The part with this number does not fit the plan."""
+    """The part with this number does not fit the plan. The names of doubtful columns follow."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Verdicts:
 
     profiles: dict[str, Profile] = field(default_factory=dict)
     codes: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    tallies: dict[str, Tally | None] = field(default_factory=dict)  # None with too many cells
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,6 +59,7 @@ class TableReader:
     kinds: dict[str, str]  # of the features and the targets
     codes: dict[str, tuple[str, ...]]  # the words for missing that are labels in each
     watched: dict[str, str]
+    unsure: dict[str, str]  # the kinds of the columns of text that later parts may overturn
     first_file: str | None
     planned_on: tuple[int, ...]
     choices: tuple[Note, ...]  # made in planning, which no part makes again
@@ -83,6 +86,9 @@ class TableReader:
             )
         try:
             typed.prepare(self.kinds)
+            unsure = {} if number in self.planned_on else self.unsure
+            if doubts := [name for name, kind in unsure.items() if typed.typist.doubts(name, kind)]:
+                raise Misfit(number, *doubts)
             columns = {
                 name: typed.column(name, kind, self.codes[name])
                 for name, kind in self.kinds.items()
@@ -170,6 +176,8 @@ def plan_reader(
     if formula := find_formula(table, options):
         options = with_target(formula, table, options)
     roles = Roles() if has_arguments else find_roles(table, options)
+    typed.typist.wholes = {name: stand_in(one) for name, one in verdicts.tallies.items() if one}
+    typed.typist.plain_numbers = table.columns if has_arguments else roles.parts()
     planner = Planner(typed, roles, options, has_arguments, verdicts.profiles)
     planner.reads_prose = not request.wants_statistics
     sparse = _sparse_design(table, options)
@@ -218,9 +226,14 @@ def plan_reader(
         kinds=kinds,
         codes=codes,
         watched=planner.watched,
+        unsure={
+            name: kind
+            for name, kind in typed.typist.inferred.items()
+            if kinds.get(name) == kind and name not in verdicts.tallies
+        },
         first_file=table.file,
         planned_on=numbers,
-        choices=tuple(note for note in typed.typist.notes if note.kind == "reading_choice"),
+        choices=tuple(typed.typist.notes),
     )
 
 

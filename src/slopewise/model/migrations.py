@@ -17,8 +17,8 @@ def _from_1(file: Plain) -> Plain:
     keeps_reference = design.get("keeps_first_level", False)
     for feature in design["features"]:
         name, feature["has_gaps"] = feature["name"], feature.pop("flags_missing", False)
-        if order := feature.pop("date_order", None):
-            schema["notations"][name] = {"date_order": order}
+        if (order := feature.pop("date_order", None)) or feature.get("kind") == "date":
+            schema["notations"][name] = {"date_order": order, "century_end": 2068}
         if feature.get("kind") == "category":
             terms.append({"kind": "category", "feature": name, "keeps_reference": keeps_reference})
             keeps_reference = False

@@ -1,16 +1,17 @@
 """Read a table's columns as dates or times of day."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from slopewise.data.reading import dates
+from slopewise.data.reading import date_numbers, dates
 from slopewise.data.reading.evidence import OrderEvidence, differing
-from slopewise.data.reading.findings import Findings, is_temporal
+from slopewise.data.reading.findings import Findings, is_numeric, is_temporal
 from slopewise.data.reading.notation import Notation
-from slopewise.data.reading.numbers import tidy_words
+from slopewise.data.reading.numbers import read_numbers, tidy_words
 from slopewise.data.reading.strings import floats, is_among, spread
 from slopewise.errors import AmbiguityError, InputError
 from slopewise.support.arrays import Array
@@ -24,6 +25,7 @@ _CURES = "--missing-values, --categorical"
 
 @dataclass(frozen=True, eq=False)
 class ParsedDates:
+    words: Any  # the distinct cells
     calendar: dates.Calendar
     absent: Array  # for each distinct cell
     positions: Array  # each row's distinct cell
@@ -37,9 +39,9 @@ class DateReader:
         self._parsed: dict[str, ParsedDates] = {}
 
     def parse(self, name: str) -> ParsedDates:
-        """A column of text."""
+        """A column of text or of numbers."""
         if name not in self._parsed:
-            words, positions = tidy_words(self._findings.cells(name))
+            words, positions = tidy_words(self._findings.cells(name).cast(pa.string()))
             absent = is_among(words, self._findings.missing_words)
             calendar = dates.read_calendar(words)
             uses = np.where(absent, 0, code_counts(positions, len(words))[1:])
@@ -47,6 +49,7 @@ class DateReader:
             # 18.05.24 is both. Were they times, some minute would be past 12.
             is_time = uses[~np.isnan(calendar.times)].sum() > max(evidence.fitting.values())
             self._parsed[name] = ParsedDates(
+                words=words,
                 calendar=calendar,
                 absent=absent,
                 positions=positions,
@@ -60,10 +63,20 @@ class DateReader:
         undecided = evidence.matters and len(evidence.best) > 1
         return undecided and self._findings.options.date_order is None
 
+    def doubts_century(self, name: str) -> bool:
+        """Whether a part of a file has two-digit years far from those of its start."""
+        calendar, known = self.parse(name).calendar, self._findings.settled.get(name, Notation())
+        days = calendar.dates[known.date_order or "dmy"][calendar.has_short_year]
+        years = date_numbers.years_of(days)
+        if not (len(years) and known.century_end):
+            return False
+        own = date_numbers.latest_year(name, years)
+        return bool(((own - years) // 100 != (known.century_end - years) // 100).any())
+
     def read(self, name: str, kind: str | None, usual: Notation) -> Numbers:
         """Without ``kind``, the cells decide between dates and times."""
         findings, cells = self._findings, self._findings.cells(name)
-        if pa.types.is_string(cells.type):
+        if pa.types.is_string(cells.type) or (kind == "date" and is_numeric(cells.type)):
             kind = kind or self.parse(name).kind
             values, notation = self._from_text(name, kind, usual)
         else:
@@ -79,6 +92,9 @@ class DateReader:
                 f"training data had {_ZONES[usual.zone]}. Write them alike.",
                 column=name,
             )
+        if kind == "date" and (years := date_numbers.span_of(values)):
+            end = date_numbers.century_end(name, years)
+            notation = replace(notation, years=years, century_end=end)
         findings.notations[name] = notation
         return Numbers(values, kind)
 
@@ -88,19 +104,56 @@ class DateReader:
         values, order = calendar.times, None
         if kind == "date":
             order = self._order(name, parsed, usual) if parsed.evidence.matters else None
-            values = calendar.dates[order or parsed.evidence.candidates(usual)[0]]
+            values = self._in_century(name, order or parsed.evidence.candidates(usual)[0], usual)
+            serials = self._serials(name, np.isnan(values) & ~parsed.absent, usual)
+            values = np.where(np.isnan(values), serials, values)
             notation = Notation(
                 date_order=order,
                 kind=kind,
                 short_years=bool(parsed.evidence.short) if order else None,
+                serial=True if np.isfinite(serials).any() else None,
                 zone=calendar.zone,
             )
         del self._parsed[name]
+        if is_numeric((cells := self._findings.cells(name)).type) and np.isnan(values).all():
+            self._findings.check_kind(name, floats(cells), "number", kind)
         stray = spread(np.isnan(values) & ~parsed.absent, parsed.positions, False)
         expected = f"a {kind}" if order is None else f"a date with the {_FIRST[order]} first"
         self._findings.report(name, np.flatnonzero(stray), expected, _CURES)
         values = self._without_given(np.where(parsed.absent, np.nan, values), kind, order)
         return spread(values, parsed.positions, np.nan), notation
+
+    def _in_century(self, name: str, order: str, usual: Notation) -> Array:
+        parsed, findings = self.parse(name), self._findings
+        days = parsed.calendar.dates[order]
+        years = date_numbers.years_of(days[parsed.calendar.has_short_year & ~parsed.absent])
+        if not len(years):
+            return days
+        end = findings.settled.get(name, usual).century_end or usual.century_end
+        end = end or date_numbers.latest_year(name, years)
+        meant = end - (end - years) % 100
+        if (meant == years).all():
+            return days
+        findings.assumed[f"two-digit years in {name} as {meant.min() // 100}xx"] = None
+        return dates.read_calendar(parsed.words, end).dates[order]
+
+    def _serials(self, name: str, wanted: Array, usual: Notation) -> Array:
+        """Numbers as a spreadsheet counts days: where the model's dates are, or all are such."""
+        days, findings = np.full(len(wanted), np.nan), self._findings
+        if not wanted.any():
+            return days
+        parsed = read_numbers(pa.chunked_array([self.parse(name).words]), findings.missing_words)
+        numbers = np.where(wanted, parsed.under("."), np.nan)
+        known = findings.settled.get(name, usual)
+        is_usual = known.serial or (known.kind is None and name in findings.numeric_dates)
+        others = np.isfinite(self.parse(name).calendar.dates["ymd"]).any()
+        if parsed.units or not (known.years or (is_usual and not others)):
+            return days
+        days = date_numbers.from_serials(numbers, None if is_usual else known.years)
+        if np.isfinite(days).any():
+            message = f"The numbers in {name} are read as spreadsheet dates: 45292 is 2024-01-01."
+            findings.note("reading_choice", name, message)
+        return days
 
     def _order(self, name: str, parsed: ParsedDates, usual: Notation) -> str | None:
         """None where the orders that are left agree, as on 01/01/2024."""

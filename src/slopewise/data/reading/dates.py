@@ -9,12 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from slopewise.data.reading.date_numbers import USUAL_CENTURY_END
 from slopewise.data.reading.strings import blank_unless, flags, floats, matches, take, texts
 from slopewise.support.arrays import Array
 
+TICKS_IN_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 ORDERS = ("dmy", "mdy", "ymd")
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH_NAME = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]*\.?"
+MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH_NAME = rf"(?P<name>{'|'.join(MONTHS)})[a-z]*\.?"
 _YEAR, _DAY = r"(?P<year>\d{4}|\d\d)", r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _CLOCK = (
@@ -31,10 +33,11 @@ _DATES = [
     rf"{_WEEKDAY}{_DAY}\.?[- /]?{_MONTH_NAME},?[- /]?{_YEAR}",
     rf"{_WEEKDAY}{_MONTH_NAME} {_DAY},? {_YEAR}",
     rf"{_MONTH_NAME}[- ](?P<year>\d{{4}})",
+    r"(?P<year>(?:1[89]|2[01])\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?",
 ]
 _DATE_PATTERNS = [rf"^{date}(?:(?:t|,? +){_CLOCK})?$" for date in _DATES]
 _VOCABULARY = {
-    "name": ["", *_MONTHS],
+    "name": ["", *MONTHS],
     "early": ["오전", "오후"],
     "late": ["am", "pm"],
     "utc": ["z", "utc", "gmt"],
@@ -56,10 +59,11 @@ class Calendar:
     times: Array
     short: Array  # the three fields of each date such as 24-01-05, as rows
     zone: str | None  # as in Notation
+    has_short_year: Array
 
 
-def read_calendar(words: Any) -> Calendar:
-    words = pc.utf8_lower(words)
+def read_calendar(words: Any, century_end: int = USUAL_CENTURY_END) -> Calendar:
+    words, has_short_year = pc.utf8_lower(words), np.zeros(len(words), bool)
     dates = {order: np.full(len(words), np.nan) for order in ORDERS}
     left, short, zones = np.arange(len(words)), np.zeros((0, 3)), set()
     for pattern in _DATE_PATTERNS:
@@ -71,7 +75,8 @@ def read_calendar(words: Any) -> Calendar:
         zone = zone + np.copysign(np.nan_to_num(parts["zone_minute"]), zone) / 60
         clock = np.where(np.isnan(parts["hour"]), 0, hours) / 24 - zone / 24
         for order, values in dates.items():
-            values[rows] = _days_in_order(parts, order) + clock
+            values[rows] = _days_in_order(parts, order, century_end) + clock
+        has_short_year[rows] = parts.get("year", 0) < 100
         if "last" in parts:
             short = np.column_stack([parts["first"], parts["middle"], parts["last"]])
             unpadded = flags(matches(take(words, rows), r"^\d\D"))
@@ -83,18 +88,24 @@ def read_calendar(words: Any) -> Calendar:
     times = np.full(len(words), np.nan)
     found, parts = _extract(words, _TIME_PATTERN)
     times[found] = _hours(parts)
-    return Calendar(dates, times, short, zones.pop() if len(zones) == 1 else None)
+    return Calendar(
+        dates=dates,
+        times=times,
+        short=short,
+        zone=zones.pop() if len(zones) == 1 else None,
+        has_short_year=has_short_year,
+    )
 
 
-def _days_in_order(parts: dict[str, Array], order: str) -> Array:
+def _days_in_order(parts: dict[str, Array], order: str, century_end: int) -> Array:
     if "first" not in parts:
         month = parts["month"] if "month" in parts else parts["name"]
-        return _days(parts["year"], month, parts.get("day", np.ones(1)))
+        return _days(parts["year"], month, parts.get("day", np.ones(1)), century_end)
     if order == "ymd" and "year" in parts:
         return np.full(len(parts["year"]), np.nan)
     last = parts["last"] if "last" in parts else parts["year"]
     fields = dict(zip(order, [parts["first"], parts["middle"], last], strict=True))
-    return _days(fields["y"], fields["m"], fields["d"])
+    return _days(fields["y"], fields["m"], fields["d"], century_end)
 
 
 def _extract(words: Any, pattern: str) -> tuple[Array, dict[str, Array]]:
@@ -120,8 +131,8 @@ def _hours(parts: dict[str, Array]) -> Array:
     return np.where(valid, hour + minute / 60 + second / 3600, np.nan)
 
 
-def _days(year: Array, month: Array, day: Array) -> Array:
-    year = np.where(year < 100, year + np.where(year < 69, 2000, 1900), year)
+def _days(year: Array, month: Array, day: Array, century_end: int) -> Array:
+    year = np.where(year < 100, century_end - (century_end - year) % 100, year)
     months = ((year - 1970) * 12 + month - 1).astype("int64").astype("datetime64[M]")
     first, following = (m.astype("datetime64[D]").astype(np.float64) for m in (months, months + 1))
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (first + day - 1 < following)
@@ -133,9 +144,8 @@ def from_arrow(cells: Any) -> tuple[Array, str]:
     kind = cells.type
     if pa.types.is_date(kind):
         cells = cells.cast(pa.timestamp("s"))
-    per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[cells.type.unit]
     ticks = cells.cast(pa.int32() if pa.types.is_time32(kind) else pa.int64())
-    seconds = floats(ticks) / per_second
+    seconds = floats(ticks) / TICKS_IN_SECOND[cells.type.unit]
     if pa.types.is_time(kind):
         return seconds / 3600, "time"
     return seconds / 86400, "number" if pa.types.is_duration(kind) else "date"

@@ -10,6 +10,10 @@ class Notation:
     date_order: str | None = None  # "dmy", "mdy" or "ymd"
     kind: str | None = None  # what the cells held: "number", "date" or "time"
     short_years: bool | None = None  # as in 01/02/24
+    century_end: int | None = None  # the latest year that two digits stand for
+    years: tuple[int, int] | None = None  # the first and the last
+    serial: bool | None = None  # dates as a spreadsheet counts them
+    ticks: float | None = None  # in a day, for a typed duration
     zone: str | None = None  # "local" for clock times without one, "offset" for one that is not UTC
     decimal: str | None = None
     separator: str | None = None  # between the file's cells; "" where there is none
@@ -22,6 +26,9 @@ class Notation:
         """Of two parts of one file."""
         unknown = [field.name for field in fields(self) if getattr(self, field.name) is None]
         both = replace(self, **{name: getattr(later, name) for name in unknown})
+        if self.years and later.years:
+            years = self.years + later.years
+            both = replace(both, years=(min(years), max(years)))
         if self.largest is None or later.largest is None:
             return both
         return replace(

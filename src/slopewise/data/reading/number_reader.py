@@ -68,6 +68,7 @@ class NumberReader:
         findings.notations[name] = notation = Notation(
             kind=notation.kind,
             decimal=notation.decimal,
+            ticks=notation.ticks,
             separator=findings.table.separator or "",
             unit=None if largest is None else unit,
             largest=None if largest is None else rounded(largest),
@@ -82,7 +83,8 @@ class NumberReader:
         if is_temporal(cells.type):
             values, kind = dates.from_arrow(cells)
             if kind == "number":
-                return self._without_given(values), Notation(kind=kind, unit=units.DAYS)
+                ticks = 86400 * dates.TICKS_IN_SECOND[cells.type.unit]
+                return self.without_given(values), Notation(kind=kind, unit=units.DAYS, ticks=ticks)
             return values, Notation(kind=kind)
         if pa.types.is_boolean(cells.type):
             values = floats(cells)
@@ -96,7 +98,7 @@ class NumberReader:
             )
         precision = np.float32 if pa.types.is_float32(cells.type) else np.float64
         unit = units.FRACTION if name in findings.table.percent else ""
-        values = self._without_given(floats(cells), precision=precision)
+        values = self.without_given(floats(cells), precision=precision)
         return values, Notation(kind="number", unit=unit)
 
     def _from_text(self, name: str, usual: Notation) -> tuple[Array, Notation]:
@@ -104,16 +106,10 @@ class NumberReader:
         self.forget(name)
         mark = None
         if parsed.shows_mark:
-            separator, known = findings.table.separator or "", with_mark(usual, self._usual_mark)
-            mark = choose_mark(
-                findings,
-                name,
-                parsed,
-                lambda: self.evidence.choose(separator, known, parsed.sizes()),
-            )
+            mark = choose_mark(findings, name, parsed, lambda: self._guess(parsed, usual))
             self.mark = self.mark or mark
         strays = parsed.strays[mark or "."]
-        values = self._without_given(parsed.values[mark or "."], mark)
+        values = self.without_given(parsed.values[mark or "."], mark)
         if len(strays) and usual.zero_one is not False:
             answers = self._yes_or_no(name, values, strays)
             if answers is not None:
@@ -124,6 +120,11 @@ class NumberReader:
         findings.report(name, strays, "a number", "--missing-values, --categorical", hint)
         values, unit = self._in_one_unit(name, parsed, values, usual)
         return values, Notation(kind="number", decimal=mark, unit=unit)
+
+    def _guess(self, parsed: ParsedNumbers, usual: Notation) -> str | None:
+        separator, known = self._findings.table.separator or "", with_mark(usual, self._usual_mark)
+        mark = self.evidence.choose(separator, known, parsed.sizes())
+        return None if mark and usual.decimal is None and parsed.speaks_against(mark) else mark
 
     def _yes_or_no(self, name: str, values: Array, strays: Array) -> Array | None:
         if not _is_zero_one(values):
@@ -187,7 +188,7 @@ class NumberReader:
             findings.assumed[f"{name} in {quote(written.unit)}"] = None
         return values
 
-    def _without_given(
+    def without_given(
         self, values: Array, mark: str | None = None, precision: Any = np.float64
     ) -> Array:
         """A number named by --missing-values is missing however the column spells it."""

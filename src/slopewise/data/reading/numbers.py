@@ -63,6 +63,24 @@ class ParsedNumbers:
         """Or under the other mark, if only that fits."""
         return self.values.get(mark, self.values[self.first_mark])
 
+    def speaks_against(self, mark: str) -> bool:
+        """Whether the cells that both marks read alike make the others implausible under this one:
+        as in 37, 999, 1.036, or in a workbook's 1.5 beside the text 1,250.
+        """
+        if len(self.values) < 2:
+            return False
+        own, other = (np.abs(self.values[one]) for one in (mark, "," if mark == "." else "."))
+        sure = own[(own == other) & (own > 0) & ~np.isin(own, [99, 999, 9999])]  # no codes for gaps
+        small, large = own[own < other], own[own > other]
+        if not len(sure):
+            return False
+        if (sure % 1).any():
+            return bool(len(large) and large.min() > 30 * sure.max())
+        is_padded = (np.round(1000 * small) % 10 == 0).any()  # then 37 would be 37.000
+        return bool(
+            len(small) and sure.max() > 10 * small.min() and (sure.max() >= 100 or is_padded)
+        )
+
     def sizes(self) -> dict[str, float]:
         """The largest magnitude under each mark."""
         return {mark: np.fmax.reduce(np.abs(self.under(mark)), initial=0) for mark in _PATTERNS}

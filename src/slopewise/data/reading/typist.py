@@ -1,11 +1,15 @@
 """Decide on all rows what each column of a table holds, and read it as that."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slopewise.data.reading import kinds, lists, prose
+from slopewise.data.reading import date_numbers, kinds, lists, prose
+from slopewise.data.reading.cells import is_figure
 from slopewise.data.reading.date_reader import DateReader
 from slopewise.data.reading.findings import Findings, is_numeric, is_temporal
 from slopewise.data.reading.kinds import Unusable as Unusable
@@ -14,7 +18,9 @@ from slopewise.data.reading.notation import Notation
 from slopewise.data.reading.number_reader import NumberReader
 from slopewise.data.reading.numbers import ParsedNumbers
 from slopewise.data.reading.options import ReadOptions
+from slopewise.data.reading.strings import floats
 from slopewise.data.reading.table import Table
+from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.notes import quote
 from slopewise.terms.columns import Column, Labels, Numbers, Vectors
@@ -44,6 +50,9 @@ class Typist:
         self.notations = findings.notations
         self.number_reader = NumberReader(findings, usual_mark)
         self.date_reader = DateReader(findings)
+        self.inferred: dict[str, str] = {}  # the kind that each column of text showed
+        self.wholes: Mapping[str, Any] = {}  # stand-ins for columns of which the table has a part
+        self.plain_numbers: Collection[str] = ()  # columns whose numbers are never dates
 
     @property
     def mark(self) -> str | None:
@@ -58,7 +67,73 @@ class Typist:
         self.number_reader.prepare(names)
 
     def infer(self, name: str) -> Column | Unusable:
+        is_text = pa.types.is_string(self.table.columns[name].type)
+        column = self._as_whole(name) if is_text and name in self.wholes else self._infer(name)
+        if is_text and not isinstance(column, Unusable):
+            self.inferred[name] = column.kind
+        return column
+
+    def _as_whole(self, name: str) -> Column | Unusable:
+        cells = self.wholes[name]
+        table = Table({name: cells}, len(cells), separator=self.table.separator)
+        whole = Typist(table, replace(self.options, skip_bad_rows=True))
+        whole.plain_numbers = self.plain_numbers
+        try:
+            column = whole.infer(name)
+        except InputError:  # other columns may settle it, and only this table can name a line
+            return self._infer(name)
+        if isinstance(column, Unusable):
+            return column
+        self.notes += [note for note in whole.notes if note not in self.notes]
+        if column.kind == "date":
+            self.settled[name] = whole.notations[name]
+        return self.read_as(name, column.kind)
+
+    def doubts(self, name: str, kind: str) -> bool:
+        """Whether this part of a column speaks against what other parts were taken for."""
         cells = self.table.columns[name]
+        if not pa.types.is_string(cells.type) or kind == "time":
+            return False
+        if kind == "date":
+            return self.date_reader.doubts_century(name)
+        if kind == "number":
+            parsed = self.number_reader.parse(name)
+            values, mark = (
+                parsed.values[parsed.first_mark],
+                self.settled.get(name, Notation()).decimal,
+            )
+            strays = len(parsed.strays[parsed.first_mark])
+            if strays and (10 * strays > len(cells) or len(cells.unique()) <= 2 * kinds.FEW):
+                return True
+            if mark and parsed.speaks_against(mark):
+                return True
+            return not kinds.are_plain_whole(cells, values) and bool(
+                kinds.leading_zeros(cells, values, self._findings.missing_words)
+            )
+        if not any(is_figure(cell or "") for cell in cells[:50].unique().to_pylist()):
+            return False
+        alone = Typist(self.table, replace(self.options, skip_bad_rows=True))
+        with suppress(InputError):
+            return not isinstance(alone.infer(name), Labels | Unusable)
+        return True
+
+    def _holds_dates(self, name: str) -> bool:
+        if name in self.plain_numbers or not date_numbers.is_named_date(name):
+            return False
+        cells = self.table.columns[name]
+        parsed = self.number_reader.parse(name) if pa.types.is_string(cells.type) else None
+        values = floats(cells) if parsed is None else parsed.under(".")
+        values = self.number_reader.without_given(values)
+        if (parsed and parsed.units) or not date_numbers.are_dates(values):
+            return False
+        self._findings.numeric_dates.add(name)
+        self.assumed[f"the numbers in {name} as dates"] = None
+        return True
+
+    def _infer(self, name: str) -> Column | Unusable:
+        cells = self.table.columns[name]
+        if is_numeric(cells.type) and self._holds_dates(name):
+            return self.read_as(name, "date")
         if pa.types.is_dictionary(cells.type) or pa.types.is_boolean(cells.type):
             return self.labels(name)
         if is_numeric(cells.type) or pa.types.is_duration(cells.type):
@@ -71,6 +146,8 @@ class Typist:
             return Unusable(f"of type {cells.type}", "type")
         parsed = self.number_reader.parse(name)
         kind = kinds.kind_of(cells, parsed)
+        if kind == "number" and self._holds_dates(name):
+            return self.read_as(name, "date")
         if kind == "number" and not self._holds_codes(name, parsed):
             return self.number_reader.read(name, None, answers=False)
         self.number_reader.forget(name)

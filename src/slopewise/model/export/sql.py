@@ -1,5 +1,6 @@
 """One SELECT that returns the columns of ``slopewise predict``."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -93,18 +94,31 @@ class _Columns:
             return query.column(Code(f"COLUMNS({sql.string(pattern)})"))
         return Code(f"t.{sql.name(own)}")  # unqualified, SQLite takes an unknown name for a string
 
-    def _reading(self, source: str, feature: Feature) -> str:
+    def _reading(self, query: Query, source: Code, feature: Feature) -> Code:
+        schema, kept = self.model.schema, set(source.uses)
+
+        def coded(text: str) -> Code:
+            return Code(text, frozenset(kept.intersection(re.findall(r"\bv\d+\b", text))))
+
+        def keep(text: str) -> str:
+            kept.add(name := query.column(coded(text)).text)
+            return name
+
         if feature.is_text:
-            return read_text(source, self.model.schema, self.dialect, feature.name)
+            return coded(read_text(source.text, schema, self.dialect, feature.name))
         if feature.fills:
-            return read_list(source, self.dialect)
-        return ColumnReader(source, feature, self.model.schema, self.dialect).read()
+            return coded(read_list(source.text, self.dialect))
+        column = keep(source.text) if feature.kind in ("date", "time") else source.text
+        reader = ColumnReader(
+            column=column, feature=feature, schema=schema, dialect=self.dialect, keep=keep
+        )
+        return coded(reader.read())
 
     def read(self, query: Query, wanted: Input | Element | TokenScores) -> list[Code]:
         name, feature = wanted.column, feature_of(self.model, wanted.column)
         if name not in self._read:
             source = self.source(query, name)
-            self._read[name] = query.column(Code(self._reading(source.text, feature), source.uses))
+            self._read[name] = query.column(self._reading(query, source, feature))
         value = self._read[name]
         if isinstance(wanted, TokenScores):
             return token_scores(query, value, wanted, with_runs=feature.kind == TEXT)

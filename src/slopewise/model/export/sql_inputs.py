@@ -2,7 +2,7 @@
 
 import string
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from slopewise.data.reading.notation import Notation
 from slopewise.data.schema import Schema
 from slopewise.model.export import sql_text as sql
 from slopewise.model.export.spellings import as_number, codes_by_spelling, missing_numbers
-from slopewise.model.export.sql_dates import in_iso_order
+from slopewise.model.export.sql_dates import MomentReader
 from slopewise.model.export.typed_spellings import zoned_seconds
 from slopewise.support.labels import TRUTH
 from slopewise.terms.features import Feature
@@ -30,6 +30,7 @@ class ColumnReader:
     feature: Feature
     schema: Schema
     dialect: str
+    keep: Callable[[str], str]  # computes an expression once, and gives its name
 
     @property
     def _exact(self) -> str:
@@ -37,7 +38,19 @@ class ColumnReader:
         if self.dialect == "sqlite" and self.feature.is_category:  # its cast keeps only 15 digits
             in_full = (f"TYPEOF({self.column}) = 'real'", f"PRINTF('%!.17g', {self.column})")
             return sql.case("", [in_full], text)
+        if self.feature.is_category:  # cast to text, bytes would be escaped
+            kind, decoded = "'BLOB'", f"DECODE(CAST({text} AS BLOB))"
+            if self.dialect == "postgresql":
+                kind, decoded = "'bytea'", f"CONVERT_FROM(CAST({text} AS BYTEA), 'UTF8')"
+            return sql.case("", [(f"{self._type} = {kind}", decoded)], text)
         return text
+
+    @property
+    def _type(self) -> str:
+        is_postgres = self.dialect == "postgresql"
+        return (
+            f"CAST(PG_TYPEOF({self.column}) AS TEXT)" if is_postgres else f"TYPEOF({self.column})"
+        )
 
     @property
     def _notation(self) -> Notation:
@@ -54,12 +67,17 @@ class ColumnReader:
         words = {*MISSING_NUMBER, *map(str.lower, self.schema.missing_values)}
         branches = [(self._is_among(word.strip() for word in words), "NULL")]
         if self.feature.kind != "number":
-            unit = 86400 if self.feature.kind == "date" else 3600
-            return sql.case("", branches, f"{sql.double(self._seconds())} / {unit}")
+            kind, text = self.feature.kind, self.keep(self._text)
+            reader = MomentReader(
+                self._notation, self.dialect, self.keep, self._refusal(f"a {kind}")
+            )
+            return sql.case(
+                "", branches, reader.days(text) if kind == "date" else reader.hours(text)
+            )
         for truth in (False, True):
             said = self._is_among(word for word in TRUTH if TRUTH[word] is truth and word.isalpha())
             branches.append((said, sql.double(str(int(truth)))))
-        branches = [*self._plain_numbers(), *branches, *self._typed_numbers()]
+        branches = [*self._ticks(), *self._plain_numbers(), *branches, *self._typed_numbers()]
         value = sql.case("", branches, self._from_text())
         for number in missing_numbers(self.schema):
             value = f"NULLIF({value}, {sql.number(number)})"
@@ -72,10 +90,11 @@ class ColumnReader:
             return self._matches(sql.string(f"^({pattern})$"))
         return f"{self._text} IN ({', '.join(map(sql.string, listed))})"
 
-    def _matches(self, pattern: str) -> str:
+    def _matches(self, pattern: str, text: str | None = None) -> str:
+        text = text or self._text
         if self.dialect == "postgresql":
-            return f"{self._text} ~ {pattern}"
-        return f"REGEXP_MATCHES({self._text}, {pattern})"
+            return f"{text} ~ {pattern}"
+        return f"REGEXP_MATCHES({text}, {pattern})"
 
     def _code(self) -> str:
         """Engines differ in what LOWER does beyond ASCII, so odd spellings are matched whole."""
@@ -106,7 +125,7 @@ class ColumnReader:
         if self.dialect == "sqlite":  # which holds them as they were written
             return "NULL"
         moments = {zoned_seconds(text): code for text, code in codes.items()}
-        seconds = sql.double(_epoch(self._exact, "TIMESTAMPTZ"))
+        seconds = sql.double(f"EXTRACT(EPOCH FROM CAST({self._exact} AS TIMESTAMPTZ))")
         return sql.case(
             sql.case("", [(self._matches(_ZONED), seconds)]),
             [(sql.number(at), code) for at, code in moments.items() if at is not None],
@@ -116,6 +135,16 @@ class ColumnReader:
         if self.dialect == "sqlite":
             return f"{self._text} GLOB '*[0-9]' AND {self._text} NOT GLOB '*[^0-9.e+-]*'"
         return self._matches(_NUMBER)
+
+    def _ticks(self) -> list[tuple[str, str]]:
+        """Parquet and pandas store a duration as whole ticks. A few of those could also be days."""
+        if not self._notation.ticks:
+            return []
+        value, days = sql.double(self._exact), sql.number(10 * (self._notation.largest or 0))
+        doubt = (f"ABS({value}) BETWEEN 1 AND {days}", self._refusal("an interval"))
+        read = sql.case("", [doubt], f"{value} / {sql.number(self._notation.ticks)}")
+        whole = "'integer'" if self.dialect == "sqlite" else "'bigint'"
+        return [(f"LOWER({self._type}) = {whole}", read)]
 
     def _plain_numbers(self) -> list[tuple[str, str]]:
         """The usual types, which need not be searched for words."""
@@ -132,13 +161,12 @@ class ColumnReader:
         days = f"{sql.double(f'EXTRACT(EPOCH FROM CAST({self._exact} AS INTERVAL))')} / 86400"
         if self.dialect == "sqlite":
             return []
+        kind = self._type
         if self.dialect == "duckdb":
-            kind = f"TYPEOF({self.column})"
             return [
                 (f"{kind} = 'INTERVAL'", days),
                 (f"{kind} <> 'VARCHAR'", sql.double(self.column)),
             ]
-        kind = f"CAST(PG_TYPEOF({self.column}) AS TEXT)"
         return [
             (f"{kind} = 'interval'", days),
             (f"{kind} = 'real'", sql.double(f"CAST({self._exact} AS REAL)")),
@@ -150,35 +178,30 @@ class ColumnReader:
         has_comma = (self._notation.decimal or self.schema.decimal) == ","
         changes = {(self._notation.unit or " ").lower(): ""} | _PLAIN_FIGURES
         changes |= {".": "", ",": "."} if has_comma else {",": ""}
-        text = self._text
-        for old, new in changes.items():
-            text = f"REPLACE({text}, {sql.string(old)}, {sql.string(new)})"
+        text = f"RTRIM({sql.replaced(self._text, changes)}, '-')"
+        refusal = self._refusal("a number")
+        faults = [(self._is_badly_grouped("." if has_comma else ","), refusal)]
         if self.dialect == "sqlite":  # which would read a word as 0
-            is_number = f"CAST({text} AS NUMERIC) = {text}"
-            return sql.case("", [(is_number, sql.double(text))], self._refusal("a number"))
-        return sql.double(text)
+            faults.append((f"CAST({text} AS NUMERIC) <> {text}", refusal))
+        ending = f"SUBSTR({self._text}, LENGTH({self._text}) - 1)"  # 5- is negative; 5,- is not
+        is_negative = f"{ending} LIKE '_-' AND {ending} NOT IN ('.-', ',-', '--')"
+        sign = sql.case("", [(is_negative, -1)], "1")
+        return sql.case("", faults, f"{sign} * {sql.double(text)}")
+
+    def _is_badly_grouped(self, mark: str) -> str:
+        """As 1,5 is, where commas group thousands. The shapes suit both GLOB and patterns."""
+        shapes = ["[0-9][^0-9]", f"[0-9][0-9][^0-9{mark}]", "[0-9]" * 4]
+        shapes = [f"[{mark}]{shape}" for shape in shapes] + [f"[^0-9]0[{mark}][0-9]"]
+        text = f"(' ' || {self._text} || ' ')"
+        if self.dialect == "sqlite":
+            return " OR ".join(f"{text} GLOB '*{shape}*'" for shape in shapes)
+        return self._matches(sql.string("|".join(shapes)), text)
 
     def _refusal(self, wanted: str) -> str:
-        """Outside a trigger SQLite has no RAISE, but it quotes a bad JSON path in its error."""
+        """A failing cast quotes its text. SQLite's never fails, but a bad JSON path does."""
         message = f"{sql.string(f'{self.feature.name} is not {wanted}: ')} || {self._exact}"
+        if self.dialect != "sqlite":
+            return sql.double(message)
         return sql.case(
             "", [(f"{self.column} IS NOT NULL", f"JSON_EXTRACT('0', ' ' || {message})")]
         )
-
-    def _seconds(self) -> str:
-        kind = self.feature.kind
-        value = in_iso_order(self._exact, self._notation) if kind == "date" else self._exact
-        if self.dialect == "sqlite":
-            origin = "2440587.5" if kind == "date" else "JULIANDAY('00:00')"
-            tries = [f"JULIANDAY({text})" for text in (value, f"'0' || {value}")]  # 9:30 lacks a 0
-            days = f"COALESCE({', '.join(tries)}, {self._refusal(f'a {kind}')})"
-            return f"ROUND(({days} - {origin}) * 86400, 3)"
-        if kind == "time":
-            return _epoch(value, "TIME")
-        # A moment with a zone must not pass through the connection's own.
-        zoned = (self._matches(_ZONED), _epoch(value, "TIMESTAMPTZ"))
-        return sql.case("", [zoned], _epoch(value, "TIMESTAMP"))
-
-
-def _epoch(value: str, kind: str) -> str:
-    return f"EXTRACT(EPOCH FROM CAST({value} AS {kind}))"

@@ -1,7 +1,7 @@
 """Names and values in SQL. Whatever a user wrote stays text."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from slopewise.families.target import Label
 
@@ -35,6 +35,12 @@ def label(value: Label) -> str:
 
 def double(value: str) -> str:
     return f"CAST({value} AS DOUBLE PRECISION)"
+
+
+def replaced(text: str, changes: Mapping[str, str]) -> str:
+    for old, new in changes.items():
+        text = f"REPLACE({text}, {string(old)}, {string(new)})"
+    return text
 
 
 def case(subject: str, branches: Iterable[tuple[object, object]], otherwise: str = "NULL") -> str:
