@@ -277,3 +277,14 @@ def test_a_hashtag_is_no_comment(tmp_path):
     for comments in ([], ["# checked, twice"]):
         (tmp_path / "t.csv").write_text("\n".join([*rows[:800], *comments, *rows[800:]]))
         assert read_table([tmp_path / "t.csv"], ReadOptions()).rows == 900
+
+
+def test_a_stream_is_encoded_once_and_not_in_each_pass(tmp_path, monkeypatch):
+    rows, encode = [], sw.terms.Text.encode
+    monkeypatch.setattr(
+        sw.terms.Text, "encode", lambda x, v: rows.append(len(v.missing("sms"))) or encode(x, v)
+    )
+    messages()[:200].to_csv(tmp_path / "t.csv", index=False)
+    model = sw.fit(tmp_path / "t.csv", "y", memory="100kB", folds=2)
+    assert "streamed" in notes(model, "reading")
+    assert sum(rows) <= 6 * 200  # the fit, and each fold's two sides

@@ -113,7 +113,10 @@ class Dataset:
             shape = replace(shape, entries=shape.entries + self.store.total(Chunk.count_tokens))
         if self.compiled_from is not None:
             shape = replace(shape, compiled_from=self.compiled_from)
-        encoded = self.store.map(partial(_encode, design, shape.is_compiled), keep=True)
+        encode = partial(_encode, design, shape.is_compiled)
+        if texts_of(design):
+            return StoredSource(self.store.saved(encode), shape)
+        encoded = self.store.map(encode, keep=True)
         return StoredSource(encoded, shape)
 
 

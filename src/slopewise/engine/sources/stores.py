@@ -1,6 +1,9 @@
 """Items that are too many for one memory: on disk, or on a cluster."""
 
 import pickle
+import shutil
+import tempfile
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -48,6 +51,10 @@ class Store(ABC):
     def map(self, change: Change, *, keep: bool = False) -> Self:
         return replace(self, changes=(*self.changes, change))
 
+    def saved(self, change: Change) -> Self:
+        """For a change so costly that it is worth room on disk too."""
+        return self.map(change, keep=True)
+
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Run a function where the items are."""
         return function(*arguments)
@@ -63,12 +70,17 @@ class Store(ABC):
         return self.only([0]).total(function)
 
 
+class _Owner:
+    """Its end removes a folder."""
+
+
 @dataclass(frozen=True, eq=False)
 class DiskStore(Store):
     """The folder must be private, as a fresh temporary one is: its files are unpickled."""
 
     folder: Path = Path()
     at_once: int = 2  # items in memory
+    owner: _Owner | None = None
 
     def filled(self, makers: Iterable[Callable[[], tuple[Any, Any]]]) -> tuple[Self, list[Any]]:
         def spill(numbered: tuple[int, Callable[[], tuple[Any, Any]]]) -> tuple[Path, Any]:
@@ -86,6 +98,14 @@ class DiskStore(Store):
 
         pairs = list(ordered_map(spill, enumerate(makers), self.at_once))
         return replace(self, handles=[path for path, _ in pairs]), [summary for _, summary in pairs]
+
+    def saved(self, change: Change) -> Self:
+        """The files last as long as any store that reads them."""
+        folder, changes = Path(tempfile.mkdtemp(dir=self.folder)), (*self.changes, change)
+        owner = _Owner()
+        weakref.finalize(owner, shutil.rmtree, folder, ignore_errors=True)
+        makers = (partial(_from_disk, (*changes, lambda x: (x, None)), at) for at in self.handles)
+        return replace(self, folder=folder, changes=(), owner=owner).filled(makers)[0]
 
     def each(self, function: Callable[[Any], Result]) -> Iterator[Result]:
         return ordered_map(
