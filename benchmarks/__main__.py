@@ -5,7 +5,7 @@ import json
 import subprocess
 import sys
 
-from benchmarks import accuracy, commands, data, measuring, page, prose, scaling, smooths
+from benchmarks import accuracy, commands, data, measuring, page, prose, scaling, smooths, sweep
 from benchmarks.contests import CONTESTS
 
 OTHERS = {
@@ -22,6 +22,7 @@ OTHERS = {
         accuracy.flexible,
         accuracy.flexible_growth,
         smooths.smooth,
+        sweep.sweep,
     )
 }
 

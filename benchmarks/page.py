@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from benchmarks import data
+from benchmarks import data, sweep
 
 DOCS = Path(__file__).parents[1] / "docs"
 TARGETS = {
@@ -131,6 +131,10 @@ def _sections() -> dict[str, str]:
             f"{streaming['difference']:.1e} of the largest."
         ),
         "cluster": _cost_model(cluster),
+        "sweep": _table(
+            f"point|slopewise|{sweep.PEER}|ratio|loss|peer's loss|misses",
+            sweep.table(_result("sweep")),
+        ),
         "flexible": _accuracy(_result("flexible")),
         "smooth": _accuracy(_result("smooth")),
         "flexible_growth": _table(
@@ -223,3 +227,4 @@ def publish() -> None:
         )
     (DOCS / "benchmark.md").write_text(text)
     _chart()
+    sweep.draw(_result("sweep"), DOCS / "images" / "sweep.png")
