@@ -30,6 +30,7 @@ class Priors:
 
     def __init__(self, problem: Problem, outputs: int) -> None:
         self._problem, self._budget = problem, weight_budget(outputs)
+        self._factored_levels = _FACTORED_WEIGHTS / 2 / outputs**0.5  # so that their sums are few
         design, scale = problem.design, problem.settings.scale
         self._placed = design.placed if isinstance(design, TableDesign) else []
         self._units = problem.units(scale)
@@ -114,7 +115,7 @@ class Priors:
         total, sized = 0, []
         for one in sorted(levels, key=lambda one: one.width):
             total += one.width
-            most = _MOST_LEVELS if total <= self._budget / 2 else _FEW_LEVELS
+            most = _MOST_LEVELS if total <= self._factored_levels else _FEW_LEVELS
             large = replace(one, kind=LARGE, is_pooled=False, layout="disjoint")
             sized.append(large if one.width > most else one)
         return sized

@@ -12,6 +12,7 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.shrinkage.components import FLAT, Component
 from slopewise.engine.shrinkage.held_out import held_out_loss
 from slopewise.engine.shrinkage.learner import Learner, Start
+from slopewise.engine.shrinkage.loosening import vertex
 from slopewise.engine.shrinkage.wide_ridge import WideRidge
 from slopewise.support.arrays import Array
 
@@ -67,7 +68,7 @@ class Climber(Learner):
         ahead = np.inf
         while ahead > 0.5 and len(losses) < _MOST_RUNGS:
             losses.append(self._rung(_FACTOR))
-            ahead = _vertex(*losses[-3:])
+            ahead = vertex(*losses[-3:])
         self._scale(_FACTOR ** min(ahead, 0.5))
 
     def _scale(self, factor: float) -> None:
@@ -91,11 +92,3 @@ class Climber(Learner):
             changes = np.log(old / self.variances)[self._climbs]
             self._scale(float(np.exp(np.average(changes, weights=edf[self._climbs]))))
         return float(edf @ np.log(self.variances / old) ** 2)
-
-
-def _vertex(first: float, second: float, last: float) -> float:
-    """Of the parabola through three rungs' losses, in rungs beyond the last."""
-    if not np.isfinite(last):
-        return -1.0
-    bend = first - 2 * second + last
-    return (first - last) / (2 * bend) - 1 if bend > 0 else np.inf

@@ -79,7 +79,11 @@ class Coordinates:
         return pulled
 
     def pull_gram(self, gram: Array) -> Array:
-        return self.pull(self.pull(gram).T)
+        """Of one matrix, or of a stack of them."""
+        stack = gram.reshape(-1, self.slots, self.slots)
+        half = self.pull(gram.reshape(-1, self.slots)).reshape(len(stack), self.slots, self.size)
+        whole = self.pull(half.transpose(0, 2, 1).reshape(-1, self.slots))
+        return whole.reshape(*gram.shape[:-2], self.size, self.size)
 
     def pull_diagonal(self, diagonal: Array) -> Array:
         """The same for a diagonal matrix, over the weights that are not factored."""

@@ -52,7 +52,7 @@ class GramSums:
             lengths = np.diff(block.scattered.starts)
             if block.dense.width <= _MOST_DENSE_ENTRIES and lengths.min() == lengths.max():
                 return self._by_entries(block, curvatures)
-        return np.stack([self._inner.pull_gram(gram) for gram in block.grams(curvatures)])
+        return self._inner.pull_gram(block.grams(curvatures))
 
     def _by_shapes(self, block: Block, curvatures: Array) -> Array:
         """From each shape's value at each row."""

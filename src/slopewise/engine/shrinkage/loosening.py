@@ -14,6 +14,7 @@ from slopewise.engine.shrinkage.learner import Learner
 _FACTOR, _MOST_STEPS = 3.0, 7
 _LEAST_OPTIMISM = 0.1  # the share of the held-out loss that training must hide for a try
 _NEWTON_STEPS, _PRODUCTS = 6, 30
+_FEW_ROWS = 500  # with no more, the losses are too noisy to interpolate
 _NEAR = 1e-3  # the relative gap at which a fit is judged
 
 
@@ -21,17 +22,26 @@ def loosen(learner: Learner) -> None:
     best = _judged(learner)
     if learner.fit.loss > (1 - _LEAST_OPTIMISM) * best:
         return
-    best += _surprise(learner)
+    losses = [best + _surprise(learner)]
     for _ in range(_MOST_STEPS):
         variances, point = learner.variances, learner.fit.point
         learner.set_variances(_FACTOR * variances)
-        tried = _judged(learner) + _surprise(learner)
-        if not tried < best:
+        losses.append(_judged(learner) + _surprise(learner))
+        if not losses[-1] < losses[-2]:
             learner.set_variances(variances)
             learner.fit.point = point
             learner.fit.forget_curvature()
+            if len(losses) > 2 and learner.rows > _FEW_ROWS:
+                learner.set_variances(variances * _FACTOR ** (1 + vertex(*losses[-3:])))
             return
-        best = tried
+
+
+def vertex(first: float, second: float, last: float) -> float:
+    """Of the parabola through three rungs' losses, in rungs beyond the last."""
+    if not np.isfinite(last):
+        return -1.0
+    bend = first - 2 * second + last
+    return (first - last) / (2 * bend) - 1 if bend > 0 else np.inf
 
 
 def _surprise(learner: Learner) -> float:

@@ -12,6 +12,7 @@ from slopewise.families import Family, Linear, Softmax
 from slopewise.support.arrays import Array
 
 _KEPT_CELLS = 1 << 25  # rows times outputs
+_FEW_LINES = 3  # that are quicker one at a time
 
 
 def hessian_products(objective: Objective, coef: Array) -> Callable[[Array], Array]:
@@ -38,7 +39,8 @@ def _curved(family: Family, coef: Array, block: Block) -> Block:
 
 def _by_rows(change: Array, block: Block) -> Array:
     """It is the gradient of least squares with a target of zero, which reads the rows once."""
-    return block.loss_sums(Linear(outputs=len(change)), change).gradient
+    parts = [change] if len(change) > _FEW_LINES else change[:, None]
+    return np.vstack([block.loss_sums(Linear(outputs=len(x)), x).gradient for x in parts])
 
 
 def _with_chances(family: Family, coef: Array, block: Block) -> Block:

@@ -20,8 +20,9 @@ from slopewise.support.arrays import Array
 _POLISHING_STEPS = 60
 _POLISHING_PRODUCTS = 2000
 _TARGET = 1e-10  # well below the promised gap, of which a Newton step gives only an estimate
-_PROBED_ROWS = 20_000  # with fewer rows, one probe is too noisy
+_PROBED_ROWS = 6000  # with fewer rows, one probe is too noisy
 _MOST_PROBES = 8
+_MANY_CLASSES, _STILL = 20, 0.05  # a share of the loss
 _EARLIER_STEPS = 4  # that an earlier solution counts for
 _PROBE_SHARE, _PROBE_PRODUCTS = 0.05, 50
 
@@ -38,6 +39,7 @@ class Ridge:
         self.is_coupled = family.outputs > 1 or coordinates.factored < coordinates.size
         self._gram_sums = GramSums(coordinates, family, objective.source.shape.is_compiled)
         self._curvature: Curvature | None = None
+        self._measured_at = 0.0  # the loss at that curvature
         self._posterior: Posterior | None = None
         self._products: tuple[Array, Callable[[Array], Array]] | None = None  # and their weights
         self._probed: Array | None = None  # the last solution for the probes
@@ -55,6 +57,7 @@ class Ridge:
     def posterior(self) -> Posterior:
         if self._curvature is None:
             total = self.objective.source.reduce(partial(self._gram_sums, self.coef))
+            self._measured_at = self.loss
             self._curvature = Curvature(*(one / self.objective.moments.weight for one in total))
         if self._posterior is None:
             family = self.objective.family
@@ -62,7 +65,10 @@ class Ridge:
         return self._posterior
 
     def forget_curvature(self) -> None:
-        if not self.objective.family.is_quadratic:
+        family, moved = self.objective.family, abs(self.loss - self._measured_at)
+        if family.outputs > _MANY_CLASSES and moved < _STILL * self._measured_at:
+            return  # a Gram matrix for each class is dear, and conjugate gradients correct them
+        if not family.is_quadratic:
             self._curvature = self._posterior = None
 
     def set_ridge(self, ridge: Array) -> None:
