@@ -19,9 +19,11 @@ from slopewise.fitting.exact_fits import exact_fit_notes
 from slopewise.fitting.flexible import as_table, fit_flexibly
 from slopewise.fitting.formulas import with_smearing
 from slopewise.fitting.information import with_margins
+from slopewise.fitting.leads import lead_of
 from slopewise.fitting.ordered_statistics import OrderedInference
 from slopewise.fitting.outliers import without_outliers
 from slopewise.fitting.problem import Problem
+from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.statistics import Inference, can_infer
 from slopewise.fitting.tuning import tune, with_path
@@ -70,7 +72,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         notes += dropped
     incomplete = gaps.incomplete_rows(used)
     fit, settings = _final_fit(used, settings, incomplete)
-    settings = replace(settings, choice=fit.found.choice)
+    settings = replace(settings, choice=fit.found.choice, lead=lead_of(fit.problem, fit.found))
     model = fit.model
     has_errors = settings.wants_errors and can_infer(fit.found)
     is_filled = incomplete > 0 and dataset.schema.missing == "auto" and not settings.leaves_gaps
@@ -88,14 +90,15 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     if fit.found.choice and not settings.absorb and (thorough or isinstance(dataset.plan, Plan)):
         notes += curve_notes(fit.problem, fit.found)
     if thorough:
-        is_plain = fit.problem.class_weights is None
-        rows = fit.problem.raw_source if is_plain else fit.dataset.source(model.design)
-        on_train = metrics.score(model.bind(), rows)
+        if fit.problem.class_weights is None:
+            on_train = metrics.score(model.bind(), fit.problem.raw_source)
+        else:
+            on_train = score(model, fit.dataset)
     if settings.held_out is not None:
         held_out, method = hold_out(fit_fold, dataset, settings, settings.held_out, notes)
         comparable = on_train  # of the same rows as the held-out figures
         if settings.leaves_gaps:
-            comparable = metrics.score(model.bind(), used.source(model.design))
+            comparable = score(model, used)
         notes += judge(comparable, held_out, settings, bool(dataset.text_columns))
         if held_out:
             figures = {"method": method, **held_out.figures(model.target)}
@@ -148,7 +151,7 @@ def _statistics(fit: Fit, with_influence: bool, notes: list[Note]) -> Statistics
 
 
 def fit_fold(dataset: Dataset, settings: Settings) -> Model:
-    """Everything that is learned from data is learned again, from these rows alone."""
+    """All is learned again from these rows alone, but what the choice and the lead hold."""
     settings = replace(settings, alpha="auto") if settings.alpha == 0 else settings
     with progress.listening(None):
         if settings.drop_outliers:
@@ -169,7 +172,7 @@ def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
     if settings.leaves_gaps:
         model = gaps.with_gap_terms(model, dataset, problem)
     if isinstance(settings.threshold, str):
-        chosen = replace(settings, choice=found.choice)
+        chosen = replace(settings, choice=found.choice, lead=lead_of(problem, found))
         model = replace(model, threshold=tune_threshold(fit_fold, dataset, chosen, found.alpha))
     if tuning:
         model = replace(model, record=replace(model.record, tuning=tuning))
@@ -180,6 +183,8 @@ def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Estimate, T
     settings = problem.settings
     if settings.descent:
         return by_descent(problem, settings.descent, final), None
+    if settings.lead and settings.lead.alpha:
+        return estimate(problem, settings.lead.alpha), None
     if settings.alpha == "cv":
         alpha, tuning = tune(dataset, problem)
         found = estimate(problem, alpha)

@@ -14,6 +14,7 @@ from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
 from slopewise.fitting.problem import weight_kind
+from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
 from slopewise.inference import metrics
 from slopewise.model import Model
@@ -40,7 +41,7 @@ def _score_folds(
             faults.append(str(error))
             continue
         if test.rows:
-            sums.append(metrics.score(model.bind(), test.source(model.design), dataset.rows))
+            sums.append(score(model, test, dataset.rows))
     return [one for one in sums if one.rows]
 
 
