@@ -192,6 +192,7 @@ def test_a_value_outside_a_functions_domain_names_its_line(formula, tmp_path):
         ("y ~ smooth(x):g", {}, "cannot be in an interaction"),
         ("y ~ spline(x)", {}, "degrees of freedom"),
         ("y ~ " + "(" * 99 + "x" + ")" * 99, {}, "nested"),
+        ("y ~ C(x) * C(z) * g * C(w)", {}, "coefficients of interactions"),
         ("exp(y) ~ x", {}, "cannot be the target"),
         ("I(y * y) ~ x", {}, "cannot be the target"),
         ("log(y) ~ x", {"model": "logistic"}, "link of its own"),

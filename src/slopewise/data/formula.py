@@ -59,7 +59,12 @@ def find_formula(table: "Table", options: TableOptions) -> Formula | None:
     if len(names) != 1:
         raise _no_target(left)
     formula = Formula(text=" ".join(text.split()), right=right, target=table.resolve(names[0]))
-    if left.kind == "call" and left.value in CATEGORY_FUNCTIONS and left.operands[0].is_name:
+    if (
+        left.kind == "call"
+        and left.value in CATEGORY_FUNCTIONS
+        and left.operands[-1].is_name
+        and not left.operands[1:]
+    ):
         return replace(formula, is_categorical=True)
     if left.is_name:
         return formula

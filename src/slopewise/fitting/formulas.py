@@ -7,11 +7,14 @@ import numpy as np
 from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
 from slopewise.engine.blocks import Block
+from slopewise.engine.solvers.choose import LARGEST_HESSIAN
 from slopewise.errors import InputError
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Settings
 from slopewise.model import Model
+from slopewise.support import limits
 from slopewise.support.arrays import Array
+from slopewise.terms import Interaction, Product
 
 
 def as_written(settings: Settings, dataset: Dataset, fit_intercept: bool | None) -> Settings:
@@ -36,7 +39,19 @@ def as_written(settings: Settings, dataset: Dataset, fit_intercept: bool | None)
     for message, applies in faults.items():
         if applies:
             raise InputError(message)
+    _check_size(dataset)
     return replace(settings, has_formula=True, fit_intercept=formula.has_intercept)
+
+
+def _check_size(dataset: Dataset) -> None:
+    """Interactions are not absorbed, so a classical fit must factor them all."""
+    plan = dataset.plan
+    assert isinstance(plan, Plan)
+    features = plan.learn_features(dataset.surveys, dataset.surveys)
+    crossed = (term for term in plan.terms if isinstance(term, Product | Interaction))
+    learned = (term if term.needs_survey else term.learn(features, 0) for term in crossed)
+    size, cure = sum(term.size for term in learned if term), "Use fewer, or fit without a formula."
+    limits.check("coefficients of interactions", size, LARGEST_HESSIAN, cure)
 
 
 def with_smearing(model: Model, problem: Problem) -> Model:

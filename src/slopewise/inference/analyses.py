@@ -53,6 +53,8 @@ def average_margins(
     model: Model, rows: Rows, at: Mapping[str, Any] | None, by: str | None, level: float | None
 ) -> tuple[Findings, list[Note]]:
     level = chosen_level(model, level)
+    if not isinstance(by, str | None):
+        raise InputError("by takes the name of one column.")
     margins = Margins(for_margins(model), tuple(scenarios(table_design(model), at)), by)
     if by in margins.scenarios[0]:
         raise InputError(f"{by} cannot be in both at and by.", column=by)

@@ -98,7 +98,9 @@ def _category(design: TableDesign, name: str) -> Feature:
     feature = feature_named(design, name)
     if len(estimated_levels(feature)) < 2:
         cure = "" if feature.is_category else " Fit it as a category, or use margins."
-        raise InputError(f"{quote(name)} has no levels to compare.{cure}", column=feature.name)
+        raise InputError(
+            f"Column {quote(feature.name)} has no levels to compare.{cure}", column=feature.name
+        )
     return feature
 
 

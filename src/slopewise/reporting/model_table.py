@@ -37,7 +37,10 @@ class ModelTable(Analysis, str):
 
     def __init__(self, findings: Findings, section: Section, to: str) -> None:
         super().__init__(findings)
-        self._section = section
+        self._section, self._to = section, to
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return self._findings, self._section, self._to
 
     def sections(self) -> list[Section]:
         return [self._section]
