@@ -104,6 +104,26 @@ def read_libsvm(data: bytes, skip_bad_rows: bool, needs_labels: bool) -> Table:
     )
 
 
+def first_index(table: Table, chosen: int | None, trained: int | None, width: int) -> int:
+    """The index of a model's first column; ``trained`` is that of its own file, if it had one."""
+    low, high = table.index_range or (1, 0)
+    if chosen is None and trained is None and (low == 0 or high >= width):
+        return min(low, 1)
+    if chosen is None and (trained is None or (trained == 0 and low > 0 and high == width)):
+        raise InputError(
+            "The file does not show whether its indices count from 0 or from 1, and the model "
+            f"{'was fitted on a matrix' if trained is None else 'has no index ' + str(high)}. "
+            "Say which with --first-index."
+        )
+    first = chosen if chosen is not None else trained or 0
+    if low < first:
+        raise InputError(
+            "The file has an index 0, but the model's count from 1. If its 0 is the model's 1, "
+            "pass --first-index 0."
+        )
+    return first
+
+
 def dense_columns(matrix: Any, indices: Sequence[int]) -> dict[str, Any]:
     """A column that the file never mentions is zero."""
     lines = resized(matrix, max(indices, default=0) + 1)[:, list(indices)].T.toarray()

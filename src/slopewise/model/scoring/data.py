@@ -53,7 +53,7 @@ def typed_tables(
 
         def parts() -> Iterator[Typist]:
             for table in tables_of(source, options, expectation(model), budget):
-                yield Typist(renamed(model, table), both, schema.decimal)
+                yield Typist(renamed(model, table, options.first_index), both, schema.decimal)
 
         for typist in in_agreement(parts, _kinds(model), schema.notations):
             yield TypedTable(typist, schema.notations)

@@ -1,6 +1,7 @@
 """Match a new table's columns to a model's: by name where it has names, or else by position."""
 
 import difflib
+import re
 from dataclasses import replace
 
 from slopewise.data.reading import libsvm
@@ -19,13 +20,25 @@ def expectation(model: Model) -> Expectation:
     return Expectation(schema.columns, schema.had_header)
 
 
-def renamed(model: Model, table: Table) -> Table:
+def _with_model_columns(model: Model, table: Table, chosen: int | None) -> Table:
+    """A LIBSVM file's columns, under the indices that they had in training."""
+    names = [*model.schema.columns, *model.design.inputs]
+    indices = sorted({int(name[1:]) for name in names if re.fullmatch(r"x\d{1,9}", name)})
+    if not indices:
+        return table
+    trained = min(indices[0], 1)
+    first = libsvm.first_index(table, chosen, trained, indices[-1] + 1 - trained)
+    found = libsvm.dense_columns(table.sparse, [index - trained + first for index in indices])
+    own = {f"x{index}": column for index, column in zip(indices, found.values(), strict=True)}
+    return replace(table, columns=table.columns | own)
+
+
+def renamed(model: Model, table: Table, first_index: int | None) -> Table:
     design, schema, targets = model.design, model.schema, model.target.names
     if table.sparse is not None:
         if isinstance(design, MatrixDesign):
             return table
-        indices = [int(name[1:]) for name in design.inputs if name[0] == "x" and name[1:].isdigit()]
-        table = replace(table, columns=table.columns | libsvm.dense_columns(table.sparse, indices))
+        table = _with_model_columns(model, table, first_index)
     needed = list(dict.fromkeys([*design.inputs, *schema.offset_columns]))
     absent = [name for name in needed if table.find(name) is None]
     if table.has_header and not absent:

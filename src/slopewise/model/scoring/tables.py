@@ -103,30 +103,11 @@ def _encoded(
 
 def _from_sparse(model: Model, design: MatrixDesign, typed: TypedTable) -> Batch:
     entries = typed.table.sparse
-    first = _first_index(model, design, typed)
+    trained = design.first_number if model.schema.columns else None
+    first = libsvm.first_index(typed.table, typed.typist.options.first_index, trained, design.width)
     beyond = np.count_nonzero(np.diff(entries[:, first + design.width :].indptr))
     batch = from_matrix(model, design, libsvm.resized(entries, first + design.width)[:, first:])
     return replace(batch, damaged=typed.typist.damaged, surprises=Surprises(beyond=int(beyond)))
-
-
-def _first_index(model: Model, design: MatrixDesign, typed: TypedTable) -> int:
-    """The index that a LIBSVM file gives to the model's first column."""
-    low, high = typed.table.index_range or (1, 0)
-    chosen = typed.typist.options.first_index
-    if chosen is None and model.schema.columns:
-        chosen = design.first_number
-    if chosen is None and (low == 0 or high >= design.width):
-        chosen = min(low, 1)
-    if chosen is None:
-        raise InputError(
-            "The file does not show whether its indices count from 0 or from 1, and the model was "
-            "fitted on a matrix. Say which with --first-index."
-        )
-    if low < chosen:
-        raise InputError(
-            "The file has an index 0, but the model's count from 1. Pass --first-index 0."
-        )
-    return chosen
 
 
 def with_answers(model: Model, typed: TypedTable) -> tuple[Batch, Account]:
