@@ -200,6 +200,31 @@ def test_a_mask_is_never_ignored(argument):
         sw.LogisticRegression().fit(X[:, None], **{"y": NOISE > 0, argument: masked})
 
 
+@pytest.mark.parametrize("zero_based", [True, False])
+def test_libsvm_files_that_count_differently(zero_based, tmp_path):
+    matrix, old, new = np.c_[X, Z, NOISE], str(tmp_path / "a.svm"), str(tmp_path / "b.svm")
+    dump_svmlight_file(matrix, X + NOISE**2, old, zero_based=zero_based)
+    dump_svmlight_file(matrix, X, new, zero_based=not zero_based)
+    model = sw.fit(old, folds=0)
+    with pytest.raises(sw.InputError, match="--first-index"):
+        model.predict(new)
+    assert_allclose(model.predict(new, first_index=int(zero_based)), model.predict(old))
+
+
+def test_a_table_of_shares_has_no_held_out_figures():
+    shares = np.array([4, 1, 3, 2, 2, 3, 1, 4]) / 20
+    model = sw.fit({"g": list("aabbccdd"), "y": [0, 1] * 4, "n": shares}, "y", weights="n", folds=5)
+    assert facts(model)["held_out"] is None and "counts" in notes(model, "folds")
+
+
+def test_rounded_survey_weights_are_no_counts():
+    table = {"x": X, "y": NOISE > 0, "w": np.random.default_rng(0).integers(500, 3000, 300)}
+    model = sw.fit(table, "y", weights="w")
+    assert table_of(model) == table_of(sw.fit(table, "y", weights="w", weight_kind="sampling"))
+    both = {"x": np.r_[X, X], "y": np.arange(600) < 300, "w": np.r_[table["w"], table["w"][::-1]]}
+    assert facts(sw.fit(both, "y", weights="w"))["statistics"]["weight_kind"] == "counts"
+
+
 def test_libsvm_indices_for_a_model_of_a_matrix(tmp_path):
     matrix, path = np.c_[X, Z, NOISE], str(tmp_path / "d.svm")
     model = sw.LinearRegression().fit(matrix, X + NOISE**2)

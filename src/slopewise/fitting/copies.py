@@ -6,6 +6,7 @@ alike by chance, as in a table of a few categories, they are separate observatio
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,24 +21,48 @@ from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 _ROWS_JUDGED = 200_000
 _LEAST_PATTERNS = 30
 _TELLING = 0.8
+_CROWD = 20
 _COLUMNS_HASHED = 64
 
 
-def rows_are_distinctive(dataset: Dataset) -> tuple[bool, bool]:
-    """Whether chance would hardly ever repeat a row; and whether any is repeated."""
+class Likeness(NamedTuple):
+    """How alike a table's rows are. A pattern is the values of a row but for its target."""
+
+    distinctive: bool  # chance would hardly ever repeat a row
+    repeated: bool
+    mixed: float  # the share of the weight whose pattern has several outcomes
+    mean_weight: float
+
+    @property
+    def is_tabulated(self) -> bool:
+        """With a row for each outcome of a pattern, as in a contingency table."""
+        return not self.repeated and self.mixed > 0.5
+
+    @property
+    def defies_counts(self) -> bool:
+        """Dozens of observations of every pattern would not all have one outcome."""
+        return self.distinctive and self.mixed == 0 and self.mean_weight >= _CROWD
+
+
+def likeness(dataset: Dataset) -> Likeness:
     found = dataset.store.total(partial(_judged, -(-dataset.rows // _ROWS_JUDGED)))
     features, targets, counts, weights = map(np.concatenate, zip(*found, strict=True))
     rows, first, places = np.unique(features + targets, return_index=True, return_inverse=True)
+    if not len(rows):
+        return Likeness(distinctive=False, repeated=False, mixed=0.0, mean_weight=0.0)
     patterns, pattern_of, outcomes = np.unique(
         features[first], return_inverse=True, return_counts=True
     )
     levels = sum(len(survey.labels) for survey in dataset.surveys)
-    if len(rows) < _LEAST_PATTERNS:
-        return False, False
-    one_outcome = np.average(outcomes[pattern_of] == 1, weights=np.bincount(places, weights))
-    by_features = len(patterns) >= max(_LEAST_PATTERNS, 2 * levels) and one_outcome >= _TELLING
+    mixed = float(np.average(outcomes[pattern_of] > 1, weights=np.bincount(places, weights)))
+    by_features = len(patterns) >= max(_LEAST_PATTERNS, 2 * levels) and 1 - mixed >= _TELLING
     by_target = len(np.unique(targets)) >= _TELLING * len(rows)
-    return bool(by_features or by_target), len(rows) < counts.sum()
+    return Likeness(
+        distinctive=len(rows) >= _LEAST_PATTERNS and (by_features or by_target),
+        repeated=bool(len(rows) < counts.sum()),
+        mixed=mixed,
+        mean_weight=float(weights.sum() / counts.sum()),
+    )
 
 
 def with_copies_grouped(dataset: Dataset) -> Dataset:

@@ -11,7 +11,7 @@ import numpy as np
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.errors import InputError
-from slopewise.fitting.copies import rows_are_distinctive, with_copies_grouped
+from slopewise.fitting.copies import likeness, with_copies_grouped
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_whole
 from slopewise.support.hashing import scatter
@@ -46,10 +46,10 @@ def splits(dataset: Dataset, cv: Any, weights_are_counts: bool = False) -> Itera
         return
     seed = folds.seed + 1000 * dataset.depth
     if folds.split == "random" and not dataset.has("groups"):
-        distinctive, repeated = rows_are_distinctive(dataset)
-        if distinctive and repeated:
+        alike = likeness(dataset)
+        if alike.distinctive and alike.repeated:
             dataset = with_copies_grouped(dataset)
-        elif not distinctive and weights_are_counts and dataset.weights == "whole":
+        elif not alike.distinctive and weights_are_counts and dataset.weights == "whole":
             for fold in range(folds.count):
                 share = partial(_dealt, folds.count, seed, fold)
                 yield dataset.where(partial(_rest, share)), dataset.where(share)

@@ -13,6 +13,7 @@ from slopewise.fitting.absorbing import absorbed_columns
 from slopewise.fitting.advice import curve_notes, reference_notes
 from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
 from slopewise.fitting.choosing import choose
+from slopewise.fitting.copies import likeness
 from slopewise.fitting.descending import by_descent
 from slopewise.fitting.estimate import Estimate, estimate
 from slopewise.fitting.exact_fits import exact_fit_notes
@@ -64,6 +65,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     dataset = used = as_table(opened.dataset, settings) if settings.flexible else opened.dataset
     notes = list(opened.notes)
     settings = replace(settings, absorb=absorbed_columns(dataset, settings))
+    settings = _with_weight_kind(dataset, settings, notes)
     settings.check_for(dataset.target)
     settings.check_text(dataset.text_columns, dataset.has("clusters"))
     settings.check_effects(dataset.target, dataset.has("clusters"), dataset.has("groups"))
@@ -118,6 +120,19 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     if settings.margins:
         model = with_margins(model, fit.dataset)
     return Trained(model, on_train, held_out)
+
+
+def _with_weight_kind(dataset: Dataset, settings: Settings, notes: list[Note]) -> Settings:
+    """Surveys round their weights, and taken for counts they make every test significant."""
+    is_open = settings.weight_kind is None and dataset.weights == "whole"
+    if not (is_open and dataset.target.classifies and likeness(dataset).defies_counts):
+        return settings
+    message = (
+        "The weights are taken as sampling weights: they are large, yet no two rows with the same "
+        'values differ in their class. If they are counts, pass weight_kind="counts".'
+    )
+    notes.append(Note("inference", message))
+    return replace(settings, weight_kind="sampling")
 
 
 def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[Fit, Settings]:

@@ -12,6 +12,7 @@ from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
+from slopewise.fitting.copies import likeness
 from slopewise.fitting.folds import Folds, splits
 from slopewise.fitting.problem import weight_kind
 from slopewise.fitting.runs import score
@@ -49,9 +50,22 @@ def _merge(sums: list[metrics.Sums]) -> metrics.Sums:
     return reduce(add, sums)
 
 
+def _is_table_of_shares(dataset: Dataset) -> bool:
+    if not dataset.target.classifies or dataset.weights != "fractional" or dataset.has("groups"):
+        return False
+    return likeness(dataset).is_tabulated
+
+
 def hold_out(
     fit: Fitter, dataset: Dataset, settings: Settings, folds: Folds, notes: list[Note]
 ) -> tuple[metrics.Sums | None, str | None]:
+    if _is_table_of_shares(dataset):
+        message = (
+            "There are no held-out figures: each row stands for all the cases of one outcome, "
+            "and weights that are not counts cannot be split. Give the counts as weights."
+        )
+        notes.append(Note("folds", message))
+        return None, None
     faults: list[str] = []
     sums = _score_folds(fit, dataset, settings, folds, faults)
     if faults:
