@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 from exports import answers
 from numpy.testing import assert_allclose
-from support import assert_same_fit
+from support import assert_same_fit, notes
 
 import slopewise as sw
 from slopewise.data import filling
@@ -62,6 +62,12 @@ def test_numbers_in_a_column_named_like_a_date(spell):
         fit(forms[0], truth, "OrderDate").predict({"OrderDate": [spell(19000)]})
     for name in ("price", "sales_to_date"):
         assert_read_as(fit(forms[2], truth + 25569, name), truth + 25569, forms[2], name)
+
+
+def test_recent_serials_under_another_name_get_a_note():
+    serials = (dt.date.today() - dt.date(1899, 12, 30)).days - 17 * np.arange(30)
+    assert "spreadsheet" in notes(fit(serials, serials % 7 / 2), "reading_choice")
+    assert not notes(fit(serials // 2, serials % 7 / 2), "reading_choice")
 
 
 @pytest.mark.parametrize(

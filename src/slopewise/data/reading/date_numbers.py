@@ -11,8 +11,9 @@ USUAL_CENTURY_END = 2068  # as in C, and so in databases
 SERIAL_OF_1970 = 25569
 _SERIALS = 7306, 62093  # 1920 to 2069
 _DATE_NAME = re.compile(
-    r"(?<![a-z])(?<!to[ _-])(?:[a-z]*date|datetime|dt|dob|birthday|datum|fecha|ymd|yyyymmdd)"
-    r"(?![a-z])|날짜|일자|일시|년월일|[가-힣]일$"
+    r"(?<![a-z])(?<!to[ _-])(?:[a-z]*date|datetime|dt|dob|birthday|datum|fecha|ymd|yyyymmdd"
+    r"|timestamp|created|updated|modified|born|joined|hired|expiry|expires|deadline"
+    r"|[a-z]+ed[ _](?:at|on))(?![a-z])|날짜|일자|일시|년월일|[가-힣]일$"
 )
 _BIRTH_NAME = re.compile(r"birth|born|(?<![a-z])dob|geburt|naissance|생년|출생|생일", re.IGNORECASE)
 _NEAR, _FARTHEST = 5, 40  # years
@@ -32,6 +33,15 @@ def are_dates(values: Array) -> bool:
     valid = (values > 18e6) & (values < 22e6) & (values % 1 == 0)
     valid &= (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     return bool(valid.sum() > 0.9 * len(values))  # the others are codes, and will be reported
+
+
+def may_be_serials(values: Array) -> bool:
+    """Whole numbers that, as a spreadsheet's dates, would all lie in the last 15 years."""
+    today = (datetime.date.today() - datetime.date(1970, 1, 1)).days + SERIAL_OF_1970
+    return bool(np.isfinite(values[:50]).any()) and not any(
+        ((part < today - 15 * 365) | (part > today + 365) | (part > np.floor(part))).any()
+        for part in (values[:50], values)
+    )
 
 
 def years_of(days: Array) -> Array:

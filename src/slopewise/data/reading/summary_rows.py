@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,7 @@ class SummaryFinder:
     layout: Layout
     is_whole: bool  # or else a part of a file, against which a summary cannot be checked
     predicting: bool  # and then no row is left out on the strength of its label alone
+    _rows: dict[int, list[str]] = field(default_factory=dict)
 
     def label(self, row: int) -> str:
         return next((cell.strip() for cell in self._cells(row) if not is_blank(cell)), "")
@@ -80,7 +81,9 @@ class SummaryFinder:
         return rows[:0]
 
     def _cells(self, row: int) -> list[str]:
-        return [column[row].as_py() or "" for column in self.columns]
+        if row not in self._rows:
+            self._rows[row] = [column[row].as_py() or "" for column in self.columns]
+        return self._rows[row]
 
     def _candidates(self, rows: Array) -> int:
         """How many rows from the outside in may be no data. The last of them needs no label."""

@@ -71,6 +71,17 @@ class Typist:
         column = self._as_whole(name) if is_text and name in self.wholes else self._infer(name)
         if is_text and not isinstance(column, Unusable):
             self.inferred[name] = column.kind
+        if (
+            isinstance(column, Numbers)
+            and column.kind == "number"
+            and name not in self.plain_numbers
+            and date_numbers.may_be_serials(column.values)
+        ):
+            message = (
+                f"The values of {name} look like a spreadsheet's dates, but are read as numbers. "
+                "If they are dates, format them as such, or put 'date' in the column's name."
+            )
+            self._findings.note("reading_choice", name, message)
         return column
 
     def _as_whole(self, name: str) -> Column | Unusable:
