@@ -78,11 +78,12 @@ def _shares(problem: Problem, learner: Learner, groups: Array) -> Array:
     else:
         from scipy.sparse import csr_array
 
-        places, shape = (slots, groups[slots]), (len(groups), size)
-        matrices = [csr_array((line[slots], places), shape) for line in coef]
-        means = learner.objective.source.reduce(partial(projection_moments, matrices))
-        means = means / problem.moments.weight
-        variances = np.maximum(means[:, 1] - means[:, 0] ** 2, 0).sum(axis=0)
+        columns = groups[slots] + size * np.arange(len(coef))[:, None]  # for each output and group
+        places = np.tile(slots, len(coef)), columns.ravel()
+        matrix = csr_array((coef[:, slots].ravel(), places), (len(groups), size * len(coef)))
+        sums = learner.objective.source.reduce(partial(projection_moments, matrix))
+        means, squares = sums.reshape(2, len(coef), size) / problem.moments.weight
+        variances = np.maximum(squares - means**2, 0).sum(axis=0)
     return variances / (variances.sum() or 1)
 
 

@@ -44,7 +44,11 @@ def _by_rows(change: Array, block: Block) -> Array:
 
 
 def _with_chances(family: Family, coef: Array, block: Block) -> Block:
-    return replace(block, target=family.link.mean(block.safe_scores(family, coef)).T)
+    chances = block.safe_scores(family, coef)  # in place, for they are many
+    chances -= chances.max(axis=0)
+    np.exp(chances, out=chances)
+    chances /= chances.sum(axis=0)
+    return replace(block, target=chances.T)
 
 
 def _by_classes(change: Array, block: Block) -> Array:

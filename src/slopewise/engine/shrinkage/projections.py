@@ -24,10 +24,9 @@ def projections(block: Block, matrix: Any) -> Iterator[tuple[Block, Array]]:
         yield run, values
 
 
-def projection_moments(matrices: list[Any], block: Block) -> Array:
-    """For each matrix, two lines: its combinations' weighted sums, and those of their squares."""
-    totals = np.zeros((len(matrices), 2, matrices[0].shape[1]))
-    for total, matrix in zip(totals, matrices, strict=True):
-        for run, values in projections(block.with_weight(), matrix):
-            total += run.weights @ values, run.weights @ values**2
-    return totals
+def projection_moments(matrix: Any, block: Block) -> Array:
+    """Two lines: the weighted sums of the combinations, and those of their squares."""
+    total = np.zeros((2, matrix.shape[1]))
+    for run, values in projections(block.with_weight(), matrix):
+        total += run.weights @ values, run.weights @ values**2
+    return total

@@ -18,6 +18,7 @@ from slopewise.support.arrays import Array
 _STEPS = 200
 _INNER_STEPS = 5000
 _TARGET = 1e-10
+_MOST_PASSES = 3000  # where there may be no minimum to find
 
 
 def truncated_newton(
@@ -25,7 +26,11 @@ def truncated_newton(
 ) -> Solution:
     point = objective.evaluate(start)
     history, gap = [point.value], 1.0
+    tally = objective.source.tally
+    last_pass = tally.passes + (_MOST_PASSES if objective.may_be_separated else np.inf)
     for _ in range(_STEPS):
+        if tally.passes > last_pass:
+            break
         if point.value < objective.separation_bound:
             return Solution("truncated-newton", point.params, point.value, 1.0, history)
         step, finished = _conjugate_gradients(
