@@ -22,7 +22,8 @@ import slopewise as sw
 from benchmarks.measuring import megabytes, once
 
 TABLES = Path(__file__).parents[2] / "shared" / "data" / "accuracy"
-_LONG, _REPEATS, _GIVE_UP = 10, 3, 1200  # seconds, fits, seconds
+_LONG, _REPEATS, _GIVE_UP = 5, 3, 1200  # seconds, fits, seconds
+_MGCV_CAP = 30  # seconds for a table; it factors a matrix of all levels
 _MOST_TREES = 5000
 
 # From new rows to amounts, or to the probabilities of classes 0, 1, ...
@@ -106,7 +107,7 @@ def _mgcv(X: pd.DataFrame, y: Any, test: Any) -> tuple[float, Any]:
         X.select_dtypes("number").assign(**codes, y=y, test=test * 1).to_csv(path, index=False)
         family = "gaussian" if y.dtype.kind == "f" else "binomial"
         script = Path(__file__).with_name("bam.R")
-        command = ["timeout", _GIVE_UP, "Rscript", script, path, family, _LONG, _REPEATS]
+        command = ["timeout", _MGCV_CAP, "Rscript", script, path, family, _LONG, _REPEATS]
         done = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE)
     seconds, *means = map(float, done.stdout.split())
     return seconds, np.array(means) if family == "gaussian" else np.c_[1 - np.array(means), means]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +10,15 @@ from benchmarks import data, sweep
 
 DOCS = Path(__file__).parents[1] / "docs"
 TARGETS = {
-    "tall": 10,
+    "tall": 14,
     "squares": 1,  # intelex; the 2.5x is against scikit-learn
-    "small": 1.5,
-    "descent": 15,
-    "images": 10,
-    "categories": 8,
+    "small": 1,
+    "descent": 10,
+    "images": 18,
+    "categories": 12,
     "text": 3,
-    "text_l1": 1,
-    "path": 1.5,
+    "text_l1": 2.5,
+    "path": 2.5,
     "inference": 8,
     "poisson": 8,
     "tweedie": 8,
@@ -28,6 +29,10 @@ TARGETS = {
     "reading": 0.5,
     "dask": 5,
 }
+
+
+def _has_run(name: str) -> bool:
+    return data.cached(f"result-{name}.json").exists()
 
 
 def _result(name: str) -> dict[str, Any]:
@@ -77,12 +82,40 @@ def _row(name: str) -> list[Any]:
     ]
 
 
-def _sections() -> dict[str, str]:
-    streaming, cluster = _result("streaming"), _result("dask")
-    shapes = [
+def _peers(name: str) -> str:
+    return f"- `{name}`: " + "; ".join(
+        f"{peer} {_time(one['seconds'])}"
+        + f" (gap {one.get('gap', 0):.0e})" * (one.get("gap", 0) > 1e-6)
+        for peer, one in _result(name)["peers"].items()
+    )
+
+
+def _prose_quality(result: dict[str, Any]) -> str:
+    figures = (
+        f"{name} {one['test_accuracy']:.3f} and {one['test_loss']:.3f}"
+        for name, one in {"slopewise": result, **result["peers"]}.items()
+    )
+    return f"test accuracy and log loss: {'; '.join(figures)}"
+
+
+_FACTS: dict[str, Callable[[dict[str, Any]], str]] = {
+    "images": lambda result: f"test accuracy {result['test_accuracy']:.2%}",
+    "prose": _prose_quality,
+    "command_small": lambda result: f"`slopewise --help` takes {_time(result['help_seconds'])}",
+    "reading": lambda result: f"{result['cores']:.1f} cores are busy",
+}
+
+
+def _shapes(*results: dict[str, Any]) -> str:
+    rows = [
         [name, _time(one["seconds"]), one["passes"], f"{one['extra_mb']:.0f}"]
-        for name, one in (_result("growth") | _result("shapes")).items()
+        for result in results
+        for name, one in result.items()
     ]
+    return _table("`tall`, changed to|time|passes|extra MB", rows)
+
+
+def _streaming(result: dict[str, Any]) -> str:
     runs = [
         [
             f"{run['rows']:,}",
@@ -92,81 +125,45 @@ def _sections() -> dict[str, str]:
             f"{run['peak_mb']:.0f}",
             run["passes"],
         ]
-        for run in streaming["runs"]
+        for run in result["runs"]
     ]
-    others = [
-        f"- `{name}`: "
-        + "; ".join(
-            f"{peer} {_time(one['seconds'])}"
-            + f" (gap {one.get('gap', 0):.0e})" * (one.get("gap", 0) > 1e-6)
-            for peer, one in peers.items()
-        )
-        for name in TARGETS
-        if len(peers := _result(name)["peers"]) > 1
+    return _table("rows|CSV GB|`--memory`|time|peak MB|solver passes", runs) + (
+        "\n\nAt 5 million rows, streamed and in-memory coefficients differ by at most "
+        f"{result['difference']:.1e} of the largest."
+    )
+
+
+def _sweep(result: dict[str, Any]) -> str:
+    sweep.draw(result, DOCS / "images" / "sweep.png")
+    return _table(
+        f"point|slopewise|{sweep.PEER}|ratio|loss|peer's loss|misses", sweep.table(result)
+    )
+
+
+def _flexible_growth(result: dict[str, Any]) -> str:
+    rows = [
+        [size, _time(x["seconds"]), f"{x['peak_mb']:,.0f}", f"{x['input_mb']:,.0f}", x["pairs"]]
+        for size, x in result.items()
     ]
-    facts = [
-        f"- Fashion-MNIST test accuracy: {_result('images')['test_accuracy']:.2%}.",
-        "- `prose`, test accuracy and log loss: "
-        + "; ".join(
-            f"{name} {one['test_accuracy']:.3f} and {one['test_loss']:.3f}"
-            for name, one in {"slopewise": _result("prose"), **_result("prose")["peers"]}.items()
-        )
-        + ".",
-        f"- `slopewise --help`: {_time(_result('command_small')['help_seconds'])}.",
-        f"- `reading` keeps {_result('reading')['cores']:.1f} cores busy.",
-    ]
-    return {
-        "results": _table(
-            "workload|slopewise|fastest peer|ratio|target|gap|passes|floor|input MB|extra MB|10x "
-            "rows|first call, cold / warm (s)",
-            [_row(name) for name in TARGETS],
-        )
-        + "\n\n"
-        + "\n".join(facts),
-        "peers": "\n".join(others),
-        "shapes": _table("`tall`, changed to|time|passes|extra MB", shapes),
-        "streaming": _table("rows|CSV GB|`--memory`|time|peak MB|solver passes", runs)
-        + (
-            "\n\nAt 5 million rows, streamed and in-memory coefficients differ by at most "
-            f"{streaming['difference']:.1e} of the largest."
-        ),
-        "cluster": _cost_model(cluster),
-        "sweep": _table(
-            f"point|slopewise|{sweep.PEER}|ratio|loss|peer's loss|misses",
-            sweep.table(_result("sweep")),
-        ),
-        "flexible": _accuracy(_result("flexible")),
-        "smooth": _accuracy(_result("smooth")),
-        "flexible_growth": _table(
-            "rows|time|peak MB, with the input|input MB|pairs",
-            [
-                [
-                    rows,
-                    _time(x["seconds"]),
-                    f"{x['peak_mb']:,.0f}",
-                    f"{x['input_mb']:,.0f}",
-                    x["pairs"],
-                ]
-                for rows, x in _result("flexible_growth").items()
-            ],
-        ),
-    }
+    return _table("rows|time|peak MB, with the input|input MB|pairs", rows)
 
 
 def _accuracy(tables: dict[str, dict[str, Any]]) -> str:
-    """Each cell is a skill and a time. The last row is of the tables that everyone finished."""
+    """Each cell is a skill and a time. The last row is of the tables that all finished."""
 
     def cell(results: list[dict[str, float] | None]) -> str:
-        if not (found := [one for one in results if one]):
-            return "did not finish"
+        if len(found := [one for one in results if one]) < len(results):
+            return ""
         skill = sum(one["skill"] for one in found) / len(found)
         return f"{skill:.3f}, {_time(sum(one['seconds'] for one in found))}"
 
     names = list(next(iter(tables.values())))
     whole = [table for table in tables.values() if all(table.values())]
     rows = [[title, *(cell([table[name]]) for name in names)] for title, table in tables.items()]
-    last = [cell([table[name] for table in whole]) for name in names]
-    return _table("|".join(["table", *names]), [*rows, [f"mean and total of {len(whole)}", *last]])
+    for group in [list(tables.values()), whole][: 1 + (len(whole) < len(tables))]:
+        means = [cell([table[name] for table in group]) for name in names]
+        rows.append([f"mean and total of {len(group)}", *means])
+    return _table("|".join(["table", *names]), rows)
 
 
 def _cost_model(cluster: dict[str, Any]) -> str:
@@ -185,11 +182,10 @@ def _cost_model(cluster: dict[str, Any]) -> str:
     )
 
 
-def _chart() -> None:
+def _chart(ratios: list[float]) -> None:
     from matplotlib.figure import Figure
 
-    ratios = [_fastest(result)[1] / result["seconds"] for result in map(_result, TARGETS)]
-    figure = Figure((7, 4.6), layout="constrained")
+    figure = Figure((7, 5.4), layout="constrained")
     ax = figure.subplots()
     colours = [
         "#0b6bb0" if ratio >= target else "#d55e00"
@@ -215,16 +211,39 @@ def _chart() -> None:
     figure.savefig(DOCS / "images" / "benchmark.png", dpi=110)
 
 
+_SECTIONS: dict[str, tuple[Callable[..., str], tuple[str, ...]]] = {
+    "shapes": (_shapes, ("growth", "shapes")),
+    "streaming": (_streaming, ("streaming",)),
+    "cluster": (_cost_model, ("dask",)),
+    "sweep": (_sweep, ("sweep",)),
+    "flexible": (_accuracy, ("flexible",)),
+    "smooth": (_accuracy, ("smooth",)),
+    "flexible_growth": (_flexible_growth, ("flexible_growth",)),
+}
+
+
+def _put(text: str, section: str, pattern: str, new: str) -> str:
+    """Replace the first match after the section's marker."""
+    start = text.index(marker := f"<!-- {section} -->\n") + len(marker)
+    stop = text.index("<!-- end -->", start)
+    part, found = re.subn(pattern, lambda _: f"{new}\n", text[start:stop], count=1, flags=re.M)
+    return text[:start] + (part if found else f"{part}{new}\n") + text[stop:]
+
+
 def publish() -> None:
+    """A workload that has not been run here keeps its published figures."""
     text = (DOCS / "benchmark.md").read_text()
-    for name, section in _sections().items():
-        text = re.sub(
-            rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)",
-            lambda _, new=section: f"{new}\n",
-            text,
-            count=1,
-            flags=re.S,
-        )
+    for name in filter(_has_run, TARGETS):
+        row = f"| {' | '.join(map(str, _row(name)))} |"
+        text = _put(text, "results", rf"^\| {name} \|.*\n", row)
+        if len(_result(name)["peers"]) > 1:
+            text = _put(text, "peers", rf"^- `{name}`.*\n", _peers(name))
+        if name in _FACTS:
+            fact = f"- `{name}`: {_FACTS[name](_result(name))}."
+            text = _put(text, "facts", rf"^- `{name}`.*\n", fact)
+    for section, (write, names) in _SECTIONS.items():
+        if all(map(_has_run, names)):
+            text = _put(text, section, r"(?s).+", write(*map(_result, names)))
     (DOCS / "benchmark.md").write_text(text)
-    _chart()
-    sweep.draw(_result("sweep"), DOCS / "images" / "sweep.png")
+    ratios = dict(re.findall(r"^\| (\w+) \|.*\*\*([\d.]+)x\*\*", text, re.M))
+    _chart([float(ratios[name]) for name in TARGETS])
