@@ -211,6 +211,13 @@ def test_libsvm_files_that_count_differently(zero_based, tmp_path):
     assert_allclose(model.predict(new, first_index=int(zero_based)), model.predict(old))
 
 
+@pytest.mark.parametrize(("cell", "classes"), [("NA", 2), ('"NA"', 3)])
+def test_r_quotes_its_labels_and_not_its_gaps(cell, classes, tmp_path):
+    labels = np.resize(['"CR"', '"PD"', cell], 300)
+    (tmp_path / "d.csv").write_text('"x","y"\n' + "\n".join(map("{},{}".format, X, labels)))
+    assert len(sw.fit(tmp_path / "d.csv", folds=0).classes_) == classes
+
+
 def test_a_table_of_shares_has_no_held_out_figures():
     shares = np.array([4, 1, 3, 2, 2, 3, 1, 4]) / 20
     model = sw.fit({"g": list("aabbccdd"), "y": [0, 1] * 4, "n": shares}, "y", weights="n", folds=5)

@@ -27,6 +27,7 @@ from slopewise.support.notes import count, quote
 
 _HEAD_BYTES = 1 << 22
 _ROWS_AT_ONCE = 1 << 13
+_QUOTES_JUDGED = 1 << 14  # bytes
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,7 @@ def parse(
     comments: list[int] = []
     if columns is None:
         columns = _walk(records(comments), layout, damaged, options.skip_bad_rows)
+    columns = _without_bare_na(columns, data, form.start)
     closing = sum(map(dialect.is_comment, data[stop:].decode(errors="replace").splitlines()))
     grid = Grid(
         columns=columns,
@@ -141,6 +143,21 @@ def parse(
     return replace(
         to_table(grid, layout, assumed, keep_gaps, position), separator=dialect.separator
     )
+
+
+def _without_bare_na(columns: list[Any], data: bytes, start: int) -> list[Any]:
+    """R quotes all text, so its NA without quotes is a gap, even among codes such as "CR"."""
+    head = data[start : start + _QUOTES_JUDGED]
+    if b'"' not in head or b"NA" not in data or b'"NA"' in data:
+        return columns
+
+    def emptied(cells: Any) -> Any:
+        labels = set(cells[:20].to_pylist()) - {"NA", "", None}
+        if not any(label.isalnum() and f'"{label}"'.encode() in head for label in labels):
+            return cells
+        return blank_unless(cells, pc.not_equal(cells, "NA"))
+
+    return list(map(emptied, columns))
 
 
 def _placer(lines: Callable[[], list[int]]) -> Callable[[int], str]:
