@@ -80,6 +80,14 @@ def test_a_separation_that_is_costly_to_settle_is_shrunk(monkeypatch):
     assert "too long to tell" in notes(model, "separation")
 
 
+def test_a_level_that_lacks_a_class_is_refused_at_once(monkeypatch):
+    frame = pd.DataFrame({"g": pd.Categorical(np.arange(1500) % 51)})
+    evaluations = calls(monkeypatch, Objective, "evaluate")
+    with pytest.raises(sw.SeparationError, match="never occurs with g=1"):
+        sw.LogisticRegression(alpha=0).fit(frame, np.arange(1500) % 100)
+    assert not evaluations
+
+
 def test_many_classes_never_hold_all_their_scores():
     X, y = clouds(300, 15_000, 1, 1.0)
     tracemalloc.start()

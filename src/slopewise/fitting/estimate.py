@@ -91,9 +91,25 @@ def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> E
     if problem.settings.firth:
         return _firth(problem, with_smoothing(problem, problem.objective(problem.penalty(0))))
     fit = Unpenalised(problem, tolerance)
+    if problem.family.has_free_shift and hessian_size(fit.objective) > LARGEST_HESSIAN:
+        _check_every_class_occurs(problem)
     if alpha != "auto" and not fit.has_no_rows and fit.minimum.separation:
         raise _separation_error(problem, fit.minimum.separation)
     return fit.held()
+
+
+def _check_every_class_occurs(problem: Problem) -> None:
+    """The commonest separation of many classes, and the only kind that one pass can find."""
+    family, (sums, squares) = problem.family, problem.moments.scattered_sums
+    counts = problem.source.reduce(lambda x: x.transpose_times(family.expand(x.target) * x.weights))
+    lacks = problem.free & (counts == 0).any(axis=0)
+    slots = problem.moments.dense.stop + np.flatnonzero(sums == squares)  # of zeros and ones
+    if lacks[slots].any():
+        raise SeparationError(
+            "No finite estimate exists without a penalty: some class never occurs with "
+            f"{problem.design.name_slots(slots[lacks[slots]], 5)}. Set alpha to a number above 0, "
+            "or leave it and the standard errors at their defaults."
+        )
 
 
 def _led_start(problem: Problem, objective: Objective) -> Array | None:
