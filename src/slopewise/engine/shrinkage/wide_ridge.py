@@ -9,7 +9,7 @@ from slopewise.engine.solvers.quasi_newton import Pair, direction, remember
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.support.arrays import Array
 
-_MEMORY, _MOST_STEPS = 8, 400
+_MEMORY, _MOST_STEPS = 6, 400
 _ROUGH_GAP = 1e-3
 
 
@@ -41,6 +41,7 @@ class WideRidge(Ridge):
         return Solution("shrinkage", self.point.params, self.point.value, gap, history)
 
     def edf(self) -> Array:
+        self._probed = None  # a warm start stops too soon, and so flatters weak strengths
         return self.posterior.edf if self.is_rough else super().edf()
 
     def polish(self) -> Solution:
