@@ -55,7 +55,7 @@ def test_the_page_fits_and_text_stays_text(cli, width):
     assert cli("fit", "d.csv", "--target", HOSTILE, "--report", "r.html").status == 0
     page, text = in_browser(width), Path("r.html").read_text()
     assert (page["overflow"], page["scripts"]) == (0, 0)
-    assert len(page["widths"]) == 13 and min(page["widths"]) > 300
+    assert len(page["widths"]) == 14 and min(page["widths"]) > 300
     assert (
         "몸무게" in page["words"]
         and "&lt;b&gt;$a$" in page["words"]
@@ -132,6 +132,10 @@ def test_figures_take_and_return_axes():
         "learning_rates": (line, X[:, :1], y, [0.1, 5]),
         "convexity": (),
     }
+    counts = sw.PoissonRegression().fit(X, y)
+    calls |= dict.fromkeys(["qq", "leverage"], (line,)) | dict.fromkeys(
+        ["rates", "lift"], (counts,)
+    )
     assert sorted(calls) == plot.__all__
     for name, arguments in calls.items():
         ax = pyplot.subplots()[1]

@@ -17,20 +17,25 @@ _ROWS = 3000
 
 
 def sample_columns(dataset: Dataset) -> tuple[dict[str, Any], Array]:
-    """The features and the target. A matrix without names has no columns to speak of."""
+    return sample_rows(dataset)[:2]
+
+
+def sample_rows(dataset: Dataset) -> tuple[dict[str, Any], Array, Array]:
+    """The features, the target and the weights. A matrix without names has no columns."""
     plan = dataset.plan
     if isinstance(plan, MatrixDesign) and plan.names is None:
-        return {}, np.zeros(0)
+        return {}, np.zeros(0), np.zeros(0)
     first, *rest = parts = dataset.store.total(partial(_some, -(-dataset.rows // _ROWS)))
     target = np.concatenate([part.target for part in parts])
+    weights = np.concatenate([part.weights for part in parts])
     if isinstance(plan, MatrixDesign):
         lines = np.concatenate([part.matrix for part in parts], dtype=np.float64).T
-        return dict(zip(plan.inputs, map(Numbers, lines), strict=True)), target
+        return dict(zip(plan.inputs, map(Numbers, lines), strict=True)), target, weights
     columns = {
         name: column.joined([part.columns[name] for part in rest])
         for name, column in first.columns.items()
     }
-    return columns, target
+    return columns, target, weights
 
 
 def _some(one_in: int, chunk: Chunk) -> list[Any]:

@@ -15,9 +15,12 @@ from slopewise.families.fitted_rows import FittedRows
 from slopewise.fitting import information
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
+from slopewise.fitting.term_tests import LIKELIHOOD_RATIO, LeastLosses, TermTests
 from slopewise.inference.absorbed import Absorbed
 from slopewise.inference.covariance import Covariance
-from slopewise.inference.distributions import chi_squared_test, wald
+from slopewise.inference.distributions import chi_squared_test
+from slopewise.inference.hierarchy import Hierarchy
+from slopewise.inference.leverage import Leverages, leverages
 from slopewise.inference.overdispersion import Overdispersion, measure_overdispersion
 from slopewise.inference.row_sums import fitted_rows
 from slopewise.inference.smooths import Smooths, smooth_slots
@@ -29,7 +32,6 @@ from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
 from slopewise.support.notes import Note, count, listing
-from slopewise.terms.cubics import Cubics
 from slopewise.terms.table_design import TableDesign
 
 _PROFILE_BUDGET = 2e9  # rows times terms cubed
@@ -99,6 +101,8 @@ class Inference:
         )
         self.residual_df = self.observations - self.covariance.parameters
         self.columns = np.concatenate([[0], self.design.coef_slots])
+        self.leverages: Leverages | None = None
+        self._clusters: list[int] = []
 
     def statistics(self, model_centre: Array, with_influence: bool) -> Statistics | None:
         """``model_centre`` is the point of the dense columns at which the model keeps its level."""
@@ -116,31 +120,25 @@ class Inference:
             known, np.sqrt(np.einsum("mkj,mkj->kj", table_root, table_root)), np.nan
         )
         estimates = self._against_reference(self.found.coef)[:, self.columns]
-
-        def test(name: str, columns: Array) -> Test:
-            columns = columns[self._fitted[columns]]
-            statistic = None
-            if known[columns].all():
-                statistic = wald(
-                    estimates[:, columns].ravel(), table_root[:, :, columns].reshape(len(root), -1)
-                )
-            return chi_squared_test(name, statistic, len(columns) * len(estimates), df)
-
-        groups = self.design.groups if isinstance(self.design, TableDesign) else []
-        groups = [g for g in groups if g.coefs and g.name not in smooth_slots(self.design)]
-        overall = (
-            self._likelihood_ratio()
-            if errors == "classic" and self.family.has_deviance and not self._is_exact
-            else test("all terms", np.arange(1, len(known)))
+        tests = TermTests(
+            estimates=estimates,
+            root=table_root,
+            fitted=self._fitted,
+            known=known,
+            df=df,
+            losses=self._least_losses if self._has_ratios and not self.covariance.cuts else None,
+            per_loss=2 * self.observations / (self._dispersion or np.nan),
         )
+        if self._has_ratios:
+            overall = self._likelihood_ratio()
+        elif self.found.separation and known[1:].any():
+            overall = tests.test("all terms not separated", 1 + np.flatnonzero(known[1:]))
+        else:
+            overall = tests.test("all terms", np.arange(1, len(known)))
         saved = self.covariance.factored <= LARGEST_SAVED_COVARIANCE
         dispersion = self._dispersion * self.objective.moments.weight / self.observations
         self._check_events()
-        joint = [
-            test(g.name, 1 + np.array(g.coefs, int))
-            for g in groups
-            if g.categorical or self._in_curves[g.coefs[0]]
-        ]
+        joint = self._type_two(tests)
         smooths = Smooths(self.covariance, smooth_slots(self.design))
         coef, edf = self._against_reference(self.found.coef), smooths.edf
         joint += [
@@ -148,7 +146,11 @@ class Inference:
         ]
         self.notes += smooths.notes()
         has_influence = with_influence and dispersion > 0 and not self._is_exact
+        influential = self.covariance.influential(dispersion) if has_influence else []
+        if influential and self.family.outputs == 1 and not self.covariance.cuts:
+            self.leverages = leverages(self.covariance, dispersion, [x["row"] for x in influential])
         return Statistics(
+            clusters=self._clusters,
             errors=errors,
             weight_kind=self.weight_kind,
             level=self.settings.level,
@@ -159,11 +161,42 @@ class Inference:
             smooths=edf,
             joint=joint,
             inflation=self._inflation(),
-            influential=self.covariance.influential(dispersion) if has_influence else [],
+            influential=influential,
             profile=self._profile() if self.settings.firth else None,
             covariance_root=self._moved(root, model_centre) if saved else None,
             information=self._information(dispersion, model_centre, saved),
         )
+
+    def _type_two(self, tests: TermTests) -> list[Test]:
+        """Without interactions, a term of one coefficient has its test in their table."""
+        groups = self.design.groups if isinstance(self.design, TableDesign) else []
+        hierarchy, smooths = self._hierarchy, smooth_slots(self.design)
+        found = []
+        for group in (g for g in groups if g.coefs and g.name not in smooths):
+            columns = 1 + np.array(group.coefs, int)
+            is_wanted = hierarchy.has_interactions or group.categorical
+            is_held = tests.losses and not tests.known[columns[self._fitted[columns]]].all()
+            if is_wanted or is_held or hierarchy.is_curve(group.name):
+                found.append(tests.test(group.name, columns, 1 + hierarchy.above(group.name)))
+        return found
+
+    @cached_property
+    def _hierarchy(self) -> Hierarchy:
+        return Hierarchy(self.design)
+
+    @property
+    def _has_ratios(self) -> bool:
+        """Whether likelihoods may be compared."""
+        is_reached = not self.found.separation or self._least_losses is not None
+        is_classic = self._errors == "classic" and self.family.has_deviance
+        return is_classic and is_reached and not self._is_exact
+
+    @cached_property
+    def _least_losses(self) -> LeastLosses | None:
+        """Of a separated fit, whose ridge keeps it short of the likelihood's limit."""
+        if not self.found.separation or self.covariance.absorbed or self.covariance.smooths:
+            return None
+        return LeastLosses(self.problem, self.family, self._fitted)
 
     def _information(self, noise: float, centre: Array, with_matrices: bool) -> Information:
         root = aliases = None
@@ -209,6 +242,7 @@ class Inference:
                 self.family.is_quadratic if asked in ("auto", "classic") else asked == "hc1"
             )
             root, counts, is_mended = self.covariance.clustered(corrects_df)
+            self._clusters = counts
             if is_mended:
                 message = "Two-way clustering gave negative variances, which were raised to zero."
                 self.notes.append(Note("clusters", message))
@@ -296,6 +330,8 @@ class Inference:
     def _mean_loss(self) -> float:
         if self.settings.firth:
             return self.objective.evaluate(self.covariance.params).value
+        if self._least_losses:
+            return self._least_losses.without()
         return self.found.solution.value - self.objective.penalty.smooth_value(self.found.coef)
 
     @cached_property
@@ -326,12 +362,12 @@ class Inference:
 
     def _likelihood_ratio(self) -> Test:
         gain = 2 * self.observations * self._mean_trials * (self._null_loss - self._mean_loss)
+        df = None
         if self.family.has_dispersion:
-            statistic = gain / self._dispersion if self._dispersion else None
-            return chi_squared_test("all terms", statistic, self._slopes, self.residual_df)
-        if self.settings.firth:
-            return chi_squared_test("all terms", self._firth_gain(), self._slopes)
-        return chi_squared_test("all terms", None if self.found.separation else gain, self._slopes)
+            gain, df = gain / (self._dispersion or np.nan), self.residual_df
+        elif self.settings.firth:
+            gain = self._firth_gain()
+        return chi_squared_test("all terms", gain, self._slopes, df, LIKELIHOOD_RATIO)
 
     def _firth_gain(self) -> float:
         from slopewise.inference.firth import Firth
@@ -381,7 +417,8 @@ class Inference:
         parameters = (
             self.covariance.parameters + self.family.has_dispersion + (nuisance is not None)
         )
-        is_maximum = likelihood is not None and not (self.found.separation or self.settings.firth)
+        is_reached = not self.found.separation or self._least_losses is not None
+        is_maximum = likelihood is not None and is_reached and not self.settings.firth
         for name, price in (("aic", 2), ("bic", math.log(rows))):
             figures[name] = price * parameters - 2 * (likelihood or 0) if is_maximum else None
         return figures | {"log_likelihood": likelihood}
@@ -389,14 +426,6 @@ class Inference:
     def _is_bounded(self, smooth: str, known: Array) -> bool:
         own = np.isin(self.columns, smooth_slots(self.design)[smooth]) & self._fitted
         return bool(known[own].all())
-
-    @cached_property
-    def _in_curves(self) -> Array:
-        """The coefficients of splines and smooths, which mean nothing one by one."""
-        found = np.zeros(self.design.size, dtype=bool)
-        for term, coefs, _ in self.design.placed if isinstance(self.design, TableDesign) else ():
-            found[coefs] = isinstance(term, Cubics)
-        return found
 
     def _inflation(self) -> Array | None:
         """1 / (1 - R2) of each term on the others, weighted as the fit weighs the rows."""
@@ -420,11 +449,11 @@ class Inference:
         inflation = np.where(self._fitted, (spreads * (root**2).sum(axis=0))[self.columns], np.nan)[
             1:
         ]
-        high = self.design.coef_slots[
-            (inflation > _HIGH_INFLATION)
-            & ~self.design.indicators[self.design.coef_slots]
-            & ~self._in_curves
-        ]
+        slots = self.design.coef_slots
+        tied = np.flatnonzero((inflation > _HIGH_INFLATION) & ~self.design.indicators[slots])
+        # That x goes with x^2, or with x:z, is by design, and changes with where zero is.
+        shares = self._hierarchy.unexplained(root[:, slots], tied) if len(tied) else 1
+        high = slots[tied[inflation[tied] * shares > _HIGH_INFLATION]]
         if len(high):
             message = (
                 f"{self.design.name_slots(high)} {'are' if len(high) > 1 else 'is'} closely tied "

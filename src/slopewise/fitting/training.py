@@ -19,6 +19,7 @@ from slopewise.fitting.estimate import Estimate, estimate
 from slopewise.fitting.exact_fits import exact_fit_notes
 from slopewise.fitting.flexible import as_table, fit_flexibly
 from slopewise.fitting.formulas import with_smearing
+from slopewise.fitting.importances import pooled_importances
 from slopewise.fitting.information import with_margins
 from slopewise.fitting.leads import lead_of
 from slopewise.fitting.ordered_statistics import OrderedInference
@@ -31,6 +32,7 @@ from slopewise.fitting.tuning import tune, with_path
 from slopewise.fitting.validation import held_out_context, hold_out, judge, tune_threshold
 from slopewise.fitting.within_statistics import WithinInference
 from slopewise.inference import metrics
+from slopewise.inference.leverage import Leverages
 from slopewise.model import Model, Statistics, Tuning
 from slopewise.support import progress
 from slopewise.support.arrays import Array
@@ -47,6 +49,7 @@ class Trained:
     held_out: metrics.Sums | None = None
     inputs: tuple[str, ...] = ()  # the files it was read from
     learning_curve: Array | None = None  # lines of rows, training loss and held-out loss
+    leverages: Leverages | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {"model": self.model, "learning_curve": self.learning_curve}
@@ -81,9 +84,9 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     notes += gaps.gap_notes(used, incomplete, settings.leaves_gaps, is_filled and has_errors)
     notes += [*constant_notes(model), *model.record.result.notes]
     notes += exact_fit_notes(model, fit.found, notes)
-    statistics = on_train = held_out = figures = None
+    statistics = leverages = on_train = held_out = figures = None
     if has_errors and not is_filled:
-        statistics = _statistics(fit, thorough, notes)
+        statistics, leverages = _statistics(fit, thorough, notes)
     elif settings.wants_robust_errors or dataset.has("clusters"):
         message = "Standard errors need an exact, unpenalised fit of one target, so there are none."
         notes.append(Note("inference", message))
@@ -112,6 +115,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         result=replace(model.record.result, notes=notes),
         columns=describe_columns(dataset, model.design),
         statistics=statistics,
+        importances={} if settings.flexible else pooled_importances(model, fit.dataset),
         train=on_train.figures(model.target) if on_train else None,
         held_out=figures,
         observations=fit.problem.total_weight if is_counted else None,
@@ -119,7 +123,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     model = replace(model, record=record)
     if settings.margins:
         model = with_margins(model, fit.dataset)
-    return Trained(model, on_train, held_out)
+    return Trained(model, on_train, held_out, leverages=leverages)
 
 
 def _with_weight_kind(dataset: Dataset, settings: Settings, notes: list[Note]) -> Settings:
@@ -154,7 +158,9 @@ def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[F
     return _fit(dataset, settings, final=True), settings
 
 
-def _statistics(fit: Fit, with_influence: bool, notes: list[Note]) -> Statistics | None:
+def _statistics(
+    fit: Fit, with_influence: bool, notes: list[Note]
+) -> tuple[Statistics | None, Leverages | None]:
     found = fit.found
     kind = OrderedInference if found.objective.family.response.is_ordered else Inference
     inference = (
@@ -162,7 +168,7 @@ def _statistics(fit: Fit, with_influence: bool, notes: list[Note]) -> Statistics
     )
     statistics = inference.statistics(dense_centre(fit.model), with_influence)
     notes += inference.notes
-    return statistics
+    return statistics, inference.leverages
 
 
 def fit_fold(dataset: Dataset, settings: Settings) -> Model:

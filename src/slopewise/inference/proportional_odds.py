@@ -49,7 +49,8 @@ def check_proportional_odds(
     def test(name: str, chosen: Array) -> Test:
         at = np.flatnonzero(chosen & is_informed)
         statistic = score[at] @ Factor(variance[np.ix_(at, at)]).solve(score[at])
-        return chi_squared_test(name, statistic * observations / objective.moments.weight, len(at))
+        statistic *= observations / objective.moments.weight
+        return chi_squared_test(name, statistic, len(at), kind="score")
 
     overall = test("proportional odds", is_informed)
     if overall.p_value is None or overall.p_value >= _ALARM:

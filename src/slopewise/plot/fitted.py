@@ -18,18 +18,20 @@ from slopewise.fitting import learning
 from slopewise.fitting.paths import Path
 from slopewise.inference.evaluation import evaluate
 from slopewise.inference.metrics import ClassSums, ErrorSums
+from slopewise.inference.metrics.deviance import DevianceSums
 from slopewise.plot.axes import closed, opened
 from slopewise.reporting import effects
+from slopewise.reporting.figures import checks, quality
 from slopewise.reporting.figures import effects as of_effects
 from slopewise.reporting.figures import model as of_model
-from slopewise.reporting.figures import quality
 from slopewise.reporting.figures import shapes as of_shapes
 from slopewise.reporting.figures.style import PALETTE
 from slopewise.reporting.parts import is_flexible
 from slopewise.reporting.shapes import shapes
 from slopewise.support.notes import unknown, warn
 
-Sums = TypeVar("Sums", ClassSums, ErrorSums)
+Sums = TypeVar("Sums", bound=ClassSums | ErrorSums)
+_NO_ROWS = "A saved model keeps no rows, nor does a fit of a large array: see diagnostics."
 
 
 def _sums(kind: type[Sums], model: Estimator, X: Any, y: Any) -> Sums:
@@ -123,6 +125,31 @@ def predicted_against_actual(
     return closed(
         quality.predicted_against_actual(opened(ax), model.training_.model.target, points)
     )
+
+
+def qq(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    """The training residuals against normal quantiles."""
+    if (found := checks.normal_residuals(model.training_)) is None:
+        raise InputError(f"A Q-Q plot needs a linear or Huber model's residuals. {_NO_ROWS}")
+    return closed(checks.quantiles(opened(ax), *found))
+
+
+def leverage(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    """The training rows' standardised residuals against their leverage."""
+    if (points := model.training_.leverages) is None or not len(points.rows):
+        raise InputError(f"Leverage needs standard errors, and one score for each row. {_NO_ROWS}")
+    return closed(checks.leverage(opened(ax), points))
+
+
+def rates(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Predicted and actual counts, rates or skewed amounts, by tenths of the predicted rate."""
+    sums = _sums(DevianceSums, model, X, y)
+    return closed(checks.rates(opened(ax), model.training_.model, sums))
+
+
+def lift(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    sums = _sums(DevianceSums, model, X, y)
+    return closed(checks.lift(opened(ax), model.training_.model, sums))
 
 
 def validation_curve(model: Estimator, *, ax: Axes | None = None) -> Axes:

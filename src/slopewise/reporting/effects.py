@@ -1,5 +1,6 @@
 """How much each column matters, and what the prediction does as it varies."""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -24,21 +25,36 @@ _WIDEST_BUILT = 1000  # columns of a matrix; a wider model keeps no covariance
 
 
 def importances(model: Model) -> dict[str, float]:
-    """The standard deviation of each column's part of the score, greatest first."""
+    """The standard deviation of each column's part of the score, greatest first.
+
+    That of a column in several terms was found in the fit, which had the rows.
+    """
     coef = (
         model.coef - model.coef.mean(axis=0) if model.target.family.has_free_shift else model.coef
     )
     variances = ((coef * model.deviation) ** 2).sum(axis=0)
     is_level = model.design.indicators[model.design.coef_slots]
-    sizes = {}
+    pooled, names = model.record.importances, _column_names(model)
+    sizes = dict(pooled)
     for group in model.design.groups:
+        if (name := names.get(group.name, group.name)) is None:
+            continue
         terms = slice(group.coefs.start, group.coefs.stop)
         variance = variances[terms].sum()
         if group.categorical and is_level[terms].all():  # levels exclude each other
             own, shares = coef[:, terms], model.mean[terms]
             variance = (own**2 @ shares - (own @ shares) ** 2).sum()
-        sizes[group.name] = float(np.sqrt(max(variance, 0)))
+        sizes[name] = float(np.sqrt(max(variance, 0)))
     return dict(sorted(sizes.items(), key=lambda item: -item[1]))
+
+
+def _column_names(model: Model) -> dict[str, str | None]:
+    """For a group, its column if it has that to itself; None if the fit pooled it with others."""
+    design, pooled = model.design, model.record.importances
+    groups = {x.group: x.columns for x in design.terms} if isinstance(design, TableDesign) else {}
+    uses = Counter(column for columns in groups.values() for column in columns)
+    alone = {name: own[0] for name, own in groups.items() if len(own) == uses[own[0]] == 1}
+    return {**alone, **{name: None for name, own in groups.items() if own[0] in pooled}}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -177,7 +193,7 @@ def _predict(model: Model, grid: dict[str, Array]) -> tuple[Array, Array | None]
             bounds = bounds[:, first:] if _has_errors(model) else None
     if target.classifies:
         return model.bind().probabilities(scores)[first:], bounds
-    return target.family.link.mean(scores), bounds
+    return target.link.mean(scores), bounds
 
 
 def _has_errors(model: Model) -> bool:

@@ -41,6 +41,6 @@ def part_sections(model: Model, most: int | None) -> list[Section]:
     if rest := entries[len(shown) :]:
         share, edf = (sum(one[key] for one in rest) for key in ("share", "edf"))
         rows.append([f"({count(len(rest), 'other')})", percent(share), f"{edf:,.1f}"])
-        lines.append("--json has all.")
+        lines[0] += " --json has all parts."
     title = "Columns and pairs" if is_flexible(model) else "Columns"
     return [Section(title, ["part", "share", "edf"], rows, lines)]

@@ -1,6 +1,6 @@
 """The parts of a flexible fit as things to draw: heights at the places of one or two axes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,6 @@ class Side:
     name: str
     kind: str  # "number", "date", "time", a part of a date, or "level" if it has no order
     places: Array  # knots, or names
-    ranks: Array  # from 0 to 1
 
     @property
     def is_ordered(self) -> bool:
@@ -52,21 +51,24 @@ def shapes(model: Model) -> list[Shape]:
 
 def _shape(model: Model, design: TableDesign, placed: Placed) -> Shape:
     term, coefs = placed.term, placed.coefs
-    sizes = [axis.size for axis in term.axes]
+    mean = model.mean[coefs]
+    # A gap does not know how common it is.
+    axes = [x if x.shares else replace(x, shares=(1 - mean[0], mean[0])) for x in term.axes]
+    sizes = [axis.size for axis in axes]
     heights = term.spread(model.coef[:, coefs])[:, : np.prod(sizes)].reshape(-1, *sizes)
-    shares = np.array(term.axes[0].shares) if len(sizes) == 1 else model.mean[coefs].reshape(sizes)
+    shares = np.array(axes[0].shares) if len(sizes) == 1 else mean.reshape(sizes)
     heights = heights - (heights * shares).sum(tuple(range(1, heights.ndim)), keepdims=True)
     if model.target.family.has_free_shift:
         heights -= heights.mean(axis=0)
     errors = model.record.shrinkage.std_errors.get(term.name) if model.record.shrinkage else None
-    reached = [np.flatnonzero(np.array(axis.shares) > 0) for axis in term.axes]
+    reached = [np.flatnonzero(np.array(axis.shares) > 0) for axis in axes]
     cells: Any = (..., *np.ix_(*reached))
     return Shape(
         name=term.name,
         group=term.group,
         sides=tuple(
             _side(axis, design.named[axis.column], own)
-            for axis, own in zip(term.axes, reached, strict=True)
+            for axis, own in zip(axes, reached, strict=True)
         ),
         heights=heights[cells],
         errors=None if errors is None else errors.reshape(heights.shape)[cells],
@@ -77,10 +79,9 @@ def _shape(model: Model, design: TableDesign, placed: Placed) -> Shape:
 def _side(axis: Axis, feature: Feature, reached: Array) -> Side:
     if not axis.is_ordered:
         names = np.array(axis.labels(feature), object)[reached]
-        return Side(name=axis.name, kind="level", places=names, ranks=reached / axis.size)
+        return Side(name=axis.name, kind="level", places=names)
     return Side(
         name=axis.name,
         kind=feature.kind if axis.part == "number" else axis.part,
         places=np.array(axis.knots)[reached],
-        ranks=np.array(axis.positions)[reached],
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, Input
+from slopewise.terms.axis import Axis
 from slopewise.terms.crossing import Crossing
 from slopewise.terms.features import Feature
 from slopewise.terms.term import Entries, Term
@@ -42,6 +43,10 @@ class Gap(Term):
     @property
     def crossing(self) -> Crossing:
         return Crossing(axes=(self.column,), shape=(2,))
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return (Axis(column=self.column, part="missing"),)
 
     def slot_name(self, slot: int) -> str:
         return f"{self.column} is {'missing' if slot else 'present'}"

@@ -6,10 +6,22 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.families import Family
 from slopewise.families.target import Target
 from slopewise.inference.metrics.errors import ErrorSums
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
+
+_BANDS_PER_SCORE, _FURTHEST_SCORE = 64, 32
+
+
+def _by_rate(family: Family, block: Block, scores: Array, target: Array) -> Array:
+    offset = block.offset[:, 0] if block.offset is not None and family.link.takes_exposure else 0
+    rates = np.clip(np.nan_to_num(scores[0] - offset), -_FURTHEST_SCORE, _FURTHEST_SCORE)
+    bands = ((rates + _FURTHEST_SCORE) * _BANDS_PER_SCORE).astype(np.intp)
+    size = 2 * _FURTHEST_SCORE * _BANDS_PER_SCORE + 1
+    amounts = np.exp(offset), family.link.mean(scores[0]), target[0]
+    return np.array([np.bincount(bands, block.weights * one, size) for one in amounts])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,6 +32,7 @@ class DevianceSums(ErrorSums):
 
     deviance: float
     null_deviance: float
+    by_rate: Array  # exposure, predicted and actual totals, by narrow bands of the predicted rate
 
     @classmethod
     def of(cls, scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "DevianceSums":
@@ -31,6 +44,7 @@ class DevianceSums(ErrorSums):
             **vars(ErrorSums.of(scorer, block, scores, all_rows)),
             deviance=2 * float(family.loss(scores, target) @ block.weights),
             null_deviance=2 * float(family.loss(null, target) @ block.weights),
+            by_rate=_by_rate(family, block, scores, target),
         )
 
     def __add__(self, other: ErrorSums) -> "DevianceSums":
@@ -39,6 +53,7 @@ class DevianceSums(ErrorSums):
             **vars(super().__add__(other)),
             deviance=self.deviance + other.deviance,
             null_deviance=self.null_deviance + other.null_deviance,
+            by_rate=self.by_rate + other.by_rate,
         )
 
     @property

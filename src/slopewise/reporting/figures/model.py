@@ -14,6 +14,7 @@ from slopewise.reporting.figures.style import (
     ORANGE,
     PALETTE,
     finish,
+    joined_label,
     label,
     legend,
     list_down,
@@ -61,7 +62,7 @@ def importance(ax: Axes, model: Model) -> Axes:
         sizes, unit = list(effects.importances(model).items()), "SD of its part of the score"
     sizes = sizes[:MOST_BARS]
     ax.barh(range(len(sizes)), [size for _, size in sizes], color=BLUE, height=0.65)
-    list_down(ax, [label(name, 36) for name, _ in sizes])
+    list_down(ax, [joined_label(name, 40) for name, _ in sizes])
     return finish(ax, "What matters most", unit)
 
 

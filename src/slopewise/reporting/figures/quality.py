@@ -78,7 +78,7 @@ def calibration(ax: Axes, target: Target, figures: dict[str, Any]) -> Axes:
     return finish(ax, "Calibration", f"stated probability of {of}", "how often it was so")
 
 
-def _scatter(ax: Axes, x: Array, y: Array) -> None:
+def scatter(ax: Axes, x: Array, y: Array) -> None:
     many = len(x) > 500
     ax.scatter(
         x,
@@ -93,12 +93,12 @@ def _scatter(ax: Axes, x: Array, y: Array) -> None:
 
 
 def residuals(ax: Axes, target: Target, points: Array) -> Axes:
-    _scatter(ax, points[:, 0], points[:, 1] - points[:, 0])
+    scatter(ax, points[:, 0], points[:, 1] - points[:, 0])
     ax.axhline(0, color=GREY, linestyle="--", linewidth=1)
     return finish(ax, "Residuals", f"predicted {label(target.names[0])}", "actual less predicted")
 
 
 def predicted_against_actual(ax: Axes, target: Target, points: Array) -> Axes:
-    _scatter(ax, points[:, 1], points[:, 0])
+    scatter(ax, points[:, 1], points[:, 0])
     ax.axline((points[0, 1], points[0, 1]), slope=1, color=GREY, linestyle="--", linewidth=1)
     return finish(ax, "Predicted against actual", f"actual {label(target.names[0])}", "predicted")

@@ -33,7 +33,7 @@ def place_names(kind: str, places: Array, most: int = 18) -> list[str]:
         names = [figure(place, digits) for place in places.tolist()]
         if len(set(names)) == len(names):
             break
-    return names
+    return [name.replace(",", "") if len(name) == len("1,990") else name for name in names]
 
 
 def mark(axis: Axis, kind: str, low: float, high: float) -> None:
@@ -54,15 +54,14 @@ def mark(axis: Axis, kind: str, low: float, high: float) -> None:
         axis.set_major_locator(MaxNLocator(4 if is_long else 5, steps=[1, 2, 2.5, 5, 10]))
 
 
-def mark_places(axis: Axis, side: Side, at: Array, most: int = 5) -> None:
-    """Name a few places that are well apart, on an axis that is not in the column's units."""
+def mark_places(axis: Axis, side: Side, most: int = 5) -> None:
+    """Name a few places, on an axis that gives each the same room."""
     most = 3 if side.kind == "date" and isinstance(axis, XAxis) else most
-    chosen, least = [0], 0.99 * np.ptp(at) / (most - 0.5)
-    for place in range(1, len(at)):
-        if min(at[place] - at[chosen[-1]], at[-1] - at[place]) >= least:
-            chosen.append(place)
-    chosen.append(len(at) - 1)
-    axis.set_ticks(at[chosen], place_names(side.kind, side.places[chosen]))
+    last = len(side.places) - 1
+    chosen = np.unique(np.r_[0 : last : -(-last // (most - 1)) or 1, last])
+    if len(chosen) > 2 and last - chosen[-2] < 0.7 * chosen[1]:
+        chosen = np.delete(chosen, -2)
+    axis.set_ticks(chosen, place_names(side.kind, side.places[chosen]))
 
 
 def along(axis: Axis, side: Side, shares: Array) -> tuple[Array, str]:
@@ -72,5 +71,5 @@ def along(axis: Axis, side: Side, shares: Array) -> tuple[Array, str]:
     if len(places) < 4 or np.ptp(places[ends]) > _CROWDED * np.ptp(places):
         mark(axis, side.kind, places[0], places[-1])
         return places, ""
-    mark_places(axis, side, side.ranks, 6)
-    return side.ranks, "spaced by rank"
+    mark_places(axis, side, 6)
+    return np.arange(len(places)), "spaced by rank"

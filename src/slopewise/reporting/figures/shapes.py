@@ -10,13 +10,23 @@ from matplotlib.ticker import MaxNLocator
 from slopewise.inference.distributions import critical
 from slopewise.model import Model
 from slopewise.reporting.figures.scales import along, mark_places, place_names
-from slopewise.reporting.figures.style import GREY, PALETTE, finish, label, legend_beside, list_down
+from slopewise.reporting.figures.style import (
+    GREY,
+    PALETTE,
+    finish,
+    joined_label,
+    label,
+    legend_beside,
+    list_down,
+    shorten_ticks,
+)
 from slopewise.reporting.sections import percent
 from slopewise.reporting.shapes import Shape
 from slopewise.support.arrays import Array
 
 _MOST_LINES, _EXTREMES, _MOST_MAPPED = 6, 6, 12
-_FEW_KNOTS, _BINS = 25, 40
+_FEW_KNOTS, _BINS = 7, 40
+_SPIKE = 0.25  # a knot with more of the rows is one common value
 _SPREAD_HEIGHT = 0.14  # of the axes
 
 
@@ -77,14 +87,16 @@ def _spread(ax: Axes, x: Array, shares: Array, ends: tuple[float, float]) -> Non
     """Bars for the rows, below all that lies between ``ends``."""
     height = _SPREAD_HEIGHT * (ends[1] - ends[0])
     floor = ends[0] - height
-    if len(x) <= _FEW_KNOTS:
+    if len(x) <= _FEW_KNOTS or (len(x) < _BINS and (np.diff(x) == 1).mean() > 0.5):
         ax.vlines(x, floor, floor + height * shares / shares.max(), GREY, alpha=0.5, linewidth=4)
     else:
         edges, middles = (
             np.linspace(x[0], x[-1], _BINS + 1),
             np.r_[x[0], (x[1:] + x[:-1]) / 2, x[-1]],
         )
-        bars = np.diff(np.interp(edges, middles, np.r_[0, np.cumsum(shares)]))
+        spikes = np.where(shares > _SPIKE, shares, 0)
+        bars = np.diff(np.interp(edges, middles, np.r_[0, np.cumsum(shares - spikes)]))
+        bars += np.histogram(x, edges, weights=spikes)[0]
         tops = floor + height * bars / bars.max()
         ax.stairs(tops, edges, baseline=floor, fill=True, color=GREY, alpha=0.5)
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=0)
@@ -122,7 +134,7 @@ def _levels(ax: Axes, model: Model, shape: Shape, outputs: Array, least: float) 
 
 def _pair(ax: Axes, model: Model, shape: Shape, least: float) -> Axes:
     """Of several outputs, the one that it moves most. Where no row was, nothing is drawn."""
-    output, title = int(shape.spreads.argmax()), label(shape.name, 44)
+    output, title = int(shape.spreads.argmax()), joined_label(shape.name, 48)
     unit = _unit(model)
     if len(shape.heights) > 1:
         unit = f"{unit} of {label(_output_names(model)[output], 12)}"
@@ -154,7 +166,7 @@ def _map(ax: Axes, shape: Shape, title: str, unit: str, least: float) -> Axes:
     for at, (side, axis) in enumerate(zip(shape.sides, (ax.yaxis, ax.xaxis), strict=True)):
         places, name = np.arange(len(side.places)), label(side.name, 24)
         if side.is_ordered:
-            mark_places(axis, side, places)
+            mark_places(axis, side)
         else:
             places = np.sort(np.argsort(-sizes.sum(axis=1 - at), kind="stable")[:_MOST_MAPPED])
             ticks = place_names("level", side.places[places], 12 if at else 16)
@@ -171,5 +183,6 @@ def _map(ax: Axes, shape: Shape, title: str, unit: str, least: float) -> Axes:
         heights, colours, vmin=-end, vmax=end, aspect="auto", origin="lower", interpolation="none"
     )
     ax.yaxis.set_inverted(not shape.sides[0].is_ordered)
-    ax.figure.colorbar(image, ax=ax, label=unit, ticks=MaxNLocator(4, symmetric=True))
+    bar = ax.figure.colorbar(image, ax=ax, label=unit, ticks=MaxNLocator(4, symmetric=True))
+    shorten_ticks(bar.ax.yaxis)
     return finish(ax, title, names[1], names[0])

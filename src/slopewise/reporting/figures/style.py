@@ -5,8 +5,9 @@ from typing import Any
 
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.text import Text
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator, ScalarFormatter
 
 from slopewise.reporting.sections import printable
 
@@ -28,11 +29,28 @@ def label(text: object, most: int = 28) -> str:
     return plain.replace("$", r"\$")
 
 
+def joined_label(name: str, most: int) -> str:
+    """Of a pair, shorten each side, so that neither is lost."""
+    sides = name.split(" & ", 1) if len(name) > most else [name]
+    room = most - 3 * (len(sides) - 1)
+    shortest = min(*map(len, sides), room // len(sides))
+    return " & ".join(label(side, room - shortest * (len(sides) - 1)) for side in sides)
+
+
 def finish(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
     ax.set_title(title, loc="left", fontsize="medium", fontweight="bold")
     ax.set(xlabel=x, ylabel=y)
     ax.spines[["top", "right"]].set_visible(False)
+    for axis in (ax.xaxis, ax.yaxis):
+        shorten_ticks(axis)
     return ax
+
+
+def shorten_ticks(axis: Axis) -> None:
+    """20k for 20000, which would run into its neighbours."""
+    low, high = axis.get_view_interval()
+    if isinstance(axis.get_major_formatter(), ScalarFormatter) and 1e4 <= abs(high - low) < 1e9:
+        axis.set_major_formatter(EngFormatter(sep=""))
 
 
 def legend(ax: Axes, lines: list[Any], names: list[str], **options: Any) -> None:

@@ -13,12 +13,14 @@ from slopewise.reporting import quality as quality_tables
 from slopewise.reporting.headline import headline
 from slopewise.reporting.page import verdict
 from slopewise.reporting.page.pictures import pictures
+from slopewise.reporting.page.worries import sort_notes
 from slopewise.reporting.parts import is_flexible
 from slopewise.reporting.sections import Section, printable, to_html
 from slopewise.reporting.summary import Summary
 from slopewise.reporting.words import word_sections
 
 _MOST_COLUMNS, _MOST_COEFFICIENTS, _MOST_PARTS = 60, 60, 15
+_OPEN_COLUMNS = 20  # a longer table is folded away
 
 
 def render(trained: Trained, evaluation: Evaluation | None = None) -> str:
@@ -33,9 +35,7 @@ def render(trained: Trained, evaluation: Evaluation | None = None) -> str:
     known = {where: figures for where, (figures, _) in judged.items() if figures}
     where = list(known)[-1] if known else ""
     figures, sums = judged.get(where, (None, None))
-    worries, done = verdict.sort_notes(
-        [*record.result.notes, *(evaluation.notes if evaluation else [])]
-    )
+    worries, done = sort_notes([*record.result.notes, *(evaluation.notes if evaluation else [])])
     title, *fitted = headline(model)
     tables = (
         [quality_tables.overview(known), *quality_tables.by_class(figures, f"{where} rows")[:1]]
@@ -62,6 +62,7 @@ def render(trained: Trained, evaluation: Evaluation | None = None) -> str:
         done=done,
         columns=_table([_columns(record.columns)]) if record.columns else "",
         coefficients=_table(summary.model_sections()),
+        has_many_columns=len(record.columns) > _OPEN_COLUMNS,
         level=f"{100 * summary.coefficients.level:g}%",
         words=_table([] if drawn["words"] else word_sections(model)),
         quality=_table(tables),

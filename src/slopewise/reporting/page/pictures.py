@@ -14,12 +14,13 @@ from matplotlib.figure import Figure
 
 from slopewise.fitting.training import Trained
 from slopewise.inference.metrics import ClassSums, ErrorSums, Sums
+from slopewise.inference.metrics.deviance import DevianceSums
 from slopewise.model import Model
 from slopewise.reporting import effects
 from slopewise.reporting.coefficients import Coefficients
+from slopewise.reporting.figures import checks, quality, words
 from slopewise.reporting.figures import effects as of_effects
 from slopewise.reporting.figures import model as of_model
-from slopewise.reporting.figures import quality, words
 from slopewise.reporting.figures import shapes as of_shapes
 from slopewise.reporting.figures.style import fit_fonts
 from slopewise.reporting.parts import is_flexible, part_entries
@@ -27,6 +28,7 @@ from slopewise.reporting.shapes import shapes
 from slopewise.reporting.words import telling_words
 
 _MOST_EFFECTS = 6
+_FEW_VALUES = 50  # of a target, which a scatter plot would only stack
 _MOST_SHAPES = {"curves": 24, "pairs": 16}
 _SLIGHT = 0.3  # of the largest part's deviation: no scale is finer
 # Text stays text, so the reader's browser supplies fonts for any script.
@@ -41,6 +43,7 @@ def pictures(trained: Trained, figures: dict[str, Any] | None, sums: Sums | None
             "words": _word_figures(model),
             **(_flexible_figures if is_flexible(model) else _straight_figures)(model),
             "quality": _quality_figures(model, figures, sums) if figures else [],
+            "checks": _check_figures(trained),
             "fitting": _fitting_figures(trained),
         }
 
@@ -49,6 +52,10 @@ def _svg(draw: Callable[..., Axes], *arguments: Any, height: float = 3.0) -> Mar
     figure, stream = Figure((4.4, height), layout="constrained"), io.StringIO()
     ax = draw(figure.subplots(), *arguments)
     fit_fonts(ax)
+    # At the figure's own edge, a title has the whole width, however long the labels are.
+    title = ax.get_title("left")
+    figure.suptitle(title, x=0.01, horizontalalignment="left", fontsize="medium", fontweight="bold")
+    ax.set_title("", loc="left")
     figure.savefig(
         stream, format="svg", dpi=150, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
     )
@@ -61,7 +68,7 @@ def _svg(draw: Callable[..., Axes], *arguments: Any, height: float = 3.0) -> Mar
     )
     text = re.sub(r"\s*\n\s*", " ", text)
     text = re.sub(r' d="[^"<>]*"(?=[^<>]*>)', _rounded, text)
-    return Markup('<svg role="img" aria-label="{}"').format(ax.get_title("left")) + Markup(
+    return Markup('<svg role="img" aria-label="{}"').format(title) + Markup(
         text.removeprefix("<svg")
     )
 
@@ -132,11 +139,24 @@ def _quality_figures(model: Model, figures: dict[str, Any], sums: Sums | None) -
     if isinstance(sums, ClassSums):
         rankings = sums.rankings(target)
         drawn += [_svg(draw, target, rankings) for draw in (quality.roc, quality.precision_recall)]
-    if isinstance(sums, ErrorSums):
+    if isinstance(sums, DevianceSums):
+        drawn += [_svg(draw, model, sums) for draw in (checks.rates, checks.lift)]
+        if len(np.unique(sums.points[:, 1])) > _FEW_VALUES:
+            drawn.append(_svg(quality.predicted_against_actual, target, sums.points))
+    elif isinstance(sums, ErrorSums):
         drawn += [
             _svg(draw, target, sums.points)
             for draw in (quality.predicted_against_actual, quality.residuals)
         ]
+    return drawn
+
+
+def _check_figures(trained: Trained) -> list[Markup]:
+    drawn = []
+    if (residuals := checks.normal_residuals(trained)) is not None:
+        drawn.append(_svg(checks.quantiles, *residuals))
+    if trained.leverages is not None and len(trained.leverages.rows):
+        drawn.append(_svg(checks.leverage, trained.leverages))
     return drawn
 
 

@@ -5,42 +5,7 @@ from typing import Any
 from slopewise.model import Model
 from slopewise.reporting.quality import METRIC_NAMES
 from slopewise.reporting.sections import figure
-from slopewise.support.notes import Note, count
-
-# Most serious first. Other notes only say what was done.
-_WORRIES = [
-    "leak",
-    "missing_code",
-    "notation",
-    "out_of_range",
-    "convergence",
-    "no_skill",
-    "overfit",
-    "confounding",
-    "curved",
-    "separation",
-    "bad_rows",
-    "unseen",
-    "folds",
-    "rare_class",
-    "similar_levels",
-    "shrunk",
-    "overdispersion",
-    "proportional_odds",
-    "few_events",
-    "clusters",
-    "redundant",
-    "collinearity",
-    "inference",
-]
-
-
-def sort_notes(notes: list[Note]) -> tuple[list[Note], list[Note]]:
-    """The worries, and the rest."""
-    worries = sorted(
-        (n for n in notes if n.kind in _WORRIES), key=lambda note: _WORRIES.index(note.kind)
-    )
-    return worries, [note for note in notes if note.kind not in _WORRIES]
+from slopewise.support.notes import count
 
 
 def sentence(model: Model, figures: dict[str, Any], where: str) -> str:
