@@ -19,7 +19,7 @@ from slopewise.support.arrays import Array
 # A floor for divisors. Scaled by one huge cell, a column has little curvature in its other rows.
 LEAST_CURVATURE = 1e-60
 COSTLY_HESSIAN = 200  # parameters; from here it costs tens of passes
-_SAME_POINT = 1e-8  # a distance between parameters that leaves the Hessian's first digits alone
+_SAME_POINT = 1e-6  # Newton's last refinement of a parameter, which the Hessian does not feel
 
 
 class Point(NamedTuple):
@@ -196,7 +196,7 @@ class Objective:
         if self.family.is_quadratic:
             return self.design_gram
         owner, at, kept = self.memo.get("hessian", (None, None, None))
-        if owner == self._identity and np.linalg.norm(params - at) <= _SAME_POINT:
+        if owner == self._identity and np.abs(params - at).max() <= _SAME_POINT:
             return kept
         coef = self.basis.coefficients(params)
         return self._hessian(

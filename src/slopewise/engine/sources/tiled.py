@@ -38,7 +38,8 @@ def for_outputs(source: Source, outputs: int) -> Source:
     if not isinstance(source, MemorySource):
         return TiledSource(source, (), rows, shape, source.tally) if outputs > _FEW else source
     blocks = [run for block in source.blocks for run in _equal_runs(block, rows)]
-    if shape.rows * outputs >= shape.compiled_from > shape.entries:
+    # A score costs far more than an entry, so kernels pay even in a process that fits only once.
+    if shape.rows * outputs >= Shape.COMPILED_FROM and shape.entries < shape.compiled_from < np.inf:
         blocks, shape = [block.compiled() for block in blocks], replace(shape, compiled_from=0)
     return MemorySource(blocks, shape, source.tally)
 
