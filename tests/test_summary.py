@@ -160,7 +160,7 @@ def test_every_kind_of_note_is_sorted():
     assert sorted(kinds) == sorted([*WORRIES, *REMARKS])
 
 
-def test_a_flexible_fit_is_read_by_its_parts():
+def test_a_flexible_fit_is_read_by_its_parts(tmp_path):
     frame = table(600)
     model, straight = sw.fit(frame, "y", flexible=True, folds=2), sw.fit(frame, "y", folds=2)
     found = model.summary().to_dict()
@@ -179,9 +179,9 @@ def test_a_flexible_fit_is_read_by_its_parts():
     is_b = (frame.g == "b").to_numpy()
     pair = parts.filter(regex="[zg] & [zg]").to_numpy()[is_b, 0]
     assert np.median(np.abs(np.interp(frame.z[is_b], z, heights) - pair)) < 1e-9
-    model.save("m.json")
-    sw.load("m.json").report("r.html")
-    page = Path("r.html").read_text()
+    model.save(tmp_path / "m.json")
+    sw.load(tmp_path / "m.json").report(tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
     assert (
         "What pairs of columns add" in page and "for straight lines" in page and "x at" not in page
     )

@@ -138,7 +138,7 @@ def leverage(model: Estimator, *, ax: Axes | None = None) -> Axes:
     """The training rows' standardised residuals against their leverage."""
     if (points := model.training_.leverages) is None or not len(points.rows):
         raise InputError(f"Leverage needs standard errors, and one score for each row. {_NO_ROWS}")
-    return closed(checks.leverage(opened(ax), points))
+    return closed(checks.leverage(opened(ax), model.training_.model, points))
 
 
 def rates(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:

@@ -38,6 +38,11 @@ def coefficient_section(table: Coefficients, most: int | None) -> Section:
             "one standard deviation; --json has all."
         )
     lines += _references(table, {entry["term"] for entry in entries})
+    if any(len(term.constituents) > 1 for term in getattr(table.model.design, "terms", ())):
+        lines.append(
+            "A term that is also in an interaction or a power has its effect where the rest of "
+            "that is 0, or at its reference."
+        )
     if "ratio_unit" in columns:
         lines.append(f"The {table.ratio_name} is for a rise of 1, or of the amount under per.")
     if "std_error" in columns:

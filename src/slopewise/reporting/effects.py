@@ -21,6 +21,7 @@ from slopewise.terms.table_design import TableDesign
 
 _POINTS = 40
 _MOST_LEVELS, _MOST_SPLITS = 12, 4
+_RARE = 0.01  # of the rows
 _WIDEST_BUILT = 1000  # columns of a matrix; a wider model keeps no covariance
 
 
@@ -66,6 +67,7 @@ class Effect:
     values: Array  # lines by places: for each class or target, or for each of the splits
     labels: list[str]  # the class or target of each line
     bounds: Array | None  # lower and upper
+    is_usual: Array  # for each place; a rare level is not
     by: Feature | None = None
     splits: Array = field(default_factory=lambda: np.zeros(0))  # the places of ``by``
 
@@ -90,8 +92,14 @@ def effect(model: Model, column: str, by: str | None = None) -> Effect:
     by = by or (_partner(model, column) if len(labels) == 1 else None)
     feature = _feature(model, column)
     places = _commonest(feature, _MOST_LEVELS) if feature.is_category else _across(model, feature)
+    shares = np.array(feature.shares)[places] if feature.is_category else np.ones(len(places))
     found = Effect(
-        feature=feature, places=_named(feature, places), values=places, labels=labels, bounds=None
+        feature=feature,
+        places=_named(feature, places),
+        values=places,
+        labels=labels,
+        bounds=None,
+        is_usual=shares >= _RARE,
     )
     if by is None:
         values, bounds = _predict(model, {column: places})

@@ -38,7 +38,7 @@ def quantiles(ax: Axes, residuals: Array, name: str) -> Axes:
     return finish(ax, "Normal Q-Q plot", "normal quantile", name)
 
 
-def leverage(ax: Axes, points: Leverages) -> Axes:
+def leverage(ax: Axes, model: Model, points: Leverages) -> Axes:
     """The most influential rows are numbered."""
     hats, residuals = points.leverage, points.residuals
     scatter(ax, hats, residuals)
@@ -59,7 +59,8 @@ def leverage(ax: Axes, points: Leverages) -> Axes:
             lines += ax.plot(grid, reach, style, grid, -reach, style, color=ORANGE, linewidth=1)[:1]
     if lines:
         legend(ax, lines, [f"Cook's distance {distance}" for distance in _COOKS[: len(lines)]])
-    return finish(ax, "Leverage", "leverage", "standardised residual")
+    kind = "standardised" if model.target.family.has_deviance else "clipped"  # by a robust loss
+    return finish(ax, "Leverage", "leverage", f"{kind} residual")
 
 
 def _base(model: Model) -> str:

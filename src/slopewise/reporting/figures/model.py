@@ -26,10 +26,17 @@ MOST_BARS = 20
 _MOST_POINTS = 600
 
 
+def drawn_cells(model: Model) -> list[tuple[int, int]]:
+    """A smooth's coefficients mean nothing one by one."""
+    smooth = set(model.record.status.get("smooth", ()))
+    cells = Coefficients(model).largest(MOST_BARS, intercepts=False)
+    return [(line, column) for line, column in cells if column - 1 not in smooth]
+
+
 def coefficients(ax: Axes, model: Model) -> Axes:
     """Numbers are shown per standard deviation, so that their sizes compare."""
     table = Coefficients(model)
-    cells = table.largest(MOST_BARS, intercepts=False)
+    cells = drawn_cells(model)
     is_level = model.design.indicators[model.design.coef_slots]
     for place, ((line, column), entry) in enumerate(zip(cells, table.entries(cells), strict=True)):
         unit = 1 if is_level[column - 1] else model.deviation[column - 1]

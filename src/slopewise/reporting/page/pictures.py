@@ -17,7 +17,6 @@ from slopewise.inference.metrics import ClassSums, ErrorSums, Sums
 from slopewise.inference.metrics.deviance import DevianceSums
 from slopewise.model import Model
 from slopewise.reporting import effects
-from slopewise.reporting.coefficients import Coefficients
 from slopewise.reporting.figures import checks, quality, words
 from slopewise.reporting.figures import effects as of_effects
 from slopewise.reporting.figures import model as of_model
@@ -43,7 +42,7 @@ def pictures(trained: Trained, figures: dict[str, Any] | None, sums: Sums | None
             "words": _word_figures(model),
             **(_flexible_figures if is_flexible(model) else _straight_figures)(model),
             "quality": _quality_figures(model, figures, sums) if figures else [],
-            "checks": _check_figures(trained),
+            **_check_figures(trained),
             "fitting": _fitting_figures(trained),
         }
 
@@ -93,25 +92,29 @@ def _listed(rows: int) -> float:
 
 
 def _straight_figures(model: Model) -> dict[str, Any]:
-    bars = len(Coefficients(model).largest(of_model.MOST_BARS, intercepts=False))
-    charts = (of_model.coefficients, of_model.importance) if bars else ()
-    inputs = effects.varied_columns(model)
-    columns = [name for name, size in effects.importances(model).items() if size and name in inputs]
+    bars = len(of_model.drawn_cells(model))
+    sizes, inputs = effects.importances(model), effects.varied_columns(model)
+    charts = [of_model.coefficients] if bars else []
+    charts += [of_model.importance] if bars or len(sizes) > 1 else []
+    columns = [name for name, size in sizes.items() if size and name in inputs]
     found = [effects.effect(model, name) for name in columns[:_MOST_EFFECTS]]
     return {
-        "coefficients": [_svg(draw, model, height=_listed(bars)) for draw in charts],
-        "effects": [_svg(of_effects.effect, model, x, _ends(found), height=2.7) for x in found],
+        "coefficients": [
+            _svg(draw, model, height=_listed(max(bars, len(sizes)))) for draw in charts
+        ],
+        "effects": [_svg(of_effects.effect, model, x, _ends(found, x), height=2.7) for x in found],
         "has_bands": any(one.bounds is not None for one in found),
     }
 
 
-def _ends(found: list[effects.Effect]) -> tuple[float, float]:
-    """One scale for all. A wide band may run over it."""
-    values = np.concatenate([one.values.ravel() for one in found])
+def _ends(found: list[effects.Effect], own: effects.Effect) -> tuple[float, float]:
+    """One scale for all, but that a rare level widens only its own. A wide band may run over it."""
+    values = np.concatenate([own.values.ravel(), *(x.values[:, x.is_usual].ravel() for x in found)])
     values = values[np.isfinite(values)]
     if not len(values):
         return 0, 0
-    bands = np.concatenate([values, *(x.bounds.ravel() for x in found if x.bounds is not None)])
+    usual = [x.bounds[..., x.is_usual].ravel() for x in found if x.bounds is not None]
+    bands = np.concatenate([values, *usual])
     room = np.ptp(values) / 2
     return max(np.nanmin(bands), values.min() - room), min(np.nanmax(bands), values.max() + room)
 
@@ -151,13 +154,13 @@ def _quality_figures(model: Model, figures: dict[str, Any], sums: Sums | None) -
     return drawn
 
 
-def _check_figures(trained: Trained) -> list[Markup]:
-    drawn = []
-    if (residuals := checks.normal_residuals(trained)) is not None:
-        drawn.append(_svg(checks.quantiles, *residuals))
-    if trained.leverages is not None and len(trained.leverages.rows):
-        drawn.append(_svg(checks.leverage, trained.leverages))
-    return drawn
+def _check_figures(trained: Trained) -> dict[str, list[Markup]]:
+    residuals, points = checks.normal_residuals(trained), trained.leverages
+    has_points = points is not None and len(points.rows)
+    return {
+        "quantiles": [] if residuals is None else [_svg(checks.quantiles, *residuals)],
+        "leverage": [_svg(checks.leverage, trained.model, points)] if has_points else [],
+    }
 
 
 def _fitting_figures(trained: Trained) -> list[Markup]:
