@@ -20,6 +20,8 @@ KINDS = {
     LONG_TEXT: "text: words and pairs of words",
 }
 
+_MANY_LABELS = 10_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Feature:
@@ -75,7 +77,13 @@ class Feature:
         return Numbers(np.full(rows, self.fill, np.float64), self.kind)
 
     def codes(self, column: Labels) -> Array:
-        table = self.index.find_all(column.labels, len(self.levels))
+        labels, absent = column.labels, len(self.levels)
+        if len(labels) > max(absent, _MANY_LABELS):  # one that no row has would be sought at length
+            used = np.flatnonzero(np.bincount(column.codes[~column.missing]))
+            known = np.full(len(labels), absent)
+            known[used] = self.index.find_all([labels[at] for at in used.tolist()], absent)
+            return column.looked_up(known.tolist(), self.missing_code)
+        table = self.index.find_all(labels, absent)
         if np.array_equal(table, np.arange(len(table))) and not column.missing.any():
             return column.codes
         return column.looked_up(table, self.missing_code)
