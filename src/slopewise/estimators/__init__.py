@@ -55,4 +55,4 @@ def estimator_for(trained: Trained, settings: Mapping[str, Any]) -> Regressor | 
     model, family = trained.model, trained.model.target.family
     kind = _NAMED.get(family.name, FamilyClassifier if family.classifies else FamilyRegressor)
     own = {"family": family, "missing": model.schema.missing, "order": model.target.classes}
-    return kind.holding(trained, {**vars(family), **settings, **own})
+    return kind._holding(trained, {**vars(family), **settings, **own})

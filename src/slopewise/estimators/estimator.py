@@ -77,7 +77,7 @@ class Estimator(Parameters, Analyses, ABC):
         return "_trained" in vars(self)
 
     @classmethod
-    def holding(cls, trained: Trained, params: Mapping[str, Any]) -> Self:
+    def _holding(cls, trained: Trained, params: Mapping[str, Any]) -> Self:
         """An estimator around a model that is already fitted."""
         estimator = cls(**{name: params[name] for name in cls._defaults() if name in params})
         estimator._trained = trained
