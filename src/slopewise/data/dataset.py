@@ -12,6 +12,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.sources import MemorySource, Shape, Source
 from slopewise.engine.sources.stores import Change, Store, StoredSource
 from slopewise.errors import InputError
+from slopewise.families.responses import Response
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
@@ -74,6 +75,11 @@ class Dataset:
         known = self.known_surveys
         return self.store.total(Chunk.survey) if known is None else known
 
+    @cached_property
+    def has_ratios(self) -> bool:
+        """Whether a model of counts was given rates or shares."""
+        return bool(self.store.total(partial(_has_ratios, self.target.family.response)))
+
     def where(self, selection: Selection) -> "Dataset":
         """Chunks that are not in memory get zero weights instead, so that none ends up empty."""
         store, rows = self.store.map(partial(_select, selection)), self.rows
@@ -126,6 +132,10 @@ class Opened:
 
     dataset: Dataset
     notes: list[Note] = field(default_factory=list)
+
+
+def _has_ratios(response: Response, chunk: Chunk) -> bool:
+    return response.has_ratios(chunk.target[chunk.weights > 0])
 
 
 def _select(selection: Selection, chunk: Chunk) -> Chunk:

@@ -60,6 +60,10 @@ class Response(ABC):
         """How many observations of the model each row of a stored target sums up."""
         return 1.0
 
+    def has_ratios(self, target: Array) -> bool:
+        """Whether a stored target has rates or shares, where the model is one of counts."""
+        return False
+
     def ends(self, target: Array) -> Ends:
         raise NotImplementedError
 

@@ -33,9 +33,17 @@ WEAK_RIDGE = 0.25  # over the rows: a normal prior of standard deviation 2 on a 
 
 def weight_kind(dataset: Dataset, settings: Settings) -> str:
     """As in R, but that fractions cannot be counts."""
-    usual = dataset.target.family.response.weight_kind
-    is_survey = usual == "counts" and dataset.weights == "fractional"
-    return settings.weight_kind or ("sampling" if is_survey else usual)
+    family = dataset.target.family
+    usual = family.response.weight_kind
+    if settings.weight_kind or usual != "counts" or dataset.weights == "none":
+        return settings.weight_kind or usual
+    if dataset.weights == "fractional":
+        return "sampling"
+    # The weight of a rate or a share is its denominator: the row was still seen only once.
+    # Classic errors are the same either way, and ``glm``'s.
+    if not family.classifies and settings.errors != "classic" and dataset.has_ratios:
+        return "precision" if family.checks_dispersion else "sampling"
+    return usual
 
 
 class Problem:

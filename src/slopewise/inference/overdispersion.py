@@ -48,7 +48,8 @@ def measure_overdispersion(
     """None where the family has nothing to test."""
     if not family.checks_dispersion:
         return None
-    (pearson, repeats), sums = rows.total(partial(_sums, family, weights_are_counts))
+    (pearson, weight, repeats), sums = rows.total(partial(_sums, family, weights_are_counts))
+    pearson *= repeats / weight  # precisions are relative to their mean
     excess, variance, size = sums
     excess = excess + parameters * size / repeats  # fitting absorbs some of every residual
     is_evident = (excess > _CRITICAL * np.sqrt(variance)) & (excess > _HARMLESS * size)
@@ -61,12 +62,13 @@ def measure_overdispersion(
 
 def _sums(family: Family, weights_are_counts: bool, rows: Rows) -> tuple[Array, Array]:
     scores, target = rows.scores[None], rows.target[None]
-    repeats = rows.weights / rows.trials if weights_are_counts else np.ones(len(rows.weights))
+    weights = rows.weights / rows.trials
+    repeats = weights if weights_are_counts else np.ones(len(weights))
     excess, variance = family.excess_variance(rows)
     shares = np.array([np.ones(len(repeats)), family.information(scores, target)[0] * rows.trials])
     shares *= variance > 0
     pearson = family.pearson(scores, target)[0] * rows.trials
     return (
-        np.array([pearson @ repeats, repeats.sum()]),
+        np.array([pearson @ weights, weights.sum(), repeats.sum()]),
         np.array([shares * excess, shares**2 * variance, shares]) @ repeats,
     )
