@@ -77,6 +77,11 @@ def find_formula(table: "Table", options: TableOptions) -> Formula | None:
 
 
 def _no_target(left: Node) -> InputError:
+    if left.kind == "call" and left.value == "cbind":
+        return InputError(
+            f"{quote(left.text)} cannot be the target. Name the column of successes, and give "
+            "that of successes plus failures as trials (--trials)."
+        )
     return InputError(
         f"{quote(left.text)} cannot be the target. That is one column, or its log, log1p or sqrt, "
         "or such as log(y + 1) or I(y / 1000)."

@@ -7,9 +7,11 @@ from slopewise.errors import InputError
 from slopewise.families.links import LogitLink
 from slopewise.families.ordered import Ordered
 from slopewise.inference.distributions import critical
+from slopewise.inference.within_levels import absorbed_columns
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_number
+from slopewise.support.notes import listing
 from slopewise.terms.table_design import TableDesign
 
 _TILE_CELLS = 1 << 19
@@ -19,6 +21,12 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
     """Lower and upper bounds, by rows, and for a classifier by classes."""
     model, target, statistics = batch.model, batch.model.target, batch.model.record.statistics
     check_choice("The kind of interval", kind, ("confidence", "prediction"))
+    absorbed = absorbed_columns(model)
+    if absorbed and statistics and statistics.covariance_root is None:
+        raise InputError(
+            f"This model has no intervals: the levels of {listing(absorbed)} are absorbed, and "
+            "their covariance is not kept. Fit them as ordinary categories."
+        )
     if statistics is None or statistics.covariance_root is None or model.record.status.get("held"):
         raise InputError(
             "This model has no intervals. They need an exact fit of one target with standard "

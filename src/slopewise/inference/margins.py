@@ -211,6 +211,8 @@ def for_margins(model: Model) -> Model:
 
 def margins_title(model: Model) -> str:
     target = model.target
+    if model.schema.trials:
+        return f"Average marginal effects on {target.names[0]} as a share of {model.schema.trials}"
     what = f"{target.names[0]} = {target.coded[1]}" if target.has_positive_class else "each class"
     return "Average marginal effects on " + (
         f"the probability of {what}" if target.classifies else target.names[0]

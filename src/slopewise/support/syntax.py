@@ -82,9 +82,10 @@ class _Parser:
     def _unexpected(self) -> InputError:
         rest = self._text[self._tokens[self._at].start :]
         fault = f"makes no sense from {quote(rest, 20)} on" if rest else "ends too soon"
-        return InputError(
-            f"{quote(self._text, 200)} {fault}. A name with spaces or signs goes in `backticks`."
-        )
+        cure = "A name with spaces or signs goes in `backticks`."
+        if rest.startswith("|"):
+            cure += " For fixed effects, use absorb (--absorb)."
+        return InputError(f"{quote(self._text, 200)} {fault}. {cure}")
 
     def _since(self, first: int) -> str:
         return self._text[self._tokens[first].start : self._tokens[self._at - 1].end]

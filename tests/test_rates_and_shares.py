@@ -1,0 +1,68 @@
+"""A rate or a share, weighted by its denominator, says what the counts say."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import slopewise as sw
+
+pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
+KINDS = [("poisson", "exposure"), ("binomial", "trials")]
+
+
+@pytest.fixture(scope="module")
+def cells():
+    random = np.random.default_rng(0)
+    x, n = random.normal(size=120), random.integers(5, 400, 120)
+    y = random.binomial(n, 1 / (1 + np.exp(1 - 0.3 * x + random.normal(0, 0.6, 120))))
+    return pd.DataFrame({"x": x, "n": n, "y": y, "ratio": y / n, "id": np.arange(120) % 6})
+
+
+def errors_of(data, formula, **options):
+    return sw.fit(data, formula, folds=0, **options).summary().to_frame()["std_error"].to_numpy()
+
+
+@pytest.mark.parametrize("errors", ["auto", "classic", "quasi", "hc1", "hc3"])
+@pytest.mark.parametrize(("model", "part"), KINDS)
+def test_errors_are_those_of_the_counts(cells, model, part, errors):
+    counted = errors_of(cells, "y ~ x", errors=errors, **{part: "n"})
+    weighted = errors_of(cells, "ratio ~ x", errors=errors, model=model, weights="n")
+    np.testing.assert_allclose(weighted, counted, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("model", "part"), KINDS)
+def test_so_are_they_within_levels(cells, model, part):
+    counted = errors_of(cells, "y ~ x", absorb="id", **{part: "n"})
+    weighted = errors_of(cells, "ratio ~ x", absorb="id", model=model, weights="n")
+    np.testing.assert_allclose(weighted, counted, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "kind"),
+    [
+        ("y", {"model": "poisson"}, "counts"),
+        ("y", {"trials": "n"}, "counts"),
+        ("ratio", {"model": "poisson", "weight_kind": "counts"}, "counts"),
+        ("ratio", {"model": "negative-binomial"}, "sampling"),
+    ],
+)
+def test_what_whole_weights_are(cells, target, options, kind):
+    model = sw.fit(cells.assign(w=cells["id"] + 1), f"{target} ~ x", weights="w", **options)
+    assert model.summary().to_dict()["statistics"]["weight_kind"] == kind
+
+
+def test_margins_of_trials_name_the_share(cells):
+    assert "on y as a share of n" in str(sw.fit(cells, "y ~ x", trials="n").margins(cells))
+
+
+@pytest.mark.parametrize(
+    ("formula", "cure"), [("cbind(y, n - y) ~ x", "--trials"), ("y ~ x | id", "--absorb")]
+)
+def test_idioms_of_r_name_their_option(cells, formula, cure):
+    with pytest.raises(sw.InputError, match=cure):
+        sw.fit(cells, formula)
+
+
+def test_absorbed_levels_are_named_as_why_there_are_no_intervals(cells):
+    with pytest.raises(sw.InputError, match="levels of id are absorbed"):
+        sw.fit(cells, "ratio ~ x", absorb="id").predict_interval(cells)
