@@ -22,7 +22,8 @@ _POLISHING_PRODUCTS = 2000
 _TARGET = 1e-10  # well below the promised gap, of which a Newton step gives only an estimate
 _PROBED_ROWS = 6000  # with fewer rows, one probe is too noisy
 _MOST_PROBES = 8
-_MANY_CLASSES, _STILL = 20, 0.05  # a share of the loss
+_MANY_CLASSES, _MANY_ROWS, _LONG_ROW = 20, 50_000, 60
+_STILL = 0.05  # a share of the loss
 _EARLIER_STEPS = 4  # that an earlier solution counts for
 _PROBE_SHARE, _PROBE_PRODUCTS = 0.05, 50
 
@@ -35,8 +36,12 @@ class Ridge:
     ) -> None:
         self.objective, self.coordinates, self.ridge = objective, coordinates, ridge
         family = objective.family
-        # Whether the factors leave part of the Hessian out.
-        self.is_coupled = family.outputs > 1 or coordinates.factored < coordinates.size
+        shape, is_whole = objective.source.shape, coordinates.factored == coordinates.size
+        is_long = is_whole and shape.rows > _MANY_ROWS and shape.entries > _LONG_ROW * shape.rows
+        # Whether the Gram matrices cost so many passes that old ones had better serve.
+        self._is_costly = not family.is_quadratic and (is_long or family.outputs > _MANY_CLASSES)
+        # Whether the factors leave part of the Hessian out, or may be old.
+        self.is_coupled = family.outputs > 1 or not is_whole or self._is_costly
         self._gram_sums = GramSums(coordinates, family, objective.source.shape.is_compiled)
         self._curvature: Curvature | None = None
         self._measured_at = 0.0  # the loss at that curvature
@@ -65,10 +70,9 @@ class Ridge:
         return self._posterior
 
     def forget_curvature(self) -> None:
-        family, moved = self.objective.family, abs(self.loss - self._measured_at)
-        if family.outputs > _MANY_CLASSES and moved < _STILL * self._measured_at:
-            return  # a Gram matrix for each class is dear, and conjugate gradients correct them
-        if not family.is_quadratic:
+        if self._is_costly and abs(self.loss - self._measured_at) < _STILL * self._measured_at:
+            return
+        if not self.objective.family.is_quadratic:
             self._curvature = self._posterior = None
 
     def set_ridge(self, ridge: Array) -> None:
