@@ -41,7 +41,8 @@ class Logistic(Family):
         return np.add(small, np.maximum(against, 0, out=against), out=small)
 
     def slopes(self, scores: Array, target: Array) -> Array:
-        slopes = np.exp(-scores)
+        with np.errstate(over="ignore"):  # infinity gives the right limit
+            slopes = np.exp(-scores)
         slopes += 1.0
         return np.subtract(np.reciprocal(slopes, out=slopes), target, out=slopes)
 
