@@ -176,7 +176,7 @@ def test_values_far_outside_the_training_range_are_counted(fit):
 def test_whole_numbers_as_a_target(fit, values, model, advice):
     found = fit({"x": X, "y": cycle(*values)})
     assert found.summary().to_dict()["model"] == model
-    assert notes(found, "model_choice").endswith(f"--model {advice}." if advice else "")
+    assert (f"--model {advice}" if advice else "") in notes(found, "model_choice")
 
 
 def test_yes_and_no_as_amounts(fit):

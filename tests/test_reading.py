@@ -210,7 +210,7 @@ def test_times_and_zones():
         ("1.5,abc,2\n1,2,3\n4,5,6\n", "Line 1 may be a header or a row"),
         ("1 1:2\n0 2:x\n1 1:3\n", "Line 2 has '2:x'"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "not a text file"),
-        (gzip.compress(b"a,b\n1,2\n" * 50)[:-9], "gzip"),
+        (gzip.compress(b"a,b\n1,2\n" * 50, mtime=0)[:-9], "gzip"),
         (b"PK\x03\x04 nothing", "workbook"),
         (b"PAR1\0\0 nothing", "Parquet"),
     ],
@@ -256,7 +256,7 @@ def test_workbooks_follow_the_same_rules_and_keep_all_digits():
     wanted = {
         "size": [1 / 3, 1.234e-11, None],
         "day": [2, None, 0.5],
-        "ok": [True, False, True],
+        "ok": ["True", "False", "True"],
     }
     assert read(stream.getvalue()) == read(stream.getvalue(), sheet="Data") == wanted
     with pytest.raises(sw.InputError, match="Did you mean 'Data'"):

@@ -190,7 +190,7 @@ print(*(typist.infer(name).values[0] for name in "abcd"), "pandas" in sys.module
 
 def test_unusable_columns_say_their_kind():
     assert typist_of([f"text {at}" for at in MANY]).infer("v").kind == "identifier"
-    assert typist_of([[1], [2]]).infer("v").kind == "type"
+    assert typist_of([{"a": 1}, {"a": 2}]).infer("v").kind == "type"
 
 
 PERCENTS, FRACTIONS = [f"{at}%" for at in MANY], [at / 100 for at in MANY]
