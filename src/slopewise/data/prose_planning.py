@@ -18,6 +18,7 @@ from slopewise.errors import InputError
 from slopewise.terms.text.column import Texts
 
 _MANY_LABELS = 1000  # prose with more distinct cells is no category, however often they repeat
+_SOME_LABELS, _FEW_REPEATS = 100, 10  # nor with this many, if each has too few rows to stand alone
 _GLANCED_CELLS, _GLANCED_BYTES = 100, 1 << 18
 
 
@@ -34,8 +35,9 @@ def looks_like_prose(typed: TypedTable, name: str) -> bool:
 def is_worth_reading(typed: TypedTable, name: str, profile: Profile | None) -> bool:
     """Whether most rows fill it, in many ways. ``profile`` is of all rows, if these are not."""
     profile = profile or Profile.of_text(typed.table.columns[name])
-    is_varied = is_free_text(profile.distinct, profile.present) or profile.distinct > _MANY_LABELS
-    return is_varied and 2 * profile.filled > profile.rows
+    most_labels = np.clip(profile.present / _FEW_REPEATS, _SOME_LABELS, _MANY_LABELS)
+    is_varied = is_free_text(profile.distinct, profile.present) or profile.distinct > most_labels
+    return bool(is_varied) and 2 * profile.filled > profile.rows
 
 
 def placeholder(typed: TypedTable, name: str) -> Texts:
