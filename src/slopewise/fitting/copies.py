@@ -1,12 +1,14 @@
 """Copies of a row, as oversampling and repeated joins make them.
 
-A copy in training gives its twin's answer away, so copies must share a fold. But where rows are
-alike by chance, as in a table of a few categories, they are separate observations.
+A copy in training gives its twin's answer away, so copies must share a fold, and are no evidence
+for a weaker penalty. But where rows are alike by chance, as in a table of a few categories, they
+are separate observations.
 """
 
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +24,7 @@ _ROWS_JUDGED = 200_000
 _LEAST_PATTERNS = 30
 _TELLING = 0.8
 _CROWD = 20
+_MOST_COPIES = 8  # of the average row; more suggest a rule that few values decide
 _COLUMNS_HASHED = 64
 
 
@@ -32,6 +35,7 @@ class Likeness(NamedTuple):
     repeated: bool
     mixed: float  # the share of the weight whose pattern has several outcomes
     mean_weight: float
+    distinct: float = 1.0  # the share of the rows that is left without their repeats
 
     @property
     def is_tabulated(self) -> bool:
@@ -44,7 +48,28 @@ class Likeness(NamedTuple):
         return self.distinctive and self.mixed == 0 and self.mean_weight >= _CROWD
 
 
+_KNOWN: WeakKeyDictionary[Dataset, Likeness] = WeakKeyDictionary()
+
+
+def original_share(dataset: Dataset) -> float | None:
+    """The share of the rows that are no copies. None if rows may be alike by chance.
+
+    Chance would give some pattern several outcomes. Texts have those too, if labels are disputed.
+    """
+    alike = likeness(dataset)
+    is_told_apart = alike.mixed <= (1 - _TELLING if dataset.text_columns else 0)
+    if alike.distinctive and is_told_apart and alike.distinct * _MOST_COPIES >= 1:
+        return alike.distinct
+    return None
+
+
 def likeness(dataset: Dataset) -> Likeness:
+    if dataset not in _KNOWN:
+        _KNOWN[dataset] = _measured(dataset)
+    return _KNOWN[dataset]
+
+
+def _measured(dataset: Dataset) -> Likeness:
     found = dataset.store.total(partial(_judged, -(-dataset.rows // _ROWS_JUDGED)))
     features, targets, counts, weights = map(np.concatenate, zip(*found, strict=True))
     rows, first, places = np.unique(features + targets, return_index=True, return_inverse=True)
@@ -62,6 +87,7 @@ def likeness(dataset: Dataset) -> Likeness:
         repeated=bool(len(rows) < counts.sum()),
         mixed=mixed,
         mean_weight=float(weights.sum() / counts.sum()),
+        distinct=float(len(rows) / counts.sum()),
     )
 
 
@@ -94,8 +120,7 @@ def _target_hashes(chunk: Chunk) -> Array:
 def _feature_hashes(chunk: Chunk) -> Array:
     matrix = chunk.matrix
     if is_sparse(matrix):
-        entries = hashing.mixed(hashing.of_floats(matrix.data) + matrix.indices.astype(np.uint64))
-        return np.diff(np.r_[np.uint64(0), np.cumsum(entries)][matrix.indptr])
+        return hashing.of_floats(matrix @ (hashing.mixed(np.arange(matrix.shape[1])) / 2.0**64))
     if matrix is None and not chunk.columns:
         return np.zeros(len(chunk), np.uint64)
     if matrix is not None:

@@ -15,6 +15,7 @@ from slopewise.engine.solvers.solution import Solution
 from slopewise.families import Family
 from slopewise.fitting.auxiliary import settle
 from slopewise.fitting.candidates import Shrunk
+from slopewise.fitting.copies import original_share
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.priors import Priors
 from slopewise.fitting.problem import Problem
@@ -38,7 +39,9 @@ def shrink(problem: Problem, notes: list[Note] | None = None) -> Estimate:
 
 
 def observations(problem: Problem) -> float:
-    """How many rows' worth of evidence there is. Class weights add none."""
+    """How many rows' worth of evidence there is. Class weights add none, and nor do copies."""
+    if problem.settings.weight_kind != "counts" and (share := original_share(problem.dataset)):
+        return round(share * problem.moments.rows)
     if problem.settings.weight_kind in ("precision", "sampling"):
         return problem.moments.rows
     return min(problem.observations, max(problem.moments.rows, problem.total_weight))
