@@ -66,3 +66,10 @@ def test_idioms_of_r_name_their_option(cells, formula, cure):
 def test_absorbed_levels_are_named_as_why_there_are_no_intervals(cells):
     with pytest.raises(sw.InputError, match="levels of id are absorbed"):
         sw.fit(cells, "ratio ~ x", absorb="id").predict_interval(cells)
+
+
+def test_theta_is_a_parameter_in_a_comparison(cells):
+    kinds = ("poisson", "negative-binomial")
+    models = [sw.fit(cells, "y ~ C(id)", model=kind, exposure="n", folds=0) for kind in kinds]
+    assert sw.compare(*models).to_frame()["parameters"].tolist() == [6, 7]
+    assert models[0].test("id").to_frame().equals(models[0].test("C(id)").to_frame())

@@ -72,9 +72,10 @@ def _figures(model: Model) -> dict[str, Any]:
     statistics = model.record.statistics
     figures = statistics.figures if statistics else {}
     information = statistics.information if statistics else None
+    is_estimated = model.target.family.nuisance is not None
     return {
         "rows": model.record.rows,
-        "parameters": information.parameters if information else None,
+        "parameters": information.parameters + is_estimated if information else None,
         **{key: figures.get(key) for key in ("log_likelihood", "aic", "bic")},
         **held_out_score(model),
     }
@@ -136,7 +137,7 @@ def _other_rows(small: Model, large: Model) -> _NoTest:
         for note in one.record.result.notes
     )
     cure = ". Gaps leave rows out: fit both to the rows that are complete" if has_gaps else ""
-    return _NoTest(f"{_OTHER_ROWS}, so their AICs cannot be compared either{cure}")
+    return _NoTest(f"{_OTHER_ROWS}. AICs compare only on the same rows and weights{cure}")
 
 
 def _check_rows(small: Model, large: Model) -> None:

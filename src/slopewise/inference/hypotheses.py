@@ -98,6 +98,9 @@ class _Reader:
             _key(group.name): [design.coef_names[at] for at in group.coefs if estimated[at]]
             for group in design.groups
         }
+        for name, members in list(self._groups.items()):
+            if column_name := re.fullmatch(r"(?:C|factor)\(([^(),]+)\)", name):
+                self._groups.setdefault(column_name[1], members)
         for column, name in enumerate(["intercept", *design.coef_names]):
             if not (column or model.shows_intercept):
                 continue
