@@ -6,7 +6,6 @@ is, nor on reference levels.
 """
 
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 
@@ -50,7 +49,7 @@ def _total_effect(
     columns: dict[str, Column],
     weights: Array,
 ) -> float:
-    part = replace(design, terms=tuple(one.term for one in placed))
+    part = TableDesign(design.features, tuple(one.term for one in placed))
     coef = part.spread(np.hstack([model.coef[:, one.coefs] for one in placed]))
     if model.target.family.has_free_shift:
         coef -= coef.mean(axis=0)
