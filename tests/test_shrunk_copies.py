@@ -69,3 +69,25 @@ def test_rows_alike_by_chance_all_count():
             frame.assign(w=1), "y", weights="w", weight_kind="counts", flexible=True, folds=0
         ).alpha_
     )
+
+
+def test_large_weights_of_a_linear_model_are_precisions():
+    generator = np.random.default_rng(0)
+    x = generator.uniform(-3, 3, 400).round(1)
+    frame = pd.DataFrame({"x": x, "y": np.sin(x) + generator.normal(size=400), "people": 5000})
+    model = sw.fit(frame, "y", weights="people", flexible=True, folds=0)
+    assert np.std(model.predict(frame) - np.sin(x)) < 0.2
+
+
+@pytest.mark.parametrize("memory", [None, "100kB"])
+def test_columns_of_whole_groups_do_not_learn_each_group(memory, tmp_path):
+    generator = np.random.default_rng(0)
+    site = np.repeat(np.arange(80), 30)
+    size, age, luck = generator.normal(size=(3, 80))[:, site]
+    x = generator.normal(size=len(site))
+    y = 2 * np.sin(2 * x) + size + luck + 0.3 * generator.normal(size=len(site))
+    frame = pd.DataFrame({"site": site, "size": size, "age": age, "x": x, "y": y})
+    frame.to_csv(path := tmp_path / "sites.csv", index=False)
+    model = sw.fit(path, "y", groups="site", flexible=True, folds=0, memory=memory)
+    new = pd.DataFrame(generator.normal(size=(500, 3)), columns=["size", "age", "x"])
+    assert np.std(model.predict(new) - 2 * np.sin(2 * new.x) - new["size"]) < 0.35

@@ -20,10 +20,10 @@ from slopewise.support.devices import to_host
 from slopewise.support.inputs import is_sparse
 from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 
-_ROWS_JUDGED = 200_000
+ROWS_JUDGED = 200_000
 _LEAST_PATTERNS = 30
 _TELLING = 0.8
-_CROWD = 20
+CROWD = 20
 _MOST_COPIES = 8  # of the average row; more suggest a rule that few values decide
 _COLUMNS_HASHED = 64
 
@@ -45,7 +45,7 @@ class Likeness(NamedTuple):
     @property
     def defies_counts(self) -> bool:
         """Dozens of observations of every pattern would not all have one outcome."""
-        return self.distinctive and self.mixed == 0 and self.mean_weight >= _CROWD
+        return self.distinctive and self.mixed == 0 and self.mean_weight >= CROWD
 
 
 _KNOWN: WeakKeyDictionary[Dataset, Likeness] = WeakKeyDictionary()
@@ -70,7 +70,7 @@ def likeness(dataset: Dataset) -> Likeness:
 
 
 def _measured(dataset: Dataset) -> Likeness:
-    found = dataset.store.total(partial(_judged, -(-dataset.rows // _ROWS_JUDGED)))
+    found = dataset.store.total(partial(_judged, -(-dataset.rows // ROWS_JUDGED)))
     features, targets, counts, weights = map(np.concatenate, zip(*found, strict=True))
     rows, first, places = np.unique(features + targets, return_index=True, return_inverse=True)
     if not len(rows):
@@ -101,19 +101,19 @@ def with_copies_grouped(dataset: Dataset) -> Dataset:
 
 
 def _grouped(chunk: Chunk) -> Chunk:
-    return replace(chunk, groups=_feature_hashes(chunk) + _target_hashes(chunk))
+    return replace(chunk, groups=_feature_hashes(chunk) + target_hashes(chunk))
 
 
 def _judged(one_in: int, chunk: Chunk) -> list[tuple[Array, ...]]:
     """The distinct rows of some patterns of features, with their counts and weights."""
-    features, targets = _feature_hashes(chunk), _target_hashes(chunk)
+    features, targets = _feature_hashes(chunk), target_hashes(chunk)
     rows = np.flatnonzero((features % np.uint64(one_in) == 0) & (chunk.weights > 0))
     _, first, places = np.unique((features + targets)[rows], return_index=True, return_inverse=True)
     sums = np.bincount(places), np.bincount(places, chunk.weights[rows])
     return [(features[rows[first]], targets[rows[first]], *sums)]
 
 
-def _target_hashes(chunk: Chunk) -> Array:
+def target_hashes(chunk: Chunk) -> Array:
     return _combined([hashing.of_floats(line) for line in np.atleast_2d(chunk.target.T)], seed=1)
 
 
@@ -125,7 +125,7 @@ def _feature_hashes(chunk: Chunk) -> Array:
         return np.zeros(len(chunk), np.uint64)
     if matrix is not None:
         return _dense_hashes(matrix)
-    return _combined(list(map(_column_hashes, chunk.columns.values())))
+    return _combined(list(map(column_hashes, chunk.columns.values())))
 
 
 def _dense_hashes(matrix: Array) -> Array:
@@ -133,7 +133,7 @@ def _dense_hashes(matrix: Array) -> Array:
     return _combined([hashing.of_floats(line) for line in to_host(matrix[:, ::step]).T])
 
 
-def _column_hashes(column: Column) -> Array:
+def column_hashes(column: Column) -> Array:
     if isinstance(column, Labels):
         hashes = hashing.of_texts(map(str, column.labels))
         return column.looked_up(hashes, 0, np.int64).view(np.uint64)

@@ -16,6 +16,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.fitting.runs import source_in_runs
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.shrinking import ShrunkFit, observations, shrink
+from slopewise.fitting.traits import Traits, traits_of
 from slopewise.support.devices import to_host
 from slopewise.support.notes import Note
 from slopewise.terms import Curve, DatePart, Number, Term
@@ -65,7 +66,8 @@ def fit_flexibly(
     dataset: Dataset, settings: Settings, straight: Design
 ) -> tuple[Problem, Estimate]:
     assert isinstance(straight, TableDesign)
-    design, sketches, notes = _with_curves(dataset, settings, straight)
+    traits = traits_of(dataset, list(straight.named))
+    design, sketches, notes = _with_curves(dataset, settings, straight, traits)
 
     def problem_of(design: TableDesign) -> Problem:
         return Problem(dataset, design, source_in_runs(dataset, design), settings)
@@ -73,7 +75,7 @@ def fit_flexibly(
     fit, passes = ShrunkFit(problem_of(design)).learn(_FIRST_CYCLES), 0
     sides = sides_of(fit, design, sketches)
     for cycles in _PAIR_CYCLES if len(sides) > 1 else ():
-        pairs, variances = choose_pairs(fit, design, sides)
+        pairs, variances = choose_pairs(fit, design, sides, traits)
         if not pairs:
             break
         design = replace(design, terms=(*design.terms, *pairs))
@@ -87,20 +89,21 @@ def fit_flexibly(
 
 
 def _with_curves(
-    dataset: Dataset, settings: Settings, straight: TableDesign
+    dataset: Dataset, settings: Settings, straight: TableDesign, traits: Traits
 ) -> tuple[TableDesign, dict[Term, Sketch], list[Note]]:
     """The design with curves in the place of lines, and each curve's sketch."""
     problem = Problem.of(dataset, settings, straight)
     budget = weight_budget(problem.target.family.outputs if problem.target.classifies else 1)
     lines, notes = _worth_curves(problem, straight, int(budget / (2 * _FEWEST_KNOTS)))
     blanks = [(line, curve) for line in lines for curve in _curves(straight.named[line.column])]
+    blanks = [(line, curve) for line, curve in blanks if traits.allow(curve.axis)]
     sketches = dataset.store.total(partial(survey_terms, [x for _, x in blanks], straight.named))
     rows, bent = observations(problem), sum(len(one.values) > 2 for one in sketches)
     knots = max(min(knots_for(rows), int(_CURVES_SHARE * budget / max(bent, 1))), _FEWEST_KNOTS)
     replaced: dict[int, list[Term]] = {}
     found: dict[Term, Sketch] = {}
     for (line, blank), sketch in zip(blanks, sketches, strict=True):
-        if curve := blank.with_knots(sketch, knots, rows):
+        if curve := blank.with_knots(sketch, traits.knots(blank.axis, knots), rows):
             replaced.setdefault(id(line), []).append(curve)
             found[curve] = sketch
     terms = tuple(new for term in straight.terms for new in replaced.get(id(term), [term]))

@@ -10,6 +10,7 @@ from slopewise.engine.shrinkage.components import Key
 from slopewise.engine.shrinkage.screening import screen
 from slopewise.fitting.priors import weight_budget
 from slopewise.fitting.shrinking import ShrunkFit
+from slopewise.fitting.traits import Traits
 from slopewise.support.arrays import Array
 from slopewise.terms import Category, Curve, Gap, Pair, Term
 from slopewise.terms.axis import Axis
@@ -72,7 +73,7 @@ def _axis(term: Term, mean: Array, sketches: Mapping[Term, Sketch], places: int)
     return None
 
 
-def choose_pairs(fit: ShrunkFit, design: TableDesign, sides: list[Side]) -> Chosen:
+def choose_pairs(fit: ShrunkFit, design: TableDesign, sides: list[Side], traits: Traits) -> Chosen:
     """Further ones. ``design`` may have gained pairs since the ``sides`` were found."""
     starts = np.cumsum([0, *(side.shapes.shape[1] for side in sides)])
     shapes = _joined(sides, starts, design.slots)
@@ -89,7 +90,7 @@ def choose_pairs(fit: ShrunkFit, design: TableDesign, sides: list[Side]) -> Chos
     variances: list[dict[Key, float]] = [{} for _ in screened]
     for a, b in sorted(np.argwhere(gains > bar).tolist(), key=lambda at: -gains[at[0], at[1]]):
         pair = _pair(sides[a].axis, sides[b].axis, max(one.signals[a, b] for one in screened))
-        if pair.name in names:
+        if pair.name in names or not traits.allow_pair(sides[a].axis, sides[b].axis):
             continue
         weights, slots = weights - pair.rank, slots - pair.slots
         if len(pairs) + 1 > most or min(weights, slots) < 0:
