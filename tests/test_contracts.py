@@ -15,6 +15,7 @@ from support import notes
 
 import slopewise as sw
 from slopewise.api import fit_table
+from slopewise.estimators import estimator_for
 from slopewise.families import FAMILIES
 from slopewise.terms import TERMS
 
@@ -161,7 +162,7 @@ def test_every_kind_of_term_is_tried():
 
 def test_compiled_loops_agree_with_numpy(case):
     trained, settings = fit_table(case.frame, case.options, compiled_from=0)
-    case.assert_matched_by(type(case.model).holding(trained, vars(settings)))
+    case.assert_matched_by(estimator_for(trained, vars(settings)))
 
 
 def test_a_streamed_file_agrees_with_memory(case, tmp_path):

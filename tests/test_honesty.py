@@ -167,7 +167,7 @@ def test_the_target_s_reference(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"reference": {"y": 1}}, "no classes"),
+        ({"reference": {"y": 1}}, "no reference class"),
         ({"cluster": "g", "errors": "hc3"}, "hc3"),
         ({"errors": "hc1", "alpha": 0.1}, "unpenalised"),
         ({"cluster": "g", "errors": "none"}, "errors on"),
