@@ -24,7 +24,6 @@ _PROBED_ROWS = 20_000  # with fewer rows, one probe is too noisy
 _MOST_PROBES = 8
 _MANY_CLASSES, _MANY_ROWS, _LONG_ROW = 20, 50_000, 60
 _STILL = 0.05  # a share of the loss
-_EARLIER_STEPS = 4  # that an earlier solution counts for
 _PROBE_SHARE, _PROBE_PRODUCTS = 0.05, 50
 
 
@@ -47,7 +46,6 @@ class Ridge:
         self._measured_at = 0.0  # the loss at that curvature
         self._posterior: Posterior | None = None
         self._products: tuple[Array, Callable[[Array], Array]] | None = None  # and their weights
-        self._probed: Array | None = None  # the last solution for the probes
         self.point = self._evaluate(weights)
 
     @property
@@ -123,19 +121,16 @@ class Ridge:
         solved[:, 0] -= solved @ self._means
         return solved
 
-    def solve(
-        self, right: Array, share: float, most: int, negligible: float = 0, known: float = 0
-    ) -> Array:
+    def solve(self, right: Array, share: float, most: int, negligible: float = 0) -> Array:
         """With the penalised Hessian, by at most so many steps of conjugate gradients.
 
         They end once a step adds less than ``share`` to ``right @ solution``, allowing for slow
         progress (Nash 2000, "A survey of truncated-Newton methods"), or a ``negligible`` amount.
-        ``known`` is what an earlier solution has added already.
         """
         direction = self.precondition(right)
         if not self.is_coupled:
             return direction
-        solution, gained = np.zeros_like(right), known
+        solution, gained = np.zeros_like(right), 0.0
         size = float(np.vdot(right, direction))
         for taken in range(1, most + 1):
             if size <= negligible + 1e-20 * gained:
@@ -144,7 +139,7 @@ class Ridge:
             length = size / float(np.vdot(direction, product))
             solution, right = solution + length * direction, right - length * product
             gained += length * size
-            if (taken + _EARLIER_STEPS * (known > 0)) * length * size < share * gained:
+            if taken * length * size < share * gained:
                 break
             solved = self.precondition(right)
             previous, size = size, float(np.vdot(right, solved))
@@ -168,23 +163,13 @@ class Ridge:
             partial(row_sums.probe, family, self.coef, repeats * family.outputs)
         )
         probes = self.coordinates.pull(total) / np.sqrt(moments.weight)
-        traces = self._traces(probes) / repeats
+        # From the last solution, this would stop too soon and so flatter weak strengths.
+        solved = self.solve(probes, _PROBE_SHARE, _PROBE_PRODUCTS)
+        traces = (probes * solved).sum(axis=0) / repeats
         # Whatever the other weights are taken to have, the overlapping ones have the rest.
         rest = max(traces.sum() - edf[~overlaps].sum(), traces[overlaps].sum())
         share = min(rest / edf[overlaps].sum(), 1) if rest > 0 else 1
         return np.where(overlaps, share * edf, edf)
-
-    def _traces(self, probes: Array) -> Array:
-        """Each weight's part of ``probes H^-1 probes``. The last solution gives a start."""
-        start, rest = np.zeros_like(probes), probes
-        if (last := self._probed) is not None and last.any():
-            product = self._hessian_times(last)
-            length = float(np.vdot(probes, last) / np.vdot(last, product))
-            start, rest = length * last, probes - length * product
-        known = float(np.vdot(probes, start))
-        step = self.solve(rest, _PROBE_SHARE, _PROBE_PRODUCTS, known=known)
-        self._probed = start + step
-        return (probes * start + rest * step).sum(axis=0)
 
     def polish(self) -> Solution:
         """The minimum, with the strengths as they are."""

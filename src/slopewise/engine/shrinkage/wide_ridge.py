@@ -41,7 +41,6 @@ class WideRidge(Ridge):
         return Solution("shrinkage", self.point.params, self.point.value, gap, history)
 
     def edf(self) -> Array:
-        self._probed = None  # a warm start stops too soon, and so flatters weak strengths
         return self.posterior.edf if self.is_rough else super().edf()
 
     def polish(self) -> Solution:
