@@ -85,8 +85,10 @@ class Inference:
         repeats = problem.total_weight
         if self.family.response.has_trials:
             repeats = problem.raw_source.reduce(partial(_repeats, self.family))
-        self._mean_trials = problem.total_weight / repeats
         self.observations = repeats if counts else problem.moments.rows
+        # A rate's or a share's precision is its denominator, which is on no arbitrary scale.
+        is_absolute = self.weight_kind == "precision" and self.family.checks_dispersion
+        self._mean_trials = problem.total_weight / (self.observations if is_absolute else repeats)
         params, correction = found.solution.params, found.solution.correction
         params = params if correction is None else params + correction
         self.covariance = self.covariance_kind(
@@ -222,8 +224,8 @@ class Inference:
     def _overdispersion(self) -> Overdispersion | None:
         if self._asked in SANDWICHES or self.residual_df <= 0:
             return None
-        counts, parameters = self.weight_kind == "counts", round(self.covariance.parameters)
-        return measure_overdispersion(self.family, self._fitted_rows, parameters, counts)
+        parameters = round(self.covariance.parameters)
+        return measure_overdispersion(self.family, self._fitted_rows, parameters, self.weight_kind)
 
     @cached_property
     def _errors(self) -> str:

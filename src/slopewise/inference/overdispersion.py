@@ -43,13 +43,14 @@ class Overdispersion:
 
 
 def measure_overdispersion(
-    family: Family, rows: FittedRows, parameters: int, weights_are_counts: bool
+    family: Family, rows: FittedRows, parameters: int, weight_kind: str
 ) -> Overdispersion | None:
     """None where the family has nothing to test."""
     if not family.checks_dispersion:
         return None
-    (pearson, weight, repeats), sums = rows.total(partial(_sums, family, weights_are_counts))
-    pearson *= repeats / weight  # precisions are relative to their mean
+    (pearson, weight, repeats), sums = rows.total(partial(_sums, family, weight_kind == "counts"))
+    if weight_kind == "sampling":  # such weights are relative to their mean
+        pearson *= repeats / weight
     excess, variance, size = sums
     excess = excess + parameters * size / repeats  # fitting absorbs some of every residual
     is_evident = (excess > _CRITICAL * np.sqrt(variance)) & (excess > _HARMLESS * size)
