@@ -1,7 +1,5 @@
 """Assemble the statistics of an unpenalised fit."""
 
-import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 
@@ -10,11 +8,19 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minimise
-from slopewise.families import Family, FitTotals
+from slopewise.families import Family
 from slopewise.families.fitted_rows import FittedRows
 from slopewise.fitting import information
 from slopewise.fitting.estimate import Estimate
+from slopewise.fitting.fit_figures import (
+    Figures,
+    Losses,
+    criteria,
+    explained_figures,
+    log_likelihood,
+)
 from slopewise.fitting.problem import Problem
+from slopewise.fitting.reliability import event_notes, variance_inflation
 from slopewise.fitting.term_tests import LIKELIHOOD_RATIO, LeastLosses, TermTests
 from slopewise.inference.absorbed import Absorbed
 from slopewise.inference.covariance import Covariance
@@ -30,13 +36,10 @@ from slopewise.model.information import Information
 from slopewise.model.model import against
 from slopewise.support import progress
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
-from slopewise.support.notes import Note, count, listing
+from slopewise.support.notes import Note
 from slopewise.terms.table_design import TableDesign
 
 _PROFILE_BUDGET = 2e9  # rows times terms cubed
-_EVENTS_PER_TERM = 10
-_HIGH_INFLATION = 10
 _FEW_CLUSTERS = 30
 SANDWICHES = ("cluster", "hc0", "hc1", "hc2", "hc3")
 
@@ -62,11 +65,6 @@ def asked_errors(problem: Problem) -> str:
 
 def _repeats(family: Family, block: Block) -> float:
     return float(np.sum(block.weights / family.response.trials(block.target)))
-
-
-def _row_sum(term: Callable[[Array, Array], Array], block: Block) -> float:
-    rows = block.with_weight()
-    return float(np.sum(term(rows.target.T, rows.weights)))
 
 
 class Inference:
@@ -139,7 +137,8 @@ class Inference:
             overall = tests.test("all terms", np.arange(1, len(known)))
         saved = self.covariance.factored <= LARGEST_SAVED_COVARIANCE
         dispersion = self._dispersion * self.objective.moments.weight / self.observations
-        self._check_events()
+        if self.family.classifies and not self.covariance.cuts:
+            self.notes += event_notes(self.problem, self.objective, self.observations)
         joint = self._type_two(tests)
         smooths = Smooths(self.covariance, smooth_slots(self.design))
         coef, edf = self._against_reference(self.found.coef), smooths.edf
@@ -380,49 +379,31 @@ class Inference:
             * (Firth(self.objective).null_value() - self.found.solution.value)
         )
 
-    def _figures(self) -> dict[str, float | None]:
-        rows, loss, null = self.observations, self._mean_loss, self._null_loss
-        weight = self.objective.moments.weight
-        explained = 1 - loss / null if null > 0 else None
-        figures: dict[str, float | None] = {"observations": rows, "df_residual": self.residual_df}
-        if self.family.is_quadratic:
-            adjusted = (rows - self.settings.fit_intercept) / self.residual_df
-            figures["r2"] = explained
-            figures["adjusted_r2"] = None if explained is None else 1 - (1 - explained) * adjusted
-            figures["sigma"] = math.sqrt(self._dispersion * weight / rows)
-        elif self.family.has_deviance:
-            size = weight if self.family.has_dispersion else rows * self._mean_trials
-            figures["pseudo_r2" if self.family.classifies else "deviance_explained"] = explained
-            figures |= {"deviance": 2 * size * loss, "null_deviance": 2 * size * null}
-            if self.family.has_dispersion:
-                figures["dispersion"] = self._dispersion * weight / rows
-            elif self._errors in ("quasi", "overdispersed") and self._overdispersion is not None:
-                figures["dispersion"] = self._overdispersion.ratio
-        if (nuisance := self.family.nuisance) is not None:
-            is_plain = self._errors == "classic" and self.weight_kind == "counts"
-            error = self.family.nuisance_error(self._fitted_rows) if is_plain else None
+    def _figures(self) -> Figures:
+        family, problem, counts = self.family, self.problem, self.weight_kind == "counts"
+        losses = Losses(
+            fitted=self._mean_loss,
+            null=self._null_loss,
+            observations=self.observations,
+            residual_df=self.residual_df,
+            mean_trials=self._mean_trials,
+            dispersion=self._dispersion,
+        )
+        figures = explained_figures(self.objective, losses, self.settings.fit_intercept)
+        if self._errors in ("quasi", "overdispersed") and self._overdispersion is not None:
+            figures["dispersion"] = self._overdispersion.ratio
+        if (nuisance := family.nuisance) is not None:
+            is_plain = self._errors == "classic" and counts
+            error = family.nuisance_error(self._fitted_rows) if is_plain else None
             figures[f"{nuisance}_std_error"] = error
         likelihood = None
-        if (
-            self.problem.class_weights is None
-            and self.weight_kind != "sampling"
-            and self._errors != "quasi"
-        ):
-            totals = FitTotals(
-                observations=rows,
-                weight=weight,
-                mean_loss=loss,
-                weights_are_counts=self.weight_kind == "counts" or not self.problem.is_weighted,
-                sum_rows=lambda term: self.objective.source.reduce(partial(_row_sum, term)),
-            )
-            likelihood = self.family.log_likelihood(totals)
-        parameters = (
-            self.covariance.parameters + self.family.has_dispersion + (nuisance is not None)
-        )
+        is_reweighted = problem.class_weights is not None or self.weight_kind == "sampling"
+        if not is_reweighted and self._errors != "quasi":
+            likelihood = log_likelihood(self.objective, losses, counts or not problem.is_weighted)
         is_reached = not self.found.separation or self._least_losses is not None
-        is_maximum = likelihood is not None and is_reached and not self.settings.firth
-        for name, price in (("aic", 2), ("bic", math.log(rows))):
-            figures[name] = price * parameters - 2 * (likelihood or 0) if is_maximum else None
+        maximum = likelihood if is_reached and not self.settings.firth else None
+        parameters = self.covariance.parameters + family.has_dispersion + (nuisance is not None)
+        figures |= criteria(maximum, parameters, self.observations)
         return figures | {"log_likelihood": likelihood}
 
     def _is_bounded(self, smooth: str, known: Array) -> bool:
@@ -430,64 +411,12 @@ class Inference:
         return bool(known[own].all())
 
     def _inflation(self) -> Array | None:
-        """1 / (1 - R2) of each term on the others, weighted as the fit weighs the rows."""
-        basis = self.objective.basis
-        if not basis.has_intercept or self.found.separation:
+        if not self.objective.basis.has_intercept or self.found.separation:
             return None
-        gram = (
-            self.objective.design_gram
-            if self.problem.target.family.has_free_shift
-            else self.covariance.hessian
-        )
-        root = basis.coefficients(Factor(gram).inverse_root())
-        spreads = np.full(self.design.slots, np.nan)
-        plain = slice(1, len(basis.plain))
-        spreads[basis.plain[1:]] = (
-            gram.diagonal()[plain] - gram[0, plain] ** 2 / gram[0, 0]
-        ) * basis.scale[basis.plain[1:]] ** 2
-        # Slots that derived columns stand in for are inflated a millionfold; their spread is near
-        # enough.
-        spreads = np.where(np.isnan(spreads), gram[0, 0] * basis.scale**2, spreads)
-        inflation = np.where(self._fitted, (spreads * (root**2).sum(axis=0))[self.columns], np.nan)[
-            1:
-        ]
-        slots = self.design.coef_slots
-        tied = np.flatnonzero((inflation > _HIGH_INFLATION) & ~self.design.indicators[slots])
-        # That x goes with x^2, or with x:z, is by design, and changes with where zero is.
-        shares = self._hierarchy.unexplained(root[:, slots], tied) if len(tied) else 1
-        high = slots[tied[inflation[tied] * shares > _HIGH_INFLATION]]
-        if len(high):
-            message = (
-                f"{self.design.name_slots(high)} {'are' if len(high) > 1 else 'is'} closely tied "
-                "to other terms "
-                f"(variance inflation above {_HIGH_INFLATION}). Predictions are unharmed, but "
-                "single coefficients are uncertain."
-            )
-            self.notes.append(Note("collinearity", message))
-        return inflation
-
-    def _check_events(self) -> None:
-        if not self.family.classifies or self.covariance.cuts:
-            return
-        totals, terms = (
-            self.objective.moments.target_sums,
-            self.objective.basis.size - self.settings.fit_intercept,
-        )
-        if self.problem.class_weights is not None:
-            totals = totals / self.problem.class_weights
-        events = totals * self.observations / totals.sum()
-        if few := [
-            c
-            for c, n in zip(self.problem.target.coded, events, strict=True)
-            if n < _EVENTS_PER_TERM * terms
-        ]:
-            message = (
-                f"Class {listing(few, 6)} {'have' if len(few) > 1 else 'has'} fewer than "
-                f"{_EVENTS_PER_TERM} rows for each of the "
-                f"{count(terms, 'term')} ({events.min() / terms:.2g} at the least), so estimates "
-                "and p-values may be unreliable."
-            )
-            self.notes.append(Note("few_events", message))
+        fitted = self._fitted[1:]
+        found, notes = variance_inflation(self.problem, self.covariance, fitted, self._hierarchy)
+        self.notes += notes
+        return found
 
     def _profile(self) -> Array | None:
         from slopewise.inference.firth import Firth
