@@ -56,9 +56,9 @@ def margins(
     memory: str | None = None,
     **reading: Any,
 ) -> None:
-    from slopewise.inference.analyses import Rows, average_margins
+    from slopewise.inference.analyses import GivenRows, average_margins
 
-    rows = Rows(data, Arguments(y=None), ReadOptions(**reading), memory)
+    rows = GivenRows(data, Arguments(y=None), ReadOptions(**reading), memory)
     findings, notes = average_margins(load(model).training_.model, rows, _values(at), by, level)
     terminal.tell_notes(notes)
     _show(Analysis(findings), json)
@@ -69,9 +69,9 @@ def diagnostics(
 ) -> None:
     import pyarrow
 
-    from slopewise.inference.analyses import Rows, diagnose
+    from slopewise.inference.analyses import GivenRows, diagnose
 
-    rows = Rows(data, Arguments(y=None), ReadOptions(**reading), memory)
+    rows = GivenRows(data, Arguments(y=None), ReadOptions(**reading), memory)
     findings, notes = diagnose(load(model).training_.model, rows)
     columns = {key: pyarrow.array(x, from_pandas=True) for key, x in findings.columns.items()}
     terminal.tell_notes(notes)

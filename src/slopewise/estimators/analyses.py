@@ -64,10 +64,10 @@ class Analyses(ABC):
 
         ``at`` first sets columns to a value, or to each of several.
         """
-        from slopewise.inference.analyses import Rows, average_margins
+        from slopewise.inference.analyses import GivenRows, average_margins
 
         given = Arguments(y=None, weights=sample_weight, offset=offset)
-        rows = Rows(X, given, ReadOptions.of(reading), memory)
+        rows = GivenRows(X, given, ReadOptions.of(reading), memory)
         findings, notes = average_margins(self._model, rows, at, by, level)
         warn(notes)
         return Analysis(findings)
@@ -83,10 +83,12 @@ class Analyses(ABC):
         **reading: Any,
     ) -> Analysis:
         """Each training row's fitted value, residual, leverage and Cook's distance."""
-        from slopewise.inference.analyses import Rows, diagnose
+        from slopewise.inference.analyses import GivenRows, diagnose
 
         given = Arguments(y=y, weights=sample_weight, offset=offset)
-        findings, notes = diagnose(self._model, Rows(X, given, ReadOptions.of(reading), memory))
+        findings, notes = diagnose(
+            self._model, GivenRows(X, given, ReadOptions.of(reading), memory)
+        )
         warn(notes)
         return Analysis(findings)
 

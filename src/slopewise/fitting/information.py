@@ -10,7 +10,7 @@ from slopewise.data.dataset import Dataset
 from slopewise.engine.blocks import Moments
 from slopewise.errors import InputError
 from slopewise.fitting.estimate import Estimate
-from slopewise.inference.findings import chosen_level
+from slopewise.inference.analysis_table import chosen_level
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array

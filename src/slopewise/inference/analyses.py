@@ -12,9 +12,9 @@ from slopewise.data.arguments import Arguments
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
+from slopewise.inference.analysis_table import AnalysisTable, chosen_level
 from slopewise.inference.diagnostics import diagnose_rows, joined_diagnostics
 from slopewise.inference.evaluation import answered_batch, on_partitions
-from slopewise.inference.findings import Findings, chosen_level
 from slopewise.inference.margins import Margins, MarginSums, for_margins
 from slopewise.inference.scenarios import scenarios, table_design
 from slopewise.inference.uncertainty import statistics_of
@@ -40,7 +40,7 @@ Visitor = Callable[[Batch, "TypedTable | None"], Result]
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class GivenRows:
     """Data as it was given, with how to read it."""
 
     data: Any
@@ -50,8 +50,8 @@ class Rows:
 
 
 def average_margins(
-    model: Model, rows: Rows, at: Mapping[str, Any] | None, by: str | None, level: float | None
-) -> tuple[Findings, list[Note]]:
+    model: Model, rows: GivenRows, at: Mapping[str, Any] | None, by: str | None, level: float | None
+) -> tuple[AnalysisTable, list[Note]]:
     level = chosen_level(model, level)
     if not isinstance(by, str | None):
         raise InputError("by takes the name of one column.")
@@ -62,7 +62,7 @@ def average_margins(
     return margins.findings(reduce(add, parts), level), notes
 
 
-def diagnose(model: Model, rows: Rows) -> tuple[Findings, list[Note]]:
+def diagnose(model: Model, rows: GivenRows) -> tuple[AnalysisTable, list[Note]]:
     statistics_of(model, "diagnostics")
     parts, notes = _visit(model, rows, True, lambda batch, _: diagnose_rows(batch))
     return joined_diagnostics(model, parts), notes
@@ -101,7 +101,7 @@ def _labels(
 
 @serial_blas
 def _visit(
-    model: Model, rows: Rows, needs_target: bool, visitor: Visitor[Result]
+    model: Model, rows: GivenRows, needs_target: bool, visitor: Visitor[Result]
 ) -> tuple[list[Result], list[Note]]:
     def of_data(data: Any, arguments: Arguments) -> tuple[list[Result], Surprises]:
         results, surprises = [], Surprises()
@@ -123,7 +123,7 @@ def _visit(
 
 
 def _batches(
-    model: Model, rows: Rows, needs_target: bool
+    model: Model, rows: GivenRows, needs_target: bool
 ) -> Iterator[tuple[Batch, "TypedTable | None"]]:
     from slopewise.model.scoring import tables
 

@@ -8,8 +8,8 @@ import numpy as np
 import scipy
 
 from slopewise.errors import InputError
+from slopewise.inference.analysis_table import AnalysisTable, columns_of
 from slopewise.inference.distributions import wald
-from slopewise.inference.findings import Findings, columns_of
 from slopewise.inference.nesting import embedding
 from slopewise.inference.scenarios import table_design
 from slopewise.inference.uncertainty import estimated_columns, shown_root
@@ -28,7 +28,7 @@ class _NoTest(Exception):
     """Says why."""
 
 
-def compare_models(models: Mapping[str, Model]) -> Findings:
+def compare_models(models: Mapping[str, Model]) -> AnalysisTable:
     if len(models) < 2:
         raise InputError("A comparison needs at least two models.")
     rows = [_figures(model) | _NO_TEST for model in models.values()]
@@ -42,7 +42,7 @@ def compare_models(models: Mapping[str, Model]) -> Findings:
     if any(row["test"] for row in rows):
         lines.insert(0, "Each test is against the model in the row above.")
     columns = columns_of(rows)
-    return Findings(
+    return AnalysisTable(
         title="Comparison",
         labels={"model": list(models)},
         figures=columns,

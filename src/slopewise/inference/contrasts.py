@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.inference.findings import (
-    Findings,
+from slopewise.inference.analysis_table import (
+    AnalysisTable,
     chosen_level,
     columns_of,
     wald_figures,
@@ -44,7 +44,7 @@ def contrast_levels(
     at: Mapping[str, Any] | None = None,
     by: str | None = None,
     level: float | None = None,
-) -> Findings:
+) -> AnalysisTable:
     if feature_named(table_design(model), column).name not in absorbed_columns(model):
         model = within_levels(model)
     design, level = table_design(model), chosen_level(model, level)
@@ -84,7 +84,7 @@ def contrast_levels(
     if ratio := model.target.family.link.ratio_name:
         figures[ratio.replace(" ", "_")] = np.exp(estimates)
     lines = [f"The p-values and intervals are Tukey's, for {len(codes)} levels."]
-    return Findings(
+    return AnalysisTable(
         title=f"Contrasts of {feature.name}, as the {model.target.family.link.score_name} of "
         f"{model.target.labels[0]}",
         labels=columns_of(labels),

@@ -6,8 +6,8 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
+from slopewise.inference.analysis_table import AnalysisTable
 from slopewise.inference.covariance import RowTerms, information_of
-from slopewise.inference.findings import Findings
 from slopewise.inference.uncertainty import root_in_slots, statistics_of
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
@@ -74,7 +74,7 @@ def _influence(batch: Batch, block: Block) -> Array:
     return np.array([leverage, np.where(np.abs(1 - leverage) > 1e-9, distance, np.nan)])
 
 
-def joined_diagnostics(model: Model, parts: list[dict[str, Array]]) -> Findings:
+def joined_diagnostics(model: Model, parts: list[dict[str, Array]]) -> AnalysisTable:
     figures = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
     lines = []
     if model.thresholds.size:
@@ -84,7 +84,7 @@ def joined_diagnostics(model: Model, parts: list[dict[str, Array]]) -> Findings:
     if model.target.classifies:
         whose = "the positive" if model.target.has_positive_class else "the row's own"
         lines.append(f"The fitted value is the probability of {whose} class.")
-    return Findings(
+    return AnalysisTable(
         title="Diagnostics",
         labels={"row": np.arange(1, 1 + len(figures["fitted"]))},
         figures=figures,

@@ -8,8 +8,13 @@ from itertools import pairwise
 import numpy as np
 
 from slopewise.errors import InputError
+from slopewise.inference.analysis_table import (
+    AnalysisTable,
+    chosen_level,
+    wald_figures,
+    wald_headings,
+)
 from slopewise.inference.distributions import chi_squared_test, wald
-from slopewise.inference.findings import Findings, chosen_level, wald_figures, wald_headings
 from slopewise.inference.uncertainty import estimated_columns, shown_root, statistics_of
 from slopewise.inference.within_levels import within_levels
 from slopewise.model import Model
@@ -20,7 +25,9 @@ from slopewise.support.syntax import Node, parse
 Hypothesis = tuple[str, Array]  # in words; and a weight for each coefficient, then a constant
 
 
-def test_hypotheses(model: Model, texts: Iterable[str], level: float | None = None) -> Findings:
+def test_hypotheses(
+    model: Model, texts: Iterable[str], level: float | None = None
+) -> AnalysisTable:
     """A row for each hypothesis, and where there are several a last one for all together."""
     model = within_levels(model)
     root, df = shown_root(model, "tests"), statistics_of(model, "tests").df
@@ -58,7 +65,7 @@ def test_hypotheses(model: Model, texts: Iterable[str], level: float | None = No
             if joint.statistic is not None
             else "There are too few clusters to test them all together."
         )
-    return Findings(
+    return AnalysisTable(
         title="Hypotheses",
         labels={"term": names},
         figures=figures,

@@ -10,7 +10,12 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
-from slopewise.inference.findings import Findings, columns_of, wald_figures, wald_headings
+from slopewise.inference.analysis_table import (
+    AnalysisTable,
+    columns_of,
+    wald_figures,
+    wald_headings,
+)
 from slopewise.inference.outcomes import Outcomes
 from slopewise.inference.scenarios import (
     MOST_SCENARIOS,
@@ -164,7 +169,7 @@ class Margins:
 
         return [(step, moved(-unit), moved(unit)) for unit in step * np.eye(len(cuts))[1:]]
 
-    def findings(self, total: MarginSums, level: float) -> Findings:
+    def findings(self, total: MarginSums, level: float) -> AnalysisTable:
         if not total.groups:
             raise InputError("There are no complete rows to average over.")
         uncertainty, target = Uncertainty(self.model, self.design, "margins"), self.model.target
@@ -193,7 +198,7 @@ class Margins:
         if steps := [part.feature.name for part in self._parts if not part.names]:
             lines.append(f"The model has no slope in {listing(steps)}.")
         df = uncertainty.statistics.df
-        return Findings(
+        return AnalysisTable(
             title=margins_title(self.model),
             labels=columns_of(labels),
             figures=wald_figures(estimates, errors, df, level),

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from slopewise.errors import InputError
-from slopewise.inference.findings import Findings, columns_of, wald_headings
+from slopewise.inference.analysis_table import AnalysisTable, columns_of, wald_headings
 from slopewise.model import Model
 from slopewise.reporting.sections import Section, figure, probability, to_html, to_text
 from slopewise.support.checks import check_choice
@@ -18,7 +18,7 @@ _DIGITS = {"statistic": 3, "aic": 5, "bic": 5, "log_likelihood": 5}
 class Analysis:
     """Prints as a table, shows as HTML in a notebook, and converts to rows or a dataframe."""
 
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: AnalysisTable) -> None:
         self._findings = findings
 
     def to_dict(self) -> list[dict[str, Any]]:
@@ -77,7 +77,7 @@ def margin_sections(model: Model) -> list[Section]:
 
     labels, headings = columns_of(rows), wald_headings(statistics.df, statistics.level)
     figures = {key: labels.pop(key) for key in ("estimate", *headings) if key in labels}
-    findings = Findings(
+    findings = AnalysisTable(
         title=margins_title(model), labels=labels, figures=figures, headings=headings
     )
     return Analysis(findings).sections()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from slopewise.errors import InputError
-from slopewise.inference.findings import Findings, columns_of
+from slopewise.inference.analysis_table import AnalysisTable, columns_of
 from slopewise.model import Model
 from slopewise.reporting.analysis import Analysis
 from slopewise.reporting.coefficients import Coefficients
@@ -32,10 +32,10 @@ _LATEX = {
 class ModelTable(Analysis, str):
     """The table's text, which also shows in a notebook. Its rows are the coefficients."""
 
-    def __new__(cls, findings: Findings, section: Section, to: str) -> Self:
+    def __new__(cls, findings: AnalysisTable, section: Section, to: str) -> Self:
         return super().__new__(cls, _WRITERS[to](section))
 
-    def __init__(self, findings: Findings, section: Section, to: str) -> None:
+    def __init__(self, findings: AnalysisTable, section: Section, to: str) -> None:
         super().__init__(findings)
         self._section, self._to = section, to
 
@@ -63,7 +63,7 @@ def tabulate(models: Mapping[str, Model], to: str, digits: int) -> ModelTable:
     footer = columns_of([_footer(model, digits) for model in models.values()])
     rows += [[name, *(x or "" for x in line)] for name, line in footer.items() if any(line)]
     listed = [{"model": name} | entry for name, own in entries.items() for entry in own.values()]
-    findings = Findings(title="", labels={}, figures=columns_of(listed))
+    findings = AnalysisTable(title="", labels={}, figures=columns_of(listed))
     return ModelTable(findings, Section("", ["", *models], rows, [_LEGEND]), to)
 
 

@@ -13,7 +13,7 @@ from slopewise.terms.table_design import Placed, TableDesign
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Side:
+class ShapeSide:
     """The places of an axis that training rows reached."""
 
     name: str
@@ -26,12 +26,12 @@ class Side:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Shape:
+class TermShape:
     """What a term adds to the score, less its average over the training rows."""
 
     name: str
     group: str
-    sides: tuple[Side, ...]
+    sides: tuple[ShapeSide, ...]
     heights: Array  # outputs by places
     errors: Array | None
     shares: Array  # of the training rows, by places
@@ -42,14 +42,14 @@ class Shape:
         return np.sqrt((self.heights**2 * self.shares).reshape(len(self.heights), -1).sum(axis=1))
 
 
-def shapes(model: Model) -> list[Shape]:
+def shapes(model: Model) -> list[TermShape]:
     design = model.design
     if not isinstance(design, TableDesign):
         return []
     return [_shape(model, design, one) for one in design.placed if one.term.axes]
 
 
-def _shape(model: Model, design: TableDesign, placed: Placed) -> Shape:
+def _shape(model: Model, design: TableDesign, placed: Placed) -> TermShape:
     term, coefs = placed.term, placed.coefs
     mean = model.mean[coefs]
     # A gap does not know how common it is.
@@ -63,7 +63,7 @@ def _shape(model: Model, design: TableDesign, placed: Placed) -> Shape:
     errors = model.record.shrinkage.std_errors.get(term.name) if model.record.shrinkage else None
     reached = [np.flatnonzero(np.array(axis.shares) > 0) for axis in axes]
     cells: Any = (..., *np.ix_(*reached))
-    return Shape(
+    return TermShape(
         name=term.name,
         group=term.group,
         sides=tuple(
@@ -76,11 +76,11 @@ def _shape(model: Model, design: TableDesign, placed: Placed) -> Shape:
     )
 
 
-def _side(axis: Axis, feature: Feature, reached: Array) -> Side:
+def _side(axis: Axis, feature: Feature, reached: Array) -> ShapeSide:
     if not axis.is_ordered:
         names = np.array(axis.labels(feature), object)[reached]
-        return Side(name=axis.name, kind="level", places=names)
-    return Side(
+        return ShapeSide(name=axis.name, kind="level", places=names)
+    return ShapeSide(
         name=axis.name,
         kind=feature.kind if axis.part == "number" else axis.part,
         places=np.array(axis.knots)[reached],

@@ -26,16 +26,16 @@ _OPERATORS: dict[str, tuple[Any, ...]] = {
 }
 
 
-class Dual(NamedTuple):
+class DualNumber(NamedTuple):
     value: Array  # scores, or one line for all, by rows
     slope: Array | None = None  # None where the column moves nothing, or only in steps
 
 
 @np.errstate(all="ignore")
-def compute(expression: Expression, read: Reader, by: str | None = None) -> Dual:
-    known: dict[int, Dual] = {}
+def compute(expression: Expression, read: Reader, by: str | None = None) -> DualNumber:
+    known: dict[int, DualNumber] = {}
 
-    def visit(node: Expression) -> Dual:
+    def visit(node: Expression) -> DualNumber:
         if id(node) not in known:
             known[id(node)] = _apply(node, list(map(visit, node.operands)), read, by)
         return known[id(node)]
@@ -46,18 +46,20 @@ def compute(expression: Expression, read: Reader, by: str | None = None) -> Dual
         known.clear()  # the closure is a cycle, which would keep the arrays alive
 
 
-def _apply(node: Expression, operands: list[Dual], read: Reader, by: str | None) -> Dual:
+def _apply(
+    node: Expression, operands: list[DualNumber], read: Reader, by: str | None
+) -> DualNumber:
     values = [operand.value for operand in operands]
     match node:
         case Constant(value):
-            return Dual(np.reshape(value, (-1, 1)))
+            return DualNumber(np.reshape(value, (-1, 1)))
         case Input(column, aspect):
             slope = np.ones((1, 1)) if (column, aspect) == (by, "number") else None
-            return Dual(np.asarray(read(node), np.float64)[None], slope)
+            return DualNumber(np.asarray(read(node), np.float64)[None], slope)
         case Lookup(_, table):
-            return Dual(np.atleast_2d(table).take(values[0][0].astype(np.intp), axis=1))
+            return DualNumber(np.atleast_2d(table).take(values[0][0].astype(np.intp), axis=1))
         case Bin(_, edges):
-            return Dual(np.searchsorted(edges, values[0], "right"))
+            return DualNumber(np.searchsorted(edges, values[0], "right"))
         case Call(operator):
             function, *derivatives = _OPERATORS[operator]
             result = function(*values)
@@ -66,5 +68,5 @@ def _apply(node: Expression, operands: list[Dual], read: Reader, by: str | None)
                 for derivative, operand in zip(derivatives, operands, strict=False)
                 if operand.slope is not None
             ]
-            return Dual(result, sum(parts[1:], parts[0]) if parts else None)
+            return DualNumber(result, sum(parts[1:], parts[0]) if parts else None)
     raise TypeError(node)

@@ -54,7 +54,7 @@ class _Token(NamedTuple):
 def parse(text: str) -> list[Node]:
     """The items of a comma-separated list."""
     limits.check("characters", len(text), _LONGEST, "A dot stands for all other columns.")
-    parser = _Parser(text)
+    parser = _FormulaParser(text)
     items = parser.items(0)
     parser.expect("")
     return items
@@ -64,7 +64,7 @@ def quoted(name: str) -> Node:
     return Node("quoted", f"`{name.replace('`', '``')}`", name)
 
 
-class _Parser:
+class _FormulaParser:
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
         self._tokens = [*map(_token, _TOKEN.finditer(text)), _Token("sign", "", len(text), 0)]

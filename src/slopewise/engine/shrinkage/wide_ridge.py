@@ -5,7 +5,7 @@ from collections import deque
 import numpy as np
 
 from slopewise.engine.shrinkage.ridge import Ridge
-from slopewise.engine.solvers.quasi_newton import Pair, direction, remember
+from slopewise.engine.solvers.quasi_newton import Secant, direction, remember
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.support.arrays import Array
 
@@ -26,7 +26,7 @@ class WideRidge(Ridge):
         return self.objective.relative(decrease, self.point.value)
 
     def descend(self, tolerance: float) -> Solution:
-        pairs, history, gap = deque[Pair](maxlen=_MEMORY), [self.point.value], np.inf
+        pairs, history, gap = deque[Secant](maxlen=_MEMORY), [self.point.value], np.inf
         measured = self.point.value
         for _ in range(_MOST_STEPS):
             before = self.point

@@ -10,7 +10,7 @@ import numpy as np
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers import preconditioners
 from slopewise.engine.solvers.line_search import line_search
-from slopewise.engine.solvers.quasi_newton import Pair, direction, remember
+from slopewise.engine.solvers.quasi_newton import Secant, direction, remember
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.support import progress
 from slopewise.support.arrays import Array
@@ -24,7 +24,7 @@ def bounded_quasi_newton(objective: Objective, start: Array, impatient: bool = F
     """``impatient`` gives up as soon as progress is too slow to finish in time."""
     point = objective.evaluate(start)
     history, solve = [point.value], preconditioners.diagonal(objective, start)
-    pairs: deque[Pair] = deque(maxlen=_MEMORY)
+    pairs: deque[Secant] = deque(maxlen=_MEMORY)
     gaps = [objective.gap_bound(point)]
     for taken in range(_STEPS):
         if not 0.5 * TOLERANCE < gaps[-1] < np.inf:

@@ -23,19 +23,19 @@ _MEMORY = 20
 _PATIENCE = 12
 
 
-class Pair(NamedTuple):
+class Secant(NamedTuple):
     move: Array
     change: Array  # the change of the gradient
     curvature: float
 
 
-class Smooth(Protocol):
+class Differentiable(Protocol):
     def evaluate(self, params: Array) -> Point: ...
     def relative(self, decrease: float, value: float) -> float: ...
 
 
 def quasi_newton(
-    objective: Smooth,
+    objective: Differentiable,
     start: Array,
     curvature: Callable[[Array], Solve],
     tolerance: float,
@@ -51,7 +51,7 @@ def quasi_newton(
     """
     point = objective.evaluate(start)
     history, gap = [point.value], np.inf
-    pairs: deque[Pair] = deque(maxlen=_MEMORY)
+    pairs: deque[Secant] = deque(maxlen=_MEMORY)
     solve, renewed = curvature(point.params), 0
 
     def gap_along(step: Array) -> float:
@@ -87,13 +87,13 @@ def quasi_newton(
     return Solution("quasi-newton", point.params, point.value, gap, history)
 
 
-def remember(pairs: deque[Pair], before: Point, after: Point) -> None:
+def remember(pairs: deque[Secant], before: Point, after: Point) -> None:
     move, change = after.params - before.params, after.gradient - before.gradient
     if (curvature := float(np.vdot(move, change))) > 0:
-        pairs.append(Pair(move.ravel(), change.ravel(), curvature))
+        pairs.append(Secant(move.ravel(), change.ravel(), curvature))
 
 
-def direction(gradient: Array, pairs: deque[Pair], solve: Solve, rescale: bool = False) -> Array:
+def direction(gradient: Array, pairs: deque[Secant], solve: Solve, rescale: bool = False) -> Array:
     """The two-loop recursion. ``rescale`` is for a ``solve`` of the wrong size."""
     if not pairs:
         return -solve(gradient)

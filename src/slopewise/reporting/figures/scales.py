@@ -8,7 +8,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from slopewise.reporting.figures.style import label
 from slopewise.reporting.sections import figure
-from slopewise.reporting.shapes import Side
+from slopewise.reporting.shapes import ShapeSide
 from slopewise.support.arrays import Array
 
 _MONTH = 365.2425 / 12  # days
@@ -54,7 +54,7 @@ def mark(axis: Axis, kind: str, low: float, high: float) -> None:
         axis.set_major_locator(MaxNLocator(4 if is_long else 5, steps=[1, 2, 2.5, 5, 10]))
 
 
-def mark_places(axis: Axis, side: Side, most: int = 5) -> None:
+def mark_places(axis: Axis, side: ShapeSide, most: int = 5) -> None:
     """Name a few places, on an axis that gives each the same room."""
     most = 3 if side.kind == "date" and isinstance(axis, XAxis) else most
     last = len(side.places) - 1
@@ -64,7 +64,7 @@ def mark_places(axis: Axis, side: Side, most: int = 5) -> None:
     axis.set_ticks(chosen, place_names(side.kind, side.places[chosen]))
 
 
-def along(axis: Axis, side: Side, shares: Array) -> tuple[Array, str]:
+def along(axis: Axis, side: ShapeSide, shares: Array) -> tuple[Array, str]:
     """Where the places go, and what to call the axis. A long tail would squeeze all else."""
     places = side.places
     ends = np.searchsorted(np.cumsum(shares) / shares.sum(), [0.1, 0.9])

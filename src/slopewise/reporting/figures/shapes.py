@@ -21,7 +21,7 @@ from slopewise.reporting.figures.style import (
     shorten_ticks,
 )
 from slopewise.reporting.sections import percent
-from slopewise.reporting.shapes import Shape
+from slopewise.reporting.shapes import TermShape
 from slopewise.support.arrays import Array
 
 _MOST_LINES, _EXTREMES, _MOST_MAPPED = 6, 6, 12
@@ -30,7 +30,7 @@ _SPIKE = 0.25  # a knot with more of the rows is one common value
 _SPREAD_HEIGHT = 0.14  # of the axes
 
 
-def draw(ax: Axes, model: Model, shape: Shape, least: float = 0.0) -> Axes:
+def draw(ax: Axes, model: Model, shape: TermShape, least: float = 0.0) -> Axes:
     """The scale reaches ``least`` either side of zero, so that a slight effect looks slight."""
     if len(shape.sides) == 2:
         return _pair(ax, model, shape, least)
@@ -57,7 +57,7 @@ def _unit(model: Model) -> str:
     return f"change in {label(name) if len(name) <= 16 else 'the prediction'}"
 
 
-def _reach(model: Model, shape: Shape) -> Array:
+def _reach(model: Model, shape: TermShape) -> Array:
     """Half the width of the band."""
     reach = critical(model.record.settings.get("level", 0.95), None)
     return 0 * shape.heights if shape.errors is None else reach * shape.errors
@@ -69,7 +69,7 @@ def _ends(values: Array, least: float) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def _curve(ax: Axes, model: Model, shape: Shape, outputs: Array, least: float) -> list[object]:
+def _curve(ax: Axes, model: Model, shape: TermShape, outputs: Array, least: float) -> list[object]:
     x, spacing = along(ax.xaxis, shape.sides[0], shape.shares)
     heights, reach = shape.heights[outputs], _reach(model, shape)[outputs]
     lines: list[object] = []
@@ -104,7 +104,7 @@ def _spread(ax: Axes, x: Array, shares: Array, ends: tuple[float, float]) -> Non
     ax.yaxis.set_major_locator(MaxNLocator(5))
 
 
-def _levels(ax: Axes, model: Model, shape: Shape, outputs: Array, least: float) -> list[object]:
+def _levels(ax: Axes, model: Model, shape: TermShape, outputs: Array, least: float) -> list[object]:
     """Of many levels, those at either extreme."""
     heights, title = shape.heights[outputs], label(shape.name, 40)
     size = len(shape.shares)
@@ -132,7 +132,7 @@ def _levels(ax: Axes, model: Model, shape: Shape, outputs: Array, least: float) 
     return lines
 
 
-def _pair(ax: Axes, model: Model, shape: Shape, least: float) -> Axes:
+def _pair(ax: Axes, model: Model, shape: TermShape, least: float) -> Axes:
     """Of several outputs, the one that it moves most. Where no row was, nothing is drawn."""
     output, title = int(shape.spreads.argmax()), joined_label(shape.name, 48)
     unit = _unit(model)
@@ -159,7 +159,7 @@ def _pair(ax: Axes, model: Model, shape: Shape, least: float) -> Axes:
     return finish(ax, title, ", ".join(filter(None, [label(across.name), spacing])), unit)
 
 
-def _map(ax: Axes, shape: Shape, title: str, unit: str, least: float) -> Axes:
+def _map(ax: Axes, shape: TermShape, title: str, unit: str, least: float) -> Axes:
     """A cell for each pair of places. Of many levels, it keeps those that matter most."""
     sizes = np.nan_to_num(shape.heights) ** 2 * shape.shares
     kept, names = [], []

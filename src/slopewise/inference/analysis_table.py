@@ -14,7 +14,7 @@ from slopewise.support.plain import to_plain
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Findings:
+class AnalysisTable:
     title: str
     labels: dict[str, Any]  # the columns that tell the rows apart
     figures: dict[str, Any]  # NaN or None where nothing exists
