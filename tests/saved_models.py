@@ -12,6 +12,12 @@ from slopewise.model.file import VERSION
 
 SAVED = ROOT / "tests" / "data" / "models"
 X, Y = simulate("softmax", 80, 3)
+
+
+def penguins(target, **options):
+    return sw.fit(PENGUINS, target, folds=0, **options), PENGUINS
+
+
 MODELS = {
     "linear": lambda: (
         sw.fit(PENGUINS, "body_mass_g", terms="bill_depth_mm^2,species:sex,year:island"),
@@ -26,6 +32,13 @@ MODELS = {
         sw.fit(PENGUINS, "body_mass_g", features="flipper_length_mm,sex", flexible=True, folds=0),
         PENGUINS,
     ),
+    "formula": lambda: penguins(
+        "log(body_mass_g) ~ sex * spline(bill_depth_mm, 3) + smooth(bill_length_mm)"
+    ),
+    "absorbed": lambda: penguins("body_mass_g ~ bill_depth_mm", absorb=["species", "island"]),
+    "counts": lambda: penguins("body_mass_g ~ species", model="negative-binomial", exposure="year"),
+    "ordinal": lambda: penguins("year ~ flipper_length_mm + sex", model="ordinal"),
+    "text": lambda: penguins("species", features="island,bill_depth_mm", text="island"),
     "descent": lambda: (
         sw.LogisticRegression(solver=sw.GradientDescent(epochs=5), class_weight={0: 2}).fit(X, Y),
         X,
