@@ -5,6 +5,7 @@ from slopewise.reporting.coefficients import Coefficients
 from slopewise.reporting.family import family_lines
 from slopewise.reporting.parts import is_flexible
 from slopewise.support.notes import count, listing
+from slopewise.terms.table_design import texts_of
 
 
 def fit_kind(model: Model) -> str:
@@ -67,7 +68,7 @@ def _way(model: Model) -> list[str]:
         line = f"The fit is {fit_kind(model)}, because {reason}."
         if is_flexible(model):
             line += " It is a sum of learned curves, shrunk levels and pairs, and has no p-values."
-        elif model.record.shrinkage:
+        elif model.record.shrinkage and not texts_of(model.design):
             line += " alpha=0 asks for a classical one."
         lines.append(line)
     if absorbed := Coefficients(model).absorbed:
