@@ -22,7 +22,7 @@ import slopewise as sw
 from benchmarks.measuring import megabytes, once
 
 TABLES = Path(__file__).parents[2] / "shared" / "data" / "accuracy"
-_LONG, _REPEATS, _GIVE_UP = 5, 3, 1200  # seconds, fits, seconds
+_LONG, _REPEATS, _GIVE_UP = 5, 3, 270  # seconds, fits, seconds
 _MGCV_CAP = 30  # seconds for a table; it factors a matrix of all levels
 _MOST_TREES = 5000
 
@@ -153,9 +153,10 @@ def _grown(rows: str) -> dict[str, float]:
 
 def _alone(*arguments: object) -> Any:
     """None if it fails, or takes too long."""
-    command = [sys.executable, "-m", __spec__.name, *map(str, arguments)]
+    capped = ["timeout", str(_GIVE_UP)]  # which ends a peer's workers too
+    command = [*capped, sys.executable, "-m", __spec__.name, *map(str, arguments)]
     try:
-        done = subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=_GIVE_UP + 60)
+        done = subprocess.run(command, check=True, stdout=subprocess.PIPE)
     except subprocess.SubprocessError:
         return None
     print(" ", *arguments, done.stdout.decode().strip(), file=sys.stderr)
