@@ -12,12 +12,13 @@ from slopewise.support.notes import count
 from slopewise.terms.axis import Axis
 from slopewise.terms.crossing import Crossing
 from slopewise.terms.features import Feature
-from slopewise.terms.term import Entries, Term
+from slopewise.terms.one_column import FeatureTerm
+from slopewise.terms.term import Entries
 from slopewise.terms.values import Values
 
 
 @dataclass(frozen=True)
-class Category(Term):
+class Category(FeatureTerm):
     """It has a slot for every level, and a last one for those that training did not see."""
 
     kind = "category"
@@ -27,14 +28,6 @@ class Category(Term):
     feature: Feature
     keeps_reference: bool = False  # whether the first level too has a coefficient
     is_shrunk: bool = False
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.feature.name,)
-
-    @property
-    def name(self) -> str:
-        return self.feature.name
 
     @property
     def slots(self) -> int:

@@ -5,23 +5,16 @@ from dataclasses import dataclass
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, Input
 from slopewise.terms.crossing import Crossing
-from slopewise.terms.term import Term, weighted_sum
+from slopewise.terms.one_column import ColumnTerm
+from slopewise.terms.term import weighted_sum
 from slopewise.terms.values import Values
 
 
 @dataclass(frozen=True)
-class Number(Term):
+class Number(ColumnTerm):
     kind = "number"
 
     column: str
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column,)
-
-    @property
-    def name(self) -> str:
-        return self.column
 
     @property
     def crossing(self) -> Crossing:

@@ -11,26 +11,19 @@ from slopewise.support.expressions import Element, Expression
 from slopewise.support.notes import count
 from slopewise.terms.columns import Vectors
 from slopewise.terms.features import Feature
-from slopewise.terms.term import Term, weighted_sum
+from slopewise.terms.one_column import FeatureTerm
+from slopewise.terms.term import weighted_sum
 from slopewise.terms.values import Values
 
 
 @dataclass(frozen=True)
-class Vector(Term):
+class Vector(FeatureTerm):
     """A missing vector gets the mean of the others."""
 
     kind = "vector"
     has_one_scale = True
 
     feature: Feature
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.feature.name,)
-
-    @property
-    def name(self) -> str:
-        return self.feature.name
 
     @property
     def slots(self) -> int:

@@ -12,7 +12,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, TokenScores
 from slopewise.support.notes import count
 from slopewise.terms.features import Feature
-from slopewise.terms.term import Term
+from slopewise.terms.one_column import ColumnTerm
 from slopewise.terms.text.column import Texts
 from slopewise.terms.values import Values
 
@@ -26,7 +26,7 @@ _FEW_TOKENS = 5000
 
 
 @dataclass(frozen=True)
-class Text(Term):
+class Text(ColumnTerm):
     """A row has the rarity of each token in it, however often, and is then scaled to length 1."""
 
     kind = "text"
@@ -43,14 +43,6 @@ class Text(Term):
     def __post_init__(self) -> None:
         if len(self.tokens) != len(self.rarities) or min(self.rarities, default=1) < 1:
             raise ValueError("each token needs a rarity above 0")
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column,)
-
-    @property
-    def name(self) -> str:
-        return self.column
 
     @property
     def slots(self) -> int:
