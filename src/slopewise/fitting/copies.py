@@ -32,10 +32,13 @@ class Likeness(NamedTuple):
     """How alike a table's rows are. A pattern is the values of a row but for its target."""
 
     distinctive: bool  # chance would hardly ever repeat a row
-    repeated: bool
     mixed: float  # the share of the weight whose pattern has several outcomes
     mean_weight: float
     distinct: float = 1.0  # the share of the rows that is left without their repeats
+
+    @property
+    def repeated(self) -> bool:
+        return self.distinct < 1
 
     @property
     def is_tabulated(self) -> bool:
@@ -74,7 +77,7 @@ def _measured(dataset: Dataset) -> Likeness:
     features, targets, counts, weights = map(np.concatenate, zip(*found, strict=True))
     rows, first, places = np.unique(features + targets, return_index=True, return_inverse=True)
     if not len(rows):
-        return Likeness(distinctive=False, repeated=False, mixed=0.0, mean_weight=0.0)
+        return Likeness(distinctive=False, mixed=0.0, mean_weight=0.0)
     patterns, pattern_of, outcomes = np.unique(
         features[first], return_inverse=True, return_counts=True
     )
@@ -84,7 +87,6 @@ def _measured(dataset: Dataset) -> Likeness:
     by_target = len(np.unique(targets)) >= _TELLING * len(rows)
     return Likeness(
         distinctive=len(rows) >= _LEAST_PATTERNS and (by_features or by_target),
-        repeated=bool(len(rows) < counts.sum()),
         mixed=mixed,
         mean_weight=float(weights.sum() / counts.sum()),
         distinct=float(len(rows) / counts.sum()),
