@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from slopewise.estimators.analyses import compare, table
     from slopewise.fitting.folds import Folds
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ConvergenceWarning",
     "DivergenceError",
