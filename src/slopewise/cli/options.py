@@ -76,7 +76,7 @@ FIT = {
         Option("--l1-ratio", "R", "0 is ridge, 1 lasso, between elastic net.", float),
         Option("--penalty-factor", "PAIRS", "Each column's share of the penalty: age=0."),
         Option("--cv-rule", "best|1se", "Which strength --alpha cv takes."),
-        Option("--scale", "auto|standard|minmax|none", "The columns that penalty and descent see."),
+        Option("--scale", "auto|standard|minmax|none", "The data that penalty and descent see."),
         Option("--fit-intercept", "on|off", "Whether to fit an intercept."),
         Option("--firth", "", "Firth's method, for two classes."),
     ],
@@ -107,7 +107,8 @@ FIT = {
         Option("--decay-rate", "R", "Multiply the rate by this ...", float),
         Option("--decay-steps", "N", "... after every N updates (1000).", int),
         Option("--start", "zeros|random", "The first weights."),
-        Option("--print-every", "N", "Print the cost every N epochs.", int),
+        Option("--print-every", "N", "Print the cost and a few weights every N epochs.", int),
+        Option("--warn", "on|off", "Whether to warn of a run that ends far from the minimum."),
     ],
     "large data": [
         MEMORY,

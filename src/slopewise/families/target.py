@@ -63,6 +63,15 @@ class Target:
     def coded(self) -> tuple[Label, ...]:
         return self.classes[self.order]
 
+    def laid_out(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
+        """As ``coef_`` and ``intercept_`` are: one amount has no axis for it, and scikit-learn
+        takes one score to be for the later class, whichever is positive.
+        """
+        if self.classifies or self.has_positive_class:
+            return (coef, intercept) if self.positive else (-coef, -intercept)
+        is_flat = len(self.names) == 1 and not self.as_column
+        return (coef[..., 0, :], intercept[..., 0][()]) if is_flat else (coef, intercept)
+
     @property
     def prediction_names(self) -> list[str]:
         several = len(self.names) > 1 and not self.classifies

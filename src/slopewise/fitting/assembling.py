@@ -60,6 +60,11 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         accuracy_history=solution.accuracy,
         notes=notes,
     )
+    if found.trail:
+        epochs, coefs, intercepts = found.trail
+        result = replace(
+            result, history_epochs=epochs, coef_history=coefs, intercept_history=intercepts
+        )
     record = Record(
         rows=moments.rows,
         alpha=found.alpha,

@@ -15,11 +15,11 @@ from slopewise.engine.solvers.descent import (
     descend,
     stable_rate,
 )
-from slopewise.errors import InputError
 from slopewise.fitting.estimate import Estimate
+from slopewise.fitting.given_weights import GivenWeights
 from slopewise.fitting.problem import Problem
+from slopewise.fitting.trail import Trail
 from slopewise.support.arrays import Array
-from slopewise.support.inputs import check_finite, to_numbers
 from slopewise.support.notes import Note, count
 
 _FAR = 0.01
@@ -29,11 +29,7 @@ def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array |
     """The objective whose parameters are the weights of the scaled columns, and their centre."""
     scale, moments = problem.settings.scale, problem.moments
     centre = shift = None
-    if (
-        problem.settings.fit_intercept
-        and scale != "none"
-        and not (scale == "auto" and problem.is_sparse)
-    ):
+    if problem.settings.fit_intercept and _is_scaled(problem):
         origin = problem.ranges[0] if scale == "minmax" else moments.mean
         centre = origin[moments.dense]
         scattered = (np.arange(len(origin)) >= moments.dense.stop) & ~problem.design.indicators
@@ -44,13 +40,14 @@ def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array |
 
 
 def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Estimate:
-    """Only the ``final`` fit prints, and is compared with the optimum."""
+    """Only the ``final`` fit prints, keeps its weights, and is compared with the optimum."""
     alpha = 0.0 if isinstance(problem.settings.alpha, str) else float(problem.settings.alpha)
     objective, centre = scaled_objective(problem, alpha)
-    printer = partial(_print, settings) if final and settings.print_every else None
-    solution = descend(objective, starting_weights(problem, objective, settings), settings, printer)
+    start = starting_weights(problem, objective, settings)
     if not final:
-        return Estimate(objective, solution, centre, alpha, alpha > 0)
+        return Estimate(objective, descend(objective, start, settings), centre, alpha, alpha > 0)
+    trail = Trail(problem, objective.basis, centre, settings)
+    solution = descend(objective, start, settings, trail.add)
     best = minimise(problem.objective(problem.penalty(alpha)), problem.design.indicators)
     least, untrained = best.solution.value, best.objective.at_start.value
     perfect = least <= 1e-9 * untrained or least < best.objective.separation_bound
@@ -79,8 +76,9 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Esti
             f"Gradient descent ended after {count(settings.epochs, 'epoch')} at a cost of "
             f"{factor * solution.value:.6g}, {distance}."
         )
+        warns = settings.warn and gap > _FAR
         notes.append(
-            Note("convergence", f"{message} {advice}") if gap > _FAR else Note("descent", message)
+            Note("convergence", f"{message} {advice}") if warns else Note("descent", message)
         )
     if best.separation is not None:
         notes.append(
@@ -89,38 +87,55 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Esti
                 "The classes are separated, so the weights would grow for ever with more epochs.",
             )
         )
-    return Estimate(objective, solution, centre, alpha, alpha > 0, notes=notes)
+    return Estimate(
+        objective, solution, centre, alpha, alpha > 0, notes=notes, trail=trail.history()
+    )
 
 
 def _bounces(history: list[float]) -> bool:
     return bool((np.diff(history[-20:]) > 0).any())
 
 
-def _print(settings: GradientDescent, epoch: int, cost: float, accuracy: float | None) -> None:
-    if epoch % (settings.print_every or 1) == 0 or epoch == settings.epochs:
-        print(
-            f"epoch {epoch:>6}  cost {cost:.8g}"
-            + ("" if accuracy is None else f"  accuracy {accuracy:.4f}")
-        )
-
-
 def starting_weights(problem: Problem, objective: Objective, settings: GradientDescent) -> Array:
-    outputs, slots = problem.target.family.outputs, problem.design.coef_slots
-    weights = np.zeros((outputs, problem.design.slots))
+    outputs, design = problem.target.family.outputs, problem.design
+    weights = np.zeros((outputs, design.slots))
     if not isinstance(settings.start, str):
-        coef, intercept = (to_numbers(part, "start") for part in settings.start)
-        shaped = coef.shape == (outputs, len(slots)) or (
-            outputs == 1 and coef.ndim < 2 and coef.size == len(slots)
-        )
-        if not shaped or intercept.size not in (1, outputs):
-            raise InputError(
-                f"start must be a coef of shape ({outputs}, {len(slots)}) and an intercept of "
-                "shape "
-                f"({outputs},); not {coef.shape} and {intercept.shape}."
-            )
-        weights[:, slots], weights[:, 0] = coef, intercept.ravel()
-        check_finite(weights, "start")
+        given = GivenWeights.of(*settings.start, outputs, design.size, "start")
+        weights = given.in_slots(design, outputs)
     elif settings.start == "random":
-        drawn = np.random.default_rng(settings.seed).standard_normal((outputs, 1 + len(slots)))
-        weights[:, 0], weights[:, slots] = drawn[:, 0], drawn[:, 1:]
+        drawn = np.random.default_rng(settings.seed).standard_normal((outputs, 1 + design.size))
+        weights[:, 0], weights[:, design.coef_slots] = drawn[:, 0], drawn[:, 1:]
+    if objective.family.is_quadratic and _is_scaled(problem):
+        # Least squares takes the same steps in any unit of the target, so only the start moves.
+        origin, unit = _target_scale(problem)
+        weights *= unit[:, None]
+        weights[:, 0] += origin
     return weights[:, objective.basis.plain]
+
+
+def _is_scaled(problem: Problem) -> bool:
+    scale = problem.settings.scale
+    return scale != "none" and not (scale == "auto" and problem.is_sparse)
+
+
+def _target_scale(problem: Problem) -> tuple[Array, Array]:
+    """The origin and the unit that ``scale`` gives each target, less its offset."""
+    source, total = problem.raw_source, problem.moments.weight
+    if problem.settings.scale == "minmax":
+        lows, highs = np.array(source.reduce(_target_ends)).swapaxes(0, 1)
+        origin, unit = lows.min(axis=0), highs.max(axis=0) - lows.min(axis=0)
+    else:
+        origin = source.reduce(lambda rows: rows.weights @ _net_target(rows)) / total
+        squares = source.reduce(lambda rows: rows.weights @ (_net_target(rows) - origin) ** 2)
+        unit = np.sqrt(squares / total)
+    return origin, np.where(unit > 0, unit, 1)
+
+
+def _net_target(block: Block) -> Array:
+    net = block.target if block.offset is None else block.target - block.offset
+    return np.where(block.weights[:, None] > 0, net, 0)
+
+
+def _target_ends(block: Block) -> list[Array]:
+    net = _net_target(block)[block.weights > 0]
+    return [np.array([net.min(axis=0), net.max(axis=0)])] if len(net) else []

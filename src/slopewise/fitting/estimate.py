@@ -20,6 +20,7 @@ from slopewise.fitting.auxiliary import settled
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Choice
 from slopewise.fitting.smoothing import with_smoothing
+from slopewise.fitting.trail import WeightHistory
 from slopewise.inference.explanations import explain
 from slopewise.model import Shrinkage
 from slopewise.support import extended
@@ -46,6 +47,7 @@ class Estimate:
     absorption: Absorption | None = None
     choice: Choice | None = None
     starts: tuple["Start", ...] = ()  # where the learners of a shrunk fit ended
+    trail: WeightHistory | None = None  # of a descent
 
     @property
     def held(self) -> Array:

@@ -6,6 +6,7 @@ from typing import Any
 from slopewise.model.information import Information
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
+from slopewise.support.plain import UNSAVED
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -19,6 +20,10 @@ class Result:
     history: list[float] = field(repr=False)  # the cost at the start, and after each step or epoch
     accuracy_history: list[float] | None = field(repr=False, default=None)
     notes: list[Note] = field(default_factory=list)
+    # Of a descent: ``coef_`` and ``intercept_`` after each of ``history_epochs``, from 0 on.
+    coef_history: Array | None = field(repr=False, default=None, metadata=UNSAVED)
+    intercept_history: Array | None = field(repr=False, default=None, metadata=UNSAVED)
+    history_epochs: Array | None = field(repr=False, default=None, metadata=UNSAVED)
 
 
 @dataclass(frozen=True)

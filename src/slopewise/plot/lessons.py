@@ -58,12 +58,15 @@ class _Landscape:
     def walk(self, descent: GradientDescent) -> tuple[Array, list[float], bool]:
         """The weights and cost of each epoch, and whether the run diverged."""
         trail, costs = list[Array](), list[float]()
+
+        def keep(_epoch: int, cost: float, _accuracy: float | None, params: Array) -> None:
+            trail.append(params)
+            costs.append(cost)
+
         with contextlib.suppress(DivergenceError):
-            descend(
-                self.objective, self.start, descent, lambda _, cost, __: costs.append(cost), trail
-            )
+            descend(self.objective, self.start, descent, keep)
             return np.array(trail), costs, False
-        return np.array(trail[: len(costs)]), costs, True
+        return np.array(trail), costs, True
 
     def name(self, parameter: int) -> str:
         slot = int(self.objective.basis.plain[parameter % self.objective.basis.size])

@@ -12,6 +12,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints, is_typeddic
 import numpy as np
 
 Special = Mapping[Any, Callable[[Any], Any]]
+UNSAVED = {"unsaved": True}  # the metadata of a field that is left out
 
 
 def to_plain(value: Any) -> Any:
@@ -21,7 +22,8 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if is_dataclass(value):
-        return {field.name: to_plain(getattr(value, field.name)) for field in fields(value)}
+        saved = (field.name for field in fields(value) if field.metadata != UNSAVED)
+        return {name: to_plain(getattr(value, name)) for name in saved}
     if isinstance(value, np.ndarray) and value.dtype.kind == "f":
         cells = value.astype(object)
         cells[~np.isfinite(value)] = None
@@ -99,7 +101,7 @@ def _build(kind: Any, value: dict[str, Any], where: str, inner: Callable[..., An
     if is_typeddict(kind):
         known, required = set(hints), kind.__required_keys__
     else:
-        known = {field.name for field in fields(kind)}
+        known = {field.name for field in fields(kind) if field.metadata != UNSAVED}
         required = {f.name for f in fields(kind) if f.default is f.default_factory is MISSING}
     if absent := sorted(required - set(value)):
         raise ValueError(f"{where} has no {absent[0]}")

@@ -5,7 +5,7 @@ Momentum is from Polyak (1964), "Some methods of speeding up the convergence of 
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -17,9 +17,10 @@ from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import DivergenceError, InputError
 from slopewise.support import limits, progress
 from slopewise.support.arrays import Array
-from slopewise.support.checks import check_number, check_whole
+from slopewise.support.checks import check_choice, check_number, check_whole
+from slopewise.support.plain import UNSAVED
 
-OnEpoch = Callable[[int, float, float | None], None]
+OnEpoch = Callable[[int, float, float | None, Array], None]  # epoch, cost, accuracy, parameters
 _RUNAWAY = 1e4  # times the cost at the start
 
 
@@ -31,7 +32,9 @@ class GradientDescent:
     ``weights += velocity``, where ``rate = learning_rate * decay_rate ** (updates //
     decay_steps)``. Batches are taken in row order unless ``shuffle`` is set. ``start`` is
     "zeros", "random" (standard normal, from ``seed``) or ``(coef, intercept)`` for the scaled
-    columns. ``print_every`` prints the cost every so many epochs.
+    data; ``coef`` is laid out like ``coef_`` or, unless it is square, with a row for each term.
+    ``print_every`` prints the cost, and a small model's weights, every so many epochs.
+    ``warn=False`` is for a run that is meant to stop short of the minimum.
     """
 
     learning_rate: float = 0.01
@@ -44,6 +47,7 @@ class GradientDescent:
     start: Literal["zeros", "random"] | tuple[Any, Any] = "zeros"
     seed: int = 0
     print_every: int | None = None
+    warn: bool = field(default=True, metadata=UNSAVED)
 
     def __post_init__(self) -> None:
         check_number("learning_rate", self.learning_rate, above=0)
@@ -53,6 +57,7 @@ class GradientDescent:
         limits.check("epochs", self.epochs, limits.EPOCHS, "The exact solver needs none.")
         check_whole("decay_steps", self.decay_steps, least=1)
         check_whole("seed", self.seed, least=0)
+        check_choice("warn", self.warn, (True, False))
         for name in ("batch_size", "print_every"):
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least=1)
@@ -74,12 +79,8 @@ def descend(
     start: Array,
     settings: GradientDescent,
     on_epoch: OnEpoch | None = None,
-    trail: list[Array] | None = None,
 ) -> Solution:
-    """Run all epochs. The gap is left unknown: descent cannot tell where the minimum is.
-
-    ``trail`` collects the parameters of every epoch.
-    """
+    """Run all epochs. The gap is left unknown: descent cannot tell where the minimum is."""
     shuffler = np.random.default_rng([settings.seed, 1]) if settings.shuffle else None
     data = batches(objective, settings.batch_size, shuffler)
     factor, classifies = cost_factor(objective), objective.family.classifies
@@ -92,13 +93,12 @@ def descend(
     may_recover = not objective.family.is_quadratic or settings.decay_rate < 1
 
     def record() -> None:
-        if trail is not None:
-            trail.extend(waiting)
-        for cost, accuracy in zip(*(part.tolist() for part in data.costs(waiting)), strict=True):
+        figures = (part.tolist() for part in data.costs(waiting))
+        for weights, cost, accuracy in zip(waiting, *figures, strict=True):
             costs.append(factor * cost)
             accuracies.append(accuracy)
             if on_epoch:
-                on_epoch(len(costs) - 1, costs[-1], accuracy if classifies else None)
+                on_epoch(len(costs) - 1, costs[-1], accuracy if classifies else None, weights)
             limit = math.inf if may_recover else _RUNAWAY * max(costs[0], untrained)
             if not (math.isfinite(costs[-1]) and costs[-1] <= limit):
                 raise _diverged(objective, settings, costs)
