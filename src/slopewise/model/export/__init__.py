@@ -7,8 +7,11 @@ from slopewise.model import Model
 from slopewise.support.checks import check_choice
 
 
-def export(model: Model, to: str, **sql_options: Any) -> bytes:
+def export(model: Model, to: str, input_type: str | None = None, **sql_options: Any) -> bytes:
     check_choice("The format", to, ("onnx", "sql"))
+    check_choice("input_type", input_type, (None, "float64", "float32"))
+    if to == "sql" and input_type is not None:
+        raise InputError("input_type only applies to ONNX.")
     if to == "sql":
         from slopewise.model.export.sql import to_sql
 
@@ -19,4 +22,4 @@ def export(model: Model, to: str, **sql_options: Any) -> bytes:
         from slopewise.model.export.onnx import to_onnx
     except ModuleNotFoundError:
         raise InputError("ONNX export needs the onnx package: pip install onnx") from None
-    return to_onnx(model)
+    return to_onnx(model, input_type or "float64")

@@ -20,23 +20,21 @@ _OPSETS = {"": 17, "ai.onnx.ml": 3}
 _IR_VERSION = 9
 
 
-def to_onnx(model: Model) -> bytes:
+def to_onnx(model: Model, input_type: str) -> bytes:
     design, schema, outputs = model.design, model.schema, len(model.coef)
     is_matrix = isinstance(design, MatrixDesign)
     names = list(dict.fromkeys([*([] if is_matrix else design.inputs), *schema.offset_columns]))
-    graph = Graph([*names, "X"], lambda wanted: columns[wanted.column][wanted.aspect])
+    graph = Graph([*names, "X"], lambda wanted: columns[wanted.column][wanted.aspect], input_type)
     columns = {name: _read(graph, feature_of(model, name), model) for name in names}
     if is_matrix or not names:  # with no column to read, the input only counts the rows
-        centred = graph.apply(
-            "Sub", graph.input("X", TensorProto.DOUBLE, design.size), model.centre
-        )
+        centred = graph.apply("Sub", graph.numbers("X", design.size), model.centre)
         parts = [graph.stand_in(graph.apply("MatMul", centred, model.coef.T))]
     else:
         rows = graph.apply("Concat", graph.apply("Shape", graph.inputs[0].name, end=1), [1], axis=0)
         zeros = graph.stand_in(graph.apply("Expand", np.zeros((1, 1)), rows))
         parts = [zeros, *design.expressions(model.coef, model.centre)]
     if schema.has_offset and not schema.offset_columns:
-        parts.append(graph.stand_in(graph.input(graph.name("offset"), TensorProto.DOUBLE, outputs)))
+        parts.append(graph.stand_in(graph.numbers(graph.name("offset"), outputs)))
     _add_outputs(graph, model, parts)
     built = helper.make_model(
         helper.make_graph(graph.nodes, "slopewise", graph.inputs, graph.outputs, graph.constants),
@@ -72,17 +70,18 @@ def _read(graph: Graph, feature: Feature, model: Model) -> dict[str, str]:
             default_int64=len(feature.levels),
         )
         return {"code": graph.double(graph.column(codes))}
-    value = graph.column(graph.input(feature.name))
+    value = graph.column(graph.numbers(feature.name))
     missing = graph.apply("Not", graph.apply("Equal", value, value))
     for number in missing_numbers(model.schema) if feature.kind == "number" else []:
-        missing = graph.apply("Or", missing, graph.apply("Equal", value, number))
+        as_given = float(graph.input_type.type(number))
+        missing = graph.apply("Or", missing, graph.apply("Equal", value, as_given))
     fill = np.nan if feature.fill is None else float(feature.fill)
     return {"number": graph.apply("Where", missing, fill, value), "missing": graph.double(missing)}
 
 
 def _read_vector(graph: Graph, feature: Feature) -> dict[str, str]:
     """A row of nothing but NaN is missing."""
-    values = graph.input(feature.name, TensorProto.DOUBLE, len(feature.fills))
+    values = graph.numbers(feature.name, len(feature.fills))
     known = graph.apply("ReduceMax", graph.double(graph.apply("Equal", values, values)), axes=[1])
     missing = graph.apply("Less", known, 0.5)
     filled = graph.apply("Where", missing, np.array([feature.fills]), values)

@@ -23,7 +23,8 @@ _COLUMNS = np.array([1])
 
 
 class Graph:
-    def __init__(self, reserved: list[str], read: Callable[[Input], str]) -> None:
+    def __init__(self, reserved: list[str], read: Callable[[Input], str], input_type: str) -> None:
+        self.input_type = np.dtype(input_type)  # of numbers
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.inputs: list[Any] = []
@@ -54,9 +55,15 @@ class Graph:
         self.nodes.append(helper.make_node(operator, names, [self.name(result)], **attributes))
         return str(self.nodes[-1].output[0])
 
-    def input(self, name: str, kind: int = TensorProto.DOUBLE, *shape: int) -> str:
+    def input(self, name: str, kind: int, *shape: int) -> str:
         self.inputs.append(helper.make_tensor_value_info(name, kind, ["rows", *shape]))
         return name
+
+    def numbers(self, name: str, *shape: int) -> str:
+        """An input of numbers, as float64."""
+        kind = helper.np_dtype_to_tensor_dtype(self.input_type)
+        given = self.input(name, kind, *shape)
+        return given if kind == TensorProto.DOUBLE else self.double(given)
 
     def output(self, name: str, value: str, kind: int = TensorProto.DOUBLE, *shape: int) -> None:
         self.outputs.append(
