@@ -10,6 +10,7 @@ from slopewise.errors import InputError
 from slopewise.families import Logistic
 from slopewise.families.target import Label, Target
 from slopewise.fitting.folds import Folds
+from slopewise.fitting.scoring import score_named
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_number, check_whole, is_number
 from slopewise.support.notes import Note, listing, quote
@@ -54,6 +55,7 @@ class Settings:
     penalty_factor: Any = None
     cv: Any = 5  # a number, Folds, a scikit-learn splitter, or pairs of row numbers
     cv_rule: str = "best"
+    scoring: str | None = None  # what ``alpha="cv"`` chooses by, if not the model's own loss
     errors: str | None = "auto"  # "classic", unless counts are overdispersed
     level: float = 0.95
     weight_kind: str | None = None
@@ -83,6 +85,8 @@ class Settings:
         check_number("level", self.level, above=0, below=1)
         check_choice("scale", self.scale, ("auto", "standard", "minmax", "none"))
         check_choice("cv_rule", self.cv_rule, ("best", "1se"))
+        if self.scoring is not None:
+            score_named(self.scoring)
         check_choice("errors", self.errors, ("auto", "classic", "quasi", *_ROBUST, "none", None))
         check_choice("weight_kind", self.weight_kind, (None, "counts", "precision", "sampling"))
         for name in ("fit_intercept", "firth", "flexible", "drop_outliers", "margins"):
@@ -101,7 +105,8 @@ class Settings:
             check_number("threshold", self.threshold, above=0, below=1)
         if self.descent is None and self.solver != "auto":
             raise InputError(
-                f'solver must be "auto" or a GradientDescent, not {quote(self.solver)}.'
+                f'solver must be "auto" or a GradientDescent, not {quote(self.solver)}. "auto" '
+                "picks an exact method for the data and the penalty, so leave solver out."
             )
         if self.descent and (self.l1_ratio or self.alpha == "cv" or self.firth):
             raise InputError(
@@ -176,6 +181,7 @@ class Settings:
             f"l1_ratio {needs_penalty}": self.l1_ratio and not is_penalised,
             f"penalty_factor {needs_penalty}": self.penalty_factor is not None and not is_penalised,
             'cv_rule needs alpha="cv".': self.cv_rule != "best" and self.alpha != "cv",
+            'scoring needs alpha="cv".': self.scoring is not None and self.alpha != "cv",
             "margins need an exact, unpenalised fit, with errors on.": self.margins
             and (self.flexible or not has_errors),
             "Folds keep groups together or follow time, not both.": in_time and is_grouped,

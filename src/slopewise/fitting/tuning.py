@@ -7,13 +7,18 @@ import numpy as np
 
 from slopewise.data.dataset import Dataset
 from slopewise.engine.blocks import Block
+from slopewise.engine.sources import Source
 from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.folds import splits
 from slopewise.fitting.paths import along, strengths
 from slopewise.fitting.problem import Problem
+from slopewise.fitting.scoring import Score, score_named
+from slopewise.inference import metrics
+from slopewise.inference.row_sums import constant_score
 from slopewise.model import Tuning
+from slopewise.model.model import Scorer
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 
@@ -25,7 +30,9 @@ _CLEARLY_WORSE = 1.02
 
 def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
     """Each fold learns its own design and scaling. Only the grid comes from all rows."""
-    settings, target = problem.settings, problem.target
+    settings = problem.settings
+    score = None if settings.scoring is None else score_named(settings.scoring, problem.target)
+    judge = _own_loss if score is None else partial(_scored, score)
     alphas = strengths(problem, _STRENGTHS[settings.l1_ratio > 0])
     curves, sizes, weights, fault = [], [], [], "there are too few rows"
     for train, test in splits(dataset, settings.cv, problem.weight_kind == "counts"):
@@ -40,19 +47,12 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
         for found in along(fold, alphas):
             coef = design.spread(found.coef[:, design.coef_slots])
             coef[:, 0] = found.coef[:, 0]
-            # Cuts belong to the predictions. Losses with different scales or thetas do not compare.
-            family = found.objective.family if target.classifies else problem.family
-            total, weight = held_out.reduce(
-                partial(
-                    _loss,
-                    family=family,
-                    coef=coef,
-                    centre=fold.centre,
-                    factors=fold.class_weights,
-                )
-            )
-            losses.append(total / (weight or 1) * (1 if target.classifies else 2))
+            loss, weight = judge(held_out, problem, fold, found, coef)
+            losses.append(loss)
             nonzero.append(np.count_nonzero(coef[:, design.coef_slots].any(axis=0)))
+        if score is not None and np.isnan(losses).any():
+            fault = f"the held-out rows have no {score.label}. Use fewer folds, or another scoring."
+            continue
         curves.append(losses)
         sizes.append(nonzero)
         weights.append(weight)
@@ -62,7 +62,7 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
             (np.arange(len(mean)) > mean.argmin() + _PATIENCE)
             & (mean > _CLEARLY_WORSE * mean.min())
         )
-        if len(curves) > 1 and len(beyond):
+        if len(curves) > 1 and len(beyond) and score is None:  # other figures can turn down again
             alphas = alphas[: beyond[0] + 1]
     if not sum(weights):
         raise InputError(f'alpha="cv" found no fold to fit: {fault}')
@@ -78,6 +78,37 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
     return float(alphas[best]), Tuning(
         alphas=alphas, losses=mean, std_errors=errors, nonzero=typical, rule=settings.cv_rule
     )
+
+
+def _own_loss(
+    held_out: Source, problem: Problem, fold: Problem, found: Estimate, coef: Array
+) -> tuple[float, float]:
+    """The mean, and the weight of the rows."""
+    classifies = problem.target.classifies
+    # Cuts belong to the predictions. Losses with different scales or thetas do not compare.
+    family = found.objective.family if classifies else problem.family
+    total, weight = held_out.reduce(
+        partial(_loss, family=family, coef=coef, centre=fold.centre, factors=fold.class_weights)
+    )
+    return total / (weight or 1) * (1 if classifies else 2), weight
+
+
+def _scored(
+    score: Score, held_out: Source, problem: Problem, fold: Problem, found: Estimate, coef: Array
+) -> tuple[float, float]:
+    """The same by another figure, as ``evaluate`` would give it."""
+    family, threshold = found.objective.family, fold.settings.threshold
+    has_deviance = family.response.metrics == "deviance"
+    scorer = Scorer(
+        target=replace(fold.target, family=problem.family if has_deviance else family),
+        coef=coef,
+        centre=fold.centre,
+        threshold=0.5 if isinstance(threshold, str) else threshold,
+        baseline=constant_score(found.objective) if has_deviance else 0.0,
+    )
+    with np.errstate(over="ignore"):
+        sums = metrics.score(scorer, held_out)
+        return min(score.loss(sums, scorer.target), limits.LARGEST_VALUE), sums.weight
 
 
 def _loss(

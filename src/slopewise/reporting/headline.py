@@ -1,5 +1,6 @@
 """A summary's first lines: what was fitted, in which way, and why."""
 
+from slopewise.fitting.scoring import score_named
 from slopewise.model import Model
 from slopewise.reporting.coefficients import Coefficients
 from slopewise.reporting.family import family_lines
@@ -108,7 +109,7 @@ def _penalty(model: Model) -> str:
     ratio = 0 if record.settings.get("alpha") == "auto" else record.settings.get("l1_ratio")
     kind = "Ridge" if not ratio else "Lasso" if ratio == 1 else f"Elastic net (l1_ratio={ratio:g})"
     used = f", keeping {count(model.coef.any(axis=0).sum(), 'term')}" if ratio else ""
-    return (
-        f"{kind} penalty, "
-        f"alpha={record.alpha:.4g}{' by cross-validation' * bool(record.tuning)}{used}."
-    )
+    how = " by cross-validation" if record.tuning else ""
+    if scoring := record.settings.get("scoring"):
+        how += f" of {score_named(scoring).label}"
+    return f"{kind} penalty, alpha={record.alpha:.4g}{how}{used}."

@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from slopewise.fitting.scoring import score_named
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.reporting import effects
@@ -104,6 +105,7 @@ def path(
 def validation_curve(ax: Axes, model: Model) -> Axes:
     tuning = model.record.tuning
     assert tuning is not None
+    scoring = model.record.settings.get("scoring")
     ax.fill_between(
         tuning.alphas,
         tuning.losses - tuning.std_errors,
@@ -120,7 +122,7 @@ def validation_curve(ax: Axes, model: Model) -> Axes:
         ax,
         f"Validation curve: alpha={model.record.alpha:.3g} chosen",
         "alpha",
-        f"held-out {loss_name(model)}",
+        f"held-out {score_named(scoring).loss_name if scoring else loss_name(model)}",
     )
 
 
