@@ -1,11 +1,12 @@
 """``slopewise.fit`` and ``slopewise.load``."""
 
 import os
+from collections.abc import Sized
 from dataclasses import fields, replace
 from typing import Any
 
 from slopewise.data.opening import open_data
-from slopewise.data.options import Request, TableOptions
+from slopewise.data.options import Request, TableOptions, to_names
 from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, ModelFileError
@@ -17,9 +18,10 @@ from slopewise.fitting.settings import Settings, restore
 from slopewise.fitting.training import Trained, train
 from slopewise.model import file
 from slopewise.support.checks import check_whole
-from slopewise.support.inputs import is_path
+from slopewise.support.inputs import is_dask, is_path
 from slopewise.support.memory import Budget
-from slopewise.support.notes import unknown, warn
+from slopewise.support.notes import warn
+from slopewise.support.translations import unknown_setting
 
 _OWN_OPTIONS: dict[str, Any] = {"folds": 5, "split": "random", "seed": 0}
 _OWN_OPTIONS |= {"learning_curve": False, "memory": None, "scheduler": None}
@@ -31,9 +33,26 @@ def fit(data: Any, target: Any = None, **options: Any) -> Regressor | Classifier
     ``target`` is a column, or a formula.
     The options are those of ``slopewise fit``, with underscores; see docs/reference.md.
     """
+    _check_target_is_named(data, options.get("y", target))
     trained, settings = fit_table(data, options | {"target": target})
     warn(trained.model.record.result.notes)
     return estimator_for(trained, vars(settings))
+
+
+def _check_target_is_named(data: Any, target: Any) -> None:
+    """Tell ``fit(X, y)`` from a list of the columns to predict."""
+    if is_path(data) or isinstance(target, str) or not isinstance(target, Sized):
+        return
+    is_rows = is_dask(target) or len(getattr(target, "shape", ())) > 1
+    if not (is_rows or is_dask(data)) and isinstance(data, Sized):
+        rows = data.shape[0] if hasattr(data, "shape") else len(data)
+        columns = to_names(getattr(data, "column_names", getattr(data, "columns", ())))
+        is_rows = len(target) == rows and not set(to_names(target)) <= set(columns)
+    if is_rows:
+        raise InputError(
+            'slopewise.fit takes one table and the name of its target: fit(table, "price"). For '
+            "X and y, call LinearRegression().fit(X, y) or LogisticRegression().fit(X, y)."
+        )
 
 
 def fit_table(
@@ -45,7 +64,7 @@ def fit_table(
     }
     known = set(_OWN_OPTIONS).union(*names.values())
     if strange := [name for name in options if name not in known]:
-        raise unknown("option", strange[0], sorted(known))
+        raise unknown_setting("option", strange[0], sorted(known))
     parts = {kind: {x: options[x] for x in own if x in options} for kind, own in names.items()}
     options = _OWN_OPTIONS | options
     settings = _settings(parts[Settings], options["folds"], options["split"], options["seed"])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from slopewise import __version__
 from slopewise.errors import InputError
-from slopewise.support.notes import unknown
+from slopewise.support.translations import unknown_setting
 
 
 class Option(NamedTuple):
@@ -76,6 +76,7 @@ FIT = {
         Option("--l1-ratio", "R", "0 is ridge, 1 lasso, between elastic net.", float),
         Option("--penalty-factor", "PAIRS", "Each column's share of the penalty: age=0."),
         Option("--cv-rule", "best|1se", "Which strength --alpha cv takes."),
+        Option("--scoring", "NAME", "What --alpha cv chooses by, such as auc or mae."),
         Option("--scale", "auto|standard|minmax|none", "The data that penalty and descent see."),
         Option("--fit-intercept", "on|off", "Whether to fit an intercept."),
         Option("--firth", "", "Firth's method, for two classes."),
@@ -132,6 +133,7 @@ EXPORT = {
     "output": [
         Option("--to", "onnx|sql", "The format."),
         Option("-o --output", "OUT", "SQL goes to standard output unless given."),
+        Option("--input-type", "float64|float32", "Of the numbers that ONNX takes (float64)."),
         Option("--table", "NAME", "The table that the SQL reads (data)."),
         Option("--dialect", "duckdb|postgresql|sqlite", "The SQL engine (duckdb)."),
         KEEP,
@@ -248,7 +250,7 @@ def parse(words: list[str]) -> tuple[str, dict[str, Any]]:
             joined.append(word)
     found, left = _build().parse_known_args(joined)
     if left and left[0].startswith("--"):
-        raise unknown("option", left[0].partition("=")[0], values)
+        raise unknown_setting("option", left[0].partition("=")[0], values)
     if left:
         raise InputError(
             f"{left[0]} is one argument too many. Put a pattern in quotes, and join lists with "

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from slopewise.estimators.estimator import Estimator
+from slopewise.estimators.routing import ClassRouting
+from slopewise.estimators.selection import as_read
 from slopewise.families import Family
 from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Label
@@ -17,7 +19,7 @@ from slopewise.support.inputs import is_dask, to_weights
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Classifier(Estimator):
+class Classifier(Estimator, ClassRouting):
     class_weight: str | Mapping[Any, float] | None = None
     positive: Label | None = None
     threshold: float | str = 0.5
@@ -48,7 +50,8 @@ class Classifier(Estimator):
 
     @property
     def coef_(self) -> Array:
-        return self._model.coef if self._sign == 1 else -self._model.coef
+        model = self._model
+        return as_read(model, model.coef if self._sign == 1 else -model.coef)
 
     @property
     def intercept_(self) -> Array:

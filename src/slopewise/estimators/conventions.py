@@ -1,5 +1,6 @@
 """scikit-learn's conventions for parameters. scikit-learn itself is imported only if it asks."""
 
+import inspect
 import sys
 from dataclasses import dataclass, fields
 from functools import cache
@@ -7,7 +8,8 @@ from typing import Any, Self
 
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import NotFittedError
-from slopewise.support.notes import unknown
+from slopewise.estimators.routing import Routing
+from slopewise.support.translations import TRANSLATIONS, unknown_setting
 
 
 @cache
@@ -22,8 +24,14 @@ def _not_fitted_for_sklearn() -> type[NotFittedError]:
 
 
 @dataclass(eq=False, repr=False)
-class Parameters:
+class Parameters(Routing):
     """An estimator's parameters are its fields."""
+
+    def __new__(cls, *_: Any, **params: Any) -> Self:
+        for name in params:
+            if name in TRANSLATIONS and name not in inspect.signature(cls.__init__).parameters:
+                raise unknown_setting("parameter", name, ())
+        return super().__new__(cls)
 
     @classmethod
     @cache
@@ -40,7 +48,7 @@ class Parameters:
         """``solver__learning_rate`` and the like reach into a ``GradientDescent``."""
         for name, value in sorted(params.items(), key=lambda item: "__" in item[0]):
             if name not in self.get_params():
-                raise unknown("parameter", name, self.get_params())
+                raise unknown_setting("parameter", name, self.get_params())
             name, _, inner = name.partition("__")
             setattr(
                 self,

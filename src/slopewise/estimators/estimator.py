@@ -58,6 +58,7 @@ class Estimator(Parameters, Analyses, ABC):
     penalty_factor: Any = None
     cv: Any = 5
     cv_rule: str = "best"
+    scoring: str | None = None
     errors: str | None = "auto"
     level: float = 0.95
     weight_kind: str | None = None
@@ -158,6 +159,16 @@ class Estimator(Parameters, Analyses, ABC):
     @property
     def result_(self) -> Result:
         return self._model.record.result
+
+    @property
+    def n_iter_(self) -> int:
+        """The solver's steps, or the epochs of a descent."""
+        return max(len(self.result_.history) - 1, 0 if self.result_.method == "descent" else 1)
+
+    @property
+    def penalty(self) -> str:
+        """The kind that ``l1_ratio`` gives, by which scikit-learn's selectors know a lasso."""
+        return "l1" if self.l1_ratio == 1 else "elasticnet" if self.l1_ratio else "l2"
 
     @property
     def alpha_(self) -> float:
@@ -276,11 +287,11 @@ class Estimator(Parameters, Analyses, ABC):
         ]
         atomic_writes.write_text(path, render(self.training_, evaluation), inputs)
 
-    def export(self, path: atomic_writes.PathLike, to: str, **sql_options: Any) -> None:
-        """Write the model as "onnx", or as "sql" with ``table``, ``dialect`` and ``keep``."""
+    def export(self, path: atomic_writes.PathLike, to: str, **options: Any) -> None:
+        """Write "onnx", with ``input_type``; or "sql", with ``table``, ``dialect`` and ``keep``."""
         from slopewise.model.export import export
 
-        content = export(self._model, to, **sql_options)
+        content = export(self._model, to, **options)
         with atomic_writes.atomic(path, self._trained.inputs) as stream:
             stream.write(content)
 

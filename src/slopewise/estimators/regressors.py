@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.estimators.estimator import Estimator
+from slopewise.estimators.selection import as_read
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 
@@ -34,7 +35,8 @@ class Regressor(Estimator):
 
     @property
     def coef_(self) -> Array:
-        return self._model.coef[0] if self._is_flat else self._model.coef
+        model = self._model
+        return as_read(model, model.coef[0] if self._is_flat else model.coef)
 
     @property
     def intercept_(self) -> Array:
