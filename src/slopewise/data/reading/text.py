@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from slopewise.data.reading.cells import is_blank, is_figure, is_total
+from slopewise.data.reading.commented_names import commented_names
 from slopewise.data.reading.dialect import Dialect, find_dialect
 from slopewise.data.reading.grid import WHOLE, Grid, Position, to_table
 from slopewise.data.reading.layout import HEAD_ROWS, Layout, TextRow, find_layout
@@ -68,6 +69,9 @@ def find_format(data: bytes, options: ReadOptions, expected: Expectation | None)
     start = len(data) if layout.first_line is None else sum(sizes[:above])
     comments: list[int] = []
     list(replace(dialect, figures=None).records(lines[:above], comments=comments))
+    may_be_named = comments and layout.header is None and options.header is None
+    if may_be_named and (names := commented_names(lines[:above], dialect)):
+        layout = replace(layout, header=names, header_end=comments.pop())
     return TextFormat(
         dialect=dialect,
         layout=layout,

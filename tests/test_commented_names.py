@@ -1,0 +1,60 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from support import shared
+
+import slopewise as sw
+from slopewise.data.reading.options import ReadOptions
+from slopewise.data.reading.read import read_bytes
+
+NAMED = {
+    "# Open,High,Low\n1,2,3\n4,5,7\n": ["Open", "High", "Low"],
+    "# http://example.com/a?b=1\r\n# Open,Adj Close\r\n\r\n1,2\r\n4,5\r\n": ["Open", "Adj Close"],
+    "# from a sheet;;\n# Zeit (s);Weg;Höhe\n1;2;3\n4;5;7\n": ["Zeit (s)", "Weg", "Höhe"],
+    "# Open, High, Low\n1, 2, 3\n4, 5, 7\n": ["Open", "High", "Low"],
+    '"# name","age"\n"Ann",3\n"Bo",5\n': ["name", "age"],
+    "## time\tspeed\n1\t2\n4\t5\n": ["time", "speed"],
+    "# my data\n# x y\n1.5 2\n4 5\n": ["x", "y"],
+}
+REMARKS = [
+    "# sensor data\n1 2\n4 5\n",
+    "# this is x\n1 2 3\n4 5 7\n",
+    "# Seoul, Korea\n1,2\n4,5\n",
+    "# exported today, by Kim, do not edit\n1,2,3\n4,5,7\n",
+    "# columns: a,b\n1,2\n4,5\n",
+    "# sensor,A\n# unit,volt\n1,2\n4,5\n",
+    "# a,b\n1,2,3\n4,5,7\n",
+    "# 0.5,3\n1,2\n4,5\n",
+    "# remark,,\n1,2,3\n4,5,7\n",
+    "# heights\n1\n4\n",
+]
+
+
+@pytest.mark.parametrize(("text", "names"), NAMED.items())
+def test_a_comment_names_the_columns(text, names):
+    table = read_bytes(text.encode(), ReadOptions())
+    assert (list(table.columns), table.rows) == (names, 2)
+    assert not read_bytes(text.encode(), ReadOptions(header=False)).has_header
+
+
+@pytest.mark.parametrize("text", REMARKS)
+def test_a_remark_names_nothing(text):
+    table = read_bytes(text.encode(), ReadOptions())
+    assert (table.has_header, table.rows) == (False, 2)
+
+
+def test_a_header_below_a_comment_wins():
+    assert list(read_bytes(b"# p,q\na,b\n1,2\n", ReadOptions()).columns) == ["a", "b"]
+
+
+@pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
+@pytest.mark.parametrize("memory", [None, "100kB"])
+def test_the_stock_file(memory):
+    path = shared("course") / "data-02-stock_daily.csv"
+    rows = np.loadtxt(path, delimiter=",")
+    model = sw.fit(path, "Close", folds=0, memory=memory)
+    design = np.c_[np.ones(len(rows)), rows[:, :-1]]
+    assert model.terms_ == ["Open", "High", "Low", "Volume"]
+    assert_allclose(model.predict(path), design @ np.linalg.lstsq(design, rows[:, -1])[0])
+    unnamed = sw.fit(path, header=False, folds=0)
+    assert_allclose(unnamed.predict(path), model.predict(path))
