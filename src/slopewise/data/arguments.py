@@ -95,7 +95,10 @@ def to_answers(y: Any, rows: int, classifies: bool) -> tuple[Column, ...]:
     return tuple(map(Numbers, np.atleast_2d(values.T)))
 
 
-def warn_of_column(read_as: str) -> None:
+def warn_of_column(y: Any, read_as: str) -> None:
+    """scikit-learn's conventions ask for this of an array. A list is how the course types it."""
+    if isinstance(y, list | tuple):
+        return
     exceptions = sys.modules.get("sklearn.exceptions")
     warnings.warn(
         f"A column-vector y was passed when a 1d array was expected; it is read as {read_as}.",
@@ -127,7 +130,7 @@ def to_labels(y: Any, rows: int) -> Array:
     _check_given(y)
     labels = to_array(y, "y")
     if labels.ndim == 2 and labels.shape[1] == 1:
-        warn_of_column("labels")
+        warn_of_column(y, "labels")
         labels = labels[:, 0]
     if labels.ndim == 2:
         ones = labels == 1

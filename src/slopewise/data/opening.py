@@ -104,7 +104,7 @@ def _given_target(
     target = targets.decide_target(survey, names, classes, family, request.positive, order)
     as_column = not target.classifies and len(names) == 1 and len(_shape(arguments.y)) == 2
     if as_column and not target.family.response.allows_several:
-        warn_of_column("one target")
+        warn_of_column(arguments.y, "one target")
         return target
     return replace(target, as_column=True) if as_column else target
 

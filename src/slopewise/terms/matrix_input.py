@@ -1,5 +1,6 @@
 """Check an ``X`` that has no column names."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,24 @@ from slopewise.support.inputs import is_sparse, to_numbers
 from slopewise.support.notes import count
 
 
+def as_rows(data: Any, width: int = 1) -> Any:
+    """A flat list of numbers is one column or, for a model of several, one row.
+
+    A flat array is left to be refused, as scikit-learn's conventions ask.
+    """
+    values = [data] if isinstance(data, Real) else data
+    if isinstance(values, list | tuple | range) and values and isinstance(values[0], Real):
+        return [[value] for value in values] if width == 1 else [list(values)]
+    return data
+
+
 def to_matrix(data: Any) -> Any:
     """``X`` as a two-dimensional array, on its own device, or a CSR matrix. Its values are checked
     later.
     """
-    matrix: Any = detached(data) if is_sparse(data) or is_foreign(data) else to_numbers(data, "X")
+    matrix: Any = (
+        detached(data) if is_sparse(data) or is_foreign(data) else to_numbers(as_rows(data), "X")
+    )
     if is_foreign(data) and "complex" in str(matrix.dtype):
         raise InputError("Complex data not supported: X must hold real numbers.")
     if matrix.ndim != 2:

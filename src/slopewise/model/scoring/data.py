@@ -15,6 +15,7 @@ from slopewise.support.devices import to_host
 from slopewise.support.inputs import is_frame, is_path, is_sparse
 from slopewise.support.memory import Budget
 from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.matrix_input import as_rows
 from slopewise.terms.table_design import TableDesign, texts_of
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def typed_tables(
         raise InputError("This model was fitted on a table, so it needs a table or dense rows.")
     schema, budget = model.schema, budget.for_words() if texts_of(model.design) else budget
     both = replace(options, missing_values=(*schema.missing_values, *options.missing_values))
+    data = as_rows(data, len(model.design.inputs))
     # Standard input is copied once, since the file may have to be read twice.
     with local_files(data) if is_path(data) else contextlib.nullcontext(data) as source:
 
