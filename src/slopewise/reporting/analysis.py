@@ -7,6 +7,7 @@ from typing import Any
 from slopewise.errors import InputError
 from slopewise.inference.analysis_table import AnalysisTable, columns_of, wald_headings
 from slopewise.model import Model
+from slopewise.reporting.notebook import fragment
 from slopewise.reporting.sections import Section, figure, probability, to_html, to_text
 from slopewise.support.checks import check_choice
 
@@ -65,7 +66,7 @@ class Analysis:
         return str(self)
 
     def _repr_html_(self) -> str:
-        return to_html(self.sections())
+        return fragment(to_html(self.sections()))
 
 
 def margin_sections(model: Model) -> list[Section]:

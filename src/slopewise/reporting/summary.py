@@ -15,6 +15,7 @@ from slopewise.reporting.family import (
     thresholds,
 )
 from slopewise.reporting.headline import fit_kind, fit_reason, headline
+from slopewise.reporting.notebook import fragment
 from slopewise.reporting.parts import is_flexible, part_entries, part_sections
 from slopewise.reporting.sections import Section, to_html, to_text
 from slopewise.reporting.significance import test_sections
@@ -99,7 +100,7 @@ class Summary:
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return to_html(self.sections())
+        return fragment(to_html(self.sections()))
 
     def sections(self, with_notes: bool = True) -> list[Section]:
         record = self._model.record
