@@ -20,6 +20,12 @@ if TYPE_CHECKING:
     from slopewise.data.typed import TypedTable
 
 
+def conditions_of(terms: Iterable[Term], offsets: Iterable[Arithmetic]) -> list[Condition]:
+    parts = (x for term in terms for x in (term.parts if isinstance(term, Interaction) else [term]))
+    written = dict.fromkeys(part for part in parts if isinstance(part, Written))
+    return [*(one for part in written for one in part.conditions()), *map(defined, offsets)]
+
+
 def check_domains(
     typed: "TypedTable",
     terms: Iterable[Term],
@@ -29,11 +35,8 @@ def check_domains(
     rows: Array,
 ) -> None:
     """``rows`` marks those that count. A gap is judged by its fill, once that is known."""
-    parts = (x for term in terms for x in (term.parts if isinstance(term, Interaction) else [term]))
-    written = dict.fromkeys(part for part in parts if isinstance(part, Written))
-    conditions = [*(one for part in written for one in part.conditions()), *map(defined, offsets)]
     values = Values(columns, {feature.name: feature for feature in features})
-    for condition in conditions:
+    for condition in conditions_of(terms, offsets):
         wrong = rows & ~np.isfinite(compute(condition.expression, values.read).value[0])
         for name in condition.columns if wrong.any() else ():
             wrong &= ~np.isnan(values.numbers(name))

@@ -42,10 +42,10 @@ class Surprises:
             return
         if not (feature.has_gaps or feature.is_text) and (rows := int(column.missing.sum())):
             self.missing[feature.name] += rows
-        low, high = feature.range or (0, 0)
-        if high > low and isinstance(column, Numbers):
-            distance = np.abs(column.values - (low + high) / 2)
-            if rows := int(np.count_nonzero(distance > (_FAR + 0.5) * (high - low))):
+        middle, reach = usual_reach(feature)
+        if reach < np.inf and isinstance(column, Numbers):
+            distance = np.abs(column.values - middle)
+            if rows := int(np.count_nonzero(distance > reach)):
                 self.far[Feature(name=feature.name, kind=feature.kind, range=feature.range)] += rows
 
     def notes(self) -> list[Note]:
@@ -80,6 +80,12 @@ class Surprises:
             )
             notes.append(Note("unseen", message, rows=self.beyond))
         return notes
+
+
+def usual_reach(feature: Feature) -> tuple[float, float]:
+    """The middle of the training range, and how far from it a value is no surprise."""
+    low, high = feature.range or (0, 0)
+    return (low + high) / 2, (_FAR + 0.5) * (high - low) if high > low else np.inf
 
 
 def _span(feature: Feature) -> str:

@@ -36,13 +36,20 @@ def _doubtful(labels: tuple[object, ...]) -> list[str]:
     return [label for label in short if label.lower() in MISSING]
 
 
-def from_table(model: Model, typed: TypedTable) -> Batch:
-    table, design, schema = typed.table, model.design, model.schema
+def table_design(model: Model) -> TableDesign:
+    """The model's design, for columns that come by name."""
+    design = model.design
     if isinstance(design, MatrixDesign):
-        if table.sparse is not None:
-            return _from_sparse(model, design, typed)
-        design = design.as_table(model.span if design.lifted is None else None)
+        return design.as_table(model.span if design.lifted is None else None)
     assert isinstance(design, TableDesign)
+    return design
+
+
+def from_table(model: Model, typed: TypedTable) -> Batch:
+    table, schema = typed.table, model.schema
+    if isinstance(model.design, MatrixDesign) and table.sparse is not None:
+        return _from_sparse(model, model.design, typed)
+    design = table_design(model)
     typed.prepare({feature.name: feature.kind for feature in design.features})
     columns = {f.name: typed.column(f.name, f.kind, _doubtful(f.levels)) for f in design.features}
     offset = typed.offset(schema.offsets, schema.exposure)
