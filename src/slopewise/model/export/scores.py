@@ -12,6 +12,11 @@ from slopewise.terms.table_design import TableDesign
 
 
 def predicted(model: Model, parts: list[Expression]) -> Predicted:
+    target = model.target
+    return target.family.response.expressions(target.link, scores_of(model, parts), model.threshold)
+
+
+def scores_of(model: Model, parts: list[Expression]) -> Expression:
     """``parts`` add up to the scores, but for the intercept and the offset's columns."""
     family, names = model.target.family, model.schema.offsets
     shares = np.eye(family.outputs)[family.outputs - len(names) :]
@@ -20,8 +25,7 @@ def predicted(model: Model, parts: list[Expression]) -> Predicted:
     offsets = [Input(name) * share for name, share in zip(names, shares, strict=True)]
     if model.schema.exposure is not None:
         offsets.append(call("log", Input(model.schema.exposure)))
-    scores = total([Constant(model.level), *parts, *offsets])
-    return family.response.expressions(model.target.link, scores, model.threshold)
+    return total([Constant(model.level), *parts, *offsets])
 
 
 def feature_of(model: Model, column: str) -> Feature:

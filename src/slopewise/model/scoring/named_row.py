@@ -1,0 +1,68 @@
+"""The scores of one row of named values, from the expressions that the terms give."""
+
+import datetime as dt
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from slopewise.data.domains import conditions_of
+from slopewise.data.reading.table import Table, distinct_names
+from slopewise.model import Model
+from slopewise.model.export.scores import scores_of
+from slopewise.model.scoring.plain_cells import NotPlain, cell_reader
+from slopewise.model.scoring.tables import table_design
+from slopewise.support.arrays import Array
+from slopewise.support.row_program import RowProgram
+from slopewise.terms.features import Feature
+
+_ONE_CELL = (str, Real, np.bool_, dt.date, type(None))  # a list would be a column of several rows
+
+
+class NamedRowScorer:
+    """It raises ``NotPlain`` for a model, or a row, that needs the table's reader."""
+
+    def __init__(self, model: Model) -> None:
+        design, schema = table_design(model), model.schema
+        if schema.has_offset and not (schema.offset_columns or design.offsets):
+            raise NotPlain
+        features = {name: Feature(name=name) for name in schema.offset_columns} | design.named
+        self._names = list(features)
+        self._readers = [cell_reader(feature, schema) for feature in features.values()]
+        inputs = {
+            (name, aspect): 2 * at + (aspect == "missing")
+            for at, name in enumerate(features)
+            for aspect in ("number", "code", "missing")
+        }
+        scores = scores_of(model, design.expressions(model.coef, model.centre))
+        conditions = [one.expression for one in conditions_of(design.terms, design.offsets)]
+        self._program = RowProgram([scores, *conditions], inputs)
+        self._places = lru_cache(16)(self._find)
+
+    def _find(self, keys: tuple[Any, ...]) -> list[int]:
+        """Where each of the model's columns is among these."""
+        if not all(isinstance(key, str) for key in keys):
+            raise NotPlain
+        places = {name: at for at, name in enumerate(distinct_names(keys))}
+        found = list(map(Table(places, 1).find, self._names))
+        if None in found:
+            raise NotPlain
+        return [places[str(name)] for name in found]
+
+    def scores(self, keys: tuple[Any, ...], values: Sequence[Any]) -> Array:
+        places, cells = self._places(keys), list[Any]()
+        if len(places) < len(values) and not all(isinstance(x, _ONE_CELL) for x in values):
+            raise NotPlain
+        try:
+            for read, at in zip(self._readers, places, strict=True):
+                cells += read(values[at])
+            with np.errstate(all="ignore"):
+                scores, *conditions = self._program.run(cells)
+        except (ArithmeticError, ValueError, TypeError):
+            raise NotPlain from None
+        if not all(map(math.isfinite, conditions)):
+            raise NotPlain
+        return np.array(scores, ndmin=1)

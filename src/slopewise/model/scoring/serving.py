@@ -1,0 +1,92 @@
+"""One row, as a server asks for it. Opening it as a table would take far longer than its sum.
+
+Only a row that has nothing to be parsed, warned of or refused is scored here. Any other takes the
+general path, so all messages come from that.
+"""
+
+import contextlib
+import math
+import sys
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from slopewise.engine.blocks import Block, DenseRows
+from slopewise.model import Model
+from slopewise.model.scoring.batch import Batch, centred_terms
+from slopewise.support.arrays import Array
+from slopewise.support.inputs import is_sparse
+from slopewise.terms.matrix_design import MatrixDesign
+
+if TYPE_CHECKING:
+    from slopewise.model.scoring.named_row import NamedRowScorer
+
+_NO_COLUMNS = Block(DenseRows(np.zeros((1, 0))), None, range(1), np.ones(1))
+_SCORERS: "WeakKeyDictionary[Model, NamedRowScorer | None]" = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _ScoredRow(Batch):
+    known: Array
+
+    def check(self) -> Array:
+        return self.known
+
+
+def one_row(model: Model, data: Any) -> Batch | None:
+    """A batch that has only its scores; None unless the data is one plain row."""
+    if is_sparse(data):
+        scores = _sparse_scores(model, data)
+    else:
+        row = _named_values(data)
+        scores = None if row is None else _named_scores(model, *row)
+    if scores is None or not math.isfinite(sum(scores.tolist())):
+        return None
+    return _ScoredRow(model=model, design=model.design, block=_NO_COLUMNS, known=scores[:, None])
+
+
+def _named_values(data: Any) -> tuple[tuple[Any, ...], list[Any]] | None:
+    row = data[0] if type(data) is list and len(data) == 1 else data
+    if type(row) is dict:
+        is_columns = all(type(cells) is list and len(cells) == 1 for cells in row.values())
+        values = [x[0] for x in row.values()] if is_columns and row is data else list(row.values())
+        return (tuple(row), values) if row else None
+    if _is_one_row_of("pandas", data):
+        return tuple(data.columns.tolist()), data.to_numpy(object)[0].tolist()
+    if _is_one_row_of("polars", data):
+        values = list(data.row(0))
+        return None if None in values else (tuple(data.columns), values)  # a null has a type
+    return None
+
+
+def _is_one_row_of(library: str, data: Any) -> bool:
+    return type(data) is getattr(sys.modules.get(library), "DataFrame", None) and len(data) == 1
+
+
+def _named_scores(model: Model, keys: tuple[Any, ...], values: list[Any]) -> Array | None:
+    from slopewise.model.scoring.named_row import NamedRowScorer
+    from slopewise.model.scoring.plain_cells import NotPlain
+
+    if model not in _SCORERS:
+        _SCORERS[model] = None
+        with contextlib.suppress(NotPlain):
+            _SCORERS[model] = NamedRowScorer(model)
+    try:
+        return scorer.scores(keys, values) if (scorer := _SCORERS[model]) else None
+    except NotPlain:
+        return None
+
+
+def _sparse_scores(model: Model, row: Any) -> Array | None:
+    design = model.design
+    if not isinstance(design, MatrixDesign) or model.schema.has_offset:
+        return None
+    if row.format != "csr" or row.shape != (1, design.width) or row.dtype.kind not in "biuf":
+        return None
+    if len(centred_terms(model)):
+        return None
+    entries = slice(row.indptr[1])
+    with np.errstate(all="ignore"):
+        return model.coef[:, row.indices[entries]] @ row.data[entries] + model.level
