@@ -38,11 +38,6 @@ class Classifier(Estimator, ClassRouting):
         )
 
     @property
-    def _sign(self) -> int:
-        """scikit-learn takes scores to be for ``classes_[1]``, whichever class is positive."""
-        return 1 if self._model.target.positive else -1
-
-    @property
     def classes_(self) -> Array:
         if not self._model.target.classifies:
             raise AttributeError("A model of trials predicts the share of successes, not a class.")
@@ -51,11 +46,11 @@ class Classifier(Estimator, ClassRouting):
     @property
     def coef_(self) -> Array:
         model = self._model
-        return as_read(model, model.coef if self._sign == 1 else -model.coef)
+        return as_read(model, model.target.laid_out(model.coef, model.intercept)[0])
 
     @property
     def intercept_(self) -> Array:
-        return self._model.intercept if self._sign == 1 else -self._model.intercept
+        return self._model.target.laid_out(self._model.coef, self._model.intercept)[1]
 
     @property
     def threshold_(self) -> float:

@@ -14,12 +14,13 @@ from slopewise.data.dataset import Opened
 from slopewise.data.opening import open_data
 from slopewise.data.options import Request, TableOptions
 from slopewise.data.orders import to_order
-from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError
 from slopewise.estimators.analyses import Analyses
 from slopewise.estimators.conventions import Parameters
+from slopewise.estimators.costs import Costs
+from slopewise.estimators.outputs import Outputs
 from slopewise.families import Family
 from slopewise.fitting import paths
 from slopewise.fitting.problem import Problem
@@ -28,13 +29,12 @@ from slopewise.fitting.training import Trained, train
 from slopewise.fitting.validation import LARGE_ROWS
 from slopewise.inference.evaluation import Evaluation, evaluate
 from slopewise.inference.intervals import intervals
-from slopewise.model import Model, Result, Tuning, file
+from slopewise.model import Model, Result, Tuning
 from slopewise.model.scoring import answers
 from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.contributions import contributions
 from slopewise.model.scoring.data import open_batch
-from slopewise.reporting.summary import Summary
-from slopewise.support import atomic_writes
+from slopewise.model.scoring.serving import one_row
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number, check_whole
 from slopewise.support.devices import Device, is_foreign
@@ -47,7 +47,7 @@ _NOT_SETTINGS = ("family", "missing", "text", "power", "order")
 
 
 @dataclass(eq=False, repr=False)
-class Estimator(Parameters, Analyses, ABC):
+class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     alpha: float | str = "auto"
     _: KW_ONLY
     l1_ratio: float = 0.0
@@ -156,6 +156,11 @@ class Estimator(Parameters, Analyses, ABC):
         warn(found.notes())
         return found
 
+    def _problem(self, X: Any, arguments: Arguments) -> Problem:
+        with training_data(self, X, arguments) as (opened, settings):
+            settings.check_for(opened.dataset.target)
+            return Problem.of(opened.dataset, settings)
+
     @property
     def result_(self) -> Result:
         return self._model.record.result
@@ -210,6 +215,8 @@ class Estimator(Parameters, Analyses, ABC):
     def _answer(
         self, answer: answers.Answer, X: Any, offset: Any, reading: dict[str, Any]
     ) -> Array:
+        if offset is None and not reading and (row := one_row(self._model, X)):
+            return answer(row)
         if not is_dask(X):
             found = answers.ask(answer, self._batch(X, offset, reading))
             by_table = is_foreign(X) and isinstance(found, np.ndarray) and found.dtype.kind != "U"
@@ -225,7 +232,7 @@ class Estimator(Parameters, Analyses, ABC):
         return answers.by_partition(answer, opener, X, answer(opener(empty)))
 
     def predict(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
-        """``X`` may also be a path, with the reading options of ``slopewise.fit``."""
+        """``X`` may also be one row as a dict, or a path with reading options."""
         return self._answer(answers.predict, X, offset, reading)
 
     def predict_interval(
@@ -270,33 +277,6 @@ class Estimator(Parameters, Analyses, ABC):
     ) -> dict[str, Any]:
         """All quality figures. Without ``y``, ``X`` is a table or file that holds the target."""
         return self._evaluate(X, y, sample_weight, offset, reading).figures()
-
-    def summary(self, level: float | None = None) -> Summary:
-        return Summary(self.training_.model, level)
-
-    def report(
-        self, path: atomic_writes.PathLike, X: Any = None, y: Any = None, **reading: Any
-    ) -> None:
-        """Write a self-contained HTML page. Given data, it judges the model on those rows."""
-        from slopewise.reporting.page import render
-
-        evaluation = None if X is None else self._evaluate(X, y, None, None, reading)
-        inputs: list[atomic_writes.PathLike] = [
-            *self.training_.inputs,
-            *(input_files(X) if is_path(X) else []),
-        ]
-        atomic_writes.write_text(path, render(self.training_, evaluation), inputs)
-
-    def export(self, path: atomic_writes.PathLike, to: str, **options: Any) -> None:
-        """Write "onnx", with ``input_type``; or "sql", with ``table``, ``dialect`` and ``keep``."""
-        from slopewise.model.export import export
-
-        content = export(self._model, to, **options)
-        with atomic_writes.atomic(path, self._trained.inputs) as stream:
-            stream.write(content)
-
-    def save(self, path: atomic_writes.PathLike) -> None:
-        atomic_writes.write_text(path, file.dumps(self.training_.model), self._trained.inputs)
 
 
 @contextmanager

@@ -30,17 +30,13 @@ class Regressor(Estimator):
         )
 
     @property
-    def _is_flat(self) -> bool:
-        return len(self._model.target.names) == 1 and not self._model.target.as_column
-
-    @property
     def coef_(self) -> Array:
         model = self._model
-        return as_read(model, model.coef[0] if self._is_flat else model.coef)
+        return as_read(model, model.target.laid_out(model.coef, model.intercept)[0])
 
     @property
     def intercept_(self) -> Array:
-        return self._model.intercept[0] if self._is_flat else self._model.intercept
+        return self._model.target.laid_out(self._model.coef, self._model.intercept)[1]
 
     def score(
         self,

@@ -56,7 +56,7 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Esti
     gap = max(solution.value - least, 0) / ((untrained or 1) if perfect else least)
     solution, notes = replace(solution, gap=gap), []
     if not solution.converged:
-        factor = cost_factor(objective)
+        factor = cost_factor(objective.family)
         distance = (
             f"{gap:.2%} above the minimum of {factor * least:.6g}"
             if least

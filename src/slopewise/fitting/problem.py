@@ -58,7 +58,7 @@ class Problem:
         limits.check("parameters", design.slots * target.family.outputs, limits.PARAMETERS, cure)
         self.class_weights, self.total_weight = self._class_weights(source)
         if self.class_weights is not None:
-            source = source.map(partial(_weigh_classes, factors=self.class_weights))
+            source = source.map(partial(weigh_classes, factors=self.class_weights))
         self.raw_source = source = for_outputs(source, target.family.outputs)
         with np.errstate(invalid="ignore", over="ignore"):
             self.moments: Moments = source.reduce(partial(measure, family=target.family))
@@ -239,7 +239,7 @@ def _move(block: Block, device: Device) -> Block:
     return replace(block, dense=DeviceRows(device.put(block.dense.take(slice(None)))))
 
 
-def _weigh_classes(block: Block, factors: Array) -> Block:
+def weigh_classes(block: Block, factors: Array) -> Block:
     return block.weighted(block.weights * factors[block.target])
 
 

@@ -14,6 +14,7 @@ from slopewise.fitting.advice import curve_notes, reference_notes
 from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
 from slopewise.fitting.choosing import choose
 from slopewise.fitting.copies import likeness
+from slopewise.fitting.costs import Weighing
 from slopewise.fitting.descending import by_descent
 from slopewise.fitting.estimate import Estimate, estimate
 from slopewise.fitting.exact_fits import exact_fit_notes
@@ -50,9 +51,14 @@ class Trained:
     inputs: tuple[str, ...] = ()  # the files it was read from
     learning_curve: Array | None = None  # lines of rows, training loss and held-out loss
     leverages: Leverages | None = None
+    weighing: Weighing | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"model": self.model, "learning_curve": self.learning_curve}
+        return {
+            "model": self.model,
+            "learning_curve": self.learning_curve,
+            "weighing": self.weighing,
+        }
 
 
 class Fit(NamedTuple):
@@ -123,7 +129,9 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     model = replace(model, record=record)
     if settings.margins:
         model = with_margins(model, fit.dataset)
-    return Trained(model, on_train, held_out, leverages=leverages)
+    return Trained(
+        model, on_train, held_out, leverages=leverages, weighing=Weighing.of(fit.problem, fit.found)
+    )
 
 
 def _with_weight_kind(dataset: Dataset, settings: Settings, notes: list[Note]) -> Settings:

@@ -42,7 +42,7 @@ class _Landscape:
 
     def cost(self, params: Array) -> float:
         return (
-            cost_factor(self.objective)
+            cost_factor(self.objective.family)
             * self.objective.evaluate(np.reshape(params, self.start.shape)).value
         )
 

@@ -15,6 +15,7 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.objective.batches import batches
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import DivergenceError, InputError
+from slopewise.families import Family
 from slopewise.support import limits, progress
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_number, check_whole
@@ -69,9 +70,9 @@ class GradientDescent:
         return self.learning_rate * self.decay_rate ** (updates // self.decay_steps)
 
 
-def cost_factor(objective: Objective) -> int:
+def cost_factor(family: Family) -> int:
     """A linear model descends twice its objective: the plain mean squared error."""
-    return 2 if objective.family.is_quadratic else 1
+    return 2 if family.is_quadratic else 1
 
 
 def descend(
@@ -83,7 +84,7 @@ def descend(
     """Run all epochs. The gap is left unknown: descent cannot tell where the minimum is."""
     shuffler = np.random.default_rng([settings.seed, 1]) if settings.shuffle else None
     data = batches(objective, settings.batch_size, shuffler)
-    factor, classifies = cost_factor(objective), objective.family.classifies
+    factor, classifies = cost_factor(objective.family), objective.family.classifies
     costs: list[float] = []
     accuracies: list[float] = []
     params, updates = start, 0
@@ -157,9 +158,9 @@ def _is_falling(costs: Array) -> bool:
 def stable_rate(objective: Objective, settings: GradientDescent) -> float:
     """Half of the rate at which descent can start to diverge: one over the greatest curvature."""
     basis = objective.basis
-    curvature = cost_factor(objective) * _greatest_curvature(objective)
+    curvature = cost_factor(objective.family) * _greatest_curvature(objective)
     penalty = objective.penalty.take(basis.plain)
-    ridge = cost_factor(objective) * penalty.greatest_curvature(basis.scale[basis.plain])
+    ridge = cost_factor(objective.family) * penalty.greatest_curvature(basis.scale[basis.plain])
     vector, greatest = np.random.default_rng(0).standard_normal((1, basis.size)), 0.0
     for _ in range(30):
         coef = basis.coefficients(vector / np.linalg.norm(vector))

@@ -1,0 +1,117 @@
+"""The cost and its gradient, for taking a step of descent by hand."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any
+
+from slopewise.data.arguments import Arguments
+from slopewise.data.reading.options import ReadOptions
+from slopewise.errors import InputError
+from slopewise.fitting.costs import CostAndGradient, CostFunction, Weighing
+from slopewise.fitting.problem import Problem
+from slopewise.fitting.training import Trained
+from slopewise.inference.evaluation import answered_batch
+from slopewise.model.scoring.data import open_batch
+from slopewise.support.arrays import Array
+from slopewise.support.inputs import is_dask, to_weights
+from slopewise.support.notes import quote, warn
+
+
+class Costs(ABC):
+    @abstractmethod
+    def __sklearn_is_fitted__(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def training_(self) -> Trained: ...
+
+    @abstractmethod
+    def _problem(self, X: Any, arguments: Arguments) -> Problem:
+        """What ``fit`` would solve."""
+
+    def cost(
+        self, X: Any, y: Any, coef: Any = None, intercept: Any = None, **per_row: Any
+    ) -> float:
+        """The cost of these weights on these rows, as in a descent's ``result_.history``.
+
+        It is the mean squared error or the mean cross-entropy (for other models, the mean loss),
+        plus the penalty if ``alpha`` is a number or "cv". The weights are in the data's units,
+        laid out like ``coef_`` or with a row for each term; without them, the fitted ones are
+        taken. ``sample_weight``, ``offset`` and ``trials`` are as in ``fit``.
+
+        >>> from slopewise import LinearRegression
+        >>> LinearRegression().cost([1, 2, 3], [1, 2, 3], coef=1, intercept=2)
+        4.0
+        """
+        return self._cost_at(X, y, coef, intercept, **per_row).cost
+
+    def gradient(
+        self, X: Any, y: Any, coef: Any = None, intercept: Any = None, **per_row: Any
+    ) -> tuple[Array, Array]:
+        """The slopes of ``cost`` by ``coef`` and by ``intercept``, each in its shape.
+
+        >>> from slopewise import LinearRegression
+        >>> print(*LinearRegression().gradient([1, 2, 3], [1, 2, 3], coef=1, intercept=2))
+        8.0 4.0
+        """
+        return self._cost_at(X, y, coef, intercept, **per_row).gradient
+
+    def _cost_at(
+        self,
+        X: Any,
+        y: Any,
+        coef: Any,
+        intercept: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        trials: Any = None,
+    ) -> CostAndGradient:
+        if is_dask(X):
+            raise InputError("cost and gradient take rows that are in memory, not Dask data.")
+        if coef is None or intercept is None:
+            model = self.training_.model
+            fitted = model.target.laid_out(model.coef, model.intercept)
+            coef = fitted[0] if coef is None else coef
+            intercept = fitted[1] if intercept is None else intercept
+        given = Arguments(y=y, weights=sample_weight, offset=offset, trials=trials)
+        if self.__sklearn_is_fitted__():
+            return _as_fitted(self.training_, X, given).at(coef, intercept)
+        return _before_fitting(self._problem(X, given)).at(coef, intercept)
+
+
+def _as_fitted(trained: Trained, X: Any, given: Arguments) -> CostFunction:
+    """Any rows will do, since the terms, the classes and the penalty's scales are known."""
+    model, settings = trained.model, trained.model.record.settings
+    is_plain = settings.get("alpha") in ("auto", 0) and not settings.get("class_weight")
+    if trained.weighing is None and not is_plain:
+        raise InputError(
+            "A model file does not keep the penalty's scales or the class weights. Ask an "
+            "unfitted estimator with the same parameters, on the training rows."
+        )
+    batch = answered_batch(open_batch(model, X, ReadOptions(), given.offset), given.y, given.trials)
+    batch.check()
+    if batch.surprises.unseen:
+        column, level = next(iter(batch.surprises.unseen))
+        message = f"The level {quote(level)} of {column} was not in training, so it has no weight."
+        raise InputError(message, column=column)
+    warn(batch.surprises.notes())
+    weights = batch.block.weights * to_weights(given.weights, len(batch.block))
+    return CostFunction(
+        target=model.target,
+        design=batch.design,
+        source=replace(batch, block=batch.block.weighted(weights)).source,
+        weighing=trained.weighing or Weighing(model.design),
+    )
+
+
+def _before_fitting(problem: Problem) -> CostFunction:
+    settings = problem.settings
+    if settings.alpha == "cv" or settings.flexible or problem.target.family.has_auxiliary:
+        raise InputError("This model's cost depends on what its fit learns. Call fit first.")
+    penalty = None if isinstance(settings.alpha, str) else problem.penalty(settings.alpha)
+    return CostFunction(
+        target=problem.target,
+        design=problem.design,
+        source=problem.raw_source,  # which has its class weights
+        weighing=Weighing(problem.design, penalty),
+    )

@@ -1,0 +1,67 @@
+"""What a fitted model shows and writes."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from slopewise.data.reading.files import input_files
+from slopewise.errors import InputError
+from slopewise.fitting.training import Trained
+from slopewise.inference.evaluation import Evaluation
+from slopewise.model import file
+from slopewise.reporting.notebook import Report
+from slopewise.reporting.summary import Summary
+from slopewise.support import atomic_writes
+from slopewise.support.atomic_writes import PathLike
+from slopewise.support.inputs import is_path
+
+
+class Outputs(ABC):
+    @abstractmethod
+    def __sklearn_is_fitted__(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def training_(self) -> Trained: ...
+
+    @abstractmethod
+    def _evaluate(
+        self, X: Any, y: Any, weights: Any, offset: Any, reading: dict[str, Any]
+    ) -> Evaluation: ...
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows a fitted model's summary, and the parameters of any other."""
+        return self.summary()._repr_html_() if self.__sklearn_is_fitted__() else None
+
+    def summary(self, level: float | None = None) -> Summary:
+        """The coefficients with their statistics, the quality and the notes; for printing."""
+        return Summary(self.training_.model, level)
+
+    def report(
+        self, path: PathLike | None = None, X: Any = None, y: Any = None, **reading: Any
+    ) -> Report:
+        """A self-contained HTML page, which a notebook shows inline. With a path, it is written.
+
+        Given data, it judges the model on those rows.
+        """
+        from slopewise.reporting.page import render
+
+        if path is not None and not is_path(path):
+            raise InputError("report takes a file's name first. Give data as report(X=X, y=y).")
+        evaluation = None if X is None else self._evaluate(X, y, None, None, reading)
+        page = render(self.training_, evaluation)
+        if path is not None:
+            read = input_files(X) if is_path(X) else []
+            atomic_writes.write_text(path, page, [*self.training_.inputs, *read])
+        return Report(page)
+
+    def export(self, path: PathLike, to: str, **options: Any) -> None:
+        """Write "onnx", with ``input_type``; or "sql", with ``table``, ``dialect`` and ``keep``."""
+        from slopewise.model.export import export
+
+        content = export(self.training_.model, to, **options)
+        with atomic_writes.atomic(path, self.training_.inputs) as stream:
+            stream.write(content)
+
+    def save(self, path: PathLike) -> None:
+        """Write the model as JSON, which ``slopewise.load`` opens."""
+        atomic_writes.write_text(path, file.dumps(self.training_.model), self.training_.inputs)
