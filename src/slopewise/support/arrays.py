@@ -7,6 +7,20 @@ import numpy as np
 Array: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 
+def by_counting(whole: Array) -> tuple[Array, Array] | None:
+    """The distinct values, sorted, and each one's place among them. None if they lie too far apart.
+
+    Counting is several times as fast as hashing or sorting.
+    """
+    low, high = (int(whole.min()), int(whole.max())) if len(whole) else (0, 0)
+    if high - low >= len(whole) or high >= 2**63:
+        return None
+    steps = np.subtract(whole, low, dtype=np.int64, casting="unsafe")
+    present = np.zeros(high - low + 1, bool)
+    present[steps] = True
+    return low + np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(steps)
+
+
 def as_slice(positions: Array) -> Array | slice:
     """A slice where the positions are consecutive, so that indexing copies nothing."""
     consecutive = len(positions) and (positions[1:] - positions[:-1] == 1).all()

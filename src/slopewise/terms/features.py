@@ -78,12 +78,12 @@ class Feature:
 
     def codes(self, column: Labels) -> Array:
         labels, absent = column.labels, len(self.levels)
+        if len(labels) == absent and tuple([f"{x}" for x in labels]) == self.levels:
+            is_whole = not column.missing.any()
+            return column.codes if is_whole else column.looked_up(range(absent), self.missing_code)
         if len(labels) > max(absent, _MANY_LABELS):  # one that no row has would be sought at length
             used = np.flatnonzero(np.bincount(column.codes[~column.missing]))
             known = np.full(len(labels), absent)
             known[used] = self.index.find_all([labels[at] for at in used.tolist()], absent)
             return column.looked_up(known.tolist(), self.missing_code)
-        table = self.index.find_all(labels, absent)
-        if np.array_equal(table, np.arange(len(table))) and not column.missing.any():
-            return column.codes
-        return column.looked_up(table, self.missing_code)
+        return column.looked_up(self.index.find_all(labels, absent), self.missing_code)

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from itertools import repeat
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -38,8 +38,9 @@ class Survey:
             missing_weight=missing if weights is None else float(weights[absent].sum()),
         )
         if isinstance(column, Labels):
-            sums = zip(column.labels, column.counts(weights).tolist(), strict=False)
-            labels = {label: weight for label, weight in sums if weight or column.declared}
+            counts = column.counts(weights)[:-1]
+            sums = zip(column.labels, counts.tolist(), strict=True)
+            labels = dict(sums if column.declared else compress(sums, counts.tolist()))
             return replace(gaps, labels=labels, declared=column.declared)
         if isinstance(column, Vectors):
             own = (np.ones(len(absent)) if weights is None else weights)[~absent]
@@ -77,11 +78,18 @@ class Survey:
 
     def levels(self, spellings: dict[str, str]) -> dict[str, float]:
         """The weight of each level that has any: in the source's order, or else sorted."""
+        names, weights = self.weighed_levels(spellings)
+        return dict(zip(names, weights.tolist(), strict=True))
+
+    def weighed_levels(self, spellings: dict[str, str]) -> tuple[list[str], Array]:
+        """The same without a dictionary, which is slow to make of very many."""
         is_plain = not (spellings or self.declared or self.missing_weight)
-        if is_plain and are_whole_numbers(self.labels) and max(map(abs, self.labels)) < 10**15:
-            numbers, sums = np.array(list(self.labels)), np.array(list(self.labels.values()))
-            at = np.argsort(numbers)
-            return dict(zip(map(str, numbers[at].tolist()), sums[at].tolist(), strict=True))
+        if is_plain and are_whole_numbers(self.labels):
+            numbers = np.fromiter(self.labels, np.float64, len(self.labels))
+            if np.abs(numbers).max() < 1e15:
+                at = np.argsort(numbers, kind="stable")
+                names = [f"{number}" for number in numbers[at].astype(np.int64).tolist()]
+                return names, np.fromiter(self.labels.values(), np.float64, len(at))[at]
         weights: dict[str, float] = {}
         for text, weight in zip(map(str, self.labels), self.labels.values(), strict=True):
             level = spellings.get(text, text)
@@ -89,7 +97,8 @@ class Survey:
         gaps = weights.pop(MISSING_LEVEL, 0) + self.missing_weight
         order = weights if self.declared else in_order(weights)
         levels: dict[str, float] = {level: weights[level] for level in order if weights[level]}
-        return levels | ({MISSING_LEVEL: gaps} if gaps else {})
+        levels |= {MISSING_LEVEL: gaps} if gaps else {}
+        return list(levels), np.fromiter(levels.values(), np.float64, len(levels))
 
 
 def learn_feature(
@@ -107,16 +116,22 @@ def learn_feature(
     cure = "Leave it out with --ignore, or merge its rare levels."
     what = f"levels in column {quote(feature.name)}"
     limits.check(what, len(survey.labels), limits.LEVELS, cure)
-    weights = estimated.levels(feature.spellings)
-    levels = list(weights if estimated is survey else survey.levels(feature.spellings))
+    levels, weights = estimated.weighed_levels(feature.spellings)
+    first = 0
+    if estimated is not survey:
+        own = dict(zip(levels, weights.tolist(), strict=True))
+        levels = survey.weighed_levels(feature.spellings)[0]
+        weights = np.array([own.get(level, 0.0) for level in levels])
+        first = levels.index(next(iter(own)))
     chosen = None if reference is None else LabelIndex(levels, feature.spellings).find(reference)
-    if chosen is None or levels[chosen] not in weights:
-        chosen = levels.index(next(iter(weights)))
+    if chosen is None or not weights[chosen]:
+        chosen = first
     levels.insert(0, levels.pop(chosen))
-    total, known = sum(weights.values()), set(levels if feature.spellings else ())
+    shares = np.r_[weights[chosen], np.delete(weights, chosen)] / weights.sum()
+    known = set(levels if feature.spellings else ())
     return replace(
         feature,
         levels=tuple(levels),
-        shares=tuple((np.fromiter(map(weights.get, levels, repeat(0)), float) / total).tolist()),
+        shares=tuple(shares.tolist()),
         spellings={text: level for text, level in feature.spellings.items() if level in known},
     )

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.data.reading.cells import MISSING
-from slopewise.data.reading.strings import distinct
+from slopewise.data.reading.strings import distinct, to_numpy
+from slopewise.support.arrays import by_counting
 from slopewise.support.labels import are_whole_numbers, key_of
 from slopewise.terms.columns import Labels
 
@@ -18,12 +19,16 @@ _REGIONS = {"EMEA", "APAC", "LATAM"}  # beside which NA is North America
 
 def to_labels(cells: Any, missing_values: Iterable[str]) -> Labels:
     """A level that a dataframe declares is missing only if the user says so."""
+    given = set(map(key_of, missing_values))
+    if pa.types.is_integer(cells.type) and not (given or cells.null_count):
+        counted = by_counting(to_numpy(cells, str(cells.type), 0))
+        if counted is not None:
+            return Labels(counted[1], counted[0].tolist())
     declared = pa.types.is_dictionary(cells.type)
     words, positions = distinct(cells)
     if pa.types.is_float32(words.type):  # as it prints: 0.1, not 0.10000000149
         words = words.cast(pa.string()).cast(pa.float64())
     column = Labels(positions, words.to_pylist(), declared)
-    given = set(map(key_of, missing_values))
     if pa.types.is_integer(words.type) and not (given or words.null_count):
         return column
     missing = {"", *given, *(() if declared else MISSING)}
