@@ -11,8 +11,8 @@ from panels import firms
 from support import assert_same_fit, column, notes, table_of
 
 import slopewise as sw
-from slopewise.engine.objective import levels
-from slopewise.engine.sources import tiled
+from slopewise.engine.objective import compiled_pairs, level_pairs
+from slopewise.engine.sources import Shape, tiled
 from slopewise.fitting import absorbing
 from slopewise.inference import clusters
 
@@ -143,7 +143,7 @@ def test_every_route_gives_the_same_fit(monkeypatch, tmp_path, route, target, mo
     options = BOTH | {"model": model, "cluster": "state,buyer", "weights": "w"}
     wanted = fit(frame, target, **options)
     for module, name in (
-        (levels, "_LOOSE_PAIRS"),
+        (level_pairs, "_LOOSE_PAIRS"),
         (clusters, "_LOOSE_CELLS"),
         (tiled, "_TILE_CELLS"),
     ):
@@ -156,6 +156,20 @@ def test_every_route_gives_the_same_fit(monkeypatch, tmp_path, route, target, mo
         assert "streamed" in notes(found, "reading")
     assert_same_fit(found, wanted, rtol=1e-6)
     assert_allclose(found.predict(PANEL), wanted.predict(PANEL), atol=1e-5)
+
+
+@pytest.mark.parametrize("absorb", ["firm", "firm,year", "firm,year,buyer"])
+def test_kernels_give_the_same_fit(monkeypatch, absorb):
+    apart = PANEL.assign(year=PANEL.year + 100 * (pd.factorize(PANEL.firm)[0] % 3))
+    options = {"features": "x,kind", "absorb": absorb, "cluster": "state", "weights": "w"}
+    wanted = fit(apart, **options)
+    monkeypatch.setattr(Shape, "COMPILED_FROM", 0)
+    monkeypatch.setattr(compiled_pairs, "_RUN_ENTRIES", 50)
+    found = fit(apart, **options)
+    assert_same_fit(found, wanted, rtol=1e-7)
+    assert found.summary().to_dict()["statistics"]["aic"] == pytest.approx(
+        wanted.summary().to_dict()["statistics"]["aic"]
+    )
 
 
 @pytest.mark.filterwarnings("ignore:.*give the target away")

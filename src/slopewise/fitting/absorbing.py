@@ -219,7 +219,7 @@ def _off_the_ends(levels: Levels, family: Family, unbounded: Array, block: Block
     codes = levels.codes(block)
     ends = family.response.ends(block.target)
     kept = (block.weights > 0) & ~unbounded[codes].any(axis=0)
-    return np.array([levels.sums(codes, kept & ~end) for end in ends])
+    return levels.members(block, codes).transpose_times((kept & ~np.array(ends)).astype(float))
 
 
 def _scored(coef: Array, block: Block) -> Block:

@@ -12,6 +12,8 @@ from slopewise.engine.sources import Source
 from slopewise.inference.clusters import ways
 from slopewise.support.arrays import Array
 
+_NOWHERE = np.iinfo(np.int64).min
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Absorbed:
@@ -29,32 +31,40 @@ class Absorbed:
 
 
 @dataclass(frozen=True, eq=False)
-class _Extent:
-    """Ways by levels: the least and the greatest of the clusters that a level's rows are in."""
+class _Homes:
+    """The cluster of each level of a category; None if some level's rows are in several."""
 
-    low: Array
-    high: Array
+    clusters: Array | None
 
-    def __add__(self, other: "_Extent") -> "_Extent":
-        return _Extent(np.minimum(self.low, other.low), np.maximum(self.high, other.high))
+    @classmethod
+    def of(cls, levels: int, codes: Array, ids: Array) -> "_Homes":
+        homes = np.full(levels, _NOWHERE)
+        homes[codes] = ids
+        return cls(homes if np.array_equal(homes.take(codes), ids) else None)
+
+    def __add__(self, other: "_Homes") -> "_Homes":
+        if self.clusters is None or other.clusters is None:
+            return _Homes(None)
+        homes = np.maximum(self.clusters, other.clusters)
+        lesser = np.minimum(self.clusters, other.clusters)
+        return _Homes(homes if ((lesser == homes) | (lesser == _NOWHERE)).all() else None)
 
 
-def _extent(levels: int, block: Block) -> _Extent:
-    rows, limits = block.with_weight(), np.iinfo(np.int64)
-    low, high = (np.full((len(ways(rows)), levels), end) for end in (limits.max, limits.min))
-    for least, greatest, ids in zip(low, high, ways(rows), strict=True):
-        for codes in codes_of(rows):
-            np.minimum.at(least, codes, ids)
-            np.maximum.at(greatest, codes, ids)
-    return _Extent(low, high)
+def _homes(spans: list[slice], block: Block) -> tuple[tuple[_Homes, ...], ...]:
+    """Categories by ways."""
+    rows = block.with_weight()
+    return tuple(
+        tuple(_Homes.of(span.stop, codes.astype(np.intp), ids) for ids in ways(rows))
+        for span, codes in zip(spans, codes_of(rows), strict=True)
+    )
 
 
 def parameters_for_clusters(source: Source, system: LevelSystem, rank: int) -> int:
     """Of the levels, besides the intercept. A category nested in the clusters has none."""
-    extent = source.reduce(partial(_extent, len(system.weights)))
+    spans = system.levels.spans
     counted = [
         int(np.count_nonzero(system.weights[span])) - 1
-        for span in system.levels.spans
-        if (extent.low[:, span] < extent.high[:, span]).any(axis=1).all()
+        for span, homes in zip(spans, source.reduce(partial(_homes, spans)), strict=True)
+        if all(way.clusters is None for way in homes)
     ]
     return min(sum(counted), rank - 1)

@@ -12,7 +12,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
 from slopewise.support import hashing
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, by_counting
 
 _LOOSE_CELLS = 1 << 23
 _TILE_CELLS = 1 << 20
@@ -37,7 +37,9 @@ def gradients_by_cluster(
     if len(ids) > 1:
         ids.append(hashing.mixed(ids[0].astype(np.uint64)).view(np.int64) ^ ids[1])
     dense = block.dense.explicit()
-    if block.scattered is None:
+    if block.scattered is None and len(slopes) == 1:
+        lines = np.multiply(dense, slopes, out=dense).T
+    elif block.scattered is None:
         lines = (slopes[:, None] * dense).reshape(len(slopes) * len(dense), len(block)).T
     else:
         design = sparse.hstack([sparse.csr_array(dense.T), block.scattered.matrix], format="csr")
@@ -51,12 +53,14 @@ def gradients_by_cluster(
 
 def _distinct(ids: Array) -> tuple[Array, Array]:
     """And the place of each among them. Hashing is several times as fast as sorting."""
+    if counted := by_counting(ids):
+        return counted
     import pyarrow as pa
 
     coded = pa.Array.from_buffers(
         pa.int64(), len(ids), [None, pa.py_buffer(ids)]
     ).dictionary_encode()
-    return np.from_dlpack(coded.dictionary), np.from_dlpack(coded.indices).astype(np.intp)
+    return np.from_dlpack(coded.dictionary), np.from_dlpack(coded.indices)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +83,11 @@ class ClusterSums:
         ids, parts = zip(*self.pieces, strict=True)
         found, places = _distinct(np.concatenate(ids))
         if not sparse.issparse(parts[0]):
-            lines = np.hstack([part.T for part in parts])
-            return found, np.array([np.bincount(places, line, len(found)) for line in lines]).T
+            sums, ends = np.zeros((parts[0].shape[1], len(found))), np.cumsum(list(map(len, ids)))
+            for at, total in enumerate(sums):
+                for own, part in zip(np.split(places, ends[:-1]), parts, strict=True):
+                    np.add.at(total, own, part[:, at])
+            return found, sums.T
         members = (np.ones(len(places)), places, np.arange(len(places) + 1))
         shape = (len(found), len(places))
         return found, sparse.csc_array(members, shape).tocsr() @ sparse.vstack(parts, format="csr")

@@ -111,7 +111,8 @@ class RowTerms:
         """How each row that fits itself exactly moves the coefficients."""
         found = []
         for run in self.runs(block):
-            leverage = self.left_out(run, self.unit_weights(run))[2]
+            information = self.information(run.scores(self.coef), self.family.expand(run.target))[0]
+            leverage = self._variances(run) * information * self.unit_weights(run)
             if (lone := np.flatnonzero((leverage > 1 - 1e-9) & (run.weights > 0))).size:
                 root = self.root[:, 0]
                 found += list(run.take(lone).times(root).T @ root)

@@ -6,17 +6,17 @@ others are found by conjugate gradients on the table of the levels that share ro
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, combinations
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from slopewise.engine.blocks import Block
+from slopewise.engine.blocks import Block, ScatteredRows
+from slopewise.engine.objective.level_pairs import PairTable
 from slopewise.support.arrays import Array
 
 _TOLERANCE = 1e-20  # of a residual's square, relative to its column's
 _STEPS = 20_000
-_LOOSE_PAIRS = 1 << 22
 _TILE_CELLS = 1 << 21
 
 
@@ -54,22 +54,20 @@ class Levels:
         """Categories by rows: the number of each row's level."""
         assert block.scattered is not None
         entries, first = block.scattered.slots, block.dense.width
-        codes = np.empty((len(self.spans), len(block)), np.intp)
+        codes = np.empty((len(block), len(self.spans)), np.int32).T
         for line, own, span in zip(codes, self.by_size, self.spans, strict=True):
             if len(entries) == codes.size:
                 slots = entries[sorted(x.start for x in self.categories).index(own.start) :]
                 slots = slots[:: len(codes)]
             else:
                 slots = entries[(entries >= own.start - first) & (entries < own.stop - first)]
-            np.add(slots, first - own.start + span.start, out=line)
+            np.add(slots, first - own.start + span.start, out=line, dtype=np.int32)
         return codes
 
-    def sums(self, codes: Array, values: Array | None) -> Array:
-        """Of one value for each row, by level."""
-        sums = np.zeros(len(self.own))
-        for line, span in zip(codes, self.spans, strict=True):
-            sums[span] = np.bincount(line, values, span.stop)[span]
-        return sums
+    def members(self, block: Block, codes: Array) -> ScatteredRows:
+        """The levels' indicators, summed by the same means as the block's own columns."""
+        assert block.scattered is not None
+        return type(block.scattered).from_codes(codes.T, len(self.own))
 
     def other_entries(self, block: Block) -> Any:
         """The remaining scattered slots, as a sparse matrix; None if there are none."""
@@ -78,46 +76,20 @@ class Levels:
         return block.scattered.columns(chosen).matrix if len(chosen) else None
 
 
-@dataclass(frozen=True, eq=False)
-class SharedRows:
-    """The weight of each pair of levels. Pieces are summed only now and then, to merge quickly."""
-
-    shape: tuple[int, int]  # all levels by those outside the largest category
-    pieces: tuple[tuple[Array, Array, Array], ...]  # the later level, the earlier, and the weight
-
-    @classmethod
-    def of(cls, levels: Levels, codes: Array, weights: Array) -> "SharedRows":
-        kept = slice(None) if weights.all() else weights > 0
-        lines = [line[kept].astype(np.int32) for line in codes] if len(codes) > 1 else []
-        pieces = tuple((later, earlier, weights[kept]) for earlier, later in combinations(lines, 2))
-        return cls((len(levels.own), levels.spans[-1].start), pieces)
-
-    def __add__(self, other: "SharedRows") -> "SharedRows":
-        merged = SharedRows(self.shape, self.pieces + other.pieces)
-        sizes = [len(weights) for _, _, weights in merged.pieces]
-        if sum(sizes) <= 2 * max(sizes, default=0) + _LOOSE_PAIRS:
-            return merged
-        summed = merged.matrix().tocoo()
-        return SharedRows(self.shape, ((summed.row, summed.col, summed.data),))
-
-    def matrix(self) -> Any:
-        from scipy.sparse import csr_array
-
-        later, earlier, weights = map(np.concatenate, zip(*self.pieces, strict=True))
-        return csr_array((weights, (later, earlier)), self.shape)
-
-
 class LevelSystem:
     """``Z'WZ`` for the levels' indicators ``Z``, plus ``damping`` on its diagonal."""
 
-    def __init__(self, levels: Levels, weights: Array, shared: SharedRows, damping: Array) -> None:
+    def __init__(
+        self, levels: Levels, weights: Array, pairs: PairTable | None, damping: Array
+    ) -> None:
+        """``pairs`` is None for a single category."""
         self.levels, self.weights, self.damping = levels, weights, damping
         self._diagonal = weights + damping
         self.inverse = 1 / np.where(self._diagonal > 1e-290, self._diagonal, np.inf)
         self.rest = rest = levels.spans[-1].start  # the levels outside the largest category
-        if rest:
-            self._pairs = shared.matrix()
-            self._across, among = self._pairs[rest:], self._pairs[:rest]
+        if pairs is not None:
+            self._pairs, self._largest = pairs, pairs.lines(levels.spans[-1])
+            self._across, among = self._largest.matrix, pairs.lines(slice(0, rest)).matrix
             self._among = among + among.T
 
     def solve(self, right: Array, sizes: Array, start: Array | None = None) -> tuple[Array, float]:
@@ -135,10 +107,8 @@ class LevelSystem:
         return solved, error
 
     def _schur_times(self, columns: Array) -> Array:
-        largest = self._across @ columns
-        largest *= self.inverse[self.rest :, None]
         own = self._diagonal[: self.rest, None] * columns + self._among @ columns
-        return own - self._across.T @ largest
+        return own - self._largest.round_trips(self.inverse[self.rest :], columns)
 
     def _conjugate_gradients(
         self, right: Array, sizes: Array, start: Array | None
@@ -174,14 +144,10 @@ class LevelSystem:
 
     def _islands(self, earlier: slice, later: slice) -> int:
         """The groups of two categories' levels that no row connects."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import connected_components
-
-        pairs = self._across if len(self.levels.spans) == 2 else self._pairs[later, earlier]
-        size, starts = sum(pairs.shape), np.r_[np.zeros(pairs.shape[1], np.int32), pairs.indptr]
-        graph = csr_array((pairs.data, pairs.indices, starts), (size, size))
-        empty = np.count_nonzero(np.r_[self.weights[earlier], self.weights[later]] == 0)
-        return int(connected_components(graph, directed=False, return_labels=False) - empty)
+        pairs = self._pairs.lines(later)
+        if len(self.levels.spans) > 2:
+            pairs = type(pairs)(pairs.matrix[:, earlier])
+        return int(np.count_nonzero(self.weights[earlier])) - pairs.joins()
 
     def variances(self, with_rest: bool) -> "LevelVariances":
         if not (with_rest and self.rest):

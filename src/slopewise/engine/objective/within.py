@@ -6,15 +6,16 @@ same covariance as the whole one: Frisch and Waugh (1933), and Lovell (1963).
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
 from slopewise.engine.blocks import Block, DenseRows, Moments, measure
 from slopewise.engine.objective.basis import Basis
-from slopewise.engine.objective.levels import Levels, LevelSystem, SharedRows
+from slopewise.engine.objective.level_pairs import SharedRows
+from slopewise.engine.objective.levels import Levels, LevelSystem
 from slopewise.engine.objective.objective import Objective
 from slopewise.engine.sources.tiled import made_dense
 from slopewise.families import Family
@@ -23,19 +24,9 @@ from slopewise.support.arrays import Array
 Curvature = Callable[[Array, Array], Array]  # of scores and targets
 
 
-@dataclass(frozen=True, eq=False)
-class WithinRows(DenseRows):
-    """Residual columns, with the levels that their rows have."""
-
-    codes: Array = field(default_factory=partial(np.zeros, (0, 0), np.intp))
-
-    def part(self, rows: Array | slice) -> Self:
-        return replace(self, values=self.values[rows], codes=self.codes[:, rows])
-
-
 def codes_of(block: Block) -> Array:
-    assert isinstance(block.dense, WithinRows)
-    return block.dense.codes
+    assert block.levels is not None
+    return block.levels.T
 
 
 class _LevelSums(NamedTuple):
@@ -82,7 +73,9 @@ def project(
     levels = levels_of(objective) if earlier is None else earlier.levels
     sums = objective.source.reduce(partial(_level_sums, levels, objective.family, coef, curvature))
     gradient = sums.across[-1]
-    system = LevelSystem(levels, sums.weights, sums.shared, np.abs(gradient) / longest)
+    is_compiled = objective.source.shape.is_compiled
+    pairs = sums.shared.table(is_compiled) if len(levels.spans) > 1 else None
+    system = LevelSystem(levels, sums.weights, pairs, np.abs(gradient) / longest)
     start = None if earlier is None else np.vstack([earlier.means, np.zeros(len(gradient))])
     solved, error = system.solve(sums.across, sums.squares, start)
     return Projection(
@@ -96,26 +89,22 @@ def _level_sums(
     codes, weights = levels.codes(block), np.ascontiguousarray(block.weights)
     scores, target = block.safe_scores(family, coef), family.expand(block.target)
     losses, slopes = family.loss_and_slopes(scores, target)
-    last = levels.sums(codes, slopes[0] * weights), 2 * abs(losses @ weights)
+    members, others = levels.members(block, codes), len(levels.others)
+    across, squares = np.zeros((others, len(levels.own))), np.empty(others)
+    members.add_transpose_times(slopes * weights, across[-1:])
+    squares[-1] = 2 * abs(losses @ weights)
     if curvature is not None:
         weights = weights * curvature(scores, target)[0]
-    across, squares = np.empty((len(levels.others), len(levels.own))), np.empty(len(levels.others))
-    across[-1], squares[-1] = last
     for at, line in enumerate(block.dense.explicit()[1:]):
         weighted = line * weights
-        across[at], squares[at] = levels.sums(codes, weighted), weighted @ line
+        members.add_transpose_times(weighted[None], across[at : at + 1])
+        squares[at] = weighted @ line
     if (entries := levels.other_entries(block)) is not None:
-        from scipy.sparse import csr_array
-
-        starts = np.arange(len(block) + 1) * len(codes)
-        members = (np.repeat(weights, len(codes)), codes.T.ravel(), starts)
         scattered = slice(block.dense.width - 1, -1)
-        across[scattered] = (
-            entries.T @ csr_array(members, (len(block), len(levels.own)))
-        ).toarray()
+        across[scattered] = (entries.T @ members.matrix.multiply(weights[:, None])).toarray()
         squares[scattered] = entries.multiply(entries).T @ weights
-    shared = SharedRows.of(levels, codes, weights)
-    return _LevelSums(levels.sums(codes, weights), across, squares, shared)
+    shared = SharedRows.of((len(levels.own), levels.spans[-1].start), codes, weights)
+    return _LevelSums(members.transpose_times(weights[None])[0], across, squares, shared)
 
 
 def within(
@@ -129,6 +118,8 @@ def within(
     effects = coef[0, levels.own] + slopes[0, 1:] @ projection.means
     change = partial(_within_block, levels, projection.means, effects)
     source = made_dense(whole.source, change, len(levels.others))
+    if whole.source.shape.is_compiled:
+        source = source.map(Block.compiled)
     if like is None:
         free = whole.basis.slots_in_use[levels.others]
         free[0] = True
@@ -160,9 +151,10 @@ def _within_block(levels: Levels, means: Array, effects: Array, block: Block) ->
     codes, lines = levels.codes(block), block.dense.explicit()[1:]
     if (entries := levels.other_entries(block)) is not None:
         lines = np.vstack([lines, entries.T.toarray(order="C")])
-    offset = np.zeros(len(block)) if block.offset is None else block.offset[:, 0].copy()
-    for line in codes:
-        lines -= means.take(line, axis=1)
-        offset += effects.take(line)
-    dense = WithinRows(lines.T, codes=codes)
-    return replace(block, dense=dense, scattered=None, offset=offset[:, None])
+    members = levels.members(block, codes)
+    for line, own in zip(lines, means, strict=True):
+        line -= members.scores(own[None])[0]
+    offset = members.scores(effects[None]).T
+    if block.offset is not None:
+        offset += block.offset
+    return replace(block, dense=DenseRows(lines.T), scattered=None, offset=offset, levels=codes.T)

@@ -1,0 +1,81 @@
+"""The table of the levels that share rows.
+
+Line ``i`` owns ``starts[i]:starts[i + 1]`` of ``partners`` and ``weights``.
+"""
+
+from slopewise.engine.kernels.compiler import inlined, kernel, unsigned
+from slopewise.engine.kernels.lanes import WIDTH, load, multiply, multiply_add, repeat, store
+from slopewise.support.arrays import Array
+
+
+@kernel
+def count_pairs(lines: Array, counts: Array) -> None:
+    for line in lines:
+        counts[unsigned(line)] += 1
+
+
+@kernel
+def place_pairs(
+    lines: Array, others: Array, given: Array, free: Array, partners: Array, weights: Array
+) -> None:
+    """``free`` is the next empty place of each line."""
+    for pair in range(len(lines)):
+        at = unsigned(free[unsigned(lines[pair])])
+        free[unsigned(lines[pair])] += 1
+        partners[at], weights[at] = others[pair], given[pair]
+
+
+@kernel
+def merge_repeats(starts: Array, partners: Array, weights: Array, seen: Array) -> None:
+    """In place. ``seen`` is scratch space: -1 for each partner."""
+    first = filled = 0
+    for line in range(len(starts) - 1):
+        for at in range(unsigned(first), unsigned(starts[line + 1])):
+            partner = unsigned(partners[at])
+            if seen[partner] >= starts[line]:
+                weights[unsigned(seen[partner])] += weights[at]
+            else:
+                partners[unsigned(filled)], weights[unsigned(filled)] = partners[at], weights[at]
+                seen[partner] = filled
+                filled += 1
+        first, starts[line + 1] = starts[line + 1], filled
+
+
+@kernel
+def add_round_trips(
+    starts: Array, partners: Array, weights: Array, factors: Array, given: Array, sums: Array
+) -> None:
+    """``T' diag(factors) T given``, in one read of the table. Columns come in whole lanes."""
+    width = given.shape[1]
+    for line in range(len(factors)):
+        entries = range(unsigned(starts[line]), unsigned(starts[line + 1]))
+        for column in range(0, width, WIDTH):
+            there = repeat(0.0)
+            for at in entries:
+                values = load(given, partners[at] * width + column)
+                there = multiply_add(repeat(weights[at]), values, there)
+            there = multiply(there, repeat(factors[line]))
+            for at in entries:
+                place = partners[at] * width + column
+                store(sums, place, multiply_add(repeat(weights[at]), there, load(sums, place)))
+
+
+@inlined
+def _root(parents: Array, node: int) -> int:
+    while parents[unsigned(node)] != node:
+        parents[unsigned(node)] = parents[unsigned(parents[unsigned(node)])]
+        node = parents[unsigned(node)]
+    return node
+
+
+@kernel
+def count_joins(starts: Array, partners: Array, parents: Array) -> int:
+    """How often a line connects partners that were apart. Each starts as its own parent."""
+    joins = 0
+    for line in range(len(starts) - 1):
+        for at in range(unsigned(starts[line] + 1), unsigned(starts[line + 1])):
+            one, other = _root(parents, partners[at - unsigned(1)]), _root(parents, partners[at])
+            if one != other:
+                parents[unsigned(max(one, other))] = min(one, other)
+                joins += 1
+    return joins

@@ -1,0 +1,83 @@
+"""The weight of the rows that each pair of absorbed levels shares."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+
+from slopewise.support.arrays import Array
+
+_LOOSE_PAIRS = 1 << 22
+Piece = tuple[Array, Array, Array]  # the later level, the earlier, and the weight
+
+
+@dataclass(frozen=True, eq=False)
+class PairTable:
+    """Later levels by earlier ones. This is the path for small data, and the kernels' oracle."""
+
+    matrix: Any
+
+    @classmethod
+    def of(cls, pieces: tuple[Piece, ...], shape: tuple[int, int]) -> Self:
+        from scipy.sparse import csr_array
+
+        later, earlier, weights = map(np.concatenate, zip(*pieces, strict=True))
+        return cls(csr_array((weights, (later, earlier)), shape))
+
+    def lines(self, span: slice) -> Self:
+        """Without a copy."""
+        from scipy.sparse import csr_array
+
+        whole = self.matrix
+        starts = whole.indptr[span.start : span.stop + 1]
+        own = slice(starts[0], starts[-1])
+        shape = len(starts) - 1, whole.shape[1]
+        return type(self)(
+            csr_array((whole.data[own], whole.indices[own], starts - starts[0]), shape)
+        )
+
+    def round_trips(self, factors: Array, columns: Array) -> Array:
+        """``T' diag(factors) T columns``, for the table ``T``."""
+        return self.matrix.T @ (factors[:, None] * (self.matrix @ columns))
+
+    def joins(self) -> int:
+        """The earlier levels, less the groups of them that no later level connects."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import connected_components
+
+        pairs = self.matrix
+        size, starts = sum(pairs.shape), np.r_[np.zeros(pairs.shape[1], np.int32), pairs.indptr]
+        graph = csr_array((pairs.data, pairs.indices, starts), (size, size))
+        groups = connected_components(graph, directed=False)[1][: pairs.shape[1]]
+        return len(groups) - len(np.unique(groups))
+
+
+@dataclass(frozen=True, eq=False)
+class SharedRows:
+    """Pieces are summed only now and then, to merge quickly."""
+
+    shape: tuple[int, int]  # all levels by those outside the largest category
+    pieces: tuple[Piece, ...]
+
+    @classmethod
+    def of(cls, shape: tuple[int, int], codes: Array, weights: Array) -> "SharedRows":
+        kept = slice(None) if weights.all() else weights > 0
+        lines = [np.ascontiguousarray(line[kept]) for line in codes] if len(codes) > 1 else []
+        pairs = combinations(lines, 2)
+        return cls(shape, tuple((later, earlier, weights[kept]) for earlier, later in pairs))
+
+    def __add__(self, other: "SharedRows") -> "SharedRows":
+        pieces = self.pieces + other.pieces
+        sizes = [len(weights) for _, _, weights in pieces]
+        if sum(sizes) > 2 * max(sizes, default=0) + _LOOSE_PAIRS:
+            summed = PairTable.of(pieces, self.shape).matrix.tocoo()
+            pieces = ((summed.row, summed.col, summed.data),)
+        return SharedRows(self.shape, pieces)
+
+    def table(self, is_compiled: bool) -> PairTable:
+        if not is_compiled:
+            return PairTable.of(self.pieces, self.shape)
+        from slopewise.engine.objective.compiled_pairs import CompiledPairTable
+
+        return CompiledPairTable.of(self.pieces, self.shape)
