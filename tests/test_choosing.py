@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from panels import firms
+from scipy import sparse
 from support import notes, shared, table_of
 
 import slopewise as sw
@@ -29,7 +30,10 @@ def wide(rows, columns, noise=1.0):
 @pytest.mark.parametrize(
     ("rows", "columns", "noise", "wanted", "reason"),
     [
-        (120, 99, 1, "classical", "only 100 parameters"),
+        (120, 99, 0.1, "classical", "only 100 parameters"),
+        (70, 63, 1, "shrunk", "worse than the mean"),
+        (24, 19, 1, "classical", "only 20 parameters"),
+        (320, 63, 100, "classical", "only 64 parameters"),
         (300, 120, 1, "shrunk", "predicts better"),
         (300, 120, 0.01, "classical", "would not predict clearly better"),
         (7000, 120, 1, "classical", "ample rows"),
@@ -47,6 +51,22 @@ def test_the_rule_is_the_same_for_arrays_frames_and_files(
         assert summary["fit"] == wanted and reason in summary["fit_reason"]
         assert (summary["statistics"] is None) == (wanted == "shrunk")
         assert f"The fit is {wanted}, because" in str(model.summary()).splitlines()[1]
+
+
+@pytest.mark.parametrize(("levels", "wanted"), [(500, "classical"), (700, "shrunk")])
+def test_past_600_parameters_a_slight_gain_is_enough(levels, wanted):
+    generator = np.random.default_rng(0)
+    codes = np.arange(30 * levels) % levels
+    y = generator.normal(0, 0.35, levels)[codes] + generator.standard_normal(len(codes))
+    X = sparse.eye_array(levels, format="csr")[codes][:, 1:]
+    assert kind(sw.LinearRegression().fit(X, y)) == wanted
+    absorbed = fit(pd.DataFrame({"level": pd.Categorical(codes), "y": y}))
+    assert kind(absorbed) == "classical"
+
+
+def test_the_gain_is_judged_beside_the_loss_that_remains():
+    frame = pd.read_parquet(shared("accuracy/ames.parquet"))
+    assert kind(fit(frame, None)) == "shrunk"
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,10 @@
 """What ``alpha="auto"`` means for this data: a classical fit, unless the data cannot carry one."""
 
+import math
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.separation import UnsettledSeparation
 from slopewise.engine.shrinkage.row_sums import mean_trials
@@ -14,19 +13,19 @@ from slopewise.fitting.absorbing import is_probability
 from slopewise.fitting.auxiliary import UnboundedCuts
 from slopewise.fitting.confounding import confounded_slots, many_levels
 from slopewise.fitting.estimate import Estimate, Unpenalised, estimate
+from slopewise.fitting.left_out import left_out_loss
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Choice
-from slopewise.inference.covariance import Covariance, RowTerms
-from slopewise.support.arrays import Array
+from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms.table_design import texts_of
 
 _FEW_PARAMETERS = 100
+_HANDFUL, _FEW_ROWS = 20, 5  # parameters that are always classical, and rows for each
 _CLEARLY = 0.02  # of R2, or McFadden's
-_CHEAP_HESSIAN = 600  # parameters
+_SLIGHTLY = 0.005  # of the loss: with the error of estimating it, within 1% of a tuned ridge
 _FEW_CLASSES = 20  # leaving a row out takes the cube of their number
 _MOST_MEANS = 20  # of other terms; with more, only those that are plainly confounded get one
-_USUAL, _HIGH, _LONE = range(3)  # leverages: up to a half, above that, and one
 _SO_SHRUNK = "So all terms are shrunk, by strengths learned from the data."
 ASKED = Choice(is_shrunk=False, reason="statistics were asked for")
 
@@ -44,8 +43,12 @@ def choose(problem: Problem, tolerance: float = 1e-9) -> Estimate:
         note = Note("shrunk", f"No classical fit is possible: {reason}. {_SO_SHRUNK}")
         return _shrunk(problem, Choice(is_shrunk=True, reason=reason, notes=(note,)))
     try:
-        if reason := made.reason if made else _why_not_look(problem, fit.objective):
-            return _classical(fit, reason)
+        if made:
+            return _classical(fit, made.reason)
+        if (parameters := _parameters(fit.objective)) <= _FEW_PARAMETERS:
+            return _small(fit, parameters)
+        if _has_ample_rows(problem, fit.objective):
+            return _classical(fit, f"each of the {parameters:,} parameters has ample rows")
         return _better(fit)
     except UnboundedCuts as error:
         return _separated(problem, error.cause)
@@ -82,8 +85,12 @@ def _classical(fit: Unpenalised, reason: str, shrunk: Estimate | None = None) ->
     return _separated(fit.problem, fit.explanation(), shrunk)
 
 
+def _separation_notes(cause: str) -> tuple[Note, ...]:
+    return (Note("separation", f"No finite estimate exists: {cause}. {_SO_SHRUNK}"),)
+
+
 def _separated(problem: Problem, cause: str, shrunk: Estimate | None = None) -> Estimate:
-    notes = (Note("separation", f"No finite estimate exists: {cause}. {_SO_SHRUNK}"),)
+    notes = _separation_notes(cause)
     choice = Choice(is_shrunk=True, reason="the classes are wholly separated", notes=notes)
     return _shrunk(problem, choice, shrunk)
 
@@ -114,17 +121,31 @@ def _why_too_large(fit: Unpenalised) -> str | None:
     return None
 
 
-def _why_not_look(problem: Problem, objective: Objective) -> str | None:
-    parameters, rows = _parameters(objective), problem.observations
-    if parameters <= _FEW_PARAMETERS:
-        return f"there {'is' if parameters == 1 else 'are'} only {count(parameters, 'parameter')}"
+def _small(fit: Unpenalised, parameters: int) -> Estimate:
+    """Classical, unless its rows are so few that it is worse than no model."""
+    problem, verb = fit.problem, "is" if parameters == 1 else "are"
+    found = _classical(fit, f"there {verb} only {count(parameters, 'parameter')}")
+    is_crowded = parameters > max(_HANDFUL, problem.observations / _FEW_ROWS)
+    if not is_crowded or found.penalised or not _can_leave_out(fit):
+        return found
+    null = _null_loss(replace(fit.objective, family=found.objective.family))
+    if left_out_loss(problem, found) <= null:
+        return found
+    constant = "shares of the classes" if problem.target.classifies else "mean"
+    reason = (
+        f"with {parameters} parameters on {count(problem.moments.rows, 'row')} a classical fit "
+        f"predicts worse than the {constant}"
+    )
+    notes = _separation_notes(fit.explanation()) if found.separation else ()
+    return _shrunk(problem, Choice(is_shrunk=True, reason=reason, notes=notes))
+
+
+def _has_ample_rows(problem: Problem, objective: Objective) -> bool:
     # Noise that is estimated is at most that of the model with no terms.
     skill_per_loss = 2 if objective.family.has_dispersion else 1 / _null_loss(objective)
     if objective.family.checks_dispersion:  # it may be overdispersed, and a row is what varies
         skill_per_loss = max(skill_per_loss, 2 * _trials_a_row(problem))
-    if _cost_of(parameters, rows) * skill_per_loss < _CLEARLY:
-        return f"each of the {parameters:,} parameters has ample rows"
-    return None
+    return _cost_of(_parameters(objective), problem.observations) * skill_per_loss < _CLEARLY
 
 
 def _trials_a_row(problem: Problem) -> float:
@@ -143,6 +164,18 @@ def _cost_of(parameters: float, rows: float) -> float:
     return 0.5 * parameters / max(rows - parameters, 1)
 
 
+def _is_readable(fit: Unpenalised) -> bool:
+    """Whether the parameters, absorbed levels apart, are few enough to be tested one by one."""
+    others = len(fit.absorption.levels.others) if fit.absorption else _parameters(fit.objective)
+    return others <= LARGEST_SAVED_COVARIANCE
+
+
+def _can_leave_out(fit: Unpenalised) -> bool:
+    family = fit.objective.family
+    has_few_classes = not family.classifies or family.outputs <= _FEW_CLASSES
+    return has_few_classes and not fit.absorption and _is_readable(fit)
+
+
 def _better(fit: Unpenalised) -> Estimate:
     """The classical fit is paid for only where it is cheap, or may win."""
     from slopewise.fitting.shrinking import observations, shrink
@@ -156,21 +189,22 @@ def _better(fit: Unpenalised) -> Estimate:
     if family.checks_dispersion:
         noise = max(2 * learned.loss * rows / max(rows / _trials_a_row(problem) - edf, 1), 1)
     null = _null_loss(replace(fit.objective, family=family))
-    gain = noise * (_cost_of(parameters, rows) - _cost_of(edf, rows)) / null
-    is_cheap = parameters <= _CHEAP_HESSIAN and (
-        not family.classifies or family.outputs <= _FEW_CLASSES
-    )
-    if gain < _CLEARLY and not fit.absorption and is_cheap:
+    loss, cost = max(learned.held_out_loss, 1e-300), noise * _cost_of(parameters, rows)
+    gain = cost - noise * _cost_of(edf, rows)
+    if family.classifies:  # near separation, maximum likelihood also inflates every coefficient
+        gain += cost * min(cost / loss, 1)
+    needed = _CLEARLY * math.sqrt(null * min(loss, null)) if _is_readable(fit) else _SLIGHTLY * loss
+    if gain < needed and _can_leave_out(fit):
         if fit.is_wholly_separated:
             return _classical(fit, "", shrunk)
-        gain = (_left_out_loss(problem, fit.held()) - learned.held_out_loss) / null
-    if gain < _CLEARLY:
+        gain = left_out_loss(problem, fit.held()) - loss
+    if gain < needed:
         return _classical(fit, "shrinking would not predict clearly better", shrunk)
-    name = "R2" if family.is_quadratic else "pseudo R2"
+    share = 1 - loss / (loss + gain)
     reason = (
-        f"with {parameters:,} parameters that predicts better than a classical fit, by "
-        + (f"about {gain:.2f}" if gain < 0.3 else "over 0.3")
-        + f" of {name}"
+        f"with {parameters:,} parameters that predicts better than a classical fit, with a loss "
+        + (f"about {max(share, 0.01):.0%}" if share < 0.3 else "over 30%")
+        + " lower"
     )
     return _unless_confounded(fit, shrunk, Choice(is_shrunk=True, reason=reason), noise)
 
@@ -195,33 +229,3 @@ def _unless_confounded(
     )
     notes = (Note("confounding", message, absorption.names),)
     return _shrunk(problem, replace(choice, notes=notes, level_means=tuple(names)))
-
-
-def _left_out_loss(problem: Problem, found: Estimate) -> float:
-    """The mean loss of rows that are left out one at a time, by a Newton step."""
-    covariance = Covariance(
-        objective=found.objective,
-        params=found.solution.params,
-        counts=problem.weight_kind == "counts",
-        class_weights=problem.class_weights,
-        observations=problem.observations,
-    )
-    losses, weights = problem.source.reduce(partial(_left_out_sums, covariance.rows))
-    # A row that decides a term alone is taken to fare like those that nearly do.
-    alike = _HIGH if weights[_HIGH] else _USUAL
-    lone = weights[_LONE] * losses[alike] / weights[alike] if weights[alike] else np.inf
-    return float(losses[:_LONE].sum() + lone) / problem.moments.weight
-
-
-@np.errstate(over="ignore", invalid="ignore")
-def _left_out_sums(rows: RowTerms, block: Block) -> Array:
-    """The losses and the weights, by leverage."""
-    family, sums = rows.family, np.zeros((2, 3))
-    for run in rows.runs(block.with_weight()):
-        weights = rows.unit_weights(run)
-        slopes, variance, leverage = rows.left_out(run, weights)
-        scores = run.scores(rows.coef) + np.einsum("nkl,ln->kn", variance, slopes) * weights
-        losses = family.loss(scores, family.expand(run.target))
-        kinds = np.digitize(leverage, [0.5, 1 - 1e-9])
-        sums += [np.bincount(kinds, line, 3) for line in (losses * run.weights, run.weights)]
-    return sums
