@@ -2,6 +2,7 @@
 
 import os
 
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,7 +10,6 @@ from scipy import sparse
 
 from slopewise.engine.blocks import Block, DenseRows, ScatteredRows, measure
 from slopewise.engine.kernels import coordinates, elementary
-from slopewise.engine.kernels.compiler import inlined
 from slopewise.engine.solvers.lasso_step import plain_sweep
 from slopewise.families import Linear, Logistic, Softmax
 
@@ -103,7 +103,7 @@ def test_vector_exp_and_log(name):
     sizes = 10 ** np.random.default_rng(0).uniform(-1, 1, 600) ** 5 * np.array([[1e-9], [1], [70]])
     edges = [0, 1, 5e-324, 1e-310, 1e308, np.inf, np.nan]
     points = np.r_[sizes.ravel(), edges, -sizes.ravel(), np.negative(edges)]
-    compiled = inlined(getattr(elementary, name))
+    compiled = numba.njit(getattr(elementary, name))
     with np.errstate(all="ignore"):
         wanted = getattr(np, name)(points)
     assert_allclose([compiled(x) for x in points], wanted, rtol=1e-15, atol=1e-307)

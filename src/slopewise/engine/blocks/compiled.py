@@ -7,7 +7,15 @@ from numpy.lib.stride_tricks import as_strided
 
 from slopewise.engine.blocks.dense import ColumnSums, DenseRows, RowSums, row_sums
 from slopewise.engine.blocks.scattered import ScatteredRows
-from slopewise.engine.kernels import fused, fused_classes, gram, moments, products, scattered
+from slopewise.engine.kernels import (
+    dense,
+    dense_columns,
+    fused,
+    fused_classes,
+    gram,
+    moments,
+    scattered,
+)
 from slopewise.engine.kernels.lanes import LINE
 from slopewise.families.family import ClassLosses, Family
 from slopewise.support.arrays import Array
@@ -29,7 +37,8 @@ def _padded(values: Array) -> Array:
 
 
 class CompiledDenseRows(DenseRows):
-    def _memory(self) -> products.Matrix:
+    def _memory(self) -> tuple[Array, int, int, int]:
+        """A flat view, the steps between rows and between columns, and the number of columns."""
         values, size = self.values, self.values.itemsize
         readable = values.dtype in (np.float32, np.float64) and values.flags.aligned
         if not (readable and size in values.strides and min(values.strides) > 0):
@@ -41,6 +50,18 @@ class CompiledDenseRows(DenseRows):
         span = (rows - 1) * row_step + (columns - 1) * column_step + 1
         flat = as_strided(values, (span,), (size,), writeable=False)
         return flat, row_step, column_step, columns
+
+    def _matrix(self) -> tuple[dense.Matrix, bool]:
+        """Also whether it is row-major."""
+        flat, row_step, column_step, columns = self._memory()
+        step = row_step if column_step == 1 else column_step
+        return (flat, step, len(self.values), columns), column_step == 1
+
+    def _lines(self, values: Array | float) -> Array:
+        """A number for each row, and zeros to spare."""
+        lines = np.empty(len(self.values) + LINE)
+        lines[:-LINE], lines[-LINE:] = values, 0
+        return lines
 
     @cached_property
     def _centre(self) -> Array:
@@ -57,17 +78,16 @@ class CompiledDenseRows(DenseRows):
             scores = self.scores(coef) if base is None else self.scores(coef) + base
             loss, hits, slopes = row_sums(family, scores, target, weights)
             return RowSums(loss, hits, self.transpose_times(slopes), slopes)
-        slopes = np.full(len(target), coef[0, 0]) if base is None else base[0] + coef[0, 0]
-        gradient = np.zeros_like(self._centre)
-        loss, hits = fused.one_score_kernel(family.row_loss)(
-            self._memory(),
-            self._centre,
-            _padded(coef[0, 1:]),
-            family.constants,
+        lines = self._lines(coef[0, 0] if base is None else base[0] + coef[0, 0])
+        gradient, slopes = np.zeros_like(self._centre), lines[:-LINE]
+        matrix, is_by_row = self._matrix()
+        answers = (
             _frozen(target if target.ndim == 1 else target[:, 0]),
             _frozen(weights),
-            slopes,
-            gradient,
+            family.constants,
+        )
+        loss, hits = fused.one_score_kernel(family.row_loss, is_by_row)(
+            matrix, self._centre, _padded(coef[0, 1:]), answers, lines, gradient
         )
         gradient = np.concatenate([[slopes.sum()], gradient[: self.width - 1]])
         return RowSums(loss, hits if family.classifies else 0.0, gradient[None], slopes[None])
@@ -75,16 +95,24 @@ class CompiledDenseRows(DenseRows):
     def scores(self, coef: Array) -> Array:
         if len(coef) > 1:
             return super().scores(coef)
-        scores = np.full(len(self.values), coef[0, 0])
-        products.add_scores(self._memory(), self._centre, _padded(coef[0, 1:]), scores)
-        return scores[None]
+        (matrix, is_by_row), rows = self._matrix(), len(self.values)
+        lines, slopes = self._lines(coef[0, 0]), _padded(coef[0, 1:])
+        if is_by_row:
+            dense.sweep(matrix, self._centre, slopes, lines, np.empty(0), (0, -(-rows // 4), 0))
+        else:
+            dense_columns.add_scores(matrix, self._centre, slopes, lines, (0, rows))
+        return lines[None, :rows]
 
     def transpose_times(self, slopes: Array) -> Array:
         if len(slopes) > 1 or self.width == 1:
             return super().transpose_times(slopes)
-        gradient = np.zeros_like(self._centre)
-        products.add_gradient(self._memory(), self._centre, _frozen(slopes[0]), gradient)
-        return np.concatenate([[slopes.sum()], gradient[: self.width - 1]])[None]
+        (matrix, is_by_row), rows = self._matrix(), len(self.values)
+        lines, sums = self._lines(slopes[0]), np.zeros_like(self._centre)
+        if is_by_row:
+            dense.sweep(matrix, self._centre, np.empty(0), lines, sums, (0, -(-rows // 4), 0))
+        else:
+            dense_columns.add_gradient(matrix, self._centre, lines, sums, (0, rows))
+        return np.concatenate([[slopes.sum()], sums[: self.width - 1]])[None]
 
     def _class_sums(
         self, losses: ClassLosses, coef: Array, base: Array | None, codes: Array, weights: Array

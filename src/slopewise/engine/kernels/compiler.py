@@ -55,15 +55,20 @@ def kernel(function: Function, variant: str = "") -> Function:
     return cast("Function", compiled)
 
 
+def part(function: Function, variant: str = "", **options: Any) -> Function:
+    """Only kernels call it, so it needs no way in from Python, which takes long to compile."""
+    options = _OPTIONS | {"no_cpython_wrapper": True} | options
+    return cast("Function", numba.njit(**options)(_named(function, variant)))
+
+
 def inlined(function: Function, variant: str = "") -> Function:
     """Part of the kernels that use it: a call would keep their loops from vectorising."""
-    return cast("Function", numba.njit(forceinline=True, **_OPTIONS)(_named(function, variant)))
+    return part(function, variant, forceinline=True)
 
 
 def summing(function: Function, variant: str) -> Function:
     """A part of a kernel that may reorder its own sums, so that they vectorise."""
-    options = _OPTIONS | {"fastmath": {"contract", "reassoc", "nsz"}}
-    return cast("Function", numba.njit(**options)(_named(function, variant)))
+    return part(function, variant, fastmath={"contract", "reassoc", "nsz"})
 
 
 def inline_calls(function: Callable[..., Any], body: Callable[..., Any], variant: str) -> None:

@@ -9,7 +9,6 @@ from slopewise.engine.kernels import tiles
 from slopewise.engine.kernels.adoption import adopt
 from slopewise.engine.kernels.compiler import kernel, unsigned
 from slopewise.engine.kernels.lanes import LINE, WIDTH
-from slopewise.engine.kernels.products import Matrix
 from slopewise.families.family import ClassLosses
 from slopewise.support.arrays import Array
 
@@ -19,7 +18,7 @@ _TILE = 32
 @cache
 def class_kernel(class_losses: ClassLosses) -> Callable[..., tuple[float, float]]:
     def loss_and_gradient(
-        matrix: Matrix,
+        matrix: tuple[Array, int, int, int],
         centre: Array,
         coef: Array,
         codes: Array,

@@ -101,8 +101,14 @@ def load_some(builder: Any, data: Any, position: Any, count: Any) -> Any:
     numbers = ir.Constant(ir.VectorType(_LONG, WIDTH), list(range(WIDTH)))
     mask = builder.icmp_signed("<", numbers, _repeat(builder, count))
     name = f"llvm.masked.load.v{WIDTH}{vector.element.intrinsic_name}.p0"
-    zeros = ir.Constant(vector, None)
-    return _widen(builder, _call(builder, name, vector, address, _WORD(1), mask, zeros))
+    loaded, zeros = cgutils.alloca_once(builder, vector), ir.Constant(vector, None)
+    # Masked loads from main memory take twice as long, so whole vectors go without.
+    with builder.if_else(builder.icmp_signed(">=", count, _LONG(WIDTH)), True) as (whole, partial):
+        with whole:
+            builder.store(builder.load(address, align=1), loaded)
+        with partial:
+            builder.store(_call(builder, name, vector, address, _WORD(1), mask, zeros), loaded)
+    return _widen(builder, builder.load(loaded))
 
 
 @_operation(types.void)
@@ -141,12 +147,29 @@ def where_positive(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
     return builder.select(positive, then, otherwise)
 
 
+@_operation(types.int64)
+def least(builder: Any, a: Any, b: Any) -> Any:
+    """``min`` of two integers, which Numba would compile as a function of its own."""
+    return builder.select(builder.icmp_signed("<", a, b), a, b)
+
+
 @_operation(types.float64)
 def total(builder: Any, lanes: Any) -> Any:
     for half in (4, 2, 1)[WIDTH == 4 :]:
         partners = ir.Constant(ir.VectorType(_WORD, WIDTH), [i ^ half for i in range(WIDTH)])
         lanes = builder.fadd(lanes, builder.shuffle_vector(lanes, lanes, partners))
     return builder.extract_element(lanes, _WORD(0))
+
+
+@_operation(types.float64)
+def polynomial(builder: Any, series: Any, x: Any) -> Any:
+    """Highest power first. Odd and even powers are summed side by side, which halves the wait."""
+    terms, square = cgutils.unpack_tuple(builder, series), builder.fmul(x, x)
+    odd, even = terms[:2]
+    for next_odd, next_even in zip(terms[2::2], terms[3::2], strict=True):
+        odd = _call(builder, "llvm.fmuladd.f64", x.type, odd, square, next_odd)
+        even = _call(builder, "llvm.fmuladd.f64", x.type, even, square, next_even)
+    return _call(builder, "llvm.fmuladd.f64", x.type, odd, x, even)
 
 
 @_operation(types.float64)

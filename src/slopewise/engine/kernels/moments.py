@@ -10,6 +10,7 @@ from slopewise.engine.kernels.compiler import kernel
 from slopewise.engine.kernels.lanes import (
     WIDTH,
     larger,
+    least,
     load,
     load_some,
     multiply,
@@ -34,7 +35,7 @@ def by_row(x: Array, step: int, columns: int, weights: Array, sums: Array) -> No
         for j in range(0, columns, WIDTH):
             shift, first, second = load(sums, j), load(sums, line + j), load(sums, 2 * line + j)
             low, high = load(sums, 3 * line + j), load(sums, 4 * line + j)
-            for i in range(top, min(top + _TILE, len(weights))):
+            for i in range(top, least(top + _TILE, len(weights))):
                 value = load_some(x, i * step + j, columns - j)
                 shifted = subtract(value, shift)
                 weighted = multiply(shifted, repeat(weights[i]))
