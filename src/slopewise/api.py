@@ -30,8 +30,18 @@ _OWN_OPTIONS |= {"learning_curve": False, "memory": None, "scheduler": None}
 def fit(data: Any, target: Any = None, **options: Any) -> Regressor | Classifier:
     """Fit a file or a dataframe, choosing the model as the command does.
 
-    ``target`` is a column, or a formula.
-    The options are those of ``slopewise fit``, with underscores; see docs/reference.md.
+    ``target`` is a column (the last, unless given), or a formula such as "log(y) ~ a*b + c".
+    The options are those that ``slopewise fit --help`` lists, with underscores:
+
+    - the model: ``model`` ("linear", "logistic", "poisson", ...), ``flexible``, ``degree``,
+      ``terms``, and an estimator's parameters, such as ``alpha``; see ``help(LogisticRegression)``
+    - the columns: ``features``, ``ignore``, ``categorical``, ``text``, ``reference``, ``order``,
+      ``weights``, ``offset``, ``exposure``, ``trials``, ``cluster``, ``groups``
+    - held-out figures: ``folds`` (5; 0 for none), ``split``, ``seed``, ``learning_curve``
+    - reading: ``encoding``, ``separator``, ``decimal``, ``date_order``, ``header``, ``sheet``,
+      ``missing_values``, ``skip_bad_rows``, ``memory``
+
+    It returns a fitted estimator: print its ``summary()``.
     """
     _check_target_is_named(data, options.get("y", target))
     trained, settings = fit_table(data, options | {"target": target})

@@ -14,6 +14,7 @@ from slopewise.estimators.generalised import (
     ProbitRegression,
     TweedieRegression,
 )
+from slopewise.estimators.parameter_help import document
 from slopewise.estimators.regressors import FamilyRegressor, LinearRegression, Regressor
 from slopewise.fitting.training import Trained
 
@@ -49,6 +50,9 @@ _NAMED: dict[str, type[Regressor | Classifier]] = {
     "tweedie": TweedieRegression,
     "huber": HuberRegression,
 }
+
+for _kind in {*_NAMED.values(), FamilyClassifier, FamilyRegressor}:
+    document(_kind)
 
 
 def estimator_for(trained: Trained, settings: Mapping[str, Any]) -> Regressor | Classifier:

@@ -92,8 +92,6 @@ class Classifier(Estimator, ClassRouting):
 class LogisticRegression(Classifier):
     """Logistic regression for two classes, and softmax regression for more.
 
-    The parameters are described in docs/reference.md.
-
     >>> x, y = [[0]] * 4 + [[1]] * 4, ["no", "no", "no", "yes", "no", "yes", "yes", "yes"]
     >>> LogisticRegression().fit(x, y).predict_proba([[1]])
     array([[0.25, 0.75]])

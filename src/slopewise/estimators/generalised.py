@@ -1,7 +1,4 @@
-"""Estimators of counts, of skewed or noisy amounts, and of ordered classes.
-
-The parameters are described in docs/reference.md, and the models in docs/families.md.
-"""
+"""Estimators of counts, of skewed or noisy amounts, and of ordered classes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -60,8 +60,6 @@ class Regressor(Estimator):
 class LinearRegression(Regressor):
     """Least squares for one target or many, with an optional ridge, lasso or elastic net penalty.
 
-    The parameters are described in docs/reference.md.
-
     >>> LinearRegression().fit([[1], [2], [3]], [3, 5, 7]).predict([[4]])
     array([9.])
     """
