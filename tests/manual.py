@@ -58,9 +58,12 @@ def run_page(page, draw=False):
         contextlib.chdir(folder),
         warnings.catch_warnings(),
     ):
-        warnings.filterwarnings("ignore", "Gradient descent ended")
-        Path("examples").symlink_to(ROOT / "examples")
-        Path(COURSE).symlink_to(SHARED / "course")
+        if page.name == "tutorial.md":  # it runs in an empty folder, and without a warning
+            warnings.simplefilter("error", UserWarning)
+        else:
+            warnings.filterwarnings("ignore", "Gradient descent ended")
+            Path("examples").symlink_to(ROOT / "examples")
+            Path(COURSE).symlink_to(SHARED / "course")
         text = EXAMPLE.sub(run, page.read_text(encoding="utf-8"))
         if draw and page.name == "README.md":
             photograph(Path("report.html").resolve())

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import PENGUINS, ROOT
@@ -24,6 +25,8 @@ def test_an_installed_copy(source, tmp_path):
     shutil.copytree(
         ROOT / "src", tmp_path / "copy" / "src", ignore=shutil.ignore_patterns("__pycache__")
     )
+    for name in ("examples", "docs"):
+        shutil.copytree(ROOT / name, tmp_path / "copy" / name)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, tmp_path / "copy")
     pip, offline = (
@@ -47,3 +50,7 @@ def test_an_installed_copy(source, tmp_path):
         "site/bin/slopewise", "fit", PENGUINS, "--target", "sex", "--report", "r.html", env=env
     )
     assert (tmp_path / "site" / "slopewise" / "py.typed").exists()
+    bundled = {path.name for path in (tmp_path / "site" / "slopewise" / "bundled").iterdir()}
+    assert bundled == {"tutorial.md", *(path.name for path in (ROOT / "examples").iterdir())}
+    code = "import slopewise as sw; print(sw.example('course.json'))"
+    assert Path(run(sys.executable, "-c", code, env=env).strip()).is_relative_to(tmp_path / "site")

@@ -1,4 +1,14 @@
-"""Linear, logistic and softmax regression: right by default, fast, one command from a file."""
+"""Linear, logistic and softmax regression: right by default, fast, one command from a file.
+
+>>> import slopewise as sw
+>>> model = sw.fit(sw.example("penguins.csv"), "sex")  # a file or a dataframe, and its target
+>>> sw.LinearRegression().fit([1, 2, 3], [3, 5, 7]).predict([4])
+array([9.])
+
+A fitted model has ``predict``, ``summary``, ``report`` and ``save``. ``help(sw.fit)``,
+``help(sw.LogisticRegression)`` and ``help(sw.GradientDescent)`` list the options, and
+``slopewise.plot`` draws. ``sw.example("tutorial.md")`` is the path of a course in regression.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -32,6 +42,7 @@ if TYPE_CHECKING:
     )
     from slopewise.estimators.analyses import compare, table
     from slopewise.fitting.folds import Folds
+    from slopewise.support.examples import example
 
 __version__ = "0.3.0"
 __all__ = [
@@ -57,6 +68,7 @@ __all__ = [
     "SlopewiseWarning",
     "TweedieRegression",
     "compare",
+    "example",
     "fit",
     "load",
     "table",
@@ -79,6 +91,7 @@ _HOMES = {
     "TweedieRegression": "estimators",
     "FamilyClassifier": "estimators",
     "FamilyRegressor": "estimators",
+    "example": "support.examples",
     "Folds": "fitting.folds",
     "GradientDescent": "engine.solvers.descent",
 }
