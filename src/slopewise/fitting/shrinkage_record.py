@@ -72,7 +72,9 @@ def _edf_by_slot(learner: Learner, edf: Array) -> Array:
 def _shares(problem: Problem, learner: Learner, groups: Array) -> Array:
     coef, slots = learner.fit.coef, np.flatnonzero(groups >= 0)
     size = int(groups.max()) + 1
-    if len(slots) == size:
+    if size == 1:
+        variances = np.array([float(coef[:, slots].any())])
+    elif len(slots) == size:
         squares = np.sum((coef[:, slots] * problem.moments.deviation[slots]) ** 2, axis=0)
         variances = np.bincount(groups[slots], squares, size)
     else:
@@ -94,6 +96,8 @@ def _std_errors(problem: Problem, learner: Learner) -> dict[str, Array]:
     for one, span in zip(coordinates.components, coordinates.spans, strict=True):
         if one.name in names and one.shapes.ndim == 2:
             parts[one.name].append((span, one.shapes))
+    if not parts:
+        return {}
     unit = contrast_share(learner.objective.family) * learner.dispersion / learner.rows
 
     def of(root: Array, own: list[tuple[slice, Array]]) -> Array:

@@ -216,18 +216,11 @@ class Block:
 
 
 def concatenate(blocks: list[Block]) -> Block:
-    """Copy blocks into one."""
+    """The rows of all, in one."""
     first, scattered = blocks[0], None
     if first.scattered is not None:
         parts = [block.scattered for block in blocks if block.scattered is not None]
-        lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
-        values = [part.values for part in parts if part.values is not None]
-        scattered = ScatteredRows(
-            np.cumsum(lengths),
-            np.concatenate([part.slots for part in parts]),
-            np.concatenate(values) if values else None,
-            first.scattered.width,
-        )
+        scattered = ScatteredRows.joined(parts)
     dense = np.concatenate([block.dense.take(slice(None)) for block in blocks])
     per_row = {
         name: np.concatenate([getattr(block, name) for block in blocks])

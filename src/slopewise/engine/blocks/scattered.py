@@ -1,10 +1,13 @@
 """Columns of which a row touches only a few: category levels and sparse input."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from slopewise.support.arrays import Array
 
@@ -30,6 +33,16 @@ class ScatteredRows:
     def from_entries(cls, slots: Array, values: Array, width: int) -> Self:
         """From two matrices of rows by entries. Only entries of value 0 may repeat a row's slot."""
         return replace(cls.from_codes(slots, width), values=values.reshape(-1))
+
+    @classmethod
+    def joined(cls, parts: Sequence["ScatteredRows"]) -> Self:
+        """Consecutive runs of one matrix are joined without a copy."""
+        lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+        values = [part.values for part in parts if part.values is not None]
+        slots = _end_to_end([part.slots for part in parts])
+        return cls(
+            np.cumsum(lengths), slots, _end_to_end(values) if values else None, parts[0].width
+        )
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -83,3 +96,12 @@ class ScatteredRows:
             return (self.matrix.T @ self.matrix.multiply(weights[:, None])).toarray()
         scaled = self.matrix.toarray() * np.sqrt(weights)[:, None]
         return scaled.T @ scaled
+
+
+def _end_to_end(parts: list[Array]) -> Array:
+    first = parts[0]
+    is_one = all(part.base is first.base and part.flags.c_contiguous for part in parts)
+    touches = (a.ctypes.data + a.nbytes == b.ctypes.data for a, b in pairwise(parts))
+    if len(parts) > 1 and first.base is not None and is_one and all(touches):
+        return as_strided(first, (sum(map(len, parts)),), (first.itemsize,), writeable=False)
+    return np.concatenate(parts)

@@ -70,7 +70,7 @@ class Objective:
         return np.where(np.isfinite(scores), scores, 0)
 
     @cached_property
-    def _typical_curvature(self) -> float:
+    def typical_curvature(self) -> float:
         """Of a row whose amount is the mean, and is predicted."""
         means = self.moments.target_sums[:, None] / self.moments.weight
         return float(self.family.curvature(self.constant_scores[:, None], means).min())
@@ -84,7 +84,7 @@ class Objective:
         """The error of a value, however small: a deviance is a difference of large terms."""
         if self.family.link.has_units or self.family.classifies:
             return 0.0
-        return EPSILON * self._typical_curvature * (1 + float(np.abs(self.constant_scores).max()))
+        return EPSILON * self.typical_curvature * (1 + float(np.abs(self.constant_scores).max()))
 
     @cached_property
     def _rounding_floor(self) -> float:
@@ -264,7 +264,7 @@ class Objective:
         if self.family.classifies:
             curvature = 0.1 * point.value / self.family.outputs
         else:
-            curvature = self._typical_curvature * (1 if self.family.is_quadratic else 0.1)
+            curvature = self.typical_curvature * (1 if self.family.is_quadratic else 0.1)
         bound += float(np.vdot(intercepts, intercepts)) / max(curvature, 1e-300)
         return self.relative(bound, point.value)
 

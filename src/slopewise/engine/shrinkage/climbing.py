@@ -10,6 +10,7 @@ import numpy as np
 
 from slopewise.engine.objective import Objective
 from slopewise.engine.shrinkage.components import FLAT, Component
+from slopewise.engine.shrinkage.dual_ridge import DualRidge, suits_dual
 from slopewise.engine.shrinkage.held_out import held_out_loss
 from slopewise.engine.shrinkage.learner import Learner, Start
 from slopewise.engine.shrinkage.loosening import vertex
@@ -39,7 +40,8 @@ class Climber(Learner):
         """``known`` are variances, by kind, from all the rows of which these are a fold."""
         super().__init__(objective, rows, components, start)
         components = self.coordinates.components
-        self._wide = WideRidge(objective, self.coordinates, self.fit.point.params, self.fit.ridge)
+        is_dual = start is None and suits_dual(objective, self.coordinates)
+        self._wide = DualRidge(self.fit) if is_dual else WideRidge(self.fit)
         self.fit = self._wide
         self._climbs = np.array([one.name in terms for one in components])
         self._is_alone = sum(one.kind != FLAT for one in components) == 1
@@ -47,8 +49,9 @@ class Climber(Learner):
         if known:
             pairs = zip(components, self.variances, strict=True)
             self.set_variances(np.array([known.get(one.kind, own) for one, own in pairs]))
-            self._wide.descend(_NEAR)
             self._wide.is_rough = self._is_alone
+            if not self._is_alone:
+                self._wide.approach(_NEAR)
 
     def learn(self, cycles: int) -> None:
         if not self._is_settled:
@@ -64,6 +67,7 @@ class Climber(Learner):
         if not losses[1] < losses[0]:  # the words say little, and then the approximation holds
             self._scale(_FACTOR**-2)
             self._climbs[:] = False
+            self.fit = self._wide = WideRidge(self._wide)
             return
         ahead = np.inf
         while ahead > 0.5 and len(losses) < _MOST_RUNGS:
@@ -77,7 +81,9 @@ class Climber(Learner):
     def _rung(self, factor: float) -> float:
         fit = self._wide
         self._scale(factor)
-        fit.descend(_NEAR)
+        fit.approach(_NEAR)
+        if self._is_alone:
+            return fit.held_out_loss(self.rows)
         fit.forget_curvature()
         self.edf = fit.edf()
         loss = held_out_loss(self.objective, fit.coef, self.edf.sum() / self.rows)

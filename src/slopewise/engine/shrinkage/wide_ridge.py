@@ -4,17 +4,22 @@ from collections import deque
 
 import numpy as np
 
+from slopewise.engine.shrinkage.held_out import held_out_loss
 from slopewise.engine.shrinkage.ridge import Ridge
 from slopewise.engine.solvers.quasi_newton import Secant, direction, remember
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.support.arrays import Array
 
 _MEMORY, _MOST_STEPS = 6, 400
-_ROUGH_GAP = 1e-3
+ROUGH_GAP = 1e-3
 
 
 class WideRidge(Ridge):
     is_rough = False  # for a fold, whose few digits of held-out loss are all that is kept
+
+    def __init__(self, first: Ridge) -> None:
+        """It carries on from where ``first`` is."""
+        vars(self).update(vars(first), point=first.point)
 
     def _gap(self, step: Array) -> float:
         """No direction is flatter than its ridge, which bounds what the overlapping can gain."""
@@ -40,11 +45,19 @@ class WideRidge(Ridge):
             history.append(self.point.value)
         return Solution("shrinkage", self.point.params, self.point.value, gap, history)
 
+    def approach(self, tolerance: float) -> None:
+        """Come about this near to the minimum."""
+        self.descend(tolerance)
+
+    def held_out_loss(self, rows: float) -> float:
+        self.forget_curvature()
+        return held_out_loss(self.objective, self.coef, self.edf().sum() / rows)
+
     def edf(self) -> Array:
         return self.posterior.edf if self.is_rough else super().edf()
 
     def polish(self) -> Solution:
         """Newton's steps take over if these stall."""
-        tolerance = _ROUGH_GAP if self.is_rough else 0.5 * TOLERANCE
+        tolerance = ROUGH_GAP if self.is_rough else 0.5 * TOLERANCE
         found = self.descend(tolerance)
         return found if found.gap <= tolerance else super().polish()

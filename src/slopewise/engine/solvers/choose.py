@@ -10,7 +10,6 @@ from slopewise.engine.objective.conditioning import (
     conditioned_at,
     is_well_conditioned,
 )
-from slopewise.engine.objective.dual import has_dual
 from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.objective.separation import (
     Separation,
@@ -21,7 +20,7 @@ from slopewise.engine.objective.separation import (
 from slopewise.engine.solvers import preconditioners
 from slopewise.engine.solvers.absorbed_newton import absorbed_newton
 from slopewise.engine.solvers.bounded_quasi_newton import bounded_quasi_newton
-from slopewise.engine.solvers.dual_ascent import dual_ascent
+from slopewise.engine.solvers.dual_ascent import dual_ascent, has_dual
 from slopewise.engine.solvers.large_newton import (
     MANY_PARAMETERS,
     Diagnosis,
@@ -58,7 +57,7 @@ def choose_method(objective: Objective) -> str:
       ``least-squares`` for squared loss, ``sampled-newton`` where a sample of
       the rows can stand in for the Hessian, and otherwise ``newton``;
     - ``class-newton`` for softmax over mostly dense columns, where a factor for each class fits;
-    - ``dual-ascent`` for one score over large sparse data in memory, with more columns than rows;
+    - ``dual-ascent`` for large sparse data in memory, under a ridge;
     - ``truncated-newton``, which needs only products with the Hessian, after a try of L-BFGS.
       It also finishes what the two before it could not.
     """
