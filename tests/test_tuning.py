@@ -9,7 +9,7 @@ from support import notes, optimality, simulate
 
 import slopewise as sw
 from slopewise.data.arguments import Arguments
-from slopewise.estimators.estimator import training_data
+from slopewise.estimators.training import training_data
 from slopewise.fitting.folds import splits
 
 KINDS = {

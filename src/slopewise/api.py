@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sized
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 from slopewise.data.opening import open_data
@@ -11,20 +12,28 @@ from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, ModelFileError
 from slopewise.estimators import Classifier, Regressor, estimator_for
+from slopewise.estimators.training import with_start
 from slopewise.fitting import learning
 from slopewise.fitting.folds import Folds
 from slopewise.fitting.formulas import as_written
 from slopewise.fitting.settings import Settings, restore
+from slopewise.fitting.testing import with_test
 from slopewise.fitting.training import Trained, train
 from slopewise.model import file
 from slopewise.support.checks import check_whole
 from slopewise.support.inputs import is_dask, is_path
 from slopewise.support.memory import Budget
-from slopewise.support.notes import warn
+from slopewise.support.notes import Note, warn
 from slopewise.support.translations import unknown_setting
 
 _OWN_OPTIONS: dict[str, Any] = {"folds": 5, "split": "random", "seed": 0}
 _OWN_OPTIONS |= {"learning_curve": False, "memory": None, "scheduler": None}
+_OWN_OPTIONS |= {"test": None, "start": None}
+_STARTED_FROM_THESE_ROWS = Note(
+    "folds",
+    "There are no held-out figures: the model that the descent started from may have seen these "
+    "rows. Give other rows with --test.",
+)
 
 
 def fit(data: Any, target: Any = None, **options: Any) -> Regressor | Classifier:
@@ -37,7 +46,9 @@ def fit(data: Any, target: Any = None, **options: Any) -> Regressor | Classifier
       ``terms``, and an estimator's parameters, such as ``alpha``; see ``help(LogisticRegression)``
     - the columns: ``features``, ``ignore``, ``categorical``, ``text``, ``reference``, ``order``,
       ``weights``, ``offset``, ``exposure``, ``trials``, ``cluster``, ``groups``
-    - held-out figures: ``folds`` (5; 0 for none), ``split``, ``seed``, ``learning_curve``
+    - held-out figures: ``folds`` (5; 0 for none), ``split``, ``seed``, ``learning_curve``;
+      or ``test``, a second table or file
+    - ``start``: a fitted or saved model, for a descent to go on from
     - reading: ``encoding``, ``separator``, ``decimal``, ``date_order``, ``header``, ``sheet``,
       ``missing_values``, ``skip_bad_rows``, ``memory``
 
@@ -76,8 +87,13 @@ def fit_table(
     if strange := [name for name in options if name not in known]:
         raise unknown_setting("option", strange[0], sorted(known))
     parts = {kind: {x: options[x] for x in own if x in options} for kind, own in names.items()}
-    options = _OWN_OPTIONS | options
+    has_folds, options = bool(options.get("folds")), _OWN_OPTIONS | options
     settings = _settings(parts[Settings], options["folds"], options["split"], options["seed"])
+    settings, test = with_start(settings, options["start"]), options["test"]
+    if options["learning_curve"] and settings.descent and settings.start:
+        raise InputError("A learning curve needs a descent that starts afresh, not from a model.")
+    if test is not None:
+        _check_test(data, test, has_folds and not (settings.tunes or options["learning_curve"]))
     request = Request(
         table=TableOptions(**parts[TableOptions]),
         reading=ReadOptions(**parts[ReadOptions]),
@@ -89,12 +105,37 @@ def fit_table(
     )
     with open_data(data, request) as opened:
         settings = as_written(settings, opened.dataset, options.get("fit_intercept"))
-        trained = train(opened, settings, thorough=True)
+        own = settings if test is None else replace(settings, held_out=None)
+        if own.held_out and settings.descent and settings.start:
+            opened = replace(opened, notes=[*opened.notes, _STARTED_FROM_THESE_ROWS])
+            own = replace(settings, held_out=None)
+        trained = train(opened, own, thorough=True)
         if options["learning_curve"]:
             curve = learning.learning_curve(opened.dataset, settings)
             trained = replace(trained, learning_curve=curve)
-    inputs = tuple(str(path.absolute()) for path in input_files(data)) if is_path(data) else ()
+    if test is not None:
+        reading = request.reading if is_path(test) == is_path(data) else ReadOptions()
+        trained = with_test(trained, settings, test, reading, Budget.of(options["memory"]))
+    inputs = tuple(str(path.absolute()) for path in _files(data) + _files(test))
     return replace(trained, inputs=inputs), settings
+
+
+def _files(data: Any) -> list[Path]:
+    return input_files(data) if is_path(data) else []
+
+
+def _check_test(data: Any, test: Any, has_idle_folds: bool) -> None:
+    """Before the fit, which may take long."""
+    if has_idle_folds:
+        raise InputError("With test data there are no folds, unless something is tuned. Drop one.")
+    if isinstance(test, tuple):
+        raise InputError("test must be one table, or its path, with the target among its columns.")
+    if absent := [path for path in _files(test) if not path.exists()]:
+        raise InputError(f"There is no test file {absent[0]}.")
+    shared = {path.resolve() for path in _files(data)} & {path.resolve() for path in _files(test)}
+    if shared or test is data:
+        what = min(shared).name if shared else "The test data"
+        raise InputError(f"{what} is also trained on, so it cannot give held-out figures.")
 
 
 def _settings(given: dict[str, Any], folds: int, split: str, seed: int) -> Settings:

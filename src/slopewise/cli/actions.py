@@ -85,6 +85,7 @@ def _python_options(options: dict[str, Any]) -> dict[str, Any]:
             options[name] = {
                 key: _number_or_word(value) for key, value in _pairs(name, options[name]).items()
             }
+    earlier = options.pop("start") if _starts_from_model(options) else None
     descent = {
         name: options.pop(name)
         for name in GradientDescent.__dataclass_fields__
@@ -96,7 +97,11 @@ def _python_options(options: dict[str, Any]) -> dict[str, Any]:
     elif descent:
         flags = listing(f"--{name.replace('_', '-')}" for name in descent)
         raise InputError(f"{flags} only applies to gradient descent. Add --solver descent.")
-    return options
+    return options | {"start": earlier}
+
+
+def _starts_from_model(options: dict[str, Any]) -> bool:
+    return options.get("start", "zeros") not in ("zeros", "random")
 
 
 def fit(
@@ -111,8 +116,16 @@ def fit(
     if learning_curve and report is None:
         raise InputError("--learning-curve is part of the report. Add --report OUT.html.")
     options = _python_options(options) | {"learning_curve": learning_curve}
+    if report is not None and options["start"] is not None:
+        atomic_writes.check_output(report, [options["start"]])
     # The cost every so many epochs is progress, so it goes to standard error.
-    with _guarded(data, written) as source, contextlib.redirect_stdout(sys.stderr):
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+        source = stack.enter_context(_guarded(data, written))
+        if "test" in options:
+            if options["test"] == data == "-":
+                raise InputError("Standard input cannot be both the data and the test data.")
+            options["test"] = stack.enter_context(_guarded(options["test"], written))
         trained, _ = fit_table(source, options, _COMPILED_FROM)
     model = trained.model
     texts = ([file.dumps(model)] if output is not None else []) + (

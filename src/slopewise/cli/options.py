@@ -82,6 +82,7 @@ FIT = {
         Option("--firth", "", "Firth's method, for two classes."),
     ],
     "statistics": [
+        Option("--test", "FILE", "Take the held-out figures from this file, not from folds."),
         Option("--folds", "N", "Folds for held-out figures (5); 0 for none.", int),
         Option("--split", "random|time", "time tests later rows on earlier ones."),
         Option("--groups", "COL", "Keep rows with one label in one fold."),
@@ -107,7 +108,9 @@ FIT = {
         Option("--momentum", "M", "From 0 to below 1.", float),
         Option("--decay-rate", "R", "Multiply the rate by this ...", float),
         Option("--decay-steps", "N", "... after every N updates (1000).", int),
-        Option("--start", "zeros|random", "The first weights."),
+        Option(
+            "--start", "zeros|random|MODEL.json", "The first weights, or a model to go on from."
+        ),
         Option("--print-every", "N", "Print the cost and a few weights every N epochs.", int),
         Option("--warn", "on|off", "Whether to warn of a run that ends far from the minimum."),
     ],

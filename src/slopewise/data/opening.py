@@ -36,7 +36,7 @@ from slopewise.families.ordinal import Ordinal
 from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Target
 from slopewise.support.inputs import fit_offset
-from slopewise.support.notes import Note, count
+from slopewise.support.notes import Note, count, quote
 from slopewise.terms import Text
 from slopewise.terms.columns import Numbers
 
@@ -95,7 +95,9 @@ def _given_target(
     survey, family = filled.total.target, request.table.family
     if (family is None or family.classifies) and not survey.labels.labels:
         raise InputError("There are no rows to fit: every weight is zero.")
-    classes = tuple(sorted(survey.labels.labels))
+    classes = request.all_classes or tuple(sorted(survey.labels.labels))
+    if strange := set(survey.labels.labels) - set(classes):
+        raise InputError(f"y holds {quote(min(strange))}, which is not among classes.")
     takes_two = family is not None and isinstance(family.response, TwoClasses)
     if takes_two and len(classes) > 2:
         raise InputError(f"Only binary classification is supported: y has {len(classes)} classes.")

@@ -1,30 +1,27 @@
 """What all estimators share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from slopewise.data.arguments import Arguments, exposed
-from slopewise.data.dataset import Opened
-from slopewise.data.opening import open_data
-from slopewise.data.options import Request, TableOptions
-from slopewise.data.orders import to_order
+from slopewise.data.arguments import Arguments
+from slopewise.data.options import TableOptions
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError
 from slopewise.estimators.analyses import Analyses
 from slopewise.estimators.conventions import Parameters
 from slopewise.estimators.costs import Costs
+from slopewise.estimators.incremental import WithDescent, partial_fit
 from slopewise.estimators.outputs import Outputs
+from slopewise.estimators.training import training_data, with_exposure
 from slopewise.families import Family
 from slopewise.fitting import paths
 from slopewise.fitting.problem import Problem
-from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import Trained, train
 from slopewise.fitting.validation import LARGE_ROWS
 from slopewise.inference.evaluation import Evaluation, evaluate
@@ -38,12 +35,10 @@ from slopewise.model.scoring.serving import one_row
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number, check_whole
 from slopewise.support.devices import Device, is_foreign
-from slopewise.support.inputs import check_finite, is_dask, is_frame, is_path, to_numbers
+from slopewise.support.inputs import check_finite, is_dask, is_frame, to_numbers
 from slopewise.support.notes import warn
 from slopewise.support.threads import serial_blas
 from slopewise.terms.matrix_design import MatrixDesign
-
-_NOT_SETTINGS = ("family", "missing", "text", "power", "order")
 
 
 @dataclass(eq=False, repr=False)
@@ -66,6 +61,9 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     text: Any = None
     absorb: Any = None
     device: str | None = None
+    warm_start: bool = False
+
+    partial_fit = WithDescent(partial_fit)
 
     @abstractmethod
     def _family(self) -> str | Family | None:
@@ -113,8 +111,10 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
         ``groups`` keeps rows together in cross-validation. ``exposure`` multiplies each row's mean.
         With ``trials``, ``y`` counts successes.
         """
-        vars(self).pop("_trained", None)  # a failed fit must not leave an earlier model in place
-        offset = _with_exposure(self._unfitted_family(), X, offset, exposure)
+        earlier = (self._model,) if self.warm_start and self.__sklearn_is_fitted__() else ()
+        for name in ("_trained", "_progress"):  # a failed fit must leave no earlier model in place
+            vars(self).pop(name, None)
+        offset = with_exposure(self._unfitted_family(), X, offset, exposure)
         given = Arguments(
             y=y,
             weights=sample_weight,
@@ -123,7 +123,7 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
             groups=groups,
             trials=trials,
         )
-        with training_data(self, X, given) as (opened, settings):
+        with training_data(self, X, given, earlier) as (opened, settings):
             thorough = opened.dataset.rows <= LARGE_ROWS and not is_dask(X)
             self._trained: Trained = train(opened, settings, thorough)
         # An array that fits exactly is most often an exercise, so that is only noted.
@@ -206,7 +206,7 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
 
     def _offset(self, X: Any, offset: Any, keywords: dict[str, Any]) -> Any:
         """Takes ``exposure`` out of the keywords, which leaves the reading options."""
-        return _with_exposure(self._model.target.family, X, offset, keywords.pop("exposure", None))
+        return with_exposure(self._model.target.family, X, offset, keywords.pop("exposure", None))
 
     def _batch(self, X: Any, offset: Any, reading: dict[str, Any]) -> Batch:
         offset = self._offset(X, offset, reading)
@@ -277,38 +277,6 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     ) -> dict[str, Any]:
         """All quality figures. Without ``y``, ``X`` is a table or file that holds the target."""
         return self._evaluate(X, y, sample_weight, offset, reading).figures()
-
-
-@contextmanager
-def training_data(
-    estimator: Estimator, X: Any, arguments: Arguments
-) -> Iterator[tuple[Opened, Settings]]:
-    """The data and the settings, as this estimator's ``fit`` would have them."""
-    if is_path(X):
-        raise InputError(
-            "X must be an array or a dataframe. To fit a file, call slopewise.fit(path)."
-        )
-    params = estimator.get_params(deep=False)
-    settings = Settings(**{name: params[name] for name in params if name not in _NOT_SETTINGS})
-    family, order = estimator._unfitted_family(arguments.trials is not None), params.get("order")
-    request = Request(
-        table=TableOptions(
-            model=family, missing=estimator.missing, text=estimator.text, absorb=estimator.absorb
-        ),
-        positive=settings.positive,
-        wants_statistics=settings.asks_for_statistics(arguments.clusters is not None),
-        classes=None if order is None else to_order(order),
-    )
-    with open_data(X, request, arguments) as opened:
-        yield opened, settings
-
-
-def _with_exposure(family: Family | None, X: Any, offset: Any, exposure: Any) -> Any:
-    if exposure is None:
-        return offset
-    if family is None or not family.link.takes_exposure:
-        raise InputError("exposure needs a model such as poisson, whose terms multiply.")
-    return exposed(X, offset, exposure)
 
 
 def _open_batch(model: Model, owner: str, options: ReadOptions, offset: Any, X: Any) -> Batch:

@@ -19,6 +19,7 @@ from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.given_weights import GivenWeights
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.trail import Trail
+from slopewise.fitting.warm import warm_start
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count
 
@@ -29,7 +30,7 @@ def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array |
     """The objective whose parameters are the weights of the scaled columns, and their centre."""
     scale, moments = problem.settings.scale, problem.moments
     centre = shift = None
-    if problem.settings.fit_intercept and _is_scaled(problem):
+    if problem.settings.fit_intercept and is_scaled(problem):
         origin = problem.ranges[0] if scale == "minmax" else moments.mean
         centre = origin[moments.dense]
         scattered = (np.arange(len(origin)) >= moments.dense.stop) & ~problem.design.indicators
@@ -43,7 +44,7 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Esti
     """Only the ``final`` fit prints, keeps its weights, and is compared with the optimum."""
     alpha = 0.0 if isinstance(problem.settings.alpha, str) else float(problem.settings.alpha)
     objective, centre = scaled_objective(problem, alpha)
-    start = starting_weights(problem, objective, settings)
+    start = starting_weights(problem, objective, settings, centre)
     if not final:
         return Estimate(objective, descend(objective, start, settings), centre, alpha, alpha > 0)
     trail = Trail(problem, objective.basis, centre, settings)
@@ -96,16 +97,21 @@ def _bounces(history: list[float]) -> bool:
     return bool((np.diff(history[-20:]) > 0).any())
 
 
-def starting_weights(problem: Problem, objective: Objective, settings: GradientDescent) -> Array:
+def starting_weights(
+    problem: Problem, objective: Objective, settings: GradientDescent, centre: Array | None
+) -> Array:
+    if problem.settings.start:
+        return warm_start(problem, objective, centre)
     outputs, design = problem.target.family.outputs, problem.design
     weights = np.zeros((outputs, design.slots))
-    if not isinstance(settings.start, str):
-        given = GivenWeights.of(*settings.start, outputs, design.size, "start")
+    if isinstance(settings.start, tuple | list):
+        coef, intercept = settings.start
+        given = GivenWeights.of(coef, intercept, outputs, design.size, "start")
         weights = given.in_slots(design, outputs)
     elif settings.start == "random":
         drawn = np.random.default_rng(settings.seed).standard_normal((outputs, 1 + design.size))
         weights[:, 0], weights[:, design.coef_slots] = drawn[:, 0], drawn[:, 1:]
-    if objective.family.is_quadratic and _is_scaled(problem):
+    if objective.family.is_quadratic and is_scaled(problem):
         # Least squares takes the same steps in any unit of the target, so only the start moves.
         origin, unit = _target_scale(problem)
         weights *= unit[:, None]
@@ -113,7 +119,7 @@ def starting_weights(problem: Problem, objective: Objective, settings: GradientD
     return weights[:, objective.basis.plain]
 
 
-def _is_scaled(problem: Problem) -> bool:
+def is_scaled(problem: Problem) -> bool:
     scale = problem.settings.scale
     return scale != "none" and not (scale == "auto" and problem.is_sparse)
 

@@ -1,7 +1,7 @@
 """The options of a fit, checked once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from slopewise.families import Logistic
 from slopewise.families.target import Label, Target
 from slopewise.fitting.folds import Folds
 from slopewise.fitting.scoring import score_named
+from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_number, check_whole, is_number
 from slopewise.support.notes import Note, listing, quote
@@ -73,6 +74,7 @@ class Settings:
     has_formula: bool = field(default=False, repr=False)
     choice: Choice | None = field(default=None, repr=False)  # once made, as for the folds
     lead: Lead | None = field(default=None, repr=False)
+    start: tuple[Model, ...] = field(default=(), repr=False)  # an earlier fit, to carry on from
 
     def __post_init__(self) -> None:
         if not (isinstance(self.alpha, str) and self.alpha in ("auto", "cv")):
@@ -138,6 +140,15 @@ class Settings:
         return self.solver if isinstance(self.solver, GradientDescent) else None
 
     @property
+    def tunes(self) -> bool:
+        return self.alpha == "cv" or isinstance(self.threshold, str)
+
+    @property
+    def takes_start(self) -> bool:
+        is_ridge = self.alpha not in ("auto", "cv", 0) and not self.l1_ratio
+        return is_ridge or self.descent is not None
+
+    @property
     def wants_errors(self) -> bool:
         return self.errors not in (None, "none") and self.descent is None
 
@@ -166,7 +177,6 @@ class Settings:
     def check_effects(self, target: Target, is_clustered: bool, is_grouped: bool) -> None:
         """Refuse an option that could take no effect."""
         is_penalised = self.alpha not in ("auto", 0)
-        tunes = self.alpha == "cv" or isinstance(self.threshold, str)
         in_time = any(getattr(cv, "split", None) == "time" for cv in (self.cv, self.held_out))
         wants_sandwich = self.wants_robust_errors or is_clustered or self.errors == "quasi"
         has_errors = self.wants_errors and not is_penalised
@@ -185,7 +195,7 @@ class Settings:
             "margins need an exact, unpenalised fit, with errors on.": self.margins
             and (self.flexible or not has_errors),
             "Folds keep groups together or follow time, not both.": in_time and is_grouped,
-            "split needs folds, and there are none.": in_time and not (tunes or self.held_out),
+            "split needs folds, and there are none.": in_time and not (self.tunes or self.held_out),
             f"Clustered errors have no {self.errors} form. Use hc0 or hc1.": is_clustered
             and self.errors in ("hc2", "hc3", "quasi"),
             "hc2 needs a model with one score for each row. Use hc1 or hc3.": self.errors == "hc2"
@@ -227,10 +237,12 @@ class Settings:
                 raise InputError(f"The {family.name} model has no {what}.")
 
     def to_plain(self) -> dict[str, Any]:
-        """For the model file. Splitters and lists of rows are not kept."""
+        """For the model file. Splitters, lists of rows and a model to start from are not kept."""
         values = {one.name: getattr(self, one.name) for one in fields(self) if one.repr}
         if not isinstance(self.cv, Integral | Folds):
             values["cv"] = 5
+        if self.descent and self.descent.starts_from_model:
+            values["solver"] = replace(self.descent, start="zeros")
         for name in ("class_weight", "penalty_factor"):
             if isinstance(values[name], Mapping):
                 values[name] = {"pairs": list(values[name].items())}  # JSON keys can only be text

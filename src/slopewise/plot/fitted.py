@@ -13,7 +13,7 @@ from slopewise.data.arguments import Arguments
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.estimators import Estimator
-from slopewise.estimators.estimator import training_data
+from slopewise.estimators.training import training_data
 from slopewise.fitting import learning
 from slopewise.fitting.paths import Path
 from slopewise.inference.evaluation import evaluate

@@ -10,12 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from slopewise.data.arguments import Arguments, to_labels
-from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.choose import minimise
 from slopewise.engine.solvers.descent import GradientDescent, cost_factor, descend
 from slopewise.errors import DivergenceError, InputError
 from slopewise.estimators import Classifier, Estimator
-from slopewise.estimators.estimator import training_data
+from slopewise.estimators.training import training_data
 from slopewise.families import Logistic
 from slopewise.fitting.descending import scaled_objective, starting_weights
 from slopewise.fitting.problem import Problem
@@ -37,8 +36,8 @@ class _Landscape:
             self.problem = Problem.of(opened.dataset, settings)
         self.descent = settings.descent or GradientDescent()
         alpha = 0.0 if isinstance(settings.alpha, str) else settings.alpha
-        self.objective: Objective = scaled_objective(self.problem, alpha)[0]
-        self.start = starting_weights(self.problem, self.objective, self.descent)
+        self.objective, centre = scaled_objective(self.problem, alpha)
+        self.start = starting_weights(self.problem, self.objective, self.descent, centre)
 
     def cost(self, params: Array) -> float:
         return (

@@ -4,15 +4,16 @@ Momentum is from Polyak (1964), "Some methods of speeding up the convergence of 
 """
 
 import math
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
-from slopewise.engine.objective.batches import batches
+from slopewise.engine.objective.batches import Batches, batches
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import DivergenceError, InputError
 from slopewise.families import Family
@@ -34,6 +35,7 @@ class GradientDescent:
     decay_steps)``. Batches are taken in row order unless ``shuffle`` is set. ``start`` is
     "zeros", "random" (standard normal, from ``seed``) or ``(coef, intercept)`` for the scaled
     data; ``coef`` is laid out like ``coef_`` or, unless it is square, with a row for each term.
+    It may also be a fitted model or a saved one, whose predictions the descent starts from.
     ``print_every`` prints the cost, and a small model's weights, every so many epochs.
     ``warn=False`` is for a run that is meant to stop short of the minimum.
     """
@@ -45,7 +47,7 @@ class GradientDescent:
     momentum: float = 0.0
     decay_rate: float = 1.0
     decay_steps: int = 1000
-    start: Literal["zeros", "random"] | tuple[Any, Any] = "zeros"
+    start: Any = "zeros"
     seed: int = 0
     print_every: int | None = None
     warn: bool = field(default=True, metadata=UNSAVED)
@@ -63,8 +65,18 @@ class GradientDescent:
             if getattr(self, name) is not None:
                 check_whole(name, getattr(self, name), least=1)
         named = isinstance(self.start, str) and self.start in ("zeros", "random")
-        if not (named or (isinstance(self.start, tuple | list) and len(self.start) == 2)):
-            raise InputError('start must be "zeros", "random" or a pair (coef, intercept).')
+        is_pair = isinstance(self.start, tuple | list) and len(self.start) == 2
+        if not (named or is_pair or self.starts_from_model):
+            raise InputError(
+                'start must be "zeros", "random", a pair (coef, intercept), a fitted model or the '
+                "path of a saved one."
+            )
+
+    @property
+    def starts_from_model(self) -> bool:
+        if isinstance(self.start, str):
+            return self.start not in ("zeros", "random")
+        return isinstance(self.start, os.PathLike) or hasattr(type(self.start), "training_")
 
     def rate(self, updates: int) -> float:
         return self.learning_rate * self.decay_rate ** (updates // self.decay_steps)
@@ -73,6 +85,49 @@ class GradientDescent:
 def cost_factor(family: Family) -> int:
     """A linear model descends twice its objective: the plain mean squared error."""
     return 2 if family.is_quadratic else 1
+
+
+@dataclass(frozen=True, eq=False)
+class Pace:
+    """What a descent carries from one call of ``descend_once`` to the next."""
+
+    velocity: Array | float = 0.0
+    updates: int = 0
+    usual_cost: float = 0.0  # the greatest that untrained weights, or the first ones, have had
+
+
+def _epochs(
+    data: Batches, settings: GradientDescent, factor: int, params: Array, pace: Pace
+) -> Iterator[tuple[Array, Array | float, int]]:
+    """The parameters, the velocity and the number of updates after each epoch, without end."""
+    velocity, updates = pace.velocity, pace.updates
+    stride = np.array(-factor * settings.rate(updates))
+    while True:
+        for gradient in data.gradients():
+            if updates % settings.decay_steps == 0:
+                stride = np.array(-factor * settings.rate(updates))
+            step = gradient(params) * stride
+            velocity = settings.momentum * velocity + step if settings.momentum else step
+            params, updates = params + velocity, updates + 1
+        yield params, velocity, updates
+
+
+@np.errstate(over="ignore", invalid="ignore", divide="ignore")
+def descend_once(
+    objective: Objective, start: Array, settings: GradientDescent, pace: Pace
+) -> tuple[Solution, Pace]:
+    """One more epoch, over rows that may be new. Their cost may well rise, but not run away."""
+    shuffler = np.random.default_rng([settings.seed, 1, pace.updates]) if settings.shuffle else None
+    data, factor = batches(objective, settings.batch_size, shuffler), cost_factor(objective.family)
+    params, velocity, updates = next(_epochs(data, settings, factor, start, pace))
+    values, accuracies = data.costs([np.zeros_like(start), start, params])
+    untrained, *costs = (factor * values).tolist()
+    usual = max(pace.usual_cost, untrained, 0 if pace.updates else costs[0])
+    if not costs[1] <= _RUNAWAY * usual:
+        raise _diverged(objective, settings, costs)
+    history = accuracies[1:].tolist() if objective.family.classifies else None
+    solution = Solution("descent", params, costs[1] / factor, math.inf, costs, accuracy=history)
+    return solution, Pace(velocity, updates, usual)
 
 
 def descend(
@@ -88,7 +143,6 @@ def descend(
     costs: list[float] = []
     accuracies: list[float] = []
     params, updates = start, 0
-    velocity = np.zeros_like(start)
     waiting = [params]
     # On a parabola, steps that are too long stay too long, unless the rate decays.
     may_recover = not objective.family.is_quadratic or settings.decay_rate < 1
@@ -108,15 +162,11 @@ def descend(
 
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         untrained = factor * float(data.costs([np.zeros_like(start)])[0][0])
+        epochs = _epochs(data, settings, factor, start, Pace())
         for _ in range(settings.epochs):
             if len(waiting) >= data.epochs_at_once:
                 record()
-            for gradient in data.gradients():
-                if updates % settings.decay_steps == 0:
-                    stride = np.array(-factor * settings.rate(updates))
-                step = gradient(params) * stride
-                velocity = settings.momentum * velocity + step if settings.momentum else step
-                params, updates = params + velocity, updates + 1
+            params, _, updates = next(epochs)
             waiting.append(params)
         record()
     if _ended_unstable(objective, settings, costs, untrained, updates):

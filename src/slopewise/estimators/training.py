@@ -1,0 +1,87 @@
+"""From an estimator's parameters and arguments to what a fit takes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from slopewise.data.arguments import Arguments, exposed
+from slopewise.data.dataset import Opened
+from slopewise.data.opening import open_data
+from slopewise.data.options import Request, TableOptions
+from slopewise.data.orders import to_order
+from slopewise.errors import InputError
+from slopewise.estimators.outputs import Outputs
+from slopewise.families import Family
+from slopewise.fitting.settings import Settings
+from slopewise.model import Model, file
+from slopewise.support.inputs import is_path
+
+if TYPE_CHECKING:
+    from slopewise.estimators.estimator import Estimator
+
+_NOT_SETTINGS = ("family", "missing", "text", "power", "order", "warm_start")
+
+
+def settings_of(estimator: "Estimator", earlier: tuple[Model, ...] = ()) -> Settings:
+    """``earlier`` is the fit to carry on from."""
+    params = estimator.get_params(deep=False)
+    settings = Settings(**{name: params[name] for name in params if name not in _NOT_SETTINGS})
+    return replace(settings, start=earlier) if earlier else with_start(settings)
+
+
+def with_start(settings: Settings, start: Any = None) -> Settings:
+    """Open the model that ``start``, or else the descent's, stands for."""
+    descent = settings.descent
+    if descent is not None and descent.starts_from_model:
+        if start is not None:
+            raise InputError("start is given twice: as an option, and to GradientDescent.")
+        start = descent.start
+    if start is None:
+        return settings
+    if not settings.takes_start:
+        raise InputError(
+            "A start is for gradient descent (--solver descent), or for a ridge of a given alpha. "
+            "Other fits find their own."
+        )
+    if isinstance(start, Outputs):
+        return replace(settings, start=(start.training_.model,))
+    if not is_path(start):
+        raise InputError("start must be a fitted model, or the path of a saved one.")
+    return replace(settings, start=(file.read(start),))
+
+
+@contextmanager
+def training_data(
+    estimator: "Estimator",
+    X: Any,
+    arguments: Arguments,
+    earlier: tuple[Model, ...] = (),
+    **requested: Any,
+) -> Iterator[tuple[Opened, Settings]]:
+    """The data and the settings, as this estimator's ``fit`` would have them."""
+    if is_path(X):
+        raise InputError(
+            "X must be an array or a dataframe. To fit a file, call slopewise.fit(path)."
+        )
+    settings, order = settings_of(estimator, earlier), getattr(estimator, "order", None)
+    family = estimator._unfitted_family(arguments.trials is not None)
+    request = Request(
+        table=TableOptions(
+            model=family, missing=estimator.missing, text=estimator.text, absorb=estimator.absorb
+        ),
+        positive=settings.positive,
+        wants_statistics=settings.asks_for_statistics(arguments.clusters is not None),
+        classes=None if order is None else to_order(order),
+        **requested,
+    )
+    with open_data(X, request, arguments) as opened:
+        yield opened, settings
+
+
+def with_exposure(family: Family | None, X: Any, offset: Any, exposure: Any) -> Any:
+    if exposure is None:
+        return offset
+    if family is None or not family.link.takes_exposure:
+        raise InputError("exposure needs a model such as poisson, whose terms multiply.")
+    return exposed(X, offset, exposure)
