@@ -107,7 +107,7 @@ def test_clusters_and_counts_are_named():
     assert "from 35 clusters" in str(known.summary()) and "known clusters" in str(known.summary())
     new = sw.fit(frame, "y ~ x", cluster="shop", groups="shop", folds=2)
     assert new.summary().to_dict()["held_out"]["scope"] == "new clusters"
-    counted = sw.fit(frame, "g ~ x", weights="n", folds=0)
+    counted = sw.fit(frame, "g ~ x", weights="n", weight_kind="counts", folds=0)
     assert "The rows stand for 420 observations." in str(counted.summary())
 
 

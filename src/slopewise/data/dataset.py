@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
 
 from slopewise.data.chunks import Chunk
+from slopewise.data.likeness import Likeness, measure_likeness
 from slopewise.data.plan import Plan
 from slopewise.data.schema import Schema
 from slopewise.engine.blocks import Block
@@ -42,6 +45,18 @@ class MemoryStore(Store):
         return map(function, self.handles)
 
 
+class WeightTally(NamedTuple):
+    """Of the rows that have weight, apart from their trials."""
+
+    rows: int
+    total: float
+    twos: int  # rows
+
+    @property
+    def mean(self) -> float:
+        return self.total / max(self.rows, 1)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
     store: Store  # of chunks
@@ -54,6 +69,11 @@ class Dataset:
     known_surveys: tuple[Survey, ...] | None = None
     depth: int = 0  # how many selections the rows have been through; each must hash them anew
     compiled_from: int | None = None
+    origin: "Dataset | None" = None  # all the rows, of which these are a selection
+
+    @property
+    def whole(self) -> "Dataset":
+        return self.origin or self
 
     @property
     def chunk(self) -> Chunk | None:
@@ -80,6 +100,15 @@ class Dataset:
         """Whether a model of counts was given rates or shares."""
         return bool(self.store.total(partial(_has_ratios, self.target.family.response)))
 
+    @cached_property
+    def weight_tally(self) -> WeightTally:
+        return self.store.total(partial(_tally_weights, self.target.family.response))
+
+    @cached_property
+    def likeness(self) -> Likeness:
+        levels = sum(len(survey.labels) for survey in self.surveys)
+        return measure_likeness(self.store, self.rows, levels)
+
     def where(self, selection: Selection) -> "Dataset":
         """Chunks that are not in memory get zero weights instead, so that none ends up empty."""
         store, rows = self.store.map(partial(_select, selection)), self.rows
@@ -87,7 +116,14 @@ class Dataset:
             store = store.map(Chunk.with_weight)
             rows = len(store.handles[0])
         surveys = () if isinstance(self.plan, MatrixDesign) else None
-        return replace(self, store=store, rows=rows, known_surveys=surveys, depth=self.depth + 1)
+        return replace(
+            self,
+            store=store,
+            rows=rows,
+            known_surveys=surveys,
+            depth=self.depth + 1,
+            origin=self.whole,
+        )
 
     def learn_design(self, fit_intercept: bool, estimated: "Dataset | None" = None) -> Design:
         """``estimated`` has the rows behind the estimates, where those are not all."""
@@ -136,6 +172,12 @@ class Opened:
 
 def _has_ratios(response: Response, chunk: Chunk) -> bool:
     return response.has_ratios(chunk.target[chunk.weights > 0])
+
+
+def _tally_weights(response: Response, chunk: Chunk) -> WeightTally:
+    own = chunk.weights > 0
+    weights = chunk.weights[own] / response.trials(chunk.target[own])
+    return WeightTally(len(weights), float(weights.sum()), int(np.count_nonzero(weights == 2)))
 
 
 def _select(selection: Selection, chunk: Chunk) -> Chunk:

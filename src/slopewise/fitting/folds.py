@@ -11,7 +11,7 @@ import numpy as np
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.errors import InputError
-from slopewise.fitting.copies import likeness, with_copies_grouped
+from slopewise.fitting.copies import with_copies_grouped
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_whole
 from slopewise.support.hashing import scatter
@@ -46,7 +46,7 @@ def splits(dataset: Dataset, cv: Any, weights_are_counts: bool = False) -> Itera
         return
     seed = folds.seed + 1000 * dataset.depth
     if folds.split == "random" and not dataset.has("groups"):
-        alike = likeness(dataset)
+        alike = dataset.likeness
         if alike.distinctive and alike.repeated:
             dataset = with_copies_grouped(dataset)
         elif not alike.distinctive and weights_are_counts and dataset.weights == "whole":

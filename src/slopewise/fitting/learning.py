@@ -9,11 +9,11 @@ from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
-from slopewise.fitting.problem import weight_kind
 from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import fit_fold
 from slopewise.fitting.validation import LARGE_ROWS
+from slopewise.fitting.weights import weight_meaning
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.hashing import scatter
@@ -30,7 +30,7 @@ def learning_curve(dataset: Dataset, settings: Settings) -> Array:
         progress.report("Learning curve", done, len(_PERCENTAGES))
         found = []
         for training, test in islice(
-            splits(dataset, folds, weight_kind(dataset, settings) == "counts"),
+            splits(dataset, folds, weight_meaning(dataset, settings).are_counts),
             1 if dataset.rows > LARGE_ROWS else None,
         ):
             some = training.where(partial(_share, percentage, folds.seed + 1))

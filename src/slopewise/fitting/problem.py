@@ -18,6 +18,7 @@ from slopewise.families import Family
 from slopewise.families.target import find_class
 from slopewise.fitting.auxiliary import first_guess
 from slopewise.fitting.settings import Settings
+from slopewise.fitting.weights import weight_meaning
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
@@ -31,29 +32,14 @@ from slopewise.terms.matrix_design import MatrixDesign
 WEAK_RIDGE = 0.25  # over the rows: a normal prior of standard deviation 2 on a scaled coefficient
 
 
-def weight_kind(dataset: Dataset, settings: Settings) -> str:
-    """As in R, but that fractions cannot be counts."""
-    family = dataset.target.family
-    usual = family.response.weight_kind
-    if settings.weight_kind or usual != "counts" or dataset.weights == "none":
-        return settings.weight_kind or usual
-    if dataset.weights == "fractional":
-        return "sampling"
-    # The weight of a rate or a share is its denominator: the row was still seen only once.
-    # Classic errors are the same either way, and ``glm``'s.
-    if not family.classifies and settings.errors != "classic" and dataset.has_ratios:
-        return "precision" if family.checks_dispersion else "sampling"
-    return usual
-
-
 class Problem:
     def __init__(
         self, dataset: Dataset, design: Design, source: Source, settings: Settings
     ) -> None:
         self.design, self.target, self.settings = design, dataset.target, settings
         self.dataset = dataset
-        target, self.weight_kind = dataset.target, weight_kind(dataset, settings)
-        self._are_repeats = self.weight_kind == "counts" or dataset.weights != "fractional"
+        target, self.weight_meaning = dataset.target, weight_meaning(dataset, settings)
+        self.weight_kind = self.weight_meaning.kind
         cure = "Use fewer classes, columns or levels."
         limits.check("parameters", design.slots * target.family.outputs, limits.PARAMETERS, cure)
         self.class_weights, self.total_weight = self._class_weights(source)
@@ -208,8 +194,7 @@ class Problem:
 
     @property
     def observations(self) -> float:
-        """Whole weights count as so many rows here."""
-        return self.moments.effective_rows if self._are_repeats else self.moments.rows
+        return self.moments.effective_rows if self.weight_meaning.are_repeats else self.moments.rows
 
     @property
     def weak_alpha(self) -> float:

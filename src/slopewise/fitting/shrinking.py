@@ -15,7 +15,7 @@ from slopewise.engine.solvers.solution import Solution
 from slopewise.families import Family
 from slopewise.fitting.auxiliary import settle
 from slopewise.fitting.candidates import Shrunk
-from slopewise.fitting.copies import CROWD, original_share
+from slopewise.fitting.copies import original_share
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.priors import Priors
 from slopewise.fitting.problem import Problem
@@ -40,14 +40,8 @@ def shrink(problem: Problem, notes: list[Note] | None = None) -> Estimate:
 
 def observations(problem: Problem) -> float:
     """How many rows' worth of evidence there is. Class weights add none, and nor do copies."""
-    if problem.settings.weight_kind != "counts" and (share := original_share(problem.dataset)):
+    if problem.weight_meaning.may_be_copies and (share := original_share(problem.dataset)):
         return round(share * problem.moments.rows)
-    # A linear model's weights are precisions, though small whole ones may stand for repeats.
-    is_crowded = problem.total_weight >= CROWD * problem.moments.rows
-    if problem.settings.weight_kind in ("precision", "sampling") or (
-        is_crowded and problem.weight_kind == "precision"
-    ):
-        return problem.moments.rows
     return min(problem.observations, max(problem.moments.rows, problem.total_weight))
 
 

@@ -13,7 +13,6 @@ from slopewise.fitting.absorbing import absorbed_columns
 from slopewise.fitting.advice import curve_notes, reference_notes
 from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
 from slopewise.fitting.choosing import choose
-from slopewise.fitting.copies import likeness
 from slopewise.fitting.costs import Weighing
 from slopewise.fitting.descending import by_descent
 from slopewise.fitting.estimate import Estimate, estimate
@@ -74,7 +73,6 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     dataset = used = as_table(opened.dataset, settings) if settings.flexible else opened.dataset
     notes = list(opened.notes)
     settings = replace(settings, absorb=absorbed_columns(dataset, settings))
-    settings = _with_weight_kind(dataset, settings, notes)
     settings.check_for(dataset.target)
     settings.check_text(dataset.text_columns, dataset.has("clusters"))
     settings.check_effects(dataset.target, dataset.has("clusters"), dataset.has("groups"))
@@ -96,6 +94,9 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     elif settings.wants_robust_errors or dataset.has("clusters"):
         message = "Standard errors need an exact, unpenalised fit of one target, so there are none."
         notes.append(Note("inference", message))
+    meaning = fit.problem.weight_meaning
+    if meaning.note and (statistics is not None or not meaning.are_counts):
+        notes.append(meaning.note)
     if statistics is not None:
         notes += reference_notes(fit.problem, fit.found, dataset.plan)
     if fit.found.choice and not settings.absorb and (thorough or isinstance(dataset.plan, Plan)):
@@ -132,19 +133,6 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     return Trained(
         model, on_train, held_out, leverages=leverages, weighing=Weighing.of(fit.problem, fit.found)
     )
-
-
-def _with_weight_kind(dataset: Dataset, settings: Settings, notes: list[Note]) -> Settings:
-    """Surveys round their weights, and taken for counts they make every test significant."""
-    is_open = settings.weight_kind is None and dataset.weights == "whole"
-    if not (is_open and dataset.target.classifies and likeness(dataset).defies_counts):
-        return settings
-    message = (
-        "The weights are taken as sampling weights: they are large, yet no two rows with the same "
-        'values differ in their class. If they are counts, pass weight_kind="counts".'
-    )
-    notes.append(Note("inference", message))
-    return replace(settings, weight_kind="sampling")
 
 
 def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[Fit, Settings]:

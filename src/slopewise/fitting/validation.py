@@ -12,11 +12,10 @@ from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
-from slopewise.fitting.copies import likeness
 from slopewise.fitting.folds import Folds, splits
-from slopewise.fitting.problem import weight_kind
 from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
+from slopewise.fitting.weights import weight_meaning
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support import progress
@@ -33,7 +32,7 @@ def _score_folds(
     """A fold that cannot be fitted, as when it lacks a class, is passed over."""
     most = 1 if isinstance(cv, Folds) and dataset.rows > LARGE_ROWS else None
     sums = []
-    pairs = splits(dataset, cv, weight_kind(dataset, settings) == "counts")
+    pairs = splits(dataset, cv, weight_meaning(dataset, settings).are_counts)
     for done, (training, test) in enumerate(islice(pairs, most)):
         progress.report("Held-out folds", done, most or getattr(cv, "count", None))
         try:
@@ -53,7 +52,7 @@ def _merge(sums: list[metrics.Sums]) -> metrics.Sums:
 def _is_table_of_shares(dataset: Dataset) -> bool:
     if not dataset.target.classifies or dataset.weights != "fractional" or dataset.has("groups"):
         return False
-    return likeness(dataset).is_tabulated
+    return dataset.likeness.is_mixed and not dataset.likeness.repeated
 
 
 def hold_out(
@@ -77,7 +76,8 @@ def hold_out(
             )
         )
     if (chunk := dataset.chunk) is not None and dataset.target.classifies:
-        counts = chunk.weights if weight_kind(dataset, settings) == "counts" else chunk.weights > 0
+        are_counts = weight_meaning(dataset, settings).are_counts
+        counts = chunk.weights if are_counts else chunk.weights > 0
         sizes = np.bincount(chunk.target, counts, len(dataset.target.classes))
         if rare := [
             f"{c} ({count(n, 'row')})"

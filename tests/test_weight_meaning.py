@@ -1,0 +1,83 @@
+"""What whole weights are taken for."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import notes, table_of
+
+import slopewise as sw
+
+MODELS = ["logistic", "probit", "softmax", "ordinal", "poisson", "negative-binomial", "huber"]
+
+
+def kind_of(model):
+    return model.summary().to_dict()["statistics"]["weight_kind"]
+
+
+def survey(model, rows, seed=0):
+    """Nothing has an effect."""
+    generator = np.random.default_rng(seed)
+    targets = {
+        "softmax": generator.integers(3, size=rows),
+        "ordinal": generator.integers(4, size=rows),
+        "poisson": generator.poisson(2, rows),
+        "negative-binomial": generator.negative_binomial(2, 0.5, rows),
+        "huber": generator.standard_normal(rows),
+    }
+    return pd.DataFrame(
+        {
+            "age": generator.integers(18, 80, rows),
+            "sex": generator.choice(["f", "m"], rows),
+            "y": targets.get(model, generator.integers(2, size=rows)),
+            "w": generator.lognormal(0, 0.5, rows),
+        }
+    )
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize(("features", "scale"), [("sex", 1000), ("age,sex", 12)])
+def test_rounding_a_surveys_weights_leaves_its_errors(model, features, scale):
+    frame, options = survey(model, 400), {"features": features, "model": model, "folds": 0}
+    exact = sw.fit(frame, "y", weights="w", **options)
+    rounded = sw.fit(frame.assign(w=(scale * frame.w).round()), "y", weights="w", **options)
+    assert kind_of(rounded) == "sampling" and "counts" in notes(rounded, "inference")
+    errors = [
+        [row["std_error"] for row in one.summary().to_dict()["coefficients"]]
+        for one in (rounded, exact)
+    ]
+    np.testing.assert_allclose(*errors, rtol=0.03)
+
+
+@pytest.mark.parametrize("model", ["logistic", "poisson", "huber"])
+def test_no_sample_passes_for_a_table(model):
+    for seed, rows in enumerate([60, 100, 200] * 5):
+        frame = survey(model, rows, seed).assign(w=lambda d: (300 * d.w).round())
+        assert kind_of(sw.fit(frame, "y", weights="w", model=model, folds=0)) == "sampling"
+
+
+def test_one_control_in_five_is_no_count():
+    frame = survey("logistic", 300).assign(w=lambda d: np.where(d.y, 1, 5))
+    assert kind_of(sw.fit(frame, "y", weights="w", folds=0)) == "sampling"
+
+
+@pytest.mark.parametrize("model", ["logistic", "softmax", "ordinal", "poisson"])
+@pytest.mark.parametrize("features", ["a,b,c", "a,b", "a"])
+def test_a_frequency_table_is_its_repeated_rows(model, features):
+    outcomes = range(2 if model == "logistic" else 3)
+    table = pd.DataFrame(itertools.product("pqrs", "tuvw", "xyz", outcomes), columns=[*"abc", "y"])
+    table["n"] = np.random.default_rng(0).integers(1, 60, len(table))
+    table = table.drop([5, 40])  # empty cells
+    options = {"features": features, "model": model, "folds": 0}
+    found = sw.fit(table, "y", weights="n", **options)
+    wanted = sw.fit(table.loc[table.index.repeat(table.n)], "y", **options)
+    assert kind_of(found) == "counts" and "weights" not in notes(found, "inference")
+    for term, row in table_of(wanted).items():
+        assert table_of(found)[term]["std_error"] == pytest.approx(row["std_error"])
+
+
+def test_a_few_repeats_are_counts_and_say_so():
+    frame = survey("logistic", 200).assign(w=1 + np.arange(200) % 3)
+    model = sw.fit(frame, "y", weights="w", folds=0)
+    assert kind_of(model) == "counts" and "sampling" in notes(model, "inference")
