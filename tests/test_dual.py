@@ -1,4 +1,4 @@
-"""Dual ascent on two halves at once, with classes, on tall data, and in the search for a strength."""
+"""Dual ascent on two halves at once, with classes, on tall data, and in a search for strengths."""
 
 import numpy as np
 import pytest

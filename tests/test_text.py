@@ -85,12 +85,6 @@ def test_tokens_are_those_of_a_plain_reference(piece_bytes, monkeypatch):
     assert [set(tokens[row]) for row in bag.holds.toarray()] == list(map(reference_tokens, texts))
 
 
-def test_keys_too_wide_to_share_a_word_with_their_rows():
-    holds, keys = bags._gathered(np.array([2**62, 5, 2**62]), np.array([0, 1, 2]), 3)
-    assert keys.tolist() == [5, 2**62]
-    assert holds.toarray().tolist() == [[False, True], [True, False], [False, True]]
-
-
 def test_a_fit_is_scikit_learns_on_the_same_weighting():
     frame = messages()[:300]
     rows = list(map(reference_tokens, frame.sms))
@@ -270,6 +264,14 @@ def test_texts_of_several_lines_are_read_whole(end, tmp_path):
     frame.to_csv(tmp_path / "t.csv", index=False, lineterminator=end)
     table = read_table([tmp_path / "t.csv"], ReadOptions())
     assert table.columns["sms"].to_pylist() == frame.sms.tolist()
+
+
+def test_a_quotation_within_a_cell_does_not_slow_the_reading(tmp_path, monkeypatch):
+    frame = pd.DataFrame({"text": ['he said, "no, never"', "so good"] * 30, "y": [0, 1] * 30})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    monkeypatch.delattr("slopewise.data.reading.text._walk")
+    table = read_table([tmp_path / "t.csv"], ReadOptions())
+    assert table.columns["text"].to_pylist() == frame.text.tolist()
 
 
 def test_a_hashtag_is_no_comment(tmp_path):

@@ -1,5 +1,6 @@
 """The ``slopewise`` command."""
 
+import gc
 import sys
 
 from slopewise.cli import options, terminal
@@ -18,4 +19,8 @@ def run(words: list[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Full collections, during the imports and at the exit, would only walk through modules.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)

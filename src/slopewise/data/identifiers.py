@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.data.reading import prose
+from slopewise.data.reading.strings import to_numpy
 from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.terms.columns import Column, Numbers
@@ -90,7 +91,7 @@ def _hashes(words: Any) -> Array:
     """Of each word's length and first bytes."""
     if not len(words):
         return np.zeros(0, np.uint64)
-    lengths = np.asarray(pc.binary_length(words))
+    lengths = to_numpy(pc.binary_length(words), np.int32, 0)
     starts = pc.binary_slice(words.cast(pa.binary()), 0, _HASHED_BYTES)
     ends = np.cumsum(np.minimum(lengths, _HASHED_BYTES))
     content = np.frombuffer(starts.buffers()[2] or b"", np.uint8)[: ends[-1]]

@@ -30,16 +30,25 @@ def telling_words(model: Model) -> list[Telling]:
     """Of the words and pairs with large coefficients, those with the largest whole effects."""
     found = []
     for term, coefs, _ in texts_of(model.design):
+        from slopewise.terms.text.bags import are_runs
+
         assert isinstance(term, Text)
         names, lines = _directions(model, model.coef[:, coefs])
-        slots = np.flatnonzero([x[0] != "[" or x[-1] != "]" or x == "[ ]" for x in term.tokens])
+        slots = np.flatnonzero(~are_runs(term.vocabulary))
         most = _FOR_TWO if len(names) == 2 else _FOR_MANY
-        best = slots[np.argsort(-lines[:, slots], kind="stable")[:, : _CANDIDATES * most]]
+        best = slots[np.array([_largest(line[slots], _CANDIDATES * most) for line in lines])]
         for name, own, effects in zip(names, best, _effects(term, lines, best), strict=True):
             order = [at for at in np.argsort(-effects, kind="stable")[:most] if effects[at] > 0]
             words = [term.tokens[slot] for slot in own[order]]
             found.append(Telling(term.column, name, words, effects[order].tolist()))
     return found
+
+
+def _largest(values: Array, most: int) -> Array:
+    """Their places, from the largest down."""
+    least = np.partition(values, -most)[-most] if len(values) > most else -np.inf
+    places = np.flatnonzero(values >= least)
+    return places[np.argsort(-values[places], kind="stable")[:most]]
 
 
 def _directions(model: Model, coef: Array) -> tuple[list[str], Array]:
@@ -55,11 +64,13 @@ def _directions(model: Model, coef: Array) -> tuple[list[str], Array]:
 def _effects(term: Text, lines: Array, slots: Array) -> Array:
     """Of each line's slots. A pair's includes its words', and a word's that of its letters."""
     from slopewise.terms.text.bags import bag_of
-    from slopewise.terms.text.strings import from_strings
+    from slopewise.terms.text.strings import from_strings, places_among
 
     bag = bag_of(from_strings([term.tokens[slot] for slot in slots.flat]), with_runs=True)
     rows, ids = bag.holds.nonzero()
-    parts = term.slots_of(bag.tokens)[ids]
+    places, own = places_among(term.vocabulary, bag.tokens), np.full(len(bag.tokens), -1)
+    own[places[places >= 0]] = np.flatnonzero(places >= 0)  # spares indexing the whole vocabulary
+    parts = own[ids]
     pushes = (parts >= 0) * term.rarity[parts] * lines[rows // max(slots.shape[1], 1), parts]
     usual_length = np.sqrt(np.exp(1 - term.rarity) @ term.rarity**2)
     return np.bincount(rows, pushes, slots.size).reshape(slots.shape) / usual_length

@@ -77,7 +77,7 @@ def quotes_cells(lines: list[str], separator: str) -> bool:
         return False
     judged, quoted = lines[:_LINES_JUDGED], 0
     mark = re.escape(separator)
-    enclosed = re.compile(rf'(?:^|{mark}) *"((?:[^"]|"")*)" *(?={mark}|\s*$)')
+    enclosed = re.compile(rf'(?:^|{mark}) *"([^"]*+(?:""[^"]*+)*)" *(?={mark}|\s*$)')
     for line in judged:
         cells = enclosed.findall(line) if '"' in line else []
         # Text is put between tabs as it is, since it holds none: there, two marks pair by chance.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 
@@ -206,7 +206,10 @@ def _find_end(data: bytes, form: TextFormat) -> tuple[int, list[str]]:
 def _parse_regular(data: bytes, stop: int, form: TextFormat) -> list[Any] | None:
     """The columns, if every line is a row of the usual width."""
     start, layout = form.start, form.layout
-    if form.dialect.is_aligned or form.padded_quotes or start >= stop or layout.width == 1:
+    if form.dialect.is_aligned or start >= stop or layout.width == 1:
+        return None
+    has_strict_quotes = cache(partial(is_strict, data, start, stop, form.dialect.separator))
+    if form.padded_quotes and not (form.dialect.quotes_cells and has_strict_quotes()):
         return None
     names = [str(number) for number in range(layout.width)]
     quoted = data.find(b'"', start, stop) >= 0
@@ -229,21 +232,25 @@ def _parse_regular(data: bytes, stop: int, form: TextFormat) -> list[Any] | None
     except pa.ArrowInvalid:
         return None
     may_have_comments = data.find(b"#", start, stop) >= 0 and _any_match(columns[0], "^ *#")
-    if may_have_comments and _has_comments(data[start:stop], form.dialect):
+    if may_have_comments and _has_comments(data, start, stop, form.dialect):
         return None
     has_breaks = quoted and any(
         contains_byte(column, b"\n") or contains_byte(column, b"\r") for column in columns
     )
-    if has_breaks and not (
-        form.dialect.quotes_cells and is_strict(data, start, stop, form.dialect.separator)
-    ):
+    if has_breaks and not (form.dialect.quotes_cells and has_strict_quotes()):
         return None  # a stray quote may have swallowed rows
     return columns
 
 
-def _has_comments(data: bytes, dialect: Dialect) -> bool:
-    marked = (line for line in data.splitlines() if b"#" in line)
-    return any(dialect.is_comment(line.decode(errors="replace")) for line in marked)
+def _has_comments(data: bytes, start: int, stop: int, dialect: Dialect) -> bool:
+    """Only the stretches between line feeds that hold a mark are split and decoded."""
+    while (mark := data.find(b"#", start, stop)) >= 0:
+        first, end = max(data.rfind(b"\n", start, mark), start), data.find(b"\n", mark, stop)
+        start = stop if end < 0 else end
+        marked = (line for line in data[first:start].splitlines() if b"#" in line)
+        if any(dialect.is_comment(line.decode(errors="replace")) for line in marked):
+            return True
+    return False
 
 
 def _any_match(cells: Any, pattern: str) -> bool:

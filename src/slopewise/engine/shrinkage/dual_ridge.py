@@ -73,14 +73,13 @@ class DualRidge(WideRidge):
         self._forget_point()
 
     def approach(self, tolerance: float) -> None:
+        """A sweep's gain is about the gap that it started from, which is several times the next."""
         dual = self._swept
-        for done in range(_MOST_SWEEPS):
+        dual.sweep()
+        enough = 3 * tolerance * dual.rows.loss(self.objective.family, dual.scores)
+        for _ in range(_MOST_SWEEPS):
             progress.report("Fitting")
-            # A sweep's gain is about the gap that it started from, which is several times the next.
-            if (
-                dual.sweep() < 3 * tolerance * dual.rows.loss(self.objective.family, dual.scores)
-                and done
-            ):
+            if dual.sweep() < enough:
                 break
         self._forget_point()
 

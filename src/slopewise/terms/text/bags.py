@@ -3,8 +3,11 @@
 The three are spelled ``free``, ``free entry`` and ``[ fre]``, so that none can pass for another.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from operator import call
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -27,28 +30,75 @@ class Bag:
         return replace(self, holds=self.holds[rows])
 
 
+class _Pairs(NamedTuple):
+    holds: Any  # rows by distinct pairs
+    firsts: Array  # the first word of each
+    seconds: Array
+
+
 def bag_of(cells: Any, with_runs: bool) -> Bag:
     """Each kind of token is sorted, so a row's order does not depend on the other rows."""
     text = split(cells)
-    parts = list(ordered_map(lambda make: make(text), (_of_words, _of_pairs)))
+    by_word = _by_word(text)
+    words, pairs = _both(partial(_of_words, by_word), partial(_of_pairs, by_word))
+    parts, tokens = [words, pairs.holds], [text.words]
     if with_runs:
         runs = runs_of(text.words)
-        parts.append(Bag((parts[0].holds @ runs.holds).sorted_indices(), runs.tokens))
-    holds = sparse.hstack([part.holds for part in parts], "csr")
-    return Bag(holds, pa.concat_arrays([part.tokens for part in parts]), len(text.words))
+        parts.append((runs.holds.T.tocsr() @ words.T).T)
+    holds, spelled = _both(
+        lambda: sparse.hstack(parts, "csc").tocsr(),
+        lambda: joined(take(text.words, pairs.firsts), " ", take(text.words, pairs.seconds)),
+    )
+    tokens += [spelled, runs.tokens] if with_runs else [spelled]
+    return Bag(holds, pa.concat_arrays(tokens), len(text.words))
 
 
-def _of_words(text: Sequences) -> Bag:
-    return Bag(_gathered(text.ids, _rows_of(text), text.rows)[0], text.words)
+def _both(first: Callable[[], Any], second: Callable[[], Any]) -> Iterator[Any]:
+    return ordered_map(call, (first, second))
 
 
-def _of_pairs(text: Sequences) -> Bag:
-    rows, width = _rows_of(text), max(len(text.words), 1)
-    keys = text.ids[:-1] * np.int64(width) + text.ids[1:]
-    together = rows[:-1] == rows[1:]
-    holds, distinct = _gathered(keys[together], rows[1:][together], text.rows)
-    first, second = np.divmod(distinct, width)
-    return Bag(holds, joined(take(text.words, first), " ", take(text.words, second)))
+def _by_word(text: Sequences) -> Any:
+    """Rows by words, as CSC. Each use has an entry: the word before, or one past the last word.
+
+    Going between CSR and CSC is a stable counting sort, and keeps repeated entries apart.
+    """
+    before = np.roll(text.ids, 1)
+    before[text.starts[text.starts < len(before)]] = len(text.words)
+    starts = text.starts.astype(np.int32 if len(before) < 2**31 else np.int64)
+    return sparse.csr_array((before, text.ids, starts), (text.rows, len(text.words))).tocsc()
+
+
+def _of_words(by_word: Any) -> Any:
+    return _holders(by_word.indices, by_word.indptr, by_word.shape[0])
+
+
+def _of_pairs(by_word: Any) -> _Pairs:
+    height, words = by_word.shape
+    uses = by_word.indices, by_word.data, by_word.indptr
+    by_first = sparse.csr_array(uses, (words, words + 1)).tocsc()
+    starts = by_first.indptr[:-1]
+    seconds, rows = by_first.indices[: starts[-1]], by_first.data[: starts[-1]]
+    bounds = np.flatnonzero(_begins(seconds, starts)).astype(starts.dtype)
+    firsts = np.repeat(np.arange(words), np.diff(np.searchsorted(bounds, starts)))
+    return _Pairs(_holders(rows, bounds, height), firsts, seconds[bounds[:-1]])
+
+
+def _begins(values: Array, bounds: Array) -> Array:
+    """Whether each place, up to the end, is a bound or has another value than the one before."""
+    begins = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=begins[1:-1])
+    begins[bounds] = True
+    return begins
+
+
+def _holders(rows: Array, bounds: Array, height: int) -> Any:
+    """A CSC matrix of truths, from the sorted rows of each column, which may repeat."""
+    holds = sparse.csc_array(
+        (np.ones(len(rows), bool), rows.copy(), bounds.copy()), (height, len(bounds) - 1)
+    )
+    holds.has_sorted_indices = True
+    holds.sum_duplicates()
+    return holds
 
 
 def runs_of(words: Any) -> Bag:
@@ -65,38 +115,20 @@ def runs_of(words: Any) -> Bag:
         stops.append(characters[at + length])
         sources.append(owners[at])
     runs, ids = numbered(_slices(content, np.concatenate(firsts), np.concatenate(stops)))
-    return Bag(_gathered(ids, np.concatenate(sources), len(words))[0], joined("[", runs, "]"))
+    entries = np.ones(len(ids), bool), (np.concatenate(sources).astype(np.int32), ids)
+    return Bag(sparse.csr_array(entries, (len(words), len(runs))), joined("[", runs, "]"))
+
+
+def are_runs(tokens: Any) -> Array:
+    """The pair of the words ``[`` and ``]`` is none."""
+    offsets, content = content_of(tokens)
+    is_bracketed = (content[offsets[:-1]] == ord("[")) & (content[offsets[1:] - 1] == ord("]"))
+    seconds = content.take(offsets[:-1] + 1, mode="clip")
+    is_pair = (np.diff(offsets) == len("[ ]")) & (seconds == ord(" "))
+    return is_bracketed & ~is_pair
 
 
 def _slices(content: Array, firsts: Array, stops: Array) -> Any:
     offsets = np.append(0, np.cumsum(stops - firsts))
     places = np.repeat(firsts - offsets[:-1], stops - firsts) + np.arange(offsets[-1])
     return from_content(offsets, content[places])
-
-
-def _rows_of(text: Sequences) -> Array:
-    return np.repeat(np.arange(text.rows, dtype=np.int32), np.diff(text.starts))
-
-
-def _gathered(keys: Array, rows: Array, height: int) -> tuple[Any, Array]:
-    """Which rows hold each distinct key, and those keys. One sort of both together finds it."""
-    shift = height.bit_length()
-    if int(keys.max(initial=0)).bit_length() + shift > 63:
-        distinct, places = np.unique(keys, return_inverse=True)
-        return _gathered(places, rows, height)[0], distinct
-    packed = np.left_shift(keys, shift, dtype=np.int64)
-    packed |= rows
-    packed.sort()
-    packed = packed[_is_first(packed)]
-    index = np.int32 if len(packed) < 2**31 else np.int64
-    owners = np.bitwise_and(packed, (1 << shift) - 1, dtype=np.int32, casting="unsafe")
-    packed >>= shift
-    firsts = np.flatnonzero(_is_first(packed))
-    entries = np.ones(len(owners), bool), owners, np.append(firsts, len(owners)).astype(index)
-    return sparse.csc_array(entries, (height, len(firsts))).tocsr(), packed[firsts]
-
-
-def _is_first(ordered: Array) -> Array:
-    is_first = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
-    return is_first

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from slopewise.support import hashing
 from slopewise.support.arrays import Array
 
 if TYPE_CHECKING:
@@ -40,6 +39,7 @@ class Texts:
 
     def hashes(self) -> Array:
         """The same for rows that have the same words."""
+        from slopewise.terms.text.strings import hashes_of
+
         bag = self.bag
-        own = hashing.of_texts(bag.tokens[: bag.words].to_pylist()).view(np.uint64)
-        return bag.holds[:, : bag.words] @ own
+        return bag.holds[:, : bag.words] @ hashes_of(bag.tokens[: bag.words])

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.support.arrays import Array
+from slopewise.support.hashing import mixed
 
 
 def content_of(strings: Any) -> tuple[Array, Array]:
@@ -59,6 +60,13 @@ def numbered(strings: Any) -> tuple[Any, Array]:
     ranks = np.empty(len(order), np.int32)
     ranks[order] = np.arange(len(order))
     return take(coded.dictionary, order), ranks.take(numbers_of(coded.indices))
+
+
+def hashes_of(strings: Any) -> Array:
+    """None may be empty."""
+    offsets, content = content_of(strings)
+    places = np.arange(len(content)) - np.repeat(offsets[:-1], np.diff(offsets))
+    return mixed(np.add.reduceat(mixed(256 * places + content), offsets[:-1]))
 
 
 def places_among(strings: Any, known: Any) -> Array:

@@ -64,7 +64,9 @@ class Text(ColumnTerm):
         found = survey.vocabulary(self.most)
         rarities = np.rint(_RARITY_UNIT * (1 + np.log(survey.weight / found.weights))).astype(int)
         tokens = tuple(found.tokens.to_pylist())
-        return replace(self, tokens=tokens, rarities=tuple(rarities.tolist())) if tokens else None
+        learned = replace(self, tokens=tokens, rarities=tuple(rarities.tolist()))
+        vars(learned).update(vocabulary=found.tokens, rarity=rarities / _RARITY_UNIT)  # as cached
+        return learned if tokens else None
 
     @cached_property
     def rarity(self) -> Array:
