@@ -5,7 +5,18 @@ import json
 import subprocess
 import sys
 
-from benchmarks import accuracy, commands, data, measuring, page, prose, scaling, smooths, sweep
+from benchmarks import (
+    accuracy,
+    commands,
+    data,
+    measuring,
+    page,
+    prose,
+    scaling,
+    serving,
+    smooths,
+    sweep,
+)
 from benchmarks.contests import CONTESTS
 
 OTHERS = {
@@ -19,6 +30,7 @@ OTHERS = {
         scaling.growth,
         scaling.shapes,
         commands.streaming,
+        serving.serving,
         accuracy.flexible,
         accuracy.flexible_growth,
         smooths.smooth,

@@ -99,7 +99,7 @@ def small() -> Contest:
 
 
 def descent() -> Contest:
-    """Both take the same 10,001 steps, so both are held to the cost at which those end."""
+    """All take the same 10,001 steps and find each one's cost. They are held to the last."""
     X, y = data.diabetes()
 
     def course() -> Callable[[float], Any]:
@@ -129,17 +129,22 @@ def descent() -> Contest:
         # Float32 steps end a hair to either side; a lower cost there is rounding, not a better fit.
         return max(objective("logistic", X, y, answer_of(model)), exact)
 
-    design, weights = np.c_[X, np.ones(len(X))], np.zeros(9)
-    for _ in range(10_001):
-        weights -= 0.01 * (1 / (1 + np.exp(-design @ weights)) - y) @ design / len(y)
-    exact = objective("logistic", X, y, (weights[:-1], weights[-1]))
+    def numpy_loop(_: float = 0) -> Any:
+        design, weights, costs = np.c_[X, np.ones(len(X))], np.zeros(9), []
+        for _ in range(10_001):
+            p = 1 / (1 + np.exp(-(design @ weights)))
+            costs.append(-(y @ np.log(p) + (1 - y) @ np.log(1 - p)) / len(y))
+            weights -= 0.01 / len(y) * ((p - y) @ design)
+        return SimpleNamespace(coef_=weights[:-1], intercept_=weights[-1])
+
+    exact = objective("logistic", X, y, answer_of(numpy_loop()))
     model = partial(sw.LogisticRegression, scale="none", solver=sw.GradientDescent(0.01, 10_001))
     return Contest(
         X,
         y,
         lambda X, y: model().fit(X, y),
         value,
-        [Peer("TensorFlow", course, [0])],
+        [Peer("TensorFlow", course, [0]), Peer("NumPy loop", lambda: numpy_loop, [0])],
         lambda: exact,
     )
 

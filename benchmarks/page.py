@@ -13,7 +13,7 @@ TARGETS = {
     "tall": 14,
     "squares": 1,  # intelex; the 2.5x is against scikit-learn
     "small": 1,
-    "descent": 10,
+    "descent": 1,  # a NumPy loop; the 10x is against TensorFlow
     "images": 18,
     "categories": 12,
     "text": 3,
@@ -133,6 +133,18 @@ def _streaming(result: dict[str, Any]) -> str:
     )
 
 
+def _serving(result: dict[str, Any]) -> str:
+    rows = []
+    for name, one in result.items():
+        ratio = one["peer"] / one["seconds"]
+        target, is_met = (
+            ("0.1 ms", one["seconds"] <= 1e-4) if name == "dict" else ("2x", ratio >= 2)
+        )
+        times = _time(one["seconds"]), _time(one["peer"])
+        rows.append([name, *times, f"**{ratio:.3g}x**", target if is_met else f"{target} (missed)"])
+    return _table("row|slopewise|scikit-learn|ratio|target", rows)
+
+
 def _sweep(result: dict[str, Any]) -> str:
     sweep.draw(result, DOCS / "images" / "sweep.png")
     return _table(
@@ -214,6 +226,7 @@ def _chart(ratios: list[float]) -> None:
 _SECTIONS: dict[str, tuple[Callable[..., str], tuple[str, ...]]] = {
     "shapes": (_shapes, ("growth", "shapes")),
     "streaming": (_streaming, ("streaming",)),
+    "serving": (_serving, ("serving",)),
     "cluster": (_cost_model, ("dask",)),
     "sweep": (_sweep, ("sweep",)),
     "flexible": (_accuracy, ("flexible",)),
