@@ -145,7 +145,7 @@ def test_kernels_and_rows_encoded_anew_give_the_same_model(monkeypatch):
     monkeypatch.setattr(runs, "_RUN_ENTRIES", 20_000)
     monkeypatch.setattr(runs, "_KEPT_ENTRIES", 20_000)
     options = {"target": "amount", "features": FEATURES, "folds": 0, "flexible": True}
-    model = fit_table(table(), options, compiled_from=0)[0].model
+    model = fit_table(table(), options, compiled_from=0)[0][0].model
     assert_allclose(model.coef[0], fitted("amount").coef_, atol=1e-7)
 
 

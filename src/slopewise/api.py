@@ -1,11 +1,13 @@
 """``slopewise.fit`` and ``slopewise.load``."""
 
 import os
-from collections.abc import Sized
+from collections.abc import Iterator, Sized
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+from slopewise.data.dataset import Opened
 from slopewise.data.opening import open_data
 from slopewise.data.options import Request, TableOptions, to_names
 from slopewise.data.reading.files import input_files
@@ -20,6 +22,7 @@ from slopewise.fitting.settings import Settings, restore
 from slopewise.fitting.testing import with_test
 from slopewise.fitting.training import Trained, train
 from slopewise.model import file
+from slopewise.reporting.several import merged_notes
 from slopewise.support.checks import check_whole
 from slopewise.support.inputs import is_dask, is_path
 from slopewise.support.memory import Budget
@@ -56,7 +59,7 @@ def fit(data: Any, target: Any = None, **options: Any) -> Regressor | Classifier
     """
     _check_target_is_named(data, options.get("y", target))
     trained, settings = fit_table(data, options | {"target": target})
-    warn(trained.model.record.result.notes)
+    warn(merged_notes([one.model for one in trained]))
     return estimator_for(trained, vars(settings))
 
 
@@ -78,7 +81,8 @@ def _check_target_is_named(data: Any, target: Any) -> None:
 
 def fit_table(
     data: Any, options: dict[str, Any], compiled_from: int | None = None
-) -> tuple[Trained, Settings]:
+) -> tuple[tuple[Trained, ...], Settings]:
+    """There is one fit, or one for each of several overlapping 0/1 targets."""
     names = {
         kind: {one.name for one in fields(kind) if one.repr} - {"first_index"}
         for kind in (ReadOptions, TableOptions, Settings)
@@ -94,30 +98,47 @@ def fit_table(
         raise InputError("A learning curve needs a descent that starts afresh, not from a model.")
     if test is not None:
         _check_test(data, test, has_folds and not (settings.tunes or options["learning_curve"]))
+    budget = Budget.of(options["memory"])
     request = Request(
         table=TableOptions(**parts[TableOptions]),
         reading=ReadOptions(**parts[ReadOptions]),
         positive=settings.positive,
-        budget=Budget.of(options["memory"]),
+        budget=budget,
         scheduler=options["scheduler"],
         wants_statistics=settings.asks_for_statistics(options.get("cluster") is not None),
         compiled_from=compiled_from,
     )
-    with open_data(data, request) as opened:
-        settings = as_written(settings, opened.dataset, options.get("fit_intercept"))
-        own = settings if test is None else replace(settings, held_out=None)
-        if own.held_out and settings.descent and settings.start:
-            opened = replace(opened, notes=[*opened.notes, _STARTED_FROM_THESE_ROWS])
-            own = replace(settings, held_out=None)
-        trained = train(opened, own, thorough=True)
-        if options["learning_curve"]:
-            curve = learning.learning_curve(opened.dataset, settings)
-            trained = replace(trained, learning_curve=curve)
+    with open_data(data, request) as each:
+        settings = as_written(settings, each[0].dataset, options.get("fit_intercept"))
+        fits = []
+        for opened in each:
+            with _naming(opened, len(each) > 1):
+                fits.append(_train(opened, settings, test is None, options["learning_curve"]))
     if test is not None:
         reading = request.reading if is_path(test) == is_path(data) else ReadOptions()
-        trained = with_test(trained, settings, test, reading, Budget.of(options["memory"]))
+        fits = [with_test(one, settings, test, reading, budget) for one in fits]
     inputs = tuple(str(path.absolute()) for path in _files(data) + _files(test))
-    return replace(trained, inputs=inputs), settings
+    return tuple(replace(one, inputs=inputs) for one in fits), settings
+
+
+@contextmanager
+def _naming(opened: Opened, is_one_of_several: bool) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if is_one_of_several:
+            error.args = (f"For {opened.dataset.target.names[0]}: {error}",)
+        raise
+
+
+def _train(opened: Opened, settings: Settings, with_folds: bool, with_curve: bool) -> Trained:
+    if with_folds and settings.held_out and settings.descent and settings.start:
+        opened = replace(opened, notes=[*opened.notes, _STARTED_FROM_THESE_ROWS])
+        with_folds = False
+    own = settings if with_folds else replace(settings, held_out=None)
+    trained = train(opened, own, thorough=True)
+    curve = learning.learning_curve(opened.dataset, settings) if with_curve else None
+    return replace(trained, learning_curve=curve)
 
 
 def _files(data: Any) -> list[Path]:
@@ -152,9 +173,9 @@ def _settings(given: dict[str, Any], folds: int, split: str, seed: int) -> Setti
 
 def load(path: str | os.PathLike[str]) -> Regressor | Classifier:
     """Open a saved model. The file is plain JSON, and no code in it can run."""
-    model = file.read(path)
+    models = file.read(path)
     try:
-        settings = Settings(**restore(model.record.settings))
+        settings = Settings(**restore(models[0].record.settings))
     except (TypeError, ValueError, KeyError) as error:
         raise ModelFileError(f"{path} is damaged: its settings are invalid ({error}).") from None
-    return estimator_for(Trained(model), vars(settings))
+    return estimator_for(tuple(map(Trained, models)), vars(settings))

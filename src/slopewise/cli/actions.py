@@ -5,7 +5,7 @@ import filecmp
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +23,11 @@ from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import Evaluation, evaluate_tables
 from slopewise.model import Model, file
 from slopewise.model.scoring import tables
+from slopewise.model.scoring.by_target import by_target
 from slopewise.model.scoring.data import typed_tables
 from slopewise.model.scoring.surprises import Surprises
-from slopewise.reporting import quality
+from slopewise.reporting import quality, several
 from slopewise.reporting.sections import Section
-from slopewise.reporting.summary import Summary
 from slopewise.support import atomic_writes, progress
 from slopewise.support.checks import check_choice
 from slopewise.support.memory import Budget
@@ -37,8 +37,8 @@ from slopewise.support.plain import to_plain
 _COMPILED_FROM = 10_000_000  # entries: a single fit must earn back the loading of Numba by itself
 
 
-def _load(path: str) -> Model:
-    return load(path).training_.model
+def _load(path: str) -> tuple[Model, ...]:
+    return load(path)._models
 
 
 @contextlib.contextmanager
@@ -127,8 +127,8 @@ def fit(
                 raise InputError("Standard input cannot be both the data and the test data.")
             options["test"] = stack.enter_context(_guarded(options["test"], written))
         trained, _ = fit_table(source, options, _COMPILED_FROM)
-    model = trained.model
-    texts = ([file.dumps(model)] if output is not None else []) + (
+    models = [one.model for one in trained]
+    texts = ([file.dumps(*models)] if output is not None else []) + (
         [_page(trained)] if report is not None else []
     )
     with contextlib.ExitStack() as stack:  # both or neither
@@ -136,12 +136,12 @@ def fit(
             stream = stack.enter_context(atomic_writes.atomic(path))
             stream.write(text.encode())
             stream.flush()
-    notes = model.record.result.notes
+    notes = several.merged_notes(models)
     terminal.tell_notes(note for note in notes if note.kind == "reading")
     if json:
-        terminal.show_json(Summary(model).to_dict())
+        terminal.show_json(several.summarise(models).to_dict())
     else:
-        terminal.show(Summary(model).sections(with_notes=False))
+        terminal.show(several.summarise(models).sections(with_notes=False))
     terminal.tell_notes(note for note in notes if note.kind != "reading")
     if output is not None:
         terminal.tell(f"Saved the model to {output}.")
@@ -149,11 +149,11 @@ def fit(
         terminal.tell(f"Wrote the report to {report}.")
 
 
-def _page(trained: Trained, evaluation: Evaluation | None = None) -> str:
+def _page(fits: Sequence[Trained], evaluations: Sequence[Evaluation] = ()) -> str:
     from slopewise.reporting.page import render
 
     progress.report("Drawing the report")
-    return render(trained, evaluation)
+    return render(fits, evaluations)
 
 
 def export(model: str, to: str, output: str | None = None, **sql_options: Any) -> None:
@@ -171,7 +171,7 @@ def export(model: str, to: str, output: str | None = None, **sql_options: Any) -
 
 
 def show(model: str, json: bool = False, level: float | None = None) -> None:
-    summary = Summary(_load(model), level)
+    summary = several.summarise(_load(model), level)
     if json:
         terminal.show_json(summary.to_dict())
     else:
@@ -188,32 +188,39 @@ def evaluate(
 ) -> None:
     loaded, options = _load(model), ReadOptions(**reading)
     with _guarded(data, [] if report is None else [report], (model,)) as source:
-        evaluation = evaluate_tables(
-            loaded, typed_tables(loaded, source, options, Budget.of(memory))
-        )
-    figures, target = evaluation.figures(), loaded.target
+        found = [
+            evaluate_tables(one, typed_tables(one, source, options, Budget.of(memory)))
+            for one in loaded
+        ]
     if report is not None:
-        atomic_writes.write_text(report, _page(Trained(loaded), evaluation))
-    terminal.tell_notes(evaluation.notes)
+        atomic_writes.write_text(report, _page(list(map(Trained, loaded)), found))
+    notes = several.merged_notes(loaded, [one.notes for one in found])
+    terminal.tell_notes(notes)
+    each = [one.figures() for one in found]
     if json:
+        target, names = loaded[0].target, [name for one in loaded for name in one.target.names]
         head = {
             "model": target.family.name,
-            "target": target.names[0] if len(target.names) == 1 else target.names,
+            "target": names[0] if len(names) == 1 else names,
             "classes": target.classes or None,
         }
-        terminal.show_json(to_plain(head | figures | {"notes": evaluation.notes}))
+        figures = several.merged_figures(loaded, each) or {}
+        terminal.show_json(to_plain(head | figures | {"notes": notes}))
         return
+    sections = [several.overview(loaded, each, "on these rows")] if len(loaded) > 1 else []
+    for one, figures in list(zip(loaded, each, strict=True))[: several.MOST_IN_FULL]:
+        sections += _evaluated(one, figures)
+    terminal.show(sections)
+
+
+def _evaluated(model: Model, figures: dict[str, Any]) -> list[Section]:
+    target = model.target
     title = (
         f"{target.family.name.capitalize()} regression of {listing(target.names)}, evaluated on "
         f"{count(figures['rows'], 'row')}"
     )
-    terminal.show(
-        [
-            Section(title),
-            quality.overview({"model": figures}),
-            *quality.by_class(figures, "on these rows"),
-        ]
-    )
+    overview = quality.overview({"model": figures})
+    return [Section(title), overview, *quality.by_class(figures, "on these rows")]
 
 
 def predict(
@@ -238,12 +245,13 @@ def predict(
 
     def predicted(source: str | Path) -> Iterator[Any]:
         nonlocal rows, remarks, surprises
-        for typed in typed_tables(loaded, source, options, Budget.of(memory)):
-            batch, table = tables.from_table(loaded, typed).with_offset(None), typed.table
+        for typed in typed_tables(loaded[0], source, options, Budget.of(memory)):
+            batches = [tables.from_table(one, typed).with_offset(None) for one in loaded]
+            batch, table = batches[0], typed.table
             kept = {name: table.columns[name] for name in resolve_all(table, keep)}
-            yield writing.to_table(
-                kept, results.columns(batch, interval, level, explain), batch.damaged
-            )
+            each = [results.columns(one, interval, level, explain) for one in batches]
+            columns = each[0] if len(each) == 1 else by_target(loaded, each)
+            yield writing.to_table(kept, columns, batch.damaged)
             rows += table.rows
             remarks += typed.remarks()
             surprises += batch.surprises

@@ -42,8 +42,13 @@ from slopewise.terms.columns import Numbers
 
 
 @contextmanager
-def open_data(data: Any, request: Request, arguments: Arguments | None = None) -> Iterator[Opened]:
-    """Without ``arguments``, the data is a table that holds its own target."""
+def open_data(
+    data: Any, request: Request, arguments: Arguments | None = None
+) -> Iterator[list[Opened]]:
+    """Without ``arguments``, the data is a table that holds its own target.
+
+    There is one dataset for each model: several only for a table's overlapping 0/1 targets.
+    """
     family = request.table.family
     names = arguments.target_names(family is None or family.classifies) if arguments else ()
     with route_of(data, arguments, request) as route:
@@ -53,32 +58,58 @@ def open_data(data: Any, request: Request, arguments: Arguments | None = None) -
             has_offset = arguments is not None and arguments.offset is not None
             schema = Schema(missing=request.table.missing, has_offset=has_offset)
             filled = fill(route, MatrixReader(route.matrix, schema, family))
-        total, schema = filled.total, filled.reader.schema
+        total = filled.total
         if not total.target.rows:
             raise total.account.nothing_left()
         store = filled.store.only(at for at, one in enumerate(filled.summaries) if one.target.rows)
-        if arguments is None:
-            target, notes = _table_target(filled, store.map(itemgetter(1)), request)
-            notes = [_reading_note(filled), *total.account.notes(), *notes]
-        else:
-            target, notes = _given_target(filled, names, arguments, request), total.account.notes()
-        starts = list(accumulate((one.account.rows for one in filled.summaries), initial=0))
-        dataset = Dataset(
-            store=store.map(partial(_coded, starts, target)),
-            plan=filled.reader.plan,
-            target=target,
-            schema=replace(
-                schema,
-                notations={n: total.notations.get(n, x) for n, x in schema.notations.items()},
-            ),
-            rows=total.target.rows,
-            weights=total.weights,
-            extras=total.extras,
-            known_surveys=total.surveys,
-            compiled_from=request.compiled_from,
-        )
-        dataset, on_columns = _with_levels(dataset)
-        yield Opened(dataset, [*notes, *total.remarks.notes, *on_columns, *_suspicions(dataset)])
+        notes = total.account.notes()
+        if arguments is not None:
+            names = (request.target_name,) if request.target_name else names
+            target = _given_target(filled, names, arguments, request)
+            yield [_opened(filled, request, store, target, notes)]
+            return
+        notes, names = [_reading_note(filled), *notes], _target_names(filled)
+        if each := targets.overlapping_targets(total.target, names, family, request.positive):
+            yield [
+                _opened(filled, request, store.map(partial(_with_one_answer, at)), target, notes)
+                for at, target in enumerate(each)
+            ]
+            return
+        target, on_target = _table_target(filled, store.map(itemgetter(1)), request)
+        yield [_opened(filled, request, store, target, notes + on_target)]
+
+
+def _opened(
+    filled: Filled, request: Request, store: Store, target: Target, notes: list[Note]
+) -> Opened:
+    total, schema = filled.total, filled.reader.schema
+    starts = list(accumulate((one.account.rows for one in filled.summaries), initial=0))
+    dataset = Dataset(
+        store=store.map(partial(_coded, starts, target)),
+        plan=filled.reader.plan,
+        target=target,
+        schema=replace(
+            schema,
+            notations={n: total.notations.get(n, x) for n, x in schema.notations.items()},
+        ),
+        rows=total.target.rows,
+        weights=total.weights,
+        extras=total.extras,
+        known_surveys=total.surveys,
+        compiled_from=request.compiled_from,
+    )
+    dataset, on_columns = _with_levels(dataset)
+    return Opened(dataset, [*notes, *total.remarks.notes, *on_columns, *_suspicions(dataset)])
+
+
+def _with_one_answer(at: int, numbered: tuple[int, Chunk]) -> tuple[int, Chunk]:
+    number, chunk = numbered
+    return number, replace(chunk, answers=(chunk.answers[at],))
+
+
+def _target_names(filled: Filled) -> tuple[str, ...]:
+    plan = filled.reader.plan
+    return plan.roles.targets if isinstance(plan, Plan) else filled.reader.schema.columns
 
 
 def _reading_note(filled: Filled) -> Note:
@@ -117,7 +148,7 @@ def _shape(y: Any) -> tuple[Any, ...]:
 
 def _table_target(filled: Filled, chunks: Store, request: Request) -> tuple[Target, list[Note]]:
     plan, total = filled.reader.plan, filled.total
-    names = plan.roles.targets if isinstance(plan, Plan) else filled.reader.schema.columns
+    names = _target_names(filled)
     survey, family, positive = total.target, request.table.family, request.positive
     if isinstance(plan, Plan) and plan.transform:
         return Target(family=family or Linear(), names=names, transform=plan.transform), []

@@ -94,6 +94,7 @@ class Request:
     positive: Label | None = None
     classes: Order | None = None  # of an estimator's ``y``, from the lowest
     all_classes: tuple[Label, ...] | None = None  # sorted, where ``y`` may hold only some
+    target_name: str = ""  # of a ``y`` that is one column of several
     budget: Budget | None = None  # of the machine, unless given
     scheduler: str | None = None
     wants_statistics: bool = False  # which words cannot have, so that prose is left out

@@ -10,6 +10,7 @@ from slopewise.data.orders import Order, in_order
 from slopewise.data.trials import check_columns
 from slopewise.errors import InputError
 from slopewise.families import Family, Linear, Logistic, Softmax
+from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Label, Target, find_class
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -27,20 +28,25 @@ class TargetSurvey:
     values: Array  # distinct numbers, as far as they could be classes
     labels: Survey
     one_hot: bool
+    is_binary: bool  # several columns of 0 and 1
 
     @classmethod
     def of(cls, chunk: Chunk, family: Family | None) -> "TargetSurvey":
-        first, values, labels, one_hot = chunk.answers[0], np.zeros(0), Survey(), False
+        first, values, labels = chunk.answers[0], np.zeros(0), Survey()
+        is_binary = one_hot = False
         may_be_classes = family is None or family.classifies
         if isinstance(first, Labels):
             labels = Survey.of(first, None if (chunk.weights == 1).all() else chunk.weights)
         elif may_be_classes and len(chunk.answers) > 1:
             matrix = _as_matrix(chunk.answers)
-            one_hot = bool(np.isin(matrix, (0, 1)).all() and (matrix.sum(axis=1) == 1).all())
+            is_binary = bool(np.isin(matrix, (0, 1)).all())
+            one_hot = is_binary and bool((matrix.sum(axis=1) == 1).all())
         elif may_be_classes and isinstance(first, Numbers):
             values = np.unique(first.values[: 10 * limits.CLASSES])
             values = values if len(values) > limits.CLASSES else np.unique(first.values)
-        return cls(rows=len(chunk), values=values, labels=labels, one_hot=one_hot)
+        return cls(
+            rows=len(chunk), values=values, labels=labels, one_hot=one_hot, is_binary=is_binary
+        )
 
     def __add__(self, other: "TargetSurvey") -> "TargetSurvey":
         return TargetSurvey(
@@ -48,6 +54,7 @@ class TargetSurvey:
             values=np.union1d(self.values, other.values)[: 2 * limits.CLASSES],
             labels=self.labels + other.labels,
             one_hot=self.one_hot and other.one_hot,
+            is_binary=self.is_binary and other.is_binary,
         )
 
     @property
@@ -94,7 +101,10 @@ def decide_target(
         if survey.one_hot:
             return replace(_classifier("target", names, family, positive), names=names)
         if family is not None:
-            raise InputError("A classifier's target of several columns must be one-hot.")
+            raise InputError(
+                f"A {family.name} model's target of several columns must be one-hot; or, for one "
+                "logistic model each, of 0 and 1."
+            )
         return Target(family=Linear(), names=names)
     if not classes:
         if family is None and len(survey.values) > 2 and not survey.counts_classes:
@@ -111,6 +121,16 @@ def decide_target(
     elif family is not None and family.response.is_ordered:
         classes = _by_value(names[0], classes)
     return _classifier(names[0], classes, family, positive)
+
+
+def overlapping_targets(
+    survey: TargetSurvey, names: tuple[str, ...], family: Family | None, positive: Label | None
+) -> list[Target]:
+    """One for each column, if they are all of 0 and 1, and a row may have any number of them."""
+    takes_two = family is None or isinstance(family.response, TwoClasses)
+    if not (takes_two and survey.is_binary) or survey.one_hot:
+        return []
+    return [_classifier(name, (0, 1), family, positive) for name in names]
 
 
 def _by_value(name: str, classes: tuple[Label, ...]) -> tuple[Label, ...]:

@@ -55,8 +55,11 @@ for _kind in {*_NAMED.values(), FamilyClassifier, FamilyRegressor}:
     document(_kind)
 
 
-def estimator_for(trained: Trained, settings: Mapping[str, Any]) -> Regressor | Classifier:
-    model, family = trained.model, trained.model.target.family
+def estimator_for(
+    trained: tuple[Trained, ...], settings: Mapping[str, Any]
+) -> Regressor | Classifier:
+    model = trained[0].model
+    family = model.target.family
     kind = _NAMED.get(family.name, FamilyClassifier if family.classifies else FamilyRegressor)
     own = {"family": family, "missing": model.schema.missing, "order": model.target.classes}
     return kind._holding(trained, {**vars(family), **settings, **own})

@@ -2,18 +2,27 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from slopewise.data.arguments import to_array, to_labels
+from slopewise.errors import InputError, UnavailableError
 from slopewise.estimators.estimator import Estimator
 from slopewise.estimators.routing import ClassRouting
 from slopewise.estimators.selection import as_read
+from slopewise.estimators.several import (
+    columns_for,
+    overlapping_columns,
+    shared_design,
+    side_by_side,
+)
 from slopewise.families import Family
 from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Label
 from slopewise.inference.evaluation import coded
 from slopewise.model.scoring import answers
+from slopewise.reporting.several import name_of
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_dask, to_weights
 
@@ -33,24 +42,53 @@ class Classifier(Estimator, ClassRouting):
         return utils.Tags(
             estimator_type="classifier",
             target_tags=utils.TargetTags(required=True),
-            classifier_tags=utils.ClassifierTags(multi_class=not is_binary, poor_score=is_ordered),
+            classifier_tags=utils.ClassifierTags(
+                multi_class=not is_binary,
+                multi_label=family is None or is_binary,
+                poor_score=is_ordered,
+            ),
             input_tags=utils.InputTags(sparse=True),
         )
 
+    def _overlapping_columns(self, y: Any) -> dict[str, Any] | None:
+        family = self._unfitted_family()
+        takes_two = family is None or isinstance(family.response, TwoClasses)
+        return overlapping_columns(y) if takes_two else None
+
+    @property
+    def estimators_(self) -> list[Self]:
+        """Of several overlapping 0/1 targets: the model of each."""
+        if len(self._fits) == 1:
+            raise UnavailableError("Only a fit of several 0/1 targets has estimators_.")
+        return [self._holding((one,), self.get_params(deep=False)) for one in self._fits]
+
     @property
     def classes_(self) -> Array:
-        if not self._model.target.classifies:
+        targets = [model.target for model in self._models]
+        if not targets[0].classifies:
             raise AttributeError("A model of trials predicts the share of successes, not a class.")
-        return np.array(self._model.target.classes)
+        return np.array([one.classes for one in targets] if targets[1:] else targets[0].classes)
+
+    def _weights(self, part: int) -> Array:
+        """The coefficients or the intercepts, with a line for each of several targets."""
+        shared_design(self._models)
+        lines = [one.target.laid_out(one.coef, one.intercept)[part] for one in self._models]
+        return np.concatenate(lines) if lines[1:] else lines[0]
 
     @property
     def coef_(self) -> Array:
-        model = self._model
-        return as_read(model, model.target.laid_out(model.coef, model.intercept)[0])
+        return as_read(self._models[0], self._weights(0))
 
     @property
     def intercept_(self) -> Array:
-        return self._model.target.laid_out(self._model.coef, self._model.intercept)[1]
+        return self._weights(1)
+
+    def _answer(
+        self, answer: answers.Answer, X: Any, offset: Any, reading: dict[str, Any]
+    ) -> Array:
+        if len(self._fits) == 1:
+            return super()._answer(answer, X, offset, reading)
+        return side_by_side([x._answer(answer, X, offset, dict(reading)) for x in self.estimators_])
 
     @property
     def threshold_(self) -> float:
@@ -77,8 +115,11 @@ class Classifier(Estimator, ClassRouting):
     ) -> float:
         """Accuracy. A label that is no class of the model counts as a miss.
 
-        For a model of trials, it is the share of deviance explained.
+        For a model of trials, it is the share of deviance explained. Of several 0/1 targets, it is
+        the share of rows that have them all right, as in scikit-learn.
         """
+        if len(self._fits) > 1:
+            return self._score_all_right(X, y, sample_weight, offset)
         if y is None or is_dask(X) or trials is not None or not self._model.target.classifies:
             figures = self.evaluate(X, y, sample_weight, offset=offset, trials=trials)
             return float(figures.get("accuracy", figures.get("deviance_explained")) or 0)
@@ -87,10 +128,21 @@ class Classifier(Estimator, ClassRouting):
         hits = batch.scorer.decide(batch.scores) == coded(self._model, y, rows)[0]
         return float(np.average(hits, weights=to_weights(sample_weight, rows)))
 
+    def _score_all_right(self, X: Any, y: Any, weights: Any, offset: Any) -> float:
+        if y is None or is_dask(X):
+            raise InputError("The score of several targets needs y, in memory. Call evaluate.")
+        predicted = to_array(self.predict(X, offset=offset), "X")
+        columns = columns_for(list(map(name_of, self._models)), y)
+        actual = np.column_stack([to_labels(one, len(predicted)) for one in columns])
+        hits = (predicted == actual).all(axis=1)
+        return float(np.average(hits, weights=to_weights(weights, len(hits))))
+
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LogisticRegression(Classifier):
     """Logistic regression for two classes, and softmax regression for more.
+
+    A ``y`` of several 0/1 columns that are not one-hot gets one logistic model for each.
 
     >>> x, y = [[0]] * 4 + [[1]] * 4, ["no", "no", "no", "yes", "no", "yes", "yes", "yes"]
     >>> LogisticRegression().fit(x, y).predict_proba([[1]])

@@ -12,12 +12,13 @@ from slopewise.data.arguments import Arguments
 from slopewise.data.options import TableOptions
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.solvers.descent import GradientDescent
-from slopewise.errors import InputError
+from slopewise.errors import InputError, UnavailableError
 from slopewise.estimators.analyses import Analyses
 from slopewise.estimators.conventions import Parameters
 from slopewise.estimators.costs import Costs
 from slopewise.estimators.incremental import WithDescent, partial_fit
 from slopewise.estimators.outputs import Outputs
+from slopewise.estimators.several import columns_for, shared_design
 from slopewise.estimators.training import training_data, with_exposure
 from slopewise.families import Family
 from slopewise.fitting import paths
@@ -32,11 +33,12 @@ from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.contributions import contributions
 from slopewise.model.scoring.data import open_batch
 from slopewise.model.scoring.serving import one_row
+from slopewise.reporting.several import merged_figures, merged_notes, name_of
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number, check_whole
 from slopewise.support.devices import Device, is_foreign
 from slopewise.support.inputs import check_finite, is_dask, is_frame, to_numbers
-from slopewise.support.notes import warn
+from slopewise.support.notes import listing, warn
 from slopewise.support.threads import serial_blas
 from slopewise.terms.matrix_design import MatrixDesign
 
@@ -76,18 +78,33 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
         return "_trained" in vars(self)
 
     @classmethod
-    def _holding(cls, trained: Trained, params: Mapping[str, Any]) -> Self:
+    def _holding(cls, trained: tuple[Trained, ...], params: Mapping[str, Any]) -> Self:
         """An estimator around a model that is already fitted."""
         estimator = cls(**{name: params[name] for name in cls._defaults() if name in params})
         estimator._trained = trained
         return estimator
 
     @property
-    def training_(self) -> Trained:
-        """The frozen model, and the detail that figures are drawn from."""
+    def _fits(self) -> tuple[Trained, ...]:
+        """One, or one for each of several 0/1 targets."""
         if not self.__sklearn_is_fitted__():
             raise self._not_fitted()
         return self._trained
+
+    @property
+    def training_(self) -> Trained:
+        """The frozen model, and the detail that figures are drawn from."""
+        fits = self._fits
+        if len(fits) > 1:
+            raise UnavailableError(
+                f"This is one model for each of {listing(map(name_of, self._models))}. Ask one of "
+                "estimators_ for that, or fit its target alone."
+            )
+        return fits[0]
+
+    def _overlapping_columns(self, y: Any) -> dict[str, Any] | None:
+        """Those of ``y``, if each gets a model of its own."""
+        return None
 
     @property
     def _model(self) -> Model:
@@ -111,7 +128,7 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
         ``groups`` keeps rows together in cross-validation. ``exposure`` multiplies each row's mean.
         With ``trials``, ``y`` counts successes.
         """
-        earlier = (self._model,) if self.warm_start and self.__sklearn_is_fitted__() else ()
+        earlier = self._models if self.warm_start and self.__sklearn_is_fitted__() else ()
         for name in ("_trained", "_progress"):  # a failed fit must leave no earlier model in place
             vars(self).pop(name, None)
         offset = with_exposure(self._unfitted_family(), X, offset, exposure)
@@ -123,11 +140,15 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
             groups=groups,
             trials=trials,
         )
-        with training_data(self, X, given, earlier) as (opened, settings):
-            thorough = opened.dataset.rows <= LARGE_ROWS and not is_dask(X)
-            self._trained: Trained = train(opened, settings, thorough)
+        fits = []
+        for name, column in (self._overlapping_columns(y) or {"": y}).items():
+            own = replace(given, y=column)
+            with training_data(self, X, own, earlier, target_name=name) as (opened, settings):
+                thorough = opened.dataset.rows <= LARGE_ROWS and not is_dask(X)
+                fits.append(train(opened, settings, thorough))
+        self._trained: tuple[Trained, ...] = tuple(fits)
         # An array that fits exactly is most often an exercise, so that is only noted.
-        warn(note for note in self.result_.notes if note.kind != "leak" or is_frame(X))
+        warn(note for note in merged_notes(self._models) if note.kind != "leak" or is_frame(X))
         return self
 
     @serial_blas
@@ -168,7 +189,8 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     @property
     def n_iter_(self) -> int:
         """The solver's steps, or the epochs of a descent."""
-        return max(len(self.result_.history) - 1, 0 if self.result_.method == "descent" else 1)
+        results = [model.record.result for model in self._models]
+        return max(max(len(one.history) - 1, int(one.method != "descent")) for one in results)
 
     @property
     def penalty(self) -> str:
@@ -188,25 +210,26 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     @property
     def terms_(self) -> list[str]:
         """The name of each column of ``coef_``."""
-        return list(self._model.design.coef_names)
+        return list(shared_design(self._models).coef_names)
 
     @property
     def n_features_in_(self) -> int:
-        design = self._model.design
-        return design.width if isinstance(design, MatrixDesign) else len(self._model.design.inputs)
+        design = self._models[0].design
+        return design.width if isinstance(design, MatrixDesign) else len(design.inputs)
 
     @property
     def feature_names_in_(self) -> Array:
-        design = self._model.design
-        if not (
-            design.names if isinstance(design, MatrixDesign) else self._model.schema.had_header
-        ):
+        model = self._models[0]
+        design = model.design
+        if not (design.names if isinstance(design, MatrixDesign) else model.schema.had_header):
             raise AttributeError("This model was fitted without column names.")
-        return np.array(self._model.design.inputs, dtype=object)
+        return np.array(design.inputs, dtype=object)
 
     def _offset(self, X: Any, offset: Any, keywords: dict[str, Any]) -> Any:
         """Takes ``exposure`` out of the keywords, which leaves the reading options."""
-        return with_exposure(self._model.target.family, X, offset, keywords.pop("exposure", None))
+        return with_exposure(
+            self._fits[0].model.target.family, X, offset, keywords.pop("exposure", None)
+        )
 
     def _batch(self, X: Any, offset: Any, reading: dict[str, Any]) -> Batch:
         offset = self._offset(X, offset, reading)
@@ -259,12 +282,18 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
 
     def _evaluate(
         self, X: Any, y: Any, weights: Any, offset: Any, reading: dict[str, Any]
-    ) -> Evaluation:
+    ) -> list[Evaluation]:
         offset, trials = self._offset(X, offset, reading), reading.pop("trials", None)
         given = Arguments(y=y, weights=weights, offset=offset, trials=trials)
-        evaluation = evaluate(self._model, X, given, ReadOptions.of(reading))
-        warn(evaluation.notes)
-        return evaluation
+        models, options = self._models, ReadOptions.of(reading)
+        found = [
+            evaluate(model, X, replace(given, y=column), options)
+            for model, column in zip(
+                models, columns_for(list(map(name_of, models)), y), strict=True
+            )
+        ]
+        warn(merged_notes(models, [one.notes for one in found]))
+        return found
 
     def evaluate(
         self,
@@ -276,7 +305,8 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
         **reading: Any,
     ) -> dict[str, Any]:
         """All quality figures. Without ``y``, ``X`` is a table or file that holds the target."""
-        return self._evaluate(X, y, sample_weight, offset, reading).figures()
+        found = self._evaluate(X, y, sample_weight, offset, reading)
+        return merged_figures(self._models, [one.figures() for one in found]) or {}
 
 
 def _open_batch(model: Model, owner: str, options: ReadOptions, offset: Any, X: Any) -> Batch:

@@ -56,6 +56,8 @@ def partial_fit(
     """
     if is_dask(X):
         raise InputError("partial_fit takes rows that are in memory. Give Dask data to fit.")
+    if not self.__sklearn_is_fitted__() and self._overlapping_columns(y):
+        raise InputError("partial_fit takes one target. Give each column of y its own estimator.")
     offset = with_exposure(self._unfitted_family(), X, offset, exposure)
     given = Arguments(y=y, weights=sample_weight, offset=offset, trials=trials)
     labels = None if classes is None else _to_classes(classes)
@@ -71,7 +73,7 @@ def partial_fit(
     batch = replace(batch, block=batch.block.weighted(weights))
     progress = vars(self).get("_progress") or Progress.of(model)
     trained, progress = advance(batch, settings_of(self, (model,)), progress)
-    vars(self).update(_trained=trained, _progress=progress)
+    vars(self).update(_trained=(trained,), _progress=progress)
     warn(note for note in batch.surprises.notes() if note.kind != "out_of_range")
     return self
 

@@ -7,8 +7,9 @@ from slopewise.data.reading.files import input_files
 from slopewise.errors import InputError
 from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import Evaluation
-from slopewise.model import file
+from slopewise.model import Model, file
 from slopewise.reporting.notebook import Report
+from slopewise.reporting.several import Summaries, summarise
 from slopewise.reporting.summary import Summary
 from slopewise.support import atomic_writes
 from slopewise.support.atomic_writes import PathLike
@@ -21,20 +22,24 @@ class Outputs(ABC):
 
     @property
     @abstractmethod
-    def training_(self) -> Trained: ...
+    def _fits(self) -> tuple[Trained, ...]: ...
+
+    @property
+    def _models(self) -> tuple[Model, ...]:
+        return tuple(trained.model for trained in self._fits)
 
     @abstractmethod
     def _evaluate(
         self, X: Any, y: Any, weights: Any, offset: Any, reading: dict[str, Any]
-    ) -> Evaluation: ...
+    ) -> list[Evaluation]: ...
 
     def _repr_html_(self) -> str | None:
         """A notebook shows a fitted model's summary, and the parameters of any other."""
         return self.summary()._repr_html_() if self.__sklearn_is_fitted__() else None
 
-    def summary(self, level: float | None = None) -> Summary:
+    def summary(self, level: float | None = None) -> Summary | Summaries:
         """The coefficients with their statistics, the quality and the notes; for printing."""
-        return Summary(self.training_.model, level)
+        return summarise(self._models, level)
 
     def report(
         self, path: PathLike | None = None, X: Any = None, y: Any = None, **reading: Any
@@ -47,21 +52,21 @@ class Outputs(ABC):
 
         if path is not None and not is_path(path):
             raise InputError("report takes a file's name first. Give data as report(X=X, y=y).")
-        evaluation = None if X is None else self._evaluate(X, y, None, None, reading)
-        page = render(self.training_, evaluation)
+        evaluations = [] if X is None else self._evaluate(X, y, None, None, reading)
+        page = render(self._fits, evaluations)
         if path is not None:
             read = input_files(X) if is_path(X) else []
-            atomic_writes.write_text(path, page, [*self.training_.inputs, *read])
+            atomic_writes.write_text(path, page, [*self._fits[0].inputs, *read])
         return Report(page)
 
     def export(self, path: PathLike, to: str, **options: Any) -> None:
         """Write "onnx", with ``input_type``; or "sql", with ``table``, ``dialect`` and ``keep``."""
         from slopewise.model.export import export
 
-        content = export(self.training_.model, to, **options)
-        with atomic_writes.atomic(path, self.training_.inputs) as stream:
+        content = export(self._models, to, **options)
+        with atomic_writes.atomic(path, self._fits[0].inputs) as stream:
             stream.write(content)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which ``slopewise.load`` opens."""
-        atomic_writes.write_text(path, file.dumps(self.training_.model), self.training_.inputs)
+        atomic_writes.write_text(path, file.dumps(*self._models), self._fits[0].inputs)

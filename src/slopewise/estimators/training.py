@@ -45,10 +45,10 @@ def with_start(settings: Settings, start: Any = None) -> Settings:
             "Other fits find their own."
         )
     if isinstance(start, Outputs):
-        return replace(settings, start=(start.training_.model,))
+        return replace(settings, start=start._models)
     if not is_path(start):
         raise InputError("start must be a fitted model, or the path of a saved one.")
-    return replace(settings, start=(file.read(start),))
+    return replace(settings, start=file.read(start))
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def training_data(
         classes=None if order is None else to_order(order),
         **requested,
     )
-    with open_data(X, request, arguments) as opened:
+    with open_data(X, request, arguments) as (opened,):
         yield opened, settings
 
 

@@ -22,6 +22,7 @@ from slopewise.terms.features import Feature
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.table_design import TableDesign, texts_of
 
+_SEVERAL = "slopewise-models"  # a list of whole model files
 FORMAT, VERSION = "slopewise-model", 2
 _MOST_NAMES = 10_000
 
@@ -30,7 +31,13 @@ class _Unregistered(Exception):
     pass
 
 
-def dumps(model: Model) -> str:
+def dumps(*models: Model) -> str:
+    """Several are the models of overlapping 0/1 targets."""
+    each = [_to_plain(model) for model in models]
+    return to_json(each[0] if len(each) == 1 else {"format": _SEVERAL, "models": each}) + "\n"
+
+
+def _to_plain(model: Model) -> Any:
     design, family = model.design, model.target.family
     plain = {one.name: getattr(model, one.name) for one in fields(model)}
     plain["design"] = {"kind": design.kind, **_fields(design)}
@@ -45,7 +52,7 @@ def dumps(model: Model) -> str:
         plain |= {name: pack(plain[name]) for name in PACKED}
     if not model.centre.any():
         del plain["centre"], plain["level"]
-    return to_json(to_plain(head | plain)) + "\n"
+    return to_plain(head | plain)
 
 
 def _fields(record: Any) -> Plain:
@@ -63,8 +70,30 @@ def _term_to_plain(term: Term) -> Plain:
     return {"kind": term.kind} | {name: by_name(value) for name, value in _fields(term).items()}
 
 
-def read(path: str | os.PathLike[str]) -> Model:
+def read(path: str | os.PathLike[str]) -> tuple[Model, ...]:
+    """One model, or one for each of several 0/1 targets."""
     plain = _parse(path)
+    if plain["format"] == FORMAT:
+        return (_opened(path, plain),)
+    listed = plain.get("models")
+    is_listed = isinstance(listed, list) and all(isinstance(one, dict) for one in listed)
+    models = tuple(_opened(path, one) for one in plain["models"]) if is_listed else ()
+    if not _belong_together(models):
+        raise ModelFileError(f"{path} is damaged: its models do not match. Copy or fit it again.")
+    return models
+
+
+def _belong_together(models: tuple[Model, ...]) -> bool:
+    return (
+        len({model.target.names[0] for model in models}) == len(models) > 1
+        and all(model.target.has_positive_class for model in models)
+        and all(model.target.classes == (0, 1) for model in models)
+        and len({(type(model.design), *model.design.inputs) for model in models}) == 1
+    )
+
+
+def _opened(path: str | os.PathLike[str], plain: Plain) -> Model:
+    plain.pop("format", None)
     version = plain.pop("version", None)
     if isinstance(version, int) and version > VERSION:
         raise ModelFileError(
@@ -101,7 +130,7 @@ def _parse(path: str | os.PathLike[str]) -> Plain:
         if FORMAT.encode() in content[:200] or not content.strip():
             raise ModelFileError(f"{path} is cut short or damaged. Copy or fit it again.") from None
         plain = None
-    if not isinstance(plain, dict) or plain.pop("format", None) != FORMAT:
+    if not isinstance(plain, dict) or plain.get("format") not in (FORMAT, _SEVERAL):
         raise ModelFileError(f"{path} is not a slopewise model. Make one with `slopewise fit -o`.")
     return plain
 

@@ -1,5 +1,6 @@
 """The whole model, encoding included, in forms that run without slopewise."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from slopewise.errors import InputError
@@ -7,7 +8,9 @@ from slopewise.model import Model
 from slopewise.support.checks import check_choice
 
 
-def export(model: Model, to: str, input_type: str | None = None, **sql_options: Any) -> bytes:
+def export(
+    models: Sequence[Model], to: str, input_type: str | None = None, **sql_options: Any
+) -> bytes:
     check_choice("The format", to, ("onnx", "sql"))
     check_choice("input_type", input_type, (None, "float64", "float32"))
     if to == "sql" and input_type is not None:
@@ -15,11 +18,11 @@ def export(model: Model, to: str, input_type: str | None = None, **sql_options: 
     if to == "sql":
         from slopewise.model.export.sql import to_sql
 
-        return to_sql(model, **sql_options).encode()
+        return to_sql(models, **sql_options).encode()
     if sql_options:
         raise InputError(f"{next(iter(sql_options))} only applies to SQL.")
     try:
         from slopewise.model.export.onnx import to_onnx
     except ModuleNotFoundError:
         raise InputError("ONNX export needs the onnx package: pip install onnx") from None
-    return to_onnx(model, input_type or "float64")
+    return to_onnx(models, input_type or "float64")

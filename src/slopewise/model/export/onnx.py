@@ -1,17 +1,18 @@
 """ONNX, from core operators in float64: its own linear operators are float32, and flip labels."""
 
 import json
+from collections.abc import Sequence
 
 import numpy as np
 from onnx import TensorProto, helper
 
 from slopewise import __version__
 from slopewise.errors import InputError
+from slopewise.families.responses import Predicted
 from slopewise.model import Model
 from slopewise.model.export.onnx_graph import Graph
 from slopewise.model.export.scores import feature_of, predicted
 from slopewise.model.export.spellings import codes_by_spelling, missing_numbers
-from slopewise.support.expressions import Expression
 from slopewise.support.notes import quote
 from slopewise.terms.features import Feature
 from slopewise.terms.matrix_design import MatrixDesign
@@ -20,22 +21,14 @@ _OPSETS = {"": 17, "ai.onnx.ml": 3}
 _IR_VERSION = 9
 
 
-def to_onnx(model: Model, input_type: str) -> bytes:
-    design, schema, outputs = model.design, model.schema, len(model.coef)
-    is_matrix = isinstance(design, MatrixDesign)
-    names = list(dict.fromkeys([*([] if is_matrix else design.inputs), *schema.offset_columns]))
-    graph = Graph([*names, "X"], lambda wanted: columns[wanted.column][wanted.aspect], input_type)
-    columns = {name: _read(graph, feature_of(model, name), model) for name in names}
-    if is_matrix or not names:  # with no column to read, the input only counts the rows
-        centred = graph.apply("Sub", graph.numbers("X", design.size), model.centre)
-        parts = [graph.stand_in(graph.apply("MatMul", centred, model.coef.T))]
+def to_onnx(models: Sequence[Model], input_type: str) -> bytes:
+    model = models[0]
+    graph = Graph([*_column_names(model), "X"], input_type)
+    offset = graph.name("offset")
+    if len(models) == 1:
+        _add_outputs(graph, model, _predicted(graph, model, offset))
     else:
-        rows = graph.apply("Concat", graph.apply("Shape", graph.inputs[0].name, end=1), [1], axis=0)
-        zeros = graph.stand_in(graph.apply("Expand", np.zeros((1, 1)), rows))
-        parts = [zeros, *design.expressions(model.coef, model.centre)]
-    if schema.has_offset and not schema.offset_columns:
-        parts.append(graph.stand_in(graph.numbers(graph.name("offset"), outputs)))
-    _add_outputs(graph, model, parts)
+        _add_outputs_of_each(graph, models, offset)
     built = helper.make_model(
         helper.make_graph(graph.nodes, "slopewise", graph.inputs, graph.outputs, graph.constants),
         opset_imports=[helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()],
@@ -45,6 +38,27 @@ def to_onnx(model: Model, input_type: str) -> bytes:
     )
     helper.set_model_props(built, {"classes": json.dumps(model.target.classes)})
     return bytes(built.SerializeToString())
+
+
+def _column_names(model: Model) -> list[str]:
+    inputs = [] if isinstance(model.design, MatrixDesign) else model.design.inputs
+    return list(dict.fromkeys([*inputs, *model.schema.offset_columns]))
+
+
+def _predicted(graph: Graph, model: Model, offset: str) -> Predicted:
+    """It adds the inputs. ``offset`` names that of an offset which is no column."""
+    design, schema, names = model.design, model.schema, _column_names(model)
+    graph.reading({name: _read(graph, feature_of(model, name), model) for name in names})
+    if isinstance(design, MatrixDesign) or not names:  # with no column, X only counts the rows
+        centred = graph.apply("Sub", graph.numbers("X", design.size), model.centre)
+        parts = [graph.stand_in(graph.apply("MatMul", centred, model.coef.T))]
+    else:
+        rows = graph.apply("Concat", graph.apply("Shape", graph.inputs[0].name, end=1), [1], axis=0)
+        zeros = graph.stand_in(graph.apply("Expand", np.zeros((1, 1)), rows))
+        parts = [zeros, *design.expressions(model.coef, model.centre)]
+    if schema.has_offset and not schema.offset_columns:
+        parts.append(graph.stand_in(graph.numbers(offset, len(model.coef))))
+    return predicted(model, parts)
 
 
 def _read(graph: Graph, feature: Feature, model: Model) -> dict[str, str]:
@@ -88,9 +102,8 @@ def _read_vector(graph: Graph, feature: Feature) -> dict[str, str]:
     return {"number": filled, "missing": graph.double(missing)}
 
 
-def _add_outputs(graph: Graph, model: Model, parts: list[Expression]) -> None:
-    target, outputs = model.target, predicted(model, parts)
-    prediction = graph.render(outputs.prediction)
+def _add_outputs(graph: Graph, model: Model, outputs: Predicted) -> None:
+    target, prediction = model.target, graph.render(outputs.prediction)
     if len(target.prediction_names) > 1:
         graph.output("prediction", prediction, TensorProto.DOUBLE, len(target.names))
     elif not target.classifies:
@@ -103,3 +116,16 @@ def _add_outputs(graph: Graph, model: Model, parts: list[Expression]) -> None:
             "Concat", *map(graph.render, outputs.probabilities[target.order]), axis=1
         )
         graph.output("probabilities", shares, TensorProto.DOUBLE, len(target.classes))
+
+
+def _add_outputs_of_each(graph: Graph, models: Sequence[Model], offset: str) -> None:
+    """Rows by targets: 0 or 1, and the probability of a 1."""
+    labels, shares = [], []
+    for model in models:
+        outputs, coded = _predicted(graph, model, offset), np.array(model.target.coded, np.int64)
+        codes = graph.positions(graph.render(outputs.prediction))
+        labels.append(graph.column(graph.apply("Gather", coded, codes)))
+        shares.append(graph.render(outputs.probabilities[model.target.positive]))
+    size = len(models)
+    graph.output("prediction", graph.apply("Concat", *labels, axis=1), TensorProto.INT64, size)
+    graph.output("probabilities", graph.apply("Concat", *shares, axis=1), TensorProto.DOUBLE, size)

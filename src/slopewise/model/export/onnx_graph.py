@@ -1,6 +1,5 @@
 """Expressions as an ONNX graph of core operators. Each value is float64, rows by one or more."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -23,14 +22,19 @@ _COLUMNS = np.array([1])
 
 
 class Graph:
-    def __init__(self, reserved: list[str], read: Callable[[Input], str], input_type: str) -> None:
+    def __init__(self, reserved: list[str], input_type: str) -> None:
         self.input_type = np.dtype(input_type)  # of numbers
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.inputs: list[Any] = []
         self.outputs: list[Any] = []
-        self._taken, self._read = set(reserved), read
+        self._taken = set(reserved)
+        self._columns: dict[str, dict[str, str]] = {}
         self._rendered: dict[Expression, str] = {}
+
+    def reading(self, columns: dict[str, dict[str, str]]) -> None:
+        """From here on, each aspect of an ``Input`` is this value."""
+        self._columns, self._rendered = columns, {}
 
     def name(self, wanted: str = "") -> str:
         """A name that no column has."""
@@ -56,7 +60,8 @@ class Graph:
         return str(self.nodes[-1].output[0])
 
     def input(self, name: str, kind: int, *shape: int) -> str:
-        self.inputs.append(helper.make_tensor_value_info(name, kind, ["rows", *shape]))
+        if all(name != known.name for known in self.inputs):
+            self.inputs.append(helper.make_tensor_value_info(name, kind, ["rows", *shape]))
         return name
 
     def numbers(self, name: str, *shape: int) -> str:
@@ -99,9 +104,9 @@ class Graph:
             case Constant(value):
                 return self.constant(np.reshape(value, (1, -1)))
             case Input():
-                return self._read(node)
+                return self._columns[node.column][node.aspect]
             case Element(column, at):
-                return self.apply("Gather", self._read(Input(column)), np.array([at]), axis=1)
+                return self.apply("Gather", self._columns[column]["number"], np.array([at]), axis=1)
             case Call(">"):
                 return self.double(self.apply("Greater", *values))
             case Call("least" | "greatest" as operator):  # a NaN must stay one

@@ -1,6 +1,7 @@
 """One SELECT that returns the columns of ``slopewise predict``."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,7 @@ from slopewise.model.export.sql_inputs import ColumnReader
 from slopewise.model.export.sql_lists import element, read_list
 from slopewise.model.export.sql_query import Code, Query
 from slopewise.model.export.sql_words import read_text, token_scores
+from slopewise.model.scoring.by_target import by_target
 from slopewise.support.checks import check_choice
 from slopewise.support.expressions import Element, Input, TokenScores
 from slopewise.support.notes import quote
@@ -25,16 +27,18 @@ _LONGEST_NAME = 63  # bytes; PostgreSQL cuts the rest off
 _FENCES = {"duckdb": "", "postgresql": "\nOFFSET 0", "sqlite": "\nLIMIT -1 OFFSET 0"}
 
 
-def to_sql(model: Model, table: str = "data", dialect: str = "duckdb", keep: Any = None) -> str:
+def to_sql(
+    models: Sequence[Model], table: str = "data", dialect: str = "duckdb", keep: Any = None
+) -> str:
     dialect = "postgresql" if dialect == "postgres" else dialect
     check_choice("dialect", dialect, _FENCES)
-    if model.schema.has_offset and not model.schema.offset_columns:
+    if models[0].schema.has_offset and not models[0].schema.offset_columns:
         raise InputError(
             "The model's offset or exposure has no column name, so SQL could not read it."
         )
-    columns = _Columns(model, dialect)
+    columns = _Columns(models[0], dialect)
     query = Query(dialect, columns.read)
-    results = _results(model, query)
+    results = _results(models[0], query) if len(models) == 1 else _of_each(models, query)
     kept = [name.strip() for text in to_names(keep) for name in text.split(",")]
     results = {
         f"input_{name}" if name in results else name: query.column(columns.source(query, name))
@@ -72,6 +76,11 @@ def _results(model: Model, query: Query) -> dict[str, Code]:
     return {"prediction": Code(chosen, prediction[0].uses)} | dict(
         zip(target.probability_names, shares, strict=True)
     )
+
+
+def _of_each(models: Sequence[Model], query: Query) -> dict[str, Code]:
+    each = [_results(model, query.reading(_Columns(model, query.dialect).read)) for model in models]
+    return by_target(models, each)
 
 
 def _double(code: Code) -> Code:

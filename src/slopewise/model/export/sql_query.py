@@ -45,13 +45,20 @@ class Code:
     uses: frozenset[str] = frozenset()  # columns of earlier SELECTs
 
 
+Reader = Callable[["Query", Input | Element | TokenScores], list[Code]]
+
+
 @dataclass
 class Query:
     dialect: str
-    read: Callable[["Query", Input | Element | TokenScores], list[Code]]
+    read: Reader
     _columns: dict[str, tuple[int, Code]] = field(default_factory=dict)  # each with its depth
     _rendered: dict[int, list[Code]] = field(default_factory=dict)
     _uses: Counter[int] = field(default_factory=Counter)
+
+    def reading(self, read: Reader) -> "Query":
+        """For another model's expressions in the same SELECTs."""
+        return Query(self.dialect, read, self._columns)
 
     def column(self, code: Code) -> Code:
         """Compute it once, under a name."""

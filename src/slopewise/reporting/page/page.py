@@ -1,6 +1,8 @@
 """Put the page together. Jinja escapes all text; figures are inline SVG."""
 
+from collections.abc import Sequence
 from importlib.resources import files
+from itertools import zip_longest
 from typing import Any
 
 import jinja2
@@ -10,6 +12,7 @@ from slopewise import __version__
 from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import Evaluation
 from slopewise.reporting import quality as quality_tables
+from slopewise.reporting import several
 from slopewise.reporting.headline import headline
 from slopewise.reporting.page import verdict
 from slopewise.reporting.page.pictures import pictures
@@ -23,7 +26,34 @@ _MOST_COLUMNS, _MOST_COEFFICIENTS, _MOST_PARTS = 60, 60, 15
 _OPEN_COLUMNS = 20  # a longer table is folded away
 
 
-def render(trained: Trained, evaluation: Evaluation | None = None) -> str:
+def render(fits: Sequence[Trained], evaluations: Sequence[Evaluation] = ()) -> str:
+    """Several fits are those of overlapping 0/1 targets. Each may have an evaluation."""
+    models = [trained.model for trained in fits]
+    shown = list(zip_longest(fits, evaluations))[: several.MOST_IN_FULL]
+    page = {"bodies": [_body(*pair) for pair in shown], "version": __version__}
+    if len(models) == 1:
+        return str(_filled("page.html", **page, title=headline(models[0])[0]))
+    figures = [evaluation.figures() for evaluation in evaluations]
+    overview = (
+        several.overview(models, figures, "on the evaluated rows")
+        if evaluations
+        else several.fitted_overview(models)
+    )
+    title, remarks = several.title(models), several.remarks(models)
+    return str(
+        _filled("page.html", **page, title=title, remarks=remarks, overview=_table([overview]))
+    )
+
+
+def _filled(template: str, **values: Any) -> Markup:
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_cleaned
+    )
+    source = files(__package__).joinpath(template).read_text("utf-8")
+    return Markup(environment.from_string(source).render(**values))
+
+
+def _body(trained: Trained, evaluation: Evaluation | None) -> Markup:
     model, record = trained.model, trained.model.record
     summary = Summary(model, most=_MOST_PARTS if is_flexible(model) else _MOST_COEFFICIENTS)
     judged = {
@@ -43,12 +73,8 @@ def render(trained: Trained, evaluation: Evaluation | None = None) -> str:
         else []
     )
     drawn = pictures(trained, figures, sums)
-    environment = jinja2.Environment(
-        autoescape=True, trim_blocks=True, lstrip_blocks=True, finalize=_cleaned
-    )
-    return environment.from_string(
-        files(__package__).joinpath("page.html").read_text("utf-8")
-    ).render(
+    return _filled(
+        "model.html",
         title=title,
         fitted=fitted,
         where=where,
@@ -67,7 +93,6 @@ def render(trained: Trained, evaluation: Evaluation | None = None) -> str:
         words=_table([] if drawn["words"] else word_sections(model)),
         quality=_table(tables),
         pictures=drawn,
-        version=__version__,
     )
 
 

@@ -1,0 +1,130 @@
+"""Several 0/1 targets, each with a model of its own, shown together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from slopewise.inference.analysis_table import columns_of
+from slopewise.model import Model
+from slopewise.reporting.analysis import frame_of
+from slopewise.reporting.notebook import fragment
+from slopewise.reporting.quality import METRIC_NAMES, Figures
+from slopewise.reporting.sections import Section, figure, to_html, to_text
+from slopewise.reporting.summary import Summary
+from slopewise.support.notes import Note, listing
+
+_SHARED = ("accuracy", "log_loss", "auc", "brier")
+MOST_IN_FULL = 12  # targets
+
+
+def name_of(model: Model) -> str:
+    return model.target.names[0]
+
+
+def title(models: Sequence[Model]) -> str:
+    kind = models[0].target.family.name.capitalize()
+    return f"{kind} regressions of {listing(map(name_of, models))}: one model for each"
+
+
+def merged_notes(models: Sequence[Model], notes: Sequence[list[Note]] | None = None) -> list[Note]:
+    """Those of the fits, unless given. What they all have is said once; the rest say whose."""
+    notes = [model.record.result.notes for model in models] if notes is None else notes
+    if len(models) == 1:
+        return notes[0]
+    uses = Counter(note.message for own in notes for note in {x.message: x for x in own}.values())
+    return [note for note in notes[0] if uses[note.message] == len(models)] + [
+        replace(note, message=f"For {name_of(model)}: {note.message}")
+        for model, own in zip(models, notes, strict=True)
+        for note in own
+        if uses[note.message] < len(models)
+    ]
+
+
+def merged_figures(models: Sequence[Model], figures: Sequence[Figures | None]) -> Figures | None:
+    """The means over the targets, and each one's own."""
+    known = [own for own in figures if own]
+    if len(models) == 1 or len(known) < len(models):
+        return figures[0] if len(models) == 1 else None
+    means = {}
+    for key in _SHARED:
+        values = [own[key] for own in known if own[key] is not None]
+        means[key] = sum(values) / len(values) if values else None
+    by_target = dict(zip(map(name_of, models), known, strict=True))
+    return {"rows": known[0]["rows"], **means, "targets": by_target}
+
+
+def overview(models: Sequence[Model], figures: Sequence[Figures | None], where: str) -> Section:
+    rows = [
+        [
+            name_of(model),
+            *(figure(own[key]) for key in _SHARED),
+            figure(own["baseline"]["accuracy"]),
+        ]
+        for model, own in zip(models, figures, strict=True)
+        if own
+    ]
+    header = ["target", *(METRIC_NAMES[key] for key in _SHARED), "baseline accuracy"]
+    return Section(f"Quality of each, {where}" if rows else "", header, rows)
+
+
+def fitted_overview(models: Sequence[Model]) -> Section:
+    if any(model.record.held_out for model in models):
+        return overview(models, [model.record.held_out for model in models], "held out")
+    return overview(models, [model.record.train for model in models], "in training")
+
+
+def remarks(models: Sequence[Model]) -> list[str]:
+    lines = ["A row may have any number of these targets, so its probabilities need not sum to 1."]
+    if len(models) > MOST_IN_FULL:
+        lines.append(f"The first {MOST_IN_FULL} are shown in full; estimators_ has them all.")
+    return lines
+
+
+class Summaries:
+    """A ``Summary`` for each target, under one heading."""
+
+    def __init__(self, models: Sequence[Model], level: float | None = None) -> None:
+        self._models, self._each = models, [Summary(model, level) for model in models]
+
+    def to_dict(self) -> dict[str, Any]:
+        models, each = self._models, [summary.to_dict() for summary in self._each]
+        return {
+            "model": each[0]["model"],
+            "target": [own["target"] for own in each],
+            "coefficients": self._entries(),
+            "train": merged_figures(models, [own["train"] for own in each]),
+            "held_out": merged_figures(models, [own["held_out"] for own in each]),
+            "models": each,
+        }
+
+    def _entries(self) -> list[dict[str, Any]]:
+        return [
+            {"target": name_of(model), **entry}
+            for model, summary in zip(self._models, self._each, strict=True)
+            for entry in summary.coefficients.entries()
+        ]
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        return frame_of(columns_of(self._entries()), library)
+
+    def __str__(self) -> str:
+        return to_text(self.sections())
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return fragment(to_html(self.sections()))
+
+    def sections(self, with_notes: bool = True) -> list[Section]:
+        models = self._models
+        sections = [Section(title(models), lines=remarks(models)), fitted_overview(models)]
+        for summary in self._each[:MOST_IN_FULL]:
+            sections += summary.sections(with_notes=False)
+        if with_notes and (notes := merged_notes(models)):
+            sections.append(Section("Notes", lines=[f"- {note}" for note in notes]))
+        return sections
+
+
+def summarise(models: Sequence[Model], level: float | None = None) -> Summary | Summaries:
+    return Summary(models[0], level) if len(models) == 1 else Summaries(models, level)
