@@ -85,7 +85,8 @@ class SoftmaxLink(Link):
 
     def mean(self, scores: Array, xp: Any = np) -> Array:
         powers = xp.exp(scores - xp.max(scores, axis=-2, keepdims=True))
-        return powers / xp.sum(powers, axis=-2, keepdims=True)
+        powers /= xp.sum(powers, axis=-2, keepdims=True)
+        return powers
 
     def log_mean(self, scores: Array, xp: Any = np) -> Array:
         shifted = scores - xp.max(scores, axis=-2, keepdims=True)

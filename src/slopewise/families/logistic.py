@@ -22,9 +22,11 @@ class Logistic(Family):
         sign = 1 - 2 * target
         against = scores * sign
         small = xp.exp(-xp.abs(scores))
-        values = xp.log1p(small) + xp.where(against < 0, 0.0, against)
+        rounded, is_right = small + 1, against < 0
+        # As exact as log1p, which takes twice as long as log.
+        values = xp.log(rounded) + (small - (rounded - 1)) + xp.where(is_right, 0.0, against)
         # The probability of the wrong class, not 1 - p, which cancels on well-fitted rows.
-        return values[..., 0, :], sign * xp.where(against < 0, small, 1.0) / (1 + small)
+        return values[..., 0, :], sign * xp.where(is_right, small, 1.0) / rounded
 
     def curvature(self, scores: Array, target: Array) -> Array:
         small = np.exp(-np.abs(scores))
@@ -34,7 +36,6 @@ class Logistic(Family):
         against = (scores * (1 - 2 * target))[..., 0, :]
         small = np.abs(against)
         np.exp(np.negative(small, out=small), out=small)
-        # As exact as log1p, which takes twice as long as log.
         rounded = small + 1.0
         small -= rounded - 1.0
         small += np.log(rounded, out=rounded)

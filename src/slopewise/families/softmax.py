@@ -27,12 +27,25 @@ class Softmax(Family):
         values = xp.log1p(others + (own - 1))[..., 0, :] - xp.sum(shifted * target, axis=-2)
         return values, (wrong - target * others) / (others + own)
 
+    def loss(self, scores: Array, target: Array) -> Array:
+        powers = scores - scores.max(axis=-2, keepdims=True)
+        own = np.einsum("...kn,...kn->...n", powers, target)
+        np.exp(powers, out=powers)
+        powers *= target == 0
+        return np.log1p(powers.sum(axis=-2) + np.expm1(own)) - own
+
+    def slopes(self, scores: Array, target: Array) -> Array:
+        slopes = self.link.mean(scores)
+        slopes -= target
+        return slopes
+
     def curvature(self, scores: Array, target: Array) -> Array:
         probabilities = self.link.mean(scores)
         # For the likeliest class, 1 - p would cancel.
-        likeliest = probabilities > 0.5
+        likeliest, rest = probabilities > 0.5, 1 - probabilities
         others = np.sum(probabilities, axis=-2, keepdims=True, where=~likeliest)
-        return probabilities * np.where(likeliest, others, 1 - probabilities)
+        np.copyto(rest, others, where=likeliest)
+        return np.multiply(rest, probabilities, out=rest)
 
     def curvature_factors(self, scores: Array) -> Array | None:
         return self.link.mean(scores)

@@ -45,5 +45,5 @@ def _curvature_weights(family: Family, coef: Array, block: Block) -> Array:
 @np.errstate(over="ignore", invalid="ignore")
 def _moved_loss(family: Family, coef: Array, variance: float, block: Block) -> float:
     scores, target = block.safe_scores(family, coef), family.expand(block.target)
-    slopes = family.loss_and_slopes(scores, target)[1] * (block.weights > 0)
+    slopes = family.slopes(scores, target) * (block.weights > 0)
     return float(family.loss(scores + variance * slopes, target) @ block.weights)
