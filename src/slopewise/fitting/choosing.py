@@ -183,6 +183,7 @@ def _better(fit: Unpenalised) -> Estimate:
     problem, shrunk = fit.problem, shrink(fit.problem)
     family, learned, rows = shrunk.objective.family, shrunk.shrinkage, observations(problem)
     assert learned is not None
+    fit.near = shrunk.coef
     models = 1 if family.classifies else family.outputs
     edf, parameters = learned.edf / models, _parameters(fit.objective)
     noise = 2 * learned.loss * rows / max(rows - edf, 1) if family.has_dispersion else 1.0

@@ -10,7 +10,13 @@ from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.conditioning import Redundancy, condition
 from slopewise.engine.objective.separation import Separation
 from slopewise.engine.penalty import Penalty
-from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
+from slopewise.engine.solvers.choose import (
+    LARGEST_HESSIAN,
+    Minimum,
+    choose_method,
+    hessian_size,
+    minimise,
+)
 from slopewise.engine.solvers.large_newton import Diagnosis
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import InputError, SeparationError
@@ -135,17 +141,27 @@ class Unpenalised:
         self.problem, self.tolerance = problem, tolerance
         self.objective = with_smoothing(problem, problem.objective(problem.penalty(0)))
         self.absorption = None if self.objective.is_penalised else Absorption.of(problem)
+        self.near: Array | None = None  # coefficients to start from, which rule out no separation
 
     @cached_property
     def minimum(self) -> Minimum:
         problem, indicators = self.problem, self.problem.design.indicators
         if self.absorption:
-            return minimise(self.absorption.objective(), indicators, self.tolerance)
+            objective = self.absorption.objective()
+            return minimise(objective, indicators, self.tolerance, self._near(objective))
         start = _led_start(problem, self.objective)
         diagnosis: Diagnosis = "bounded" if start is None else "none"
         if problem.settings.asks_for_statistics(problem.source.has_clusters) and start is None:
             diagnosis = "full"  # since it may not shrink instead
+        start = self._near(self.objective) if start is None else start
         return minimise(self.objective, indicators, self.tolerance, start, diagnosis)
+
+    def _near(self, objective: Objective) -> Array | None:
+        """Only for the methods that go on to look for separation, wherever they start."""
+        is_safe = choose_method(objective) in ("newton", "absorbed")
+        if self.near is None or objective.family.is_quadratic or not is_safe:
+            return None
+        return objective.basis.parameters(self.near)
 
     @property
     def has_no_rows(self) -> bool:
