@@ -9,8 +9,11 @@ from contextlib import ContextDecorator, contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_KEPT_BYTES = 1 << 23
 _local = threading.local()  # ``alone`` marks a thread that must not hand work to the pool
 
 
@@ -85,6 +88,15 @@ def _blas_libraries() -> list[Any]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
+@cache
+def _reuse_freed_memory() -> None:
+    """glibc hands freed memory back at once, until it has seen a larger allocation come and go.
+
+    Each pass would then fault its temporary arrays in anew: a quarter of a middling fit's time.
+    """
+    np.empty(_KEPT_BYTES, np.uint8)
+
+
 class _SerialBlas(ContextDecorator):
     """Threaded BLAS rounds differently for each thread count, and would fight the pool.
 
@@ -97,6 +109,7 @@ class _SerialBlas(ContextDecorator):
         self._before: list[int] = []
 
     def __enter__(self) -> None:
+        _reuse_freed_memory()
         with self._lock:
             if self._users == 0:
                 self._before = [library.get_num_threads() for library in _blas_libraries()]
