@@ -25,9 +25,12 @@ _HANDFUL, _BOLD_SHARE = 10, 8.0
 _FLOOR = 1e-10  # of variances and the dispersion, relative to the first noise
 _SETTLED = 1e-3  # about four times what a round gains in log marginal likelihood
 _SETTLED_BY_ROW, _FEW_ROWS = 5e-5, 500  # on many rows, what matters is the gain for each
+_DOUBT = 0.03  # of the change before, since one round may stand still by chance
 _NEGLIGIBLE = 0.01  # twice what a step gains in log-likelihood
 _MANY, _STILL = 200_000, 0.003  # rows, and a share of the loss
 _ROUGH_PRODUCTS = 20
+_USUAL_PACE, _QUICKEST_PACE = 1.5, 4.0  # multiples of a plain round's change of a log variance
+_LONGEST = np.log(2)  # that is added to one
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -58,6 +61,7 @@ class Learner:
         self._kinds = np.unique([one.kind for one in components], return_inverse=True)[1]
         self._is_pooled = np.array([one.is_pooled for one in components], bool)
         self._is_flat = np.array([one.kind == FLAT for one in components], bool)
+        self._is_large = np.array([one.layout != "factored" for one in components], bool)
         self._start = start = start or self._without_terms()
         self.dispersion = start.dispersion
         sizes = self._kind_sums([one.size for one in components]) / self._kind_sums(1.0)
@@ -72,6 +76,7 @@ class Learner:
             self.variances[at] = start.variances.get(one.key, self.variances[at])
         self.fit = Ridge(objective, self.coordinates, weights, self._ridge())
         self.edf = np.zeros(self.coordinates.size)  # of each weight
+        self._last_round = np.zeros(len(components)), np.zeros(len(components))  # asked, and moved
 
     def _without_terms(self) -> Start:
         coef = self.objective.basis.coefficients(self.objective.start())
@@ -129,6 +134,8 @@ class Learner:
     def learn(self, cycles: int) -> None:
         """A cycle measures the curvature once, for two rounds. It may settle in fewer."""
         measured_at = self.fit.loss
+        settled = max(_SETTLED, _SETTLED_BY_ROW * (self.rows - _FEW_ROWS))
+        change = 0.0
         for _ in range(cycles):
             # Passes over many rows are dear, and a fit that has hardly moved curves as it did.
             if abs(self.fit.loss - measured_at) > (
@@ -137,9 +144,11 @@ class Learner:
                 measured_at = self.fit.loss
                 self.fit.forget_curvature()
             # Where the factors are the whole Hessian, the Newton point will do, and needs no pass.
-            change = self._round(moves=self.fit.is_coupled) + self._round(moves=True)
-            change += self._update_dispersion()
-            if change < max(_SETTLED, _SETTLED_BY_ROW * (self.rows - _FEW_ROWS)):
+            if not self.fit.is_coupled:
+                change = self._round(moves=False) + self._round(moves=True)
+            elif (change := _DOUBT * change + self._round(moves=True)) >= settled:
+                change = _DOUBT * change + self._round(moves=True)
+            if change + self._update_dispersion() < settled:
                 break
 
     def _round(self, moves: bool) -> float:
@@ -161,8 +170,24 @@ class Learner:
         shared = self._kind_sums((squares + bold) / old) / self._kind_sums((edf + pull) / old)
         new = np.where(self._is_pooled, shared, (squares + _PULL * shared) / (edf + _PULL))
         new = np.where(self._is_flat, old, np.maximum(new, self._least_variances))
-        self.set_variances(new * np.sqrt(np.clip(new / old, 0.5, 2)))  # plain rounds creep
-        return float(edf @ np.log(new / old) ** 2)
+        changes = np.log(new / old)
+        self.set_variances(new * np.exp(self._beyond(changes)))
+        return float(edf @ changes**2)
+
+    def _beyond(self, changes: Array) -> Array:
+        """Plain rounds creep, so each goes further.
+
+        A large component's goes to where its last two changes point. Small ones are too unsteady.
+        """
+        earlier, moved = self._last_round
+        slowing = (earlier - changes) * np.sign(changes)
+        is_steady = self._is_large & (earlier * changes > 0) & (slowing > 0)
+        paces = np.where(is_steady, np.abs(moved) / np.where(is_steady, slowing, 1), 0)
+        paces = np.clip(paces, _USUAL_PACE, _QUICKEST_PACE) - 1
+        beyond = paces * np.clip(changes, -_LONGEST, _LONGEST)
+        beyond = np.clip(beyond, -_LONGEST, _LONGEST)
+        self._last_round = changes, changes + beyond
+        return beyond
 
     def _update_dispersion(self) -> float:
         family, old = self.objective.family, self.dispersion

@@ -20,7 +20,7 @@ from slopewise.support.arrays import Array
 _POLISHING_STEPS = 60
 _POLISHING_PRODUCTS = 2000
 _TARGET = 1e-10  # well below the promised gap, of which a Newton step gives only an estimate
-_PROBED_ROWS = 20_000  # with fewer rows, one probe is too noisy
+_PROBED_ROWS = 3000  # a probe's noise costs the mean loss about one over the rows probed
 _MOST_PROBES = 8
 _MANY_CLASSES, _MANY_ROWS, _LONG_ROW = 20, 50_000, 60
 _STILL = 0.05  # a share of the loss
