@@ -13,6 +13,7 @@ NAMED = {
     "# from a sheet;;\n# Zeit (s);Weg;Höhe\n1;2;3\n4;5;7\n": ["Zeit (s)", "Weg", "Höhe"],
     "# Open, High, Low\n1, 2, 3\n4, 5, 7\n": ["Open", "High", "Low"],
     '"# name","age"\n"Ann",3\n"Bo",5\n': ["name", "age"],
+    "# low,high,\n1,2,\n4,5,\n": ["low", "high"],
     "## time\tspeed\n1\t2\n4\t5\n": ["time", "speed"],
     "# my data\n# x y\n1.5 2\n4 5\n": ["x", "y"],
 }

@@ -4,6 +4,7 @@ import re
 
 from slopewise.data.reading.cells import is_word
 from slopewise.data.reading.dialect import Dialect
+from slopewise.data.reading.layout import TextRow
 
 _MOST_WORDS = 4
 _MARK = re.compile(r'^( *"?)#+\s*')
@@ -16,22 +17,24 @@ _PROSE = re.compile(
 )
 
 
-def commented_names(above: list[str], dialect: Dialect) -> list[str] | None:
+def commented_names(above: list[str], dialect: Dialect, rows: list[TextRow]) -> list[str] | None:
     """From the lines above the first row. The last must be a comment with a name for each column.
 
     It must be the only line of that shape, since several are settings or a table of their own.
     """
     lines = [line for line in above if line.strip()]
-    if not (lines and _MARK.match(lines[-1])) or dialect.width == 1:
+    width = dialect.width or 1
+    if not (lines and _MARK.match(lines[-1])) or width == 1:
         return None
     *earlier, names = (_cells(line, dialect) for line in lines)
-    if len(set(names)) != len(names) or len(names) != dialect.width:
+    filled = min(max(row.reach for row in rows), width)  # rows may end with a separator
+    if len(set(names)) != len(names) or len(names) not in (width, max(filled, 2)):
         return None
     if not dialect.is_aligned and any(len(cells) == len(names) for cells in earlier):
         return None
     if not all(map(_is_name, names)) or _reads_as_remark(lines[-1], names, dialect):
         return None
-    return names
+    return names + [""] * (width - len(names))
 
 
 def _cells(line: str, dialect: Dialect) -> list[str]:

@@ -70,7 +70,7 @@ def find_format(data: bytes, options: ReadOptions, expected: Expectation | None)
     comments: list[int] = []
     list(replace(dialect, figures=None).records(lines[:above], comments=comments))
     may_be_named = comments and layout.header is None and options.header is None
-    if may_be_named and (names := commented_names(lines[:above], dialect)):
+    if may_be_named and (names := commented_names(lines[:above], dialect, head)):
         layout = replace(layout, header=names, header_end=comments.pop())
     return TextFormat(
         dialect=dialect,
