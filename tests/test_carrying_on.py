@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.linear_model import SGDClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
@@ -147,6 +148,13 @@ def test_partial_fit_goes_on_from_a_fit_or_a_file(tmp_path):
     whole = sw.PoissonRegression(solver=descent(epochs=5)).fit(X, y, exposure=years)
     assert_same_weights(model, whole)
     assert "fitted to 900 rows" in model.report().html
+
+
+def test_partial_fit_drops_rows_with_gaps_if_asked():
+    frame = messy_frame(100)
+    X, y = frame[["a", "b"]], frame["amount"]
+    model = sw.LinearRegression(missing="drop", solver=descent(epochs=2))
+    assert_same_weights(model.partial_fit(X, y).partial_fit(X, y), clone(model).fit(X, y))
 
 
 def test_partial_fit_says_what_it_cannot_do():

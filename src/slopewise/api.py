@@ -94,8 +94,6 @@ def fit_table(
     has_folds, options = bool(options.get("folds")), _OWN_OPTIONS | options
     settings = _settings(parts[Settings], options["folds"], options["split"], options["seed"])
     settings, test = with_start(settings, options["start"]), options["test"]
-    if options["learning_curve"] and settings.descent and settings.start:
-        raise InputError("A learning curve needs a descent that starts afresh, not from a model.")
     if test is not None:
         _check_test(data, test, has_folds and not (settings.tunes or options["learning_curve"]))
     budget = Budget.of(options["memory"])

@@ -1,5 +1,6 @@
 """``partial_fit``, which only an estimator with gradient descent has."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -70,11 +71,14 @@ def partial_fit(
         raise InputError("Earlier rows had no offset or exposure, so these cannot have one.")
     batch = answered_batch(batch, y, trials)
     weights = batch.block.weights * to_weights(sample_weight, len(batch.block))
+    drops_gaps = model.schema.missing == "drop"
+    if drops_gaps and batch.gaps:
+        weights = weights * ~np.any(list(batch.gaps.values()), axis=0)
     batch = replace(batch, block=batch.block.weighted(weights))
     progress = vars(self).get("_progress") or Progress.of(model)
     trained, progress = advance(batch, settings_of(self, (model,)), progress)
     vars(self).update(_trained=(trained,), _progress=progress)
-    warn(note for note in batch.surprises.notes() if note.kind != "out_of_range")
+    warn(batch.surprises.remarks if drops_gaps else replace(batch.surprises, far=Counter()).notes())
     return self
 
 

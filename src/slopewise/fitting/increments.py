@@ -23,7 +23,7 @@ from slopewise.fitting.training import Trained
 from slopewise.model import Model, Record, Result
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
-from slopewise.support.notes import Note, quote
+from slopewise.support.notes import Note, count, quote
 from slopewise.support.threads import serial_blas
 from slopewise.terms.columns import Numbers
 from slopewise.terms.design import Design
@@ -74,12 +74,11 @@ def untrained(opened: Opened, settings: Settings) -> Model:
     slots, moments = design.coef_slots, problem.moments
     problem, objective = _scaled(problem, moments.mean[slots], moments.deviation[slots])
     coef = objective.basis.coefficients(starting_weights(problem, objective, descent, None))
-    notes = [note for note in opened.notes if note.kind != "leak"]
     record = Record(
         rows=0,
         alpha=0.0,
         settings={},
-        result=_result([], None, notes),
+        result=_result([], None, opened.notes),
         status={},
         columns=describe_columns(dataset, design),
     )
@@ -115,7 +114,11 @@ def advance(batch: Batch, settings: Settings, progress: Progress) -> tuple[Train
     if model.target.family.response.metrics == "deviance":
         totals = totals + _totals(model, batch.block)
         model = replace(model, baseline=_baseline(model, totals))
-    notes = [note for note in model.record.result.notes if note.kind in ("reading", "left_out")]
+    message = (
+        f"partial_fit has made {count(pace.updates, 'update')}. The costs are the last call's."
+    )
+    notes = [note for note in model.record.result.notes if note.kind == "left_out"]
+    notes.append(Note("descent", message))
     record = Record(
         rows=model.record.rows + problem.moments.rows,
         alpha=_alpha(settings),

@@ -25,6 +25,8 @@ _PERCENTAGES = (10, 20, 35, 50, 75, 100)
 @serial_blas
 def learning_curve(dataset: Dataset, settings: Settings) -> Array:
     """Lines of: training rows, their loss, and the held-out loss; each a mean over folds."""
+    if settings.descent and settings.start:
+        raise InputError("A learning curve needs a descent that starts afresh, not from a model.")
     folds, points = settings.held_out or Folds(), []
     for done, percentage in enumerate(_PERCENTAGES):
         progress.report("Learning curve", done, len(_PERCENTAGES))

@@ -32,12 +32,15 @@ def merged_notes(models: Sequence[Model], notes: Sequence[list[Note]] | None = N
     notes = [model.record.result.notes for model in models] if notes is None else notes
     if len(models) == 1:
         return notes[0]
-    uses = Counter(note.message for own in notes for note in {x.message: x for x in own}.values())
-    return [note for note in notes[0] if uses[note.message] == len(models)] + [
+    uses = Counter(message for own in notes for message in {note.message for note in own})
+    shared = [note for note in notes[0] if uses[note.message] == len(models)]
+    # The same file was read for each, with at most a remark on its own target.
+    reading = [x for own in notes for x in own if x.kind == "reading" and x not in shared]
+    return [*shared, *sorted(reading, key=lambda note: len(note.message))[-1:]] + [
         replace(note, message=f"For {name_of(model)}: {note.message}")
         for model, own in zip(models, notes, strict=True)
         for note in own
-        if uses[note.message] < len(models)
+        if uses[note.message] < len(models) and note.kind != "reading"
     ]
 
 
