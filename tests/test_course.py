@@ -70,6 +70,13 @@ def test_the_slides_loop(kind, columns):
         W, b = W - 0.1 * X.T @ errors, b - 0.1 * errors.sum(axis=0)
 
 
+def test_the_gradient_of_counts_with_an_exposure():
+    x, y, exposure = np.array([0.0, 1, 2]), np.array([1, 0, 7]), np.array([1, 2, 3])
+    errors = exposure * np.exp(0.3 * x - 1) - y
+    found = sw.PoissonRegression().gradient(list(x), y, 0.3, -1, exposure=exposure)
+    assert_allclose(found, [np.mean(errors * x), np.mean(errors)])
+
+
 def test_weights_of_no_layout_are_refused():
     with pytest.raises(sw.InputError, match=r"shape \(1, 3\) or \(3, 1\)"):
         sw.LinearRegression(solver=short(start=([1, 2], 0))).fit(*simulate("linear", 9, 3))

@@ -42,7 +42,7 @@ def test_course_files_work_as_they_are(cli, name, model, rows):
     path = shared("course") / f"data-{name}.csv"
     summary = cli("fit", path, "-o", "m.json", "--json").json
     assert (summary["model"], summary["rows"], summary["converged"]) == (model, rows, True)
-    assert summary["coefficients"][1]["term"] == "x1"
+    assert summary["coefficients"][1]["term"] == ("Open" if "stock" in name else "x1")
     assert summary["fit"] == ("shrunk" if model == "softmax" else "classical")
     evaluated = cli("evaluate", "m.json", path, "--json").json
     figures = {key: x for key, x in summary["train"].items() if isinstance(x, int | float)}

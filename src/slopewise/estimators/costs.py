@@ -7,6 +7,8 @@ from typing import Any
 from slopewise.data.arguments import Arguments
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
+from slopewise.estimators.training import with_exposure
+from slopewise.families import Family
 from slopewise.fitting.costs import CostAndGradient, CostFunction, Weighing
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.training import Trained
@@ -26,6 +28,9 @@ class Costs(ABC):
     def training_(self) -> Trained: ...
 
     @abstractmethod
+    def _unfitted_family(self) -> Family | None: ...
+
+    @abstractmethod
     def _problem(self, X: Any, arguments: Arguments) -> Problem:
         """What ``fit`` would solve."""
 
@@ -37,7 +42,7 @@ class Costs(ABC):
         It is the mean squared error or the mean cross-entropy (for other models, the mean loss),
         plus the penalty if ``alpha`` is a number or "cv". The weights are in the data's units,
         laid out like ``coef_`` or with a row for each term; without them, the fitted ones are
-        taken. ``sample_weight``, ``offset`` and ``trials`` are as in ``fit``.
+        taken. ``sample_weight``, ``offset``, ``exposure`` and ``trials`` are as in ``fit``.
 
         >>> from slopewise import LinearRegression
         >>> LinearRegression().cost([1, 2, 3], [1, 2, 3], coef=1, intercept=2)
@@ -64,6 +69,7 @@ class Costs(ABC):
         intercept: Any,
         sample_weight: Any = None,
         offset: Any = None,
+        exposure: Any = None,
         trials: Any = None,
     ) -> CostAndGradient:
         if is_dask(X):
@@ -73,6 +79,7 @@ class Costs(ABC):
             fitted = model.target.laid_out(model.coef, model.intercept)
             coef = fitted[0] if coef is None else coef
             intercept = fitted[1] if intercept is None else intercept
+        offset = with_exposure(self._unfitted_family(), X, offset, exposure)
         given = Arguments(y=y, weights=sample_weight, offset=offset, trials=trials)
         if self.__sklearn_is_fitted__():
             return _as_fitted(self.training_, X, given).at(coef, intercept)
