@@ -242,3 +242,20 @@ def test_quantiles_are_exact_in_one_part_or_with_few_values():
     for values, parts, tolerance in ((many, 1, 0), (many.round(1), 7, 1e-12), (many, 7, 2e-3)):
         first, *rest = (Quantiles.of(part, shares) for part in np.array_split(values, parts))
         assert_allclose(sum(rest, first).values, np.quantile(values, shares), rtol=tolerance)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_smooth_that_levels_determine_stays_straight(seed):
+    generator = np.random.default_rng(seed)
+    x, grade = generator.normal(size=600), generator.integers(12, size=600)
+    y = generator.normal(size=600) + np.sin(2 * x) + grade / 6 > 1
+    frame = pd.DataFrame({"x": x, "grade": grade, "name": [f"g{at}" for at in grade], "y": y})
+    both = sw.fit(frame, "y ~ smooth(x) + name + smooth(grade)", folds=0)
+    levels = sw.fit(frame, "y ~ smooth(x) + name", folds=0)
+    assert_allclose(both.predict_proba(frame), levels.predict_proba(frame), atol=1e-5)
+
+
+def test_a_spline_is_the_same_at_values_that_repeat():
+    x = np.random.default_rng(0).normal(size=9000).round(2)
+    model = sw.fit({"x": x, "y": np.sin(x) + np.resize([-1, 1], len(x))}, "y ~ spline(x, 5)")
+    assert_allclose(model.predict({"x": x})[:99], model.predict({"x": x[:99]}), rtol=1e-13)

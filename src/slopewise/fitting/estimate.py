@@ -97,7 +97,8 @@ def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> E
         minimum = settled(minimum, indicators, tolerance)
         return from_minimum(problem, minimum, float(alpha))
     if problem.settings.firth:
-        return _firth(problem, with_smoothing(problem, problem.objective(problem.penalty(0))))
+        objective = with_smoothing(problem, problem.objective(problem.penalty(0))).objective
+        return _firth(problem, objective)
     fit = Unpenalised(problem, tolerance)
     if problem.family.has_free_shift and hessian_size(fit.objective) > LARGEST_HESSIAN:
         _check_every_class_occurs(problem)
@@ -139,9 +140,9 @@ class Unpenalised:
 
     def __init__(self, problem: Problem, tolerance: float) -> None:
         self.problem, self.tolerance = problem, tolerance
-        self.objective = with_smoothing(problem, problem.objective(problem.penalty(0)))
+        # Coefficients to start from, which rule out no separation.
+        self.objective, self.near = with_smoothing(problem, problem.objective(problem.penalty(0)))
         self.absorption = None if self.objective.is_penalised else Absorption.of(problem)
-        self.near: Array | None = None  # coefficients to start from, which rule out no separation
 
     @cached_property
     def minimum(self) -> Minimum:
@@ -218,7 +219,13 @@ def from_minimum(
 def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> Minimum:
     penalty = free.objective.penalty + problem.weak_ridge(separation.slots)
     objective = replace(free.objective, penalty=penalty)
-    return replace(minimise(objective, problem.design.indicators, 1e-12), redundant=free.redundant)
+    basis, start = objective.basis, None
+    if choose_method(objective) == "newton":
+        # Where a few terms ran off alone, the others hardly move when those are held.
+        near = basis.parameters(basis.coefficients(free.solution.params) * ~separation.slots)
+        start = near if objective.evaluate(near).value < objective.at_start.value else None
+    held = minimise(objective, problem.design.indicators, 1e-12, start)
+    return replace(held, redundant=free.redundant)
 
 
 def _separation_note(problem: Problem, separation: Separation) -> Note:

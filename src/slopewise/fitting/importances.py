@@ -54,8 +54,12 @@ def _total_effect(
     if model.target.family.has_free_shift:
         coef -= coef.mean(axis=0)
     read = {name for term in part.terms for name in term.columns}
-    own, other = _pairs(len(weights), min(_MOST_PAIRS, _MOST_CELLS // (1 + part.dense)))
     scores = part.encode({name: columns[name] for name in read}, range(len(weights))).times(coef)
+    if len(read) == 1:
+        known = np.isfinite(scores).all(axis=0)
+        scores, shares = scores[:, known], weights[known] / (weights[known].sum() or 1)
+        return float(np.sqrt(np.sum((scores - (scores @ shares)[:, None]) ** 2 @ shares)))
+    own, other = _pairs(len(weights), min(_MOST_PAIRS, _MOST_CELLS // (1 + part.dense)))
     mixed = {name: columns[name].take(other if name == column else own) for name in read}
     squares = np.sum((part.encode(mixed, range(len(own))).times(coef) - scores[:, own]) ** 2, 0)
     shares = np.where(np.isfinite(squares), weights[own] * weights[other], 0)

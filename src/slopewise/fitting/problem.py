@@ -11,7 +11,7 @@ from slopewise.engine.blocks import Block, Moments, measure
 from slopewise.engine.blocks.device import DeviceRows
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty, PenaltyBlock
-from slopewise.engine.sources import MemorySource, Source
+from slopewise.engine.sources import MemorySource, Shape, Source
 from slopewise.engine.sources.tiled import for_outputs
 from slopewise.errors import InputError
 from slopewise.families import Family
@@ -19,6 +19,7 @@ from slopewise.families.target import find_class
 from slopewise.fitting.auxiliary import first_guess
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.weights import weight_meaning
+from slopewise.inference.smooths import smooth_slots
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
@@ -30,6 +31,7 @@ from slopewise.terms.design import Design
 from slopewise.terms.matrix_design import MatrixDesign
 
 WEAK_RIDGE = 0.25  # over the rows: a normal prior of standard deviation 2 on a scaled coefficient
+_FITS_FOR_SMOOTHS = 3
 
 
 class Problem:
@@ -70,7 +72,7 @@ class Problem:
     def of(cls, dataset: Dataset, settings: Settings, design: Design | None = None) -> "Problem":
         """The ``design`` is learned from these rows, unless it is given."""
         design = design or dataset.learn_design(settings.fit_intercept)
-        source = dataset.source(design)
+        source = _source(dataset, design)
         if settings.device not in (None, "cpu"):
             if not isinstance(source, MemorySource) or getattr(design, "lifted", None) is not None:
                 raise InputError(
@@ -216,6 +218,14 @@ class Problem:
         shift = self.moments.shift if self.settings.fit_intercept else None
         basis = Basis.of(self.free, self.spread, shift)
         return Objective(self.source, family or self.family, self.moments, basis, penalty)
+
+
+def _source(dataset: Dataset, design: Design) -> Source:
+    """Learning how smooth a curve is takes several fits' passes, so kernels pay sooner."""
+    if smooth_slots(design) and not dataset.target.family.is_quadratic:
+        usual = Shape.COMPILED_FROM if dataset.compiled_from is None else dataset.compiled_from
+        dataset = replace(dataset, compiled_from=usual // _FITS_FOR_SMOOTHS)
+    return dataset.source(design)
 
 
 def _move(block: Block, device: Device) -> Block:

@@ -7,6 +7,7 @@ Fasiolo (2017).
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,13 +30,19 @@ _TURNS = 2  # between the strengths and a family's own parameters, such as theta
 _FIRST = 1e-4  # strengths, relative to the variance of a smooth's widest curve
 _WEAKEST, _STRONGEST = 1e-16, 1e6
 _SETTLED = 1e-7  # effective degrees of freedom
+_UNINFORMED = 1e-12  # those are only rounding, where other terms determine a smooth's bends
 
 
-def with_smoothing(problem: Problem, objective: Objective) -> Objective:
+class Smoothed(NamedTuple):
+    objective: Objective
+    near: Array | None  # coefficients, close to those of its minimum
+
+
+def with_smoothing(problem: Problem, objective: Objective) -> Smoothed:
     """``objective`` has no penalty. It gets a ridge on the bends of each smooth."""
     bends = [slots[1:] for slots in smooth_slots(problem.design).values() if len(slots) > 1]
     if not bends:
-        return objective
+        return Smoothed(objective, None)
     if problem.settings.firth:
         raise InputError("Firth's method is a penalty of its own. Use spline in place of smooth.")
     if problem.settings.absorb:
@@ -43,15 +50,14 @@ def with_smoothing(problem: Problem, objective: Objective) -> Objective:
     limits.check(
         "parameters beside a smooth", hessian_size(objective), LARGEST_HESSIAN, "Use spline."
     )
-    objective = _learned(problem, objective, bends)
-    indicators = problem.design.indicators
+    found, indicators = _learned(problem, objective, bends), problem.design.indicators
     for _ in range(_TURNS if objective.family.has_auxiliary else 0):
-        family = settled(minimise(objective, indicators), indicators).objective.family
-        objective = _learned(problem, replace(objective, family=family, memo={}), bends)
-    return objective
+        family = settled(minimise(found.objective, indicators), indicators).objective.family
+        found = _learned(problem, replace(found.objective, family=family, memo={}), bends)
+    return found
 
 
-def _learned(problem: Problem, objective: Objective, bends: list[Array]) -> Objective:
+def _learned(problem: Problem, objective: Objective, bends: list[Array]) -> Smoothed:
     slots, indicators = np.concatenate(bends), problem.design.indicators
     owners = np.repeat(np.arange(len(bends)), list(map(len, bends)))
     units = np.array([problem.spread[own].max() ** 2 for own in bends])
@@ -64,19 +70,18 @@ def _learned(problem: Problem, objective: Objective, bends: list[Array]) -> Obje
     strengths, edf = _FIRST * units, np.zeros(len(bends))
     safe = condition(penalised(strengths, objective.basis), indicators)[0]
     is_quadratic = safe.family.is_quadratic
-    params = safe.start()
+    point, hessian = safe.quadratic if is_quadratic else safe.evaluate_with_hessian(safe.start())
     for _ in range(_CYCLES):  # each is one Newton step, with the strengths that suit it
-        point, hessian = safe.quadratic if is_quadratic else safe.evaluate_with_hessian(params)
         earlier = edf
         strengths, edf = _Bends(problem, safe, point, hessian, slots, owners).learn(units)
         if is_quadratic or np.abs(edf - earlier).max() < 100 * _SETTLED:
             break
         old, safe = safe, penalised(strengths, safe.basis)
-        params = _stepped(old, safe, point, hessian)
-    return penalised(strengths, objective.basis)
+        point, hessian = _stepped(old, safe, point, hessian)
+    return Smoothed(penalised(strengths, objective.basis), safe.basis.coefficients(point.params))
 
 
-def _stepped(old: Objective, new: Objective, point: Point, hessian: Array) -> Array:
+def _stepped(old: Objective, new: Objective, point: Point, hessian: Array) -> tuple[Point, Array]:
     """From the derivatives under the old penalty, a step towards the minimum under the new."""
     change = new.penalty_matrix - old.penalty_matrix
     pull = point.params @ change
@@ -84,7 +89,11 @@ def _stepped(old: Objective, new: Objective, point: Point, hessian: Array) -> Ar
         value=point.value + 0.5 * float(np.vdot(pull, point.params)), gradient=point.gradient + pull
     )
     step = -Factor(hessian + np.kron(np.eye(len(pull)), change)).solve(point.gradient)
-    return (line_search(new.evaluate, point, step, extend=False) or point).params
+    whole = new.evaluate_with_hessian(point.params + step)  # which is nearly always taken
+    if whole[0].value < point.value:
+        return whole
+    shorter = line_search(new.evaluate, point, step, extend=False) or point
+    return new.evaluate_with_hessian(shorter.params)
 
 
 class _Bends:
@@ -148,6 +157,7 @@ class _Bends:
             coef, earlier = (root @ self._pull) @ root, edf
             used = np.sum((root @ self._information) * root, axis=0)
             edf = np.asarray(np.bincount(self._owners, used), np.float64)
+            strengths = np.where(edf < _UNINFORMED, _STRONGEST * units, strengths)
             if np.abs(edf - earlier).max() < _SETTLED:
                 break
             loss = self._unbent_loss - 0.5 * float(coef @ self._pull + ridge @ coef**2)

@@ -12,7 +12,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
 from slopewise.support import hashing
-from slopewise.support.arrays import Array, by_counting
+from slopewise.support.arrays import Array, numbered
 
 _LOOSE_CELLS = 1 << 23
 _TILE_CELLS = 1 << 20
@@ -51,18 +51,6 @@ def gradients_by_cluster(
     return tuple(ClusterSums(((own, lines),)).tidied() for own in ids)
 
 
-def _distinct(ids: Array) -> tuple[Array, Array]:
-    """And the place of each among them. Hashing is several times as fast as sorting."""
-    if counted := by_counting(ids):
-        return counted
-    import pyarrow as pa
-
-    coded = pa.Array.from_buffers(
-        pa.int64(), len(ids), [None, pa.py_buffer(ids)]
-    ).dictionary_encode()
-    return np.from_dlpack(coded.dictionary), np.from_dlpack(coded.indices)
-
-
 @dataclass(frozen=True, eq=False)
 class ClusterSums:
     """Pieces are summed only now and then, so that merging many is not quadratic."""
@@ -81,7 +69,7 @@ class ClusterSums:
         from scipy import sparse
 
         ids, parts = zip(*self.pieces, strict=True)
-        found, places = _distinct(np.concatenate(ids))
+        found, places = numbered(np.concatenate(ids))
         if not sparse.issparse(parts[0]):
             sums, ends = np.zeros((parts[0].shape[1], len(found))), np.cumsum(list(map(len, ids)))
             for at, total in enumerate(sums):

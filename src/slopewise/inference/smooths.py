@@ -4,7 +4,7 @@ The covariance is the Bayesian one, and a smooth counts for its effective degree
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -32,6 +32,10 @@ def smooth_slots(design: Design) -> dict[str, Array]:
     }
 
 
+def _grams(smooths: list[Array], block: Block) -> tuple[Array, ...]:
+    return tuple(block.dense.columns(slots - 1).gram(block.weights) for slots in smooths)
+
+
 @dataclass(frozen=True, eq=False)
 class Smooths:
     covariance: Covariance
@@ -51,6 +55,12 @@ class Smooths:
     def edf(self) -> dict[str, float]:
         return {name: self._most(name) - float(np.trace(x)) for name, x in self._held_back.items()}
 
+    @cached_property
+    def _grams(self) -> dict[str, Array]:
+        """Of each one's curves, after a constant."""
+        found = self.covariance.objective.source.reduce(partial(_grams, [*self.smooths.values()]))
+        return dict(zip(self.smooths, found, strict=True))
+
     def test(self, name: str, coef: Array, root: Array, df: float | None) -> Test:
         """That the curve is flat, on as many of its best-known directions as it can use.
 
@@ -59,11 +69,7 @@ class Smooths:
         """
         slots = self.smooths[name]
         rank = int(np.ceil(self._most(name) - np.sum(self._held_back[name] ** 2) - 0.05))
-
-        def gram(block: Block) -> Array:
-            return block.columns(np.r_[0, slots]).dense.gram(block.weights, None)
-
-        sums = self.covariance.objective.source.reduce(gram)
+        sums = self._grams[name]
         curve = semidefinite_root(sums[1:, 1:] - np.outer(sums[0, 1:], sums[0, 1:]) / sums[0, 0]).T
         _, sizes, directions = np.linalg.svd(
             (root[..., slots] @ curve).reshape(len(root), -1), False

@@ -21,6 +21,17 @@ def by_counting(whole: Array) -> tuple[Array, Array] | None:
     return low + np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(steps)
 
 
+def numbered(whole: Array) -> tuple[Array, Array]:
+    """The distinct values of contiguous 64-bit integers, and each one's place among them."""
+    if counted := by_counting(whole):
+        return counted
+    import pyarrow as pa
+
+    buffers = [None, pa.py_buffer(whole)]
+    coded = pa.Array.from_buffers(pa.int64(), len(whole), buffers).dictionary_encode()
+    return np.from_dlpack(coded.dictionary), np.from_dlpack(coded.indices)
+
+
 def as_slice(positions: Array) -> Array | slice:
     """A slice where the positions are consecutive, so that indexing copies nothing."""
     consecutive = len(positions) and (positions[1:] - positions[:-1] == 1).all()

@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, numbered
 from slopewise.support.expressions import Bin, Expression, Lookup
 from slopewise.terms.quantiles import Quantiles
 from slopewise.terms.values import Values
 from slopewise.terms.written import Written
 
 MOST_KNOTS = 100
+_SAMPLED, _MOSTLY = 2000, 0.9  # rows, and the share of distinct values that spares no work
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,12 @@ class Cubics(Written):
         return lines
 
     def encode(self, values: Values) -> Array:
-        return self.curves_at(self.argument.values(values))
+        numbers = np.ascontiguousarray(self.argument.values(values), np.float64)
+        some = numbers[:: max(len(numbers) // _SAMPLED, 1)]
+        if len(numbers) < 4 * _SAMPLED or len(np.unique(some)) > _MOSTLY * len(some):
+            return self.curves_at(numbers)
+        distinct, places = numbered(numbers.view(np.int64))
+        return self.curves_at(distinct.view(np.float64)).take(places, axis=1, mode="clip")
 
     def expression(self, coef: Array, centre: Array) -> Expression:
         table, number = coef @ self._table, self.argument.guarded

@@ -33,8 +33,8 @@ class Sketch:
         bits = values.view(np.uint64)
         keys = np.where(bits >= _SIGN, ~bits, bits | _SIGN)  # in the order of the values
         changes = keys[1:] ^ keys[:-1]
-        if len(changes) >= _MOST_BINS:
-            needed = int(np.partition(changes, -_MOST_BINS)[-_MOST_BINS]).bit_length()
+        if np.count_nonzero(changes) >= _MOST_BINS:
+            needed = int(np.partition(changes[changes > 0], -_MOST_BINS)[-_MOST_BINS]).bit_length()
             dropped_bits = max(dropped_bits, needed)
         firsts = np.r_[0, 1 + np.flatnonzero(changes >> np.uint64(dropped_bits))]
         totals = np.add.reduceat(weights, firsts, dtype=np.float64)

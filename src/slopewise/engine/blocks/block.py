@@ -169,9 +169,12 @@ class Block:
         dense = self.dense.gram(weights, extra)
         if self.scattered is None:
             return dense
-        lines = self.dense.explicit()
-        lines = lines if extra is None else np.vstack([lines, extra])
-        across = self.scattered.transpose_times(lines * weights)
+        weighted, width = np.empty((len(self), len(dense))), self.dense.width
+        for rows, tile in self.dense.tiles():
+            np.multiply(tile.T, weights[rows, None], out=weighted[rows, :width])
+        if extra is not None:
+            weighted[:, width:] = (extra * weights).T
+        across = self.scattered.transpose_times(weighted.T)
         size = len(dense) + self.scattered.width
         inner, outer = (
             slice(self.dense.width, self.slots),

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from slopewise.support.arrays import Array
 
+_FEW_CODES = 12  # in a row, whose pairs are quicker to count than to multiply
 _FILLED_FROM = 10  # cells for each entry; with no more, dense products are quicker
 
 
@@ -91,7 +92,19 @@ class ScatteredRows:
             return self
         return replace(self, values=np.square(self.values, dtype=np.float64))
 
+    def _gram_of_codes(self, weights: Array) -> Array:
+        codes = np.ascontiguousarray(self.slots.reshape(len(self), -1).T, np.intp)
+        half, weights = np.zeros((self.width, self.width)), np.ascontiguousarray(weights)
+        for at, first in enumerate(codes * self.width):
+            for second in codes[at:]:
+                np.add.at(half.reshape(-1), first + second, weights)
+        half.flat[:: self.width + 1] /= 2
+        return half + half.T
+
     def gram(self, weights: Array) -> Array:
+        counts = np.diff(self.starts)
+        if self.values is None and len(self) and counts.min() == counts.max() <= _FEW_CODES:
+            return self._gram_of_codes(weights)
         if len(self) * self.width > _FILLED_FROM * len(self.slots):
             return (self.matrix.T @ self.matrix.multiply(weights[:, None])).toarray()
         scaled = self.matrix.toarray() * np.sqrt(weights)[:, None]

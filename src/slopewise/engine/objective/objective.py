@@ -177,8 +177,15 @@ class Objective:
         if self.family.is_quadratic:
             return self.quadratic[1]
         basis = self.basis
-        gram = self._mean_gram(lambda block: sums.gram(block, basis, block.weights))
-        return gram + self.penalty_matrix
+        if len(basis.derived) or len(basis.scale) > COSTLY_HESSIAN:
+            gram = self._mean_gram(lambda block: sums.gram(block, basis, block.weights))
+            return gram + self.penalty_matrix
+        # A small one is kept by slots, since conditioning asks for it in one basis after another.
+        if self.memo.get("slot_gram", (None,))[0] is not self.source:
+            self.memo["slot_gram"] = self.source, self.source.reduce(lambda x: x.gram(x.weights))
+        return (
+            basis.pull_gram(self.memo["slot_gram"][1]) / self.moments.weight + self.penalty_matrix
+        )
 
     def _mean_gram(self, of_block: Callable[[Block], Array]) -> Array:
         if not self._knows_gram:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+import numpy as np
+
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.conditioning import (
     Redundancy,
@@ -109,8 +111,17 @@ def minimise(
     safe, redundant = condition(objective, indicators)
     if method == "least-squares":
         return Minimum(safe, least_squares(safe), redundant)
-    start = safe.start() if start is None or safe is not objective else start
-    return _by_newton(safe, start, redundant, diagnosis)
+    return _by_newton(safe, _carried(start, objective, safe), redundant, diagnosis)
+
+
+def _carried(start: Array | None, given: Objective, safe: Objective) -> Array:
+    """The same start in safe coordinates, unless it rests on slots that they leave out."""
+    if start is None or safe is given:
+        return safe.start() if start is None else start
+    coef = given.basis.coefficients(start)
+    if np.delete(coef, safe.basis.origins, axis=1).any():
+        return safe.start()
+    return safe.basis.parameters(coef)
 
 
 def _by_newton(
