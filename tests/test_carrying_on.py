@@ -108,7 +108,7 @@ def test_the_exact_solver_gets_to_the_same_optimum_sooner():
     X, y = simulate("logistic", 300, 5, strength=3)
     cold = sw.LogisticRegression(1e-3).fit(X, y)
     warm = sw.LogisticRegression(1.1e-3, warm_start=True).fit(X, y).set_params(alpha=1e-3)
-    warm.fit(X, y)
+    assert warm.fit(X, y).n_iter_ < cold.n_iter_
     assert_allclose(warm.coef_, cold.coef_, rtol=1e-6)
     assert_allclose(warm.fit(1e3 * X, 1 - y).coef_, -1e-3 * cold.coef_, rtol=1e-6)
 

@@ -27,6 +27,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Choice
 from slopewise.fitting.smoothing import with_smoothing
 from slopewise.fitting.trail import WeightHistory
+from slopewise.fitting.warm import exact_start
 from slopewise.inference.explanations import explain
 from slopewise.model import Shrinkage
 from slopewise.support import extended
@@ -93,7 +94,9 @@ def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> E
     if not isinstance(alpha, str) and alpha > 0:
         objective = problem.objective(problem.penalty(alpha))
         check_unpenalised_terms(problem)
-        minimum = minimise(objective, indicators, tolerance, _led_start(problem, objective))
+        start = _led_start(problem, objective)
+        start = exact_start(problem, objective) if start is None else start
+        minimum = minimise(objective, indicators, tolerance, start)
         minimum = settled(minimum, indicators, tolerance)
         return from_minimum(problem, minimum, float(alpha))
     if problem.settings.firth:
