@@ -50,11 +50,17 @@ def damped(hessian: Array, easy: bool) -> Array:
 
 
 def by_coordinates(
-    hessian: Array, gradient: Array, start: Array, thresholds: Array, compiled: bool
+    hessian: Array,
+    gradient: Array,
+    start: Array,
+    thresholds: Array,
+    compiled: bool,
+    negligible: float,
 ) -> Array:
     """Sweeps find which parameters are zero, and a Newton step on the rest makes those exact.
 
-    A float32 Hessian marks a well-conditioned model, where sweeps alone can be trusted.
+    A float32 Hessian marks a well-conditioned model, where sweeps alone can be trusted. They end
+    once what is left to gain is a small share, or ``negligible``.
     """
     sweep = plain_sweep
     if compiled:
@@ -71,7 +77,7 @@ def by_coordinates(
             total += gain
             # If gains go on shrinking at this rate, what is left is gain * rate / (1 - rate).
             rate = gain / previous if previous < np.inf else 1
-            settled = gain == 0 or gain * rate < 0.01 * total * (1 - rate)
+            settled = gain == 0 or gain * rate < max(0.01 * total, negligible) * (1 - rate)
             if settled and hessian.dtype == np.float32:
                 return params
             if settled:

@@ -28,6 +28,7 @@ _PATIENCE = 5
 _LARGEST_HESSIAN = 4096
 _COMPILED_FROM = 300  # parameters in the working set
 _FIRST_MEMBERS = 100
+_ROUGH_SHARE, _ROUGH_GAP = 0.2, 3e-3
 _GAP = {True: 2e-9, False: 1e-18}  # for large data, and for small
 
 
@@ -54,21 +55,30 @@ class ProximalNewton:
         if objective.penalty.has_smooth_part and objective.family.is_quadratic:
             self._hessian = None  # it holds the last strength's ridge, and costs no pass to renew
         history, gap, solved = [_total(point, thresholds)], 0.0, False
-        for _ in range(_ROUNDS):
+        is_large = objective.source.shape.is_large
+        for done in range(_ROUNDS):
             slopes = np.abs(point.gradient).max(axis=0, initial=0)
             outside = slopes > thresholds * (1 + 1e-9)
             if self._set is not None:
                 outside[self._set.members] = False
-            if self._set is None or outside.any():
-                self._regroup(objective, point.params, slopes, int(outside.sum()))
+            wanted = int(outside.sum())
+            if self._set is None or wanted:
+                self._regroup(objective, point.params, slopes, wanted)
             elif solved:
                 break
             assert self._set is not None
             members, params = self._set.members, np.zeros_like(point.params)
             narrow = self._set.part_of(objective)
-            start = point.params if solved else self._guess(strength, point.params)
-            inner, gap = self._minimise(narrow, start[:, members], history)
-            params[:, members], solved = inner.params, True
+            start = point.params if done else self._guess(strength, point.params)
+            # After many columns have come in, others will follow, and a Hessian would be wasted.
+            is_rough = (
+                is_large
+                and wanted > _ROUGH_SHARE * len(members)
+                and len(members) < objective.basis.size
+            )
+            inner, gap = self._minimise(narrow, start[:, members], history, is_large, is_rough)
+            params[:, members], solved = inner.params, not is_rough
+            self._hessian = None if is_rough else self._hessian
             point = inner if len(members) == objective.basis.size else objective.evaluate(params)
         else:
             gap = np.inf
@@ -100,9 +110,15 @@ class ProximalNewton:
         self._set = WorkingSet(objective, members)
 
     def _minimise(
-        self, objective: Objective, start: Array, history: list[float]
+        self,
+        objective: Objective,
+        start: Array,
+        history: list[float],
+        is_large: bool,
+        is_rough: bool,
     ) -> tuple[Point, float]:
-        large = objective.source.shape.is_large or objective.size > _COMPILED_FROM
+        """``is_large`` is of the data with all its columns."""
+        large = is_large or objective.size > _COMPILED_FROM
         evaluate = objective.evaluate
         if large and objective.family.is_quadratic and objective.basis.size <= _LARGEST_HESSIAN:
             evaluate = objective.evaluate_quadratic
@@ -110,8 +126,10 @@ class ProximalNewton:
         for taken in range(_STEPS):
             progress.report("Fitting")
             is_new = self._hessian is None or not large
-            target = self._step(objective, point, large, renew=is_new)
-            value, step = _total(point, thresholds), target - point.params
+            value = _total(point, thresholds)
+            negligible = 0.1 * _GAP[large] * objective.family.loss_unit(value)
+            target = self._step(objective, point, large, is_new, negligible)
+            step = target - point.params
             slope = float(np.vdot(point.gradient, step))
             slope += float(np.sum((np.abs(target) - np.abs(point.params)) @ thresholds))
             previous, gap = gap, objective.relative(-slope, value)
@@ -125,16 +143,21 @@ class ProximalNewton:
                 if shorter is None and is_new:
                     break
                 trial = point if shorter is None else evaluate(shorter)
-            if overshot or (gap > 0.3 * previous and not is_new) or gap > 1e-2:
+            has_moved = gap > 1e-2 and not is_rough
+            if overshot or (gap > 0.3 * previous and not is_new) or has_moved:
                 self._hessian = None
             point = trial
             history.append(_total(point, thresholds))
+            if is_rough and (gap <= _ROUGH_GAP or self._hessian is None):
+                break
             crawls = taken > _PATIENCE and history[-_PATIENCE] - history[-1] <= 1e-7 * value
             if crawls and gap <= TOLERANCE and find_far_cells(objective):
                 break  # along a huge row's constraint, where a restart gets further
         return point, gap
 
-    def _step(self, objective: Objective, point: Point, large: bool, renew: bool) -> Array:
+    def _step(
+        self, objective: Objective, point: Point, large: bool, renew: bool, negligible: float
+    ) -> Array:
         params, thresholds = point.params, objective.thresholds
         separate = objective.family.is_quadratic  # each target has the same Hessian
         if (objective.basis.size if separate else objective.size) > _LARGEST_HESSIAN:
@@ -148,7 +171,8 @@ class ProximalNewton:
         thresholds = np.tile(thresholds, len(params) // lines)
         pairs = zip(point.gradient.reshape(lines, -1), params.reshape(lines, -1), strict=True)
         targets = [
-            lasso_step.by_coordinates(self._hessian, *pair, thresholds, large) for pair in pairs
+            lasso_step.by_coordinates(self._hessian, *pair, thresholds, large, negligible)
+            for pair in pairs
         ]
         return np.reshape(targets, params.shape)
 
@@ -160,9 +184,13 @@ class ProximalNewton:
         )
         size = int(np.count_nonzero(used))
         easy = size < 1.15 * self._easy_up_to
-        hessian = steering.rough_hessian(params) if easy else steering.hessian(params)
-        if not easy and (easy := lasso_step.is_easy(hessian, used)):
-            self._easy_up_to = size
+        is_rough = self._easy_up_to > 0
+        hessian = steering.rough_hessian(params) if is_rough else steering.hessian(params)
+        if not easy:
+            easy = lasso_step.is_easy(hessian, used)
+            self._easy_up_to = size if easy else 0
+        if is_rough and not easy and objective.moments.dense.stop > 1:
+            hessian = steering.hessian(params)
         self._hessian = lasso_step.damped(hessian, easy)
 
 
