@@ -11,7 +11,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.levels import Levels
 from slopewise.engine.penalty import Penalty
-from slopewise.engine.solvers.absorbed_newton import against_references
+from slopewise.engine.solvers.absorbed_newton import METHOD, against_references
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum
 from slopewise.engine.solvers.preconditioners import diagonal
 from slopewise.engine.solvers.truncated_newton import truncated_newton
@@ -30,6 +30,7 @@ _FEW_LEVELS = 200  # these cost less to factor than to absorb,
 _FEW_CELLS = 1 << 24  # unless their product with the absorbed levels is above this
 _MOST_CELLS = 1 << 28  # of levels by other slots
 _MOST_FOR_LEVERAGE = 4096  # levels outside the largest category
+_RAISED, _LOWERED = 0.1, 1e-4  # changes of a row's score in one step
 _AMPLE_ROWS = 20  # for each level, from which a probability's slopes have little bias
 
 
@@ -179,6 +180,29 @@ class Absorption:
         params = basis.parameters(against_references(basis, coef, self.has_rows))
         return replace(minimum, solution=replace(minimum.solution, params=params))
 
+    def joint_notes(self, minimum: Minimum) -> list[Note]:
+        """Of rows that the levels of several categories separate together, though none alone does.
+
+        Newton's method then ends in long steps that bring some rows nearer their targets and take
+        none away. By then those rows are fitted, and the other terms are at their limit.
+        """
+        objective = minimum.objective
+        steps: tuple[Array, ...] = (
+            objective.memo[METHOD].long_steps if METHOD in objective.memo else ()
+        )
+        if len(self.placed) < 2 or not (steps and objective.family.response.can_separate):
+            return []
+        raised, lowered = objective.source.reduce(partial(_moved_rows, objective.family, steps))
+        if not (rows := int(raised.max(where=lowered == 0, initial=0))):
+            return []
+        message = (
+            f"No finite effects exist for some levels of {listing(self.names)}: together they "
+            f"separate {count(rows, 'row')}, which say nothing of the other terms. Those terms are "
+            "right. The levels' effects show a direction, not a size, and so do predictions for "
+            "unseen levels and new combinations of levels."
+        )
+        return [Note("separation", message, self.names, rows)]
+
     def notes(self) -> list[Note]:
         return [*self._unbounded_notes(), *self._bias_notes()]
 
@@ -220,6 +244,13 @@ def _off_the_ends(levels: Levels, family: Family, unbounded: Array, block: Block
     ends = family.response.ends(block.target)
     kept = (block.weights > 0) & ~unbounded[codes].any(axis=0)
     return levels.members(block, codes).transpose_times((kept & ~np.array(ends)).astype(float))
+
+
+def _moved_rows(family: Family, steps: tuple[Array, ...], block: Block) -> Array:
+    """For each step, the rows whose margin it raises far, and those whose margin it lowers."""
+    rows = block.with_weight()
+    margins = np.array([family.response.margins(rows.times(step), rows.target) for step in steps])
+    return np.count_nonzero([margins > _RAISED, margins < -_LOWERED], axis=(2, 3))
 
 
 def _scored(coef: Array, block: Block) -> Block:

@@ -194,6 +194,8 @@ class Unpenalised:
         if separation is not None:
             minimum = _hold_separated(problem, minimum, separation)
             notes.append(_separation_note(problem, separation))
+        if absorption:
+            notes += absorption.joint_notes(minimum)
         minimum = settled(minimum, problem.design.indicators, self.tolerance)
         if absorption:
             minimum = absorption.with_held_levels(minimum)

@@ -37,6 +37,7 @@ class WithinFit:
     solution: Solution  # in its coordinates
     coef: Array  # of the whole one's slots
     last_step: Array | None = None  # of those
+    long_steps: tuple[Array, ...] = ()  # the last few in which some level's effect moved far
 
     @property
     def params(self) -> Array:
@@ -108,6 +109,7 @@ def _newton(whole: Objective, projection: Projection, inner: Objective, coef: Ar
     point = whole.evaluate(coef)
     longest = _longest_step(whole, point.value)
     history, gap, steps_near = [point.value], np.inf, 0
+    long_steps: tuple[Array, ...] = ()
     for _ in range(_STEPS):
         progress.report("Fitting")
         projection = project(whole, point.params, whole.family.curvature, longest, projection)
@@ -116,6 +118,8 @@ def _newton(whole: Objective, projection: Projection, inner: Objective, coef: Ar
         step[0, levels.own] += projection.step
         gap = whole.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
         steps_near += gap <= _FLAT
+        if np.abs(step[0, levels.own]).max() > _LONG:
+            long_steps = (*long_steps[-2:], step)
         is_done = gap <= _UNSEEN or steps_near > 3 or point.value < whole.separation_bound
         if is_done or (lower := line_search(whole.evaluate, point, step, extend=False)) is None:
             break
@@ -126,7 +130,12 @@ def _newton(whole: Objective, projection: Projection, inner: Objective, coef: Ar
     coef = point.params + step if is_small and gap <= _UNSEEN else point.params
     solution = Solution(METHOD, params, point.value, gap, history)
     return WithinFit(
-        projection=projection, objective=inner, solution=solution, coef=coef, last_step=step
+        projection=projection,
+        objective=inner,
+        solution=solution,
+        coef=coef,
+        last_step=step,
+        long_steps=long_steps,
     )
 
 
