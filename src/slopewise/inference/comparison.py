@@ -8,6 +8,8 @@ import numpy as np
 import scipy
 
 from slopewise.errors import InputError
+from slopewise.families.negative_binomial import NegativeBinomial
+from slopewise.families.poisson import Poisson
 from slopewise.inference.analysis_table import AnalysisTable, columns_of
 from slopewise.inference.distributions import wald
 from slopewise.inference.nesting import embedding
@@ -99,8 +101,11 @@ def _test(first: Model, second: Model) -> dict[str, Any]:
     if targets[0] != targets[1]:
         raise _NoTest(f"{_OTHER_TARGETS}, so their AICs cannot be compared either")
     small, large = sorted((first, second), key=lambda model: _known(model)[1].parameters)
+    is_on_edge = {type(one.target.family) for one in (small, large)} == {Poisson, NegativeBinomial}
+    if is_on_edge and isinstance(small.target.family, NegativeBinomial):
+        small, large = large, small
     _check_rows(small, large)
-    if small.target.family.name != large.target.family.name:
+    if small.target.family.name != large.target.family.name and not is_on_edge:
         raise _NoTest("they are models of different kinds")
     are_within = set(absorbed_columns(small)) == set(absorbed_columns(large))
     if levels := {*absorbed_columns(small), *absorbed_columns(large)}:
@@ -110,7 +115,10 @@ def _test(first: Model, second: Model) -> dict[str, Any]:
     if (inside := embedding(small, large)) is None:
         raise _NoTest("neither is nested in the other")
     _check_means(small, large, inside)
-    if (df := _known(large)[1].parameters - _known(small)[1].parameters) < 1e-3:
+    df = _known(large)[1].parameters - _known(small)[1].parameters
+    if is_on_edge:
+        return _of_no_excess_variance(small, large, max(df, 0))
+    if df < 1e-3:
         raise _NoTest("they have the same number of parameters")
     if small.record.settings.get("firth") or large.record.settings.get("firth"):
         raise _NoTest("Firth's penalty differs between them")
@@ -124,6 +132,32 @@ def _test(first: Model, second: Model) -> dict[str, Any]:
         statistic /= df
         p_value = scipy.special.fdtrc(df, residual_df, statistic)
     return {"test": name, "statistic": statistic, "df": df, "p_value": float(p_value)}
+
+
+def _of_no_excess_variance(poisson: Model, wider: Model, added: float) -> dict[str, Any]:
+    """Poisson's variance is the least that the other allows, and half of its samples have less.
+
+    So the ratio is an even mixture of two chi-squared: Self and Liang (1987), "Asymptotic
+    properties of maximum likelihood estimators and likelihood ratio tests under nonstandard
+    conditions".
+    """
+    low, high = (_known(one)[0].figures.get("log_likelihood") for one in (poisson, wider))
+    if low is None or high is None or _known(wider)[0].errors != "classic":
+        raise _NoTest("their likelihoods do not hold, as with clusters or sampling weights")
+    _check_bounded(poisson, wider)
+    statistic = max(2 * (high - low), 0)
+    without_theta = scipy.special.chdtrc(added, statistic) if added > 1e-3 else 0
+    return {
+        "test": "boundary likelihood ratio",
+        "statistic": statistic,
+        "df": added + 1,
+        "p_value": float(without_theta + scipy.special.chdtrc(added + 1, statistic)) / 2,
+    }
+
+
+def _check_bounded(*models: Model) -> None:
+    if any(model.record.status.get("held") for model in models):
+        raise _NoTest("one of them has separated classes")
 
 
 def _categories(model: Model) -> set[str]:
@@ -163,9 +197,7 @@ def _by_likelihood(small: Model, large: Model) -> tuple[str, float] | None:
         return None
     if not large.target.family.has_dispersion:
         low, high = mine.figures.get("log_likelihood"), theirs.figures.get("log_likelihood")
-        is_bounded = not (small.record.status.get("held") or large.record.status.get("held"))
-        if not is_bounded:
-            raise _NoTest("one of them has separated classes")
+        _check_bounded(small, large)
         return None if low is None or high is None else ("likelihood ratio", 2 * (high - low))
     family = large.target.family
     if small.target.family != family or not (family.has_deviance and information.noise):
