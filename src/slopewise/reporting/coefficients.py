@@ -151,6 +151,12 @@ class Coefficients:
             (at // len(columns), int(columns[at % len(columns)])) for at in np.sort(order).tolist()
         ]
 
+    def columns(self) -> dict[str, list[Any]]:
+        """``entries`` by key, also where no coefficient is listed."""
+        entries = self.entries()
+        keys = [*self.lines[0], "term", *self.numbers, "status"]
+        return {key: [entry[key] for entry in entries] for key in keys}
+
     def entries(self, cells: list[tuple[int, int]] | None = None) -> list[dict[str, Any]]:
         if cells is None:
             cells = [

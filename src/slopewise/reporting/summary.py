@@ -92,7 +92,7 @@ class Summary:
     def to_frame(self, library: str = "pandas") -> Any:
         """The coefficients, or a flexible fit's parts, in "pandas", "polars" or "pyarrow"."""
         parts = part_entries(self._model) if is_flexible(self._model) else None
-        return frame_of(columns_of(parts or self.coefficients.entries()), library)
+        return frame_of(columns_of(parts) if parts else self.coefficients.columns(), library)
 
     def __str__(self) -> str:
         return to_text(self.sections())
