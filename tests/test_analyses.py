@@ -210,8 +210,7 @@ def test_absorbed_levels_leave_the_other_terms_their_analyses(errors, tmp_path):
     ):
         ours, wanted = (ask(x).to_frame()[["estimate", "std_error"]] for x in (large, plain[1]))
         assert_allclose(ours, wanted[: len(ours)], rtol=1e-6)
-    with pytest.raises(sw.InputError, match="species are absorbed"):
-        large.diagnostics(BIRDS)
+    assert "species are absorbed" in str(large.diagnostics(BIRDS))
     complete = BIRDS.dropna()
     ours = sw.compare([mass(x, complete, absorb="species", errors=errors) for x in rights])
     wanted = sw.compare([mass(f"{x} + species", complete, errors=errors) for x in rights])

@@ -6,8 +6,8 @@ from typing import Any
 
 from slopewise.data.arguments import Arguments
 from slopewise.data.options import to_items
-from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, UnavailableError
+from slopewise.estimators.reading import offset_and_options
 from slopewise.inference.uncertainty import covariance
 from slopewise.model import Model
 from slopewise.reporting.analysis import Analysis
@@ -62,12 +62,13 @@ class Analyses(ABC):
     ) -> Analysis:
         """Each column's marginal effect, averaged over these rows or within each level of ``by``.
 
-        ``at`` first sets columns to a value, or to each of several.
+        ``at`` first sets columns to a value, or to each of several. ``exposure`` is ``predict``'s.
         """
         from slopewise.inference.analyses import GivenRows, average_margins
 
+        offset, options = offset_and_options(self._model, X, offset, reading)
         given = Arguments(y=None, weights=sample_weight, offset=offset)
-        rows = GivenRows(X, given, ReadOptions.of(reading), memory)
+        rows = GivenRows(X, given, options, memory)
         findings, notes = average_margins(self._model, rows, at, by, level)
         warn(notes)
         return Analysis(findings)
@@ -85,10 +86,9 @@ class Analyses(ABC):
         """Each training row's fitted value, residual, leverage and Cook's distance."""
         from slopewise.inference.analyses import GivenRows, diagnose
 
+        offset, options = offset_and_options(self._model, X, offset, reading)
         given = Arguments(y=y, weights=sample_weight, offset=offset)
-        findings, notes = diagnose(
-            self._model, GivenRows(X, given, ReadOptions.of(reading), memory)
-        )
+        findings, notes = diagnose(self._model, GivenRows(X, given, options, memory))
         warn(notes)
         return Analysis(findings)
 

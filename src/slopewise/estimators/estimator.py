@@ -18,6 +18,7 @@ from slopewise.estimators.conventions import Parameters
 from slopewise.estimators.costs import Costs
 from slopewise.estimators.incremental import WithDescent, partial_fit
 from slopewise.estimators.outputs import Outputs
+from slopewise.estimators.reading import offset_and_options
 from slopewise.estimators.several import columns_for, shared_design
 from slopewise.estimators.training import training_data, with_exposure
 from slopewise.families import Family
@@ -225,15 +226,9 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
             raise AttributeError("This model was fitted without column names.")
         return np.array(design.inputs, dtype=object)
 
-    def _offset(self, X: Any, offset: Any, keywords: dict[str, Any]) -> Any:
-        """Takes ``exposure`` out of the keywords, which leaves the reading options."""
-        return with_exposure(
-            self._fits[0].model.target.family, X, offset, keywords.pop("exposure", None)
-        )
-
     def _batch(self, X: Any, offset: Any, reading: dict[str, Any]) -> Batch:
-        offset = self._offset(X, offset, reading)
-        return _open_batch(self._model, type(self).__name__, ReadOptions.of(reading), offset, X)
+        offset, options = offset_and_options(self._model, X, offset, reading)
+        return _open_batch(self._model, type(self).__name__, options, offset, X)
 
     def _answer(
         self, answer: answers.Answer, X: Any, offset: Any, reading: dict[str, Any]
@@ -244,13 +239,12 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
             found = answers.ask(answer, self._batch(X, offset, reading))
             by_table = is_foreign(X) and isinstance(found, np.ndarray) and found.dtype.kind != "U"
             return Device.of(X).put(found) if by_table else found
-        if self._offset(X, offset, reading) is not None:
+        offset, options = offset_and_options(self._model, X, offset, reading)
+        if offset is not None:
             raise InputError(
                 "With Dask data, an offset or exposure must be a column of the dataframe."
             )
-        opener = partial(
-            _open_batch, self._model, type(self).__name__, ReadOptions.of(reading), None
-        )
+        opener = partial(_open_batch, self._model, type(self).__name__, options, None)
         empty = X._meta if hasattr(X, "columns") else np.zeros((0, X.shape[1]))
         return answers.by_partition(answer, opener, X, answer(opener(empty)))
 
@@ -283,9 +277,9 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     def _evaluate(
         self, X: Any, y: Any, weights: Any, offset: Any, reading: dict[str, Any]
     ) -> list[Evaluation]:
-        offset, trials = self._offset(X, offset, reading), reading.pop("trials", None)
+        models, trials = self._models, reading.pop("trials", None)
+        offset, options = offset_and_options(models[0], X, offset, reading)
         given = Arguments(y=y, weights=weights, offset=offset, trials=trials)
-        models, options = self._models, ReadOptions.of(reading)
         found = [
             evaluate(model, X, replace(given, y=column), options)
             for model, column in zip(

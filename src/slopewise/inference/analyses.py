@@ -16,11 +16,13 @@ from slopewise.inference.analysis_table import AnalysisTable, chosen_level
 from slopewise.inference.diagnostics import diagnose_rows, joined_diagnostics
 from slopewise.inference.evaluation import answered_batch, on_partitions
 from slopewise.inference.margins import Margins, MarginSums, for_margins
-from slopewise.inference.scenarios import scenarios, table_design
+from slopewise.inference.scenarios import scenarios, settable
 from slopewise.inference.uncertainty import statistics_of
+from slopewise.inference.within_levels import absorbed_columns
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.data import open_batch, typed_tables
+from slopewise.model.scoring.exposure import WithExposure
 from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_dask, is_frame, is_path, to_weights
@@ -55,15 +57,18 @@ def average_margins(
     level = chosen_level(model, level)
     if not isinstance(by, str | None):
         raise InputError("by takes the name of one column.")
-    margins = Margins(for_margins(model), tuple(scenarios(table_design(model), at)), by)
+    margins = Margins(for_margins(model), tuple(scenarios(settable(model), at)), by)
     if by in margins.scenarios[0]:
         raise InputError(f"{by} cannot be in both at and by.", column=by)
+    if model.schema.exposure in margins.scenarios[0]:  # each scenario brings its own
+        rows = replace(rows, options=WithExposure.beside(rows.options, np.ones(1)))
     parts, notes = _visit(model, rows, False, partial(margin_sums, margins))
     return margins.findings(reduce(add, parts), level), notes
 
 
 def diagnose(model: Model, rows: GivenRows) -> tuple[AnalysisTable, list[Note]]:
-    statistics_of(model, "diagnostics")
+    if not absorbed_columns(model):
+        statistics_of(model, "diagnostics")
     parts, notes = _visit(model, rows, True, lambda batch, _: diagnose_rows(batch))
     return joined_diagnostics(model, parts), notes
 

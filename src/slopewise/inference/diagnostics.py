@@ -9,9 +9,11 @@ from slopewise.engine.objective import Basis
 from slopewise.inference.analysis_table import AnalysisTable
 from slopewise.inference.covariance import RowTerms, information_of
 from slopewise.inference.uncertainty import root_in_slots, statistics_of
+from slopewise.inference.within_levels import absorbed_columns
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
+from slopewise.support.notes import listing
 
 
 def diagnose_rows(batch: Batch) -> dict[str, Array]:
@@ -32,7 +34,7 @@ def diagnose_rows(batch: Batch) -> dict[str, Array]:
     for missing in batch.gaps.values() if model.schema.missing != "impute" else ():
         is_estimated &= ~missing
     influence = np.full((2, len(block)), np.nan)
-    if is_estimated.any() and not model.thresholds.size:
+    if is_estimated.any() and not (model.thresholds.size or absorbed_columns(model)):
         estimated = batch.encoded(block.take(np.flatnonzero(is_estimated)))
         influence[:, is_estimated] = _influence(batch, estimated)
     fitted = fitted.copy()
@@ -79,6 +81,11 @@ def joined_diagnostics(model: Model, parts: list[dict[str, Array]]) -> AnalysisT
     lines = []
     if model.thresholds.size:
         lines.append("An ordinal model has no leverage.")
+    elif names := absorbed_columns(model):
+        lines.append(
+            f"There is no leverage or Cook's distance: the levels of {listing(names)} are "
+            "absorbed, and their covariance is not kept."
+        )
     elif np.isnan(figures["leverage"]).any():
         lines.append("A row that the estimates leave out, as for a gap, has no leverage.")
     if model.target.classifies:

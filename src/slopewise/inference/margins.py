@@ -25,6 +25,7 @@ from slopewise.inference.scenarios import (
     in_words,
     label_key,
     only_terms,
+    settable,
     table_design,
 )
 from slopewise.inference.uncertainty import Uncertainty, gap_lines, statistics_of
@@ -127,9 +128,11 @@ class Margins:
         columns = columns | {
             name: column_of(self.design.named[name], np.full(len(weights), value))
             for name, value in scenario.items()
+            if name in self.design.named
         }
         block = self.design.encode(columns, range(len(weights))).weighted(weights)
         scores = self._scorer.scores(block) + (0 if offset is None else offset)
+        scores += np.log(scenario.get(self.model.schema.exposure or "", 1))
         if not np.isfinite(scores).all():
             raise InputError("The model's terms have no finite value there. Check at and the data.")
         outcomes, block = Outcomes(self._scorer, scores), block.centred(self._scorer.centre)
@@ -172,7 +175,8 @@ class Margins:
     def findings(self, total: MarginSums, level: float) -> AnalysisTable:
         if not total.groups:
             raise InputError("There are no complete rows to average over.")
-        uncertainty, target = Uncertainty(self.model, self.design, "margins"), self.model.target
+        target, absorbed = self.model.target, _absorbed_that_matter(self.model)
+        uncertainty = None if absorbed else Uncertainty(self.model, self.design, "margins")
         several = target.classifies and not target.has_positive_class
         outcomes = [{"class": label} for label in target.coded] if several else [{}]
         effects = [
@@ -180,13 +184,18 @@ class Margins:
         ]
         labels, parts = [], []
         for number, label in sorted(total.groups, key=lambda key: (key[0], sort_key(key[1]))):
-            sums, where = total.groups[number, label], in_words(self.design, self.scenarios[number])
+            sums, where = (
+                total.groups[number, label],
+                in_words(settable(self.model), self.scenarios[number]),
+            )
             where |= {} if self.by is None else {label_key(self.by): label}
             labels += [where | effect for effect in effects]
             gradients = sums.gradients.reshape(-1, *sums.gradients.shape[2:])
             by_cuts = sums.by_cuts.reshape(len(gradients), -1)
-            means = (part / sums.weight for part in (sums.effects.ravel(), gradients, by_cuts))
-            parts.append(uncertainty.judge(*means))
+            means = [part / sums.weight for part in (sums.effects.ravel(), gradients, by_cuts)]
+            parts.append(
+                uncertainty.judge(*means) if uncertainty else (means[0], np.nan * means[0])
+            )
         estimates, errors = np.hstack(parts)
         if target.transform and target.transform.function == "log":
             errors = np.hypot(errors, estimates * target.transform.correction_error)
@@ -197,12 +206,17 @@ class Margins:
         ]
         if steps := [part.feature.name for part in self._parts if not part.names]:
             lines.append(f"The model has no slope in {listing(steps)}.")
-        df = uncertainty.statistics.df
+        df = uncertainty.statistics.df if uncertainty else None
+        if absorbed:
+            lines.append(
+                f"There are no errors: these depend on the levels of {listing(absorbed)}, which "
+                "are absorbed, and their covariance is not kept."
+            )
         return AnalysisTable(
             title=margins_title(self.model),
             labels=columns_of(labels),
             figures=wald_figures(estimates, errors, df, level),
-            lines=lines + gap_lines(estimates, errors),
+            lines=lines if absorbed else lines + gap_lines(estimates, errors),
             headings=wald_headings(df, level),
         )
 
@@ -210,8 +224,19 @@ class Margins:
 def for_margins(model: Model) -> Model:
     """Absorbed levels do not matter where the score is the prediction."""
     model = within_levels(model) if model.target.link.has_units else model
-    statistics_of(model, "margins")
+    # Without a covariance, nothing would show which margins rest on a term that has no estimate.
+    if not _absorbed_that_matter(model) or not _has_every_estimate(model):
+        statistics_of(model, "margins")
     return model
+
+
+def _absorbed_that_matter(model: Model) -> tuple[str, ...]:
+    return () if model.target.link.has_units else absorbed_columns(model)
+
+
+def _has_every_estimate(model: Model) -> bool:
+    status = within_levels(model).record.status
+    return not any(status.get(kind) for kind in ("redundant", "constant", "held"))
 
 
 def margins_title(model: Model) -> str:

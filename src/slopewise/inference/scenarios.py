@@ -33,6 +33,14 @@ def table_design(model: Model) -> TableDesign:
     return design
 
 
+def settable(model: Model) -> TableDesign:
+    """With the column of the exposure, which margins may set too."""
+    design, exposure = table_design(model), model.schema.exposure
+    if exposure is None or exposure in design.named:
+        return design
+    return replace(design, features=(*design.features, Feature(name=exposure)))
+
+
 def feature_named(design: TableDesign, name: object) -> Feature:
     """By the column's name, or by that of a term of it alone."""
     alone = {term.group: term.columns[0] for term in design.terms if len(term.columns) == 1}

@@ -11,6 +11,7 @@ from slopewise.data.routes import local_files, tables_of
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch, from_matrix
+from slopewise.model.scoring.exposure import WithExposure
 from slopewise.support.devices import to_host
 from slopewise.support.inputs import is_frame, is_path, is_sparse
 from slopewise.support.memory import Budget
@@ -19,6 +20,7 @@ from slopewise.terms.matrix_input import as_rows
 from slopewise.terms.table_design import TableDesign, texts_of
 
 if TYPE_CHECKING:
+    from slopewise.data.reading.table import Table
     from slopewise.data.typed import TypedTable
 
 
@@ -43,11 +45,13 @@ def typed_tables(
     from slopewise.data.reading.settling import in_agreement
     from slopewise.data.reading.typist import Typist
     from slopewise.data.typed import TypedTable
-    from slopewise.model.scoring.matching import expectation, renamed
+    from slopewise.model.scoring.matching import expectation
 
     if is_sparse(data):
         raise InputError("This model was fitted on a table, so it needs a table or dense rows.")
     schema, budget = model.schema, budget.for_words() if texts_of(model.design) else budget
+    if isinstance(options, WithExposure) and options.exposure.size > 1:
+        budget = Budget(sys.maxsize)
     both = replace(options, missing_values=(*schema.missing_values, *options.missing_values))
     data = as_rows(data, len(model.design.inputs))
     # Standard input is copied once, since the file may have to be read twice.
@@ -55,10 +59,19 @@ def typed_tables(
 
         def parts() -> Iterator[Typist]:
             for table in tables_of(source, options, expectation(model), budget):
-                yield Typist(renamed(model, table, options.first_index), both, schema.decimal)
+                yield Typist(_matched(model, table, options), both, schema.decimal)
 
         for typist in in_agreement(parts, _kinds(model), schema.notations):
             yield TypedTable(typist, schema.notations)
+
+
+def _matched(model: Model, table: "Table", options: ReadOptions) -> "Table":
+    from slopewise.model.scoring.matching import renamed
+
+    if not isinstance(options, WithExposure):
+        return renamed(model, table, options.first_index)
+    without = replace(model, schema=replace(model.schema, exposure=None))
+    return options.filled(model, renamed(without, table, options.first_index))
 
 
 def _kinds(model: Model) -> dict[str, str]:
