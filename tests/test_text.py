@@ -21,7 +21,7 @@ from slopewise import cli
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.read import read_table
 from slopewise.model.scoring.row_words import WordParts
-from slopewise.terms.text import bags, counting, splitting
+from slopewise.terms.text import bags, counting, splitting, weighting
 from slopewise.terms.text.alphabet import SPACES, SYMBOLS
 from slopewise.terms.text.strings import from_strings
 
@@ -290,3 +290,17 @@ def test_a_stream_is_encoded_once_and_not_in_each_pass(tmp_path, monkeypatch):
     model = sw.fit(tmp_path / "t.csv", "y", memory="100kB", folds=2)
     assert "streamed" in notes(model, "reading")
     assert sum(rows) <= 6 * 200  # the fit, and each fold's two sides
+
+
+def test_a_flexible_stream_looks_its_tokens_up_only_once_for_each_design(tmp_path, monkeypatch):
+    frame = messages()[:200].assign(size=np.random.default_rng(0).standard_normal(200))
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    wanted = sw.fit(frame, "y", flexible=True, folds=0).predict_proba(frame)
+    rows, weighted = [], weighting.weighted
+    monkeypatch.setattr(
+        weighting, "weighted", lambda x, *rest: rows.append(x.shape[0]) or weighted(x, *rest)
+    )
+    model = sw.fit(tmp_path / "t.csv", "y", memory="100kB", flexible=True, folds=0)
+    assert "streamed" in notes(model, "reading")
+    assert sum(rows) <= 5 * 200 < model.result_.passes * 200
+    assert_allclose(model.predict_proba(frame), wanted, atol=0.02)

@@ -17,8 +17,9 @@ from slopewise.engine.sources.stores import Store, StoredSource, apply_all
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support.threads import ordered_map
-from slopewise.terms import Values
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms import Text, Values
+from slopewise.terms.table_design import TableDesign, texts_of
+from slopewise.terms.text.column import Texts
 
 Result = TypeVar("Result")
 _RUN_ENTRIES = 1 << 23
@@ -54,13 +55,27 @@ def source_in_runs(dataset: Dataset, design: TableDesign, keep: bool = True) -> 
         least=2 if shape.is_large and dataset.chunk is not None else 1,
         kept=0 if is_on_disk or not keep else _KEPT_ENTRIES / shape.entries,
     )
-    parts = store.map(partial(_coded, design)).map(split, keep=True)
+    coded = store.map(partial(_coded, design))
+    if keep and is_on_disk and texts_of(design):
+        coded = coded.saved(partial(_with_texts_encoded, design))
+    parts = coded.map(split, keep=True)
     return StoredSource(_Runs(parts.handles, (encode,), parts.spare_bytes, parts), shape)
 
 
 def _coded(design: TableDesign, chunk: Chunk) -> Chunk:
     columns = Values(chunk.columns, design.named).coded()
     return replace(chunk, columns=columns, numbers=chunk.row_numbers)
+
+
+def _with_texts_encoded(design: TableDesign, chunk: Chunk) -> Chunk:
+    """Looking the tokens up would be most of each pass."""
+    columns, values = dict(chunk.columns), Values(chunk.columns, design.named)
+    for term, _, _ in texts_of(design):
+        assert isinstance(term, Text)
+        texts = columns[term.column]
+        assert isinstance(texts, Texts)
+        columns[term.column] = texts.with_rows(term.encode(values))
+    return replace(chunk, columns=columns)
 
 
 def _encoded(design: TableDesign, compiled: bool, run: Chunk | Block) -> Block:

@@ -1,10 +1,11 @@
 """A column of text, which is tokenised once, as it is read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from slopewise.engine.blocks import ScatteredRows
 from slopewise.support.arrays import Array
 
 if TYPE_CHECKING:
@@ -37,9 +38,27 @@ class Texts:
     def take(self, rows: Array) -> "Texts":
         return Texts(self.bag.take(rows), self.missing[rows], self.kind)
 
+    def with_rows(self, rows: ScatteredRows) -> "EncodedTexts":
+        return EncodedTexts(
+            replace(self.bag, holds=self.bag.holds[:, :0], tokens=None, words=0),
+            self.missing,
+            self.kind,
+            rows,
+        )
+
     def hashes(self) -> Array:
         """The same for rows that have the same words."""
         from slopewise.terms.text.strings import hashes_of
 
         bag = self.bag
         return bag.holds[:, : bag.words] @ hashes_of(bag.tokens[: bag.words])
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedTexts(Texts):
+    """In the slots of one vocabulary, which take the place of the bag's tokens."""
+
+    rows: ScatteredRows
+
+    def take(self, rows: Array) -> "EncodedTexts":
+        return super().take(rows).with_rows(self.rows.take(rows))

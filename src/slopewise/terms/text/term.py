@@ -13,7 +13,7 @@ from slopewise.support.expressions import Expression, TokenScores
 from slopewise.support.notes import count
 from slopewise.terms.features import Feature
 from slopewise.terms.one_column import ColumnTerm
-from slopewise.terms.text.column import Texts
+from slopewise.terms.text.column import EncodedTexts, Texts
 from slopewise.terms.values import Values
 
 if TYPE_CHECKING:
@@ -99,6 +99,8 @@ class Text(ColumnTerm):
     def encode(self, values: Values) -> ScatteredRows:
         from slopewise.terms.text.weighting import weighted
 
+        if isinstance(column := values.columns[self.column], EncodedTexts):
+            return column.rows
         bag = self.bag(values.columns)
         return weighted(bag.holds, self.slots_of(bag.tokens), self.rarity)
 
