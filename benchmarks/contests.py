@@ -1,11 +1,7 @@
 """Workloads that fit arrays in this process. Classifiers use C=1: alpha = 1 / rows, unscaled."""
 
-import os
-import subprocess
-import tempfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 import slopewise as sw
-from benchmarks import data, generalised, panel
+from benchmarks import data, generalised, lassos, panel
 from benchmarks.measuring import Contest, Peer, answer_of, objective
 
 FASHION_OPTIMUM = 20993.568344 / 60_000
@@ -178,7 +174,33 @@ def categories() -> Contest:
 
 
 def text() -> Contest:
-    X, y = data.reviews()
+    return _two_classes_of_text(*data.reviews())
+
+
+def text_tall() -> Contest:
+    return _two_classes_of_text(*data.sentences())
+
+
+def text_classes() -> Contest:
+    """LIBLINEAR has no softmax."""
+    X, y = data.questions()
+    loosest = {"lbfgs": 1e-5, "newton-cg": 1e-4, "saga": 1e-1}
+    peers = [
+        Peer(f"scikit-learn {name}", partial(_sklearn, name, X, y, random_state=0), _steps(tol))
+        for name, tol in loosest.items()
+    ]
+    return _of_text(X, y, peers, "softmax")
+
+
+def _of_text(X: Any, y: Any, peers: list[Peer], kind: str) -> Contest:
+    def best() -> float:
+        answer = answer_of(_sklearn("newton-cg", X, y)(1e-11))
+        return objective(kind, X, y, answer, ridge=1 / len(y))
+
+    return _classifier(X, y, peers, kind=kind, best_known=best)
+
+
+def _two_classes_of_text(X: Any, y: Any) -> Contest:
     peers = [
         Peer("scikit-learn newton-cg", partial(_sklearn, "newton-cg", X, y), _steps(1e-4)),
         # A large intercept scaling all but frees LIBLINEAR's intercept from the penalty.
@@ -193,61 +215,43 @@ def text() -> Contest:
             [10 ** (1 - power / 16) for power in range(48)],
         ),
     ]
+    return _of_text(X, y, peers, "logistic")
 
-    def best() -> float:
-        return objective(
-            "logistic", X, y, answer_of(_sklearn("newton-cg", X, y)(1e-11)), ridge=1 / len(y)
-        )
 
-    return _classifier(X, y, peers, best_known=best)
+def _lasso_values(X: Any, y: Any, alphas: Any, found: Any) -> Any:
+    if isinstance(found, lassos.Worker):
+        answer = found.answer()
+    else:
+        answer = (found.coefs, found.intercepts) if hasattr(found, "coefs") else answer_of(found)
+    each = zip(*answer, alphas, strict=True)
+    return np.array([objective("logistic", X, y, (coef, b), lasso=own) for coef, b, own in each])
 
 
 def text_l1() -> Contest:
     X, y = data.reviews()
+    alphas = np.array([1 / len(y)])
     liblinear = partial(
         _sklearn, "liblinear", X, y, l1_ratio=1, intercept_scaling=100, random_state=0
     )
-
-    def value(model: Any) -> float:
-        return objective("logistic", X, y, answer_of(model), lasso=1 / len(y))
-
-    return Contest(
-        X, y, partial(_ours, l1_ratio=1), value, [Peer("LIBLINEAR", liblinear, _steps(1e-1))]
-    )
+    peers = [
+        Peer("LIBLINEAR", liblinear, _steps(1e-1)),
+        *lassos.peers(X, y, alphas, cap=8, skglm=_steps(1e-5), celer=_steps(1e-1)),
+    ]
+    return Contest(X, y, partial(_ours, l1_ratio=1), partial(_lasso_values, X, y, alphas), peers)
 
 
 def path() -> Contest:
     X, y = data.wide()
     alphas = np.abs(X.T @ (y - y.mean())).max() / len(y) * np.geomspace(1, 0.01, 100)
 
-    def adelie() -> Callable[[float], Any]:
-        """It needs an environment of its own, so it times itself."""
-        python = os.environ.get("ADELIE_PYTHON", ".venv-adelie/bin/python")
-
-        def fit(tol: float) -> Any:
-            with tempfile.TemporaryDirectory() as folder:
-                np.savez(f"{folder}/in.npz", X=np.asfortranarray(X), y=y, alphas=alphas)
-                subprocess.run(
-                    [python, Path(__file__).with_name("adelie_path.py"), folder, str(tol)],
-                    check=True,
-                )
-                found = dict(np.load(f"{folder}/out.npz"))
-            return SimpleNamespace(**found | {"seconds": float(found["seconds"])})
-
-        return fit
-
-    def value(found: Any) -> Any:
-        answers = zip(found.coefs, found.intercepts, alphas, strict=True)
-        return np.array(
-            [objective("logistic", X, y, (coef, b), lasso=alpha) for coef, b, alpha in answers]
-        )
-
     def ours(X: Any, y: Any) -> Any:
         return sw.LogisticRegression(l1_ratio=1, scale="none").path(X, y, alphas=100, smallest=0.01)
 
-    return Contest(
-        X, y, ours, value, [Peer("adelie", adelie, [10 ** (-power / 4) for power in range(36, 48)])]
+    adelie = [10 ** (-power / 4) for power in range(36, 48)]
+    peers = lassos.peers(
+        X, y, alphas, cap=12, adelie=adelie, skglm=_steps(1e-5), celer=_steps(1e-4)
     )
+    return Contest(X, y, ours, partial(_lasso_values, X, y, alphas), peers)
 
 
 def inference() -> Contest:
@@ -279,7 +283,7 @@ def inference() -> Contest:
 
 
 CONTESTS = {
-    one.__name__: one
-    for one in (tall, squares, small, descent, images, categories, text, text_l1, path, inference)
+    one.__name__: one for one in (tall, squares, small, descent, images, categories, inference)
 }
+CONTESTS |= {one.__name__: one for one in (text, text_tall, text_classes, text_l1, path)}
 CONTESTS |= {one.__name__: one for one in (generalised.poisson, generalised.tweedie, panel.absorb)}

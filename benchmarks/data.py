@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tarfile
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -123,16 +124,42 @@ def review_texts() -> tuple[Path, Any]:
     return cached("reviews.csv"), frame[is_test]
 
 
-def reviews() -> tuple[Any, Any]:
+def _tf_idf(name: str, read: Callable[[], Any], longest: int) -> tuple[Any, Any]:
+    """``read`` gives a frame of texts and labels. Terms have up to ``longest`` words."""
     from scipy import sparse
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    if not cached("reviews.npz").exists():
+    if not cached(f"{name}.npz").exists():
+        frame = read()
+        np.save(cached(f"{name}.npy"), frame.label.to_numpy())
+        matrix = TfidfVectorizer(ngram_range=(1, longest), min_df=2).fit_transform(frame.text)
+        sparse.save_npz(cached(f"{name}.npz"), matrix, compressed=False)
+    return sparse.load_npz(cached(f"{name}.npz")), np.load(cached(f"{name}.npy"))
+
+
+def reviews() -> tuple[Any, Any]:
+    return _tf_idf("reviews", _review_frame, 2)
+
+
+def sentences() -> tuple[Any, Any]:
+    """Each sentence of the reviews, with its review's label."""
+
+    def read() -> Any:
         frame = _review_frame()
-        np.save(cached("reviews.npy"), frame.label.to_numpy())
-        matrix = TfidfVectorizer(ngram_range=(1, 2), min_df=2).fit_transform(frame.text)
-        sparse.save_npz(cached("reviews.npz"), matrix, compressed=False)
-    return sparse.load_npz(cached("reviews.npz")), np.load(cached("reviews.npy"))
+        return frame.assign(text=frame.text.str.split(r"(?<=[.!?])\s+")).explode("text")
+
+    return _tf_idf("sentences", read, 1)
+
+
+def questions() -> tuple[Any, Any]:
+    """BANKING77: what a bank's customers ask, in 77 classes."""
+    import pandas as pd
+
+    def read() -> Any:
+        frame = pd.read_csv(DIABETES.parents[1] / "text" / "banking_train.csv.gz")
+        return frame.assign(label=pd.factorize(frame.category)[0])
+
+    return _tf_idf("questions", read, 2)
 
 
 def wide() -> tuple[Any, Any]:

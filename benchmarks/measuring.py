@@ -22,6 +22,10 @@ OUR_GAP, PEER_GAP = 1e-8, 1e-6
 _BUDGET = 5  # seconds of repeats for each contestant
 
 
+class TooSlow(Exception):
+    """A peer was stopped, after so many seconds."""
+
+
 def once(work: Callable[[], Any]) -> tuple[float, Any]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -146,22 +150,26 @@ def hold(name: str, contest: Contest, with_extras: bool = True) -> dict[str, Any
     def gap(value: Any) -> float:
         return float(np.max((value - best) / best))
 
-    for peer in contest.peers:
-        fit = peer.prepare()
+    def loosest(peer: Peer, fit: Callable[[float], Any]) -> tuple[float, float]:
         for tolerance in peer.tolerances:
             seconds, answer = once(partial(fit, tolerance))
             values[peer.name] = contest.value(answer)
-            print(
-                f"  {peer.name}, tolerance {tolerance:.1e}: {seconds:.3g} s, gap "
-                f"{gap(values[peer.name]):.1e}",
-                file=sys.stderr,
-            )
-            if gap(values[peer.name]) <= PEER_GAP:
+            reached = gap(values[peer.name])
+            said = f"  {peer.name}, tolerance {tolerance:.1e}: {seconds:.3g} s, gap {reached:.1e}"
+            print(said, file=sys.stderr)
+            if reached <= PEER_GAP:
                 break
-        if hasattr(answer, "seconds"):
-            mine, seconds = median_time(lambda: contest.fit(X, y)), answer.seconds
-        else:
+        return tolerance, seconds
+
+    for peer in contest.peers:
+        fit = peer.prepare()
+        try:
+            tolerance, seconds = loosest(peer, fit)
             mine, seconds = race(lambda: contest.fit(X, y), partial(fit, tolerance), seconds)
+        except TooSlow as stopped:
+            values.pop(peer.name, None)
+            result["peers"][peer.name] = {"seconds": stopped.args[0], "was_stopped": True}
+            continue
         if all(seconds < other["seconds"] for other in result["peers"].values()):
             result["seconds"] = mine
         best = np.minimum(best, values[peer.name])

@@ -17,6 +17,8 @@ TARGETS = {
     "images": 18,
     "categories": 12,
     "text": 3,
+    "text_tall": 3,
+    "text_classes": 3,
     "text_l1": 2.5,
     "path": 2.5,
     "inference": 8,
@@ -84,7 +86,7 @@ def _row(name: str) -> list[Any]:
 
 def _peers(name: str) -> str:
     return f"- `{name}`: " + "; ".join(
-        f"{peer} {_time(one['seconds'])}"
+        f"{peer} {'over ' if one.get('was_stopped') else ''}{_time(one['seconds'])}"
         + f" (gap {one.get('gap', 0):.0e})" * (one.get("gap", 0) > 1e-6)
         for peer, one in _result(name)["peers"].items()
     )
