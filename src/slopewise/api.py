@@ -4,13 +4,11 @@ import os
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
 from slopewise.data.dataset import Opened
 from slopewise.data.opening import open_data
 from slopewise.data.options import Request, TableOptions, to_names
-from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, ModelFileError
 from slopewise.estimators import Classifier, Regressor, estimator_for
@@ -19,7 +17,7 @@ from slopewise.fitting import learning
 from slopewise.fitting.folds import Folds
 from slopewise.fitting.formulas import as_written
 from slopewise.fitting.settings import Settings, restore
-from slopewise.fitting.testing import with_test
+from slopewise.fitting.testing import check_test, files_of, with_test
 from slopewise.fitting.training import Trained, train
 from slopewise.model import file
 from slopewise.reporting.several import merged_notes
@@ -95,7 +93,7 @@ def fit_table(
     settings = _settings(parts[Settings], options["folds"], options["split"], options["seed"])
     settings, test = with_start(settings, options["start"]), options["test"]
     if test is not None:
-        _check_test(data, test, has_folds and not (settings.tunes or options["learning_curve"]))
+        check_test(data, test, has_folds and not (settings.tunes or options["learning_curve"]))
     budget = Budget.of(options["memory"])
     request = Request(
         table=TableOptions(**parts[TableOptions]),
@@ -115,7 +113,7 @@ def fit_table(
     if test is not None:
         reading = request.reading if is_path(test) == is_path(data) else ReadOptions()
         fits = [with_test(one, settings, test, reading, budget) for one in fits]
-    inputs = tuple(str(path.absolute()) for path in _files(data) + _files(test))
+    inputs = tuple(str(path.absolute()) for path in files_of(data) + files_of(test))
     return tuple(replace(one, inputs=inputs) for one in fits), settings
 
 
@@ -137,24 +135,6 @@ def _train(opened: Opened, settings: Settings, with_folds: bool, with_curve: boo
     trained = train(opened, own, thorough=True)
     curve = learning.learning_curve(opened.dataset, settings) if with_curve else None
     return replace(trained, learning_curve=curve)
-
-
-def _files(data: Any) -> list[Path]:
-    return input_files(data) if is_path(data) else []
-
-
-def _check_test(data: Any, test: Any, has_idle_folds: bool) -> None:
-    """Before the fit, which may take long."""
-    if has_idle_folds:
-        raise InputError("With test data there are no folds, unless something is tuned. Drop one.")
-    if isinstance(test, tuple):
-        raise InputError("test must be one table, or its path, with the target among its columns.")
-    if absent := [path for path in _files(test) if not path.exists()]:
-        raise InputError(f"There is no test file {absent[0]}.")
-    shared = {path.resolve() for path in _files(data)} & {path.resolve() for path in _files(test)}
-    if shared or test is data:
-        what = min(shared).name if shared else "The test data"
-        raise InputError(f"{what} is also trained on, so it cannot give held-out figures.")
 
 
 def _settings(given: dict[str, Any], folds: int, split: str, seed: int) -> Settings:

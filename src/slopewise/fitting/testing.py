@@ -1,9 +1,11 @@
 """Held-out figures from rows that the user has set aside."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from slopewise.data.arguments import Arguments
+from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.fitting.settings import Settings
@@ -12,11 +14,31 @@ from slopewise.fitting.validation import judge
 from slopewise.inference.evaluation import evaluate, evaluate_tables
 from slopewise.model.scoring.data import typed_tables
 from slopewise.support import progress
-from slopewise.support.inputs import is_dask
+from slopewise.support.inputs import is_dask, is_path
 from slopewise.support.memory import Budget
 from slopewise.terms.table_design import texts_of
 
 _WHERE = "In the test data: "
+
+
+def files_of(data: Any) -> list[Path]:
+    return input_files(data) if is_path(data) else []
+
+
+def check_test(data: Any, test: Any, has_idle_folds: bool) -> None:
+    """Before the fit, which may take long."""
+    if has_idle_folds:
+        raise InputError("With test data there are no folds, unless something is tuned. Drop one.")
+    if isinstance(test, tuple):
+        raise InputError("test must be one table, or its path, with the target among its columns.")
+    if absent := [path for path in files_of(test) if not path.exists()]:
+        raise InputError(f"There is no test file {absent[0]}.")
+    shared = {path.resolve() for path in files_of(data)} & {
+        path.resolve() for path in files_of(test)
+    }
+    if shared or test is data:
+        what = min(shared).name if shared else "The test data"
+        raise InputError(f"{what} is also trained on, so it cannot give held-out figures.")
 
 
 def with_test(

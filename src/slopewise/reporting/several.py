@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from slopewise.inference.analysis_table import columns_of
 from slopewise.model import Model
-from slopewise.reporting.analysis import frame_of
-from slopewise.reporting.notebook import fragment
 from slopewise.reporting.quality import METRIC_NAMES, Figures
-from slopewise.reporting.sections import Section, figure, to_html, to_text
-from slopewise.reporting.summary import Summary
+from slopewise.reporting.sections import Section, figure
+from slopewise.reporting.summary import Shown, Summary
 from slopewise.support.notes import Note, listing
 
 _SHARED = ("accuracy", "log_loss", "auc", "brier")
@@ -84,7 +81,7 @@ def remarks(models: Sequence[Model]) -> list[str]:
     return lines
 
 
-class Summaries:
+class Summaries(Shown):
     """A ``Summary`` for each target, under one heading."""
 
     def __init__(self, models: Sequence[Model], level: float | None = None) -> None:
@@ -95,29 +92,18 @@ class Summaries:
         return {
             "model": each[0]["model"],
             "target": [own["target"] for own in each],
-            "coefficients": self._entries(),
+            "coefficients": self._named([own["coefficients"] for own in each]),
             "train": merged_figures(models, [own["train"] for own in each]),
             "held_out": merged_figures(models, [own["held_out"] for own in each]),
             "models": each,
         }
 
-    def _entries(self) -> list[dict[str, Any]]:
-        return [
-            {"target": name_of(model), **entry}
-            for model, summary in zip(self._models, self._each, strict=True)
-            for entry in summary.coefficients.entries()
-        ]
+    def rows(self) -> list[dict[str, Any]]:
+        return self._named([summary.rows() for summary in self._each])
 
-    def to_frame(self, library: str = "pandas") -> Any:
-        return frame_of(columns_of(self._entries()), library)
-
-    def __str__(self) -> str:
-        return to_text(self.sections())
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        return fragment(to_html(self.sections()))
+    def _named(self, each: list[list[dict[str, Any]]]) -> list[dict[str, Any]]:
+        pairs = zip(self._models, each, strict=True)
+        return [{"target": name_of(model), **row} for model, rows in pairs for row in rows]
 
     def sections(self, with_notes: bool = True) -> list[Section]:
         models = self._models

@@ -1,5 +1,6 @@
 """What ``model.summary()`` returns."""
 
+from abc import ABC, abstractmethod
 from typing import Any
 
 from slopewise.inference.analysis_table import columns_of
@@ -25,7 +26,30 @@ from slopewise.support.plain import to_plain
 MOST_COEFFICIENTS = 80
 
 
-class Summary:
+class Shown(ABC):
+    """What the summaries of one model and of several share."""
+
+    @abstractmethod
+    def sections(self, with_notes: bool = True) -> list[Section]: ...
+
+    @abstractmethod
+    def rows(self) -> list[dict[str, Any]]:
+        """Those of ``to_frame``."""
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """The coefficients, or a flexible fit's parts, in "pandas", "polars" or "pyarrow"."""
+        return frame_of(columns_of(self.rows()), library)
+
+    def __str__(self) -> str:
+        return to_text(self.sections())
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return fragment(to_html(self.sections()))
+
+
+class Summary(Shown):
     """Prints as tables, shows as HTML in a notebook, and converts to a dict or a dataframe."""
 
     def __init__(
@@ -89,18 +113,9 @@ class Summary:
         }
         return {**to_plain(head), "coefficients": self.coefficients.entries(), **to_plain(tail)}
 
-    def to_frame(self, library: str = "pandas") -> Any:
-        """The coefficients, or a flexible fit's parts, in "pandas", "polars" or "pyarrow"."""
+    def rows(self) -> list[dict[str, Any]]:
         parts = part_entries(self._model) if is_flexible(self._model) else None
-        return frame_of(columns_of(parts) if parts else self.coefficients.columns(), library)
-
-    def __str__(self) -> str:
-        return to_text(self.sections())
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        return fragment(to_html(self.sections()))
+        return parts or self.coefficients.entries()
 
     def sections(self, with_notes: bool = True) -> list[Section]:
         record = self._model.record
