@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from slopewise.inference.analysis_table import columns_of
 from slopewise.model import Model
+from slopewise.reporting.analysis import frame_of
+from slopewise.reporting.parts import is_flexible, part_entries
 from slopewise.reporting.quality import METRIC_NAMES, Figures
 from slopewise.reporting.sections import Section, figure
 from slopewise.reporting.summary import Shown, Summary
@@ -98,8 +101,12 @@ class Summaries(Shown):
             "models": each,
         }
 
-    def rows(self) -> list[dict[str, Any]]:
-        return self._named([summary.rows() for summary in self._each])
+    def to_frame(self, library: str = "pandas") -> Any:
+        each = [
+            (is_flexible(model) and part_entries(model)) or summary.coefficients.entries()
+            for model, summary in zip(self._models, self._each, strict=True)
+        ]
+        return frame_of(columns_of(self._named(each)), library)
 
     def _named(self, each: list[list[dict[str, Any]]]) -> list[dict[str, Any]]:
         pairs = zip(self._models, each, strict=True)

@@ -32,14 +32,6 @@ class Shown(ABC):
     @abstractmethod
     def sections(self, with_notes: bool = True) -> list[Section]: ...
 
-    @abstractmethod
-    def rows(self) -> list[dict[str, Any]]:
-        """Those of ``to_frame``."""
-
-    def to_frame(self, library: str = "pandas") -> Any:
-        """The coefficients, or a flexible fit's parts, in "pandas", "polars" or "pyarrow"."""
-        return frame_of(columns_of(self.rows()), library)
-
     def __str__(self) -> str:
         return to_text(self.sections())
 
@@ -113,9 +105,10 @@ class Summary(Shown):
         }
         return {**to_plain(head), "coefficients": self.coefficients.entries(), **to_plain(tail)}
 
-    def rows(self) -> list[dict[str, Any]]:
+    def to_frame(self, library: str = "pandas") -> Any:
+        """The coefficients, or a flexible fit's parts, in "pandas", "polars" or "pyarrow"."""
         parts = part_entries(self._model) if is_flexible(self._model) else None
-        return parts or self.coefficients.entries()
+        return frame_of(columns_of(parts) if parts else self.coefficients.columns(), library)
 
     def sections(self, with_notes: bool = True) -> list[Section]:
         record = self._model.record
