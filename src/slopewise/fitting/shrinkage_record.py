@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.shrinkage import FLAT, Learner
-from slopewise.engine.shrinkage.held_out import held_out_loss
 from slopewise.engine.shrinkage.posterior import contrast_share
 from slopewise.engine.shrinkage.projections import projection_moments
 from slopewise.fitting.problem import Problem
@@ -29,7 +28,7 @@ def describe_shrinkage(problem: Problem, learners: list[Learner]) -> Shrinkage:
     groups = _slot_groups(problem)
     by_slot = np.sum([_edf_by_slot(learner, edf) for learner, edf in pairs], axis=0)
     shares = np.mean([_shares(problem, learner, groups) for learner in learners], axis=0)
-    losses = [held_out_loss(x.objective, x.fit.coef, edf.sum() / x.rows) for x, edf in pairs]
+    losses = [x.fit.estimated_loss(edf, x.rows) for x, edf in pairs]
     errors = [_std_errors(problem, learner) for learner in learners]
     return Shrinkage(
         alpha=typical(kinds != FLAT) if (kinds != FLAT).any() else problem.weak_alpha,

@@ -11,6 +11,7 @@ from slopewise.engine.penalty import Penalty
 from slopewise.engine.shrinkage import Learner, Start
 from slopewise.engine.shrinkage.climbing import Climber
 from slopewise.engine.shrinkage.loosening import loosen
+from slopewise.engine.shrinkage.wide_ridge import quickest
 from slopewise.engine.solvers.solution import Solution
 from slopewise.families import Family
 from slopewise.fitting.auxiliary import settle
@@ -25,14 +26,20 @@ from slopewise.support.notes import Note
 from slopewise.terms.table_design import texts_of
 
 _CYCLES = 6
+_FOLD_GAP = 1e-6  # only a few digits of a fold's held-out loss are kept
 _RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters depend on each other
 
 
 def shrink(problem: Problem, notes: list[Note] | None = None) -> Estimate:
     """``notes`` say why. The estimate's objective is the loss alone, without the penalty."""
     if (lead := problem.settings.lead) and lead.starts:
-        return ShrunkFit(problem, list(lead.starts)).estimate(notes or [], is_described=False)
+        fit = ShrunkFit(problem, list(lead.starts))
+        for learner in fit.learners:
+            learner.fit = quickest(learner.fit)
+            learner.fit.tolerance = _FOLD_GAP
+        return fit.estimate(notes or [], is_described=False)
     fit = ShrunkFit(problem).learn(_CYCLES)
+    fit.learners[0].fit = quickest(fit.learners[0].fit)
     if problem.target.classifies and not isinstance(fit.learners[0], Climber):
         loosen(fit.learners[0])
     return fit.estimate(notes or [])

@@ -11,7 +11,6 @@ import numpy as np
 from slopewise.engine.objective import Objective
 from slopewise.engine.shrinkage.components import FLAT, Component
 from slopewise.engine.shrinkage.dual_ridge import DualRidge, suits_dual
-from slopewise.engine.shrinkage.held_out import held_out_loss
 from slopewise.engine.shrinkage.learner import Learner, Start
 from slopewise.engine.shrinkage.loosening import vertex
 from slopewise.engine.shrinkage.wide_ridge import WideRidge
@@ -86,7 +85,7 @@ class Climber(Learner):
             return fit.held_out_loss(self.rows)
         fit.forget_curvature()
         self.edf = fit.edf()
-        loss = held_out_loss(self.objective, fit.coef, self.edf.sum() / self.rows)
+        loss = fit.estimated_loss(self.edf, self.rows)
         self._update(fit.point.params)
         return loss
 

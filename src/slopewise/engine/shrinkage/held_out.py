@@ -17,10 +17,16 @@ from slopewise.support.arrays import Array
 
 _LOG_CURVATURES = np.arange(-1024, 1025) / 8  # in octaves
 _BISECTIONS = 50
+_NEARBY = np.array([-0.25, 0.25, 1, 2.5])  # octaves, from the variance found class by class
 
 
-def held_out_loss(objective: Objective, coef: Array, edf_share: float) -> float:
-    """The mean loss. ``edf_share`` is the effective degrees of freedom for each row."""
+def held_out_loss(
+    objective: Objective, coef: Array, edf_share: float, jointly: bool = False
+) -> float:
+    """The mean loss. ``edf_share`` is the effective degrees of freedom for each row.
+
+    A row's leverage is counted class by class, as a posterior counts it, or else ``jointly``.
+    """
     family, source, weight = objective.family, objective.source, objective.moments.weight
     shares = source.reduce(partial(_curvature_weights, family, coef)) / weight
     free = contrast_share(family)  # counted as the posterior counts it
@@ -31,6 +37,10 @@ def held_out_loss(objective: Objective, coef: Array, edf_share: float) -> float:
         middle = (low + high) / 2
         leverage = shares @ (1 - 1 / (1 + curvatures * 2**middle))
         low, high = (middle, high) if leverage < wanted else (low, middle)
+    if jointly and family.has_free_shift:
+        octaves = low + _NEARBY
+        leverages = source.reduce(partial(_class_leverages, family, coef, 2**octaves)) / weight
+        low = float(np.interp(wanted, leverages, octaves))
     return source.reduce(partial(_moved_loss, family, coef, 2**low)) / weight
 
 
@@ -40,6 +50,20 @@ def _curvature_weights(family: Family, coef: Array, block: Block) -> Array:
     bins = np.rint(8 * (octaves - _LOG_CURVATURES[0])).astype(np.intp)
     weights = np.broadcast_to(block.weights, bins.shape)
     return np.bincount(bins.ravel(), weights.ravel(), len(_LOG_CURVATURES))
+
+
+def _class_leverages(family: Family, coef: Array, variances: Array, block: Block) -> Array:
+    """The sum for each variance, by Sherman and Morrison's formula.
+
+    Class by class, a row that hangs between two classes would count twice.
+    """
+    chances, sums = family.link.mean(block.safe_scores(family, coef)), []
+    for variance in variances:
+        rest = 1 / (1 + variance * chances)
+        kept = chances * rest
+        shared = np.einsum("kn,kn->n", kept, rest) / kept.sum(axis=0)
+        sums.append((variance * kept.sum(axis=0) + shared - 1) @ block.weights)
+    return np.array(sums)
 
 
 @np.errstate(over="ignore", invalid="ignore")

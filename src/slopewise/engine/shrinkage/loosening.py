@@ -8,12 +8,10 @@ import math
 
 import numpy as np
 
-from slopewise.engine.shrinkage.held_out import held_out_loss
 from slopewise.engine.shrinkage.learner import Learner
 
 _FACTOR, _MOST_STEPS = 3.0, 7
 _LEAST_OPTIMISM = 0.1  # the share of the held-out loss that training must hide for a try
-_NEWTON_STEPS, _PRODUCTS = 6, 30
 _FEW_ROWS = 500  # with no more, the losses are too noisy to interpolate
 _NEAR = 1e-3  # the relative gap at which a fit is judged
 
@@ -51,11 +49,5 @@ def _surprise(learner: Learner) -> float:
 
 def _judged(learner: Learner) -> float:
     """The estimated held-out loss near the minimum, to which the fit is moved."""
-    fit = learner.fit
-    for _ in range(_NEWTON_STEPS):
-        gradient = fit.point.gradient
-        step = fit.solve(-gradient, 0.1, _PRODUCTS)
-        if -float(np.vdot(gradient, step)) < _NEAR * fit.point.value or not fit.move(step):
-            break
-    fit.forget_curvature()
-    return held_out_loss(learner.objective, fit.coef, fit.edf().sum() / learner.rows)
+    learner.fit.approach(_NEAR)
+    return learner.fit.held_out_loss(learner.rows)

@@ -29,7 +29,9 @@ class Posterior:
             np.einsum("ii->i", matrix)[:] += inner + 1e-12 * matrix.diagonal()
             self.roots.append(Factor(matrix).inverse_root())
         diagonal = curvature.diagonal / share
-        trust = np.where(coordinates.overlaps[self._split :], _TRUST_IN_DIAGONAL, 1)
+        overlaps = coordinates.overlaps[self._split :]
+        self.overlapping_curvature = float(diagonal[:, overlaps].mean()) if overlaps.any() else 0.0
+        trust = np.where(overlaps, _TRUST_IN_DIAGONAL, 1)
         self._inverse = 1 / (trust * diagonal + outer)
         held = np.array([inner * np.einsum("ij,ij->j", root, root) for root in self.roots])
         used = np.hstack([1 - held, diagonal / (diagonal + outer)])

@@ -1,5 +1,6 @@
 """Newton steps on the mean loss plus a ridge on the weights."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, partial
 
@@ -9,7 +10,9 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective, Point
 from slopewise.engine.shrinkage import row_sums
 from slopewise.engine.shrinkage.components import Coordinates
+from slopewise.engine.shrinkage.deflation import Deflation
 from slopewise.engine.shrinkage.grams import Curvature, GramSums
+from slopewise.engine.shrinkage.held_out import held_out_loss
 from slopewise.engine.shrinkage.posterior import Posterior
 from slopewise.engine.shrinkage.products import hessian_products
 from slopewise.engine.solvers.line_search import line_search
@@ -19,8 +22,9 @@ from slopewise.support.arrays import Array
 
 _POLISHING_STEPS = 60
 _POLISHING_PRODUCTS = 2000
-_TARGET = 1e-10  # well below the promised gap, of which a Newton step gives only an estimate
-_PROBED_ROWS = 3000  # a probe's noise costs the mean loss about one over the rows probed
+_MARGIN = 0.01  # of the tolerance, since a Newton step gives only an estimate of the gap
+_APPROACHING_STEPS, _APPROACHING_PRODUCTS = 6, 30
+_PROBED_ROWS = 9000  # a probe's noise costs the mean loss about one over the rows probed
 _MOST_PROBES = 8
 _MANY_CLASSES, _MANY_ROWS, _LONG_ROW = 20, 50_000, 60
 _STILL = 0.05  # a share of the loss
@@ -29,6 +33,8 @@ _PROBE_SHARE, _PROBE_PRODUCTS = 0.05, 50
 
 class Ridge:
     """The current weights, with the loss's derivatives there. ``objective`` has no penalty."""
+
+    tolerance = TOLERANCE  # the relative gap to which it is polished
 
     def __init__(
         self, objective: Objective, coordinates: Coordinates, weights: Array, ridge: Array
@@ -41,11 +47,14 @@ class Ridge:
         self._is_costly = not family.is_quadratic and (is_long or family.outputs > _MANY_CLASSES)
         # Whether the factors leave part of the Hessian out, or may be old.
         self.is_coupled = family.outputs > 1 or not is_whole or self._is_costly
+        is_full = 2 * shape.entries > shape.rows * shape.slots
+        self._is_dense = is_full and bool(coordinates.overlaps.any())
         self._gram_sums = GramSums(coordinates, family, objective.source.shape.is_compiled)
         self._curvature: Curvature | None = None
         self._measured_at = 0.0  # the loss at that curvature
         self._posterior: Posterior | None = None
         self._products: tuple[Array, Callable[[Array], Array]] | None = None  # and their weights
+        self._used = 0.0  # the share of the rows that the last probes found the edf to take
         self.point = self._evaluate(weights)
 
     @property
@@ -113,11 +122,22 @@ class Ridge:
         means[moments.dense] = 0  # beside an intercept these are centred already
         return coordinates.pull(means[None])[0] * (coordinates.overlaps & has_intercept)
 
+    @cached_property
+    def _deflation(self) -> Deflation:
+        return Deflation(self.objective, self.coordinates)
+
+    def _flattened(self, lines: Array) -> Array:
+        if not self._is_dense:
+            return lines
+        ridge = float(self.ridge[self.coordinates.overlaps].mean())
+        return self._deflation.flattened(lines, self.posterior.overlapping_curvature, ridge)
+
     def precondition(self, right: Array) -> Array:
         """As if the columns were centred: their mean is by far their strongest direction."""
         if not self.coordinates.overlaps.any():
             return self.posterior.solve(right)
-        solved = self.posterior.solve(right - right[:, :1] * self._means)
+        centred = right - right[:, :1] * self._means
+        solved = self._flattened(self.posterior.solve(self._flattened(centred)))
         solved[:, 0] -= solved @ self._means
         return solved
 
@@ -126,6 +146,7 @@ class Ridge:
 
         They end once a step adds less than ``share`` to ``right @ solution``, allowing for slow
         progress (Nash 2000, "A survey of truncated-Newton methods"), or a ``negligible`` amount.
+        The residual must promise no more, since a few strong directions stall them for a while.
         """
         direction = self.precondition(right)
         if not self.is_coupled:
@@ -139,10 +160,10 @@ class Ridge:
             length = size / float(np.vdot(direction, product))
             solution, right = solution + length * direction, right - length * product
             gained += length * size
-            if taken * length * size < share * gained:
-                break
             solved = self.precondition(right)
             previous, size = size, float(np.vdot(right, solved))
+            if max(taken * length * previous, size) < share * gained:
+                break
             direction = solved + size / previous * direction
         return solution
 
@@ -158,7 +179,9 @@ class Ridge:
         if not overlaps.any():
             return edf
         family, moments = objective.family, objective.moments
-        repeats = min(-(-_PROBED_ROWS // moments.rows), _MOST_PROBES) if family.outputs == 1 else 1
+        # The rows that are left judge the fit, so the fewer they are, the more the noise matters.
+        probed = _PROBED_ROWS * max(self._used / max(1 - self._used, 0.01), 1)
+        repeats = min(math.ceil(probed / moments.rows), _MOST_PROBES) if family.outputs == 1 else 1
         total = objective.source.reduce(
             partial(row_sums.probe, family, self.coef, repeats * family.outputs)
         )
@@ -166,10 +189,28 @@ class Ridge:
         # From the last solution, this would stop too soon and so flatter weak strengths.
         solved = self.solve(probes, _PROBE_SHARE, _PROBE_PRODUCTS)
         traces = (probes * solved).sum(axis=0) / repeats
+        self._used = float(traces.sum()) / moments.rows
         # Whatever the other weights are taken to have, the overlapping ones have the rest.
         rest = max(traces.sum() - edf[~overlaps].sum(), traces[overlaps].sum())
         share = min(rest / edf[overlaps].sum(), 1) if rest > 0 else 1
         return np.where(overlaps, share * edf, edf)
+
+    def held_out_loss(self, rows: float) -> float:
+        self.forget_curvature()
+        return self.estimated_loss(self.edf(), rows)
+
+    def estimated_loss(self, edf: Array, rows: float) -> float:
+        """The same, where the edf are at hand."""
+        # Probes see all classes at once. On words, counting so too makes the ridge too strong.
+        return held_out_loss(self.objective, self.coef, edf.sum() / rows, self._is_dense)
+
+    def approach(self, tolerance: float) -> None:
+        """Come about this near to the minimum."""
+        for _ in range(_APPROACHING_STEPS):
+            gradient, value = self.point.gradient, self.point.value
+            step = self.solve(-gradient, 0.1, _APPROACHING_PRODUCTS)
+            if -0.5 * float(np.vdot(gradient, step)) < tolerance * value or not self.move(step):
+                break
 
     def polish(self) -> Solution:
         """The minimum, with the strengths as they are."""
@@ -179,7 +220,7 @@ class Ridge:
             step = self.solve(-gradient, 0.01, _POLISHING_PRODUCTS)
             decrease = -0.5 * float(np.vdot(gradient, step))
             previous, gap = gap, self.objective.relative(decrease, value)
-            if gap <= _TARGET or not self.move(step):
+            if gap <= _MARGIN * self.tolerance or not self.move(step):
                 break
             history.append(self.point.value)
             if gap > max(0.1 * previous, 0.01 * TOLERANCE):

@@ -4,14 +4,21 @@ from collections import deque
 
 import numpy as np
 
-from slopewise.engine.shrinkage.held_out import held_out_loss
 from slopewise.engine.shrinkage.ridge import Ridge
 from slopewise.engine.solvers.quasi_newton import Secant, direction, remember
-from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.engine.solvers.solution import Solution
 from slopewise.support.arrays import Array
 
 _MEMORY, _MOST_STEPS = 6, 400
 ROUGH_GAP = 1e-3
+
+
+def quickest(fit: Ridge) -> Ridge:
+    """For the steps after the learning. Levels' diagonals bound no gap, so they keep Newton's."""
+    family, components = fit.objective.family, fit.coordinates.components
+    has_levels = any(one.layout == "disjoint" for one in components)
+    is_kept = family.is_quadratic or family.has_auxiliary or has_levels or not fit.is_coupled
+    return fit if is_kept or isinstance(fit, WideRidge) else WideRidge(fit)
 
 
 class WideRidge(Ridge):
@@ -46,18 +53,13 @@ class WideRidge(Ridge):
         return Solution("shrinkage", self.point.params, self.point.value, gap, history)
 
     def approach(self, tolerance: float) -> None:
-        """Come about this near to the minimum."""
         self.descend(tolerance)
-
-    def held_out_loss(self, rows: float) -> float:
-        self.forget_curvature()
-        return held_out_loss(self.objective, self.coef, self.edf().sum() / rows)
 
     def edf(self) -> Array:
         return self.posterior.edf if self.is_rough else super().edf()
 
     def polish(self) -> Solution:
         """Newton's steps take over if these stall."""
-        tolerance = ROUGH_GAP if self.is_rough else 0.5 * TOLERANCE
+        tolerance = ROUGH_GAP if self.is_rough else 0.5 * self.tolerance
         found = self.descend(tolerance)
         return found if found.gap <= tolerance else super().polish()

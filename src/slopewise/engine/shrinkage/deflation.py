@@ -1,0 +1,46 @@
+"""The few strong directions that dense columns share, as the elements of embeddings do.
+
+A diagonal cannot see them, and they cost an iterative solver most of its steps. This is the
+preconditioner of Frangella, Tropp and Udell (2023), "Randomized Nyström preconditioning".
+"""
+
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Objective
+from slopewise.engine.shrinkage.components import Coordinates
+from slopewise.support.arrays import Array
+
+_DIRECTIONS = 32
+
+
+class Deflation:
+    """Finds them among the overlapping weights, in two passes."""
+
+    def __init__(self, objective: Objective, coordinates: Coordinates) -> None:
+        overlaps, moments = coordinates.overlaps, objective.moments
+        shape = min(_DIRECTIONS, int(overlaps.sum())), coordinates.size
+        lines = np.random.default_rng(0).standard_normal(shape) * overlaps
+        for _ in range(2):
+            basis = np.linalg.qr(lines.T)[0].T * overlaps
+            total = objective.source.reduce(partial(_gram_times, coordinates.coefficients(basis)))
+            lines = coordinates.pull(total) * (overlaps / moments.weight)
+        _, strengths, directions = np.linalg.svd(lines, full_matrices=False)
+        squares = coordinates.pull(moments.deviation[None])[0, overlaps] ** 2
+        self._directions = directions * overlaps
+        self._strengths = strengths / (squares.mean() or 1)  # over those of a typical column
+
+    def flattened(self, lines: Array, curvature: float, ridge: float) -> Array:
+        """Done before and after a solve, it leaves each direction like the weakest of them.
+
+        ``curvature`` and ``ridge`` are a typical weight's.
+        """
+        stiffness = curvature * self._strengths + ridge
+        cuts = 1 - np.sqrt(stiffness[-1] / stiffness)
+        return lines - (lines @ self._directions.T * cuts) @ self._directions
+
+
+def _gram_times(lines: Array, block: Block) -> Array:
+    return block.transpose_times(block.times(lines) * block.weights)
