@@ -2,10 +2,12 @@
 
 Each contestant fits each point in a process of its own, on all cores, timed by the clock. A first
 fit warms up, unless it is long; then comes one more or, if they are short, the median of three. A
-fit that passes the cap is stopped, so its time is a lower bound and it has no loss.
+fit that passes the cap is stopped, so its time is a lower bound and it has no loss. The peer's cap
+is raised where that is needed to settle the target.
 """
 
 import json
+import math
 import signal
 import subprocess
 import sys
@@ -28,6 +30,7 @@ from benchmarks.measuring import once
 from slopewise import LogisticRegression
 
 CAP, _LONG, _SHORT = 20, 4, 0.3  # seconds
+_TARGET = 5  # times the peer's speed
 OURS, PEER = "slopewise", "LogisticRegressionCV"
 _TEST_ROWS = 20_000
 Rows = tuple[Any, Any]
@@ -104,10 +107,10 @@ def _peer(X: Any, y: Any) -> Any:
     return model.fit(X, y)
 
 
-def _contest(axis: str, size: int, contestant: str) -> dict[str, float]:
+def _contest(axis: str, size: int, contestant: str, cap: int = CAP) -> dict[str, float]:
     fit = {OURS: _ours, PEER: _peer}[contestant]
     (X, y), (new_X, new_y) = split(axis, size)
-    signal.alarm(CAP)  # ends the process
+    signal.alarm(cap)  # ends the process
     seconds, model = once(partial(fit, X, y))
     signal.alarm(0)
     if seconds < _LONG:
@@ -116,11 +119,12 @@ def _contest(axis: str, size: int, contestant: str) -> dict[str, float]:
     return {"seconds": seconds, "loss": float(-np.log(own).mean())}
 
 
-def _alone(*arguments: object) -> dict[str, Any]:
+def _alone(axis: str, size: int, contestant: str, cap: int) -> dict[str, Any]:
+    arguments = axis, size, contestant, cap
     command = [sys.executable, "-m", __spec__.name, *map(str, arguments)]
     done = subprocess.run(command, stdout=subprocess.PIPE)
     if done.returncode == -signal.SIGALRM:
-        result = {"seconds": CAP, "loss": None}
+        result = {"seconds": cap, "loss": None}
     else:
         done.check_returncode()
         result = json.loads(done.stdout)
@@ -128,11 +132,14 @@ def _alone(*arguments: object) -> dict[str, Any]:
     return result
 
 
+def _point(axis: str, size: int) -> dict[str, Any]:
+    ours = _alone(axis, size, OURS, CAP)
+    cap = max(CAP, math.ceil(_TARGET * ours["seconds"]))
+    return {OURS: ours, PEER: _alone(axis, size, PEER, cap)}
+
+
 def sweep() -> dict[str, Any]:
-    return {
-        axis: {size: {name: _alone(axis, size, name) for name in (OURS, PEER)} for size in sizes}
-        for axis, (_, sizes) in AXES.items()
-    }
+    return {axis: {size: _point(axis, size) for size in sizes} for axis, (_, sizes) in AXES.items()}
 
 
 def table(results: dict[str, Any]) -> list[list[Any]]:
@@ -144,7 +151,7 @@ def table(results: dict[str, Any]) -> list[list[Any]]:
             ours, peer = point[OURS], point[PEER]
             ratio, bound = peer["seconds"] / ours["seconds"], "" if peer["loss"] else "over "
             misses = {
-                "speed": ratio < 5 and peer["loss"] is not None,
+                "speed": ratio < _TARGET and peer["loss"] is not None,
                 "loss": peer["loss"] and ours["loss"] and ours["loss"] > 1.01 * peer["loss"],
                 "cliff": ours["seconds"] > 2 * min(times[at:]),
                 "cap": ours["loss"] is None,
@@ -182,4 +189,5 @@ def draw(results: dict[str, Any], path: Path) -> None:
 
 
 if __name__ == "__main__":
-    print(json.dumps(_contest(sys.argv[1], int(sys.argv[2]), sys.argv[3])))
+    axis, size, contestant, *cap = sys.argv[1:]
+    print(json.dumps(_contest(axis, int(size), contestant, *map(int, cap))))
