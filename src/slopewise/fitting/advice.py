@@ -59,6 +59,8 @@ def curve_notes(problem: Problem, found: Estimate) -> list[Note]:
     if problem.source.has_clusters:  # their rows share a residual, which would look like a curve
         return []
     stride = -(-moments.rows * len(slots) * family.outputs // _CELLS_JUDGED)
+    if moments.rows < stride * family.outputs * _BINS:  # most stretches would lack most classes
+        return []
     columns = slots - 1, moments.mean[slots], moments.deviation[slots]
     sums = problem.source.total(partial(_binned, family, found.coef, columns, stride))
     slopes, squares, curvatures, places = sums.reshape(4, family.outputs, len(slots), _BINS)

@@ -80,6 +80,9 @@ class Coordinates:
 
     def pull_gram(self, gram: Array) -> Array:
         """Of one matrix, or of a stack of them."""
+        if not self._matrices:
+            factors = np.outer(self._factors, self._factors)
+            return gram[..., self._slots, :][..., self._slots] * factors
         stack = gram.reshape(-1, self.slots, self.slots)
         half = self.pull(gram.reshape(-1, self.slots)).reshape(len(stack), self.slots, self.size)
         whole = self.pull(half.transpose(0, 2, 1).reshape(-1, self.slots))
