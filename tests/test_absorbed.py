@@ -159,17 +159,18 @@ def test_every_route_gives_the_same_fit(monkeypatch, tmp_path, route, target, mo
 
 
 @pytest.mark.parametrize("absorb", ["firm", "firm,year", "firm,year,buyer"])
-def test_kernels_give_the_same_fit(monkeypatch, absorb):
+@pytest.mark.parametrize(("target", "model"), [("y", "linear"), ("count", "poisson")])
+def test_kernels_give_the_same_fit(monkeypatch, absorb, target, model):
     apart = PANEL.assign(year=PANEL.year + 100 * (pd.factorize(PANEL.firm)[0] % 3))
     options = {"features": "x,kind", "absorb": absorb, "cluster": "state", "weights": "w"}
-    wanted = fit(apart, **options)
+    wanted = fit(apart, target, model=model, **options)
     monkeypatch.setattr(Shape, "COMPILED_FROM", 0)
     monkeypatch.setattr(compiled_pairs, "_RUN_ENTRIES", 50)
-    found = fit(apart, **options)
+    found = fit(apart, target, model=model, **options)
     assert_same_fit(found, wanted, rtol=1e-7)
-    assert found.summary().to_dict()["statistics"]["aic"] == pytest.approx(
-        wanted.summary().to_dict()["statistics"]["aic"]
-    )
+    assert_allclose(found.predict(apart), wanted.predict(apart), atol=1e-6)
+    ours, theirs = (one.summary().to_dict()["statistics"] for one in (found, wanted))
+    assert ours["aic"] == pytest.approx(theirs["aic"])
 
 
 @pytest.mark.filterwarnings("ignore:.*give the target away")

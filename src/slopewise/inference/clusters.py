@@ -11,8 +11,10 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
+from slopewise.engine.objective.levels import indicators
 from slopewise.support import hashing
 from slopewise.support.arrays import Array, numbered
+from slopewise.support.threads import ordered_map
 
 _LOOSE_CELLS = 1 << 23
 _TILE_CELLS = 1 << 20
@@ -65,24 +67,31 @@ class ClusterSums:
         is_loose = sum(sizes) > _LOOSE_CELLS + (2 * max(sizes) if len(sizes) > 1 else 0)
         return ClusterSums((self.summed(),)) if is_loose else self
 
-    def summed(self) -> tuple[Array, Any]:
+    def summed(self, is_compiled: bool = False) -> tuple[Array, Any]:
         from scipy import sparse
 
         ids, parts = zip(*self.pieces, strict=True)
         found, places = numbered(np.concatenate(ids))
         if not sparse.issparse(parts[0]):
             sums, ends = np.zeros((parts[0].shape[1], len(found))), np.cumsum(list(map(len, ids)))
-            for at, total in enumerate(sums):
-                for own, part in zip(np.split(places, ends[:-1]), parts, strict=True):
-                    np.add.at(total, own, part[:, at])
+            pieces = [
+                indicators(own[:, None], len(found), is_compiled)
+                for own in np.split(places, ends[:-1])
+            ]
+
+            def add_column(at: int) -> None:
+                for own, part in zip(pieces, parts, strict=True):
+                    own.add_transpose_times(part.T[at : at + 1], sums[at : at + 1])
+
+            list(ordered_map(add_column, range(len(sums))))
             return found, sums.T
         members = (np.ones(len(places)), places, np.arange(len(places) + 1))
         shape = (len(found), len(places))
         return found, sparse.csc_array(members, shape).tocsr() @ sparse.vstack(parts, format="csr")
 
-    def meat(self, basis: Basis, extra: int = 0) -> tuple[Array, int]:
+    def meat(self, basis: Basis, extra: int, is_compiled: bool) -> tuple[Array, int]:
         """The sum of the clusters' outer products, by the parameters; and their number."""
-        sums, slots = self.summed()[1], len(basis.scale)
+        sums, slots = self.summed(is_compiled)[1], len(basis.scale)
         clusters, is_dense = sums.shape[0], isinstance(sums, np.ndarray)
 
         def pulled(lines: Array) -> Array:

@@ -264,9 +264,11 @@ class Covariance:
 
     def clustered(self, corrects_df: bool) -> Clustered:
         """With the corrections of R's ``vcovCL`` or, where ``absorb`` was given, of fixest."""
-        totals = self.objective.source.reduce(self.rows.cluster_gradients)
+        source, basis = self.objective.source, self.objective.basis
+        totals = source.reduce(self.rows.cluster_gradients)
         meats, counts = zip(
-            *(total.meat(self.objective.basis, self.cuts) for total in totals), strict=True
+            *(total.meat(basis, self.cuts, source.shape.is_compiled) for total in totals),
+            strict=True,
         )
         if min(counts) < 2:
             raise InputError("Clustered errors need at least two clusters.")

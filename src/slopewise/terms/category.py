@@ -71,9 +71,7 @@ class Category(FeatureTerm):
         """
         slots = super().spread(coef)
         seen = slots[..., :-1]
-        slots[..., -1] = (
-            seen.mean(axis=-1) if self.is_shrunk else seen @ np.array(self.feature.shares)
-        )
+        slots[..., -1] = seen.mean(axis=-1) if self.is_shrunk else seen @ self.feature.share_line
         return slots
 
     def expression(self, coef: Array, centre: Array) -> Expression:

@@ -54,6 +54,10 @@ class Feature:
     def index(self) -> LabelIndex:
         return LabelIndex(self.levels, self.spellings)
 
+    @cached_property
+    def share_line(self) -> Array:
+        return np.array(self.shares)
+
     def code_of(self, label: object) -> int:
         """One past the last level stands for any that was not in training."""
         found = self.index.find(label)

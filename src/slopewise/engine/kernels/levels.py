@@ -1,11 +1,25 @@
-"""The table of the levels that share rows.
+"""Sums by level, for ``codes`` of rows by categories; and the table of levels that share rows.
 
-Line ``i`` owns ``starts[i]:starts[i + 1]`` of ``partners`` and ``weights``.
+Its line ``i`` owns ``starts[i]:starts[i + 1]`` of ``partners`` and ``weights``.
 """
 
 from slopewise.engine.kernels.compiler import inlined, kernel, unsigned
 from slopewise.engine.kernels.lanes import WIDTH, load, multiply, multiply_add, repeat, store
 from slopewise.support.arrays import Array
+
+
+@kernel
+def add_by_level(codes: Array, values: Array, sums: Array) -> None:
+    for category in range(codes.shape[1]):
+        for row in range(len(codes)):
+            sums[unsigned(codes[row, category])] += values[row]
+
+
+@kernel
+def add_looked_up(codes: Array, table: Array, values: Array) -> None:
+    for category in range(codes.shape[1]):
+        for row in range(len(codes)):
+            values[row] += table[unsigned(codes[row, category])]
 
 
 @kernel
@@ -45,19 +59,22 @@ def merge_repeats(starts: Array, partners: Array, weights: Array, seen: Array) -
 def add_round_trips(
     starts: Array, partners: Array, weights: Array, factors: Array, given: Array, sums: Array
 ) -> None:
-    """``T' diag(factors) T given``, in one read of the table. Columns come in whole lanes."""
+    """``T' diag(factors) T given``, in one read of the table. Columns come two lanes at a time."""
     width = given.shape[1]
     for line in range(len(factors)):
         entries = range(unsigned(starts[line]), unsigned(starts[line + 1]))
-        for column in range(0, width, WIDTH):
-            there = repeat(0.0)
+        for column in range(0, width, 2 * WIDTH):
+            left = right = repeat(0.0)
             for at in entries:
-                values = load(given, partners[at] * width + column)
-                there = multiply_add(repeat(weights[at]), values, there)
-            there = multiply(there, repeat(factors[line]))
+                place, weight = partners[at] * width + column, repeat(weights[at])
+                left = multiply_add(weight, load(given, place), left)
+                right = multiply_add(weight, load(given, place + WIDTH), right)
+            factor = repeat(factors[line])
+            left, right = multiply(left, factor), multiply(right, factor)
             for at in entries:
-                place = partners[at] * width + column
-                store(sums, place, multiply_add(repeat(weights[at]), there, load(sums, place)))
+                place, weight = partners[at] * width + column, repeat(weights[at])
+                store(sums, place, multiply_add(weight, left, load(sums, place)))
+                store(sums, place + WIDTH, multiply_add(weight, right, load(sums, place + WIDTH)))
 
 
 @inlined

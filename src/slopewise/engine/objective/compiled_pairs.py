@@ -40,7 +40,7 @@ class CompiledPairTable(PairTable):
 
     def round_trips(self, factors: Array, columns: Array) -> Array:
         table, count = self.matrix, columns.shape[1]
-        padded = _aligned_zeros(len(columns), count + -count % WIDTH)
+        padded = _aligned_zeros(len(columns), count + -count % (2 * WIDTH))
         padded[:, :count] = columns
 
         def of_run(run: tuple[int, int]) -> Array:

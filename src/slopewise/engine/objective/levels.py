@@ -20,6 +20,15 @@ _STEPS = 20_000
 _TILE_CELLS = 1 << 21
 
 
+def indicators(codes: Array, levels: int, is_compiled: bool) -> ScatteredRows:
+    """``codes`` is rows by categories."""
+    if not is_compiled:
+        return ScatteredRows.from_codes(codes, levels)
+    from slopewise.engine.blocks.compiled_codes import CompiledCodes
+
+    return CompiledCodes.from_codes(codes, levels)
+
+
 @dataclass(frozen=True)
 class Levels:
     """Numbers the levels of all absorbed categories in one run, the largest category last."""
@@ -66,8 +75,7 @@ class Levels:
 
     def members(self, block: Block, codes: Array) -> ScatteredRows:
         """The levels' indicators, summed by the same means as the block's own columns."""
-        assert block.scattered is not None
-        return type(block.scattered).from_codes(codes.T, len(self.own))
+        return indicators(codes.T, len(self.own), type(block.scattered) is not ScatteredRows)
 
     def other_entries(self, block: Block) -> Any:
         """The remaining scattered slots, as a sparse matrix; None if there are none."""
