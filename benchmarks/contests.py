@@ -184,7 +184,7 @@ def text_tall() -> Contest:
 def text_classes() -> Contest:
     """LIBLINEAR has no softmax."""
     X, y = data.questions()
-    loosest = {"lbfgs": 1e-5, "newton-cg": 1e-4, "saga": 1e-1}
+    loosest = {"lbfgs": 1e-4, "newton-cg": 10**-3.5, "saga": 1e-1}
     peers = [
         Peer(f"scikit-learn {name}", partial(_sklearn, name, X, y, random_state=0), _steps(tol))
         for name, tol in loosest.items()

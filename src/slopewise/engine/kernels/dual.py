@@ -22,13 +22,19 @@ Entries = tuple[Array, Array, Array]
 
 
 @inlined
-def fetch_ahead(entries: Entries, rows: Array, order: Array, turn: int) -> int:
-    """Rows come in random order. Return the first entry of the next but one."""
-    soon, later = order[min(turn + 2, len(order) - 1)], order[min(turn + 6, len(order) - 1)]
-    prefetch(entries[0], later)
+def fetch_ahead(entries: Entries, dense: Array, rows: Array, order: Array, turn: int) -> int:
+    """Rows come in random order. Return where the entries of a coming one are still to fetch."""
+    starts, slots, values = entries
+    soon, later = order[min(turn + 3, len(order) - 1)], order[min(turn + 8, len(order) - 1)]
+    prefetch(starts, later)
+    prefetch(dense, later * dense.shape[1])
     prefetch(rows, later * rows.shape[1])
-    first: int = entries[0][soon]
-    return first
+    prefetch(rows, later * rows.shape[1] + LINE - 1)
+    first: int = starts[soon]
+    for at in range(first, first + 3 * LINE, LINE):
+        prefetch(slots, at)
+        prefetch(values, at)
+    return first + 3 * LINE
 
 
 @inlined
@@ -73,8 +79,6 @@ def _dot(entries: Entries, i: int, coef: Array, ahead: int) -> float:
             c += values[at + unsigned(2)] * coef[unsigned(slots[at + unsigned(2)])]
             d += values[at + unsigned(3)] * coef[unsigned(slots[at + unsigned(3)])]
             at += unsigned(4)
-    prefetch(slots, ahead)
-    prefetch(values, ahead)
     for rest in range(at, stop):
         a += values[rest] * coef[unsigned(slots[rest])]
     return (a + b) + (c + d)
@@ -134,7 +138,7 @@ def sweep_kernel(row_loss: RowLoss) -> Callable[..., float]:
             i = order[turn]
             weight, target, dual = rows[i, 0], rows[i, 3], rows[i, 5]
             score = rows[i, 4] + _dot(
-                entries, i, scattered, fetch_ahead(entries, rows, order, turn)
+                entries, i, scattered, fetch_ahead(entries, dense, rows, order, turn)
             )
             for j in range(len(of_dense)):
                 score += dense[i, j] * coef[j]

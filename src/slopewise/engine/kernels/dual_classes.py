@@ -94,7 +94,7 @@ def sweep(
     work, gain = np.zeros((8, width)), 0.0
     settled, slopes, scores, alone, move = work[0], work[1], work[5], work[6], work[7]
     for turn in range(len(order)):
-        i, ahead = order[turn], fetch_ahead(entries, rows, order, turn)
+        i, ahead = order[turn], fetch_ahead(entries, dense, rows, order, turn)
         weight, parts = rows[i, 0], rows[i, 3:].reshape(4, width)
         for k in range(classes):
             scores[k] = parts[1, k]

@@ -63,7 +63,7 @@ def dual_ascent(objective: Objective, dual: Dual | None = None) -> Solution:
             if other.converged:
                 return replace(other, method="dual-ascent", history=history + other.history)
         if done == 2:  # the loss is by now near its last value, which may be far below the first
-            promising = 0.5 * TOLERANCE * rows.loss(objective.family, dual.scores)
+            promising = TOLERANCE * rows.loss(objective.family, dual.scores)
         stalled = done >= _PATIENCE and not gains[-1] < _STALLED * gains[done // 2]
         if gains[-1] > promising and not stalled and done < _SWEEPS:
             continue
