@@ -85,7 +85,8 @@ def test_tokens_are_those_of_a_plain_reference(piece_bytes, monkeypatch):
     assert [set(tokens[row]) for row in bag.holds.toarray()] == list(map(reference_tokens, texts))
 
 
-def test_a_fit_is_scikit_learns_on_the_same_weighting():
+def test_a_fit_is_scikit_learns_on_the_same_weighting(monkeypatch):
+    monkeypatch.setattr("slopewise.fitting.recalibration._CLEARLY", np.inf)
     frame = messages()[:300]
     rows = list(map(reference_tokens, frame.sms))
     counts = Counter(token for row in rows for token in row)
@@ -304,3 +305,13 @@ def test_a_flexible_stream_looks_its_tokens_up_only_once_for_each_design(tmp_pat
     assert "streamed" in notes(model, "reading")
     assert sum(rows) <= 5 * 200 < model.result_.passes * 200
     assert_allclose(model.predict_proba(frame), wanted, atol=0.02)
+
+
+def test_a_rare_class_is_not_given_too_low_a_chance():
+    frame = messages()
+    model, new = sw.fit(frame[:1000], "y", folds=2), frame[1000:]
+    assert "recalibrated" in notes(model, "shrunk")
+    chances, is_spam = model.predict_proba(new)[:, 1], new.y == "spam"
+    middling = (chances > 0.05) & (chances < 0.8)
+    assert chances[middling].mean() == pytest.approx(is_spam[middling].mean(), abs=0.12)
+    assert chances.mean() == pytest.approx(is_spam.mean(), abs=0.007)

@@ -58,22 +58,25 @@ def choose(problem: Problem, tolerance: float = 1e-9) -> Estimate:
 
 def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> Estimate:
     from slopewise.fitting.level_means import shrink_towards_means
+    from slopewise.fitting.recalibration import recalibrated
     from slopewise.fitting.shrinking import shrink
 
     if choice.level_means and (absorption := many_levels(problem)):
         found = shrink_towards_means(absorption, choice.level_means)
-    return replace(found or shrink(problem), notes=list(choice.notes), choice=choice)
+    found = replace(found or shrink(problem), notes=list(choice.notes), choice=choice)
+    return recalibrated(found, choice.recalibration)
 
 
 def _with_text(problem: Problem) -> Estimate:
     """The folds keep the strength of the words, whose search would be most of their work."""
+    from slopewise.fitting.recalibration import platt_line
     from slopewise.fitting.shrinking import observations, shrink
 
     found, rows = shrink(problem), observations(problem)
     assert found.shrinkage is not None
     variances = {kind: 1 / (rows * one) for kind, one in found.shrinkage.strengths.items()}
     choice = Choice(is_shrunk=True, reason="it reads text", variances=variances)
-    return replace(found, choice=choice)
+    return _shrunk(problem, replace(choice, recalibration=platt_line(problem, found, rows)), found)
 
 
 def _classical(fit: Unpenalised, reason: str, shrunk: Estimate | None = None) -> Estimate:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError
@@ -25,6 +25,13 @@ THRESHOLD_AIMS = ("f1", "youden", "accuracy")
 _OWN_WAY = "A flexible fit chooses its own terms and penalties, and has no p-values."
 
 
+class Recalibration(NamedTuple):
+    """The log-odds become ``shift + slope * score``."""
+
+    shift: float
+    slope: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Choice:
     """What ``alpha="auto"`` came to."""
@@ -34,6 +41,7 @@ class Choice:
     notes: tuple[Note, ...] = ()
     level_means: tuple[str, ...] = ()  # the terms on whose means the levels' effects are centred
     variances: Mapping[str, float] = field(default_factory=dict)  # by kind, of a model with text
+    recalibration: Recalibration | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

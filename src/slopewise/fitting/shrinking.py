@@ -42,7 +42,8 @@ def shrink(problem: Problem, notes: list[Note] | None = None) -> Estimate:
     fit.learners[0].fit = quickest(fit.learners[0].fit)
     if problem.target.classifies and not isinstance(fit.learners[0], Climber):
         loosen(fit.learners[0])
-    return fit.estimate(notes or [])
+    is_fold = problem.settings.choice is not None and bool(problem.settings.choice.variances)
+    return fit.estimate(notes or [], is_described=not is_fold)
 
 
 def observations(problem: Problem) -> float:

@@ -63,10 +63,13 @@ class Climber(Learner):
         first = _FIRST_SHARE * self._start.noise / np.sqrt(self.objective.family.outputs)
         self.variances[self._climbs] = first
         losses = [self._rung(1), self._rung(_FACTOR)]
-        if not losses[1] < losses[0]:  # the words say little, and then the approximation holds
-            self._scale(_FACTOR**-2)
-            self._climbs[:] = False
-            self.fit = self._wide = WideRidge(self._wide)
+        if not losses[1] < losses[0]:
+            below = self._rung(_FACTOR**-2)
+            if below > losses[0]:
+                self._scale(_FACTOR ** -vertex(losses[1], losses[0], below))
+            else:  # the words say little, and then the approximation holds
+                self._climbs[:] = False
+                self.fit = self._wide = WideRidge(self._wide)
             return
         ahead = np.inf
         while ahead > 0.5 and len(losses) < _MOST_RUNGS:

@@ -23,7 +23,16 @@ _NEARBY = np.array([-0.25, 0.25, 1, 2.5])  # octaves, from the variance found cl
 def held_out_loss(
     objective: Objective, coef: Array, edf_share: float, jointly: bool = False
 ) -> float:
-    """The mean loss. ``edf_share`` is the effective degrees of freedom for each row.
+    """The mean loss."""
+    variance = left_out_variance(objective, coef, edf_share, jointly)
+    total = objective.source.reduce(partial(_moved_loss, objective.family, coef, variance))
+    return total / objective.moments.weight
+
+
+def left_out_variance(
+    objective: Objective, coef: Array, edf_share: float, jointly: bool = False
+) -> float:
+    """``edf_share`` is the effective degrees of freedom for each row.
 
     A row's leverage is counted class by class, as a posterior counts it, or else ``jointly``.
     """
@@ -41,7 +50,7 @@ def held_out_loss(
         octaves = low + _NEARBY
         leverages = source.reduce(partial(_class_leverages, family, coef, 2**octaves)) / weight
         low = float(np.interp(wanted, leverages, octaves))
-    return source.reduce(partial(_moved_loss, family, coef, 2**low)) / weight
+    return float(2**low)
 
 
 def _curvature_weights(family: Family, coef: Array, block: Block) -> Array:
