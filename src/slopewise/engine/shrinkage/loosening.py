@@ -5,6 +5,7 @@ normal. Laplace's approximation then shrinks ten times too much or more.
 """
 
 import math
+from copy import copy
 
 import numpy as np
 
@@ -22,13 +23,11 @@ def loosen(learner: Learner) -> None:
         return
     losses = [best + _surprise(learner)]
     for _ in range(_MOST_STEPS):
-        variances, point = learner.variances, learner.fit.point
+        variances, fit = learner.variances, copy(learner.fit)
         learner.set_variances(_FACTOR * variances)
         losses.append(_judged(learner) + _surprise(learner))
         if not losses[-1] < losses[-2]:
-            learner.set_variances(variances)
-            learner.fit.point = point
-            learner.fit.forget_curvature()
+            learner.variances, learner.fit = variances, fit
             if len(losses) > 2 and learner.rows > _FEW_ROWS:
                 learner.set_variances(variances * _FACTOR ** (1 + vertex(*losses[-3:])))
             return
