@@ -141,3 +141,14 @@ def test_a_flexible_model_encodes_new_rows_in_runs(monkeypatch):
     monkeypatch.setattr(tables, "RUN_ROWS", len(frame))
     np.testing.assert_allclose(predicted, model.predict(frame))
     assert figures["rmse"] == pytest.approx(np.sqrt(np.mean((predicted - frame.y) ** 2)))
+
+
+def test_sparse_rows_with_many_pairs_have_the_statistics_of_dense_ones():
+    generator = np.random.default_rng(0)
+    X = generator.random((6000, 200)) * (generator.random((6000, 200)) < 0.2)
+    X[:, 0] += 50  # which is kept dense
+    y = X[:, 1:9].sum(axis=1) + generator.logistic(size=6000) > 1
+    fits = [
+        sw.LogisticRegression(alpha=0, errors="hc3").fit(x, y) for x in (X, sparse.csr_array(X))
+    ]
+    np.testing.assert_allclose(fits[1].cov_, fits[0].cov_, rtol=1e-6, atol=1e-10)

@@ -11,6 +11,7 @@ from slopewise.engine.blocks import Block, Moments, measure
 from slopewise.engine.blocks.device import DeviceRows
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty, PenaltyBlock
+from slopewise.engine.solvers.choose import LARGEST_HESSIAN
 from slopewise.engine.sources import MemorySource, Shape, Source
 from slopewise.engine.sources.tiled import for_outputs
 from slopewise.errors import InputError
@@ -24,7 +25,7 @@ from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
 from slopewise.support.devices import Device
-from slopewise.support.inputs import to_numbers
+from slopewise.support.inputs import is_sparse, to_numbers
 from slopewise.support.notes import count, listing, quote, unknown
 from slopewise.terms.bad_values import describe_bad_value
 from slopewise.terms.design import Design
@@ -221,11 +222,20 @@ class Problem:
 
 
 def _source(dataset: Dataset, design: Design) -> Source:
-    """Learning how smooth a curve is takes several fits' passes, so kernels pay sooner."""
-    if smooth_slots(design) and not dataset.target.family.is_quadratic:
-        usual = Shape.COMPILED_FROM if dataset.compiled_from is None else dataset.compiled_from
-        dataset = replace(dataset, compiled_from=usual // _FITS_FOR_SMOOTHS)
+    usual = Shape.COMPILED_FROM if dataset.compiled_from is None else dataset.compiled_from
+    if (work := _relative_work(dataset, design)) > 1:
+        dataset = replace(dataset, compiled_from=usual // work)
     return dataset.source(design)
+
+
+def _relative_work(dataset: Dataset, design: Design) -> int:
+    """For each entry, beside a plain fit's. The more it is, the sooner kernels pay."""
+    if smooth_slots(design) and not dataset.target.family.is_quadratic:
+        return _FITS_FOR_SMOOTHS
+    matrix = None if dataset.chunk is None else dataset.chunk.matrix
+    if matrix is not None and is_sparse(matrix) and design.slots <= LARGEST_HESSIAN:
+        return int(matrix.nnz // (2 * dataset.rows))  # a Hessian takes each pair of a row's entries
+    return 1
 
 
 def _move(block: Block, device: Device) -> Block:
