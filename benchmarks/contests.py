@@ -235,7 +235,7 @@ def text_l1() -> Contest:
     )
     peers = [
         Peer("LIBLINEAR", liblinear, _steps(1e-1)),
-        *lassos.peers(X, y, alphas, cap=8, skglm=_steps(1e-5), celer=_steps(1e-1)),
+        *lassos.peers(X, y, alphas, cap=8, skglm=_steps(1e-4), celer=_steps(1e-1)),
     ]
     return Contest(X, y, partial(_ours, l1_ratio=1), partial(_lasso_values, X, y, alphas), peers)
 

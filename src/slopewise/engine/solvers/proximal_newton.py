@@ -127,7 +127,7 @@ class ProximalNewton:
             progress.report("Fitting")
             is_new = self._hessian is None or not large
             value = _total(point, thresholds)
-            negligible = 0.1 * _GAP[large] * objective.family.loss_unit(value)
+            negligible = 0.03 * _GAP[large] * objective.family.loss_unit(value)
             target = self._step(objective, point, large, is_new, negligible)
             step = target - point.params
             slope = float(np.vdot(point.gradient, step))
