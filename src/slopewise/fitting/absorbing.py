@@ -169,7 +169,9 @@ class Absorption:
         coef = basis.coefficients(minimum.solution.params)
         ones = np.ones(self.levels.slots)
         objective = Objective(
-            source=problem.source.map(partial(_scored, coef)),
+            source=problem.source.map(
+                partial(_scored, self.levels, self.unbounded, coef), keep=True
+            ),
             family=minimum.objective.family,
             moments=problem.moments,
             basis=Basis.of(self.held, ones),
@@ -253,5 +255,9 @@ def _moved_rows(family: Family, steps: tuple[Array, ...], block: Block) -> Array
     return np.count_nonzero([margins > _RAISED, margins < -_LOWERED], axis=(2, 3))
 
 
-def _scored(coef: Array, block: Block) -> Block:
-    return replace(block, offset=block.scores(coef).T)
+def _scored(levels: Levels, unbounded: Array, coef: Array, block: Block) -> Block:
+    """The rows of the unbounded levels, with their scores for an offset."""
+    counts = np.count_nonzero(unbounded[levels.codes(block)], axis=0)
+    counts[:1] = 1  # so that no block is empty
+    rows = block.take(np.flatnonzero(counts))
+    return replace(rows, offset=rows.scores(coef).T)
