@@ -79,7 +79,7 @@ def test_noise_earns_no_held_out_credit():
     frame = frame.assign(
         c=generator.integers(25, size=120).astype(str), y=generator.standard_normal(120)
     )
-    model = sw.fit(frame, categorical="c")
+    model = sw.fit(frame, categorical="c", alpha=0)
     assert 'alpha="cv"' in notes(model, "overfit")
     tuned = sw.fit(frame, categorical="c", alpha="cv", l1_ratio=1, folds=3).summary().to_dict()
     assert model.summary().to_dict()["held_out"]["r2"] < -0.5 < tuned["held_out"]["r2"] < 0.02
