@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, special
-from support import notes
+from support import notes, table_of
 
 import slopewise as sw
 from slopewise.engine.objective import Objective, separation
@@ -152,3 +152,20 @@ def test_sparse_rows_with_many_pairs_have_the_statistics_of_dense_ones():
         sw.LogisticRegression(alpha=0, errors="hc3").fit(x, y) for x in (X, sparse.csr_array(X))
     ]
     np.testing.assert_allclose(fits[1].cov_, fits[0].cov_, rtol=1e-6, atol=1e-10)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("model", ["logistic", "linear"])
+def test_a_weak_ridge_on_nested_levels_takes_few_passes(model, fit_intercept):
+    generator = np.random.default_rng(0)
+    plane, x = generator.integers(2500, size=20_000), generator.standard_normal(20_000)
+    y = 1.0 * (x + np.sin(plane) + generator.logistic(size=20_000) > 0)
+    frame = pd.DataFrame({"x": x, "plane": plane, "airline": plane % 15, "y": y})
+    frame = frame.astype({"plane": "category", "airline": "category"})
+    found = sw.fit(frame, "y", model=model, alpha=1e-6, fit_intercept=fit_intercept, folds=0)
+    assert found.result_.passes < 35
+    means = found.predict_proba(frame)[:, 1] if model == "logistic" else found.predict(frame)
+    pulls = np.bincount(plane, y - np.asarray(means)) / len(y)
+    effects = table_of(found)
+    for level in range(100, 110):
+        assert pulls[level] == pytest.approx(1e-6 * effects[f"plane={level}"]["estimate"], abs=2e-7)

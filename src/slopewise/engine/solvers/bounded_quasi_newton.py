@@ -8,7 +8,7 @@ from collections import deque
 import numpy as np
 
 from slopewise.engine.objective import Objective
-from slopewise.engine.solvers import preconditioners
+from slopewise.engine.solvers import elimination, preconditioners
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.quasi_newton import Secant, direction, remember
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
@@ -18,12 +18,14 @@ from slopewise.support.arrays import Array
 _MEMORY = 3  # with millions of parameters, each pair costs a tenth of a pass
 _STEPS = 60  # a problem that needs more is better left to conjugate gradients
 _TRIAL = 8
+_RENEWAL = 10  # steps, that cost about as much as eliminating a category
 
 
 def bounded_quasi_newton(objective: Objective, start: Array, impatient: bool = False) -> Solution:
     """``impatient`` gives up as soon as progress is too slow to finish in time."""
     point = objective.evaluate(start)
-    history, solve = [point.value], preconditioners.diagonal(objective, start)
+    history = [point.value]
+    solve = elimination.remembered(objective) or preconditioners.diagonal(objective, start)
     pairs: deque[Secant] = deque(maxlen=_MEMORY)
     gaps = [objective.gap_bound(point)]
     for taken in range(_STEPS):
@@ -33,6 +35,10 @@ def bounded_quasi_newton(objective: Objective, start: Array, impatient: bool = F
         if impatient and taken >= _TRIAL and min(gaps) > on_course:
             break
         progress.report("Fitting")
+        is_due = (taken + 1) % _RENEWAL == 0
+        if is_due and (better := elimination.measured(objective, point.params)):
+            solve = better
+            pairs.clear()
         lower = line_search(
             objective.evaluate,
             point,
