@@ -80,8 +80,10 @@ def _survey(objective: Objective) -> FarCells | None:
 
 def _range_of_entries(block: Block) -> list[tuple[float, float]]:
     values = None if block.scattered is None else block.scattered.values
-    sizes = np.ones(1) if values is None else np.abs(values)
-    least = sizes.min(initial=np.inf) or sizes.min(where=sizes > 0, initial=np.inf)
+    sizes = np.ones(1) if values is None else values
+    if not (least := sizes.min(initial=np.inf)) > 0:
+        sizes = np.abs(sizes)
+        least = sizes.min(initial=np.inf) or sizes.min(where=sizes > 0, initial=np.inf)
     return [(float(least), float(sizes.max(initial=0)))]
 
 

@@ -74,6 +74,6 @@ def dual_ascent(objective: Objective, dual: Dual | None = None) -> Solution:
         gap = objective.gap_bound(best := best or objective.at_start)
         if gap <= 0.5 * TOLERANCE or stalled or not gains[-1] > 0:
             break
-        promising = gains[-1] * max(0.3 * TOLERANCE / gap, 1e-4)
+        promising = gains[-1] * max(0.5 * TOLERANCE / gap, 1e-4)
     assert best is not None
     return Solution("dual-ascent", best.params, best.value, gap, history)
