@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from slopewise.data.dataset import Dataset
-from slopewise.engine.blocks import Block, Moments, measure
+from slopewise.engine.blocks import Block, DenseRows, Moments, measure
 from slopewise.engine.blocks.device import DeviceRows
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty, PenaltyBlock
@@ -68,6 +68,9 @@ class Problem:
         self.spread: Array = np.where(spread > 0, spread, 1)
         self.centre = moments.centre if settings.fit_intercept else None
         self.source = source.map(partial(Block.centred, centre=self.centre))
+        shape = source.shape
+        if isinstance(source, MemorySource) and not (shape.is_compiled or shape.is_large):
+            self.source = self.source.map(_resident)
 
     @classmethod
     def of(cls, dataset: Dataset, settings: Settings, design: Design | None = None) -> "Problem":
@@ -236,6 +239,12 @@ def _relative_work(dataset: Dataset, design: Design) -> int:
     if matrix is not None and is_sparse(matrix) and design.slots <= LARGEST_HESSIAN:
         return int(matrix.nnz // (2 * dataset.rows))  # a Hessian takes each pair of a row's entries
     return 1
+
+
+def _resident(block: Block) -> Block:
+    """NumPy would otherwise centre the rows anew in every product."""
+    is_plain = type(block.dense) is DenseRows
+    return replace(block, dense=replace(block.dense, resident=True)) if is_plain else block
 
 
 def _move(block: Block, device: Device) -> Block:
