@@ -39,10 +39,10 @@ class GramSums:
         diagonal = np.zeros((len(coef), 0))
         if self._coordinates.factored < self._coordinates.size:
             diagonal = self._coordinates.pull_diagonal(block.gram_diagonal(curvatures))
+        if self._slots[-1] < block.dense.width:
+            block = replace(block, scattered=None)
         if len(self._slots) < block.slots:
             block = block.columns(self._slots)
-        if len(self._slots) <= block.dense.width:
-            block = replace(block, scattered=None)
         return Curvature(self._grams(block, curvatures), diagonal)
 
     def _grams(self, block: Block, curvatures: Array) -> Array:

@@ -8,7 +8,7 @@ from slopewise.families import Family
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
 
-_TRUST_IN_DIAGONAL = 0.1  # of overlapping columns, where all of it only spreads the spectrum
+_TRUST_IN_DIAGONAL = 0.3  # of overlapping columns, where all of it only spreads the spectrum
 
 
 def contrast_share(family: Family) -> float:
