@@ -9,6 +9,7 @@ from slopewise.errors import SlopewiseError
 from slopewise.support.arrays import Array
 
 _PANEL = 64
+RESOLVED_IN_SINGLE = 1e-4  # a smaller pivot would be mostly float32 rounding
 
 
 def _equilibrate(matrix: Array) -> tuple[Array, Array]:

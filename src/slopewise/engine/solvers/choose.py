@@ -19,7 +19,7 @@ from slopewise.engine.objective.separation import (
     complete_separation,
     find_separation,
 )
-from slopewise.engine.solvers import preconditioners
+from slopewise.engine.solvers import class_factors, preconditioners
 from slopewise.engine.solvers.absorbed_newton import absorbed_newton
 from slopewise.engine.solvers.bounded_quasi_newton import bounded_quasi_newton
 from slopewise.engine.solvers.dual_ascent import dual_ascent, has_dual
@@ -186,7 +186,7 @@ def _by_sample(
 def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum:
     by_class = method == "class-newton"
     preconditioner = partial(
-        preconditioners.by_class if by_class else preconditioners.diagonal, objective
+        class_factors.by_class if by_class else preconditioners.diagonal, objective
     )
 
     def resume(objective: Objective, params: Array) -> tuple[Objective, Solution]:
@@ -194,7 +194,7 @@ def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum
 
     if by_class:
         solution = quasi_newton(
-            objective, start, preconditioner, TOLERANCE, 300, objective.without_shift
+            objective, start, preconditioner, TOLERANCE, 300, objective.without_shift, is_crude=True
         )
     elif method == "dual-ascent":
         solution = dual_ascent(objective)

@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.objective import COSTLY_HESSIAN
 from slopewise.engine.objective.separation import UnsettledSeparation, has_minimum_near
-from slopewise.engine.solvers import preconditioners
+from slopewise.engine.solvers import class_factors, preconditioners
 from slopewise.engine.solvers.newton import newton
 from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
 from slopewise.engine.solvers.solution import Solution
@@ -58,10 +58,12 @@ def _approach(objective: Objective, start: Array, tolerance: float) -> tuple[Sol
 
     def curvature(params: Array) -> Solve:
         latest[:] = [
-            (preconditioners.by_class if by_class else preconditioners.rough)(objective, params)
+            (class_factors.by_class if by_class else preconditioners.rough)(objective, params)
         ]
         return latest[0]
 
     project, floor = objective.without_shift, objective.separation_bound
-    near = quasi_newton(objective, start, curvature, tolerance, _APPROACHING_STEPS, project, floor)
+    near = quasi_newton(
+        objective, start, curvature, tolerance, _APPROACHING_STEPS, project, floor, by_class
+    )
     return near, latest[0]

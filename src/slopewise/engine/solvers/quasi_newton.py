@@ -21,6 +21,8 @@ from slopewise.support.arrays import Array
 Solve = Callable[[Array], Array]
 _MEMORY = 20
 _PATIENCE = 12
+_FAR = 1e-4  # a gap from which the curvature still changes on the way
+_LONGEST_WAIT = 6  # steps
 
 
 class Secant(NamedTuple):
@@ -42,12 +44,14 @@ def quasi_newton(
     steps: int,
     project: Solve = np.asarray,
     floor: float = -np.inf,
+    is_crude: bool = False,
 ) -> Solution:
     """``curvature(params)`` solves with an approximate Hessian there.
 
     It is renewed whenever progress slows, and before the gap is believed. ``project`` takes from a
     step any part that changes no score, which rounding in the pairs would otherwise let grow.
-    It gives up at a value below ``floor``.
+    It gives up at a value below ``floor``. A crude ``curvature`` takes tens of steps. Its size is
+    then learned from the pairs, and far from the minimum it is renewed often, and they with it.
     """
     point = objective.evaluate(start)
     history, gap = [point.value], np.inf
@@ -65,16 +69,20 @@ def quasi_newton(
         if point.value < floor:
             break
         progress.report("Fitting")
-        step = project(direction(point.gradient, pairs, solve))
+        step = project(direction(point.gradient, pairs, solve, is_crude))
         previous, gap = gap, gap_along(step)
-        slow = gap > 0.1 * previous and taken >= 2 * renewed + 2
+        is_far = is_crude and gap > _FAR
+        wait = min(renewed + 2, _LONGEST_WAIT) if is_far else renewed + 2
+        slow = gap > 0.1 * previous and taken >= renewed + wait
         if (slow or gap <= tolerance) and taken > renewed:
             solve, renewed = curvature(point.params), taken
-            step = project(direction(point.gradient, pairs, solve))
+            while is_far and len(pairs) > 1:
+                pairs.popleft()
+            step = project(direction(point.gradient, pairs, solve, is_crude))
             gap = max(gap_along(step), gap_along(-solve(point.gradient)))
         if gap <= tolerance:
             break
-        lower = line_search(objective.evaluate, point, step)
+        lower = line_search(objective.evaluate, point, step, extend=not is_crude)
         if lower is None:
             break
         remember(pairs, point, lower)

@@ -1,0 +1,129 @@
+"""A stand-in for the inverse Hessian of many classes: one factor for each, and for a few groups.
+
+Alone, the classes' own factors overrate the curvature of moving together those that are confused
+only with one another. A factor for each such group mends that, as the coarse level does in an
+additive Schwarz method: Toselli and Widlund (2005), "Domain Decomposition Methods".
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.blocks.block import NARROW
+from slopewise.engine.objective import Objective, sums
+from slopewise.engine.objective.sampling import draw
+from slopewise.engine.solvers.quasi_newton import Solve
+from slopewise.engine.sources import Source
+from slopewise.families import Family
+from slopewise.support.arrays import Array
+from slopewise.support.linalg import RESOLVED_IN_SINGLE, Factor
+from slopewise.support.threads import ordered_map
+
+_ROWS_PER_TERM = 5
+_APART = 0.1  # the share of a group's confusion that lies with other classes
+_MOST_GROUPED = 200  # classes
+
+
+def by_class(objective: Objective, params: Array) -> Solve:
+    """Each factor is from rows drawn in proportion to its curvature, unless all rows cost less."""
+    basis, family, classes = objective.basis, objective.family, objective.family.outputs
+    coef = basis.coefficients(params)
+    scored = objective.source.map(partial(_with_scores, family, coef), keep=True)
+    groups = np.zeros((0, classes))
+    if 3 < classes <= _MOST_GROUPED and family.curvature_factors(coef[:, :1]) is not None:
+        groups = _groups(scored.total(partial(_confusion, family)))
+    curved = scored.map(partial(_with_curvatures, family, groups), keep=True)
+    sizes = groups.sum(axis=1)
+    shares = [*np.ones(classes), *(sizes * (1 - sizes / classes))]  # of the penalty
+    if objective.source.shape.slots <= NARROW and not len(basis.derived):
+        grams = curved.reduce(lambda block: block.grams(block.target.T))
+        factors = list(map(partial(_factor, objective), grams, shares))
+    else:
+        totals = curved.reduce(lambda block: block.target.sum(axis=0))
+        rates = _ROWS_PER_TERM * basis.size / np.maximum(totals, 1e-300)
+        factors = list(
+            ordered_map(
+                lambda k: _drawn_factor(objective, curved, k, rates[k], shares[k]),
+                range(len(shares)),
+            )
+        )
+
+    def solve(gradient: Array) -> Array:
+        gradient = objective.without_shift(gradient)
+        lines = zip(factors, [*gradient, *(groups @ gradient)], strict=True)
+        steps = np.stack([factor.solve(line) for factor, line in lines])
+        return objective.without_shift(steps[:classes] + groups.T @ steps[classes:])
+
+    return solve
+
+
+def _with_scores(family: Family, coef: Array, block: Block) -> Block:
+    return replace(block, offset=block.safe_scores(family, coef).T)
+
+
+def _probabilities(family: Family, block: Block) -> Array:
+    assert block.offset is not None
+    return family.link.mean(block.offset.T)
+
+
+def _confusion(family: Family, block: Block) -> Array:
+    """The curvature between each two classes' intercepts."""
+    lines = _probabilities(family, block) * np.sqrt(block.weights)
+    return lines @ lines.T
+
+
+def _groups(confusion: Array) -> Array:
+    """Join the most confused two in turn. A line of ones and zeros for each group that is apart."""
+    between, members = confusion - np.diag(confusion.diagonal()), np.eye(len(confusion))
+    own, groups = between.sum(axis=1), []
+    for _ in range(len(confusion) - 2):
+        roots = np.sqrt(between.sum(axis=1)) + 1e-150
+        a, b = np.unravel_index(np.argmax(between / roots / roots[:, None]), between.shape)
+        if a == b:
+            break
+        between[a] += between[b]
+        between[:, a] = between[a]
+        between[b] = between[:, b] = between[a, a] = 0
+        members[a] += members[b]
+        if between[a].sum() < _APART * (members[a] @ own):
+            groups.append(members[a].copy())
+    return np.array(groups).reshape(-1, len(confusion))
+
+
+def _with_curvatures(family: Family, groups: Array, block: Block) -> Block:
+    """As the target: a column for each class, and then for each group."""
+    assert block.offset is not None
+    lines = family.curvature(block.offset.T, family.expand(block.target))
+    if len(groups):
+        shares = _probabilities(family, block)
+        lines = np.vstack([lines, (groups @ shares) * ((1 - groups) @ shares)])
+    return replace(block, target=(lines * block.weights).T, offset=None)
+
+
+def _factor(objective: Objective, gram: Array, share: float) -> Factor:
+    matrix = objective.basis.pull_gram(gram / objective.moments.weight)
+    return Factor(matrix + share * objective.penalty_matrix)
+
+
+def _drawn_factor(
+    objective: Objective, curved: Source, k: int, rate: float, share: float
+) -> Factor:
+    basis = objective.basis
+
+    def pick(block: Block) -> Block:
+        chances = block.target[:, k] * rate
+        return draw(block.weighted(chances), chances)
+
+    def gram(block: Block, is_rough: bool) -> Array:
+        if is_rough:
+            return block.rough_gram(block.weights)
+        return block.gram(block.weights, sums.derived_columns(block, basis))
+
+    drawn = curved.sample(pick)
+    for is_rough in (True, False) if basis.suits_float32 else (False,):
+        found = _factor(objective, drawn.total(partial(gram, is_rough=is_rough)) / rate, share)
+        if found.smallest_pivot > RESOLVED_IN_SINGLE:
+            break
+    return found
