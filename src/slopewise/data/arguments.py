@@ -21,7 +21,7 @@ from slopewise.support.inputs import (
     to_offset,
     to_weights,
 )
-from slopewise.terms.columns import Column, Labels, Numbers
+from slopewise.terms.columns import Column, Labels, Numbers, code_counts
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -161,12 +161,13 @@ def to_labels(y: Any, rows: int) -> Array:
 
 def distinct_labels(labels: Array) -> tuple[Array, Array]:
     """The sorted labels, and each row's position among them."""
-    if labels.dtype.kind in "biuf" and len(labels) and labels.min() >= 0 and labels.max() < 256:
-        codes: Array = labels.astype(np.uint8)  # counting is many times faster than sorting
+    is_small = labels.dtype.kind in "biuf" and len(labels) and labels.min() >= 0
+    if is_small and (most := labels.max()) < 256:
+        codes: Array = labels.astype(np.int32)  # counting is many times faster than sorting
         if labels.dtype.kind != "f" or (codes == labels).all():
-            present = np.bincount(codes) > 0
-            codes = codes if present.all() else (np.cumsum(present) - 1)[codes]
-            return np.flatnonzero(present).astype(labels.dtype), codes.astype(np.int32)
+            present = code_counts(codes, int(most) + 1)[1:] > 0
+            codes = codes if present.all() else (np.cumsum(present, dtype=np.int32) - 1)[codes]
+            return np.flatnonzero(present).astype(labels.dtype), codes
     found, codes = np.unique(labels, return_inverse=True)
     return found, codes.astype(np.int32)
 

@@ -39,9 +39,18 @@ def sample_rows(dataset: Dataset) -> tuple[dict[str, Any], Array, Array]:
 
 
 def _some(one_in: int, chunk: Chunk) -> list[Any]:
-    chosen = (scatter(chunk.row_numbers, one_in, 0) == 0) & (chunk.weights > 0)
+    """One row from each run of ``one_in``, by their places in all the data."""
+    numbers = chunk.numbers
+    runs = (
+        np.arange(numbers[0] // one_in, numbers[-1] // one_in + 1) if len(chunk) else np.arange(0)
+    )
+    wanted = runs * one_in + scatter(runs, one_in, 0)
+    if isinstance(numbers, range):
+        rows = wanted[(wanted >= numbers.start) & (wanted < numbers.stop)] - numbers.start
+    else:
+        rows = np.flatnonzero(np.isin(numbers, wanted))
     plain: dict[str, Column] = {name: _plain(column) for name, column in chunk.columns.items()}
-    return [replace(chunk, columns=plain).take(np.flatnonzero(chosen))]
+    return [replace(chunk, columns=plain).take(rows[chunk.weights[rows] > 0])]
 
 
 def _plain(column: Column) -> PlainColumn:

@@ -80,4 +80,6 @@ Column = PlainColumn | Texts | Vectors
 
 def code_counts(codes: Array, size: int, weights: Array | None = None) -> Array:
     """Of -1, and then of each code."""
+    if weights is None and size <= 4:  # a count that waits on the last is slower than a sweep each
+        return np.array([np.count_nonzero(codes == code) for code in range(-1, size)])
     return np.bincount(np.add(codes, 1, dtype=np.intp), weights, size + 1)

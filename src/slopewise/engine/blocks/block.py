@@ -16,7 +16,7 @@ from slopewise.engine.blocks.scattered import ScatteredRows
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 
-_ROUGH_FROM = 300
+_FEW = 8  # dense columns, whose Gram matrix is not worth a kernel
 NARROW = 64  # slots
 _PAIRED_CELLS = 1 << 18
 _PER_ROW = ("target", "weights", "offset", "clusters", "levels")
@@ -155,8 +155,8 @@ class Block:
         return np.where(self.weights > 0, sums, 0)
 
     def rough_gram(self, weights: Array) -> Array:
-        """``X'WX`` in float32, at twice the speed, where there are many dense columns."""
-        if self.scattered is not None or self.slots < _ROUGH_FROM:
+        """``X'WX`` in float32, at twice the speed, where all columns are dense."""
+        if self.scattered is not None:
             return self.gram(weights)
         unit = float(weights.max(initial=0)) or 1.0
         lines = self.dense.explicit(dtype=np.float32)
@@ -166,24 +166,22 @@ class Block:
 
     def gram(self, weights: Array, extra: Array | None = None) -> Array:
         """``X'WX``, with the lines of ``extra`` as further columns."""
-        dense = self.dense.gram(weights, extra)
         if self.scattered is None:
-            return dense
-        weighted, width = np.empty((len(self), len(dense))), self.dense.width
+            return self.dense.gram(weights, extra)
+        split, end, further = self.dense.width, self.slots, 0 if extra is None else len(extra)
+        weighted = np.empty((len(self), split + further))
+        is_narrow, dense = extra is None and split <= _FEW, np.zeros(())
         for rows, tile in self.dense.tiles():
-            np.multiply(tile.T, weights[rows, None], out=weighted[rows, :width])
+            np.multiply(tile.T, weights[rows, None], out=weighted[rows, :split])
+            dense = dense + tile @ weighted[rows] if is_narrow else dense
         if extra is not None:
-            weighted[:, width:] = (extra * weights).T
+            weighted[:, split:] = (extra * weights).T
         across = self.scattered.transpose_times(weighted.T)
-        size = len(dense) + self.scattered.width
-        inner, outer = (
-            slice(self.dense.width, self.slots),
-            np.r_[: self.dense.width, self.slots : size],
-        )
-        gram = np.empty((size, size))
-        gram[np.ix_(outer, outer)] = dense
-        gram[outer, inner], gram[inner, outer] = across, across.T
-        gram[inner, inner] = self.scattered.gram(weights)
+        outer = np.concatenate([np.arange(split), np.arange(end, end + further)])
+        gram = np.empty((end + further, end + further))
+        gram[outer[:, None], outer] = dense if is_narrow else self.dense.gram(weights, extra)
+        gram[outer, split:end], gram[split:end, outer] = across, across.T
+        gram[split:end, split:end] = self.scattered.gram(weights)
         return gram
 
     def grams(self, weights: Array) -> Array:

@@ -24,7 +24,7 @@ class RowSample:
 
     @classmethod
     def of(cls, block: Block) -> "RowSample":
-        rows = np.flatnonzero(block.weights)
+        rows = np.flatnonzero(block.weights != 0)
         phase = int(block.numbers[0]) * _GOLDEN % 1 if len(block) else 0.0
         keys = (_TURNS[: len(rows)] + phase) / max(len(rows), 1)
         if len(rows) > _ROWS:

@@ -109,9 +109,10 @@ class Basis:
         """The same for a Gram matrix of the slots followed by the derived and other columns."""
         pick, factor = self._pick, self._inverse_scale
         if self.shift is not None:
-            shift = np.pad(self.shift, (0, len(gram) - len(self.shift)))
-            other = gram[0] - 0.5 * gram[0, 0] * shift
-            across = np.c_[shift, other] @ np.r_[[other], [shift]]
+            pair = np.zeros((2, len(gram)))
+            pair[0, : len(self.shift)] = self.shift
+            pair[1] = gram[0] - 0.5 * gram[0, 0] * pair[0]
+            across = pair.T @ np.ascontiguousarray(pair[::-1])
             gram = np.subtract(gram, across, out=across)
         if further := len(gram) - len(self.scale):
             pick = np.concatenate([self.plain, np.arange(len(self.scale), len(gram))])
