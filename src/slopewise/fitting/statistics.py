@@ -337,8 +337,15 @@ class Inference:
 
     @cached_property
     def _null_loss(self) -> float:
-        if not self.problem.source.has_offset or not self.settings.fit_intercept:
-            return self.objective.at_start.value
+        objective, has_offset = self.objective, self.problem.source.has_offset
+        if self.family.classifies and self.settings.fit_intercept and not has_offset:
+            shares = objective.moments.target_sums / objective.moments.weight
+            scores = np.repeat(objective.constant_scores[:, None], len(shares), axis=1)
+            return float(
+                self.family.loss(scores, self.family.expand(np.arange(len(shares)))) @ shares
+            )
+        if not has_offset or not self.settings.fit_intercept:
+            return objective.at_start.value
         free = np.arange(self.design.slots) == 0
         alone = replace(self.objective, basis=Basis.of(free, self.problem.spread), memo={})
         return minimise(alone, self.design.indicators).solution.value
