@@ -3,10 +3,11 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ContextDecorator, contextmanager
-from functools import cache
+from contextvars import copy_context
+from functools import cache, reduce
 from typing import Any, TypeVar
 
 import numpy as np
@@ -78,6 +79,82 @@ def ordered_map(
             yield waiting.popleft().result()
     finally:
         gate.close()
+
+
+class _Relay:
+    """Each thread takes the next item, and merges whatever results are then next in order."""
+
+    def __init__(
+        self,
+        function: Callable[[Any], Any],
+        items: Sequence[Any],
+        merge: Callable[[Any, Any], Any],
+        most: int,
+    ) -> None:
+        self._function, self._items, self._merge, self._most = function, items, merge, most
+        self._changed, self._results = threading.Condition(), dict[int, Any]()
+        self._taken = self._merged = 0
+        self._is_closed = False
+        self.total: Any = None
+        self.errors: dict[int, Exception] = {}
+
+    def _take(self) -> int | None:
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._is_closed or self._taken - self._merged < self._most
+            )
+            if self._is_closed or self._taken == len(self._items):
+                return None
+            self._taken += 1
+            return self._taken - 1
+
+    def _hand_in(self, at: int, result: Any) -> None:
+        with self._changed:
+            self._results[at] = result
+            while self._merged in self._results:
+                result = self._results.pop(self._merged)
+                self.total = self._merge(self.total, result) if self._merged else result
+                self._merged += 1
+            self._changed.notify_all()
+
+    def work(self) -> None:
+        while (at := self._take()) is not None:
+            try:
+                self._hand_in(at, self._function(self._items[at]))
+            except Exception as error:
+                self.errors[at] = error
+                self.close()
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            self._changed.notify_all()
+
+
+def ordered_total(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    merge: Callable[[Result, Result], Result],
+) -> Result:
+    """``reduce`` over ``ordered_map``, without waking this thread for each item: it works too."""
+    threads = min(thread_count(), len(items))
+    if threads == 1 or getattr(_local, "alone", False):
+        return reduce(merge, map(function, items))
+    relay, gate = _Relay(function, items, merge, 2 * threads + 1), _Gate()
+    pool = _pool(thread_count(), os.getpid())
+    try:
+        for _ in range(threads - 1):  # in this thread's context, which holds NumPy's error state
+            pool.submit(copy_context().run, gate.run, _Relay.work, relay)
+        _local.alone = True
+        relay.work()
+    finally:
+        _local.alone = False
+        relay.close()
+        gate.close()
+    if relay.errors:
+        raise relay.errors[min(relay.errors)]
+    total: Result = relay.total
+    return total
 
 
 @cache

@@ -40,7 +40,9 @@ class CompiledDenseRows(DenseRows):
     def _memory(self) -> tuple[Array, int, int, int]:
         """A flat view, the steps between rows and between columns, and the number of columns."""
         values, size = self.values, self.values.itemsize
-        readable = values.dtype in (np.float32, np.float64) and values.flags.aligned
+        # Arrays from the network are seldom aligned, which only the loads along a row allow.
+        is_aligned = values.flags.aligned or (values.flags.c_contiguous and values.shape[1] > 1)
+        readable = values.dtype in (np.float32, np.float64) and is_aligned
         if not (readable and size in values.strides and min(values.strides) > 0):
             values, size = np.array(values, dtype=np.float64, order="C"), 8  # just this block
         rows, columns = values.shape

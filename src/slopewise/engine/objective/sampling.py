@@ -53,7 +53,7 @@ def sample(objective: Objective, rows: int) -> Objective:
         per_square=_ROWS_PER_RARE_SLOT / moments.dense_squares[extreme],
         per_scattered=_ROWS_PER_RARE_SLOT / np.where(squares > 0, squares, np.inf),
     )
-    return replace(objective, source=objective.source.sample(pick), memo={})
+    return replace(objective, source=objective.source.sample(pick, rows), memo={})
 
 
 def _pick(

@@ -121,7 +121,7 @@ def _drawn_factor(
             return block.rough_gram(block.weights)
         return block.gram(block.weights, sums.derived_columns(block, basis))
 
-    drawn = curved.sample(pick)
+    drawn = curved.apart().sample(pick, _ROWS_PER_TERM * basis.size)
     for is_rough in (True, False) if basis.suits_float32 else (False,):
         found = _factor(objective, drawn.total(partial(gram, is_rough=is_rough)) / rate, share)
         if found.smallest_pivot > RESOLVED_IN_SINGLE:

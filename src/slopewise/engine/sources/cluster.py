@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import chain
 from operator import itemgetter
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import dask
 from distributed import futures_of
@@ -67,26 +68,69 @@ class ClusterStore(Store):
             self, handles=dask.persist(*map(_task(*self.changes, change), self.handles)), changes=()
         )
 
+    def joined(self, change: Change, join: Callable[[list[Any]], Any], most: int) -> Self:
+        """A task takes longer to schedule than to run on so little."""
+        items = list(map(_task(*self.changes, change), self.handles))
+        groups = (items[at : at + most] for at in range(0, len(items), most))
+        return replace(self, handles=dask.persist(*map(_task(join), groups)), changes=())
+
     def each(self, function: Callable[[Any], Result]) -> Iterator[Result]:
         task = _task(*self.changes, function)
         return (task(handle).compute() for handle in self.handles)
 
     def total(self, function: Callable[[Any], Result]) -> Result:
-        """Merged on the workers, in a tree that depends only on the number of partitions."""
+        """Merged in a tree that depends only on the number of partitions."""
         work = partial(_call, partial(apply_all, (*self.changes, function)))
         futures = [future for handle in self.handles for future in futures_of(handle)]
-        if futures:  # going straight to the client skips building a graph
-            client = futures[0].client
-            level, merge = (
-                client.map(work, futures, pure=False),
-                partial(client.submit, _merge, pure=False),
-            )
-        else:
-            level, merge = (
-                list(map(dask.delayed(work, pure=False), self.handles)),
-                dask.delayed(_merge, pure=False),
-            )
-        while len(level) > 1:
-            level = [merge(*level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
-        merged: Result = level[0].result() if futures else level[0].compute()
-        return merged
+        if not futures:
+            level = list(map(dask.delayed(work, pure=False), self.handles))
+            return cast("Result", _tree(dask.delayed(_merge, pure=False), level).compute())
+        # Going straight to the client skips building a graph.
+        client = futures[0].client
+        submit = partial(client.submit, pure=False)
+        groups = []
+        for batches in _batches(futures):
+            tasks = [
+                submit(partial(_each, work, batch), *(futures[at] for at in batch))
+                for batch in batches
+            ]
+            groups.append(tasks)
+        if len(groups) == 1:
+            return cast("Result", _merge_in_order(*client.gather(groups[0])))
+        level = [submit(_merge_in_order, *tasks) for tasks in groups]
+        return cast("Result", _tree(partial(submit, _merge), level).result())
+
+
+def _tree(merge: Callable[..., Any], level: list[Any]) -> Any:
+    while len(level) > 1:
+        level = [merge(*level[at : at + _FAN_IN]) for at in range(0, len(level), _FAN_IN)]
+    return level[0]
+
+
+def _each(work: Change, numbers: list[int], *items: Any) -> list[tuple[int, Any]]:
+    return list(zip(numbers, map(work, items), strict=True))
+
+
+def _merge_in_order(*batches: list[tuple[int, Any]]) -> Any:
+    return _merge(*(result for _, result in sorted(chain(*batches), key=itemgetter(0))))
+
+
+def _batches(futures: list[Any]) -> Iterator[list[list[int]]]:
+    """For each ``_FAN_IN`` partitions in turn, their numbers by the thread that is to take them.
+
+    A task takes milliseconds to schedule, so those that would queue anyway share one.
+    """
+    if len(futures) == 1:
+        yield [[0]]
+        return
+    client = futures[0].client
+    holders, threads = client.who_has(futures), client.nthreads()
+    for first in range(0, len(futures), _FAN_IN):
+        held: dict[Any, list[int]] = {}
+        for at, future in enumerate(futures[first : first + _FAN_IN], first):
+            held.setdefault(min(holders.get(future.key) or [at]), []).append(at)
+        yield [
+            numbers[turn :: threads.get(worker, 1)]
+            for worker, numbers in held.items()
+            for turn in range(min(threads.get(worker, 1), len(numbers)))
+        ]

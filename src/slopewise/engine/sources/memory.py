@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from slopewise.engine.blocks import Block, concatenate
-from slopewise.engine.sources.source import Shape, Source, Tally, gather
-from slopewise.support.threads import ordered_map
+from slopewise.engine.sources.source import Shape, Source, Tally, add, gather
+from slopewise.support.threads import ordered_map, ordered_total
 
 Result = TypeVar("Result")
 
@@ -47,6 +47,11 @@ class MemorySource(Source):
             return iter([function(self.blocks[0])])
         return ordered_map(function, self.blocks)
 
+    def total(self, function: Callable[[Block], Result]) -> Result:
+        if len(self.blocks) == 1:
+            return function(self.blocks[0])
+        return ordered_total(function, self.blocks, add)
+
     def map(self, change: Callable[[Block], Block], *, keep: bool = False) -> "MemorySource":
         if not keep:
             return MemorySource([change(block) for block in self.blocks], self.shape, self.tally)
@@ -65,7 +70,7 @@ class MemorySource(Source):
             blocks = list(rows.runs(len(rows) if shape.is_tiny else (len(rows) + 1) // 2))
         return MemorySource(blocks, shape)
 
-    def sample(self, pick: Callable[[Block], Block]) -> Source:
+    def sample(self, pick: Callable[[Block], Block], rows: int) -> Source:
         return gathered(self, pick)
 
     def first(self, function: Callable[[Block], Result]) -> Result:

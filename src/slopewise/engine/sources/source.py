@@ -3,9 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -15,7 +16,7 @@ Result = TypeVar("Result")
 
 _LARGE_FROM = 2_000_000  # entries
 _RESIDENT_UP_TO = 1 << 18
-_BLOCK_ENTRIES = 1 << 21
+_BLOCK_ENTRIES, _BLOCKS = 1 << 21, 16
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ class Shape:
 
     @property
     def block_rows(self) -> int:
-        rows = min(1 << 16, _BLOCK_ENTRIES * self.rows // max(self.entries, 1))
+        # Python runs from cold caches between blocks, so larger data has larger blocks.
+        entries = min(max(self.entries // _BLOCKS, _BLOCK_ENTRIES), 4 * _BLOCK_ENTRIES)
+        rows = min(1 << 16, entries * self.rows // max(self.entries, 1))
         # Each block returns a gradient, which should be much smaller than the block.
         enough = 8 * self.slots * self.rows // max(self.entries, 1)
         return max(rows, enough, 64)
@@ -99,9 +102,19 @@ class Source(ABC):
         self.tally.passes += 1
         return self.total(function)
 
+    def apart(self) -> Self:
+        """With a tally of its own, for reading that is no pass over the data."""
+        source = copy(self)
+        vars(source)["tally"] = Tally()
+        return source
+
     @abstractmethod
-    def sample(self, pick: Callable[[Block], Block]) -> "Source":
-        """The few rows that ``pick`` keeps of each block, for quick passes."""
+    def sample(self, pick: Callable[[Block], Block], rows: int) -> "Source":
+        """What ``pick`` keeps of each block, about so many ``rows`` in all, for quick passes."""
+
+    def on_the_spot(self, work: Callable[["Source"], Result]) -> Result:
+        """For work of many passes. It runs where the rows are, if that is one place."""
+        return work(self)
 
     def stream(self, shuffler: np.random.Generator | None) -> Iterator[Block]:
         """All rows, one block at a time, for mini-batches."""

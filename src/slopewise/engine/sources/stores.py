@@ -13,8 +13,8 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from slopewise.engine.blocks import Block
-from slopewise.engine.sources.memory import gathered
+from slopewise.engine.blocks import Block, concatenate
+from slopewise.engine.sources.memory import MemorySource, gathered
 from slopewise.engine.sources.source import Shape, Source, Tally, add
 from slopewise.errors import InputError
 from slopewise.support.threads import ordered_map
@@ -53,6 +53,10 @@ class Store(ABC):
 
     def saved(self, change: Change) -> Self:
         """For a change so costly that it is worth room on disk too."""
+        return self.map(change, keep=True)
+
+    def joined(self, change: Change, join: Callable[[list[Any]], Any], most: int) -> Self:
+        """For a change that leaves little of each item, so that ``most`` may become one."""
         return self.map(change, keep=True)
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
@@ -118,6 +122,10 @@ def _from_disk(changes: Sequence[Change], path: Path) -> Any:
         return apply_all(changes, pickle.load(stream))
 
 
+def _joined(is_compiled: bool, blocks: list[Block]) -> Block:
+    return concatenate(blocks).compiled() if is_compiled else concatenate(blocks)
+
+
 def narrowed(source: Source) -> Shape:
     """Its shape, after a change that may have left some slots out."""
     shape, slots = source.shape, source.first(lambda block: block.slots)
@@ -148,10 +156,19 @@ class StoredSource(Source):
         changed = StoredSource(self.store.map(change, keep=keep), self.shape, self.tally)
         return replace(changed, shape=narrowed(changed)) if keep else changed
 
-    def sample(self, pick: Callable[[Block], Block]) -> Source:
-        if self.is_remote:  # the rows stay on their workers
-            return StoredSource(self.store.map(pick, keep=True), self.shape)
+    def sample(self, pick: Callable[[Block], Block], rows: int) -> Source:
+        if self.is_remote:  # the rows stay on the workers
+            join = partial(_joined, self.shape.is_compiled)
+            return StoredSource(
+                self.store.joined(pick, join, self.shape.rows // rows + 1), self.shape
+            )
         return gathered(self, pick)
+
+    def on_the_spot(self, work: Callable[[Source], Result]) -> Result:
+        if not self.is_remote or len(self.store.handles) > 1:
+            return work(self)
+        is_compiled = self.shape.is_compiled
+        return self.store.total(lambda block: work(MemorySource.of(block, compiled=is_compiled)))
 
     def _mixtures(self, shuffler: np.random.Generator) -> Iterator[list[Block]]:
         """A few blocks at a time, one from each stretch of the data."""

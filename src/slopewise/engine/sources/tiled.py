@@ -77,7 +77,7 @@ class TiledSource(Source):
         changed = replace(self, changes=(*self.changes, change))
         return replace(changed, shape=narrowed(changed)) if keep else changed
 
-    def sample(self, pick: Callable[[Block], Block]) -> Source:
+    def sample(self, pick: Callable[[Block], Block], rows: int) -> Source:
         return gathered(self, pick)
 
     def _mixtures(self, shuffler: np.random.Generator) -> Iterator[list[Block]]:
