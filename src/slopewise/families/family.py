@@ -192,6 +192,11 @@ class Family(ABC):
         return {} if self.nuisance is None else {self.nuisance: getattr(self, self.nuisance)}
 
     @property
+    def errors_use_hessian(self) -> bool:
+        """Whether standard errors rest on the very Hessian that Newton's method ends with."""
+        return type(self).information is Family.information and not self.has_auxiliary
+
+    @property
     def has_auxiliary(self) -> bool:
         """Whether it has parameters of its own to estimate: a nuisance, or cuts."""
         return self.nuisance is not None or self.response.is_ordered

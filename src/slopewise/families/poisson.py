@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from slopewise.families.amounts import Count
-from slopewise.families.family import Constants, FitTotals
+from slopewise.families.family import Constants, Family, FitTotals
 from slopewise.families.fitted_rows import Rows
 from slopewise.families.glm import ExponentialFamily, is_whole, log_or_zero
 from slopewise.families.links import LogLink
@@ -22,6 +22,8 @@ class Poisson(ExponentialFamily):
     valid_targets = "zero or more"
     checks_dispersion = True
     overdispersed_model = "negative-binomial"
+
+    information = Family.information  # under the canonical link, the expected is the observed
 
     def loss_and_slopes(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
         slopes = xp.exp(scores) - target

@@ -217,8 +217,11 @@ class Objective:
         self.memo.pop("hessian", None)
         hessian = self.hessian(params)
         if self.size > COSTLY_HESSIAN and not self.is_penalised:
-            self.memo["hessian"] = self._identity, params, hessian
+            self.keep_hessian(params, hessian)
         return hessian
+
+    def keep_hessian(self, params: Array, hessian: Array) -> None:
+        self.memo["hessian"] = self._identity, params, hessian
 
     @property
     def _identity(self) -> tuple[Any, ...]:
@@ -234,9 +237,14 @@ class Objective:
             np.einsum("ii->i", total).reshape(self.family.outputs, -1)[:] += self.parameter_ridge
         return total
 
+    @property
+    def has_rough_hessian(self) -> bool:
+        family = self.family
+        return family.outputs == 1 and not family.is_quadratic and self.basis.suits_float32
+
     def rough_hessian(self, params: Array) -> Array:
         """The Hessian to float32 accuracy, where that is quicker."""
-        if self.family.is_quadratic or self.family.outputs > 1 or not self.basis.suits_float32:
+        if not self.has_rough_hessian:
             return self.hessian(params)
         coef = self.basis.coefficients(params)
         total = self.source.reduce(partial(sums.rough_hessian, family=self.family, coef=coef))

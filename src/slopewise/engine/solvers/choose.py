@@ -10,12 +10,10 @@ from slopewise.engine.objective.conditioning import (
     Redundancy,
     condition,
     conditioned_at,
-    is_well_conditioned,
 )
 from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.objective.separation import (
     Separation,
-    UnsettledSeparation,
     complete_separation,
     find_separation,
 )
@@ -34,6 +32,7 @@ from slopewise.engine.solvers.newton import newton
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
 from slopewise.engine.solvers.quasi_newton import quasi_newton
 from slopewise.engine.solvers.restarts import past_stalls
+from slopewise.engine.solvers.sampled_newton import Guide, sampled_newton
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.engine.solvers.truncated_newton import truncated_newton
 from slopewise.support.arrays import Array
@@ -158,22 +157,15 @@ def _by_sample(
     diagnosis: Diagnosis,
 ) -> Minimum:
     """If the sample has full rank and is not separated, the same holds for all rows."""
-    few, redundant = sample(objective, sample_size(objective) or 0), list[Redundancy]()
-    trusted = is_well_conditioned(few)
-    if not trusted:
+    guide = Guide.of(sample(objective, sample_size(objective) or 0), start)
+    redundant: list[Redundancy] = []
+    if not guide.has_full_rank:
         objective, redundant = condition(objective, indicators)
-        few, start = replace(few, basis=objective.basis), None
-        trusted = is_well_conditioned(few)
-    if trusted and start is None:
-        rough = newton(few, few.start(), enough=0 if few.may_be_separated else 3e-4)
-        try:
-            trusted, start = _separation(few, rough) is None, rough.params
-        except UnsettledSeparation:
-            trusted = False
+        guide = Guide.of(replace(guide.sample, basis=objective.basis), None)
     earlier = None
-    if trusted and start is not None:
-        earlier = quasi_newton(objective, start, partial(preconditioners.full, few), tolerance, 25)
-        if earlier.gap <= tolerance:
+    if guide.start is not None:
+        earlier, has_arrived = sampled_newton(objective, guide, guide.start, tolerance)
+        if has_arrived:
             found = replace(earlier, method="sampled-newton")
             objective, checked = past_stalls(objective, found, _resume_newton)
             if checked is found:

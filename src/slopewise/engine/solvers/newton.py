@@ -4,6 +4,8 @@ For these models it is the method of Nelder and Wedderburn (1972), "Generalized 
 the observed curvature.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from slopewise.engine.objective import Objective, Point
@@ -19,16 +21,20 @@ _UNSEEN = 1e-14  # a step this small no longer changes the value
 
 
 def newton(
-    objective: Objective, start: Array, enough: float = 0, steps: int | None = None
+    objective: Objective,
+    start: Array,
+    enough: float = 0,
+    steps: int | None = None,
+    factorise: Callable[[Array], Factor] | None = None,
 ) -> Solution:
     """Minimise to full precision, to a step that gains ``enough``, or until the classes are seen to
-    be separated.
+    be separated. ``factorise`` is a quicker way to the Hessian's factor at given parameters.
     """
     known: list[tuple[Point, Array]] = []
 
     def evaluate(params: Array) -> Point:
         """Where a pass is a round trip, bring the next Hessian along."""
-        if not objective.source.is_remote:
+        if factorise or not objective.source.is_remote:
             return objective.evaluate(params)
         known[:] = [*known[-1:], objective.evaluate_with_hessian(params)]
         return known[-1][0]
@@ -40,7 +46,10 @@ def newton(
             return Solution("newton", point.params, point.value, 1.0, history)
         progress.report("Fitting")
         brought = [hessian for at, hessian in known if at is point]
-        factor = Factor(brought[0] if brought else objective.kept_hessian(point.params))
+        if factorise:
+            factor = factorise(point.params)
+        else:
+            factor = Factor(brought[0] if brought else objective.kept_hessian(point.params))
         step = -factor.solve(point.gradient)
         gap = objective.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
         if gap > _UNSEEN:

@@ -22,6 +22,7 @@ Solve = Callable[[Array], Array]
 _MEMORY = 20
 _PATIENCE = 12
 _FAR = 1e-4  # a gap from which the curvature still changes on the way
+_SURE = 0.02  # the share of the gap that a step leaves, where the approximation is close
 _LONGEST_WAIT = 6  # steps
 
 
@@ -45,6 +46,7 @@ def quasi_newton(
     project: Solve = np.asarray,
     floor: float = -np.inf,
     is_crude: bool = False,
+    slack: float = 1,
 ) -> Solution:
     """``curvature(params)`` solves with an approximate Hessian there.
 
@@ -52,6 +54,7 @@ def quasi_newton(
     step any part that changes no score, which rounding in the pairs would otherwise let grow.
     It gives up at a value below ``floor``. A crude ``curvature`` takes tens of steps. Its size is
     then learned from the pairs, and far from the minimum it is renewed often, and they with it.
+    Where steps are cutting the gap fifty-fold, a last one is trusted to cut it by ``slack``.
     """
     point = objective.evaluate(start)
     history, gap = [point.value], np.inf
@@ -74,14 +77,20 @@ def quasi_newton(
         is_far = is_crude and gap > _FAR
         wait = min(renewed + 2, _LONGEST_WAIT) if is_far else renewed + 2
         slow = gap > 0.1 * previous and taken >= renewed + wait
-        if (slow or gap <= tolerance) and taken > renewed:
+        enough = slack * tolerance if gap < _SURE * previous < np.inf else tolerance
+        if (slow or gap <= enough) and taken > renewed:
             solve, renewed = curvature(point.params), taken
             while is_far and len(pairs) > 1:
                 pairs.popleft()
             step = project(direction(point.gradient, pairs, solve, is_crude))
             gap = max(gap_along(step), gap_along(-solve(point.gradient)))
-        if gap <= tolerance:
-            break
+        if gap <= enough:
+            if slack == 1 or enough == tolerance:
+                break
+            value = point.value + 0.5 * float(np.vdot(point.gradient, step))
+            return Solution(
+                "quasi-newton", point.params + step, value, gap / slack, [*history, value]
+            )
         lower = line_search(objective.evaluate, point, step, extend=not is_crude)
         if lower is None:
             break
