@@ -1,6 +1,7 @@
 """The same sums as ``DenseRows`` and ``ScatteredRows``, by compiled kernels."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -158,6 +159,16 @@ class CompiledScatteredRows(ScatteredRows):
     def entries(self) -> tuple[Array, Array, Array]:
         values = np.empty(0) if self.values is None else self.values
         return _frozen(self.starts, np.int64), _frozen(self.slots, None), _frozen(values, None)
+
+    def columns(self, chosen: Array) -> Self:
+        places, room = np.full(self.width, -1, np.int32), len(self.slots) + 1
+        places[chosen] = np.arange(len(chosen))
+        starts, slots = np.zeros(len(self) + 1, np.int64), np.empty(room, np.int32)
+        values = np.empty(0 if self.values is None else room, self.entries[2].dtype)
+        scattered.pick_columns(self.entries, places, (starts, slots, values))
+        slots.resize(starts[-1], refcheck=False)
+        values.resize(min(starts[-1], len(values)), refcheck=False)
+        return type(self)(starts, slots, None if self.values is None else values, len(chosen))
 
     def scores(self, coef: Array) -> Array:
         if len(coef) == 1:

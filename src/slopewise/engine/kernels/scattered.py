@@ -98,3 +98,20 @@ def add_squares(starts: Array, slots: Array, values: Array, weights: Array, sums
     for i in range(len(starts) - 1):
         for at in range(unsigned(starts[i]), unsigned(starts[i + 1])):
             sums[unsigned(slots[at])] += weights[i] * values[at] * values[at]
+
+
+@kernel
+def pick_columns(
+    entries: tuple[Array, Array, Array], places: Array, picked: tuple[Array, Array, Array]
+) -> None:
+    """``places`` are the slots' new numbers, or -1. ``picked`` needs room for one entry more."""
+    (starts, slots, values), (new_starts, new_slots, new_values) = entries, picked
+    kept = unsigned(0)
+    for i in range(len(starts) - 1):
+        for at in range(unsigned(starts[i]), unsigned(starts[i + 1])):
+            # Each is written, and perhaps overwritten: a branch here could not be foreseen.
+            new_slots[kept] = place = places[unsigned(slots[at])]
+            if len(values):
+                new_values[kept] = values[at]
+            kept += unsigned(place >= 0)
+        new_starts[i + 1] = kept
