@@ -32,7 +32,7 @@ ASKED = Choice(is_shrunk=False, reason="statistics were asked for")
 
 def choose(problem: Problem, tolerance: float = 1e-9) -> Estimate:
     settings, made = problem.settings, problem.settings.choice
-    if settings.asks_for_statistics(problem.source.has_clusters):
+    if settings.asks_for_statistics(problem.dataset.has("clusters")):
         return replace(estimate(problem, settings.alpha, tolerance), choice=ASKED)
     if made and made.is_shrunk:
         return _shrunk(problem, made)

@@ -155,7 +155,7 @@ class Unpenalised:
             return minimise(objective, indicators, self.tolerance, self._near(objective))
         start = _led_start(problem, self.objective)
         diagnosis: Diagnosis = "bounded" if start is None else "none"
-        if problem.settings.asks_for_statistics(problem.source.has_clusters) and start is None:
+        if problem.settings.asks_for_statistics(problem.dataset.has("clusters")) and start is None:
             diagnosis = "full"  # since it may not shrink instead
         start = self._near(self.objective) if start is None else start
         return minimise(self.objective, indicators, self.tolerance, start, diagnosis)

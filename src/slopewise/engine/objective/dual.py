@@ -7,6 +7,7 @@ averaging in distributed primal-dual optimization", except that a row's own step
 """
 
 from collections.abc import Callable
+from operator import add
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -16,7 +17,7 @@ from slopewise.engine.objective.objective import Objective
 from slopewise.engine.sources import MemorySource
 from slopewise.families import Family, Linear, Softmax
 from slopewise.support.arrays import Array
-from slopewise.support.threads import ordered_map
+from slopewise.support.threads import ordered_total
 
 _MOST_CLASS_CELLS = 1 << 23  # rows times classes
 _ROUND_WORK = 1 << 19  # entries times outputs, beside which handing them to a thread costs little
@@ -146,8 +147,8 @@ class Dual:
         self._shuffler.shuffle(order)
         gain, halves = 0.0, len(self._copies)
         for rows in np.array_split(order, rounds):
-            shares = zip(self._copies, np.array_split(rows, halves), strict=True)
-            gain += sum(ordered_map(self._visit, shares))
+            shares = list(zip(self._copies, np.array_split(rows, halves), strict=True))
+            gain += ordered_total(self._visit, shares, add)
             if halves > 1:
                 average(*self._copies.reshape(halves, -1))
         return gain
