@@ -174,3 +174,13 @@ def test_a_served_model_still_pickles_and_is_freed():
     del model
     gc.collect()
     assert frozen() is None
+
+
+def test_a_skewed_column_is_not_outside_its_own_training_range():
+    frame = pd.DataFrame({"x": np.r_[np.linspace(0, 1, 999), 100], "z": np.arange(1000) % 7})
+    model = sw.LinearRegression().fit(frame, np.sin(np.arange(1000)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        model.predict(frame.astype(str))
+    with pytest.warns(sw.SlopewiseWarning, match="trained on 0 to 100"):
+        model.predict({"x": 1000, "z": 1})

@@ -86,7 +86,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         level=found.level_at(centre[moments.dense]) if centre.any() else intercept,
         mean=moments.mean[slots],
         deviation=moments.deviation[slots],
-        span=moments.usual_range()[:, slots],
+        span=moments.span()[:, slots],
         threshold=0.5 if isinstance(settings.threshold, str) else float(settings.threshold),
         schema=dataset.schema,
         record=record,

@@ -91,7 +91,7 @@ def untrained(opened: Opened, settings: Settings) -> Model:
         level=coef[:, 0],
         mean=moments.mean[slots],
         deviation=moments.deviation[slots],
-        span=moments.usual_range()[:, slots],
+        span=moments.span()[:, slots],
         threshold=0.5,
         schema=dataset.schema,
         record=record,
@@ -129,7 +129,7 @@ def advance(batch: Batch, settings: Settings, progress: Progress) -> tuple[Train
         weighted=model.record.weighted or problem.is_weighted,
         columns=model.record.columns,
     )
-    span = problem.moments.usual_range()[:, design.coef_slots]
+    span = problem.moments.span()[:, design.coef_slots]
     model = replace(
         model,
         design=_with_ranges(model.design, batch),

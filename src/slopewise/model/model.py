@@ -31,7 +31,7 @@ class Model:
     level: Array
     mean: Array  # of each term in training
     deviation: Array
-    span: Array  # two lines: the ends of each term's usual range
+    span: Array  # two lines: the ends of each term's range
     threshold: float
     schema: Schema
     record: Record

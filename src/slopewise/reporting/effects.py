@@ -150,7 +150,10 @@ def _line_of(model: Model, column: str) -> int | None:
 
 def _across(model: Model, feature: Feature) -> Array:
     line = _line_of(model, feature.name)
-    low, high = (feature.range or (0, 1)) if line is None else model.span[:, line]
+    if line is None:
+        return np.linspace(*(feature.range or (0, 1)), _POINTS)
+    usual = model.mean[line] + np.array([-3, 3]) * model.deviation[line]
+    low, high = np.clip(usual, *model.span[:, line])
     return np.linspace(low, high, _POINTS)
 
 

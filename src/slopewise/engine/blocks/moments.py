@@ -100,10 +100,10 @@ class Moments:
         reaches_far = self.high - self.low > _WITHIN_REACH * self.sample.spread
         return bool(reaches_far.any() or (self.scattered_sums[0] != self.scattered_sums[1]).any())
 
-    def usual_range(self) -> Array:
-        """Three standard deviations to either side of each slot's mean, as far as the data goes."""
+    def span(self) -> Array:
+        """Each dense slot's range, and three standard deviations to either side of the others."""
         span = self.mean + np.array([[-3], [3]]) * self.deviation
-        span[:, self.dense] = np.minimum(np.maximum(span[:, self.dense], self.low), self.high)
+        span[:, self.dense] = self.low, self.high
         return span
 
     @cached_property
