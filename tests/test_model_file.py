@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from saved_models import MODELS, SAVED, fitted, outputs, write
@@ -61,3 +62,12 @@ def test_unusable_files(change, message, tmp_path):
     (tmp_path / "m.json").write_text(change((SAVED / "v1-linear.json").read_text()))
     with pytest.raises(sw.ModelFileError, match=message):
         sw.load(tmp_path / "m.json")
+
+
+def test_a_saved_file_of_several_targets_still_opens():
+    found = sw.load(SAVED / "v2-several.json").predict_proba(np.array([[0.0, 0], [1, -2]]))
+    np.testing.assert_allclose(
+        found,
+        [[0.5072888223827486, 0.48063892395964924], [0.4743070598086596, 0.144739480239367]],
+        rtol=1e-12,
+    )
