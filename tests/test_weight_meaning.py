@@ -81,3 +81,11 @@ def test_a_few_repeats_are_counts_and_say_so():
     frame = survey("logistic", 200).assign(w=1 + np.arange(200) % 3)
     model = sw.fit(frame, "y", weights="w", folds=0)
     assert kind_of(model) == "counts" and "sampling" in notes(model, "inference")
+
+
+def test_weights_that_may_not_be_counts_earn_noise_no_credit():
+    generator = np.random.default_rng(1)
+    frame = pd.DataFrame({"g": generator.integers(0, 40, 200), "y": generator.integers(0, 2, 200)})
+    frame["w"] = generator.integers(1, 6, 200)
+    held_out = sw.fit(frame, "y", weights="w", categorical="g").summary().to_dict()["held_out"]
+    assert held_out["auc"] < 0.55

@@ -39,7 +39,7 @@ class Folds:
         check_whole("seed", self.seed, least=0)
 
 
-def splits(dataset: Dataset, cv: Any, weights_are_counts: bool = False) -> Iterator[Split]:
+def splits(dataset: Dataset, cv: Any, deals_counts: bool = False) -> Iterator[Split]:
     folds = Folds(int(cv)) if isinstance(cv, Integral) else cv
     if not isinstance(folds, Folds):
         yield from _given_splits(dataset, cv)
@@ -49,7 +49,7 @@ def splits(dataset: Dataset, cv: Any, weights_are_counts: bool = False) -> Itera
         alike = dataset.likeness
         if alike.distinctive and alike.repeated:
             dataset = with_copies_grouped(dataset)
-        elif not alike.distinctive and weights_are_counts and dataset.weights == "whole":
+        elif not alike.distinctive and deals_counts and dataset.weights == "whole":
             for fold in range(folds.count):
                 share = partial(_dealt, folds.count, seed, fold)
                 yield dataset.where(partial(_rest, share)), dataset.where(share)

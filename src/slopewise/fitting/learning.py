@@ -32,7 +32,7 @@ def learning_curve(dataset: Dataset, settings: Settings) -> Array:
         progress.report("Learning curve", done, len(_PERCENTAGES))
         found = []
         for training, test in islice(
-            splits(dataset, folds, weight_meaning(dataset, settings).are_counts),
+            splits(dataset, folds, weight_meaning(dataset, settings).may_be_dealt),
             1 if dataset.rows > LARGE_ROWS else None,
         ):
             some = training.where(partial(_share, percentage, folds.seed + 1))

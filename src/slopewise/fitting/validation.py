@@ -32,7 +32,7 @@ def _score_folds(
     """A fold that cannot be fitted, as when it lacks a class, is passed over."""
     most = 1 if isinstance(cv, Folds) and dataset.rows > LARGE_ROWS else None
     sums = []
-    pairs = splits(dataset, cv, weight_meaning(dataset, settings).are_counts)
+    pairs = splits(dataset, cv, weight_meaning(dataset, settings).may_be_dealt)
     for done, (training, test) in enumerate(islice(pairs, most)):
         progress.report("Held-out folds", done, most or getattr(cv, "count", None))
         try:

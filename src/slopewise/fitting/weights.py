@@ -29,6 +29,7 @@ class WeightMeaning(NamedTuple):
     kind: str  # "counts", "precision" or "sampling", for the errors and the folds
     are_repeats: bool  # whether they add to the evidence against a penalty
     may_be_copies: bool = True  # whether rows that chance cannot have repeated count only once
+    may_be_dealt: bool = False  # whether one row's weight may be shared out among the folds
     note: Note | None = None  # where it is a guess that the user should know of
 
     @property
@@ -42,13 +43,15 @@ def weight_meaning(dataset: Dataset, settings: Settings) -> WeightMeaning:
     usual = family.response.weight_kind
     if said:
         is_counted = said == "counts"
-        return WeightMeaning(said, is_counted or is_unweighted, may_be_copies=not is_counted)
+        return WeightMeaning(
+            said, is_counted or is_unweighted, may_be_copies=not is_counted, may_be_dealt=is_counted
+        )
     if is_unweighted:
         return WeightMeaning(usual, True)
     if dataset.weights == "fractional":
         return WeightMeaning("sampling" if usual == "counts" else usual, False)
     if usual == "counts" and settings.errors == "classic":  # these are ``glm``'s
-        return WeightMeaning(usual, True)
+        return WeightMeaning(usual, True, may_be_dealt=_is_frequency_table(dataset))
     # The weight of a rate or a share is its denominator: the row was still seen only once.
     is_ratio = usual == "counts" and not family.classifies and dataset.has_ratios
     if is_ratio and not family.checks_dispersion:
@@ -61,8 +64,9 @@ def weight_meaning(dataset: Dataset, settings: Settings) -> WeightMeaning:
 def _counts_or_sampling(dataset: Dataset) -> WeightMeaning:
     tally = dataset.weight_tally
     if tally.total == tally.rows or _is_frequency_table(dataset):
-        return WeightMeaning("counts", True)
+        return WeightMeaning("counts", True, may_be_dealt=True)
     # Repeats come in twos before they come in tens, unlike the weights of one-in-ten controls.
+    # That is only a guess, and a row that was seen once would give itself away across the folds.
     if tally.mean < _FEW_REPEATS and tally.twos:
         return WeightMeaning("counts", True, note=_REPEATS)
     return WeightMeaning("sampling", False, note=_SAMPLING)
