@@ -294,3 +294,8 @@ def test_one_huge_cell_on_the_right_side_changes_nothing(options):
     found, wanted = (sw.LogisticRegression(**options).fit(matrix[at:], y[at:]) for at in (0, 1))
     assert_allclose(found.coef_, wanted.coef_, rtol=1e-3)
     assert found.result_.converged and not notes(found, "separation")
+
+
+def test_many_numbered_classes_taken_as_amounts_get_a_note():
+    model = sw.fit({"x": np.sin(np.arange(240)), "y": np.arange(240) % 12}, "y")
+    assert "--model softmax" in notes(model, "model_choice")

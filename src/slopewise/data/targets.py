@@ -19,7 +19,7 @@ from slopewise.support.notes import Note, count, listing, quote
 from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.surveys import Survey
 
-_FEW = 10
+_FEW, _MANY = 10, 200  # classes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,6 +65,14 @@ class TargetSurvey:
     def is_short_scale(self) -> bool:
         """A few whole numbers, each in several rows: classes, counts or amounts."""
         return self.is_whole and 2 < len(self.values) <= min(_FEW, self.rows / 2)
+
+    @property
+    def is_numbered(self) -> bool:
+        """Each whole number from 0 or 1 on, in several rows: perhaps many classes."""
+        values = self.values
+        if not (self.is_whole and 2 < len(values) <= min(_MANY, self.rows / 5)):
+            return False
+        return bool(values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1)
 
     @property
     def counts_classes(self) -> bool:
@@ -195,7 +203,7 @@ def with_reference(target: Target, level: Label, positive: Label | None) -> Targ
 
 def choice_notes(survey: TargetSurvey, target: Target) -> list[Note]:
     """For a model that nobody named, where another would be as natural."""
-    if not survey.is_short_scale or target.against_rest:
+    if not (survey.is_short_scale or survey.is_numbered) or target.against_rest:
         return []
     name, (low, high) = target.names[0], survey.values[[0, -1]]
     start = f"{name} has {len(survey.values)} whole values from {low:.0f} to {high:.0f}, taken as"
