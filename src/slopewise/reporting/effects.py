@@ -150,10 +150,10 @@ def _line_of(model: Model, column: str) -> int | None:
 
 def _across(model: Model, feature: Feature) -> Array:
     line = _line_of(model, feature.name)
-    if line is None:
-        return np.linspace(*(feature.range or (0, 1)), _POINTS)
-    usual = model.mean[line] + np.array([-3, 3]) * model.deviation[line]
-    low, high = np.clip(usual, *model.span[:, line])
+    low, high = feature.range or (0, 1)
+    if line is not None:
+        usual = model.mean[line] + np.array([-3, 3]) * model.deviation[line]
+        low, high = np.clip(usual, *model.span[:, line])
     return np.linspace(low, high, _POINTS)
 
 
