@@ -18,7 +18,7 @@ from slopewise.families import Family
 from slopewise.inference.absorbed import Absorbed
 from slopewise.inference.clusters import ClusterSums, gradients_by_cluster
 from slopewise.inference.score_variances import by_entries, has_few_entries
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, places_of_largest
 from slopewise.support.linalg import Factor
 
 _TILE_CELLS = 1 << 19
@@ -124,7 +124,7 @@ class RowTerms:
         for run in self.runs(block):
             slopes, variance, leverage = self.left_out(run, run.weights)
             distance = np.einsum("kn,nkl,ln->n", slopes, variance, slopes) * run.weights**2
-            for at in _largest(distance, _MOST_INFLUENTIAL).tolist():
+            for at in places_of_largest(distance, _MOST_INFLUENTIAL).tolist():
                 found.append((float(distance[at]), int(run.numbers[at]), float(leverage[at])))
         return sorted(found, reverse=True)[:_MOST_INFLUENTIAL]
 
@@ -132,7 +132,7 @@ class RowTerms:
         """The largest, from a few random combinations of the root's lines, and with no leverage."""
         slopes = self.slopes(block, block.scores(self.coef)) * block.weights
         sizes = sum(np.einsum("kn,kn->n", block.times(line), slopes) ** 2 for line in sketch)
-        top = _largest(np.asarray(sizes), most)
+        top = places_of_largest(np.asarray(sizes), most)
         return list(
             zip(np.take(sizes, top).tolist(), np.take(block.numbers, top).tolist(), strict=True)
         )
@@ -140,13 +140,6 @@ class RowTerms:
     def influence_among(self, numbers: list[int], block: Block) -> list[tuple[float, int, float]]:
         rows = np.flatnonzero(np.isin(block.numbers, numbers))
         return self.influence(block.take(rows)) if len(rows) else []
-
-
-def _largest(values: Array, most: int) -> Array:
-    """Their places, the earliest of equals first."""
-    least = -np.sort(-values)[:most][-1:]
-    places = np.flatnonzero(~(values < least))
-    return places[np.argsort(-values[places], kind="stable")[:most]]
 
 
 def information_of(family: Family, is_robust: bool) -> Information:

@@ -7,7 +7,7 @@ import numpy as np
 
 from slopewise.model import Model
 from slopewise.reporting.sections import Section
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, places_of_largest
 from slopewise.terms import Text
 from slopewise.terms.table_design import texts_of
 
@@ -36,19 +36,14 @@ def telling_words(model: Model) -> list[Telling]:
         names, lines = _directions(model, model.coef[:, coefs])
         slots = np.flatnonzero(~are_runs(term.vocabulary))
         most = _FOR_TWO if len(names) == 2 else _FOR_MANY
-        best = slots[np.array([_largest(line[slots], _CANDIDATES * most) for line in lines])]
+        best = slots[
+            np.array([places_of_largest(line[slots], _CANDIDATES * most) for line in lines])
+        ]
         for name, own, effects in zip(names, best, _effects(term, lines, best), strict=True):
             order = [at for at in np.argsort(-effects, kind="stable")[:most] if effects[at] > 0]
             words = [term.tokens[slot] for slot in own[order]]
             found.append(Telling(term.column, name, words, effects[order].tolist()))
     return found
-
-
-def _largest(values: Array, most: int) -> Array:
-    """Their places, from the largest down."""
-    least = np.partition(values, -most)[-most] if len(values) > most else -np.inf
-    places = np.flatnonzero(values >= least)
-    return places[np.argsort(-values[places], kind="stable")[:most]]
 
 
 def _directions(model: Model, coef: Array) -> tuple[list[str], Array]:

@@ -32,6 +32,13 @@ def numbered(whole: Array) -> tuple[Array, Array]:
     return np.from_dlpack(coded.dictionary), np.from_dlpack(coded.indices)
 
 
+def places_of_largest(values: Array, most: int) -> Array:
+    """From the largest down, with the earliest of equals first and NaN last."""
+    least = -np.partition(-values, most - 1)[most - 1] if len(values) > most else -np.inf
+    places = np.flatnonzero(~(values < least))
+    return places[np.argsort(-values[places], kind="stable")[:most]]
+
+
 def as_slice(positions: Array) -> Array | slice:
     """A slice where the positions are consecutive, so that indexing copies nothing."""
     consecutive = len(positions) and (positions[1:] - positions[:-1] == 1).all()
