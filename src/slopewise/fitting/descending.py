@@ -42,7 +42,7 @@ def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array |
 
 def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Estimate:
     """Only the ``final`` fit prints, keeps its weights, and is compared with the optimum."""
-    alpha = 0.0 if isinstance(problem.settings.alpha, str) else float(problem.settings.alpha)
+    alpha = problem.settings.given_alpha
     objective, centre = scaled_objective(problem, alpha)
     start = starting_weights(problem, objective, settings, centre)
     if not final:

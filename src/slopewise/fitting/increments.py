@@ -121,11 +121,11 @@ def advance(batch: Batch, settings: Settings, progress: Progress) -> tuple[Train
     notes.append(Note("descent", message))
     record = Record(
         rows=model.record.rows + problem.moments.rows,
-        alpha=_alpha(settings),
+        alpha=settings.given_alpha,
         settings=settings.to_plain(),
         result=_result(solution.history, solution.accuracy, notes),
         status={kind: [] for kind in _STATUS},
-        penalised=_alpha(settings) > 0,
+        penalised=settings.given_alpha > 0,
         weighted=model.record.weighted or problem.is_weighted,
         columns=model.record.columns,
     )
@@ -168,10 +168,6 @@ def _problem(batch: Batch, settings: Settings) -> Problem:
     return Problem(rows, batch.design, batch.source, settings)
 
 
-def _alpha(settings: Settings) -> float:
-    return 0.0 if isinstance(settings.alpha, str) else float(settings.alpha)
-
-
 def _scaled(problem: Problem, mean: Array, deviation: Array) -> tuple[Problem, Objective]:
     """Under these statistics of the terms. One that is constant so far still has a weight."""
     problem, design, settings = copy(problem), problem.design, problem.settings
@@ -183,7 +179,7 @@ def _scaled(problem: Problem, mean: Array, deviation: Array) -> tuple[Problem, O
     origin[design.coef_slots] = mean
     shift = origin * ~design.indicators if settings.fit_intercept and is_scaled(problem) else None
     basis = Basis.of(problem.free, problem.units(settings.scale), shift)
-    penalty = problem.penalty(_alpha(settings))
+    penalty = problem.penalty(settings.given_alpha)
     return problem, Objective(problem.raw_source, problem.family, problem.moments, basis, penalty)
 
 

@@ -148,6 +148,11 @@ class Settings:
         return self.solver if isinstance(self.solver, GradientDescent) else None
 
     @property
+    def given_alpha(self) -> float:
+        """0 where it is left to be chosen, which gradient descent does not do."""
+        return 0.0 if isinstance(self.alpha, str) else float(self.alpha)
+
+    @property
     def tunes(self) -> bool:
         return self.alpha == "cv" or isinstance(self.threshold, str)
 

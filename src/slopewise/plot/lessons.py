@@ -35,8 +35,7 @@ class _Landscape:
         with training_data(model, X, Arguments(y=y)) as (opened, settings):
             self.problem = Problem.of(opened.dataset, settings)
         self.descent = settings.descent or GradientDescent()
-        alpha = 0.0 if isinstance(settings.alpha, str) else settings.alpha
-        self.objective, centre = scaled_objective(self.problem, alpha)
+        self.objective, centre = scaled_objective(self.problem, settings.given_alpha)
         self.start = starting_weights(self.problem, self.objective, self.descent, centre)
 
     def cost(self, params: Array) -> float:
