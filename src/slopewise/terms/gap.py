@@ -11,22 +11,19 @@ from slopewise.support.expressions import Expression, Input
 from slopewise.terms.axis import Axis
 from slopewise.terms.crossing import Crossing
 from slopewise.terms.features import Feature
-from slopewise.terms.term import Entries, Term
+from slopewise.terms.one_column import ColumnTerm
+from slopewise.terms.term import Entries
 from slopewise.terms.values import Values
 
 
 @dataclass(frozen=True)
-class Gap(Term):
+class Gap(ColumnTerm):
     kind = "gap"
     is_dense = False
     slots = 2
     size = 1
 
     column: str
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (self.column,)
 
     @property
     def name(self) -> str:
