@@ -1,7 +1,7 @@
 """The same as ``PairTable``, by compiled kernels."""
 
-from functools import reduce
 from itertools import pairwise
+from operator import add
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from slopewise.engine.kernels import levels
 from slopewise.engine.kernels.lanes import LINE, WIDTH
 from slopewise.engine.objective.level_pairs import PairTable, Piece
 from slopewise.support.arrays import Array
-from slopewise.support.threads import ordered_map
+from slopewise.support.threads import ordered_total
 
 _RUN_ENTRIES = 1 << 18  # worth a thread
 
@@ -52,7 +52,7 @@ class CompiledPairTable(PairTable):
 
         runs = -(-table.nnz // max(_RUN_ENTRIES, 4 * len(columns)))
         ends = np.linspace(0, len(factors), max(runs, 1) + 1).astype(int).tolist()
-        return reduce(np.add, ordered_map(of_run, pairwise(ends)))[:, :count]
+        return ordered_total(of_run, list(pairwise(ends)), add)[:, :count]
 
     def joins(self) -> int:
         table = self.matrix
