@@ -85,7 +85,7 @@ def quasi_newton(
             step = project(direction(point.gradient, pairs, solve, is_crude))
             gap = max(gap_along(step), gap_along(-solve(point.gradient)))
         if gap <= enough:
-            if slack == 1 or enough == tolerance:
+            if enough == tolerance:
                 break
             value = point.value + 0.5 * float(np.vdot(point.gradient, step))
             return Solution(
