@@ -21,16 +21,16 @@ class OrderedInference(Inference):
 
     def statistics(self, model_centre: Array, with_influence: bool) -> Statistics | None:
         found = super().statistics(model_centre, with_influence)
-        if found is None:
+        if found is None or self.errors is None:
             return None
-        root = self._root[2]
+        root = self.errors.root
         cuts = np.pad(root[:, self.objective.basis.size :], [(0, 0), (1, 0)])
         spread = cuts - self._moved(self.covariance.in_slots(root), 0)[..., 0]
         # The intercept is minus the first threshold, and is unknown only if all are.
         errors = np.linalg.norm(spread, axis=0) + 0 * found.std_errors[0, 0]
         check = None
         if self._has_independent_rows:
-            arguments = self.objective, self.found.coef, self.design, self.observations
+            arguments = self.objective, self.found.coef, self.design, self.likelihood.observations
             check, notes = check_proportional_odds(*arguments)
             self.notes += notes
         thresholds = Thresholds(
@@ -42,8 +42,7 @@ class OrderedInference(Inference):
 
     @property
     def _has_independent_rows(self) -> bool:
-        is_reweighted = self.weight_kind == "sampling" or self.problem.class_weights is not None
-        return not (is_reweighted or self.problem.source.has_clusters)
+        return not (self.problem.is_reweighted or self.problem.source.has_clusters)
 
     @cached_property
     def _null_loss(self) -> float:

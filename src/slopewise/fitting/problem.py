@@ -199,7 +199,30 @@ class Problem:
         return self.moments.weight != self.moments.rows or self.moments.least_weight != 1
 
     @property
+    def is_reweighted(self) -> bool:
+        """Whether the weights are ones that no likelihood holds for."""
+        return self.class_weights is not None or self.weight_kind == "sampling"
+
+    @property
+    def independent_rows(self) -> float:
+        """The ``n`` of the statistics: the rows, or their repeats where weights are counts."""
+        return self._repeats if self.weight_kind == "counts" else self.moments.rows
+
+    @property
+    def mean_trials(self) -> float:
+        """Of such a row. A rate's or a share's precision is its denominator, which counts too."""
+        is_absolute = self.weight_kind == "precision" and self.target.family.checks_dispersion
+        return self.total_weight / (self.moments.rows if is_absolute else self._repeats)
+
+    @cached_property
+    def _repeats(self) -> float:
+        if not self.target.family.response.has_trials:
+            return self.total_weight
+        return self.raw_source.reduce(partial(_weight_without_trials, self.target.family))
+
+    @property
     def observations(self) -> float:
+        """How many rows a penalty is weighed against."""
         return self.moments.effective_rows if self.weight_meaning.are_repeats else self.moments.rows
 
     @property
@@ -239,6 +262,10 @@ def _relative_work(dataset: Dataset, design: Design) -> int:
     if matrix is not None and is_sparse(matrix) and design.slots <= LARGEST_HESSIAN:
         return int(matrix.nnz // (2 * dataset.rows))  # a Hessian takes each pair of a row's entries
     return 1
+
+
+def _weight_without_trials(family: Family, block: Block) -> float:
+    return float(np.sum(block.weights / family.response.trials(block.target)))
 
 
 def _resident(block: Block) -> Block:

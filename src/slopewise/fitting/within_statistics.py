@@ -17,7 +17,8 @@ from slopewise.engine.sources import Source
 from slopewise.fitting.absorbing import Absorption
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
-from slopewise.fitting.statistics import SANDWICHES, Inference, asked_errors
+from slopewise.fitting.standard_errors import SANDWICHES, asked_errors
+from slopewise.fitting.statistics import Inference
 from slopewise.inference.absorbed import Absorbed, parameters_for_clusters
 from slopewise.inference.covariance import information_of
 from slopewise.inference.distributions import chi_squared_test
@@ -116,7 +117,7 @@ class WithinInference(Inference):
         joint, overall = list(found.joint), found.overall
         if found.errors in ("classic", "quasi"):
             joint += self._of_levels(found, std_errors[0])
-        if overall and overall.df < self._slopes:
+        if overall and overall.df < self.likelihood.slopes:
             overall = replace(overall, name="all terms not absorbed")
         return replace(
             found,
@@ -140,7 +141,7 @@ class WithinInference(Inference):
             return {}
         slopes = self.covariance.params[0, 1:]
         gained = 0.5 * float(slopes @ self.covariance.hessian[1:, 1:] @ slopes)
-        return {"within_r2": gained / (gained + self._mean_loss) if gained else None}
+        return {"within_r2": gained / (gained + self.likelihood.mean_loss) if gained else None}
 
     def _of_levels(self, found: Statistics, std_errors: Array) -> list[Test]:
         """Of one category: fill in the errors of the intercept and the levels, and test those."""

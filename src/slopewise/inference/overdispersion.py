@@ -43,14 +43,9 @@ class Overdispersion:
 
 
 def measure_overdispersion(
-    family: Family, rows: FittedRows, parameters: int, weight_kind: str
-) -> Overdispersion | None:
-    """None where the family has nothing to test."""
-    if not family.checks_dispersion:
-        return None
-    (pearson, weight, repeats), sums = rows.total(partial(_sums, family, weight_kind == "counts"))
-    if weight_kind == "sampling":  # such weights are relative to their mean
-        pearson *= repeats / weight
+    family: Family, rows: FittedRows, parameters: int, weights_are_counts: bool
+) -> Overdispersion:
+    (pearson, repeats), sums = rows.total(partial(_sums, family, weights_are_counts))
     excess, variance, size = sums
     excess = excess + parameters * size / repeats  # fitting absorbs some of every residual
     is_evident = (excess > _CRITICAL * np.sqrt(variance)) & (excess > _HARMLESS * size)
@@ -70,6 +65,6 @@ def _sums(family: Family, weights_are_counts: bool, rows: Rows) -> tuple[Array, 
     shares *= variance > 0
     pearson = family.pearson(scores, target)[0] * rows.trials
     return (
-        np.array([pearson @ weights, weights.sum(), repeats.sum()]),
+        np.array([pearson @ weights, repeats.sum()]),
         np.array([shares * excess, shares**2 * variance, shares]) @ repeats,
     )
