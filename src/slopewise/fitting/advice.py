@@ -9,6 +9,7 @@ from slopewise.data.plan import Plan
 from slopewise.engine.blocks import Block
 from slopewise.families import Family
 from slopewise.fitting.estimate import Estimate
+from slopewise.fitting.null_model import null_loss
 from slopewise.fitting.problem import Problem
 from slopewise.support import hashing
 from slopewise.support.arrays import Array
@@ -74,7 +75,7 @@ def curve_notes(problem: Problem, found: Estimate) -> list[Note]:
         return []
     gains = _beyond_line(slopes, line, curvatures) - df * noise.mean(axis=(0, 2))
     gains *= stride / (2 * moments.weight)
-    null = problem.objective(problem.penalty(0), family).at_start.value
+    null = null_loss(problem.objective(problem.penalty(0), family))
     if not len(curved := np.flatnonzero(is_plain & (gains > _MATERIAL * null))):
         return []
     names = [problem.design.slot_name(slot) for slot in slots[curved[np.argsort(-gains[curved])]]]

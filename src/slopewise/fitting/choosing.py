@@ -3,17 +3,15 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.separation import UnsettledSeparation
-from slopewise.engine.shrinkage.row_sums import mean_trials
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
 from slopewise.fitting.absorbing import is_probability
 from slopewise.fitting.auxiliary import UnboundedCuts
 from slopewise.fitting.confounding import confounded_slots, many_levels
 from slopewise.fitting.estimate import Estimate, Unpenalised, estimate
 from slopewise.fitting.left_out import left_out_loss
+from slopewise.fitting.null_model import null_loss
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Choice
 from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE
@@ -147,19 +145,13 @@ def _has_ample_rows(problem: Problem, objective: Objective) -> bool:
     # Noise that is estimated is at most that of the model with no terms.
     skill_per_loss = 2 if objective.family.has_dispersion else 1 / _null_loss(objective)
     if objective.family.checks_dispersion:  # it may be overdispersed, and a row is what varies
-        skill_per_loss = max(skill_per_loss, 2 * _trials_a_row(problem))
+        skill_per_loss = max(skill_per_loss, 2 * problem.mean_trials)
     return _cost_of(_parameters(objective), problem.observations) * skill_per_loss < _CLEARLY
 
 
-def _trials_a_row(problem: Problem) -> float:
-    return mean_trials(problem.objective(problem.penalty(0)))
-
-
 def _null_loss(objective: Objective) -> float:
-    if objective.family.classifies:  # the classes' entropy needs no pass; an offset plays no part
-        shares = objective.moments.target_sums / objective.moments.weight
-        return max(-float(shares @ np.log(np.where(shares > 0, shares, 1))), 1e-300)
-    return max(objective.at_start.value, 1e-300)
+    """As a divisor."""
+    return max(null_loss(objective), 1e-300)
 
 
 def _cost_of(parameters: float, rows: float) -> float:
@@ -191,7 +183,7 @@ def _better(fit: Unpenalised) -> Estimate:
     edf, parameters = learned.edf / models, _parameters(fit.objective)
     noise = 2 * learned.loss * rows / max(rows - edf, 1) if family.has_dispersion else 1.0
     if family.checks_dispersion:
-        noise = max(2 * learned.loss * rows / max(rows / _trials_a_row(problem) - edf, 1), 1)
+        noise = max(2 * learned.loss * rows / max(rows / problem.mean_trials - edf, 1), 1)
     null = _null_loss(replace(fit.objective, family=family))
     loss, cost = max(learned.held_out_loss, 1e-300), noise * _cost_of(parameters, rows)
     gain = cost - noise * _cost_of(edf, rows)

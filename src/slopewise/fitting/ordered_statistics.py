@@ -1,13 +1,9 @@
 """The statistics of an ordinal model: those of any other, with its thresholds and their check."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
-from slopewise.engine.objective import Basis
-from slopewise.engine.solvers.choose import minimise
-from slopewise.fitting.auxiliary import settled
 from slopewise.fitting.statistics import Inference
 from slopewise.inference.ordered_covariance import OrderedCovariance
 from slopewise.inference.proportional_odds import check_proportional_odds
@@ -43,13 +39,3 @@ class OrderedInference(Inference):
     @property
     def _has_independent_rows(self) -> bool:
         return not (self.problem.is_reweighted or self.problem.source.has_clusters)
-
-    @cached_property
-    def _null_loss(self) -> float:
-        """With cuts of its own."""
-        basis = Basis.of(np.arange(self.design.slots) == 0, self.problem.spread)
-        alone = replace(self.problem.objective(self.problem.penalty(0)), basis=basis)
-        if not self.problem.source.has_offset:
-            return alone.at_start.value
-        indicators = self.design.indicators
-        return settled(minimise(alone, indicators), indicators).solution.value

@@ -1,15 +1,14 @@
 """Assemble the statistics of an unpenalised fit."""
 
-from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from slopewise.engine.objective import Basis
-from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minimise
+from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
 from slopewise.fitting import information
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.likelihood import Likelihood
+from slopewise.fitting.null_model import null_loss
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.reliability import event_notes, variance_inflation
 from slopewise.fitting.standard_errors import (
@@ -62,7 +61,7 @@ class Inference:
             smooths=tuple(smooth_slots(self.design).values()),
             is_robust=asked_errors(problem) in SANDWICHES,
         )
-        self.likelihood = Likelihood(problem, found, self.covariance, self._null_loss)
+        self.likelihood = Likelihood(problem, found, self.covariance, self._null_loss())
         self.columns = np.concatenate([[0], self.design.coef_slots])
         self.leverages: Leverages | None = None
 
@@ -219,20 +218,8 @@ class Inference:
             ).any()
         return known
 
-    @cached_property
     def _null_loss(self) -> float:
-        objective, has_offset = self.objective, self.problem.source.has_offset
-        if self.family.classifies and self.settings.fit_intercept and not has_offset:
-            shares = objective.moments.target_sums / objective.moments.weight
-            scores = np.repeat(objective.constant_scores[:, None], len(shares), axis=1)
-            return float(
-                self.family.loss(scores, self.family.expand(np.arange(len(shares)))) @ shares
-            )
-        if not has_offset or not self.settings.fit_intercept:
-            return objective.at_start.value
-        free = np.arange(self.design.slots) == 0
-        alone = replace(self.objective, basis=Basis.of(free, self.problem.spread), memo={})
-        return minimise(alone, self.design.indicators).solution.value
+        return null_loss(self.objective)
 
     def _is_bounded(self, smooth: str, known: Array) -> bool:
         own = np.isin(self.columns, smooth_slots(self.design)[smooth]) & self.likelihood.fitted

@@ -7,15 +7,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.objective import Basis, Objective
+from slopewise.engine.objective import Objective
 from slopewise.engine.objective.conditioning import Redundancy
 from slopewise.engine.objective.within import Projection, project, within
-from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.absorbed_newton import METHOD, WithinFit
-from slopewise.engine.solvers.choose import minimise
 from slopewise.engine.sources import Source
 from slopewise.fitting.absorbing import Absorption
 from slopewise.fitting.estimate import Estimate
+from slopewise.fitting.null_model import null_loss, without_terms
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.standard_errors import SANDWICHES, asked_errors
 from slopewise.fitting.statistics import Inference
@@ -84,20 +83,10 @@ class WithinInference(Inference):
             uncounted_observations=lost,
         )
 
-    @cached_property
     def _null_loss(self) -> float:
+        """Without the levels either, and on all rows."""
         problem = self._absorption.problem
-        free = np.array([self.settings.fit_intercept])
-        alone = Objective(
-            source=problem.source.map(_without_columns),
-            family=self.objective.family,
-            moments=problem.moments.columns(np.zeros(1, np.intp)),
-            basis=Basis.of(free, np.ones(1)),
-            penalty=Penalty.none(1),
-        )
-        if free[0] and problem.source.has_offset:
-            return minimise(alone, ~free).solution.value
-        return alone.at_start.value
+        return null_loss(without_terms(problem.objective(problem.penalty(0), self.family)))
 
     def statistics(self, model_centre: Array, with_influence: bool) -> Statistics | None:
         found = super().statistics(model_centre, with_influence and self._has_leverage)
@@ -167,10 +156,6 @@ class WithinInference(Inference):
             return []
         statistic = _wald(self._whole.coef[0, placed.slots], precisions, spread)
         return [chi_squared_test(placed.term.name, statistic, int(seen.sum()) - 1, found.df)]
-
-
-def _without_columns(block: Block) -> Block:
-    return replace(block, dense=block.dense.columns(np.zeros(0, np.intp)), scattered=None)
 
 
 def _observations(weights_are_counts: bool, block: Block) -> float:
