@@ -51,6 +51,24 @@ def test_what_whole_weights_are(cells, target, options, kind):
     assert model.summary().to_dict()["statistics"]["weight_kind"] == kind
 
 
+def edf_of(data, target, **options):
+    model = sw.fit(data, f"{target} ~ smooth(x)", folds=0, **options)
+    return model.summary().to_dict()["statistics"]["smooths"]["smooth(x)"]
+
+
+@pytest.mark.parametrize(("model", "part"), KINDS)
+def test_a_slight_curve_is_as_plain_in_ratios_as_in_counts(cells, model, part):
+    y = np.random.default_rng(0).binomial(cells.n, 0.2 + 0.04 * np.sin(2 * cells.x))
+    curved = cells.assign(y=y, ratio=y / cells.n)
+    counted = edf_of(curved, "y", **{part: "n"})
+    assert counted > 4
+    assert edf_of(curved, "ratio", model=model, weights="n") == pytest.approx(counted, rel=1e-3)
+
+
+def test_overdispersed_trials_do_not_bend_a_straight_line(cells):
+    assert edf_of(cells, "y", trials="n") < 3
+
+
 def test_margins_of_trials_name_the_share(cells):
     assert "on y as a share of n" in str(sw.fit(cells, "y ~ x", trials="n").margins(cells))
 

@@ -131,10 +131,8 @@ class _Bends:
         self._information, self._pull = precision - np.diag(ridge), precision @ own
         self._first = ridge[np.unique(self._owners, return_index=True)[1]]
         self._unbent_loss = value + 0.5 * float(own @ self._pull)
-        self._rows = (
-            problem.total_weight if problem.weight_kind == "counts" else problem.moments.rows
-        )
-        self._spare = self._rows - len(outputs) * basis.size + len(own)
+        self._trials = problem.independent_rows * problem.mean_trials
+        self._spare = problem.independent_rows - len(outputs) * basis.size + len(own)
         self._family, self._pearson = family, 0.0
         if not (family.classifies or family.is_quadratic):
             squares = objective.source.reduce(
@@ -145,7 +143,7 @@ class _Bends:
     def _variance(self, loss: float, edf: float) -> float:
         """The dispersion, over the rows. Counts that vary too much must not pass for bends."""
         mean = 2 * loss if self._family.is_quadratic else self._pearson
-        least = 1e-300 if self._family.has_dispersion else 1 / self._rows
+        least = 1e-300 if self._family.has_dispersion else 1 / self._trials
         return max(mean / max(self._spare - edf, 1), least)
 
     def learn(self, units: Array) -> tuple[Array, Array]:
