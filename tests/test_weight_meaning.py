@@ -89,3 +89,10 @@ def test_weights_that_may_not_be_counts_earn_noise_no_credit():
     frame["w"] = generator.integers(1, 6, 200)
     held_out = sw.fit(frame, "y", weights="w", categorical="g").summary().to_dict()["held_out"]
     assert held_out["auc"] < 0.55
+
+
+def test_the_size_of_sampling_weights_does_not_widen_prediction_intervals():
+    frame = survey("huber", 400).assign(w=lambda d: 1000 * d.w)
+    model = sw.fit(frame, "y ~ age", weights="w", weight_kind="sampling", folds=0)
+    low, high = model.predict_interval(frame, kind="prediction")
+    np.testing.assert_allclose(high - low, 2 * 1.96, rtol=0.1)

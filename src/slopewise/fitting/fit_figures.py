@@ -9,7 +9,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
-from slopewise.families import FitTotals
+from slopewise.families import Family, FitTotals
 from slopewise.support.arrays import Array
 
 Figures = dict[str, float | None]
@@ -23,11 +23,12 @@ class Losses(NamedTuple):
     observations: float
     residual_df: float
     mean_trials: float
+    weight: float  # of all rows, on the scale that the figures are given in
     dispersion: float  # the variance of an observation of average weight
 
 
-def explained_figures(objective: Objective, losses: Losses, has_intercept: bool) -> Figures:
-    family, weight, rows = objective.family, objective.moments.weight, losses.observations
+def explained_figures(family: Family, losses: Losses, has_intercept: bool) -> Figures:
+    weight, rows = losses.weight, losses.observations
     explained = 1 - losses.fitted / losses.null if losses.null > 0 else None
     figures: Figures = {"observations": rows, "df_residual": losses.residual_df}
     if family.is_quadratic:

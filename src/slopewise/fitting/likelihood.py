@@ -111,15 +111,17 @@ class Likelihood:
     def figures(self, errors: str, excess: float | None) -> Figures:
         """``excess`` is the overdispersion that the ``errors`` allow for."""
         family, problem, counts = self.family, self.problem, self.covariance.counts
+        is_relative = problem.weight_kind == "sampling"  # so their size says nothing of the noise
         losses = Losses(
             fitted=self.mean_loss,
             null=self.null_loss,
             observations=self.observations,
             residual_df=self.residual_df,
             mean_trials=problem.mean_trials,
+            weight=self.observations if is_relative else self.objective.moments.weight,
             dispersion=self.dispersion,
         )
-        figures = explained_figures(self.objective, losses, self.settings.fit_intercept)
+        figures = explained_figures(family, losses, self.settings.fit_intercept)
         if excess is not None:
             figures["dispersion"] = excess
         if (nuisance := family.nuisance) is not None:
