@@ -1,8 +1,9 @@
 """Everything that prediction needs."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from slopewise.families.target import Target
 from slopewise.model.record import Record
 from slopewise.support.arrays import Array
 from slopewise.terms.design import Design
+
+Prepared = TypeVar("Prepared")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,6 +43,25 @@ class Model:
     def __post_init__(self) -> None:
         for values in (self.intercept, self.coef, self.centre, self.level):
             values.flags.writeable = False
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle, as for a worker, holds nothing that can be derived again."""
+        return {one.name: getattr(self, one.name) for one in fields(self)}
+
+    @cached_property
+    def _prepared(self) -> dict[object, Any]:
+        return {}
+
+    def prepared(self, key: object, prepare: Callable[["Model"], Prepared]) -> Prepared:
+        """What takes a pass over all terms is done once for each key, and not for each batch."""
+        if key not in self._prepared:
+            self._prepared[key] = prepare(self)
+        found: Prepared = self._prepared[key]
+        return found
+
+    @cached_property
+    def centred_terms(self) -> Array:
+        return np.flatnonzero(self.centre)
 
     def slot_coefficients(self, design: Design, levels: Array, coef: Array) -> Array:
         slots = design.spread(coef)

@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -29,9 +28,6 @@ from slopewise.terms.matrix_input import as_rows, to_matrix
 from slopewise.terms.table_design import TableDesign
 
 RUN_ROWS = 1 << 14
-# What takes a pass over all of a model's terms is done once, and not for each batch.
-_CENTRED: WeakKeyDictionary[Model, Array] = WeakKeyDictionary()
-_BOUND: WeakKeyDictionary[Model, dict[object, Scorer]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,10 +43,8 @@ class Batch:
 
     @cached_property
     def scorer(self) -> Scorer:
-        bound, layout = _BOUND.setdefault(self.model, {}), getattr(self.design, "lifted", None)
-        if layout not in bound:
-            bound[layout] = self.model.bind(self.design)
-        return bound[layout]
+        lifted = getattr(self.design, "lifted", None)
+        return self.model.prepared(("scorer", lifted), lambda model: model.bind(self.design))
 
     def encoded(self, run: Block) -> Block:
         """Some rows of ``block``, with their columns."""
@@ -124,12 +118,6 @@ class Batch:
         )
 
 
-def centred_terms(model: Model) -> Array:
-    if model not in _CENTRED:
-        _CENTRED[model] = np.flatnonzero(model.centre)
-    return _CENTRED[model]
-
-
 def from_matrix(model: Model, design: MatrixDesign, data: Any, owner: str = "slopewise") -> Batch:
     matrix = to_matrix(as_rows(data, design.width))
     if matrix.shape[1] != design.width:
@@ -137,5 +125,5 @@ def from_matrix(model: Model, design: MatrixDesign, data: Any, owner: str = "slo
             f"X has {matrix.shape[1]} features, but {owner} is expecting {design.width} features "
             "as input."
         )
-    design = design.for_input(matrix, centred_terms(model))
+    design = design.for_input(matrix, model.centred_terms)
     return Batch(model=model, design=design, block=design.encode(matrix))

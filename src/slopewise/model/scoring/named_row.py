@@ -23,7 +23,13 @@ _ONE_CELL = (str, Real, np.bool_, dt.date, type(None))  # a list would be a colu
 
 
 class NamedRowScorer:
-    """It raises ``NotPlain`` for a model, or a row, that needs the table's reader."""
+    @classmethod
+    def of(cls, model: Model) -> "NamedRowScorer | None":
+        """None for a model whose every row needs the table's reader."""
+        try:
+            return cls(model)
+        except NotPlain:
+            return None
 
     def __init__(self, model: Model) -> None:
         design, schema = table_design(model), model.schema
@@ -52,17 +58,17 @@ class NamedRowScorer:
             raise NotPlain
         return [places[str(name)] for name in found]
 
-    def scores(self, keys: tuple[Any, ...], values: Sequence[Any]) -> Array:
-        places, cells = self._places(keys), list[Any]()
-        if len(places) < len(values) and not all(isinstance(x, _ONE_CELL) for x in values):
-            raise NotPlain
+    def scores(self, keys: tuple[Any, ...], values: Sequence[Any]) -> Array | None:
+        """None for a row that needs the table's reader."""
+        cells: list[Any] = []
         try:
+            places = self._places(keys)
+            if len(places) < len(values) and not all(isinstance(x, _ONE_CELL) for x in values):
+                return None
             for read, at in zip(self._readers, places, strict=True):
                 cells += read(values[at])
             with np.errstate(all="ignore"):
                 scores, *conditions = self._program.run(cells)
-        except (ArithmeticError, ValueError, TypeError):
-            raise NotPlain from None
-        if not all(map(math.isfinite, conditions)):
-            raise NotPlain
-        return np.array(scores, ndmin=1)
+        except (NotPlain, ArithmeticError, ValueError, TypeError):
+            return None
+        return np.array(scores, ndmin=1) if all(map(math.isfinite, conditions)) else None

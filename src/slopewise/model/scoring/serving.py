@@ -4,27 +4,21 @@ Only a row that has nothing to be parsed, warned of or refused is scored here. A
 general path, so all messages come from that.
 """
 
-import contextlib
 import math
 import sys
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from typing import Any
 
 import numpy as np
 
 from slopewise.engine.blocks import Block, DenseRows
 from slopewise.model import Model
-from slopewise.model.scoring.batch import Batch, centred_terms
+from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_sparse
 from slopewise.terms.matrix_design import MatrixDesign
 
-if TYPE_CHECKING:
-    from slopewise.model.scoring.named_row import NamedRowScorer
-
 _NO_COLUMNS = Block(DenseRows(np.zeros((1, 0))), None, range(1), np.ones(1))
-_SCORERS: "WeakKeyDictionary[Model, NamedRowScorer | None]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -67,16 +61,9 @@ def _is_one_row_of(library: str, data: Any) -> bool:
 
 def _named_scores(model: Model, keys: tuple[Any, ...], values: list[Any]) -> Array | None:
     from slopewise.model.scoring.named_row import NamedRowScorer
-    from slopewise.model.scoring.plain_cells import NotPlain
 
-    if model not in _SCORERS:
-        _SCORERS[model] = None
-        with contextlib.suppress(NotPlain):
-            _SCORERS[model] = NamedRowScorer(model)
-    try:
-        return scorer.scores(keys, values) if (scorer := _SCORERS[model]) else None
-    except NotPlain:
-        return None
+    scorer = model.prepared("named row", NamedRowScorer.of)
+    return scorer.scores(keys, values) if scorer else None
 
 
 def _sparse_scores(model: Model, row: Any) -> Array | None:
@@ -85,7 +72,7 @@ def _sparse_scores(model: Model, row: Any) -> Array | None:
         return None
     if row.format != "csr" or row.shape != (1, design.width) or row.dtype.kind not in "biuf":
         return None
-    if len(centred_terms(model)):
+    if len(model.centred_terms):
         return None
     entries = slice(row.indptr[1])
     with np.errstate(all="ignore"):
