@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from routes import by_every_route
 from support import shared
 
 import slopewise as sw
@@ -44,8 +45,19 @@ def test_a_remark_names_nothing(text):
     assert (table.has_header, table.rows) == (False, 2)
 
 
-def test_a_header_below_a_comment_wins():
-    assert list(read_bytes(b"# p,q\na,b\n1,2\n", ReadOptions()).columns) == ["a", "b"]
+@pytest.mark.parametrize("top", ["# p,q\na,b", "# kg,m\nm,h", "# p,q\nage,year"])
+def test_a_header_below_a_comment_wins(top):
+    table = read_bytes(f"{top}\n1,2\n".encode(), ReadOptions())
+    assert list(table.columns) == top.split("\n")[1].split(",")
+
+
+@pytest.mark.parametrize("units", ["kg,m,s", "(kg),[m],(1/s)", "kg,,%", "-,m/s,°C"])
+def test_units_under_a_comment_are_no_names(units, tmp_path):
+    rows = "".join(f"{n},{n % 7}.5,{n % 3}\n" for n in range(60))
+    (tmp_path / "t.csv").write_text(f"# a trial\n# a,b,c\n{units}\n{rows}", "utf-8")
+    table = by_every_route(tmp_path / "t.csv")
+    assert (list(table.columns), table.rows) == (["a", "b", "c"], 60)
+    assert table.skipped["comment line"] == 1
 
 
 @pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")

@@ -5,6 +5,7 @@ import re
 from slopewise.data.reading.cells import is_word
 from slopewise.data.reading.dialect import Dialect
 from slopewise.data.reading.layout import TextRow
+from slopewise.data.reading.subheadings import are_units
 
 _MOST_WORDS = 4
 _MARK = re.compile(r'^( *"?)#+\s*')
@@ -35,6 +36,17 @@ def commented_names(above: list[str], dialect: Dialect, rows: list[TextRow]) -> 
     if not all(map(_is_name, names)) or _reads_as_remark(lines[-1], names, dialect):
         return None
     return names + [""] * (width - len(names))
+
+
+def names_over_units(lines: list[str], dialect: Dialect, head: list[TextRow]) -> TextRow | None:
+    """The comment as a row, if the first row below it has nothing but units."""
+    if len(head) < 2 or not are_units(head[0].cells):
+        return None
+    above = lines[: head[0].line - 1]
+    names = commented_names(above, dialect, head[1:])
+    if names is None or are_units(names):
+        return None
+    return TextRow(max(at for at, line in enumerate(above, 1) if line.strip()), names)
 
 
 def _cells(line: str, dialect: Dialect) -> list[str]:

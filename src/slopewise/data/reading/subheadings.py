@@ -34,6 +34,11 @@ def is_value(cell: str) -> bool:
     return is_figure(cell) and not _UNITS.fullmatch(cell.strip())
 
 
+def are_units(cells: list[str]) -> bool:
+    filled = [cell.strip() for cell in cells if not is_missing(cell)]
+    return bool(filled) and all(map(_UNITS.fullmatch, filled))
+
+
 def count_subheadings(
     names: list[str], body: list[list[str]], figures: frozenset[int], missing: Collection[str]
 ) -> int:

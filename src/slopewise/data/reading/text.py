@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from slopewise.data.reading.cells import is_blank, is_figure, is_total
-from slopewise.data.reading.commented_names import commented_names
+from slopewise.data.reading.commented_names import commented_names, names_over_units
 from slopewise.data.reading.dialect import Dialect, find_dialect
 from slopewise.data.reading.grid import WHOLE, Grid, Position, to_table
 from slopewise.data.reading.layout import HEAD_ROWS, Layout, TextRow, find_layout
@@ -60,7 +60,8 @@ def find_format(data: bytes, options: ReadOptions, expected: Expectation | None)
     _check_width(dialect.width or 0)
     head = _head(dialect, lines)
     quoted = all(lines[row.line - 1].startswith('"') for row in head)
-    layout = find_layout(head, options, expected, quoted)
+    commented = None if options.header is False else names_over_units(lines, dialect, head)
+    layout = find_layout([commented, *head] if commented else head, options, expected, quoted)
     dialect = replace(dialect, width=layout.width, figures=layout.figures)
     layout = replace(layout, first_line=_first_row(dialect, layout, lines))
     if expected and layout.width == 1 and layout.header and layout.first_line:
@@ -78,7 +79,7 @@ def find_format(data: bytes, options: ReadOptions, expected: Expectation | None)
         start=len(BOM) if start == 0 and data.startswith(BOM) else start,
         padded_quotes=any(f'{dialect.separator} "' in line for line in lines),
         longest_line=max(sizes),
-        comments=len(comments),
+        comments=len(comments) - (commented is not None),
     )
 
 
