@@ -2,8 +2,15 @@
 
 import gc
 import sys
+from importlib import import_module
 
 from slopewise.cli import options, terminal
+
+_MODULES = {
+    "predict": "predicting",
+    **dict.fromkeys(["fit", "evaluate", "show", "export"], "actions"),
+    **dict.fromkeys(["test", "contrasts", "margins", "diagnostics", "compare"], "analyses"),
+}
 
 
 def run(words: list[str]) -> int:
@@ -11,9 +18,7 @@ def run(words: list[str]) -> int:
 
     def work() -> None:
         command, given = options.parse(words)
-        from slopewise.cli import actions, analyses
-
-        getattr(actions if hasattr(actions, command) else analyses, command)(**given)
+        getattr(import_module(f"slopewise.cli.{_MODULES[command]}"), command)(**given)
 
     return terminal.supervise(work)
 

@@ -1,0 +1,102 @@
+"""``slopewise predict``."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from slopewise.api import load
+from slopewise.cli import terminal, writing
+from slopewise.cli.guarding import guarded
+from slopewise.data.account import ReadingRemarks, damage_note
+from slopewise.data.reading.options import ReadOptions
+from slopewise.data.reading.table import Damage
+from slopewise.data.roles import resolve_all
+from slopewise.errors import InputError
+from slopewise.inference.intervals import intervals
+from slopewise.model.scoring import answers, tables
+from slopewise.model.scoring.batch import Batch
+from slopewise.model.scoring.by_target import by_target
+from slopewise.model.scoring.contributions import contributions
+from slopewise.model.scoring.data import typed_tables
+from slopewise.model.scoring.surprises import Surprises
+from slopewise.support import atomic_writes
+from slopewise.support.arrays import Array
+from slopewise.support.memory import Budget
+from slopewise.support.notes import count
+
+
+def predict(
+    model: str,
+    data: str,
+    interval: bool = False,
+    explain: bool = False,
+    json: bool = False,
+    output: str | None = None,
+    keep: str | None = None,
+    level: float | None = None,
+    memory: str | None = None,
+    **reading: Any,
+) -> None:
+    loaded, options = load(model)._models, ReadOptions(**reading)
+    is_parquet = output is not None and output.lower().endswith((".parquet", ".pq"))
+    if json and is_parquet:
+        raise InputError("--json and a Parquet output cannot both be had. Drop one.")
+    if level is not None and not interval:
+        raise InputError("--level only applies to intervals. Add --interval.")
+    rows, remarks, surprises, damage = 0, ReadingRemarks(), Surprises(), list[Damage]()
+
+    def predicted(source: str | Path) -> Iterator[Any]:
+        nonlocal rows, remarks, surprises
+        for typed in typed_tables(loaded[0], source, options, Budget.of(memory)):
+            batches = [tables.from_table(one, typed).with_offset(None) for one in loaded]
+            batch, table = batches[0], typed.table
+            kept = {name: table.columns[name] for name in resolve_all(table, keep)}
+            each = [_columns(one, interval, level, explain) for one in batches]
+            columns = each[0] if len(each) == 1 else by_target(loaded, each)
+            yield writing.to_table(kept, columns, batch.damaged)
+            rows += table.rows
+            remarks += typed.remarks()
+            surprises += batch.surprises
+            damage.extend(reason for _, reason in sorted(batch.damaged.items()))
+        if not rows:
+            raise InputError("There are no rows to predict: the table is empty.")
+
+    write = (
+        writing.write_json if json else writing.write_parquet if is_parquet else writing.write_csv
+    )
+    with guarded(data, [] if output is None else [output], (model,)) as source:
+        if output is None:
+            # Nothing is printed until every row has been read without fault.
+            with tempfile.SpooledTemporaryFile(1 << 25) as spool:
+                write(predicted(source), spool, sys.stdout.isatty())
+                spool.seek(0)
+                terminal.finish_progress()
+                shutil.copyfileobj(spool, sys.stdout.buffer)
+        else:
+            with atomic_writes.atomic(output) as stream:
+                write(predicted(source), stream, False)
+    blank = [damage_note(damage, len(damage), "Left the prediction empty for")] if damage else []
+    terminal.tell_notes([remarks.note(rows), *blank, *surprises.notes()])
+    if output is not None:
+        terminal.tell(f"Wrote {count(rows, 'prediction')} to {output}.")
+
+
+def _columns(batch: Batch, interval: bool, level: float | None, explain: bool) -> dict[str, Array]:
+    target = batch.model.target
+    lines = np.atleast_2d(answers.predict(batch).T)
+    table, names = dict(zip(target.prediction_names, lines, strict=True)), target.probability_names
+    if target.classifies:
+        table |= dict(zip(names, answers.predict_proba(batch).T, strict=True))
+    if interval:
+        for kind in ["confidence", "prediction"] if target.family.is_quadratic else ["confidence"]:
+            ends = intervals(batch, kind, level).reshape(2, len(batch.block), -1)
+            for name, low, high in zip(
+                names if target.classifies else [kind], ends[0].T, ends[1].T, strict=True
+            ):
+                table |= {f"{name}_low": low, f"{name}_high": high}
+    return table | (contributions(batch, words=True) if explain else {})
