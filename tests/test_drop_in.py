@@ -203,3 +203,25 @@ def test_scoring_from_the_command(cli):
     assert "does not suit a poisson model" in cli(*fit, "auc", "--alpha", "cv").err
     assert 'needs alpha="cv"' in cli(*fit, "mae").err
     assert "Did you mean 'rmse'" in cli(*fit, "rsme", "--alpha", "cv").err
+
+
+@pytest.mark.parametrize("route", ["column", "array", "none"])
+def test_one_exposure_for_all_rows_and_exposures_in_the_command(route, cli):
+    rows = pd.DataFrame({"a": [0, 0, 1, 1], "b": 0, "years": [1, 3, 1, 2], "n": [1, 3, 4, 8]})
+    if route == "column":
+        model = sw.fit(rows, "n", exposure="years", folds=0)
+    elif route == "array":
+        model = sw.PoissonRegression().fit(rows[["a", "b"]], rows["n"], exposure=rows["years"])
+    else:
+        model = sw.PoissonRegression().fit(rows[["a", "b"]], [1, 1, 4, 4])
+    model.save("m.json")
+    pd.DataFrame({"a": [0, 1, 1], "b": 0, "span": [5, 2, 3]}).to_csv("new.csv", index=False)
+    assert_allclose(model.predict("new.csv", exposure=10), [10, 40, 40])
+    assert_allclose(model.predict({"a": 1, "b": 0}, exposure=10), [40])
+    command = ("predict", "m.json", "new.csv", "--exposure")
+    for exposure, wanted in ((10, [10, 40, 40]), ("span", [5, 8, 12])):
+        assert_allclose(np.array(cli(*command, exposure).out.split()[1:], float), wanted)
+    for exposure, fault in ((0, "above zero"), ("a", "above zero"), ("spam", "'spam'")):
+        assert fault in cli(*command, exposure).err
+    sw.fit(rows, "n", model="linear", features="a", folds=0).save("m.json")
+    assert all("such as poisson" in cli(*command, exposure).err for exposure in (1, "span"))

@@ -125,6 +125,7 @@ PREDICT = {
     "output": [
         Option("-o --output", "OUT.csv|OUT.parquet", "Standard output unless given."),
         KEEP,
+        Option("--exposure", "NUMBER|COL", "Predict for this exposure: 1 gives rates."),
         Option("--interval", "", "Add confidence and, if linear, prediction intervals."),
         LEVEL,
         Option("--explain", "", "Add each column's contribution to the score."),

@@ -12,17 +12,20 @@ import numpy as np
 from slopewise.api import load
 from slopewise.cli import terminal, writing
 from slopewise.cli.guarding import guarded
+from slopewise.cli.values import number_or_word
 from slopewise.data.account import ReadingRemarks, damage_note
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.table import Damage
 from slopewise.data.roles import resolve_all
 from slopewise.errors import InputError
+from slopewise.estimators.reading import at_exposure
 from slopewise.inference.intervals import intervals
 from slopewise.model.scoring import answers, tables
 from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.by_target import by_target
 from slopewise.model.scoring.contributions import contributions
 from slopewise.model.scoring.data import typed_tables
+from slopewise.model.scoring.exposure import with_exposure_column
 from slopewise.model.scoring.surprises import Surprises
 from slopewise.support import atomic_writes
 from slopewise.support.arrays import Array
@@ -38,6 +41,7 @@ def predict(
     json: bool = False,
     output: str | None = None,
     keep: str | None = None,
+    exposure: str | None = None,
     level: float | None = None,
     memory: str | None = None,
     **reading: Any,
@@ -48,12 +52,17 @@ def predict(
         raise InputError("--json and a Parquet output cannot both be had. Drop one.")
     if level is not None and not interval:
         raise InputError("--level only applies to intervals. Add --interval.")
+    offset, size = None, None if exposure is None else number_or_word(exposure)
+    if isinstance(size, str):
+        loaded = tuple(with_exposure_column(one, size) for one in loaded)
+    else:
+        offset, options = at_exposure(loaded[0], data, None, size, options)
     rows, remarks, surprises, damage = 0, ReadingRemarks(), Surprises(), list[Damage]()
 
     def predicted(source: str | Path) -> Iterator[Any]:
         nonlocal rows, remarks, surprises
         for typed in typed_tables(loaded[0], source, options, Budget.of(memory)):
-            batches = [tables.from_table(one, typed).with_offset(None) for one in loaded]
+            batches = [tables.from_table(one, typed).with_offset(offset) for one in loaded]
             batch, table = batches[0], typed.table
             kept = {name: table.columns[name] for name in resolve_all(table, keep)}
             each = [_columns(one, interval, level, explain) for one in batches]

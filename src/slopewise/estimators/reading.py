@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.data.arguments import exposed
 from slopewise.data.reading.options import ReadOptions
 from slopewise.estimators.training import with_exposure
 from slopewise.model import Model
@@ -17,17 +16,19 @@ from slopewise.terms.table_design import TableDesign
 def offset_and_options(
     model: Model, X: Any, offset: Any, keywords: Mapping[str, Any]
 ) -> tuple[Any, ReadOptions]:
-    """An exposure stands in for the model's column, if it has one, and otherwise is an offset."""
-    exposure = keywords.get("exposure")
     options = ReadOptions.of({name: x for name, x in keywords.items() if name != "exposure"})
-    has_column = model.schema.exposure is not None and isinstance(model.design, TableDesign)
-    if (
-        exposure is None
-        or offset is not None
-        or not has_column
-        or (is_dask(X) and np.ndim(exposure))
-    ):
-        return with_exposure(model.target.family, X, offset, exposure), options
+    return at_exposure(model, X, offset, keywords.get("exposure"), options)
+
+
+def at_exposure(
+    model: Model, X: Any, offset: Any, exposure: Any, options: ReadOptions
+) -> tuple[Any, ReadOptions]:
+    """An exposure stands in for the model's column, if it has one, and otherwise is an offset."""
+    family = model.target.family
+    if exposure is None or offset is not None or (is_dask(X) and np.ndim(exposure)):
+        return with_exposure(family, X, offset, exposure), options
     values = to_numbers(exposure, "exposure").astype(np.float64).ravel()
-    exposed(values, None, values)  # refuses what is not above zero
-    return None, WithExposure.beside(options, values)
+    logarithms = with_exposure(family, values, None, values)  # which checks them
+    if model.schema.exposure is not None and isinstance(model.design, TableDesign):
+        return None, WithExposure.beside(options, values)
+    return logarithms if np.ndim(exposure) or is_dask(X) else logarithms.item(), options

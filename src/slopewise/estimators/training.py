@@ -15,6 +15,7 @@ from slopewise.estimators.outputs import Outputs
 from slopewise.families import Family
 from slopewise.fitting.settings import Settings
 from slopewise.model import Model, file
+from slopewise.model.scoring.exposure import check_takes_exposure
 from slopewise.support.inputs import is_path
 
 if TYPE_CHECKING:
@@ -82,6 +83,5 @@ def training_data(
 def with_exposure(family: Family | None, X: Any, offset: Any, exposure: Any) -> Any:
     if exposure is None:
         return offset
-    if family is None or not family.link.takes_exposure:
-        raise InputError("exposure needs a model such as poisson, whose terms multiply.")
+    check_takes_exposure(family)
     return exposed(X, offset, exposure)

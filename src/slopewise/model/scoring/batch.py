@@ -18,6 +18,7 @@ from slopewise.model import Model
 from slopewise.model.model import Scorer
 from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
+from slopewise.support.checks import is_number
 from slopewise.support.inputs import fit_offset, to_offset
 from slopewise.support.threads import ordered_map, serial_blas
 from slopewise.terms.bad_values import describe_bad_value
@@ -99,12 +100,13 @@ class Batch:
         return scores
 
     def with_offset(self, offset: Any) -> "Batch":
-        """Add an offset given as an array, and check that the model gets one if it needs one."""
+        """Take an array, or one number for all rows. A model that needs an offset must get one."""
         target, block, schema = self.model.target, self.block, self.model.schema
         if offset is not None and schema.offsets and schema.exposure:
             raise InputError("This model reads its offset and its exposure from their columns.")
         if offset is not None and isinstance(self.design, TableDesign) and self.design.offsets:
             raise InputError("The model's formula has an offset, which comes from the data.")
+        offset = np.full(len(block), offset) if is_number(offset) else offset
         offset = block.offset if offset is None else to_offset(offset, len(block))
         if offset is None and schema.has_offset:
             what = "offset or exposure" if target.family.link.takes_exposure else "offset"

@@ -8,9 +8,25 @@ import numpy as np
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.table import Table
 from slopewise.errors import InputError
+from slopewise.families import Family
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.notes import count
+from slopewise.terms.table_design import TableDesign
+
+
+def check_takes_exposure(family: Family | None) -> None:
+    if family is None or not family.link.takes_exposure:
+        raise InputError("exposure needs a model such as poisson, whose terms multiply.")
+
+
+def with_exposure_column(model: Model, column: str) -> Model:
+    """It stands in for the model's exposure or, if that had none, for its offset."""
+    check_takes_exposure(model.target.family)
+    if isinstance(model.design, TableDesign) and model.design.offsets:
+        raise InputError("The model's formula has an offset, which comes from the data.")
+    offsets = model.schema.offsets if model.schema.exposure else ()
+    return replace(model, schema=replace(model.schema, exposure=column, offsets=offsets))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

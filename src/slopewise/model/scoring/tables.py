@@ -47,12 +47,12 @@ def table_design(model: Model) -> TableDesign:
 
 def from_table(model: Model, typed: TypedTable) -> Batch:
     table, schema = typed.table, model.schema
+    offset = typed.offset(schema.offsets, schema.exposure)
     if isinstance(model.design, MatrixDesign) and table.sparse is not None:
         return _from_sparse(model, model.design, typed)
     design = table_design(model)
     typed.prepare({feature.name: feature.kind for feature in design.features})
     columns = {f.name: typed.column(f.name, f.kind, _doubtful(f.levels)) for f in design.features}
-    offset = typed.offset(schema.offsets, schema.exposure)
     sound = np.ones(table.rows, dtype=bool)
     sound[list(typed.typist.damaged)] = False
 
