@@ -284,3 +284,14 @@ def test_frames_of_every_library():
         assert is_frame(frame)
         assert cells(from_frame(frame)) == {"schema": [1, 2]}
     assert not any(map(is_frame, [wide["schema"], pd.Series([1]), table[0], np.eye(2), [[1]]]))
+
+
+def test_libsvm_is_read_in_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr("slopewise.data.reading.libsvm._BYTES_AT_ONCE", 100)
+    text = "".join(f"{n % 2} 3:{n} 1:0.5\n" if n % 5 else "0\n" for n in range(50))
+    (tmp_path / "t").write_text(text)
+    expected = [[0, 0.5, 0, n] if n % 5 else [0] * 4 for n in range(50)]
+    assert whole(tmp_path / "t").sparse.toarray().tolist() == expected
+    (tmp_path / "t").write_text(text + "1 2:1 1:1 2:3\n")
+    with pytest.raises(sw.InputError, match="Line 51 has index 2 twice"):
+        whole(tmp_path / "t")

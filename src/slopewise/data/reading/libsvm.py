@@ -13,6 +13,7 @@ from slopewise.data.reading.lines import lines_of
 from slopewise.data.reading.table import Damage, Table, skips_in_words
 from slopewise.errors import InputError
 from slopewise.support import limits
+from slopewise.support.arrays import Array
 from slopewise.support.notes import quote
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -20,6 +21,7 @@ _ENTRY = rf"\d{{1,9}}:{_NUMBER}"
 _LABELS = r"\d+(?:,\d+)+"
 _LINE = rf"(?:{_NUMBER}|{_LABELS}|{_ENTRY})(?:\s+{_ENTRY})*"
 _WIDEST_TABLE = 200
+_BYTES_AT_ONCE = 1 << 20  # taking text apart needs many times its size
 _CLOCK = re.compile(r"\S+\s+\d\d?:[0-5]\d")
 
 
@@ -36,8 +38,6 @@ def is_libsvm(data: bytes) -> bool:
 
 
 def read_libsvm(data: bytes, skip_bad_rows: bool, needs_labels: bool) -> Table:
-    from scipy.sparse import csr_array
-
     numbered = [(at, text) for at, text in enumerate(map(_content, lines_of(data)), 1) if text]
     lines = pa.array([text for _, text in numbered], pa.large_string())
     assumed = ["LIBSVM format"]
@@ -63,27 +63,11 @@ def read_libsvm(data: bytes, skip_bad_rows: bool, needs_labels: bool) -> Table:
         reason = f"Line {number} has {quote(fault)} where LIBSVM has a label or index:value."
         damaged[row] = Damage(f"line {number}", reason)
         if not skip_bad_rows:
-            raise InputError(f"{reason} Mend it, or pass --skip-bad-rows.")
-    words = pc.utf8_split_whitespace(pc.if_else(sound, lines, "nan"))
-    rows, flat = np.asarray(pc.list_parent_indices(words)), words.flatten()
-    is_entry = np.asarray(pc.match_substring(flat, ":"))
-    labels = np.full(len(lines), np.nan)
-    labels[rows[~is_entry]] = np.asarray(flat.filter(~is_entry).cast(pa.float64()))
-    pairs = np.asarray(pc.split_pattern(flat.filter(is_entry), ":").flatten().cast(pa.float64()))
-    rows, indices, values = rows[is_entry], pairs[::2].astype(np.int32), pairs[1::2]
+            raise InputError(f"{reason} Mend it, or pass --skip-bad-rows.", place=f"line {number}")
     line_numbers = [number for number, _ in numbered]
-
-    order = np.lexsort((indices, rows))
-    rows, indices, values = rows[order], indices[order], values[order]
-    twice = np.flatnonzero((np.diff(rows) == 0) & (np.diff(indices) == 0))
-    if len(twice):
-        raise InputError(
-            f"Line {line_numbers[rows[twice[0]]]} has index {indices[twice[0]]} twice."
-        )
-    last = int(indices.max(initial=0))
-    limits.check("columns", last, limits.PARAMETERS, "Number the columns without gaps.")
-    starts = np.searchsorted(rows, np.arange(len(lines) + 1))
-    matrix = csr_array((values, indices, starts), shape=(len(lines), last + 1))
+    del numbered
+    labels, matrix = _parse(pc.if_else(sound, lines, "nan") if damaged else lines, line_numbers)
+    indices, last = matrix.indices, matrix.shape[1] - 1
     columns = {}
     if last <= _WIDEST_TABLE or matrix.nnz > 0.25 * last * len(lines):
         first = min(int(indices.min(initial=1)), 1)
@@ -102,6 +86,40 @@ def read_libsvm(data: bytes, skip_bad_rows: bool, needs_labels: bool) -> Table:
         damaged=damaged,
         sparse=matrix,
     )
+
+
+def _parse(lines: Any, line_numbers: list[int]) -> tuple[Array, Any]:
+    """The labels, and the entries as a sparse matrix."""
+    from scipy.sparse import csr_array
+
+    step = max(_BYTES_AT_ONCE * len(lines) // lines.nbytes, 1)
+    runs = (
+        _parse_run(lines[at : at + step], line_numbers[at : at + step])
+        for at in range(0, len(lines), step)
+    )
+    labels, lengths, indices, values = map(np.concatenate, zip(*runs, strict=True))
+    last = int(indices.max(initial=0))
+    limits.check("columns", last, limits.PARAMETERS, "Number the columns without gaps.")
+    starts = np.append(0, np.cumsum(lengths))
+    return labels, csr_array((values, indices, starts), shape=(len(lines), last + 1))
+
+
+def _parse_run(lines: Any, line_numbers: list[int]) -> tuple[Array, Array, Array, Array]:
+    """Each line's label and number of entries; and the entries' indices and values."""
+    words = pc.utf8_split_whitespace(lines)
+    rows, flat = np.asarray(pc.list_parent_indices(words)), words.flatten()
+    is_entry = np.asarray(pc.match_substring(flat, ":"))
+    labels = np.full(len(lines), np.nan)
+    labels[rows[~is_entry]] = np.asarray(flat.filter(~is_entry).cast(pa.float64()))
+    pairs = np.asarray(pc.split_pattern(flat.filter(is_entry), ":").flatten().cast(pa.float64()))
+    rows, indices, values = rows[is_entry], pairs[::2].astype(np.int32), pairs[1::2]
+    order = np.lexsort((indices, rows))
+    indices, values = indices[order], values[order]
+    twice = np.flatnonzero((np.diff(rows) == 0) & (np.diff(indices) == 0))
+    if len(twice):
+        number, index = line_numbers[rows[twice[0]]], indices[twice[0]]
+        raise InputError(f"Line {number} has index {index} twice.", place=f"line {number}")
+    return labels, np.bincount(rows, minlength=len(lines)), indices, values
 
 
 def first_index(table: Table, chosen: int | None, trained: int | None, width: int) -> int:
