@@ -165,3 +165,19 @@ def test_a_missing_font_is_named(monkeypatch):
     monkeypatch.setattr(font_manager.fontManager, "ttflist", latin)
     with pytest.warns(sw.SlopewiseWarning, match="fonts-nanum"):
         plot.coefficients(sw.fit({"기온": [1, 2, 4], "y": [1.5, 2, 3]}, folds=0))
+
+
+def test_lessons_find_a_table_s_columns_by_name():
+    table = pd.DataFrame({"a": [1, 2, 3, 4, 5, 6], "b": [20, 30, 10, 30, 30, 20.5]})
+    table["y"] = list("nnyyny")
+    model = sw.fit(table, "y", folds=0)
+    for X in (table[["b", "a"]], table, table.to_dict("list"), table[["a", "b"]].to_numpy()):
+        ax = plot.decision_regions(model, X, table.y)
+        assert ax.get_xlabel() == "a"
+        assert_allclose(ax.collections[0].get_offsets(), [[1, 20], [2, 30], [5, 30]])
+    line = sw.fit(table, "b ~ a", folds=0)
+    for X in (table, table.a, table.a.to_numpy()):
+        assert_allclose(plot.fitted_curve(line, X, table.b).lines[0].get_xdata(), table.a)
+    with pytest.raises(sw.InputError, match="exactly 1 numeric column"):
+        plot.fitted_curve(sw.fit(table, "b ~ y", folds=0), table, table.b)
+    pyplot.close("all")

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 
 from slopewise.data.arguments import Arguments, to_labels
+from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.solvers.choose import minimise
 from slopewise.engine.solvers.descent import GradientDescent, cost_factor, descend
 from slopewise.errors import DivergenceError, InputError
@@ -18,12 +19,14 @@ from slopewise.estimators.training import training_data
 from slopewise.families import Logistic
 from slopewise.fitting.descending import scaled_objective, starting_weights
 from slopewise.fitting.problem import Problem
+from slopewise.model.scoring.data import open_batch
 from slopewise.plot.axes import closed, opened
 from slopewise.reporting.figures.model import thinned
 from slopewise.reporting.figures.style import BLUE, GREY, ORANGE, PALETTE, finish, label, legend
 from slopewise.support.arrays import Array
-from slopewise.support.inputs import to_numbers
-from slopewise.terms.matrix_input import to_matrix
+from slopewise.support.inputs import is_frame, to_numbers
+from slopewise.support.notes import count
+from slopewise.terms.columns import Numbers
 
 _GRID = 61
 
@@ -146,12 +149,19 @@ def learning_rates(
 
 
 def _columns(model: Estimator, X: Any, wanted: int) -> tuple[Array, list[str]]:
-    values = to_matrix(X).astype(np.float64)
-    if values.shape[1] != wanted or model.n_features_in_ != wanted:
-        raise InputError(
-            f"This figure needs a model, and an X, of exactly {wanted} numeric column(s)."
-        )
-    return values, [label(name) for name in model.training_.model.design.inputs]
+    """In the model's order: a table's columns are found as ``predict`` finds them."""
+    fitted = model.training_.model
+    names = fitted.design.inputs
+    need = f"This figure needs a model, and an X, of exactly {count(wanted, 'numeric column')}."
+    if is_frame(X):
+        found = open_batch(fitted, X, ReadOptions()).columns
+        lines = [one.values for one in map(found.get, names) if isinstance(one, Numbers)]
+        X = np.transpose(lines)
+    values = to_numbers(X, "X").astype(np.float64)
+    values = values[:, None] if values.ndim == 1 else values
+    if len(names) != wanted or values.shape[1:] != (wanted,) or not len(values):
+        raise InputError(need)
+    return values, [label(name) for name in names]
 
 
 def _axis(values: Array, points: int) -> Array:
