@@ -181,3 +181,12 @@ def test_lessons_find_a_table_s_columns_by_name():
     with pytest.raises(sw.InputError, match="exactly 1 numeric column"):
         plot.fitted_curve(sw.fit(table, "b ~ y", folds=0), table, table.b)
     pyplot.close("all")
+
+
+def test_costs_and_weights_are_drawn_as_what_they_are():
+    X, y = [1, 2, 3], [1, 3, 3]
+    model = sw.LinearRegression().fit(X, y)
+    assert plot.cost_history(model).lines[0].get_ydata()[-1] == pytest.approx(2 / 9)
+    assert plot.cost_bowl(model, X, y).get_xlabel() == "weight of x1, with scaled columns"
+    assert plot.cost_bowl(sw.LinearRegression(scale="none"), X, y).get_xlabel() == "weight of x1"
+    pyplot.close("all")

@@ -17,7 +17,7 @@ from slopewise.errors import DivergenceError, InputError
 from slopewise.estimators import Classifier, Estimator
 from slopewise.estimators.training import training_data
 from slopewise.families import Logistic
-from slopewise.fitting.descending import scaled_objective, starting_weights
+from slopewise.fitting.descending import is_scaled, scaled_objective, starting_weights
 from slopewise.fitting.problem import Problem
 from slopewise.model.scoring.data import open_batch
 from slopewise.plot.axes import closed, opened
@@ -71,7 +71,8 @@ class _Landscape:
 
     def name(self, parameter: int) -> str:
         slot = int(self.objective.basis.plain[parameter % self.objective.basis.size])
-        return f"weight of {label(self.problem.design.slot_name(slot))}" if slot else "intercept"
+        name = f"weight of {label(self.problem.design.slot_name(slot))}" if slot else "intercept"
+        return f"{name}, with scaled columns" if is_scaled(self.problem) else name
 
 
 def cost_bowl(model: Estimator, X: Any, y: Any, weight: int = 0, *, ax: Axes | None = None) -> Axes:
@@ -138,7 +139,7 @@ def learning_rates(
             "--" if diverged else "-",
             color=PALETTE[at % len(PALETTE)],
         )
-        names.append(f"{rate:g}{' (diverges)' * diverged}")
+        names.append(f"{rate:g} (diverges)" if diverged else f"{rate:g}")
     ax.set_yscale("log")
     ax.set_ylim(
         top=min(ax.get_ylim()[1], 30 * land.cost(land.start)),

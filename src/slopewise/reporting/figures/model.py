@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from slopewise.engine.solvers.descent import cost_factor
 from slopewise.fitting.scoring import score_named
 from slopewise.inference import metrics
 from slopewise.model import Model
@@ -82,6 +83,8 @@ def thinned(size: int) -> Array:
 def cost_history(ax: Axes, model: Model) -> Axes:
     result = model.record.result
     costs, steps = np.array(result.history), thinned(len(result.history))
+    if result.method != "descent":  # the exact solvers keep the objective
+        costs *= cost_factor(model.target.family)
     ax.plot(steps, costs[steps], color=BLUE, marker="o" if len(costs) < 30 else "")
     ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     if 0 < 100 * costs.min() < costs.max():

@@ -165,8 +165,9 @@ def _check_figures(trained: Trained) -> dict[str, list[Markup]]:
 
 def _fitting_figures(trained: Trained) -> list[Markup]:
     model = trained.model
-    # A shrunk fit's history is only that of its last polish.
-    drawn = [] if model.record.shrinkage else [_svg(of_model.cost_history, model)]
+    # A shrunk fit's history is only that of its last polish, and one step is no curve.
+    has_curve = not model.record.shrinkage and len(model.record.result.history) > 2
+    drawn = [_svg(of_model.cost_history, model)] if has_curve else []
     if (tuning := model.record.tuning) is not None:
         drawn.append(_svg(of_model.validation_curve, model))
     if tuning is not None and tuning.path is not None:
