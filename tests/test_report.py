@@ -190,3 +190,17 @@ def test_costs_and_weights_are_drawn_as_what_they_are():
     assert plot.cost_bowl(model, X, y).get_xlabel() == "weight of x1, with scaled columns"
     assert plot.cost_bowl(sw.LinearRegression(scale="none"), X, y).get_xlabel() == "weight of x1"
     pyplot.close("all")
+
+
+def test_a_class_keeps_its_colour():
+    generator = np.random.default_rng(0)
+    model = sw.LogisticRegression(0.1).fit(generator.normal(size=(140, 3)), np.arange(140) % 7)
+    pairs = set()
+    for ax in [plot.roc(model), *(plot.effect(model, name) for name in model.terms_)]:
+        legend = ax.get_legend()
+        names = [text.get_text() for text in legend.get_texts()]
+        pairs |= set(zip(names, [line.get_color() for line in legend.get_lines()], strict=True))
+    assert len(pairs) == len(dict(pairs)) == len({colour for _, colour in pairs}) == 7
+    with pytest.raises(sw.InputError, match="column"):
+        plot.effect(model, 0)
+    pyplot.close("all")

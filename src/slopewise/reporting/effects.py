@@ -80,9 +80,9 @@ def varied_columns(model: Model) -> set[str]:
 
 def effect(model: Model, column: str, by: str | None = None) -> Effect:
     """Unless ``by`` is given, one target's effect is split by a column that it interacts with."""
-    for name in filter(None, (column, by)):
+    for name in [column] if by is None else [column, by]:
         if name not in model.design.inputs:
-            raise unknown("column", name, model.design.inputs)
+            raise unknown("column", str(name), model.design.inputs)
         if name not in varied_columns(model):
             raise InputError(f"Column {quote(name)} holds text or vectors, which have no one axis.")
     if by == column:

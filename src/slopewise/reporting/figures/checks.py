@@ -83,8 +83,8 @@ def rates(ax: Axes, model: Model, sums: DevianceSums) -> Axes:
     lines += ax.plot(middles, actual / sizes, "o", color=ORANGE, fillstyle="none")
     legend(ax, lines, ["predicted", "actual"])
     ax.set_xlim(0, 100)
-    name, base = label(model.target.names[0], 16), _base(model)
-    unit = f"mean {name}" if base == "rows" else f"{label(name, 12)} / {base}"
+    name, base = model.target.names[0], _base(model)
+    unit = f"mean {label(name, 16)}" if base == "rows" else f"{label(name, 12)} / {base}"
     return finish(ax, "Predicted and actual rates", f"% of {base}, lowest predicted first", unit)
 
 

@@ -9,9 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from slopewise.model import Model
 from slopewise.reporting.effects import Effect
 from slopewise.reporting.figures.scales import mark, place_names
-from slopewise.reporting.figures.style import PALETTE, finish, label, legend_beside, list_down
+from slopewise.reporting.figures.style import colours_of, finish, label, legend_beside, list_down
 
-_MOST_LINES = 5
+_MOST_LINES = 6
 
 
 def effect(ax: Axes, model: Model, found: Effect, ends: tuple[float, float] | None = None) -> Axes:
@@ -19,8 +19,9 @@ def effect(ax: Axes, model: Model, found: Effect, ends: tuple[float, float] | No
     shown = np.sort(np.argsort(-np.ptp(found.values, axis=1), kind="stable")[:_MOST_LINES])
     is_listed, title = found.feature.is_category, label(found.feature.name, 36)
     lines: list[Any] = []
+    colours = colours_of(shown, len(found.values))
     for at, line in enumerate(shown):
-        values, colour = found.values[line], PALETTE[at]
+        values, colour = found.values[line], colours[at]
         bounds = None if found.bounds is None else found.bounds[:, line]
         if is_listed:
             rows = np.arange(len(values)) + 0.5 * (at - (len(shown) - 1) / 2) / len(shown)
@@ -34,7 +35,7 @@ def effect(ax: Axes, model: Model, found: Effect, ends: tuple[float, float] | No
     if is_listed:
         list_down(ax, place_names("level", found.places, 22))
         ax.grid(axis="y", alpha=0.3)
-        if len(found.places) < len(found.feature.levels):
+        if len(found.places) < np.count_nonzero(found.feature.shares):
             title = f"{label(found.feature.name, 22)}: {len(found.places)} commonest levels"
         finish(ax, title, _predicted(model, found))
     else:
@@ -54,11 +55,12 @@ def effect(ax: Axes, model: Model, found: Effect, ends: tuple[float, float] | No
 
 
 def _predicted(model: Model, found: Effect) -> str:
-    name = label(found.labels[0], 18) if len(set(found.labels)) == 1 else ""
+    is_rate = model.schema.exposure is not None
+    name = label(found.labels[0], 12 if is_rate else 18) if len(set(found.labels)) == 1 else ""
     if model.target.classifies:
         return f"probability of {name}" if name else "probability"
-    if model.schema.exposure is not None:
-        return f"{label(name, 12)} per {label(model.schema.exposure, 12)}"
+    if is_rate:
+        return f"{name} per {label(model.schema.exposure, 12)}"
     if model.target.family.response.has_trials:
         return f"share of {name}"
     return name or "prediction"

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from slopewise.families.target import Target
 from slopewise.inference.metrics.ranking import Ranking
 from slopewise.reporting.figures.model import thinned
-from slopewise.reporting.figures.style import BLUE, GREY, PALETTE, finish, label, legend
+from slopewise.reporting.figures.style import BLUE, GREY, colours_of, finish, label, legend
 from slopewise.reporting.sections import figure
 from slopewise.support.arrays import Array
 
@@ -36,7 +36,7 @@ def confusion_matrix(ax: Axes, target: Target, figures: dict[str, Any]) -> Axes:
             ax.text(
                 column, row, figure(number), ha="center", va="center", color=colour, fontsize=size
             )
-    numbered = " class, by position" * (len(names) > _MOST_NAMED)
+    numbered = " class, by position" if len(names) > _MOST_NAMED else ""
     return finish(ax, "Confusion matrix", f"predicted{numbered}", f"actual{numbered}")
 
 
@@ -44,14 +44,14 @@ def _curves(ax: Axes, target: Target, rankings: list[Ranking], points: Any) -> N
     """With many classes, the hardest are drawn."""
     names = target.coded[-len(rankings) :]
     ranked = [(area, at) for at, one in enumerate(rankings) if (area := one.auc) is not None]
-    hardest = sorted(sorted(ranked)[:_MOST_CURVES], key=lambda pair: pair[1])
+    hardest = sorted(at for _, at in sorted(ranked)[:_MOST_CURVES])
     lines = []
-    for colour, (_, at) in zip(PALETTE, hardest, strict=False):
+    for colour, at in zip(colours_of(hardest, len(rankings)), hardest, strict=True):
         x, y = points(rankings[at])
         lines += ax.plot(x[thinned(len(x))], y[thinned(len(x))], color=colour)
     if lines:
         title = f"{len(lines)} hardest" if len(ranked) > len(lines) else None
-        legend(ax, lines, [str(names[at]) for _, at in hardest], title=title)
+        legend(ax, lines, [str(names[at]) for at in hardest], title=title)
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
 
 

@@ -13,6 +13,7 @@ from slopewise.reporting.figures.scales import along, mark_places, place_names
 from slopewise.reporting.figures.style import (
     GREY,
     PALETTE,
+    colours_of,
     finish,
     joined_label,
     label,
@@ -73,7 +74,8 @@ def _curve(ax: Axes, model: Model, shape: TermShape, outputs: Array, least: floa
     x, spacing = along(ax.xaxis, shape.sides[0], shape.shares)
     heights, reach = shape.heights[outputs], _reach(model, shape)[outputs]
     lines: list[object] = []
-    for colour, line, half in zip(PALETTE, heights, reach, strict=False):
+    colours = colours_of(outputs, len(shape.heights))
+    for colour, line, half in zip(colours, heights, reach, strict=True):
         ax.fill_between(x, line - half, line + half, color=colour, alpha=0.18, linewidth=0)
         lines += ax.plot(x, line, color=colour, marker="o" if len(x) < 8 else "", markersize=4)
     if len(x) < 4:
@@ -119,7 +121,8 @@ def _levels(ax: Axes, model: Model, shape: TermShape, outputs: Array, least: flo
     heights, reach = heights[:, shown], _reach(model, shape)[outputs][:, shown]
     rows = np.arange(len(shown))
     lines: list[object] = []
-    for colour, line, half in zip(PALETTE, heights, reach, strict=False):
+    colours = colours_of(outputs, len(shape.heights))
+    for colour, line, half in zip(colours, heights, reach, strict=True):
         ax.hlines(rows, line - half, line + half, colour, alpha=0.4, linewidth=2)
         lines += ax.plot(line, rows, "o", color=colour, markersize=5)
     names = place_names("level", shape.sides[0].places[shown], 22)

@@ -1,5 +1,6 @@
 """Colours, labels, and fonts for users' text."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -10,6 +11,7 @@ from matplotlib.text import Text
 from matplotlib.ticker import EngFormatter, MaxNLocator, ScalarFormatter
 
 from slopewise.reporting.sections import printable
+from slopewise.support.arrays import Array
 
 BLUE, ORANGE, GREY = "#0b6bb0", "#d55e00", "#8a8f98"
 # Told apart with any colour vision (Okabe and Ito).
@@ -35,6 +37,11 @@ def joined_label(name: str, most: int) -> str:
     room = most - 3 * (len(sides) - 1)
     shortest = min(*map(len, sides), room // len(sides))
     return " & ".join(label(side, room - shortest * (len(sides) - 1)) for side in sides)
+
+
+def colours_of(shown: Sequence[int] | Array, among: int) -> list[str]:
+    """A class keeps its colour from figure to figure, if there are enough for all."""
+    return [PALETTE[at] for at in shown] if among <= len(PALETTE) else PALETTE[: len(shown)]
 
 
 def finish(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
