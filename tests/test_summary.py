@@ -18,6 +18,7 @@ import slopewise as sw
 from slopewise import plot
 from slopewise.reporting import effects
 from slopewise.reporting.page.worries import REMARKS, WORRIES
+from slopewise.reporting.sections import figure
 
 matplotlib.use("agg")
 R = ROOT / "tests" / "data" / "r"
@@ -185,3 +186,19 @@ def test_a_flexible_fit_is_read_by_its_parts(tmp_path):
     assert (
         "What pairs of columns add" in page and "for straight lines" in page and "x at" not in page
     )
+
+
+@pytest.mark.parametrize(("intercept", "printed"), [(0, "0"), (1e-9, "1e-09")])
+def test_rounding_is_not_printed_as_an_intercept(intercept, printed):
+    model = sw.LinearRegression().fit([1, 2, 3], np.array([1, 2, 3]) + intercept)
+    assert ["intercept", printed] in [x.split()[:2] for x in str(model.summary()).splitlines()]
+
+
+def test_a_figure_that_rounds_up_keeps_its_digits():
+    assert [figure(x, 3) for x in (999.4, 999.7, -999.7)] == ["999", "1,000", "-1,000"]
+
+
+def test_gaps_are_explained_and_are_no_level():
+    model = sw.fit(PENGUINS, "body_mass_g", folds=0)
+    assert "Terms marked gap" in str(model.summary())
+    assert model.summary().to_dict()["columns"]["sex"].startswith("a category of 2 levels")

@@ -17,6 +17,7 @@ _ERRORS = {
 }
 _WEIGHTS = {"counts": "counts", "precision": "precisions", "sampling": "sampling weights"}
 _MOST_REFERENCES = 30
+_ROUNDING = 4 * float(np.finfo(np.float64).eps)
 
 
 def coefficient_section(table: Coefficients, most: int | None) -> Section:
@@ -24,6 +25,7 @@ def coefficient_section(table: Coefficients, most: int | None) -> Section:
     entries = table.entries(None if most is None or size <= most else table.largest(most))
     size -= sum(entry["status"] == "smooth" for entry in entries)
     entries = [entry for entry in entries if entry["status"] != "smooth"]
+    entries = [_without_rounding(table, entry) for entry in entries]
     labels, columns = [*table.lines[0], "term"], _headings(table, entries)
     rows = [
         [str(entry[name]) for name in labels] + [_cell(table, entry, key) for key in columns]
@@ -43,6 +45,10 @@ def coefficient_section(table: Coefficients, most: int | None) -> Section:
             "A term that is also in an interaction or a power has its effect where the rest of "
             "that is 0, or at its reference."
         )
+    if any(entry["status"] == "gap" for entry in entries):
+        lines.append(
+            "Terms marked gap serve to predict the rows with gaps, and were fitted afterwards."
+        )
     if "ratio_unit" in columns:
         lines.append(f"The {table.ratio_name} is for a rise of 1, or of the amount under per.")
     if "std_error" in columns:
@@ -52,6 +58,16 @@ def coefficient_section(table: Coefficients, most: int | None) -> Section:
             "A penalty shrinks the estimates, so they have no standard errors or p-values."
         )
     return Section("Coefficients", [*labels, *columns.values()], rows, lines, len(labels))
+
+
+def _without_rounding(table: Coefficients, entry: dict[str, Any]) -> dict[str, Any]:
+    """An intercept is a difference of large numbers, so a true 0 comes out as 1e-16 or so."""
+    if entry["term"] != "intercept" or len(table.lines) > 1 or not entry["estimate"]:
+        return entry
+    scale = np.abs(table.model.shown[0, 1:]) @ np.abs(table.model.mean)
+    if abs(entry["estimate"]) > _ROUNDING * scale:
+        return entry
+    return entry | {key: 0.0 for key in ("estimate", "statistic") if entry[key] is not None}
 
 
 def _headings(table: Coefficients, entries: list[dict[str, Any]]) -> dict[str, str]:

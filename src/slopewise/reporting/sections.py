@@ -26,7 +26,7 @@ def printable(text: object) -> str:
 def figure(value: float | None, digits: int = 4) -> str:
     if value is None:
         return ""
-    if 10**digits <= abs(value) < 1e9:
+    if 10**digits - 0.5 <= abs(value) < 1e9:
         return f"{value:,.0f}"
     return f"{value + 0:.{digits}g}"
 
@@ -36,15 +36,11 @@ def percent(share: float) -> str:
 
 
 def probability(value: float | None) -> str:
-    return (
-        ""
-        if value is None
-        else "<1e-300"
-        if value < 1e-300
-        else f"{value:.2g}"
-        if value < 0.001
-        else f"{value:.3f}"
-    )
+    if value is None:
+        return ""
+    if value < 1e-300:
+        return "<1e-300"
+    return f"{value:.2g}" if value < 0.001 else f"{value:.3f}"
 
 
 def _aligned(section: Section) -> list[str]:

@@ -60,4 +60,4 @@ def _figures(model: Model, statistics: Statistics) -> list[str]:
 
 def _influence(statistics: Statistics) -> list[str]:
     rows = [f"{one['row']:.0f} ({one['cooks_distance']:.2g})" for one in statistics.influential]
-    return [f"Most influential data rows (Cook's distance): {', '.join(rows)}."] * bool(rows)
+    return [f"Most influential data rows (Cook's distance): {', '.join(rows)}."] if rows else []

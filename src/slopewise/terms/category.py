@@ -78,7 +78,8 @@ class Category(FeatureTerm):
         return Lookup(Input(self.name, "code"), self.spread(coef))
 
     def describe(self) -> str:
-        levels = f"of {count(len(self.feature.levels), 'level')}"
+        named = len(self.feature.levels) - (self.feature.missing_code < len(self.feature.levels))
+        levels = f"of {count(named, 'level')}"
         if self.keeps_reference or self.is_shrunk:
             return levels
         return f"{levels}, against {self.feature.levels[0]}"

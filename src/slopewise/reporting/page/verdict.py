@@ -16,7 +16,7 @@ def sentence(model: Model, figures: dict[str, Any], where: str) -> str:
             f"{start} it picks the right class {figures['accuracy']:.1%} of the time. Always "
             "picking the "
             f"commonest class would be right {baseline['accuracy']:.1%} of the time"
-            f"{'' if ahead else ', so its yes-or-no answers add nothing as they stand'}."
+            f"{'' if ahead else ', so its answers add nothing as they stand'}."
         )
     if "deviance_explained" in figures:
         share = figures["deviance_explained"] or 0
