@@ -7,8 +7,8 @@ from typing import Any
 from slopewise.errors import InputError
 from slopewise.inference.analysis_table import AnalysisTable, columns_of, wald_headings
 from slopewise.model import Model
-from slopewise.reporting.notebook import fragment
-from slopewise.reporting.sections import Section, figure, probability, to_html, to_text
+from slopewise.reporting.notebook import Shown
+from slopewise.reporting.sections import Section, figure, probability
 from slopewise.support.checks import check_choice
 
 _MOST_SHOWN = 200
@@ -16,7 +16,7 @@ _FIRST_SHOWN = 20
 _DIGITS = {"statistic": 3, "aic": 5, "bic": 5, "log_likelihood": 5}
 
 
-class Analysis:
+class Analysis(Shown):
     """Prints as a table, shows as HTML in a notebook, and converts to rows or a dataframe."""
 
     def __init__(self, findings: AnalysisTable) -> None:
@@ -39,18 +39,17 @@ class Analysis:
                 f"These are the first {len(rows)} of {size:,} rows; to_frame() and --json have all."
             )
         headings = {
-            key: heading
+            key: self._heading(key)
             for key in findings.columns
-            if (
-                heading := findings.headings.get(
-                    key, key.replace("_", " ") if key in findings.figures else key
-                )
-            )
-            and any(row[key] is not None for row in rows)
+            if self._heading(key) and any(row[key] is not None for row in rows)
         }
         cells = [[self._cell(key, row[key]) for key in headings] for row in rows]
         labels = sum(key in findings.labels for key in headings)
         return [Section(findings.title, list(headings.values()), cells, lines, labels)]
+
+    def _heading(self, key: str) -> str:
+        plain = key.replace("_", " ") if key in self._findings.figures else key
+        return self._findings.headings.get(key, plain)
 
     def _cell(self, key: str, value: Any) -> str:
         if value is None:
@@ -58,15 +57,6 @@ class Analysis:
         if key in self._findings.labels or isinstance(value, str):
             return f"{value:.12g}" if isinstance(value, float) else str(value)
         return probability(value) if key == "p_value" else figure(value, _DIGITS.get(key, 4))
-
-    def __str__(self) -> str:
-        return to_text(self.sections())
-
-    def __repr__(self) -> str:
-        return str(self)
-
-    def _repr_html_(self) -> str:
-        return fragment(to_html(self.sections()))
 
 
 def margin_sections(model: Model) -> list[Section]:

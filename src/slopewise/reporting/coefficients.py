@@ -104,11 +104,8 @@ class Coefficients:
     @property
     def all_columns(self) -> Array:
         model = self.model
-        shows_intercept = (
-            model.record.settings.get("fit_intercept", True) and not model.thresholds.size
-        )
         is_listed = np.ones(model.shown.shape[1], bool)
-        is_listed[0] = shows_intercept and not self.absorbed  # it would be one level's effect
+        is_listed[0] = model.shows_intercept
         for group in self.absorbed:
             is_listed[1 + group.coefs.start : 1 + group.coefs.stop] = False
         for placed in texts_of(model.design):  # words are shown in their own way

@@ -1,14 +1,29 @@
 """Showing results in a notebook."""
 
 import html
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+
+from slopewise.reporting.sections import Section, to_html, to_text
 
 _FRAME = "width:100%;height:48rem;border:0;resize:vertical;overflow:auto"
 
 
-def fragment(markup: str) -> str:
-    """Notebooks would typeset whatever lies between two dollar signs, as in a level's name."""
-    return f'<div class="tex2jax_ignore mathjax_ignore">\n{markup}\n</div>'
+class Shown(ABC):
+    """A result that prints as tables, and shows as HTML in a notebook."""
+
+    @abstractmethod
+    def sections(self) -> list[Section]: ...
+
+    def __str__(self) -> str:
+        return to_text(self.sections())
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        # Notebooks would typeset whatever lies between two dollar signs, as in a level's name.
+        return f'<div class="tex2jax_ignore mathjax_ignore">\n{to_html(self.sections())}\n</div>'
 
 
 @dataclass(frozen=True, repr=False)

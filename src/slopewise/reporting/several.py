@@ -8,10 +8,11 @@ from typing import Any
 from slopewise.inference.analysis_table import columns_of
 from slopewise.model import Model
 from slopewise.reporting.analysis import frame_of
+from slopewise.reporting.notebook import Shown
 from slopewise.reporting.parts import is_flexible, part_entries
 from slopewise.reporting.quality import METRIC_NAMES, Figures
 from slopewise.reporting.sections import Section, figure
-from slopewise.reporting.summary import Shown, Summary
+from slopewise.reporting.summary import Summary, note_sections
 from slopewise.support.notes import Note, listing
 
 _SHARED = ("accuracy", "log_loss", "auc", "brier")
@@ -117,9 +118,7 @@ class Summaries(Shown):
         sections = [Section(title(models), lines=remarks(models)), fitted_overview(models)]
         for summary in self._each[:MOST_IN_FULL]:
             sections += summary.sections(with_notes=False)
-        if with_notes and (notes := merged_notes(models)):
-            sections.append(Section("Notes", lines=[f"- {note}" for note in notes]))
-        return sections
+        return sections + note_sections(merged_notes(models) if with_notes else [])
 
 
 def summarise(models: Sequence[Model], level: float | None = None) -> Summary | Summaries:

@@ -1,6 +1,5 @@
 """What ``model.summary()`` returns."""
 
-from abc import ABC, abstractmethod
 from typing import Any
 
 from slopewise.inference.analysis_table import columns_of
@@ -16,29 +15,19 @@ from slopewise.reporting.family import (
     thresholds,
 )
 from slopewise.reporting.headline import fit_kind, fit_reason, headline
-from slopewise.reporting.notebook import fragment
+from slopewise.reporting.notebook import Shown
 from slopewise.reporting.parts import is_flexible, part_entries, part_sections
-from slopewise.reporting.sections import Section, to_html, to_text
+from slopewise.reporting.sections import Section
 from slopewise.reporting.significance import test_sections
 from slopewise.reporting.words import word_entries, word_sections
+from slopewise.support.notes import Note
 from slopewise.support.plain import to_plain
 
 MOST_COEFFICIENTS = 80
 
 
-class Shown(ABC):
-    """What the summaries of one model and of several share."""
-
-    @abstractmethod
-    def sections(self, with_notes: bool = True) -> list[Section]: ...
-
-    def __str__(self) -> str:
-        return to_text(self.sections())
-
-    __repr__ = __str__
-
-    def _repr_html_(self) -> str:
-        return fragment(to_html(self.sections()))
+def note_sections(notes: list[Note]) -> list[Section]:
+    return [Section("Notes", lines=[f"- {note}" for note in notes])] if notes else []
 
 
 class Summary(Shown):
@@ -52,11 +41,8 @@ class Summary(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         model, record, target = self._model, self._model.record, self._model.target
-        result, statistics, is_logistic = (
-            record.result,
-            record.statistics,
-            target.has_positive_class,
-        )
+        result, statistics = record.result, record.statistics
+        is_logistic = target.has_positive_class
         inference = None
         if statistics is not None:
             names = ("errors", "weight_kind", "df", "overall", "joint", "smooths", "influential")
@@ -119,9 +105,7 @@ class Summary(Shown):
             *self.model_sections(),
             *self.quality_sections(),
         ]
-        if with_notes and record.result.notes:
-            sections.append(Section("Notes", lines=[f"- {note}" for note in record.result.notes]))
-        return sections
+        return sections + note_sections(record.result.notes if with_notes else [])
 
     def model_sections(self) -> list[Section]:
         model = self._model
