@@ -24,7 +24,7 @@ import slopewise as sw
 from slopewise.data.reading.files import input_files
 from slopewise.data.reading.frames import from_frame
 from slopewise.data.reading.options import Expectation
-from slopewise.data.reading.parts import memory_needed
+from slopewise.data.reading.sizing import memory_needed
 from slopewise.support.inputs import is_frame
 
 
@@ -295,3 +295,18 @@ def test_libsvm_is_read_in_runs(tmp_path, monkeypatch):
     (tmp_path / "t").write_text(text + "1 2:1 1:1 2:3\n")
     with pytest.raises(sw.InputError, match="Line 51 has index 2 twice"):
         whole(tmp_path / "t")
+
+
+@pytest.mark.parametrize("name", ["json records", "json.gz", "stata", "xlsx", "libsvm", "jsonl"])
+def test_a_file_that_cannot_stream_must_fit_the_memory(name, tmp_path, monkeypatch, cli):
+    writers = WRITERS | {
+        "json.gz": packed(gzip.compress, lambda f: f.to_json(orient="records").encode()),
+        "libsvm": lambda f, path: path.write_text("".join(f"{x} 1:{x * x} 2:7\n" for x in f.x)),
+    }
+    writers[name](random_frame(rows=600), tmp_path / "t")
+    assert cli("fit", "t", "--folds", "0", "--memory", "100kB", "-o", "m.json").status == 0
+    monkeypatch.setattr("slopewise.support.memory._LEAST_WHOLE", 0)
+    for command in (["fit", "t", "--folds", "0"], ["predict", "m.json", "t"]):
+        run = cli(*command, "--memory", "100kB")
+        is_refused = "cannot be streamed" in " ".join(run.err.split())
+        assert is_refused == (run.status != 0) == (name != "jsonl")

@@ -9,7 +9,7 @@ import pytest
 from routes import by_every_route, cells, in_parts, whole
 
 import slopewise as sw
-from slopewise.data.reading.parts import memory_needed
+from slopewise.data.reading.sizing import memory_needed
 from slopewise.support import limits
 
 ODD = ["# 1 seller", "## deal", "#tag", "#", '"so he said', 'a nail of 5"', '"Yes" she said', "ok"]

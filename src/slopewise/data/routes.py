@@ -107,6 +107,7 @@ def _on_dask(data: Any, arguments: Arguments | None) -> Route:
 
 def _from_files(files: list[Path], request: Request, stack: contextlib.ExitStack) -> Route:
     from slopewise.data.reading.parts import parts_of
+    from slopewise.data.reading.sizing import check_whole_files, must_stream
 
     budget, reading = request.budget or Budget.of(None), request.reading
     if request.scheduler is not None:
@@ -115,13 +116,14 @@ def _from_files(files: list[Path], request: Request, stack: contextlib.ExitStack
         paths = [path.absolute() for path in files]
         named = parts_of(paths, reading, _CLUSTER_PART_BYTES, by_name=True)
         return Route([partial(_given, part) for part in named].__iter__, ClusterStore())
-    if not _must_stream(files, budget.for_words()):
+    check_whole_files(files, reading, budget.whole)
+    if not must_stream(files, reading, budget.for_words().size):
         return _in_memory(files, None, request)
     from slopewise.data.prose_planning import may_hold_text
 
     if may_hold_text(files, request):
         budget = budget.for_words()
-    elif not _must_stream(files, budget):
+    elif not must_stream(files, reading, budget.size):
         return _in_memory(files, None, request)
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slopewise-")))
     return Route(
@@ -151,14 +153,6 @@ def local_files(data: Any) -> Iterator[list[Path]]:
         yield [copy]
 
 
-def _must_stream(files: list[Path], budget: Budget) -> bool:
-    from slopewise.data.reading.parts import is_libsvm_file, memory_needed
-
-    return memory_needed(files, budget.size) > budget.size and not (
-        len(files) == 1 and is_libsvm_file(files[0])
-    )
-
-
 def _connect(address: str) -> Any:
     try:
         from distributed import Client
@@ -182,9 +176,12 @@ def tables_of(
     """New data for a model: as one table if that fits, and otherwise part by part."""
     from slopewise.data.reading.parts import parts_of
     from slopewise.data.reading.read import read_table
+    from slopewise.data.reading.sizing import check_whole_files, must_stream
 
     is_files = isinstance(data, list) and bool(data) and isinstance(data[0], Path)
-    if is_files and _must_stream(data, budget):
+    if is_files:
+        check_whole_files(data, reading, budget.whole)
+    if is_files and must_stream(data, reading, budget.size):
         yield from (part() for part in parts_of(data, reading, budget.piece_bytes, expected))
     else:
         yield read_table(data, reading, expected)

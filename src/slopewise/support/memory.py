@@ -2,7 +2,8 @@
 
 import os
 import re
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from slopewise.errors import InputError
@@ -11,9 +12,9 @@ from slopewise.support.notes import quote
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _TOKEN_GROWTH = 10  # text as tokens, over text as cells
 _UNKNOWN_MACHINE = 8 * 10**9
-_PIECES_IN_BUDGET = (
-    64  # parsing a piece takes several times its size, and a few are in hand at once
-)
+_LEAST_WHOLE = 300 * 10**6  # as much as Python and the libraries take, so not worth refusing
+# Parsing a piece takes several times its size, and a few are in hand at once.
+_PIECES_IN_BUDGET = 64
 
 
 @dataclass(frozen=True)
@@ -21,12 +22,13 @@ class Budget:
     """For the data. Python and the libraries take about 300 MB more."""
 
     size: int
+    whole: int = sys.maxsize  # for a file that cannot be streamed
 
     @classmethod
     def of(cls, given: str | int | None) -> "Budget":
         """Unless given, half of what the machine or its container has."""
         if given is None:
-            return cls(installed() // 2)
+            return cls(installed() // 2, whole=installed())
         match = re.fullmatch(r"(\d+\.?\d*)\s*([kmgt]?)(i?)b?", str(given).strip().lower())
         size = 0 if match is None else int(float(match[1]) * _UNITS[match[2]])
         if size < 10**5:
@@ -34,10 +36,10 @@ class Budget:
                 "memory must be a size of at least 100kB, such as 500MB or 4GB; not "
                 f"{quote(given)}."
             )
-        return cls(size)
+        return cls(size, whole=max(size, _LEAST_WHOLE))
 
     def for_words(self) -> "Budget":
-        return Budget(self.size // _TOKEN_GROWTH)
+        return replace(self, size=self.size // _TOKEN_GROWTH)
 
     @property
     def piece_bytes(self) -> int:

@@ -14,13 +14,9 @@ from slopewise.data.reading.lines import pieces
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.partitions import partition_values, with_partition
 from slopewise.data.reading.read import encoding_in_words, noting, read_file
-from slopewise.data.reading.sizing import memory_needed
 from slopewise.data.reading.table import Table
 from slopewise.data.reading.unpacking import unpacked
-from slopewise.errors import InputError
 from slopewise.support import progress
-
-__all__ = ["Part", "is_libsvm_file", "memory_needed", "parts_of"]
 
 Reader = Callable[[], Table]
 Parser = Callable[[bytes], Table]
@@ -38,14 +34,6 @@ class Part:
 
     def __call__(self) -> Table:
         return with_partition(from_file(self.read, self.file), self.partition)
-
-
-def is_libsvm_file(path: Path) -> bool:
-    """These are sparse, and are held in memory."""
-    try:
-        return identify(path, ReadOptions()).format is FileFormat.LIBSVM
-    except InputError:
-        return False  # reading it will say why
 
 
 def parts_of(

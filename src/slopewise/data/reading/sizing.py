@@ -3,16 +3,52 @@
 import sys
 from collections.abc import Iterator
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
-from slopewise.data.reading import columnar
-from slopewise.data.reading.formats import FileFormat, binary_format
+from slopewise.data.reading import columnar, statistical
+from slopewise.data.reading.formats import FileFormat, binary_format, identify
 from slopewise.data.reading.joining import from_file
+from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.unpacking import unpacked
+from slopewise.errors import InputError
 from slopewise.support import limits, memory
 
 _TEXT_GROWTH = 6  # bytes of memory for each byte of text, at the peak
 _VALUE_GROWTH = 4  # and for each byte of values that are already typed
+_WHOLE_GROWTH = {  # and for each byte of a format that cannot be streamed
+    FileFormat.WORKBOOK: 30,
+    **dict.fromkeys([FileFormat.JSON, FileFormat.LIBSVM, *statistical.READERS], 12),
+}
+
+
+def must_stream(files: list[Path], options: ReadOptions, budget: int) -> bool:
+    """A LIBSVM file is one sparse matrix, and never streamed."""
+    if memory_needed(files, budget) <= budget:
+        return False
+    return len(files) > 1 or identify(files[0], options).format is not FileFormat.LIBSVM
+
+
+def check_whole_files(files: list[Path], options: ReadOptions, most: int) -> None:
+    """Refuse a file that cannot be streamed, if it would take more than ``most`` bytes."""
+    for path in filter(Path.is_file, files):
+        from_file(partial(_check_whole, path, options, most), str(path) if len(files) > 1 else None)
+
+
+def _check_whole(path: Path, options: ReadOptions, most: int) -> None:
+    with unpacked(path) as content:
+        if content.packing is None and content.stored_size * max(_WHOLE_GROWTH.values()) <= most:
+            return
+        kind = identify(path, options).format
+        if kind not in _WHOLE_GROWTH:
+            return
+        sizes = accumulate(map(len, content.blocks())) if content.packing else [content.stored_size]
+        if any(size * _WHOLE_GROWTH[kind] > most for size in sizes):
+            raise InputError(
+                f"This is {kind.value}, which cannot be streamed, and reading it whole would take "
+                f"more than the {most / 1e6:,.0f} MB allowed: about {_WHOLE_GROWTH[kind]} times "
+                "its size. Raise --memory, or save it as CSV, JSON Lines or Parquet."
+            )
 
 
 def memory_needed(files: list[Path], enough: int | None = None) -> int:
