@@ -43,7 +43,7 @@ def test_hashes_and_quotation_marks_in_cells_that_are_not_quoted(seed, saved):
     content = "\n".join(lines).encode()
     table = by_every_route(saved(gzip.compress(content) if seed % 2 else content))
     assert cells(table) == columns
-    assert "skipped 4 comment lines" in table.assumed
+    assert table.skipped["comment line"] == 4
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from slopewise.data.reading.table import Damage, skips_in_words
+from slopewise.data.reading.table import Damage
 from slopewise.errors import InputError
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
@@ -72,7 +72,8 @@ class ReadingRemarks:
 
     def note(self, rows: int, route: str = "") -> Note:
         size = f"Read {count(rows, 'row')} of {count(self.columns, 'column')}"
-        details = "; ".join([*self.assumed, *skips_in_words(self.skipped)])
+        skips = [f"skipped {count(lines, kind)}" for kind, lines in self.skipped.items() if lines]
+        details = "; ".join([*self.assumed, *skips])
         return Note(
             "reading", (f"{size}: {details}." if details else f"{size}.") + route, rows=rows
         )

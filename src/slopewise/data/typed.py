@@ -10,7 +10,6 @@ from slopewise.data.account import ReadingRemarks
 from slopewise.data.plan import Roles
 from slopewise.data.reading.labelling import codes_among, with_labels
 from slopewise.data.reading.notation import Notation
-from slopewise.data.reading.table import skips_in_words
 from slopewise.data.reading.typist import Typist, Unusable
 from slopewise.data.trials import Answers, with_trials
 from slopewise.errors import InputError
@@ -116,12 +115,12 @@ class TypedTable:
         return fields, absent
 
     def remarks(self) -> ReadingRemarks:
-        table, skips = self.table, skips_in_words(self.table.skipped)
+        table = self.table
         return ReadingRemarks(
             columns=len(table.columns)
             if table.sparse is None or len(table.columns) > 1
             else table.sparse.shape[1],
-            assumed=(*(x for x in table.assumed if x not in skips), *self.typist.assumed),
+            assumed=(*table.assumed, *self.typist.assumed),
             skipped=Counter(table.skipped),
             notes=tuple(self.typist.notes),
         )

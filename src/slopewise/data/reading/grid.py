@@ -19,7 +19,6 @@ from slopewise.data.reading.table import (
     clean_name,
     distinct_names,
     generated_names,
-    skips_in_words,
 )
 from slopewise.support.arrays import Array
 from slopewise.support.notes import count, quote
@@ -73,7 +72,6 @@ def to_table(
         repeats = _rows_where(grid, lambda at, cells: _spells(cells, header[at])) & ~blank
         skipped["repeated header"] = int(repeats.sum())
         keep &= ~repeats
-    assumed.extend(skips_in_words(skipped))
     left_out = _drop_summaries(grid, layout, keep, blank, keep_gaps, position)
     assumed.extend(f"left out {words}" for words in left_out)
 

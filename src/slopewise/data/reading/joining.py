@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from slopewise.data.reading.grid import all_blank
 from slopewise.data.reading.mixed import as_text, spelled
-from slopewise.data.reading.table import Damage, Table, skips_in_words
+from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
 from slopewise.support.notes import listing, quote
 
@@ -83,17 +83,6 @@ def aligned(table: Table, names: Iterable[str], first_file: str | None) -> Table
     )
 
 
-def assumed_in_all(readings: Iterable[tuple[tuple[str, ...], dict[str, int]]]) -> tuple[str, ...]:
-    """From each table's ``assumed`` and ``skipped``: each thing said once, with its total."""
-    assumed: dict[str, None] = {}
-    total: Counter[str] = Counter()
-    for phrases, skipped in readings:
-        counts = skips_in_words(skipped)
-        assumed |= dict.fromkeys(words for words in phrases if words not in counts)
-        total.update(skipped)
-    return (*assumed, *skips_in_words(total))
-
-
 def join(tables: list[Table]) -> Table:
     if len(tables) > 1 and any(table.sparse is not None for table in tables):
         raise InputError("LIBSVM data must be in one file.")
@@ -119,7 +108,7 @@ def join(tables: list[Table]) -> Table:
         skipped=dict(sum((Counter(table.skipped) for table in tables), Counter[str]())),
         rows=starts[-1],
         place=place,
-        assumed=assumed_in_all((table.assumed, table.skipped) for table in tables),
+        assumed=tuple(dict.fromkeys(words for table in tables for words in table.assumed)),
         damaged={
             start + row: why
             for start, table in zip(starts, tables, strict=False)

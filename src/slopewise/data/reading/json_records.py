@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from slopewise.data.reading import frames
 from slopewise.data.reading.lines import BOM, is_fence, lines_of, undecodable
-from slopewise.data.reading.table import Damage, Table, skips_in_words
+from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
 from slopewise.support.notes import listing, quote
 
@@ -55,7 +55,7 @@ def read_lines(
         table,
         columns=dict.fromkeys(names, absent) | table.columns,
         place=lambda row: f"line {lines()[row]}",
-        assumed=("JSON Lines", *skips_in_words(table.skipped)),
+        assumed=("JSON Lines",),
     )
 
 
@@ -165,9 +165,7 @@ def read_document(data: bytes) -> Table:
         raise InputError(f"The JSON is damaged in {place}: {_cause(error)}.", place=place) from None
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"The JSON cannot be read: {error}.") from None
-    skipped = {"comment line": comments}
-    assumed = ("JSON", *table.assumed, *skips_in_words(skipped))
-    return replace(table, assumed=assumed, skipped=skipped)
+    return replace(table, assumed=("JSON", *table.assumed), skipped={"comment line": comments})
 
 
 def _table_in(document: Any) -> Table:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.data.reading.lines import lines_of
-from slopewise.data.reading.table import Damage, Table, skips_in_words
+from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -75,13 +75,12 @@ def read_libsvm(data: bytes, skip_bad_rows: bool, needs_labels: bool) -> Table:
     if not (len(several) or np.isnan(labels).all()):
         columns["label"] = pa.chunked_array([labels])
     comments = sum(line.lstrip().startswith("#") for line in lines_of(data)) if b"#" in data else 0
-    skipped = {"comment line": comments}
     return Table(
         columns,
         len(lines),
         place=lambda row: f"line {line_numbers[row]}",
-        assumed=(*assumed, *skips_in_words(skipped)),
-        skipped=skipped,
+        assumed=tuple(assumed),
+        skipped={"comment line": comments},
         index_range=(int(indices.min()), last) if len(indices) else None,
         damaged=damaged,
         sparse=matrix,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from slopewise.support import limits
-from slopewise.support.notes import count, unknown
+from slopewise.support.notes import unknown
 
 
 class Damage(NamedTuple):
@@ -35,9 +35,7 @@ class Table:
     percent: frozenset[str] = frozenset()  # workbook columns that show a stored 0.12 as 12%
     source_names: dict[str, str] = field(default_factory=dict)  # where cleaning changed one
     index_range: tuple[int, int] | None = None  # the least and greatest index in a LIBSVM file
-    skipped: dict[str, int] = field(
-        default_factory=dict
-    )  # lines by kind; ``assumed`` says them too
+    skipped: dict[str, int] = field(default_factory=dict)  # lines, by their kind
     unpredicted: tuple[str, ...] = ()  # what was left out of a file to predict
 
     def where(self, row: int) -> str:
@@ -58,10 +56,6 @@ class Table:
         if found is None:
             raise unknown("column", name, self.columns)
         return found
-
-
-def skips_in_words(skipped: dict[str, int]) -> list[str]:
-    return [f"skipped {count(lines, kind)}" for kind, lines in skipped.items() if lines]
 
 
 def clean_name(name: object) -> str:
