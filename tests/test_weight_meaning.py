@@ -37,7 +37,7 @@ def survey(model, rows, seed=0):
 
 
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize(("features", "scale"), [("sex", 1000), ("age,sex", 12)])
+@pytest.mark.parametrize(("features", "scale"), [("sex", 1000), ("age,sex", 12), ("age,sex", 4)])
 def test_rounding_a_surveys_weights_leaves_its_errors(model, features, scale):
     frame, options = survey(model, 400), {"features": features, "model": model, "folds": 0}
     exact = sw.fit(frame, "y", weights="w", **options)
@@ -62,7 +62,7 @@ def test_one_control_in_five_is_no_count():
     assert kind_of(sw.fit(frame, "y", weights="w", folds=0)) == "sampling"
 
 
-@pytest.mark.parametrize("model", ["logistic", "softmax", "ordinal", "poisson"])
+@pytest.mark.parametrize("model", ["logistic", "softmax", "ordinal", "poisson", "linear"])
 @pytest.mark.parametrize("features", ["a,b,c", "a,b", "a"])
 def test_a_frequency_table_is_its_repeated_rows(model, features):
     outcomes = range(2 if model == "logistic" else 3)
@@ -77,10 +77,34 @@ def test_a_frequency_table_is_its_repeated_rows(model, features):
         assert table_of(found)[term]["std_error"] == pytest.approx(row["std_error"])
 
 
-def test_a_few_repeats_are_counts_and_say_so():
-    frame = survey("logistic", 200).assign(w=1 + np.arange(200) % 3)
-    model = sw.fit(frame, "y", weights="w", folds=0)
-    assert kind_of(model) == "counts" and "sampling" in notes(model, "inference")
+@pytest.mark.parametrize("name", ["w", "weight", "n_adults", "n", "Freq", "count", "n_obs"])
+def test_a_few_repeats_are_counts_only_by_name(name):
+    frame = survey("logistic", 200).drop(columns="w")
+    counts = 1 + np.arange(200) % 3
+    found = sw.fit(frame.assign(**{name: counts}), "y", weights=name, folds=0)
+    repeated = sw.fit(frame.loc[frame.index.repeat(counts)], "y", folds=0)
+    ratio = table_of(found)["age"]["std_error"] / table_of(repeated)["age"]["std_error"]
+    wanted = np.sqrt(14 / 6) if name in ("w", "weight", "n_adults") else 1  # Kish's design effect
+    assert ratio == pytest.approx(wanted, rel=0.05) and "weight_kind" in notes(found, "inference")
+    np.testing.assert_allclose(found.coef_, repeated.coef_, rtol=1e-8)
+
+
+@pytest.mark.parametrize("groups", [2, 6])
+def test_a_table_of_amounts_does_not_seem_to_overfit(groups):
+    table = pd.DataFrame(itertools.product(range(groups), range(1, 6)), columns=["dose", "y"])
+    table["n"] = (200 * np.exp(-((table.y - 2 - 2 * table.dose / groups) ** 2) / 2)).round() + 1
+    options = {"weights": "n", "model": "linear"}
+    model = sw.fit(table, "y", **options)
+    summary = model.summary().to_dict()
+    assert summary["held_out"]["r2"] == pytest.approx(summary["train"]["r2"], abs=0.02)
+    assert kind_of(model) == "counts" and not notes(model, "overfit")
+    assert kind_of(sw.fit(table, "y", errors="classic", **options)) == "precision"
+
+
+def test_ratings_with_whole_weights_are_no_table():
+    for seed, rows in enumerate([30, 100, 400] * 4):
+        frame = survey("ordinal", rows, seed).assign(w=lambda d: (30 * d.w).round())
+        assert kind_of(sw.fit(frame, "y", weights="w", model="linear", folds=0)) == "precision"
 
 
 def test_weights_that_may_not_be_counts_earn_noise_no_credit():

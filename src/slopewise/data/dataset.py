@@ -28,6 +28,7 @@ from slopewise.terms.table_design import TableDesign, texts_of
 
 Result = TypeVar("Result")
 Selection = Callable[[Chunk], Array]  # the share of each row's weight that is kept
+_MOST_OUTCOMES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +106,12 @@ class Dataset:
         return self.store.total(partial(_tally_weights, self.target.family.response))
 
     @cached_property
+    def outcomes(self) -> float:
+        """How many values the target takes; infinity, if they are too many for a table."""
+        found = len(np.unique(np.concatenate(self.store.total(_some_outcomes))))
+        return found if found <= _MOST_OUTCOMES else np.inf
+
+    @cached_property
     def likeness(self) -> Likeness:
         levels = sum(len(survey.labels) for survey in self.surveys)
         return measure_likeness(self.store, self.rows, levels)
@@ -178,6 +185,10 @@ def _tally_weights(response: Response, chunk: Chunk) -> WeightTally:
     own = chunk.weights > 0
     weights = chunk.weights[own] / response.trials(chunk.target[own])
     return WeightTally(len(weights), float(weights.sum()), int(np.count_nonzero(weights == 2)))
+
+
+def _some_outcomes(chunk: Chunk) -> list[Array]:
+    return [np.unique(chunk.target[chunk.weights > 0])[: _MOST_OUTCOMES + 1]]
 
 
 def _select(selection: Selection, chunk: Chunk) -> Chunk:

@@ -95,7 +95,7 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         message = "Standard errors need an exact, unpenalised fit of one target, so there are none."
         notes.append(Note("inference", message))
     meaning = fit.problem.weight_meaning
-    if meaning.note and (statistics is not None or not meaning.are_counts):
+    if meaning.note and (statistics is not None or not meaning.are_repeats):
         notes.append(meaning.note)
     if statistics is not None:
         notes += reference_notes(fit.problem, fit.found, dataset.plan)

@@ -15,7 +15,7 @@ from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
 from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
-from slopewise.fitting.weights import weight_meaning
+from slopewise.fitting.weights import is_frequency_table, weight_meaning
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support import progress
@@ -50,8 +50,10 @@ def _merge(sums: list[metrics.Sums]) -> metrics.Sums:
 
 
 def _is_table_of_shares(dataset: Dataset) -> bool:
-    if not dataset.target.classifies or dataset.weights != "fractional" or dataset.has("groups"):
+    if dataset.weights != "fractional" or dataset.has("groups"):
         return False
+    if not dataset.target.classifies:
+        return is_frequency_table(dataset) and dataset.likeness.is_even
     return dataset.likeness.is_mixed and not dataset.likeness.repeated
 
 

@@ -1,27 +1,30 @@
 """What the rows' weights stand for. It is decided on all the rows, and holds in every fold.
 
-Surveys round their weights, and taken for counts those make every test significant. So whole
-weights are counts only where they look like counts.
+Surveys round their weights, and taken for counts those make false findings. So whole weights are
+counts only where the rows, or the name of the column, show it.
 """
 
+import re
 from typing import NamedTuple
 
 from slopewise.data.dataset import Dataset
 from slopewise.fitting.settings import Settings
 from slopewise.support.notes import Note
 
-_FEW_REPEATS = 5  # of the average row; nobody rounds a survey's weights so coarsely
+_FEW_REPEATS = 5  # of the average row
 _CROWD = 20
 _SMALL_TABLE = 50  # rows
+# The whole name: ``n_adults`` or ``household_count`` may be a survey's weight.
+_COUNTS_NAME = re.compile(r"(n|num)?[\W_]*(n|obs|cases|counts?|copies|freq(uency)?|repeats|times)")
 _SAMPLING = Note(
     "inference",
-    "The weights are taken as sampling weights: the rows are no frequency table, and the weights "
-    'are no small numbers of repeats. If they are counts, pass weight_kind="counts".',
+    "The weights are taken as sampling weights, since the rows are no frequency table. If they "
+    'are counts of repeated rows, these errors are too large: pass weight_kind="counts".',
 )
 _REPEATS = Note(
     "inference",
-    "The weights are taken as counts of repeated rows. If they are sampling weights, these errors "
-    'are too small: pass weight_kind="sampling".',
+    "By their name, the weights are taken as counts of repeated rows. If they are sampling "
+    'weights, these errors are too small: pass weight_kind="sampling".',
 )
 
 
@@ -50,29 +53,56 @@ def weight_meaning(dataset: Dataset, settings: Settings) -> WeightMeaning:
         return WeightMeaning(usual, True)
     if dataset.weights == "fractional":
         return WeightMeaning("sampling" if usual == "counts" else usual, False)
-    if usual == "counts" and settings.errors == "classic":  # these are ``glm``'s
-        return WeightMeaning(usual, True, may_be_dealt=_is_frequency_table(dataset))
+    if usual == "precision":
+        return _counts_or_precisions(dataset, settings)
+    if settings.errors == "classic":  # these are ``glm``'s
+        return WeightMeaning(usual, True, may_be_dealt=is_frequency_table(dataset))
     # The weight of a rate or a share is its denominator: the row was still seen only once.
-    is_ratio = usual == "counts" and not family.classifies and dataset.has_ratios
-    if is_ratio and not family.checks_dispersion:
-        return WeightMeaning("sampling", False)
-    if is_ratio or usual == "precision":  # small ones may stand for repeats all the same
-        return WeightMeaning("precision", dataset.weight_tally.mean < _CROWD)
+    if not family.classifies and dataset.has_ratios:
+        return (
+            _precisions(dataset) if family.checks_dispersion else WeightMeaning("sampling", False)
+        )
     return _counts_or_sampling(dataset)
+
+
+def _precisions(dataset: Dataset) -> WeightMeaning:
+    """Small ones may stand for repeats all the same."""
+    return WeightMeaning("precision", dataset.weight_tally.mean < _CROWD)
+
+
+def _counts_or_precisions(dataset: Dataset, settings: Settings) -> WeightMeaning:
+    tally = dataset.weight_tally
+    if tally.total == tally.rows or not is_frequency_table(dataset):
+        return _precisions(dataset)
+    kind = "precision" if settings.errors == "classic" else "counts"  # the former are ``lm``'s
+    return WeightMeaning(kind, True, may_be_dealt=True)
 
 
 def _counts_or_sampling(dataset: Dataset) -> WeightMeaning:
     tally = dataset.weight_tally
-    if tally.total == tally.rows or _is_frequency_table(dataset):
+    if tally.total == tally.rows or is_frequency_table(dataset):
         return WeightMeaning("counts", True, may_be_dealt=True)
     # Repeats come in twos before they come in tens, unlike the weights of one-in-ten controls.
+    are_few = tally.mean < _FEW_REPEATS and tally.twos > 0
     # That is only a guess, and a row that was seen once would give itself away across the folds.
-    if tally.mean < _FEW_REPEATS and tally.twos:
+    if are_few and _are_named_counts(dataset):
         return WeightMeaning("counts", True, note=_REPEATS)
-    return WeightMeaning("sampling", False, note=_SAMPLING)
+    return WeightMeaning("sampling", are_few, note=_SAMPLING)
 
 
-def _is_frequency_table(dataset: Dataset) -> bool:
-    alike, is_discrete = dataset.likeness, dataset.target.family.response.can_separate
-    is_small = dataset.weight_tally.rows <= _SMALL_TABLE
-    return alike.is_even or (is_small and is_discrete and alike.is_mixed)
+def _are_named_counts(dataset: Dataset) -> bool:
+    return bool(_COUNTS_NAME.fullmatch((dataset.schema.weights or "").strip().casefold()))
+
+
+def is_frequency_table(dataset: Dataset) -> bool:
+    """Whether each row stands for all the cases with its values and its outcome."""
+    response, rows = dataset.target.family.response, dataset.weight_tally.rows
+    if response.weight_kind == "precision":
+        # Measurements seldom recur, which is quicker to see than how alike the rows are.
+        if dataset.outcomes > rows / 2:
+            return False
+        may_be_small = _are_named_counts(dataset) and not dataset.likeness.repeated
+    else:
+        may_be_small = response.can_separate
+    alike = dataset.likeness
+    return alike.is_even or (rows <= _SMALL_TABLE and may_be_small and alike.is_mixed)
