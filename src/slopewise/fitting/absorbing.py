@@ -22,7 +22,8 @@ from slopewise.fitting.settings import Settings
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms import Category
-from slopewise.terms.table_design import Placed, TableDesign
+from slopewise.terms.design import Placed
+from slopewise.terms.table_design import TableDesign
 
 _FACTORED_SLOTS = 600  # a model this small keeps its whole covariance, for intervals and tests
 _MANY_LEVELS = 50

@@ -14,7 +14,8 @@ from slopewise.data.sample import sample_rows
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.terms.columns import Column
-from slopewise.terms.table_design import Placed, TableDesign
+from slopewise.terms.design import Placed
+from slopewise.terms.table_design import TableDesign
 
 _MOST_PAIRS, _MOST_CELLS = 24_000, 1_000_000
 

@@ -10,8 +10,8 @@ from slopewise.fitting.problem import Problem
 from slopewise.support.arrays import Array
 from slopewise.terms import Term
 from slopewise.terms.crossing import Crossing
+from slopewise.terms.design import Placed
 from slopewise.terms.penalties import LEVEL, LINE, Shapes, as_shapes
-from slopewise.terms.table_design import Placed, TableDesign
 
 LARGE = "large category"
 _FACTORED_WEIGHTS = 2000  # for one output
@@ -32,7 +32,7 @@ class Priors:
         self._problem, self._budget = problem, weight_budget(outputs)
         self._factored_levels = _FACTORED_WEIGHTS / 2 / outputs**0.5  # so that their sums are few
         design, scale = problem.design, problem.settings.scale
-        self._placed = design.placed if isinstance(design, TableDesign) else []
+        self._placed = design.placed
         self._units = problem.units(scale)
         self._crossed = {x.term.crossing.key: x for x in self._placed if x.term.crossing}
         # Without an intercept, the category that keeps its reference level stands in for one.

@@ -90,7 +90,7 @@ def _shares(problem: Problem, learner: Learner, groups: Array) -> Array:
 
 def _std_errors(problem: Problem, learner: Learner) -> dict[str, Array]:
     coordinates, design = learner.coordinates, problem.design
-    terms = design.terms if isinstance(design, TableDesign) else ()
+    terms = design.terms
     names, parts = {term.name for term in terms if term.penalties}, defaultdict(list)
     for one, span in zip(coordinates.components, coordinates.spans, strict=True):
         if one.name in names and one.shapes.ndim == 2:

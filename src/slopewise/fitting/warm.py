@@ -93,7 +93,7 @@ def _lines(old: Target, new: Target) -> tuple[list[int], int]:
 
 
 def _is_plain(design: Design) -> bool:
-    return all(type(term) is Number for term in getattr(design, "terms", ()))
+    return all(type(term) is Number for term in design.terms)
 
 
 def _copied(model: Model, problem: Problem, point: Array) -> Array | None:

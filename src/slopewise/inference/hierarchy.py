@@ -7,7 +7,6 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 from slopewise.terms.design import Design
-from slopewise.terms.table_design import TableDesign
 
 
 class Hierarchy:
@@ -18,7 +17,7 @@ class Hierarchy:
         self._constituents: dict[str, frozenset[str]] = defaultdict(frozenset)
         self._columns: dict[str, frozenset[str]] = defaultdict(frozenset)
         self._curves: set[str] = set()  # whose coefficients mean nothing one by one
-        for term, coefs, _ in design.placed if isinstance(design, TableDesign) else ():
+        for term, coefs, _ in design.placed:
             self._coefs[term.group] += range(coefs.start, coefs.stop)
             self._constituents[term.group] |= term.constituents
             self._columns[term.group] |= set(term.columns)

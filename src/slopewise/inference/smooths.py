@@ -17,14 +17,13 @@ from slopewise.support.linalg import semidefinite_root
 from slopewise.support.notes import Note
 from slopewise.terms.design import Design
 from slopewise.terms.smooth import Smooth
-from slopewise.terms.table_design import TableDesign
 
 _CRAMPED = 0.9  # of the most edf that the knots allow
 
 
 def smooth_slots(design: Design) -> dict[str, Array]:
     """By name. The first is the straight line's."""
-    placed = design.placed if isinstance(design, TableDesign) else []
+    placed = design.placed
     return {
         term.name: np.arange(slots.start, slots.stop)
         for term, _, slots in placed

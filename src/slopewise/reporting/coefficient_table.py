@@ -40,7 +40,7 @@ def coefficient_section(table: Coefficients, most: int | None) -> Section:
             "one standard deviation; --json has all."
         )
     lines += _references(table, {entry["term"] for entry in entries})
-    if any(len(term.constituents) > 1 for term in getattr(table.model.design, "terms", ())):
+    if any(len(term.constituents) > 1 for term in table.model.design.terms):
         lines.append(
             "A term that is also in an interaction or a power has its effect where the rest of "
             "that is 0, or at its reference."
@@ -65,9 +65,9 @@ def _without_rounding(table: Coefficients, entry: dict[str, Any]) -> dict[str, A
     if entry["term"] != "intercept" or len(table.lines) > 1 or not entry["estimate"]:
         return entry
     scale = np.abs(table.model.shown[0, 1:]) @ np.abs(table.model.mean)
-    if abs(entry["estimate"]) > _ROUNDING * scale:
-        return entry
-    return entry | {key: 0.0 for key in ("estimate", "statistic") if entry[key] is not None}
+    if abs(entry["estimate"]) < _ROUNDING * scale:
+        return entry | {key: 0.0 for key in ("estimate", "statistic") if entry[key] is not None}
+    return entry
 
 
 def _headings(table: Coefficients, entries: list[dict[str, Any]]) -> dict[str, str]:
@@ -110,7 +110,7 @@ def _references(table: Coefficients, shown: set[str]) -> list[str]:
     absorbed = {group.name for group in table.absorbed}
     references = [
         reference
-        for term in getattr(table.model.design, "terms", ())
+        for term in table.model.design.terms
         if term.group not in absorbed
         and (reference := term.reference)
         and any(name.startswith(reference[: len(term.group) + 1]) for name in shown)

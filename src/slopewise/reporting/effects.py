@@ -52,7 +52,7 @@ def importances(model: Model) -> dict[str, float]:
 def _column_names(model: Model) -> dict[str, str | None]:
     """For a group, its column if it has that to itself; None if the fit pooled it with others."""
     design, pooled = model.design, model.record.importances
-    groups = {x.group: x.columns for x in design.terms} if isinstance(design, TableDesign) else {}
+    groups = {x.group: x.columns for x in design.terms}
     uses = Counter(column for columns in groups.values() for column in columns)
     alone = {name: own[0] for name, own in groups.items() if len(own) == uses[own[0]] == 1}
     return {**alone, **{name: None for name, own in groups.items() if own[0] in pooled}}
@@ -74,8 +74,9 @@ class Effect:
 
 def varied_columns(model: Model) -> set[str]:
     """Those that an effect can be drawn of."""
-    features = model.design.features if isinstance(model.design, TableDesign) else ()
-    return set(model.design.inputs) - {one.name for one in features if not one.is_plain}
+    return set(model.design.inputs) - {
+        one.name for one in model.design.features if not one.is_plain
+    }
 
 
 def effect(model: Model, column: str, by: str | None = None) -> Effect:
@@ -119,13 +120,12 @@ def effect(model: Model, column: str, by: str | None = None) -> Effect:
 
 
 def _feature(model: Model, column: str) -> Feature:
-    design = model.design
-    return design.named[column] if isinstance(design, TableDesign) else Feature(name=column)
+    return model.design.named.get(column) or Feature(name=column)
 
 
 def _partner(model: Model, column: str) -> str | None:
     """Of the columns that share a term with this one, that which matters most."""
-    placed = model.design.placed if isinstance(model.design, TableDesign) else []
+    placed = model.design.placed
     terms = [x.term for x in placed if column in x.term.columns and model.coef[:, x.coefs].any()]
     others = {name for term in terms for name in term.columns} & varied_columns(model) - {column}
     return next((name for name in importances(model) if name in others), None) if others else None

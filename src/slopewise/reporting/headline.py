@@ -40,7 +40,7 @@ def headline(model: Model) -> list[str]:
 def _extent(model: Model) -> str:
     if not is_flexible(model):
         return count(model.coef.shape[1], "term")
-    pairs = sum(len(term.columns) > 1 for term in getattr(model.design, "terms", ()))
+    pairs = sum(len(term.columns) > 1 for term in model.design.terms)
     columns = count(len(model.design.inputs), "column")
     return f"{columns} and {count(pairs, 'pair')}" if pairs else columns
 
@@ -73,7 +73,7 @@ def _way(model: Model) -> list[str]:
             line += " alpha=0 asks for a classical one."
         lines.append(line)
     if absorbed := Coefficients(model).absorbed:
-        features = getattr(model.design, "named", {})
+        features = model.design.named
         sizes = (f"{x.name} ({count(len(features[x.name].levels), 'level')})" for x in absorbed)
         lines.append(f"Absorbed, and not listed: {listing(sizes)}.")
     return lines

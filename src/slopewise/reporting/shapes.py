@@ -8,8 +8,8 @@ import numpy as np
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.terms.axis import Axis
+from slopewise.terms.design import Placed
 from slopewise.terms.features import Feature
-from slopewise.terms.table_design import Placed, TableDesign
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,13 +43,10 @@ class TermShape:
 
 
 def shapes(model: Model) -> list[TermShape]:
-    design = model.design
-    if not isinstance(design, TableDesign):
-        return []
-    return [_shape(model, design, one) for one in design.placed if one.term.axes]
+    return [_shape(model, one) for one in model.design.placed if one.term.axes]
 
 
-def _shape(model: Model, design: TableDesign, placed: Placed) -> TermShape:
+def _shape(model: Model, placed: Placed) -> TermShape:
     term, coefs = placed.term, placed.coefs
     mean = model.mean[coefs]
     # A gap does not know how common it is.
@@ -67,7 +64,7 @@ def _shape(model: Model, design: TableDesign, placed: Placed) -> TermShape:
         name=term.name,
         group=term.group,
         sides=tuple(
-            _side(axis, design.named[axis.column], own)
+            _side(axis, model.design.named[axis.column], own)
             for axis, own in zip(axes, reached, strict=True)
         ),
         heights=heights[cells],

@@ -10,6 +10,8 @@ import numpy as np
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression
 from slopewise.support.notes import listing
+from slopewise.terms.features import Feature
+from slopewise.terms.term import Term
 
 
 class Group(NamedTuple):
@@ -20,8 +22,27 @@ class Group(NamedTuple):
     categorical: bool
 
 
+class Placed(NamedTuple):
+    term: Term
+    coefs: slice
+    slots: slice
+
+
 class Design(ABC):
     kind: ClassVar[str]  # its tag in the model file
+
+    # A matrix has none of these: its columns are used as they are.
+    features: tuple[Feature, ...]
+    terms: tuple[Term, ...]
+
+    @cached_property
+    def named(self) -> dict[str, Feature]:
+        return {feature.name: feature for feature in self.features}
+
+    @property
+    def placed(self) -> list[Placed]:
+        """In the order of the terms."""
+        return []
 
     @property
     @abstractmethod

@@ -1,4 +1,4 @@
-"""Matrices of numbers, dense or sparse, whose columns are the terms."""
+"""Matrices of numbers, dense or sparse, with a coefficient for each column."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +23,7 @@ FAR_FROM_ZERO = 10  # standard deviations; beyond this a column must be centred 
 @dataclass(frozen=True)
 class MatrixDesign(Design):
     kind = "matrix"
+    features = terms = ()
 
     width: int
     names: tuple[str, ...] | None = None

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, groupby
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression
 from slopewise.terms.arithmetic import Arithmetic
 from slopewise.terms.columns import Column
-from slopewise.terms.design import Design, Group
+from slopewise.terms.design import Design, Group, Placed
 from slopewise.terms.features import Feature
 from slopewise.terms.penalties import as_matrices
 from slopewise.terms.term import Entries, Term
@@ -23,12 +23,6 @@ from slopewise.terms.text.term import Text
 from slopewise.terms.values import Values
 
 _TILE_CELLS = 1 << 17
-
-
-class Placed(NamedTuple):
-    term: Term
-    coefs: slice
-    slots: slice
 
 
 @dataclass(frozen=True)
@@ -51,12 +45,7 @@ class TableDesign(Design):
         limits.check("numbers to hold", rows * self.dense, limits.DENSE_CELLS, cure)
 
     @cached_property
-    def named(self) -> dict[str, Feature]:
-        return {feature.name: feature for feature in self.features}
-
-    @cached_property
     def placed(self) -> list[Placed]:
-        """In the order of the terms."""
         following = {True: 1, False: 1 + self.dense}  # the next dense slot, and the next other
         placed, ends = [], accumulate(term.size for term in self.terms)
         for term, end in zip(self.terms, ends, strict=True):
@@ -207,5 +196,4 @@ def _interleaved(parts: list[tuple[int, ScatteredRows]], width: int) -> Scattere
 
 
 def texts_of(design: Design) -> list[Placed]:
-    placed = design.placed if isinstance(design, TableDesign) else []
-    return [one for one in placed if isinstance(one.term, Text)]
+    return [one for one in design.placed if isinstance(one.term, Text)]
