@@ -6,7 +6,7 @@ from support import shared
 
 import slopewise as sw
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.reading.read import read_bytes
+from slopewise.data.reading.read import read_file
 
 NAMED = {
     "# Open,High,Low\n1,2,3\n4,5,7\n": ["Open", "High", "Low"],
@@ -34,20 +34,20 @@ REMARKS = [
 
 @pytest.mark.parametrize(("text", "names"), NAMED.items())
 def test_a_comment_names_the_columns(text, names):
-    table = read_bytes(text.encode(), ReadOptions())
+    table = read_file(text.encode(), ReadOptions())
     assert (list(table.columns), table.rows) == (names, 2)
-    assert not read_bytes(text.encode(), ReadOptions(header=False)).has_header
+    assert not read_file(text.encode(), ReadOptions(header=False)).has_header
 
 
 @pytest.mark.parametrize("text", REMARKS)
 def test_a_remark_names_nothing(text):
-    table = read_bytes(text.encode(), ReadOptions())
+    table = read_file(text.encode(), ReadOptions())
     assert (table.has_header, table.rows) == (False, 2)
 
 
 @pytest.mark.parametrize("top", ["# p,q\na,b", "# kg,m\nm,h", "# p,q\nage,year"])
 def test_a_header_below_a_comment_wins(top):
-    table = read_bytes(f"{top}\n1,2\n".encode(), ReadOptions())
+    table = read_file(f"{top}\n1,2\n".encode(), ReadOptions())
     assert list(table.columns) == top.split("\n")[1].split(",")
 
 

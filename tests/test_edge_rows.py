@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 import slopewise as sw
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.parts import parts_of
-from slopewise.data.reading.read import read_bytes
+from slopewise.data.reading.read import read_file
 
 A = np.array([3.5, 8.25, 1.0, 9.75, 4.5, 6.0, 2.25, 7.5])
 B = np.array([12, 40, 7, 33, 21, 18, 5, 29])
@@ -22,7 +22,7 @@ LATER = Expectation(("site", "a", "b"))
 
 
 def read(lines, expected=None):
-    return read_bytes("\n".join([*lines, ""]).encode(), ReadOptions(), expected)
+    return read_file("\n".join([*lines, ""]).encode(), ReadOptions(), expected)
 
 
 def summary(label, statistic):
@@ -119,7 +119,7 @@ def test_a_workbook_shows_its_zeros_and_keeps_its_rows(tmp_path):
         book.active.cell(row, 1, code).number_format = "00000"
         book.active.cell(row, 2, row)
     book.save(path := tmp_path / "t.xlsx")
-    table = read_bytes(path.read_bytes(), ReadOptions(), LATER)
+    table = read_file(path.read_bytes(), ReadOptions(), LATER)
     assert table.columns["code"].to_pylist() == ["00501", None, "60614"]
 
 

@@ -16,7 +16,7 @@ from support import PENGUINS
 
 import slopewise as sw
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.reading.read import read_bytes
+from slopewise.data.reading.read import read_file
 from slopewise.data.reading.typist import Typist
 from slopewise.support.labels import tidy
 from slopewise.terms.columns import Labels
@@ -25,7 +25,7 @@ from slopewise.terms.columns import Labels
 def read(content, **options):
     """Each column as a list, with None for missing."""
     options = ReadOptions(**options)
-    table = read_bytes(content.encode() if isinstance(content, str) else content, options)
+    table = read_file(content.encode() if isinstance(content, str) else content, options)
     typist, columns = Typist(table, options), {}
     for name in table.columns:
         column = typist.infer(name)

@@ -35,17 +35,6 @@ def read_table(data: Any, options: ReadOptions, expected: Expectation | None = N
     return noting(join(tables), f"{len(data):,} files")
 
 
-def read_file(path: Path, options: ReadOptions, expected: Expectation | None = None) -> Table:
-    if not path.is_fifo():
-        return _read(path, options, expected)
-    with unpacked(path) as content:  # a pipe can be read only once
-        return _read(content.whole(), options, expected)
-
-
-def read_bytes(content: bytes, options: ReadOptions, expected: Expectation | None = None) -> Table:
-    return _read(content, options, expected)
-
-
 def noting(table: Table, *assumed: str) -> Table:
     return replace(table, assumed=(*assumed, *table.assumed))
 
@@ -54,7 +43,7 @@ def encoding_in_words(identity: Identity) -> tuple[str, ...]:
     return () if identity.encoding == "utf-8" else (identity.encoding,)
 
 
-def _read(origin: Origin, options: ReadOptions, expected: Expectation | None) -> Table:
+def read_file(origin: Origin, options: ReadOptions, expected: Expectation | None = None) -> Table:
     identity = identify(origin, options)
     kind, needed = identity.format, expected.names if expected else ()
     if kind in _COLUMNAR and not identity.is_packed:

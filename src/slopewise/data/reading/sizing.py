@@ -52,9 +52,7 @@ def _check_whole(path: Path, options: ReadOptions, most: int) -> None:
 
 
 def memory_needed(files: list[Path], enough: int | None = None) -> int:
-    """A pipe, which cannot be measured, counts nothing.
-
-    Compressed files are unpacked to be measured, but only until the total passes ``enough``,
+    """Compressed files are unpacked to be measured, but only until the total passes ``enough``,
     which is the machine's memory unless given.
     """
     most, total = enough or memory.installed(), 0

@@ -84,7 +84,7 @@ def _open(origin: Origin) -> IO[bytes]:
     if isinstance(origin, bytes):
         return io.BytesIO(origin)
     try:
-        return io.BytesIO(origin.read_bytes()) if origin.is_fifo() else origin.open("rb")
+        return origin.open("rb")
     except OSError as error:
         raise unusable("read", origin, error) from None
 
