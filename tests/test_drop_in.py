@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import onnxruntime
 import pandas as pd
+import polars as pl
 import pytest
 import sklearn
 from exports import exported
@@ -225,3 +226,32 @@ def test_one_exposure_for_all_rows_and_exposures_in_the_command(route, cli):
         assert fault in cli(*command, exposure).err
     sw.fit(rows, "n", model="linear", features="a", folds=0).save("m.json")
     assert all("such as poisson" in cli(*command, exposure).err for exposure in (1, "span"))
+
+
+@pytest.mark.parametrize("column", ["a", "town", "said"])
+def test_a_series_or_a_flat_list_is_the_column_of_a_model_of_one(column):
+    frame = messy_frame(120).dropna()
+    frame["said"] = np.where(frame["amount"] > 0, "a fine day in ", "what a pity, ") + frame["town"]
+    text = "said" if column == "said" else None
+    model = sw.fit(frame, "amount", features=column, text=text, folds=0)
+    cells, wanted = frame[column], model.predict(frame)
+    for flat in (cells, cells.rename(None), list(cells), cells.to_numpy(), pl.Series(list(cells))):
+        assert_allclose(model.predict(flat), wanted)
+    assert_allclose(model.predict(frame.iloc[3]), wanted[3:4])
+    with pytest.raises(sw.InputError, match=f"no column '{column}'"):
+        model.predict(frame["shop"])
+    assert_allclose(
+        sw.LinearRegression(text=text).fit(cells, frame["amount"]).predict(cells), wanted
+    )
+    listed = sw.LinearRegression(text=text and "x1").fit(list(cells), frame["amount"])
+    assert_allclose(listed.predict(cells), wanted)
+
+
+@pytest.mark.parametrize("columns", [["town", "a"], ["shop", "a"]])
+def test_a_series_or_a_flat_list_is_one_row_of_a_model_of_several(columns):
+    frame = messy_frame(120).dropna()
+    model = sw.LinearRegression().fit(frame[columns], frame["amount"])
+    for row in (frame.iloc[0], frame[columns[::-1]].iloc[0], list(frame[columns].iloc[0])):
+        assert_allclose(model.predict(row), model.predict(frame)[:1])
+    with pytest.raises(sw.InputError, match=f"no column '{columns[0]}'"):
+        model.predict(frame["a"][:2])

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from slopewise.data import flat
 from slopewise.data.arguments import Arguments, exposed
 from slopewise.data.dataset import Opened
 from slopewise.data.opening import open_data
@@ -76,7 +77,7 @@ def training_data(
         classes=None if order is None else to_order(order),
         **requested,
     )
-    with open_data(X, request, arguments) as (opened,):
+    with open_data(flat.to_fit(X), request, arguments) as (opened,):
         yield opened, settings
 
 

@@ -4,8 +4,10 @@ import contextlib
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
+from slopewise.data import flat
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.routes import local_files, tables_of
 from slopewise.errors import InputError
@@ -16,7 +18,6 @@ from slopewise.support.devices import to_host
 from slopewise.support.inputs import is_frame, is_path, is_sparse
 from slopewise.support.memory import Budget
 from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.matrix_input import as_rows
 from slopewise.terms.table_design import TableDesign, texts_of
 
 if TYPE_CHECKING:
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
 def open_batch(
     model: Model, data: Any, options: ReadOptions, offset: Any = None, owner: str = "slopewise"
 ) -> Batch:
-    if isinstance(model.design, MatrixDesign) and not (is_frame(data) or is_path(data)):
+    is_table = is_frame(data) or is_path(data) or flat.is_series(data)
+    if isinstance(model.design, MatrixDesign) and not is_table:
         if options != ReadOptions():
             raise InputError("Reading options apply to files and tables, and this is an array.")
         return from_matrix(model, model.design, data, owner).with_offset(offset)
@@ -53,7 +55,9 @@ def typed_tables(
     if isinstance(options, WithExposure) and options.exposure.size > 1:
         budget = Budget(sys.maxsize)
     both = replace(options, missing_values=(*schema.missing_values, *options.missing_values))
-    data = as_rows(data, len(model.design.inputs))
+    data = [data] if isinstance(data, Real) else data
+    if flat.is_flat(data):
+        data = flat.to_predict(data, model.design.inputs)
     # Standard input is copied once, since the file may have to be read twice.
     with local_files(data) if is_path(data) else contextlib.nullcontext(data) as source:
 
