@@ -166,9 +166,10 @@ def _table_target(filled: Filled, chunks: Store, request: Request) -> tuple[Targ
     is_open = family is None or target.has_positive_class
     if positive is not None and len(target.classes) > 2 and len(names) == 1 and is_open:
         target = targets.against_rest(target, positive, family)
-    for name in names if isinstance(plan, Plan) else ():
-        if name in plan.references:  # type: ignore[union-attr]
-            target = targets.with_reference(target, plan.references[name], positive)  # type: ignore[union-attr,arg-type]
+    references: dict[str, Any] = plan.references if isinstance(plan, Plan) else {}
+    for name in names:
+        if name in references:
+            target = targets.with_reference(target, references[name], positive)
     return target, notes + (targets.choice_notes(survey, target) if family is None else [])
 
 

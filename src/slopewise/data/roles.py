@@ -26,12 +26,7 @@ def resolve_all(table: Table, names: Names) -> list[str]:
 def find_roles(table: Table, options: TableOptions) -> Roles:
     weights, groups, exposure, trials = (
         None if name is None else table.resolve(name)
-        for name in (
-            options.weights,
-            options.groups,
-            options.exposure,
-            options.trials,
-        )
+        for name in (options.weights, options.groups, options.exposure, options.trials)
     )
     offsets = tuple(resolve_all(table, options.offset))
     if len(clusters := tuple(resolve_all(table, options.cluster))) > 2:

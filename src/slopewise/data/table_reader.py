@@ -178,16 +178,19 @@ def plan_reader(
     roles = Roles() if has_arguments else find_roles(table, options)
     typed.typist.wholes = {name: stand_in(one) for name, one in verdicts.tallies.items() if one}
     typed.typist.plain_numbers = table.columns if has_arguments else roles.parts()
-    planner = Planner(typed, roles, options, has_arguments, verdicts.profiles)
-    planner.reads_prose = not request.wants_statistics
-    sparse = _sparse_design(table, options)
-    plan = (
-        Plan(roles=roles)
-        if sparse
-        else plan_formula(planner, formula)
-        if formula
-        else planner.plan()
+    planner = Planner(
+        typed=typed,
+        roles=roles,
+        options=options,
+        keep_numbers=has_arguments,
+        profiles=verdicts.profiles,
+        reads_prose=not request.wants_statistics,
     )
+    sparse = _sparse_design(table, options)
+    if sparse:
+        plan = Plan(roles=roles)
+    else:
+        plan = plan_formula(planner, formula) if formula else planner.plan()
     if options.family is not None and options.family.response.is_ordered:
         plan = replace(plan, orders=_declared_orders(typed, roles.targets) | plan.orders)
     kinds = {feature.name: feature.kind for feature in plan.features}

@@ -54,8 +54,9 @@ class TypedTable:
 
     def codes_in(self, column: Column) -> tuple[str, ...]:
         """The words for missing that are labels in this column."""
-        is_text = isinstance(column, Labels) and not column.declared
-        return self.not_ruled_out(codes_among(column.labels)) if is_text else ()  # type: ignore[union-attr]
+        if not isinstance(column, Labels) or column.declared:
+            return ()
+        return self.not_ruled_out(codes_among(column.labels))
 
     def numbers(self, name: str) -> Array:
         column = self.column(name, "number")

@@ -28,13 +28,11 @@ def from_file(read: Callable[[], Result], file: str | None) -> Result:
         at = error.place and f"{error.place} of {file}"
         raise type(error)(f"{file}: {error}", column=error.column, place=at) from None
     if isinstance(found, Table):
-        place, damaged = (
-            found.place,
-            {
-                row: Damage(f"{at} of {file}", f"{file}: {why}")
-                for row, (at, why) in found.damaged.items()
-            },
-        )
+        place = found.place
+        damaged = {
+            row: Damage(f"{at} of {file}", f"{file}: {why}")
+            for row, (at, why) in found.damaged.items()
+        }
         found = replace(
             found, place=lambda row: f"{place(row)} of {file}", damaged=damaged, file=file
         )
@@ -69,9 +67,9 @@ def aligned(table: Table, names: Iterable[str], first_file: str | None) -> Table
     spare = {*found.values(), *spare_columns(table)}
     extra = [quote(name) for name in table.columns if name not in spare]
     if lacks or extra:
-        faults = [f"lacks {listing(lacks)}"] * bool(lacks) + [f"also has {listing(extra)}"] * bool(
-            extra
-        )
+        faults = [
+            f"{verb} {listing(own)}" for verb, own in (("lacks", lacks), ("also has", extra)) if own
+        ]
         raise InputError(
             f"The columns of {table.file or 'a later part of the data'} differ from those of "
             f"{first_file or 'its start'}: it {' and '.join(faults)}."

@@ -33,13 +33,10 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         words: Any = self.missing_values
-        words = (
-            words.split(",")
-            if isinstance(words, str)
-            else words
-            if isinstance(words, Iterable)
-            else [words]
-        )
+        if isinstance(words, str):
+            words = words.split(",")
+        elif not isinstance(words, Iterable):
+            words = [words]
         object.__setattr__(
             self, "missing_values", tuple(str(word) for word in words if word is not None)
         )

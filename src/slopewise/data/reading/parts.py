@@ -18,7 +18,7 @@ from slopewise.data.reading.table import Table
 from slopewise.data.reading.unpacking import unpacked
 from slopewise.support import progress
 
-Reader = Callable[[], Table]
+TableMaker = Callable[[], Table]
 Parser = Callable[[bytes], Table]
 _COLUMNAR = {
     FileFormat.PARQUET: columnar.parquet_readers,
@@ -28,7 +28,7 @@ _COLUMNAR = {
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    read: Reader
+    read: TableMaker
     file: str | None = None  # for messages, where there are several
     partition: dict[str, Any] = field(default_factory=dict)  # the columns that its folders name
 
@@ -56,7 +56,7 @@ def parts_of(
 
 def _readers(
     path: Path, options: ReadOptions, size: int, expected: Expectation | None, by_name: bool
-) -> Iterator[Reader]:
+) -> Iterator[TableMaker]:
     identity = identify(path, options)
     kind, is_packed = identity.format, identity.is_packed
     is_text = kind in (FileFormat.TEXT, FileFormat.JSON_LINES)
@@ -77,7 +77,7 @@ def _text_readers(
     size: int,
     expected: Expectation | None,
     by_name: bool,
-) -> Iterator[Reader]:
+) -> Iterator[TableMaker]:
     is_json = identity.format is FileFormat.JSON_LINES
     form = None
     offset = 0

@@ -1,7 +1,7 @@
 """Delimited text. Arrow parses a regular file; any other is walked line by line."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import chain, islice
@@ -19,7 +19,7 @@ from slopewise.data.reading.layout import HEAD_ROWS, Layout, TextRow, find_layou
 from slopewise.data.reading.lines import BOM, count_lines, lines_of
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.quoting import has_loose_quotes, is_strict
-from slopewise.data.reading.strings import blank_unless, contains_byte, texts
+from slopewise.data.reading.strings import blank_unless, contains_byte, matches, texts
 from slopewise.data.reading.summary_rows import is_remark
 from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
@@ -138,7 +138,7 @@ def parse(
     closing = sum(map(dialect.is_comment, data[stop:].decode(errors="replace").splitlines()))
     grid = Grid(
         columns=columns,
-        place=_placer(lines),
+        place=lambda row: f"line {lines()[row]}",
         damaged=damaged,
         footers=footers,
         comments=form.comments + len(comments) + closing,
@@ -163,10 +163,6 @@ def _without_bare_na(columns: list[Any], data: bytes, start: int) -> list[Any]:
         return blank_unless(cells, pc.not_equal(cells, "NA"))
 
     return list(map(emptied, columns))
-
-
-def _placer(lines: Callable[[], list[int]]) -> Callable[[int], str]:
-    return lambda row: f"line {lines()[row]}"
 
 
 def _with_empty_lines(
@@ -232,7 +228,8 @@ def _parse_regular(data: bytes, stop: int, form: TextFormat) -> list[Any] | None
         ).columns
     except pa.ArrowInvalid:
         return None
-    may_have_comments = data.find(b"#", start, stop) >= 0 and _any_match(columns[0], "^ *#")
+    has_mark = data.find(b"#", start, stop) >= 0
+    may_have_comments = has_mark and pc.any(matches(columns[0], "^ *#")).as_py()
     if may_have_comments and _has_comments(data, start, stop, form.dialect):
         return None
     has_breaks = quoted and any(
@@ -252,10 +249,6 @@ def _has_comments(data: bytes, start: int, stop: int, dialect: Dialect) -> bool:
         if any(dialect.is_comment(line.decode(errors="replace")) for line in marked):
             return True
     return False
-
-
-def _any_match(cells: Any, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
 
 
 def _walk(

@@ -109,10 +109,8 @@ class Typist:
             return self.date_reader.doubts_century(name)
         if kind == "number":
             parsed = self.number_reader.parse(name)
-            values, mark = (
-                parsed.values[parsed.first_mark],
-                self.settled.get(name, Notation()).decimal,
-            )
+            values = parsed.values[parsed.first_mark]
+            mark = self.settled.get(name, Notation()).decimal
             strays = len(parsed.strays[parsed.first_mark])
             if strays and (10 * strays > len(cells) or len(cells.unique()) <= 2 * kinds.FEW):
                 return True
