@@ -9,19 +9,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.data.reading import prose
+from slopewise.data.reading.kinds import MOST_GROUPS
 from slopewise.data.reading.strings import to_numpy
 from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.terms.columns import Column, Numbers
 
-ROW_NUMBERS, IDENTIFIER, FREE_TEXT = "row numbers", "an identifier", "an identifier or free text"
+ROW_NUMBERS, IDENTIFIER = "row numbers", "an identifier"
 _ID_WORDS = {"id", "uid", "uuid", "guid", "번호"}
 _SERIAL_WORDS = {"no", "nr", "number", "index", "idx", "row", "rownames", "obs", "unnamed"}
 _SERIAL_WORDS |= {"순번", "연번"}
 # A count from 1 under one of these names is a trend, not a row number.
 _TREND_WORDS = {"t", "x", "time", "day", "week", "month", "quarter", "year", "period"}
 _TREND_WORDS |= {"age", "step"}
-_MOST_LEVELS = 20
 _SKETCH = 4096
 _HASHED_BYTES = 64
 
@@ -101,10 +101,6 @@ def _hashes(words: Any) -> Array:
     return hashing.mixed(sums + lengths.astype(np.uint64))
 
 
-def is_free_text(distinct: float, present: int) -> bool:
-    return (2 * distinct > present and distinct > _MOST_LEVELS) or distinct == present >= 6
-
-
 def _words(name: str, unnamed: bool) -> list[str]:
     if unnamed:
         return ["unnamed"]
@@ -144,4 +140,4 @@ def judge_numbers(name: str, profile: Profile, unnamed: bool) -> str | None:
 
 def is_grouping(profile: Profile) -> bool:
     """An identifier of a few groups, such as shops, makes a good category."""
-    return profile.repeats and profile.distinct <= _MOST_LEVELS
+    return profile.repeats and profile.distinct <= MOST_GROUPS

@@ -10,7 +10,7 @@ from slopewise.data.orders import to_orders
 from slopewise.data.plan import NOT_ASKED, Plan, Roles
 from slopewise.data.product_syntax import Factors, parse_product, polynomial, with_lower_terms
 from slopewise.data.prose_planning import is_worth_reading, looks_like_prose, placeholder
-from slopewise.data.reading.typist import Unusable
+from slopewise.data.reading.kinds import FREE_TEXT, Unusable, is_free_text
 from slopewise.data.roles import resolve_all
 from slopewise.data.typed import TypedTable
 from slopewise.errors import InputError
@@ -134,8 +134,8 @@ class Planner:
             self.watched[name] = "category"
             is_free = isinstance(column, Unusable)
             if profile := self.profiles.get(name):
-                is_free = identifiers.is_free_text(profile.distinct, profile.present)
-            return identifiers.FREE_TEXT if is_free else typed.column(name, "category")
+                is_free = is_free_text(profile.distinct, profile.present)
+            return FREE_TEXT if is_free else typed.column(name, "category")
         if self.keep_numbers or not identifiers.may_identify(name, column, unnamed):
             return column
         assert isinstance(column, Numbers)

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from slopewise.data.identifiers import Profile, is_free_text
+from slopewise.data.identifiers import Profile
 from slopewise.data.options import Request
 from slopewise.data.reading import prose
+from slopewise.data.reading.kinds import is_free_text
 from slopewise.data.reading.parts import parts_of
 from slopewise.data.reading.typist import Typist
 from slopewise.data.typed import TypedTable

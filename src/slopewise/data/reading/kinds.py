@@ -15,6 +15,8 @@ from slopewise.data.reading.strings import floats, is_among, take
 from slopewise.support.arrays import Array
 
 FEW = 12
+MOST_GROUPS = 20
+FREE_TEXT = "an identifier or free text"
 _MOST_UNITS = 5
 _HEAD = 200
 _POWERS = 10.0 ** np.arange(1, 20)
@@ -50,11 +52,15 @@ def kind_of(cells: Any, parsed: ParsedNumbers) -> str | Unusable:
     if found and not (scale or codes) and (share <= 0.5 or len(words) <= 3):
         return "number"
     levels = len(words) + numbers
-    if (2 * levels > present and levels > 20) or (levels == present and levels >= 6):
-        return Unusable("an identifier or free text", "identifier")
+    if is_free_text(levels, int(present)):
+        return Unusable(FREE_TEXT, "identifier")
     if codes and share <= 0.5 and levels > 100:
         return Unusable("a mixture of numbers and codes", "mixed")
     return "category"
+
+
+def is_free_text(distinct: float, present: int) -> bool:
+    return (2 * distinct > present and distinct > MOST_GROUPS) or distinct == present >= 6
 
 
 def _count_distinct(values: Array) -> int:
