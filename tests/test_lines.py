@@ -177,3 +177,11 @@ def test_a_compressed_file_is_measured_by_what_it_holds(saved, monkeypatch):
     with pytest.raises(sw.InputError, match="unpacks to more than the limit"):
         whole(packed)
     assert memory_needed([packed]) > 10**15
+
+
+@pytest.mark.parametrize("quote", ['"', ""])
+def test_na_among_labels_does_not_import_pandas(quote, saved, python):
+    rows = (f"{g},{n % 7},{n * n % 11}.5\n" for n in range(20) for g in ('"DE"', '"FR"', "NA"))
+    saved(("g,x,y\n" + "".join(rows)).replace('"', quote))
+    code = "import sys, slopewise as sw; print(sw.fit('t.csv').terms_[1], 'pandas' in sys.modules)"
+    assert python(code) == f"g={'(missing)' if quote else 'NA'} False"

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.data.reading.cells import MISSING
-from slopewise.data.reading.strings import distinct, to_numpy
+from slopewise.data.reading.strings import distinct, texts, to_numpy
 from slopewise.support.arrays import by_counting
 from slopewise.support.labels import are_whole_numbers, key_of
 from slopewise.terms.columns import Labels
@@ -63,7 +63,7 @@ def with_labels(column: Labels, cells: Any, words: Collection[str]) -> Labels:
     """Take these words, which usually mean that a value is missing, as labels."""
     if not (words and pa.types.is_string(cells.type) and column.missing.any()):
         return column
-    found = pc.index_in(pc.utf8_trim_whitespace(cells), pa.array(list(words), pa.string()))
-    places = np.asarray(found.fill_null(-1))
+    found = pc.index_in(pc.utf8_trim_whitespace(cells), texts(words))
+    places = to_numpy(found, np.int32, -1)
     codes = np.where(column.missing & (places >= 0), len(column.labels) + places, column.codes)
     return Labels(codes.astype(np.int32), [*column.labels, *words])

@@ -160,7 +160,7 @@ def _without_bare_na(columns: list[Any], data: bytes, start: int) -> list[Any]:
         labels = set(cells[:20].to_pylist()) - {"NA", "", None}
         if not any(label.isalnum() and f'"{label}"'.encode() in head for label in labels):
             return cells
-        return blank_unless(cells, pc.not_equal(cells, "NA"))
+        return blank_unless(cells, pc.not_equal(cells, texts(["NA"])[0]))
 
     return list(map(emptied, columns))
 
