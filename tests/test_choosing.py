@@ -158,3 +158,13 @@ def test_straight_truths_raise_no_alarm(rows):
             assert not notes(sw.LinearRegression().fit(X, y), "curved")
         rare = line - 4 + generator.logistic(size=rows) > 0
         assert not rare.any() or not notes(sw.LogisticRegression().fit(X, rare), "curved")
+
+
+@pytest.mark.parametrize("folds", [0, 5])
+def test_a_wide_table_is_told_of_the_lasso_where_shrinking_fails(folds):
+    generator = np.random.default_rng(0)
+    X, noise = generator.normal(size=(60, 500)), generator.normal(size=60)
+    few = pd.DataFrame(X).add_prefix("x").assign(y=2 * X[:, :3].sum(axis=1) + noise)
+    assert "l1_ratio=1" in notes(sw.fit(few, "y", folds=folds), "shrunk")
+    shared = pd.DataFrame(X + noise[:, None]).add_prefix("x").assign(y=noise + X[:, 0] / 4)
+    assert "l1_ratio" not in notes(sw.fit(shared, "y", folds=folds), "shrunk")

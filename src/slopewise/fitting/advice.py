@@ -1,4 +1,4 @@
-"""Notes on what would make a better model: a curve, or another reference level."""
+"""Notes on what would make a better model: a curve, a lasso, or another reference level."""
 
 from functools import partial
 
@@ -23,6 +23,8 @@ _BINS = 8  # each half a standard deviation wide, but for the outer two
 _LEAST_ROWS, _MOST_COLUMNS, _CELLS_JUDGED = 40, 200, 500_000
 _PLAINLY = 1e-4  # a p-value
 _MATERIAL = 0.01  # of R2, or its like
+_ROWS_A_COLUMN = 2  # with fewer, a ridge cannot tell a few real columns from the rest
+_GOOD_SKILL = 0.5
 
 
 def reference_notes(problem: Problem, found: Estimate, plan: object) -> list[Note]:
@@ -49,6 +51,24 @@ def reference_notes(problem: Problem, found: Estimate, plan: object) -> list[Not
         "Predictions will not change."
     )
     return [Note("rare_reference", message, tuple(rare))]
+
+
+def lasso_notes(problem: Problem, found: Estimate, skill: float | None) -> list[Note]:
+    """``skill`` is on held-out rows. Without those, the shrunk fit's own estimate serves."""
+    if found.shrinkage is None or problem.settings.flexible:
+        return []
+    columns, rows = len(_straight_slots(problem)), problem.moments.rows
+    if columns * _ROWS_A_COLUMN < problem.observations:
+        return []
+    if skill is None:
+        skill = 1 - found.shrinkage.held_out_loss / (null_loss(found.objective) or np.inf)
+    if skill >= _GOOD_SKILL:
+        return []
+    message = (
+        f"Shrinking keeps all {columns:,} columns, on {count(rows, 'row')}. If only a few of them "
+        'matter, a lasso predicts better: try alpha="cv", l1_ratio=1 (--alpha cv --l1-ratio 1).'
+    )
+    return [Note("shrunk", message)]
 
 
 def curve_notes(problem: Problem, found: Estimate) -> list[Note]:

@@ -16,7 +16,6 @@ from slopewise.model.scoring.data import typed_tables
 from slopewise.support import progress
 from slopewise.support.inputs import is_dask, is_path
 from slopewise.support.memory import Budget
-from slopewise.terms.table_design import texts_of
 
 _WHERE = "In the test data: "
 
@@ -56,7 +55,7 @@ def with_test(
     notes = [
         *record.result.notes,
         *(replace(note, message=_WHERE + note.message) for note in evaluation.notes),
-        *judge(trained.train, evaluation.sums, settings, bool(texts_of(model.design))),
+        *judge(trained.train, evaluation.sums, settings, model),
     ]
     record = replace(
         record,

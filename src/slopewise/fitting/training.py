@@ -10,7 +10,7 @@ from slopewise.data.remarks import describe_columns
 from slopewise.errors import InputError
 from slopewise.fitting import gaps
 from slopewise.fitting.absorbing import absorbed_columns
-from slopewise.fitting.advice import curve_notes, reference_notes
+from slopewise.fitting.advice import curve_notes, lasso_notes, reference_notes
 from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
 from slopewise.fitting.choosing import choose
 from slopewise.fitting.costs import Weighing
@@ -111,10 +111,11 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         comparable = on_train  # of the same rows as the held-out figures
         if settings.leaves_gaps:
             comparable = score(model, used)
-        notes += judge(comparable, held_out, settings, bool(dataset.text_columns))
+        notes += judge(comparable, held_out, settings, model)
         if held_out:
             figures = {"method": method, **held_out.figures(model.target)}
             figures |= held_out_context(fit_fold, dataset, settings)
+    notes += lasso_notes(fit.problem, fit.found, held_out.skill if held_out else None)
     is_counted = fit.problem.weight_kind == "counts" or model.target.family.response.has_trials
     record = replace(
         model.record,

@@ -20,6 +20,7 @@ from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support import progress
 from slopewise.support.notes import Note, count, listing
+from slopewise.terms.table_design import texts_of
 
 Fitter = Callable[[Dataset, Settings], Model]
 LARGE_ROWS = 100_000  # from here, one split is precise enough, and arrays skip the extras
@@ -114,7 +115,7 @@ def tune_threshold(fit: Fitter, dataset: Dataset, settings: Settings, alpha: flo
 
 
 def judge(
-    on_train: metrics.Sums | None, held_out: metrics.Sums | None, settings: Settings, has_text: bool
+    on_train: metrics.Sums | None, held_out: metrics.Sums | None, settings: Settings, model: Model
 ) -> list[Note]:
     if on_train is None or held_out is None or on_train.skill is None or held_out.skill is None:
         return []
@@ -123,13 +124,11 @@ def judge(
         f"its {name} is {held_out.loss:.3g} on held-out rows and {on_train.loss:.3g} in training"
     )
     # At the strength that predicts best, words still fit their own rows far better than others.
-    is_for_words = has_text and settings.alpha == "auto" and settings.descent is None
+    is_shrunk = model.record.shrinkage is not None
+    is_for_words = is_shrunk and texts_of(model.design)
     if on_train.skill - held_out.skill > _OVERFIT and not is_for_words:
-        cure = (
-            "fewer terms or more rows"
-            if settings.alpha == "cv"
-            else 'alpha="cv" (--alpha cv), or fewer terms'
-        )
+        is_tuned = is_shrunk or settings.alpha == "cv"
+        cure = "fewer terms or more rows" if is_tuned else 'alpha="cv" (--alpha cv), or fewer terms'
         return [Note("overfit", f"The model overfits: {figures}. Try {cure}.")]
     if held_out.skill <= 0:
         return [
