@@ -16,7 +16,7 @@ from slopewise.inference.analysis_table import (
 )
 from slopewise.inference.distributions import chi_squared_test, wald
 from slopewise.inference.uncertainty import estimated_columns, shown_root, statistics_of
-from slopewise.inference.within_levels import within_levels
+from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.notes import quote, unknown
@@ -97,6 +97,7 @@ class _Reader:
 
     def __init__(self, model: Model) -> None:
         design, (lines, width) = model.design, model.shown.shape
+        self._absorbed = absorbed_columns(model)
         self._size, self._shape = lines * width, (lines, lines * width + 1)
         self._classes = [f"{line['class']}: " if line else "" for line in model.lines]
         self._places: dict[str, Array] = {}  # of a coefficient, on each line that is meant
@@ -168,6 +169,13 @@ class _Reader:
         if not node.joins("+", "-", "*", "/"):
             if node.kind == "chain" and not node.joins(":", "^"):
                 raise InputError(f"A hypothesis is an equation, and {quote(node.text)} is none.")
+            if (
+                column := (node.value if node.is_name else node.text).partition("=")[0]
+            ) in self._absorbed:
+                raise InputError(
+                    f"The levels of {column} are absorbed, and their covariance is not kept, so "
+                    "they cannot be tested."
+                )
             error = unknown("coefficient", node.label, self._places)
             raise InputError(f"{error} A name with spaces or signs goes in `backticks`.")
         form, *rest = map(self._form, node.operands)

@@ -6,11 +6,13 @@ from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
 from slopewise.families.links import LogitLink
 from slopewise.families.ordered import Ordered
+from slopewise.inference.analysis_table import chosen_level
 from slopewise.inference.distributions import critical
+from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE, root_in_slots
 from slopewise.inference.within_levels import absorbed_columns
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
-from slopewise.support.checks import check_choice, check_number
+from slopewise.support.checks import check_choice
 from slopewise.support.notes import listing
 from slopewise.terms.table_design import TableDesign
 
@@ -25,27 +27,23 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
     if absorbed and statistics and statistics.covariance_root is None:
         raise InputError(
             f"This model has no intervals: the levels of {listing(absorbed)} are absorbed, and "
-            "their covariance is not kept. Fit them as ordinary categories."
+            "their covariance is not kept. Intervals need a fit of at most "
+            f"{LARGEST_SAVED_COVARIANCE} parameters, with none absorbed."
         )
     if statistics is None or statistics.covariance_root is None or model.record.status.get("held"):
         raise InputError(
             "This model has no intervals. They need an exact fit of one target with standard "
-            "errors, at "
-            "most 600 parameters, and neither a penalty nor separated classes."
+            f"errors, at most {LARGEST_SAVED_COVARIANCE} parameters, and neither a penalty nor "
+            "separated classes."
         )
     if kind == "prediction" and not target.family.is_quadratic:
         raise InputError(
             "Prediction intervals are for linear models; ask for a confidence interval."
         )
-    level = statistics.level if level is None else level
-    check_number("level", level, above=0, below=1)
-    root = statistics.covariance_root
-    if target.family.has_free_shift:
-        root = np.insert(root, model.reference or 0, 0, axis=1)
-    slots = model.slot_coefficients(batch.design, root[..., 0], root[..., 1:])
+    level, root = chosen_level(model, level), statistics.covariance_root
+    slots = root_in_slots(model, batch.design, root)
     flat, reach = slots.reshape(-1, slots.shape[-1]), critical(level, statistics.df)
     noise = (statistics.figures["sigma"] or 0) ** 2 if kind == "prediction" else 0
-
     link = LogitLink() if target.family.has_free_shift else target.family.link
 
     def bounds(block: Block) -> Array:
