@@ -9,7 +9,7 @@ import numpy as np
 
 from slopewise.errors import InputError, SlopewiseWarning
 from slopewise.support import hashing, limits
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, by_counting
 from slopewise.support.devices import to_host
 from slopewise.support.inputs import (
     check_finite,
@@ -21,7 +21,7 @@ from slopewise.support.inputs import (
     to_offset,
     to_weights,
 )
-from slopewise.terms.columns import Column, Labels, Numbers, code_counts
+from slopewise.terms.columns import Column, Labels, Numbers
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -161,13 +161,11 @@ def to_labels(y: Any, rows: int) -> Array:
 
 def distinct_labels(labels: Array) -> tuple[Array, Array]:
     """The sorted labels, and each row's position among them."""
-    is_small = labels.dtype.kind in "biuf" and len(labels) and labels.min() >= 0
-    if is_small and (most := labels.max()) < 256:
-        codes: Array = labels.astype(np.int32)  # counting is many times faster than sorting
-        if labels.dtype.kind != "f" or (codes == labels).all():
-            present = code_counts(codes, int(most) + 1)[1:] > 0
-            codes = codes if present.all() else (np.cumsum(present, dtype=np.int32) - 1)[codes]
-            return np.flatnonzero(present).astype(labels.dtype), codes
+    is_whole = labels.dtype.kind in "biu" or (
+        labels.dtype.kind == "f" and (labels == np.floor(labels)).all()
+    )
+    if is_whole and (counted := by_counting(labels)):
+        return counted[0].astype(labels.dtype), counted[1]
     found, codes = np.unique(labels, return_inverse=True)
     return found, codes.astype(np.int32)
 

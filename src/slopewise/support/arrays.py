@@ -13,8 +13,10 @@ def by_counting(whole: Array) -> tuple[Array, Array] | None:
     Counting is several times as fast as hashing or sorting.
     """
     low, high = (int(whole.min()), int(whole.max())) if len(whole) else (0, 0)
-    if high - low >= len(whole) or high >= 2**63:
+    if high - low >= len(whole) or max(high, -low) >= 2**63:
         return None
+    if high - low == 1:
+        return np.array([low, high]), (whole == high).astype(np.int32)
     steps = np.subtract(whole, low, dtype=np.int64, casting="unsafe")
     present = np.zeros(high - low + 1, bool)
     present[steps] = True
