@@ -56,9 +56,9 @@ def _check_size(dataset: Dataset) -> None:
 
 def with_smearing(model: Model, problem: Problem) -> Model:
     """Learn from the residuals how to predict a transformed target in its own units."""
-    transform, scorer = model.target.transform, model.bind()
-    if transform is None:
+    if (transform := model.target.transform) is None:
         return model
+    scorer = model.bind()
 
     def sums(block: Block) -> Array:
         rows = block.with_weight()

@@ -72,7 +72,8 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     """``thorough`` adds the training figures and the influential rows, at a pass or two more."""
     dataset = used = as_table(opened.dataset, settings) if settings.flexible else opened.dataset
     notes = list(opened.notes)
-    settings = replace(settings, absorb=absorbed_columns(dataset, settings))
+    if (absorbed := absorbed_columns(dataset, settings)) or settings.absorb is not None:
+        settings = replace(settings, absorb=absorbed)
     settings.check_for(dataset.target)
     settings.check_text(dataset.text_columns, dataset.has("clusters"))
     settings.check_effects(dataset.target, dataset.has("clusters"), dataset.has("groups"))
@@ -81,7 +82,6 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         notes += dropped
     incomplete = gaps.incomplete_rows(used)
     fit, settings = _final_fit(used, settings, incomplete)
-    settings = replace(settings, choice=fit.found.choice, lead=lead_of(fit.problem, fit.found))
     model = fit.model
     has_errors = settings.wants_errors and can_infer(fit.found)
     is_filled = incomplete > 0 and dataset.schema.missing == "auto" and not settings.leaves_gaps
@@ -107,14 +107,15 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         else:
             on_train = score(model, fit.dataset)
     if settings.held_out is not None:
-        held_out, method = hold_out(fit_fold, dataset, settings, settings.held_out, notes)
+        led = _for_folds(fit.problem, fit.found)
+        held_out, method = hold_out(fit_fold, dataset, led, settings.held_out, notes)
         comparable = on_train  # of the same rows as the held-out figures
         if settings.leaves_gaps:
             comparable = score(model, used)
         notes += judge(comparable, held_out, settings, model)
         if held_out:
             figures = {"method": method, **held_out.figures(model.target)}
-            figures |= held_out_context(fit_fold, dataset, settings)
+            figures |= held_out_context(fit_fold, dataset, led)
     notes += lasso_notes(fit.problem, fit.found, held_out.skill if held_out else None)
     is_counted = fit.problem.weight_kind == "counts" or model.target.family.response.has_trials
     record = replace(
@@ -168,6 +169,10 @@ def _statistics(
     return statistics, inference.leverages
 
 
+def _for_folds(problem: Problem, found: Estimate) -> Settings:
+    return replace(problem.settings, choice=found.choice, lead=lead_of(problem, found))
+
+
 def fit_fold(dataset: Dataset, settings: Settings) -> Model:
     """All is learned again from these rows alone, but what the choice and the lead hold."""
     settings = replace(settings, alpha="auto") if settings.alpha == 0 else settings
@@ -190,7 +195,7 @@ def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
     if settings.leaves_gaps:
         model = gaps.with_gap_terms(model, dataset, problem)
     if isinstance(settings.threshold, str):
-        chosen = replace(settings, choice=found.choice, lead=lead_of(problem, found))
+        chosen = _for_folds(problem, found)
         model = replace(model, threshold=tune_threshold(fit_fold, dataset, chosen, found.alpha))
     if tuning:
         model = replace(model, record=replace(model.record, tuning=tuning))
