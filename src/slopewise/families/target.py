@@ -67,7 +67,7 @@ class Target:
         """As ``coef_`` and ``intercept_`` are: one amount has no axis for it, and scikit-learn
         takes one score to be for the later class, whichever is positive.
         """
-        if self.classifies or self.has_positive_class:
+        if self.classifies:
             return (coef, intercept) if self.positive else (-coef, -intercept)
         is_flat = len(self.names) == 1 and not self.as_column
         return (coef[..., 0, :], intercept[..., 0][()]) if is_flat else (coef, intercept)

@@ -251,8 +251,7 @@ def _separation_error(problem: Problem, separation: Separation) -> SeparationErr
     firth = ", use Firth's method (firth)" if type(problem.target.family) is Logistic else ""
     return SeparationError(
         f"No finite estimate exists without a penalty: {_explain(problem, separation)}. Leave "
-        "alpha "
-        f'at "auto", give these terms a penalty{firth}, or leave them out.'
+        f'alpha at "auto", give these terms a penalty{firth}, or leave them out.'
     )
 
 

@@ -55,7 +55,8 @@ def without_outliers(dataset: Dataset, settings: Settings) -> tuple[Dataset, lis
         reasons |= found
     rows = [f"{row + 1} ({reason})" for row, reason in sorted(reasons.items())]
     message = f"Left {count(len(rows), 'outlying row')} out of training"
-    message += f": data row{'s' * (len(rows) > 1)} {listing(rows, _MOST_LISTED)}." if rows else "."
+    noun = "rows" if len(rows) > 1 else "row"
+    message += f": data {noun} {listing(rows, _MOST_LISTED)}." if rows else "."
     return dataset.where(partial(_outside, list(reasons))), [Note("outliers", message)]
 
 

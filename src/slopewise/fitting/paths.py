@@ -31,9 +31,8 @@ class Path:
 
     def notes(self) -> list[Note]:
         short = np.count_nonzero(~(self.gaps <= TOLERANCE))
-        return [
-            Note("convergence", f"{short} of the fits stopped short of the optimum; see gaps.")
-        ] * bool(short)
+        message = f"{short} of the fits stopped short of the optimum; see gaps."
+        return [Note("convergence", message)] if short else []
 
 
 def strengths(problem: Problem, number: int, smallest: float | None = None) -> Array:
@@ -58,9 +57,9 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
         largest = (pulls[thresholds > 0] / thresholds[thresholds > 0]).max(initial=0) * (1 + margin)
         ratio = smallest or (1e-2 if wide else 1e-4) * problem.settings.l1_ratio
     else:
-        bends = (problem.spread**2)[unit.ridge > 0] / unit.ridge[unit.ridge > 0]
-        largest = 30 * bends.sum() ** 0.5 * bends.max(initial=0) ** 0.5
-        least = min(1e-3, 0.01 / problem.moments.rows) * bends.min(initial=np.inf)
+        curvatures = (problem.spread**2)[unit.ridge > 0] / unit.ridge[unit.ridge > 0]
+        largest = 30 * curvatures.sum() ** 0.5 * curvatures.max(initial=0) ** 0.5
+        least = min(1e-3, 0.01 / problem.moments.rows) * curvatures.min(initial=np.inf)
         ratio = smallest or (max(least / largest, 1e-16) if largest else 1)
     return (largest or 1.0) * np.geomspace(1, ratio, number)
 
@@ -90,11 +89,8 @@ def path(problem: Problem, alphas: Array) -> Path:
     coefs = np.empty((len(alphas), problem.target.family.outputs, len(slots)))
     intercepts, gaps = np.empty(coefs.shape[:2]), np.empty(len(alphas))
     for at, found in enumerate(along(problem, alphas, rough=False)):
-        coefs[at], intercepts[at], gaps[at] = (
-            found.coef[:, slots],
-            found.level_at(0),
-            found.solution.gap,
-        )
+        coefs[at], intercepts[at] = found.coef[:, slots], found.level_at(0)
+        gaps[at] = found.solution.gap
     return Path(
         alphas=alphas,
         coefs=coefs,

@@ -54,8 +54,9 @@ def event_notes(problem: Problem, objective: Objective, observations: float) -> 
     classes = zip(problem.target.coded, events, strict=True)
     if not (few := [name for name, found in classes if found < _EVENTS_PER_TERM * terms]):
         return []
+    noun, verb = ("Classes", "have") if len(few) > 1 else ("Class", "has")
     message = (
-        f"Class {listing(few, 6)} {'have' if len(few) > 1 else 'has'} fewer than "
+        f"{noun} {listing(few, 6)} {verb} fewer than "
         f"{_EVENTS_PER_TERM} rows for each of the {count(terms, 'term')} "
         f"({events.min() / terms:.2g} at the least), so estimates and p-values may be unreliable."
     )

@@ -30,20 +30,20 @@ _FOLD_GAP = 1e-6  # only a few digits of a fold's held-out loss are kept
 _RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters depend on each other
 
 
-def shrink(problem: Problem, notes: list[Note] | None = None) -> Estimate:
-    """``notes`` say why. The estimate's objective is the loss alone, without the penalty."""
+def shrink(problem: Problem) -> Estimate:
+    """The estimate's objective is the loss alone, without the penalty."""
     if (lead := problem.settings.lead) and lead.starts:
         fit = ShrunkFit(problem, list(lead.starts))
         for learner in fit.learners:
             learner.fit = quickest(learner.fit)
             learner.fit.tolerance = _FOLD_GAP
-        return fit.estimate(notes or [], is_described=False)
+        return fit.estimate([], is_described=False)
     fit = ShrunkFit(problem).learn(_CYCLES)
     fit.learners[0].fit = quickest(fit.learners[0].fit)
     if problem.target.classifies and not isinstance(fit.learners[0], Climber):
         loosen(fit.learners[0])
     is_fold = problem.settings.choice is not None and bool(problem.settings.choice.variances)
-    return fit.estimate(notes or [], is_described=not is_fold)
+    return fit.estimate([], is_described=not is_fold)
 
 
 def observations(problem: Problem) -> float:

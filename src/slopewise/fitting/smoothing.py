@@ -114,18 +114,14 @@ class _Bends:
             outputs = np.linalg.svd(np.ones((1, family.outputs)))[2][1:]
         factor = Factor(hessian)
         step = factor.solve(point.gradient)
-        params, value = (
-            point.params - step,
-            point.value - 0.5 * float(np.vdot(step, point.gradient)),
-        )
+        params = point.params - step
+        value = point.value - 0.5 * float(np.vdot(step, point.gradient))
         root: Array = factor.inverse_root().reshape(-1, basis.size)
         root = basis.coefficients(root)[:, slots].reshape(-1, family.outputs, len(slots))
         root = (outputs @ root).reshape(len(root), -1)
         coef, self._owners = basis.coefficients(params), np.tile(owners, len(outputs))
-        ridge, own = (
-            np.tile(objective.penalty.ridge[slots], len(outputs)),
-            (outputs @ coef[:, slots]).ravel(),
-        )
+        ridge = np.tile(objective.penalty.ridge[slots], len(outputs))
+        own = (outputs @ coef[:, slots]).ravel()
         inverse = Factor(root.T @ root).inverse_root()
         precision = inverse.T @ inverse
         self._information, self._pull = precision - np.diag(ridge), precision @ own

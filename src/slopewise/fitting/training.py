@@ -141,10 +141,8 @@ def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[F
     """Also the settings that say what became of the gaps, for the folds to do the same."""
     is_clustered = dataset.has("clusters")
     if not settings.flexible and gaps.should_leave(dataset, settings, incomplete, is_clustered):
-        leaving, insists = (
-            replace(settings, leaves_gaps=True),
-            settings.asks_for_statistics(is_clustered),
-        )
+        leaving = replace(settings, leaves_gaps=True)
+        insists = settings.asks_for_statistics(is_clustered)
         try:
             fit = _fit(dataset, leaving, final=True)
             if insists or not fit.found.penalised:

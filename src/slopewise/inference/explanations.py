@@ -81,7 +81,7 @@ def explain(separation: Separation, source: Source, design: Design, target: Targ
 
     def named(chosen: Array) -> str:
         labels = [label for label, wanted in zip(classes, chosen, strict=True) if wanted]
-        return f"class{'es' * (len(labels) > 1)} {listing(labels, 8)}"
+        return f"{'classes' if len(labels) > 1 else 'class'} {listing(labels, 8)}"
 
     found, causes = source.reduce(by_class), []
     others = ~np.eye(len(classes), dtype=bool)
