@@ -100,13 +100,13 @@ def from_rows(rows: Any) -> Table:
 
 def is_plain_numbers(table: Table) -> bool:
     """Whether the table is a matrix: numbers only, and none missing."""
-    return all(
-        not column.null_count
-        and (
-            pa.types.is_integer(column.type)
-            or (pa.types.is_floating(column.type) and not pc.any(pc.is_nan(column)).as_py())
-        )
-        for column in table.columns.values()
+    columns = table.columns.values()
+    floating = [column for column in columns if pa.types.is_floating(column.type)]
+    whole = [column for column in columns if pa.types.is_integer(column.type)]
+    return (
+        len(floating) + len(whole) == len(columns)
+        and not any(column.null_count for column in columns)
+        and not any(pc.any(pc.is_nan(column)).as_py() for column in floating)
     )
 
 
@@ -126,6 +126,8 @@ def to_column(values: Any) -> Any:
             column = values
         elif kind is None or str(kind) == "object" or np.ndim(values) > 1:
             column = from_values(values.tolist() if hasattr(values, "tolist") else list(values))
+        elif hasattr(values, "iloc") and str(kind) == "float64" and not values.hasnans:
+            column = pa.array(np.asarray(values))  # Arrow's own search for NaN is far slower
         else:
             column = pa.array(values, from_pandas=True)
     except (pa.ArrowInvalid, pa.ArrowTypeError):
