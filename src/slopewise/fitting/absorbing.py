@@ -23,7 +23,6 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms import Category
 from slopewise.terms.design import Placed
-from slopewise.terms.table_design import TableDesign
 
 _FACTORED_SLOTS = 600  # a model this small keeps its whole covariance, for intervals and tests
 _MANY_LEVELS = 50
@@ -47,7 +46,7 @@ def absorbed_columns(dataset: Dataset, settings: Settings) -> list[str] | None:
 def categories(problem: Problem) -> list[Placed]:
     """Those that could be absorbed, the largest first."""
     design, target = problem.design, problem.target
-    if not isinstance(design, TableDesign) or target.family.outputs > 1 or len(target.classes) > 2:
+    if target.family.outputs > 1 or len(target.classes) > 2:
         return []
     found = [x for x in design.placed if isinstance(x.term, Category) and x.term.size]
     return sorted(found, key=lambda one: -one.term.slots)

@@ -29,7 +29,7 @@ _GOOD_SKILL = 0.5
 
 def reference_notes(problem: Problem, found: Estimate, plan: object) -> list[Note]:
     design, rare, better = problem.design, {}, []
-    if not isinstance(design, TableDesign) or not isinstance(plan, Plan):
+    if not isinstance(plan, Plan):
         return []
     passed = {*plan.references, *(found.absorption.names if found.absorption else ())}
     for term in design.terms:

@@ -57,7 +57,7 @@ def shrink_towards_means(absorption: Absorption, names: tuple[str, ...]) -> Esti
     problem = absorption.problem
     wider = Problem.of(problem.dataset, problem.settings, _with_means(absorption, names))
     found = shrink(wider)
-    assert isinstance(wider.design, TableDesign) and problem.centre is not None
+    assert problem.centre is not None
     parts: list[Array] = []
     for term, coefs, _ in wider.design.placed:
         own = found.coef[:, wider.design.coef_slots[coefs]]

@@ -14,7 +14,6 @@ from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice
 from slopewise.support.notes import listing
-from slopewise.terms.table_design import TableDesign
 
 _TILE_CELLS = 1 << 19
 
@@ -80,7 +79,6 @@ def _filled_in(batch: Batch, block: Block) -> list[Array]:
     model, lines = batch.model, []
     if not batch.gaps or model.schema.missing == "impute":
         return []
-    assert isinstance(batch.design, TableDesign)
     for term, coefs, _ in batch.design.placed:
         if gaps := [batch.gaps[name][block.numbers] for name in term.columns if name in batch.gaps]:
             sizes = (model.coef * model.deviation)[:, coefs].T
