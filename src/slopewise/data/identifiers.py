@@ -1,6 +1,5 @@
 """Columns that name their rows instead of describing them, judged from facts that merge."""
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,20 +7,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from slopewise.data.column_names import (
+    is_named_code,
+    is_named_id,
+    is_named_serial,
+    is_named_trend,
+    words_of,
+)
 from slopewise.data.reading import prose
-from slopewise.data.reading.kinds import MOST_GROUPS
+from slopewise.data.reading.kinds import MOST_GROUPS, is_free_text
 from slopewise.data.reading.strings import to_numpy
 from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.terms.columns import Column, Numbers
 
-ROW_NUMBERS, IDENTIFIER = "row numbers", "an identifier"
-_ID_WORDS = {"id", "uid", "uuid", "guid", "번호"}
-_SERIAL_WORDS = {"no", "nr", "number", "index", "idx", "row", "rownames", "obs", "unnamed"}
-_SERIAL_WORDS |= {"순번", "연번"}
-# A count from 1 under one of these names is a trend, not a row number.
-_TREND_WORDS = {"t", "x", "time", "day", "week", "month", "quarter", "year", "period"}
-_TREND_WORDS |= {"age", "step"}
+ROW_NUMBERS, IDENTIFIER, CODES = "row numbers", "an identifier", "codes"
 _SKETCH = 4096
 _HASHED_BYTES = 64
 
@@ -101,25 +101,12 @@ def _hashes(words: Any) -> Array:
     return hashing.mixed(sums + lengths.astype(np.uint64))
 
 
-def _words(name: str, unnamed: bool) -> list[str]:
-    if unnamed:
-        return ["unnamed"]
-    if not re.search(r"[^\W\d]|#", name):
-        return ["value"]
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or ["no"]
-
-
-def is_named_id(name: str) -> bool:
-    words = _words(name, unnamed=False)
-    return words[-1] in _ID_WORDS or words[0] in _ID_WORDS
-
-
 def may_identify(name: str, column: Column, unnamed: bool) -> bool:
     """A quick look, which spares most numbers a profile."""
     if not isinstance(column, Numbers) or column.kind != "number":
         return False
     head = column.values[:100][~np.isnan(column.values[:100])]
-    named = is_named_id(name) or _words(name, unnamed)[-1] in _SERIAL_WORDS
+    named = unnamed or is_named_id(name) or is_named_serial(name) or is_named_code(name)
     return bool((head == np.floor(head)).all() and (named or (np.diff(head) == 1).all()))
 
 
@@ -127,11 +114,12 @@ def judge_numbers(name: str, profile: Profile, unnamed: bool) -> str | None:
     """Why the column is no measurement, if it is none."""
     if profile.present < 3 or not profile.is_whole:
         return None
-    words = _words(name, unnamed)
-    is_serial, is_long = words[-1] in _SERIAL_WORDS, profile.present >= 20
-    is_trend = words[-1] in _TREND_WORDS and not re.fullmatch(r"x\d+", name)
+    is_serial, is_long = unnamed or is_named_serial(name), profile.present >= 20
+    if is_named_code(name) and profile.distinct > 2:
+        return IDENTIFIER if is_free_text(profile.distinct, profile.present) else CODES
     if is_named_id(name):
         return IDENTIFIER
+    words, is_trend = words_of(name), is_named_trend(name)
     if profile.run and (is_serial or (profile.run[0] in (0, 1) and is_long and not is_trend)):
         return ROW_NUMBERS
     is_label = unnamed or (is_serial and is_long and (words[-1] != "index" or len(words) == 1))

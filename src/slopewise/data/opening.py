@@ -17,6 +17,7 @@ import numpy as np
 from slopewise.data import spellings, targets
 from slopewise.data.arguments import Arguments, warn_of_column
 from slopewise.data.chunks import Chunk
+from slopewise.data.code_notes import code_notes
 from slopewise.data.dataset import Dataset, MemoryStore, Opened
 from slopewise.data.filling import Filled, fill, fill_with_tables
 from slopewise.data.leaks import leak_notes
@@ -223,4 +224,13 @@ def _suspicions(dataset: Dataset) -> list[Note]:
     amounts = (
         {} if target.classifies else dict(zip(target.names, map(Numbers, answers.T), strict=False))
     )
-    return missing_code_notes(amounts | columns, surveys) + leak_notes(columns, answers, target)
+    outcome = (
+        answers == np.bincount(answers, minlength=1).argmax()
+        if target.classifies
+        else answers[:, 0]
+    )
+    return [
+        *missing_code_notes(amounts | columns, surveys),
+        *code_notes(columns, outcome),
+        *leak_notes(columns, answers, target),
+    ]

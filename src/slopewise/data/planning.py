@@ -142,7 +142,8 @@ class Planner:
         self.watched[name] = "number"
         profile = self.profiles.get(name) or Profile.of_numbers(column)
         verdict = identifiers.judge_numbers(name, profile, unnamed)
-        if verdict == identifiers.IDENTIFIER and (insisted or identifiers.is_grouping(profile)):
+        is_wanted = insisted or identifiers.is_grouping(profile)
+        if verdict == identifiers.CODES or (verdict == identifiers.IDENTIFIER and is_wanted):
             return typed.column(name, "category")
         return column if verdict is None or insisted or alone else verdict
 
