@@ -10,6 +10,9 @@ from support import notes
 
 import slopewise as sw
 from slopewise.data import filling
+from slopewise.terms.columns import Labels
+from slopewise.terms.features import Feature
+from slopewise.terms.surveys import Survey, learn_feature
 
 ROWS = 240
 X, NOISE = np.random.default_rng(0).standard_normal((2, ROWS))
@@ -182,3 +185,14 @@ def test_whole_numbers_as_a_target(fit, values, model, advice):
 def test_yes_and_no_as_amounts(fit):
     found = fit({"x": X, "y": np.where(X + NOISE > 0, "yes", "no")}, model="linear")
     assert found.coef_ == pytest.approx(np.polyfit(X, X + NOISE > 0, 1)[0])
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_very_many_labels_are_found_like_a_few(declared):
+    names = [f"é{at}" for at in range(10_000)]
+    survey = Survey.of(Labels(np.arange(1, 10_000), names, declared), None)
+    feature = learn_feature(Feature(name="x", kind="category"), survey)
+    assert list(feature.levels) == (names[1:] if declared else sorted(names[1:]))
+    new = Labels(np.array([5, 0, 10_000, 10_001, -1]), [*names, " É7", "other", "unused"])
+    found = [[*feature.levels, None][code] for code in feature.codes(new)]
+    assert found == ["é5", None, "é7", None, None]

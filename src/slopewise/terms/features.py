@@ -85,9 +85,18 @@ class Feature:
         if len(labels) == absent and tuple([f"{x}" for x in labels]) == self.levels:
             is_whole = not column.missing.any()
             return column.codes if is_whole else column.looked_up(range(absent), self.missing_code)
-        if len(labels) > max(absent, _MANY_LABELS):  # one that no row has would be sought at length
-            used = np.flatnonzero(np.bincount(column.codes[~column.missing]))
-            known = np.full(len(labels), absent)
-            known[used] = self.index.find_all([labels[at] for at in used.tolist()], absent)
-            return column.looked_up(known.tolist(), self.missing_code)
+        if len(labels) >= max(absent, _MANY_LABELS):
+            return column.looked_up(self._find_many(column), self.missing_code)
         return column.looked_up(self.index.find_all(labels, absent), self.missing_code)
+
+    def _find_many(self, column: Labels) -> Array:
+        """Arrow finds those that are spelled as in training, sooner than an index is built."""
+        from slopewise.terms.text.strings import from_strings, places_among
+
+        labels, absent = column.labels, len(self.levels)
+        known = places_among(from_strings(list(map(str, labels))), from_strings(self.levels))
+        # One that no row has would be sought at length.
+        others = np.flatnonzero((known < 0) & (column.counts()[:-1] > 0)).tolist()
+        if others:
+            known[others] = self.index.find_all([labels[at] for at in others], absent)
+        return known

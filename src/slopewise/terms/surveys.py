@@ -1,6 +1,7 @@
 """Sums of one column that merge across rows, and the feature that they teach."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any
@@ -83,22 +84,34 @@ class Survey:
 
     def weighed_levels(self, spellings: dict[str, str]) -> tuple[list[str], Array]:
         """The same without a dictionary, which is slow to make of very many."""
-        is_plain = not (spellings or self.declared or self.missing_weight)
-        if is_plain and are_whole_numbers(self.labels):
-            numbers = np.fromiter(self.labels, np.float64, len(self.labels))
-            if np.abs(numbers).max() < 1e15:
-                at = np.argsort(numbers, kind="stable")
-                names = [f"{number}" for number in numbers[at].astype(np.int64).tolist()]
-                return names, np.fromiter(self.labels.values(), np.float64, len(at))[at]
-        weights: dict[str, float] = {}
-        for text, weight in zip(map(str, self.labels), self.labels.values(), strict=True):
-            level = spellings.get(text, text)
-            weights[level] = weights.get(level, 0) + weight
-        gaps = weights.pop(MISSING_LEVEL, 0) + self.missing_weight
-        order = weights if self.declared else in_order(weights)
-        levels: dict[str, float] = {level: weights[level] for level in order if weights[level]}
-        levels |= {MISSING_LEVEL: gaps} if gaps else {}
-        return list(levels), np.fromiter(levels.values(), np.float64, len(levels))
+        weights, gaps = self.labels, self.missing_weight
+        are_numbers = not spellings and _are_short_numbers(weights)
+        if not are_numbers and (spellings or not _are_names(weights)):
+            weights = _merged(weights, spellings)
+            gaps += weights.pop(MISSING_LEVEL, 0)
+        order = weights if self.declared else sorted(weights) if are_numbers else in_order(weights)
+        values = weights.values() if self.declared else map(weights.__getitem__, order)
+        sums = np.fromiter(values, np.float64, len(weights))
+        names, sums = list(map(str, compress(order, sums.tolist()))), sums[sums != 0]
+        return ([*names, MISSING_LEVEL], np.append(sums, gaps)) if gaps else (names, sums)
+
+
+def _are_short_numbers(labels: Collection[Any]) -> bool:
+    """Longer ones are sorted as words."""
+    return are_whole_numbers(labels) and max(map(abs, labels)) < 10**15
+
+
+def _are_names(labels: Collection[Any]) -> bool:
+    """Whether each is a level's name as it stands."""
+    return set(map(type, labels)) == {str} and MISSING_LEVEL not in labels
+
+
+def _merged(labels: dict[Any, float], spellings: dict[str, str]) -> dict[str, float]:
+    weights: dict[str, float] = {}
+    for text, weight in zip(map(str, labels), labels.values(), strict=True):
+        level = spellings.get(text, text)
+        weights[level] = weights.get(level, 0) + weight
+    return weights
 
 
 def learn_feature(
