@@ -4,8 +4,8 @@ from slopewise.support.notes import Note
 
 # Predictions, figures or conclusions may be wrong. The most serious come first.
 WORRIES = (
-    *("leak", "missing_code", "notation", "out_of_range", "convergence", "no_skill", "overfit"),
-    *("separation", "curved", "smooth", "bad_rows", "unseen", "folds", "rare_class"),
+    *("leak", "missing_code", "notation", "codes", "out_of_range", "convergence", "no_skill"),
+    *("overfit", "separation", "curved", "smooth", "bad_rows", "unseen", "folds", "rare_class"),
     *("similar_levels", "overdispersion", "proportional_odds", "few_events", "clusters"),
     *("collinearity", "rare_reference", "inference"),
 )
