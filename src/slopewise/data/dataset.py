@@ -156,7 +156,7 @@ class Dataset:
     def source(self, design: Design) -> Source:
         if self.chunk is not None:
             return MemorySource.of(self.chunk.encode(design), compiled_from=self.compiled_from)
-        scattered = sum(not term.is_dense for term in getattr(design, "terms", ()))
+        scattered = sum(not term.is_dense for term in design.terms)
         shape = Shape(self.rows, design.slots, self.rows * (1 + design.dense + scattered))
         if texts_of(design):
             shape = replace(shape, entries=shape.entries + self.store.total(Chunk.count_tokens))

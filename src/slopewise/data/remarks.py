@@ -9,7 +9,6 @@ from slopewise.support.notes import quote, unknown
 from slopewise.terms.design import Design
 from slopewise.terms.features import KINDS
 from slopewise.terms.surveys import Survey
-from slopewise.terms.table_design import TableDesign
 
 
 def check_references(plan: Plan, surveys: Iterable[Survey]) -> None:
@@ -22,7 +21,7 @@ def check_references(plan: Plan, surveys: Iterable[Survey]) -> None:
 
 def describe_columns(dataset: Dataset, design: Design) -> dict[str, str]:
     plan = dataset.plan
-    if not isinstance(plan, Plan) or not isinstance(design, TableDesign):
+    if not isinstance(plan, Plan):
         return {}
     done = plan.roles.parts() | {name: f"left out: {why}" for name, why in plan.left_out.items()}
     done |= {feature.name: KINDS[feature.kind] for feature in design.features}
