@@ -259,3 +259,10 @@ def test_a_spline_is_the_same_at_values_that_repeat():
     x = np.random.default_rng(0).normal(size=9000).round(2)
     model = sw.fit({"x": x, "y": np.sin(x) + np.resize([-1, 1], len(x))}, "y ~ spline(x, 5)")
     assert_allclose(model.predict({"x": x})[:99], model.predict({"x": x[:99]}), rtol=1e-13)
+
+
+def test_only_a_whole_smooth_is_tested():
+    summary = sw.fit(PENGUINS, "body_mass_g ~ year + smooth(bill_depth_mm)", folds=0).summary()
+    terms = summary.to_frame().set_index("term").dropna(subset=["statistic", "p_value"], how="all")
+    assert list(terms.index) == ["intercept", "year"]
+    assert summary.to_dict()["statistics"]["joint"][0]["p_value"] < 1e-10

@@ -61,13 +61,14 @@ class Coefficients:
             from slopewise.inference.distributions import critical, two_sided
 
             error = statistics.std_errors
+            tested = np.where(self._is_basis, np.nan, error)
             with np.errstate(divide="ignore", invalid="ignore"):
-                statistic = estimate / error
+                statistic = estimate / tested
             p_value, reach = (
                 two_sided(statistic, statistics.df),
                 critical(self.level, statistics.df),
             )
-            low, high = estimate - reach * error, estimate + reach * error
+            low, high = estimate - reach * tested, estimate + reach * tested
             if statistics.profile is not None:
                 low, high, p_value = statistics.profile[:, None]
             if statistics.inflation is not None:
@@ -88,6 +89,12 @@ class Coefficients:
                     "ratio_unit": np.broadcast_to(self._units, estimate.shape),
                 }
         return numbers | {"vif": inflation}
+
+    @property
+    def _is_basis(self) -> Array:
+        """The columns of smooths, which mean nothing one by one."""
+        terms = np.arange(-1, self.model.design.size)
+        return np.isin(terms, self.model.record.status.get("smooth", []))
 
     @property
     def _units(self) -> Array:
