@@ -103,3 +103,19 @@ def test_other_columns_keep_their_meaning():
     assert len(sw.fit(FRAME.assign(lost=1 - FRAME["won"]), "won,lost", folds=0).classes_) == 2
     with pytest.raises(sw.InputError, match="For big: There are no rows to fit of class 1"):
         sw.fit(FRAME.assign(big=0), NAMES, folds=0)
+
+
+def test_a_file_is_read_once_for_all_targets(monkeypatch):
+    """Standard input cannot be read twice."""
+
+    def piped():
+        content = io.BytesIO(FRAME[::3].to_csv(index=False).encode())
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(content))
+        return "-"
+
+    model = sw.fit(FRAME, NAMES, test=piped())
+    wanted = pytest.approx(model.evaluate(FRAME[::3])["log_loss"])
+    assert model.summary().to_dict()["held_out"]["log_loss"] == wanted
+    assert model.evaluate(piped())["log_loss"] == wanted
+    assert model.evaluate(piped(), FRAME[NAMES][::3])["log_loss"] == wanted
+    assert_allclose(model.predict_proba(piped()), model.predict_proba(FRAME[::3]))

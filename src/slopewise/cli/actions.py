@@ -9,12 +9,12 @@ from slopewise.api import fit_table, load
 from slopewise.cli import terminal
 from slopewise.cli.guarding import guarded
 from slopewise.cli.values import python_options
+from slopewise.data.arguments import Arguments
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.fitting.training import Trained
-from slopewise.inference.evaluation import Evaluation, evaluate_tables
+from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.model import Model, file
-from slopewise.model.scoring.data import typed_tables
 from slopewise.reporting import quality, several
 from slopewise.reporting.sections import Section
 from slopewise.support import atomic_writes, progress
@@ -113,10 +113,8 @@ def evaluate(
 ) -> None:
     loaded, options = _load(model), ReadOptions(**reading)
     with guarded(data, [] if report is None else [report], (model,)) as source:
-        found = [
-            evaluate_tables(one, typed_tables(one, source, options, Budget.of(memory)))
-            for one in loaded
-        ]
+        each_given = [Arguments(y=None)] * len(loaded)
+        found = evaluate_each(loaded, source, each_given, options, Budget.of(memory))
     if report is not None:
         atomic_writes.write_text(report, _page(list(map(Trained, loaded)), found))
     notes = several.merged_notes(loaded, [one.notes for one in found])

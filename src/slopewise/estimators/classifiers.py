@@ -14,7 +14,6 @@ from slopewise.estimators.several import (
     columns_for,
     overlapping_columns,
     shared_design,
-    side_by_side,
 )
 from slopewise.families import Family
 from slopewise.families.responses import TwoClasses
@@ -81,13 +80,6 @@ class Classifier(Estimator, ClassRouting):
     @property
     def intercept_(self) -> Array:
         return self._weights(1)
-
-    def _answer(
-        self, answer: answers.Answer, X: Any, offset: Any, reading: dict[str, Any]
-    ) -> Array:
-        if len(self._fits) == 1:
-            return super()._answer(answer, X, offset, reading)
-        return side_by_side([x._answer(answer, X, offset, dict(reading)) for x in self.estimators_])
 
     @property
     def threshold_(self) -> float:

@@ -20,25 +20,24 @@ from slopewise.estimators.incremental import WithDescent, partial_fit
 from slopewise.estimators.outputs import Outputs
 from slopewise.estimators.reading import offset_and_options
 from slopewise.estimators.selection import check_none_is_overlooked, check_terms_are_columns
-from slopewise.estimators.several import columns_for, shared_design
+from slopewise.estimators.several import columns_for, shared_design, side_by_side
 from slopewise.estimators.training import training_data, with_exposure
 from slopewise.families import Family
 from slopewise.fitting import paths
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.training import Trained, train
 from slopewise.fitting.validation import LARGE_ROWS
-from slopewise.inference.evaluation import Evaluation, evaluate
+from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.inference.intervals import intervals
 from slopewise.model import Model, Result, Tuning
 from slopewise.model.scoring import answers
 from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.contributions import contributions
-from slopewise.model.scoring.data import open_batch
+from slopewise.model.scoring.data import open_batch, open_batches
 from slopewise.model.scoring.serving import one_row
 from slopewise.reporting.several import merged_figures, merged_notes, name_of
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number, check_whole
-from slopewise.support.devices import Device, is_foreign
 from slopewise.support.inputs import check_finite, is_dask, is_frame, to_numbers
 from slopewise.support.notes import listing, warn
 from slopewise.support.threads import serial_blas
@@ -246,20 +245,27 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     def _answer(
         self, answer: answers.Answer, X: Any, offset: Any, reading: dict[str, Any]
     ) -> Array:
-        if offset is None and not reading and (row := one_row(self._model, X)):
-            return answer(row)
+        each = self._answers(answer, X, offset, reading)
+        return each[0] if len(each) == 1 else side_by_side(each)
+
+    def _answers(
+        self, answer: answers.Answer, X: Any, offset: Any, reading: dict[str, Any]
+    ) -> list[Array]:
+        """One from each model."""
+        models, owner = self._models, type(self).__name__
+        if offset is None and not reading and all(rows := [one_row(one, X) for one in models]):
+            return [answer(row) for row in rows if row]
+        offset, options = offset_and_options(models[0], X, offset, reading)
         if not is_dask(X):
-            found = answers.ask(answer, self._batch(X, offset, reading))
-            by_table = is_foreign(X) and isinstance(found, np.ndarray) and found.dtype.kind != "U"
-            return Device.of(X).put(found) if by_table else found
-        offset, options = offset_and_options(self._model, X, offset, reading)
+            batches = open_batches(models, X, options, offset, owner)
+            warn(batches[0].surprises.notes())
+            return [answers.ask(answer, batch, X) for batch in batches]
         if offset is not None:
             raise InputError(
                 "With Dask data, an offset or exposure must be a column of the dataframe."
             )
-        opener = partial(_open_batch, self._model, type(self).__name__, options, None)
-        empty = X._meta if hasattr(X, "columns") else np.zeros((0, X.shape[1]))
-        return answers.by_partition(answer, opener, X, answer(opener(empty)))
+        openers = (partial(_open_batch, one, owner, options, None) for one in models)
+        return [answers.by_partition(answer, opener, X) for opener in openers]
 
     def predict(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
         """``X`` may also be one row as a dict, or a path with reading options."""
@@ -293,12 +299,8 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
         models, trials = self._models, reading.pop("trials", None)
         offset, options = offset_and_options(models[0], X, offset, reading)
         given = Arguments(y=y, weights=weights, offset=offset, trials=trials)
-        found = [
-            evaluate(model, X, replace(given, y=column), options)
-            for model, column in zip(
-                models, columns_for(list(map(name_of, models)), y), strict=True
-            )
-        ]
+        each = [replace(given, y=column) for column in columns_for(list(map(name_of, models)), y)]
+        found = evaluate_each(models, X, each, options)
         warn(merged_notes(models, [one.notes for one in found]))
         return found
 

@@ -11,10 +11,9 @@ from slopewise.errors import InputError
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import Trained
 from slopewise.fitting.validation import judge
-from slopewise.inference.evaluation import evaluate, evaluate_tables
-from slopewise.model.scoring.data import typed_tables
+from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.support import progress
-from slopewise.support.inputs import is_dask, is_path
+from slopewise.support.inputs import is_path
 from slopewise.support.memory import Budget
 
 _WHERE = "In the test data: "
@@ -41,17 +40,19 @@ def check_test(data: Any, test: Any, has_idle_folds: bool) -> None:
 
 
 def with_test(
-    trained: Trained, settings: Settings, test: Any, reading: ReadOptions, budget: Budget
-) -> Trained:
-    model, record = trained.model, trained.model.record
+    fits: list[Trained], settings: Settings, test: Any, reading: ReadOptions, budget: Budget
+) -> list[Trained]:
     progress.report("Testing")
+    models = [one.model for one in fits]
     try:
-        if is_dask(test):
-            evaluation = evaluate(model, test, Arguments(y=None), reading)
-        else:
-            evaluation = evaluate_tables(model, typed_tables(model, test, reading, budget))
+        found = evaluate_each(models, test, [Arguments(y=None)] * len(fits), reading, budget)
     except InputError as error:
         raise InputError(f"{_WHERE}{error}", column=error.column, place=error.place) from None
+    return [_judged(one, own, settings) for one, own in zip(fits, found, strict=True)]
+
+
+def _judged(trained: Trained, evaluation: Evaluation, settings: Settings) -> Trained:
+    model, record = trained.model, trained.model.record
     notes = [
         *record.result.notes,
         *(replace(note, message=_WHERE + note.message) for note in evaluation.notes),

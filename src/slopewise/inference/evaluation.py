@@ -1,7 +1,7 @@
 """Compare a model's predictions with known answers."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -19,7 +19,7 @@ from slopewise.errors import InputError
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
-from slopewise.model.scoring.data import open_batch, typed_tables
+from slopewise.model.scoring.data import open_batches, typed_tables
 from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_dask, to_weights
@@ -64,18 +64,38 @@ def coded(model: Model, y: Any, rows: int, trials: Any = None) -> tuple[Array, A
 
 def evaluate(model: Model, data: Any, arguments: Arguments, options: ReadOptions) -> Evaluation:
     """Without ``y``, the data is a table that holds the target."""
+    return evaluate_each([model], data, [arguments], options)[0]
+
+
+def evaluate_each(
+    models: Sequence[Model],
+    data: Any,
+    arguments: Sequence[Arguments],
+    options: ReadOptions,
+    budget: Budget | None = None,
+) -> list[Evaluation]:
+    """The models of one fit, whose arguments differ only in ``y``. A file is read once for all."""
     if is_dask(data):
-        return _evaluate_partitions(model, options, data, arguments)
-    y, weights, offset = arguments.y, arguments.weights, arguments.offset
-    if y is None:
-        if arguments.trials is not None:
-            raise InputError("trials goes with y. Without y, the table's own column is read.")
-        budget = Budget.of(None) if weights is None and offset is None else Budget(sys.maxsize)
-        return evaluate_tables(model, typed_tables(model, data, options, budget), weights, offset)
-    batch = answered_batch(open_batch(model, data, options, offset), y, arguments.trials)
-    weights = batch.block.weights * to_weights(weights, len(batch.block))
+        pairs = zip(models, arguments, strict=True)
+        return [_evaluate_partitions(model, options, data, own) for model, own in pairs]
+    given = arguments[0]
+    if given.y is not None:
+        return list(
+            map(_evaluate_batch, open_batches(models, data, options, given.offset), arguments)
+        )
+    if given.trials is not None:
+        raise InputError("trials goes with y. Without y, the table's own column is read.")
+    if given.weights is not None or given.offset is not None:
+        budget = Budget(sys.maxsize)
+    parts = typed_tables(models[0], data, options, budget or Budget.of(None))
+    return _evaluate_tables(models, parts, given)
+
+
+def _evaluate_batch(batch: Batch, given: Arguments) -> Evaluation:
+    batch = answered_batch(batch, given.y, given.trials)
+    weights = batch.block.weights * to_weights(given.weights, len(batch.block))
     batch = replace(batch, block=batch.block.weighted(weights))
-    return _checked(Evaluation(model, _score(batch, None), batch.surprises.notes()))
+    return _checked(Evaluation(batch.model, _score(batch, None), batch.surprises.notes()))
 
 
 def answered_batch(batch: Batch, y: Any, trials: Any = None) -> Batch:
@@ -116,25 +136,38 @@ def _evaluate_partitions(
     return Evaluation(model, reduce(add, (one.sums for one in parts)), list(notes))
 
 
-def evaluate_tables(
-    model: Model,
-    parts: Iterator["TypedTable"],
-    weights: Any = None,
-    offset: Any = None,
-) -> Evaluation:
-    from slopewise.model.scoring import tables
-
-    sums: Any = None
-    account, surprises, remarks = Account(), Surprises(), ReadingRemarks()
+def _evaluate_tables(
+    models: Sequence[Model], parts: Iterator["TypedTable"], given: Arguments
+) -> list[Evaluation]:
+    totals = [_RunningEvaluation(model) for model in models]
     for typed in parts:
-        batch, read = tables.with_answers(model, typed)
-        block = batch.block.weighted(batch.block.weights * to_weights(weights, len(batch.block)))
-        part = _score(replace(batch, block=block).with_offset(offset), account.rows + read.rows)
-        sums = part if sums is None else sums + part
-        account, surprises = account + read, surprises + batch.surprises
-        remarks += typed.remarks()
-    notes = [remarks.note(account.rows), *account.notes(), *surprises.notes()]
-    return _checked(Evaluation(model, sums, notes))
+        for total in totals:
+            total.add(typed, given)
+    return [total.evaluation() for total in totals]
+
+
+class _RunningEvaluation:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._sums: Any = None
+        self._account, self._surprises, self._remarks = Account(), Surprises(), ReadingRemarks()
+
+    def add(self, typed: "TypedTable", given: Arguments) -> None:
+        from slopewise.model.scoring import tables
+
+        batch, account = tables.with_answers(self._model, typed)
+        self._account += account
+        self._surprises += batch.surprises
+        self._remarks += typed.remarks()
+        weights = batch.block.weights * to_weights(given.weights, len(batch.block))
+        batch = replace(batch, block=batch.block.weighted(weights)).with_offset(given.offset)
+        sums = _score(batch, self._account.rows)
+        self._sums = sums if self._sums is None else self._sums + sums
+
+    def evaluation(self) -> Evaluation:
+        account = self._account
+        notes = [self._remarks.note(account.rows), *account.notes(), *self._surprises.notes()]
+        return _checked(Evaluation(self._model, self._sums, notes))
 
 
 @serial_blas

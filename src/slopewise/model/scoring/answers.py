@@ -9,6 +9,7 @@ from slopewise.engine.blocks.device import DeviceRows
 from slopewise.families.responses import TwoClasses
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
+from slopewise.support.devices import Device, is_foreign
 
 Answer = Callable[[Batch], Array]
 
@@ -54,18 +55,22 @@ def predict_log_proba(batch: Batch) -> Array:
     return batch.model.target.family.link.log_mean(scores, xp).T
 
 
-def ask(answer: Answer, batch: Batch) -> Array:
+def ask(answer: Answer, batch: Batch, X: Any) -> Array:
+    """On the device of ``X``, even where that was read as a table."""
     with batch.on_device():
-        return answer(batch)
+        found = answer(batch)
+    must_move = is_foreign(X) and isinstance(found, np.ndarray) and found.dtype.kind != "U"
+    return Device.of(X).put(found) if must_move else found
 
 
-def by_partition(answer: Answer, open_batch: Callable[[Any], Batch], X: Any, like: Array) -> Any:
-    """A lazy Dask array. ``like`` is an empty answer."""
+def by_partition(answer: Answer, open_batch: Callable[[Any], Batch], X: Any) -> Any:
+    """A lazy Dask array."""
     import dask
     import dask.array
 
     from slopewise.data.dask_parts import is_array, partitions
 
+    like = answer(open_batch(np.zeros((0, X.shape[1])) if is_array(X) else X._meta))
     parts = partitions(X)
     sizes = X.chunks[0] if is_array(X) else [np.nan] * len(parts)
     task = dask.delayed(lambda part: answer(open_batch(part)))

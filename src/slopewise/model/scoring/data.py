@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
@@ -28,16 +28,27 @@ if TYPE_CHECKING:
 def open_batch(
     model: Model, data: Any, options: ReadOptions, offset: Any = None, owner: str = "slopewise"
 ) -> Batch:
+    return open_batches([model], data, options, offset, owner)[0]
+
+
+def open_batches(
+    models: Sequence[Model],
+    data: Any,
+    options: ReadOptions,
+    offset: Any = None,
+    owner: str = "slopewise",
+) -> list[Batch]:
+    """For the models of one fit, which read the same columns."""
     is_table = is_frame(data) or is_path(data) or flat.is_series(data)
-    if isinstance(model.design, MatrixDesign) and not is_table:
+    if isinstance(design := models[0].design, MatrixDesign) and not is_table:
         if options != ReadOptions():
             raise InputError("Reading options apply to files and tables, and this is an array.")
-        return from_matrix(model, model.design, data, owner).with_offset(offset)
+        return [from_matrix(one, design, data, owner).with_offset(offset) for one in models]
     from slopewise.model.scoring import tables
 
     whole = Budget(sys.maxsize)  # the answers are held whole too
-    (typed,) = typed_tables(model, to_host(data), options, whole)
-    return tables.from_table(model, typed).with_offset(offset)
+    (typed,) = typed_tables(models[0], to_host(data), options, whole)
+    return [tables.from_table(one, typed).with_offset(offset) for one in models]
 
 
 def typed_tables(
