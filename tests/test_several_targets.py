@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import linear_model
 from sklearn.datasets import make_multilabel_classification
+from sklearn.metrics import accuracy_score
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 from support import messy_frame
@@ -119,3 +120,25 @@ def test_a_file_is_read_once_for_all_targets(monkeypatch):
     assert model.evaluate(piped())["log_loss"] == wanted
     assert model.evaluate(piped(), FRAME[NAMES][::3])["log_loss"] == wanted
     assert_allclose(model.predict_proba(piped()), model.predict_proba(FRAME[::3]))
+
+
+@pytest.mark.parametrize("columns", [2, 3])
+@pytest.mark.parametrize("kind", [sw.LogisticRegression, sw.ProbitRegression])
+def test_a_training_fold_may_happen_to_be_one_hot(kind, columns):
+    labels = np.argmax(X[:, :columns] + np.random.default_rng(0).normal(0, 4, (200, columns)), 1)
+    y = np.eye(columns, dtype=int)[labels]
+    y[:5], y[5:10] = 1, 0
+    predicted = kind().fit(X[100:], y[100:]).predict(X[:100])
+    assert (predicted.ndim == 2) == (kind is sw.ProbitRegression and columns == 3)
+    lines = predicted if predicted.ndim == 2 else np.eye(columns)[predicted]
+    scores = cross_val_score(kind(), X, y, cv=2, error_score="raise")
+    assert scores[0] == accuracy_score(y[:100], lines) > 0.2
+
+
+def test_one_hot_columns_of_a_table_are_scored_by_name():
+    hot = pd.get_dummies(np.array(list("qpr"))[(X[:, 0] + X[:, 1] * Y[:, 0]).astype(int) % 3]) * 1
+    table = pd.DataFrame(X).add_prefix("v").join(hot)
+    model = sw.fit(table, list("qpr"), folds=0)
+    wanted = (model.predict(table) == hot.idxmax(axis=1)).mean()
+    for y in (hot, hot[list("qpr")].to_numpy(), hot.idxmax(axis=1)):
+        assert model.score(table, y) == model.evaluate(table, y)["accuracy"] == wanted

@@ -6,11 +6,11 @@ import numpy as np
 
 from slopewise.data.arguments import distinct_labels
 from slopewise.data.chunks import Chunk
+from slopewise.data.indicators import Indicators
 from slopewise.data.orders import Order, in_order
 from slopewise.data.trials import check_columns
 from slopewise.errors import InputError
 from slopewise.families import Family, Linear, Logistic, Softmax
-from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Label, Target, find_class
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -27,34 +27,28 @@ class TargetSurvey:
     rows: int
     values: Array  # distinct numbers, as far as they could be classes
     labels: Survey
-    one_hot: bool
-    is_binary: bool  # several columns of 0 and 1
+    indicators: Indicators
 
     @classmethod
     def of(cls, chunk: Chunk, family: Family | None) -> "TargetSurvey":
         first, values, labels = chunk.answers[0], np.zeros(0), Survey()
-        is_binary = one_hot = False
+        indicators = Indicators()
         may_be_classes = family is None or family.classifies
         if isinstance(first, Labels):
             labels = Survey.of(first, None if (chunk.weights == 1).all() else chunk.weights)
         elif may_be_classes and len(chunk.answers) > 1:
-            matrix = _as_matrix(chunk.answers)
-            is_binary = bool(np.isin(matrix, (0, 1)).all())
-            one_hot = is_binary and bool((matrix.sum(axis=1) == 1).all())
+            indicators = Indicators.of(_as_matrix(chunk.answers))
         elif may_be_classes and isinstance(first, Numbers):
             values = np.unique(first.values[: 10 * limits.CLASSES])
             values = values if len(values) > limits.CLASSES else np.unique(first.values)
-        return cls(
-            rows=len(chunk), values=values, labels=labels, one_hot=one_hot, is_binary=is_binary
-        )
+        return cls(rows=len(chunk), values=values, labels=labels, indicators=indicators)
 
     def __add__(self, other: "TargetSurvey") -> "TargetSurvey":
         return TargetSurvey(
             rows=self.rows + other.rows,
             values=np.union1d(self.values, other.values)[: 2 * limits.CLASSES],
             labels=self.labels + other.labels,
-            one_hot=self.one_hot and other.one_hot,
-            is_binary=self.is_binary and other.is_binary,
+            indicators=self.indicators + other.indicators,
         )
 
     @property
@@ -106,7 +100,7 @@ def decide_target(
             raise InputError(f"The target of a {family.name} model has no levels to order.")
         return Target(family=family, names=names)
     if len(names) > 1:
-        if survey.one_hot:
+        if survey.indicators.is_one_hot:
             return replace(_classifier("target", names, family, positive), names=names)
         if family is not None:
             raise InputError(
@@ -134,9 +128,7 @@ def decide_target(
 def overlapping_targets(
     survey: TargetSurvey, names: tuple[str, ...], family: Family | None, positive: Label | None
 ) -> list[Target]:
-    """One for each column, if they are all of 0 and 1, and a row may have any number of them."""
-    takes_two = family is None or isinstance(family.response, TwoClasses)
-    if not (takes_two and survey.is_binary) or survey.one_hot:
+    if not survey.indicators.get_a_model_each(family):
         return []
     return [_classifier(name, (0, 1), family, positive) for name in names]
 

@@ -20,7 +20,6 @@ from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Label
 from slopewise.inference.evaluation import coded
 from slopewise.model.scoring import answers
-from slopewise.reporting.several import name_of
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_dask, to_weights
 
@@ -49,9 +48,7 @@ class Classifier(Estimator, ClassRouting):
         )
 
     def _overlapping_columns(self, y: Any) -> dict[str, Any] | None:
-        family = self._unfitted_family()
-        takes_two = family is None or isinstance(family.response, TwoClasses)
-        return overlapping_columns(y) if takes_two else None
+        return overlapping_columns(y, self._unfitted_family())
 
     @property
     def estimators_(self) -> list[Self]:
@@ -109,7 +106,8 @@ class Classifier(Estimator, ClassRouting):
         For a model of trials, it is the share of deviance explained. Of several 0/1 targets, it is
         the share of rows that have them all right, as in scikit-learn.
         """
-        if len(self._fits) > 1:
+        # A training fold of overlapping targets may happen to be one-hot, and its test fold not.
+        if len(self._fits) > 1 or (trials is None and overlapping_columns(y, None)):
             return self._score_all_right(X, y, sample_weight, offset)
         if y is None or is_dask(X) or trials is not None or not self._model.target.classifies:
             figures = self.evaluate(X, y, sample_weight, offset=offset, trials=trials)
@@ -123,7 +121,10 @@ class Classifier(Estimator, ClassRouting):
         if y is None or is_dask(X):
             raise InputError("The score of several targets needs y, in memory. Call evaluate.")
         predicted = to_array(self.predict(X, offset=offset), "X")
-        columns = columns_for(list(map(name_of, self._models)), y)
+        names = [name for model in self._models for name in model.target.names]
+        columns = columns_for(names, y) if names[1:] else to_array(y, "y").T
+        if len(self._fits) == 1:  # its classes are the columns' names, or else their numbers
+            predicted = predicted[:, None] == np.array(names if names[1:] else range(len(columns)))
         actual = np.column_stack([to_labels(one, len(predicted)) for one in columns])
         hits = (predicted == actual).all(axis=1)
         return float(np.average(hits, weights=to_weights(weights, len(hits))))

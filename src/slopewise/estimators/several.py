@@ -1,4 +1,4 @@
-"""A ``y`` of several 0/1 columns that are not one-hot, for each of which a model is fitted."""
+"""A ``y`` of several 0/1 columns, for each of which a model is fitted."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from slopewise.data.arguments import Arguments, to_array
+from slopewise.data.indicators import Indicators
 from slopewise.errors import InputError, UnavailableError
+from slopewise.families import Family
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.devices import Device, is_foreign
@@ -15,7 +17,7 @@ from slopewise.support.notes import count, listing
 from slopewise.terms.design import Design
 
 
-def overlapping_columns(y: Any) -> dict[str, Any] | None:
+def overlapping_columns(y: Any, family: Family | None) -> dict[str, Any] | None:
     """By name; None for any other ``y``."""
     if y is None or is_sparse(y) or getattr(y, "ndim", 2) != 2:
         return None
@@ -24,13 +26,7 @@ def overlapping_columns(y: Any) -> dict[str, Any] | None:
         return None
     if not is_dask(y) and values.dtype.kind not in "biufO":
         return None
-    ones = values == 1
-    is_binary, is_one_hot = (ones | (values == 0)).all().all(), (ones.sum(axis=1) == 1).all()
-    if is_dask(y):
-        import dask
-
-        is_binary, is_one_hot = dask.compute(is_binary, is_one_hot)
-    return _by_name(y) if is_binary and not is_one_hot else None
+    return _by_name(y) if Indicators.of(values).get_a_model_each(family) else None
 
 
 def _by_name(y: Any) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from slopewise.data.account import Account, ReadingRemarks
-from slopewise.data.arguments import Arguments, to_answers
+from slopewise.data.arguments import Arguments, to_answers, to_labels
 from slopewise.data.domains import first_undefined
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.targets import check_answers, code_target
@@ -49,7 +49,10 @@ def coded(model: Model, y: Any, rows: int, trials: Any = None) -> tuple[Array, A
     """
     if trials is None and model.schema.trials is not None:
         raise InputError("The model's target counts successes, so y needs its trials: pass trials.")
-    target, answers = model.target, to_answers(y, rows, model.target.classifies)
+    target = model.target
+    if target.classifies and len(target.names) > 1 and np.shape(y)[1:] == (len(target.names),):
+        y = _named_classes(target.names, y, rows)
+    answers = to_answers(y, rows, target.classifies)
     if not target.classifies and len(answers) != len(target.names):
         raise InputError(
             f"y has {count(len(answers), 'column')}, but the model predicts {len(target.names)}."
@@ -60,6 +63,12 @@ def coded(model: Model, y: Any, rows: int, trials: Any = None) -> tuple[Array, A
         message = f"Row {row + 1} of y gives {target.transform.label} no finite value."
         raise InputError(message, place=f"row {row + 1}")
     return code_target(target, answers), weights
+
+
+def _named_classes(names: tuple[str, ...], one_hot: Any, rows: int) -> Array:
+    """For a model whose classes were columns of a table: by their names, or else in order."""
+    given = Arguments(y=one_hot).target_names(False)
+    return np.array(given if set(given) == set(names) else names)[to_labels(one_hot, rows)]
 
 
 def evaluate(model: Model, data: Any, arguments: Arguments, options: ReadOptions) -> Evaluation:
