@@ -85,7 +85,7 @@ class CompiledDenseRows(DenseRows):
         gradient, slopes = np.zeros_like(self._centre), lines[:-LINE]
         matrix, is_by_row = self._matrix()
         answers = (
-            _frozen(target if target.ndim == 1 else target[:, 0]),
+            _frozen(target, np.int32) if target.ndim == 1 else _frozen(target[:, 0]),
             _frozen(weights),
             family.constants,
         )

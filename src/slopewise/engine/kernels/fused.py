@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import cache
 
+import numpy as np
+
 from slopewise.engine.kernels import dense, dense_columns
 from slopewise.engine.kernels.adoption import adopt
 from slopewise.engine.kernels.compiler import kernel, summing, unsigned
@@ -30,7 +32,7 @@ def one_score_kernel(row_loss: RowLoss, is_by_row: bool) -> Fused:
         for i in range(unsigned(first), unsigned(stop)):
             # A row without weight must not overflow.
             score, weight = lines[i] if weights[i] > 0 else 0.0, weights[i]
-            value, slope, _ = row_loss(score, target[i], constants)
+            value, slope, _ = row_loss(score, np.float64(target[i]), constants)
             loss += weight * value
             hits += weight if (score > 0) == (target[i] > 0) else 0.0
             lines[i] = weight * slope

@@ -37,7 +37,7 @@ class MemorySource(Source):
             least = 4 if shape.is_large and 32 * shape.slots <= shape.entries else 2
             blocks = max(-(-len(rows) // (shape.block_rows * rows.dense.BLOCK_FACTOR)), least)
             size = max(-(-len(rows) // (blocks - blocks % 2)), 64)
-            return cls([block.compiled() for block in rows.runs(size)], shape)
+            return cls([block.compiled() for block in _runs_for_kernels(rows, size)], shape)
         if shape.is_tiny:
             return cls([replace(rows, dense=replace(rows.dense, resident=True))], shape)
         return cls(list(rows.runs(min(shape.block_rows, -(-len(rows) // 2)))), shape)
@@ -84,6 +84,15 @@ class MemorySource(Source):
                 block.take(order[part::parts])
                 for block, order in zip(self.blocks, orders, strict=True)
             ]
+
+
+def _runs_for_kernels(rows: Block, size: int) -> list[Block]:
+    """Kernels need weights side by side. Equal ones share a run, which stays in the cache."""
+    if rows.weights.strides != (0,):
+        return list(rows.runs(size))
+    weights = rows.weights[:size].copy()
+    weights.flags.writeable = False
+    return [run.weighted(weights[: len(run)]) for run in rows.runs(size)]
 
 
 def gathered(source: Source, pick: Callable[[Block], Block]) -> MemorySource:
