@@ -240,7 +240,13 @@ class Objective:
     @property
     def has_rough_hessian(self) -> bool:
         family = self.family
-        return family.outputs == 1 and not family.is_quadratic and self.basis.suits_float32
+        is_dense = not self.moments.scattered_sums.size
+        return (
+            is_dense
+            and family.outputs == 1
+            and not family.is_quadratic
+            and self.basis.suits_float32
+        )
 
     def rough_hessian(self, params: Array) -> Array:
         """The Hessian to float32 accuracy, where that is quicker."""
