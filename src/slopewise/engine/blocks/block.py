@@ -149,7 +149,11 @@ class Block:
     def row_squares(self, factors: Array) -> Array:
         """The sum of each row's squares, each times its slot's factor; 0 for a weightless row."""
         split = self.dense.width
-        sums = np.hstack([factors[:split] @ (tile * tile) for _, tile in self.dense.tiles()])
+        sums = (
+            self.dense.row_squares(factors[:split])
+            if factors[:split].any()
+            else np.zeros(len(self))
+        )
         if self.scattered is not None:
             sums = sums + self.scattered.squared().scores(factors[None, split:])[0]
         return np.where(self.weights > 0, sums, 0)

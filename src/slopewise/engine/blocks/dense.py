@@ -115,6 +115,12 @@ class DenseRows:
     def squares_times(self, weights: Array) -> Array:
         return reduce(np.add, (weights[:, rows] @ (tile * tile).T for rows, tile in self.tiles()))
 
+    def row_squares(self, factors: Array) -> Array:
+        used = np.flatnonzero(factors[1:])
+        if 4 * len(used) < self.width - 1:  # so few are quicker to pick out
+            return self.columns(used).row_squares(factors[np.r_[0, used + 1]])
+        return np.hstack([factors @ np.square(tile) for _, tile in self.tiles()])
+
     def gram(self, weights: Array, extra: Array | None = None) -> Array:
         """``X'WX``, with the lines of ``extra`` as further columns. No weight is negative."""
         roots, gram = np.sqrt(weights), np.zeros(())

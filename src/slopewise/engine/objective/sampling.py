@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.engine.blocks import Block
+from slopewise.engine.blocks import Block, Moments
 from slopewise.engine.objective.objective import Objective
 from slopewise.support.arrays import Array
 
@@ -23,7 +23,7 @@ def draw(block: Block, chance: Array, seed: int = 0) -> Block:
 def sample_size(objective: Objective) -> int | None:
     """How many rows give a good Hessian, or None if that would be most of them."""
     rows, size = objective.moments.rows, objective.size
-    enough = max(min(200 * size, rows // 8), 25 * size, 4000)
+    enough = max(min(200 * size, rows // 12), 25 * size, 4000)
     source = objective.source
     enough = int(min(enough, source.spare_bytes / 16 * source.shape.rows / source.shape.entries))
     worthwhile = source.shape.is_large and 25 * size <= enough <= rows / 4
@@ -33,27 +33,29 @@ def sample_size(objective: Objective) -> int | None:
 def sample(objective: Objective, rows: int) -> Objective:
     """About ``rows`` rows, and more wherever a class or column is rare, or an amount large."""
     moments = objective.moments
-    deviation = moments.deviation[moments.dense]
-    reach = np.maximum(moments.high - moments.dense_mean, moments.dense_mean - moments.low)
-    extreme = np.flatnonzero((reach > _EXTREME * deviation) & (deviation > 0))
-    per_class = None
+    per_weight, per_class, per_amount = rows / moments.weight, None, None
     if objective.family.classifies:
-        per_class = rows / (len(moments.target_sums) * moments.target_sums)
-    per_amount = None
+        per_class = (per_weight + rows / (len(moments.target_sums) * moments.target_sums)) / 2
     if objective.family.response.is_skewed and moments.target_sums[0] > 0:
         per_amount = rows / moments.target_sums[0]
-    squares = moments.scattered_sums[1]
     pick = partial(
         _pick,
-        per_weight=rows / moments.weight,
+        per_weight=per_weight,
         per_class=per_class,
         per_amount=per_amount,
-        extreme=extreme,
-        mean=moments.dense_mean[extreme],
-        per_square=_ROWS_PER_RARE_SLOT / moments.dense_squares[extreme],
-        per_scattered=_ROWS_PER_RARE_SLOT / np.where(squares > 0, squares, np.inf),
+        per_square=_chances_by_square(moments),
+        mean=moments.dense_mean,
     )
     return replace(objective, source=objective.source.sample(pick, rows), memo={})
+
+
+def _chances_by_square(moments: Moments) -> Array:
+    """For each slot that few rows may carry: a row's chance over its squared value there."""
+    deviation = moments.deviation[moments.dense]
+    reach = np.maximum(moments.high - moments.dense_mean, moments.dense_mean - moments.low)
+    is_extreme = (reach > _EXTREME * deviation) & (deviation > 0)
+    squares = np.concatenate([[0], is_extreme * moments.dense_squares, moments.scattered_sums[1]])
+    return _ROWS_PER_RARE_SLOT / np.where(squares > 0, squares, np.inf)
 
 
 def _pick(
@@ -61,19 +63,12 @@ def _pick(
     per_weight: float,
     per_class: Array | None,
     per_amount: float | None,
-    extreme: Array,
-    mean: Array,
     per_square: Array,
-    per_scattered: Array,
+    mean: Array,
 ) -> Block:
-    rate: Array | float = (
-        per_weight if per_class is None else (per_weight + per_class[block.target]) / 2
-    )
+    rate: Array | float = per_weight if per_class is None else per_class.take(block.target)
     if per_amount is not None:
         rate = (per_weight + per_amount * block.target[:, 0]) / 2
-    if len(extreme):
-        values = block.dense.take(slice(None))[:, extreme] - mean
-        rate = np.maximum(rate, np.einsum("ij,ij,j->i", values, values, per_square))
-    if block.scattered is not None:
-        rate = np.maximum(rate, block.scattered.squared().scores(per_scattered[None])[0])
+    if per_square.any():
+        rate = np.maximum(rate, block.centred(mean).row_squares(per_square))
     return draw(block, rate * block.weights)
