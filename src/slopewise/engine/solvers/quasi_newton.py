@@ -23,6 +23,7 @@ _MEMORY = 20
 _PATIENCE = 12
 _FAR = 1e-4  # a gap from which the curvature still changes on the way
 _SURE = 0.02  # the share of the gap that a step leaves, where the approximation is close
+_ALL_BUT_THERE = 10  # tolerances, within which a crude curvature is not worth renewing again
 _LONGEST_WAIT = 6  # steps
 
 
@@ -59,7 +60,7 @@ def quasi_newton(
     point = objective.evaluate(start)
     history, gap = [point.value], np.inf
     pairs: deque[Secant] = deque(maxlen=_MEMORY)
-    solve, renewed = curvature(point.params), 0
+    solve, renewed, is_settled = curvature(point.params), 0, False
 
     def gap_along(step: Array) -> float:
         # Many steps betray curvature that the approximation overrates, by about their square.
@@ -79,11 +80,13 @@ def quasi_newton(
         slow = gap > 0.1 * previous and taken >= renewed + wait
         enough = slack * tolerance if gap < _SURE * previous < np.inf else tolerance
         if (slow or gap <= enough) and taken > renewed:
-            solve, renewed = curvature(point.params), taken
-            while is_far and len(pairs) > 1:
-                pairs.popleft()
-            step = project(direction(point.gradient, pairs, solve, is_crude))
+            if not is_settled:
+                solve, renewed = curvature(point.params), taken
+                while is_far and len(pairs) > 1:
+                    pairs.popleft()
+                step = project(direction(point.gradient, pairs, solve, is_crude))
             gap = max(gap_along(step), gap_along(-solve(point.gradient)))
+            is_settled = is_crude and gap <= _ALL_BUT_THERE * tolerance
         if gap <= enough:
             if enough == tolerance:
                 break
