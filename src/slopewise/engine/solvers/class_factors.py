@@ -39,21 +39,17 @@ def by_class(objective: Objective, params: Array) -> Solve:
     shares = [*np.ones(classes), *(sizes * (1 - sizes / classes))]  # of the penalty
     if objective.source.shape.slots <= NARROW and not len(basis.derived):
         grams = curved.reduce(lambda block: block.grams(block.target.T))
-        factors = list(map(partial(_factor, objective), grams, shares))
+        solves: list[Solve] = [
+            factor.solve for factor in map(partial(_factor, objective), grams, shares)
+        ]
     else:
-        totals = curved.reduce(lambda block: block.target.sum(axis=0))
-        rates = _ROWS_PER_TERM * basis.size / np.maximum(totals, 1e-300)
-        factors = list(
-            ordered_map(
-                lambda k: _drawn_factor(objective, curved, k, rates[k], shares[k]),
-                range(len(shares)),
-            )
-        )
+        is_constant = not (coef[:, 1:].any() or objective.source.has_offset)
+        solves = _from_draws(objective, curved, shares, is_constant)
 
     def solve(gradient: Array) -> Array:
         gradient = objective.without_shift(gradient)
-        lines = zip(factors, [*gradient, *(groups @ gradient)], strict=True)
-        steps = np.stack([factor.solve(line) for factor, line in lines])
+        lines = zip(solves, [*gradient, *(groups @ gradient)], strict=True)
+        steps = np.stack([own(line) for own, line in lines])
         return objective.without_shift(steps[:classes] + groups.T @ steps[classes:])
 
     return solve
@@ -105,6 +101,27 @@ def _with_curvatures(family: Family, groups: Array, block: Block) -> Block:
 def _factor(objective: Objective, gram: Array, share: float) -> Factor:
     matrix = objective.basis.pull_gram(gram / objective.moments.weight)
     return Factor(matrix + share * objective.penalty_matrix)
+
+
+def _from_draws(
+    objective: Objective, curved: Source, shares: list[float], is_constant: bool
+) -> list[Solve]:
+    """Where all rows have the same probabilities, the classes' curvatures differ only in size."""
+    totals = curved.reduce(lambda block: block.target.sum(axis=0))
+    rates = _ROWS_PER_TERM * objective.basis.size / np.maximum(totals, 1e-300)
+
+    def of_class(k: int) -> Solve:
+        return _drawn_factor(objective, curved, k, rates[k], shares[k]).solve
+
+    if not is_constant:
+        return list(ordered_map(of_class, range(len(shares))))
+    middle = int(np.argsort(rates)[len(rates) // 2])
+    shared = of_class(middle)
+    return [partial(_scaled, shared, rate / rates[middle]) for rate in rates]
+
+
+def _scaled(solve: Solve, factor: float, line: Array) -> Array:
+    return factor * solve(line)
 
 
 def _drawn_factor(
