@@ -204,3 +204,13 @@ def test_a_class_keeps_its_colour():
     with pytest.raises(sw.InputError, match="column"):
         plot.effect(model, 0)
     pyplot.close("all")
+
+
+def test_a_path_of_several_classes_names_each_term_once():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    found = sw.LogisticRegression().path(X, X.argmax(axis=1))
+    ax = plot.path(found)
+    names = [text.get_text() for text in ax.get_legend().get_texts()]
+    ends = dict(zip(names, [abs(line.get_ydata()[-1]) for line in ax.lines], strict=True))
+    assert ends == dict(zip(found.terms, np.abs(found.coefs[-1]).max(axis=0), strict=True))
+    pyplot.close("all")

@@ -161,9 +161,11 @@ def validation_curve(model: Estimator, *, ax: Axes | None = None) -> Axes:
 def path(fitted: Estimator | Path, *, ax: Axes | None = None) -> Axes:
     """Coefficients by strength, from ``estimator.path`` or a model fitted with ``alpha="cv"``."""
     if isinstance(fitted, Path):
-        lines = fitted.coefs.reshape(len(fitted.alphas), -1)
+        # Of a term's lines for several classes, the one that ends largest.
+        outputs = np.abs(fitted.coefs[-1]).argmax(axis=0)
+        lines = fitted.coefs[:, outputs, np.arange(len(outputs))]
         order = np.argsort(-np.abs(lines[-1]), kind="stable")[:200]
-        names = [fitted.terms[at % len(fitted.terms)] for at in order[: len(PALETTE)]]
+        names = [fitted.terms[at] for at in order[: len(PALETTE)]]
         return closed(of_model.path(opened(ax), fitted.alphas, lines[:, order], names))
     if (tuning := fitted.tuning_) is None or tuning.path is None:
         raise InputError('Pass the result of estimator.path, or a model fitted with alpha="cv".')
