@@ -1,6 +1,7 @@
 """What users install is complete, and runs outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -50,7 +51,9 @@ def test_an_installed_copy(source, tmp_path):
         "site/bin/slopewise", "fit", PENGUINS, "--target", "sex", "--report", "r.html", env=env
     )
     assert (tmp_path / "site" / "slopewise" / "py.typed").exists()
-    bundled = {path.name for path in (tmp_path / "site" / "slopewise" / "bundled").iterdir()}
-    assert bundled == {"tutorial.md", *(path.name for path in (ROOT / "examples").iterdir())}
+    bundled = tmp_path / "site" / "slopewise" / "bundled"
+    links = re.findall(r"\]\(([^)#]+)", (bundled / "tutorial.md").read_text(encoding="utf-8"))
+    wanted = [*links, *(path.name for path in (ROOT / "examples").iterdir())]
+    assert links and [name for name in wanted if not (bundled / name).exists()] == []
     code = "import slopewise as sw; print(sw.example('course.json'))"
     assert Path(run(sys.executable, "-c", code, env=env).strip()).is_relative_to(tmp_path / "site")
