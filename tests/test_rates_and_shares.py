@@ -87,3 +87,24 @@ def test_absorbed_levels_are_named_as_why_there_are_no_intervals_or_tests(cells)
         model.predict_interval(cells)
     with pytest.raises(sw.InputError, match="levels of id are absorbed"):
         model.test("`id=1` = `id=2`")
+
+
+def test_theta_is_a_parameter_in_a_comparison(cells):
+    kinds = ("poisson", "negative-binomial")
+    models = [sw.fit(cells, "y ~ C(id)", model=kind, exposure="n", folds=0) for kind in kinds]
+    assert sw.compare(*models).to_frame()["parameters"].tolist() == [6, 7]
+    assert models[0].test("id").to_frame().equals(models[0].test("C(id)").to_frame())
+
+
+@pytest.mark.parametrize(("model", "part"), KINDS)
+def test_so_are_the_dispersion_the_deviance_and_the_influence(cells, model, part):
+    counted, weighted = (
+        sw.fit(cells, formula, folds=0, **options).summary().to_dict()["statistics"]
+        for formula, options in [
+            ("y ~ x", {part: "n"}),
+            ("ratio ~ x", {"model": model, "weights": "n"}),
+        ]
+    )
+    for key in ("dispersion", "deviance"):
+        assert weighted[key] == pytest.approx(counted[key])
+    assert weighted["influential"][0] == pytest.approx(counted["influential"][0])
