@@ -47,7 +47,7 @@ def test_so_are_they_within_levels(cells, model, part):
     ],
 )
 def test_what_whole_weights_are(cells, target, options, kind):
-    model = sw.fit(cells.assign(times=cells["id"] + 1), f"{target} ~ x", weights="times", **options)
+    model = sw.fit(cells.assign(w=cells["id"] + 1), f"{target} ~ x", weights="w", **options)
     assert model.summary().to_dict()["statistics"]["weight_kind"] == kind
 
 

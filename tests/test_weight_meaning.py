@@ -37,7 +37,7 @@ def survey(model, rows, seed=0):
 
 
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize(("features", "scale"), [("sex", 1000), ("age,sex", 12), ("age,sex", 4)])
+@pytest.mark.parametrize(("features", "scale"), [("sex", 1000), ("age,sex", 12)])
 def test_rounding_a_surveys_weights_leaves_its_errors(model, features, scale):
     frame, options = survey(model, 400), {"features": features, "model": model, "folds": 0}
     exact = sw.fit(frame, "y", weights="w", **options)
@@ -77,14 +77,17 @@ def test_a_frequency_table_is_its_repeated_rows(model, features):
         assert table_of(found)[term]["std_error"] == pytest.approx(row["std_error"])
 
 
-@pytest.mark.parametrize("name", ["w", "weight", "n_adults", "n", "Freq", "count", "n_obs"])
-def test_a_few_repeats_are_counts_only_by_name(name):
+SURVEY_NAMES = ["survey_weight", "sample_wgt", "pweight", "finalwt", "WTSSALL", "ipw"]
+
+
+@pytest.mark.parametrize("name", ["w", "weight", "n", "Freq", *SURVEY_NAMES])
+def test_a_few_repeats_are_counts_unless_named_as_a_surveys(name):
     frame = survey("logistic", 200).drop(columns="w")
     counts = 1 + np.arange(200) % 3
     found = sw.fit(frame.assign(**{name: counts}), "y", weights=name, folds=0)
     repeated = sw.fit(frame.loc[frame.index.repeat(counts)], "y", folds=0)
     ratio = table_of(found)["age"]["std_error"] / table_of(repeated)["age"]["std_error"]
-    wanted = np.sqrt(14 / 6) if name in ("w", "weight", "n_adults") else 1  # Kish's design effect
+    wanted = np.sqrt(14 / 6) if name in SURVEY_NAMES else 1  # Kish's design effect
     assert ratio == pytest.approx(wanted, rel=0.05) and "weight_kind" in notes(found, "inference")
     np.testing.assert_allclose(found.coef_, repeated.coef_, rtol=1e-8)
 

@@ -1,7 +1,7 @@
 """What the rows' weights stand for. It is decided on all the rows, and holds in every fold.
 
 Surveys round their weights, and taken for counts those make false findings. So whole weights are
-counts only where the rows, or the name of the column, show it.
+counts only where they look like counts.
 """
 
 import re
@@ -14,16 +14,19 @@ from slopewise.support.notes import Note
 _FEW_REPEATS = 5  # of the average row
 _CROWD = 20
 _SMALL_TABLE = 50  # rows
-# The whole name: ``n_adults`` or ``household_count`` may be a survey's weight.
 _COUNTS_NAME = re.compile(r"(n|num)?[\W_]*(n|obs|cases|counts?|copies|freq(uency)?|repeats|times)")
+_SURVEY_NAME = re.compile(
+    r"(survey|svy|sampl|design|final|post.?strat|person|household|hh).*w(eigh|g)?t"
+    r"|w(eigh|g)?t.*(survey|svy|sampl|design|fin)|^(p|pw|ip|ipt)_?w(eight|gt|t)?s?$|^wtss"
+)
 _SAMPLING = Note(
     "inference",
-    "The weights are taken as sampling weights, since the rows are no frequency table. If they "
-    'are counts of repeated rows, these errors are too large: pass weight_kind="counts".',
+    "The weights are taken as sampling weights, by their size or their name. If they are counts "
+    'of repeated rows, these errors are too large: pass weight_kind="counts".',
 )
 _REPEATS = Note(
     "inference",
-    "By their name, the weights are taken as counts of repeated rows. If they are sampling "
+    "The weights are taken as counts of repeated rows. If they are sampling "
     'weights, these errors are too small: pass weight_kind="sampling".',
 )
 
@@ -85,13 +88,13 @@ def _counts_or_sampling(dataset: Dataset) -> WeightMeaning:
     # Repeats come in twos before they come in tens, unlike the weights of one-in-ten controls.
     are_few = tally.mean < _FEW_REPEATS and tally.twos > 0
     # That is only a guess, and a row that was seen once would give itself away across the folds.
-    if are_few and _are_named_counts(dataset):
+    if are_few and not _SURVEY_NAME.search(_name(dataset)):
         return WeightMeaning("counts", True, note=_REPEATS)
     return WeightMeaning("sampling", are_few, note=_SAMPLING)
 
 
-def _are_named_counts(dataset: Dataset) -> bool:
-    return bool(_COUNTS_NAME.fullmatch((dataset.schema.weights or "").strip().casefold()))
+def _name(dataset: Dataset) -> str:
+    return (dataset.schema.weights or "").strip().casefold()
 
 
 def is_frequency_table(dataset: Dataset) -> bool:
@@ -101,7 +104,9 @@ def is_frequency_table(dataset: Dataset) -> bool:
         # Measurements seldom recur, which is quicker to see than how alike the rows are.
         if dataset.outcomes > rows / 2:
             return False
-        may_be_small = _are_named_counts(dataset) and not dataset.likeness.repeated
+        may_be_small = (
+            bool(_COUNTS_NAME.fullmatch(_name(dataset))) and not dataset.likeness.repeated
+        )
     else:
         may_be_small = response.can_separate
     alike = dataset.likeness

@@ -53,7 +53,7 @@ classical("glm with an offset", "anes",
           c(vote, offset = "logpopul"), "educ")
 classical("glm with weights", "anes",
           glm(vote ~ selfLR + age + income, binomial, anes, weights = educ, control = exact),
-          c(vote, weights = "educ", errors = "classic"))
+          c(vote, weights = "educ"))
 
 fit <- glm(sex ~ species + bill_depth_mm + body_mass_g, binomial, penguins, method = "brglmFit",
            type = "AS_mean", epsilon = 1e-12, maxit = 500)
@@ -66,8 +66,7 @@ for (weights in list(NULL, "educ")) {
   fit <- nnet::multinom(PID ~ selfLR + TVnews + logpopul, anes, weights = counts, Hess = TRUE,
                         reltol = 1e-16, maxit = 5000, trace = FALSE)
   answer(paste(c("multinom", weights), collapse = " weighted by "), "anes",
-         c(party, weights = weights, errors = if (!is.null(weights)) "classic"),
-         rows = nrow(anes), estimate = c(t(coef(fit))),
+         c(party, weights = weights), rows = nrow(anes), estimate = c(t(coef(fit))),
          std_errors = list(classic = sqrt(diag(vcov(fit)))), figures = list(aic = AIC(fit)),
          tolerance = 1e-4)
 }
