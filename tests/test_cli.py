@@ -183,6 +183,18 @@ def test_help_loads_nothing_heavy(python):
     assert "--learning-rate" in printed and printed.endswith("False")
 
 
+def test_numpys_tools_are_loaded_only_if_they_are_used(python):
+    code = """
+import sys
+from slopewise.cli.starting import import_quickly
+
+import_quickly("slopewise.cli.actions")
+print("numpy.f2py.f2py2e" in sys.modules, "unittest" in sys.modules)
+from numpy.testing import assert_equal
+"""
+    assert python(code) == "False False"
+
+
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_a_signal_that_a_library_swallows_still_stops_the_command(python, name):
     code = f"""

@@ -2,9 +2,12 @@
 
 import gc
 import sys
+from collections.abc import Callable
 from importlib import import_module
+from types import ModuleType
 
 from slopewise.cli import options, terminal
+from slopewise.cli.starting import import_quickly
 
 _MODULES = {
     "predict": "predicting",
@@ -13,12 +16,12 @@ _MODULES = {
 }
 
 
-def run(words: list[str]) -> int:
+def run(words: list[str], load: Callable[[str], ModuleType] = import_module) -> int:
     """Run one command, and return its exit status."""
 
     def work() -> None:
         command, given = options.parse(words)
-        getattr(import_module(f"slopewise.cli.{_MODULES[command]}"), command)(**given)
+        getattr(load(f"slopewise.cli.{_MODULES[command]}"), command)(**given)
 
     return terminal.supervise(work)
 
@@ -26,6 +29,6 @@ def run(words: list[str]) -> int:
 def main() -> None:
     # Full collections, during the imports and at the exit, would only walk through modules.
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
-    status = run(sys.argv[1:])
+    status = run(sys.argv[1:], import_quickly)
     gc.freeze()
     sys.exit(status)
