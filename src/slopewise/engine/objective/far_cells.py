@@ -44,17 +44,13 @@ class FarCells:
 def find_far_cells(objective: Objective) -> FarCells | None:
     if not objective.moments.may_have_far_cells:
         return None
-    if objective.memo.get("far", [None])[0] is not objective.source:
-        objective.memo["far"] = objective.source, _survey(objective)
-    found: FarCells | None = objective.memo["far"][1]
+    found = objective.kept("far cells", objective.source, partial(_survey, objective))
     if found is None:
         return None
     in_use = objective.basis.slots_in_use[found.slots] | (found.slots == 0)
-    return (
-        FarCells(found.slots[in_use], found.usual[in_use], found.centre)
-        if sum(in_use) > 1
-        else None
-    )
+    if in_use.sum() == 1:
+        return None
+    return FarCells(found.slots[in_use], found.usual[in_use], found.centre)
 
 
 def _survey(objective: Objective) -> FarCells | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from slopewise.support.arrays import Array
 LEAST_CURVATURE = 1e-60
 COSTLY_HESSIAN = 200  # parameters; from here it costs tens of passes
 _SAME_POINT = 1e-6  # Newton's last refinement of a parameter, which the Hessian does not feel
+
+Kept = TypeVar("Kept")
 
 
 class Point(NamedTuple):
@@ -54,6 +56,17 @@ class Objective:
             return False
         free = self.basis.slots_in_use & (self.penalty.ridge == 0) & (self.penalty.lasso == 0)
         return not self.is_penalised or bool(free[1:].any())
+
+    def kept(self, name: str, owner: object, find: Callable[[], Kept]) -> Kept:
+        """Found once, for as long as what it depends on, its ``owner``, stays the same."""
+        if not self.has_kept(name, owner):
+            self.memo.pop(name, None)  # free the old one first
+            self.memo[name] = owner, find()
+        found: Kept = self.memo[name][1]
+        return found
+
+    def has_kept(self, name: str, owner: object) -> bool:
+        return name in self.memo and self.memo[name][0] == owner
 
     def start(self) -> Array:
         """The best model that has only an intercept, or one near it."""
@@ -96,7 +109,7 @@ class Objective:
 
     @cached_property
     def at_start(self) -> Point:
-        known = self._knows_gram and self.family.is_quadratic
+        known = self.family.is_quadratic and self.has_kept("gram", (self.source, self.basis))
         return self.quadratic[0] if known else self.evaluate(self.start())
 
     @np.errstate(over="ignore", invalid="ignore")
@@ -181,22 +194,13 @@ class Objective:
             gram = self._mean_gram(lambda block: sums.gram(block, basis, block.weights))
             return gram + self.penalty_matrix
         # A small one is kept by slots, since conditioning asks for it in one basis after another.
-        if self.memo.get("slot_gram", (None,))[0] is not self.source:
-            self.memo["slot_gram"] = self.source, self.source.reduce(lambda x: x.gram(x.weights))
-        return (
-            basis.pull_gram(self.memo["slot_gram"][1]) / self.moments.weight + self.penalty_matrix
-        )
+        sum_up = partial(self.source.reduce, lambda block: block.gram(block.weights))
+        gram = self.kept("slot gram", self.source, sum_up)
+        return basis.pull_gram(gram) / self.moments.weight + self.penalty_matrix
 
     def _mean_gram(self, of_block: Callable[[Block], Array]) -> Array:
-        if not self._knows_gram:
-            self.memo.pop("gram", None)  # free the old one first
-            gram = self.source.reduce(of_block) / self.moments.weight
-            self.memo["gram"] = (self.source, self.basis), gram
-        return self.memo["gram"][1]
-
-    @property
-    def _knows_gram(self) -> bool:
-        return "gram" in self.memo and self.memo["gram"][0] == (self.source, self.basis)
+        source, weight = self.source, self.moments.weight
+        return self.kept("gram", (source, self.basis), lambda: source.reduce(of_block) / weight)
 
     def hessian(self, params: Array) -> Array:
         """By the flattened parameters; for squared loss, by those of any one output."""

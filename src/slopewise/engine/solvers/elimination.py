@@ -17,7 +17,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
 
 _MOST_OTHERS, _MOST_CELLS = 1000, 1 << 24  # other slots, and those times the levels
-_KEY, _ENDS = "elimination", "ends of categories"
+_KEY = "elimination"
 
 
 class _Curvature(NamedTuple):
@@ -29,8 +29,9 @@ class _Curvature(NamedTuple):
 
 def remembered(objective: Objective) -> Solve | None:
     """From the curvature of the last fit to these rows, as along a path."""
-    owner, curvature = objective.memo.get(_KEY, (None, None))
-    return _solver(objective, curvature) if owner == (objective.source, objective.basis) else None
+    if not objective.has_kept(_KEY, (objective.source, objective.basis)):
+        return None
+    return _solver(objective, objective.memo[_KEY][1])
 
 
 def measured(objective: Objective, params: Array) -> Solve | None:
@@ -38,10 +39,7 @@ def measured(objective: Objective, params: Array) -> Solve | None:
     basis, family, source = objective.basis, objective.family, objective.source
     if family.outputs > 1 or len(basis.derived) or not source.first(_has_codes):
         return None
-    owner, ends = objective.memo.get(_ENDS, (None, None))
-    if owner is not source:
-        ends = np.array(source.reduce(_ends))
-        objective.memo[_ENDS] = source, ends
+    ends = np.array(objective.kept("ends of categories", source, partial(source.reduce, _ends)))
     low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
     at, slots = int(np.argmax(high - low)), np.arange(source.shape.slots)
     levels = slots[low[at] : high[at] + 1]
