@@ -23,6 +23,10 @@ def gram(block: Block, basis: Basis, weights: Array) -> Array:
     return basis.pull_gram(block.gram(weights, derived_columns(block, basis)))
 
 
+def gram_times(block: Block, lines: Array) -> Array:
+    return block.transpose_times(block.times(lines) * block.weights)
+
+
 def contrast_gram(classes: int, size: int, of_pair: Callable[[int, int], Array | float]) -> Array:
     """The Gram matrix of score differences, from that of each pair of classes."""
     total = np.zeros((classes, size, classes, size))

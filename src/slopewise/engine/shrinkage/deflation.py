@@ -8,8 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.engine.blocks import Block
-from slopewise.engine.objective import Objective
+from slopewise.engine.objective import Objective, sums
 from slopewise.engine.shrinkage.components import Coordinates
 from slopewise.support.arrays import Array
 
@@ -25,7 +24,8 @@ class Deflation:
         lines = np.random.default_rng(0).standard_normal(shape) * overlaps
         for _ in range(2):
             basis = np.linalg.qr(lines.T)[0].T * overlaps
-            total = objective.source.reduce(partial(_gram_times, coordinates.coefficients(basis)))
+            coef = coordinates.coefficients(basis)
+            total = objective.source.reduce(partial(sums.gram_times, lines=coef))
             lines = coordinates.pull(total) * (overlaps / moments.weight)
         _, strengths, directions = np.linalg.svd(lines, full_matrices=False)
         squares = coordinates.pull(moments.deviation[None])[0, overlaps] ** 2
@@ -40,7 +40,3 @@ class Deflation:
         stiffness = curvature * self._strengths + ridge
         cuts = 1 - np.sqrt(stiffness[-1] / stiffness)
         return lines - (lines @ self._directions.T * cuts) @ self._directions
-
-
-def _gram_times(lines: Array, block: Block) -> Array:
-    return block.transpose_times(block.times(lines) * block.weights)

@@ -7,12 +7,13 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.objective import Objective
+from slopewise.engine.objective import Objective, sums
 from slopewise.engine.objective.batches import Batches, batches
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import DivergenceError, InputError
@@ -214,9 +215,7 @@ def stable_rate(objective: Objective, settings: GradientDescent) -> float:
     vector, greatest = np.random.default_rng(0).standard_normal((1, basis.size)), 0.0
     for _ in range(30):
         coef = basis.coefficients(vector / np.linalg.norm(vector))
-        product = objective.source.reduce(
-            lambda block, coef=coef: block.transpose_times(block.times(coef) * block.weights)  # type: ignore[misc]
-        )
+        product = objective.source.reduce(partial(sums.gram_times, lines=coef))
         vector = basis.pull(product) / objective.moments.weight
         previous, greatest = greatest, float(np.linalg.norm(vector))
         if greatest <= 1.001 * previous:
