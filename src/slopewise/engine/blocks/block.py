@@ -177,7 +177,8 @@ class Block:
         is_narrow, dense = extra is None and split <= _FEW, np.zeros(())
         for rows, tile in self.dense.tiles():
             np.multiply(tile.T, weights[rows, None], out=weighted[rows, :split])
-            dense = dense + tile @ weighted[rows] if is_narrow else dense
+            if is_narrow:
+                dense = dense + tile @ weighted[rows]
         if extra is not None:
             weighted[:, split:] = (extra * weights).T
         across = self.scattered.transpose_times(weighted.T)

@@ -110,10 +110,8 @@ class DeviceRows(DenseRows):
             safe = scores[-1] if weights[run].all() else xp.where(shares[run] > 0, scores[-1], 0.0)
             values, derivative = family.loss_and_slopes(safe, wanted[:, run], xp)
             derivatives.append(derivative * shares[run])
-            total, gradient = (
-                total + xp.sum(values * shares[run]),
-                gradient + derivatives[-1] @ tile,
-            )
+            total = total + xp.sum(values * shares[run])
+            gradient = gradient + derivatives[-1] @ tile
         row_slopes, hits = to_host(xp.concat(derivatives, axis=1)), 0.0
         if family.classifies:
             hits = float(family.hits(to_host(xp.concat(scores, axis=1)), target) @ weights)
@@ -126,22 +124,15 @@ class DeviceRows(DenseRows):
 
     @_on_device
     def column_sums(self, weights: Array) -> ColumnSums:
-        xp, shift, shares = (
-            self.device.xp,
-            self._heaviest_row(weights),
-            self.device.put(weights[None]),
-        )
+        xp, shift = self.device.xp, self._heaviest_row(weights)
+        shares = self.device.put(weights[None])
         first = second = 0
         low = high = origin = self.device.put(shift)
         for run, tile in self._centred(None):
             shifted = tile - origin
-            first, second = (
-                first + shares[:, run] @ shifted,
-                second + shares[:, run] @ (shifted * shifted),
-            )
+            first = first + shares[:, run] @ shifted
+            second = second + shares[:, run] @ (shifted * shifted)
             present = tile if weights[run].all() else xp.where(shares[:, run].T > 0, tile, origin)
-            low, high = (
-                xp.minimum(low, xp.min(present, axis=0)),
-                xp.maximum(high, xp.max(present, axis=0)),
-            )
+            low = xp.minimum(low, xp.min(present, axis=0))
+            high = xp.maximum(high, xp.max(present, axis=0))
         return ColumnSums(shift, to_host(first)[0], to_host(second)[0], to_host(low), to_host(high))

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from slopewise.engine.kernels import levels
 from slopewise.engine.kernels.lanes import LINE, WIDTH
-from slopewise.engine.objective.level_pairs import PairTable, Piece
+from slopewise.engine.objective.level_pairs import PairList, PairTable
 from slopewise.support.arrays import Array
 from slopewise.support.threads import ordered_total
 
@@ -25,16 +25,16 @@ def _aligned_zeros(rows: int, columns: int) -> Array:
 
 class CompiledPairTable(PairTable):
     @classmethod
-    def of(cls, pieces: tuple[Piece, ...], shape: tuple[int, int]) -> Self:
-        size = sum(len(weights) for _, _, weights in pieces)
+    def of(cls, lists: tuple[PairList, ...], shape: tuple[int, int]) -> Self:
+        size = sum(len(weights) for _, _, weights in lists)
         index = np.int32 if size < 2**31 else np.int64
         starts = np.zeros(shape[0] + 1, index)
-        for later, _, _ in pieces:
+        for later, _, _ in lists:
             levels.count_pairs(later, starts[1:])
         np.cumsum(starts, out=starts)
         free, partners, weights = starts.copy(), np.empty(size, index), np.empty(size)
-        for piece in pieces:
-            levels.place_pairs(*piece, free, partners, weights)
+        for pairs in lists:
+            levels.place_pairs(*pairs, free, partners, weights)
         levels.merge_repeats(starts, partners, weights, np.full(shape[1], -1))
         return cls(csr_array((weights[: starts[-1]], partners[: starts[-1]], starts), shape))
 

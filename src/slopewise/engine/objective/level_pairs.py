@@ -9,7 +9,7 @@ import numpy as np
 from slopewise.support.arrays import Array
 
 _LOOSE_PAIRS = 1 << 22
-Piece = tuple[Array, Array, Array]  # the later level, the earlier, and the weight
+PairList = tuple[Array, Array, Array]  # the later level, the earlier, and the weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +19,10 @@ class PairTable:
     matrix: Any
 
     @classmethod
-    def of(cls, pieces: tuple[Piece, ...], shape: tuple[int, int]) -> Self:
+    def of(cls, lists: tuple[PairList, ...], shape: tuple[int, int]) -> Self:
         from scipy.sparse import csr_array
 
-        later, earlier, weights = map(np.concatenate, zip(*pieces, strict=True))
+        later, earlier, weights = map(np.concatenate, zip(*lists, strict=True))
         return cls(csr_array((weights, (later, earlier)), shape))
 
     def lines(self, span: slice) -> Self:
@@ -55,10 +55,10 @@ class PairTable:
 
 @dataclass(frozen=True, eq=False)
 class SharedRows:
-    """Pieces are summed only now and then, to merge quickly."""
+    """Lists are summed only now and then, to merge quickly."""
 
     shape: tuple[int, int]  # all levels by those outside the largest category
-    pieces: tuple[Piece, ...]
+    lists: tuple[PairList, ...]
 
     @classmethod
     def of(cls, shape: tuple[int, int], codes: Array, weights: Array) -> "SharedRows":
@@ -68,16 +68,16 @@ class SharedRows:
         return cls(shape, tuple((later, earlier, weights[kept]) for earlier, later in pairs))
 
     def __add__(self, other: "SharedRows") -> "SharedRows":
-        pieces = self.pieces + other.pieces
-        sizes = [len(weights) for _, _, weights in pieces]
+        lists = self.lists + other.lists
+        sizes = [len(weights) for _, _, weights in lists]
         if sum(sizes) > 2 * max(sizes, default=0) + _LOOSE_PAIRS:
-            summed = PairTable.of(pieces, self.shape).matrix.tocoo()
-            pieces = ((summed.row, summed.col, summed.data),)
-        return SharedRows(self.shape, pieces)
+            summed = PairTable.of(lists, self.shape).matrix.tocoo()
+            lists = ((summed.row, summed.col, summed.data),)
+        return SharedRows(self.shape, lists)
 
     def table(self, is_compiled: bool) -> PairTable:
         if not is_compiled:
-            return PairTable.of(self.pieces, self.shape)
+            return PairTable.of(self.lists, self.shape)
         from slopewise.engine.objective.compiled_pairs import CompiledPairTable
 
-        return CompiledPairTable.of(self.pieces, self.shape)
+        return CompiledPairTable.of(self.lists, self.shape)

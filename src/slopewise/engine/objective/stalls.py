@@ -71,11 +71,8 @@ def _split_sums(
     block: Block, far: FarCells, family: Family, coef: Array
 ) -> tuple[Array, Array, list[_FarRows]]:
     """The usual rows' gradient and curvature in the far slots, and the far rows themselves."""
-    narrow, scores, target = (
-        far.narrow(block),
-        block.safe_scores(family, coef),
-        family.expand(block.target),
-    )
+    narrow, scores = far.narrow(block), block.safe_scores(family, coef)
+    target = family.expand(block.target)
     is_far = far.excess(narrow) > 1
     weights, rows = np.where(is_far, 0, block.weights), np.flatnonzero(is_far)
     cells = narrow.take(rows).explicit()[1:]

@@ -37,8 +37,8 @@ def vertex(first: float, second: float, last: float) -> float:
     """Of the parabola through three rungs' losses, in rungs beyond the last."""
     if not np.isfinite(last):
         return -1.0
-    bend = first - 2 * second + last
-    return (first - last) / (2 * bend) - 1 if bend > 0 else np.inf
+    curvature = first - 2 * second + last
+    return (first - last) / (2 * curvature) - 1 if curvature > 0 else np.inf
 
 
 def _surprise(learner: Learner) -> float:

@@ -40,6 +40,7 @@ from slopewise.support.arrays import Array
 LARGEST_HESSIAN = 4096  # parameters
 _CHEAP_HESSIAN = 2e9  # operations
 _CLASS_FACTOR_CELLS = 1 << 26
+_CLASS_STEPS = 300
 
 
 def hessian_size(objective: Objective) -> int:
@@ -186,7 +187,13 @@ def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum
 
     if by_class:
         solution = quasi_newton(
-            objective, start, preconditioner, TOLERANCE, 300, objective.without_shift, is_crude=True
+            objective,
+            start,
+            preconditioner,
+            tolerance=TOLERANCE,
+            steps=_CLASS_STEPS,
+            project=objective.without_shift,
+            is_crude=True,
         )
     elif method == "dual-ascent":
         solution = dual_ascent(objective)

@@ -62,8 +62,14 @@ def _approach(objective: Objective, start: Array, tolerance: float) -> tuple[Sol
         ]
         return latest[0]
 
-    project, floor = objective.without_shift, objective.separation_bound
     near = quasi_newton(
-        objective, start, curvature, tolerance, _APPROACHING_STEPS, project, floor, by_class
+        objective,
+        start,
+        curvature,
+        tolerance=tolerance,
+        steps=_APPROACHING_STEPS,
+        project=objective.without_shift,
+        floor=objective.separation_bound,
+        is_crude=by_class,
     )
     return near, latest[0]

@@ -178,10 +178,8 @@ class ProximalNewton:
 
     def _renew(self, objective: Objective, params: Array, separate: bool) -> None:
         rows = None if separate else sample_size(objective)
-        steering, used = (
-            sample(objective, rows) if rows else objective,
-            np.abs(params).max(axis=0) if separate else params,
-        )
+        steering = sample(objective, rows) if rows else objective
+        used = np.abs(params).max(axis=0) if separate else params
         size = int(np.count_nonzero(used))
         easy = size < 1.15 * self._easy_up_to
         is_rough = self._easy_up_to > 0

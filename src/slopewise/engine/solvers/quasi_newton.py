@@ -42,6 +42,7 @@ def quasi_newton(
     objective: Differentiable,
     start: Array,
     curvature: Callable[[Array], Solve],
+    *,
     tolerance: float,
     steps: int,
     project: Solve = np.asarray,

@@ -91,7 +91,9 @@ def sampled_newton(
     """
     ends_exactly = tolerance < _FULL_PRECISION and objective.family.errors_use_hessian
     aim = _ONE_STEP_AWAY if ends_exactly else tolerance
-    near = quasi_newton(objective, start, guide.curvature, aim, _STEPS, slack=_SLACK)
+    near = quasi_newton(
+        objective, start, guide.curvature, tolerance=aim, steps=_STEPS, slack=_SLACK
+    )
     if near.gap > aim or not ends_exactly:
         return near, near.gap <= aim
     found = _last_digits(objective, near.params).after(near)

@@ -95,8 +95,7 @@ class DiskStore(Store):
             except OSError as error:
                 raise InputError(
                     f"Cannot keep temporary blocks in {self.folder.parent}: {error.strerror}. "
-                    "Free some "
-                    "space, or set TMPDIR to a folder on a larger disk."
+                    "Free some space, or set TMPDIR to a folder on a larger disk."
                 ) from None
             return path, summary
 
