@@ -11,7 +11,7 @@ from typing import Any
 
 from slopewise.cli.stopping import Stopped, stoppable
 from slopewise.errors import SlopewiseError
-from slopewise.reporting.sections import Section, print_sections, printable
+from slopewise.reporting.sections import Section, lines_of, printable, to_text
 from slopewise.support.notes import Note
 
 _PATIENCE = 0.7  # seconds before a progress bar is worth showing
@@ -102,10 +102,18 @@ def tell_notes(notes: Iterable[Note]) -> None:
 
 
 def show(sections: list[Section]) -> None:
-    from rich.console import Console
-
     _bar.close()
-    print_sections(Console(highlight=False), sections)
+    rule = "─" if (sys.stdout.encoding or "utf").lower().startswith("utf") else "-"
+    if not sys.stdout.isatty():
+        print(to_text(sections, rule))
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(highlight=False)
+    for kind, text in lines_of(sections, rule):
+        # A figure is never cut short: if a table cannot fit, it runs over.
+        console.print(Text(text, "bold" if kind == "heading" else ""), soft_wrap=kind != "sentence")
 
 
 def show_json(value: Any) -> None:

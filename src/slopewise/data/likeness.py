@@ -4,6 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from slopewise.data.chunks import Chunk
 from slopewise.engine.sources.stores import Store
@@ -63,8 +64,6 @@ def _is_even(pattern_of: Array, rows: Array, outcomes: int) -> bool:
 
     ``rows`` counts those of each distinct pattern and outcome.
     """
-    from scipy.special import gammainc
-
     sizes, squares = np.bincount(pattern_of, rows), np.bincount(pattern_of, rows**2)
     sizes, squares = sizes[sizes > 1], squares[sizes > 1]
     if not len(sizes) or not 1 < outcomes <= rows.sum() / _ROWS_AN_OUTCOME:
@@ -72,7 +71,11 @@ def _is_even(pattern_of: Array, rows: Array, outcomes: int) -> bool:
     half_step = np.mean(outcomes / sizes)  # the statistic is discrete
     statistic = np.sum(outcomes * squares / sizes - sizes) + half_step
     scale = 2 * np.mean(1 - 1 / sizes)  # its variance over its mean
-    return bool(gammainc(len(sizes) * (outcomes - 1) / scale, statistic / scale) < _UNLIKELY)
+    df = len(sizes) * (outcomes - 1)
+    # Above its mean it is never unlikely, so most fits need not load SciPy's special functions.
+    return bool(
+        statistic < df and scipy.special.gammainc(df / scale, statistic / scale) < _UNLIKELY
+    )
 
 
 def _judged(one_in: int, chunk: Chunk) -> list[tuple[Array, ...]]:

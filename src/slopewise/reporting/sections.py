@@ -1,10 +1,9 @@
 """Small tables of text, and their rendering. Whatever a user wrote stays text."""
 
 import html
-import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -57,32 +56,24 @@ def _aligned(section: Section) -> list[str]:
     return ["  ".join(row) for row in zip(*columns, strict=True)]
 
 
-def print_sections(console: Any, sections: list[Section]) -> None:
-    from rich.text import Text
+def lines_of(sections: list[Section], rule: str = "─") -> Iterator[tuple[str, str]]:
+    """Each line's kind, which is "heading", "row" or "sentence", and its text."""
+    from rich.cells import cell_len
 
     for number, section in enumerate(sections):
         if number:
-            console.print()
+            yield "row", ""
         if section.title:
-            console.print(Text(printable(section.title), style="bold"), soft_wrap=True)
+            yield "heading", printable(section.title)
         if section.rows:
             header, *rows = _aligned(section)
-            heading = Text(header, style="bold")
-            rule = ("-" if console.options.ascii_only else "─") * heading.cell_len
-            # A figure is never cut short: if the table cannot fit, it runs over.
-            console.print(heading, Text("\n".join([rule, *rows])), sep="\n", soft_wrap=True)
-        for line in section.lines:
-            console.print(Text(printable(line)), soft_wrap=not console.is_terminal)
+            yield "heading", header
+            yield "row", "\n".join([rule * cell_len(header), *map(str.rstrip, rows)])
+        yield from (("sentence", printable(line)) for line in section.lines)
 
 
-def to_text(sections: list[Section]) -> str:
-    from rich.console import Console
-
-    buffer = io.StringIO()
-    print_sections(
-        Console(file=buffer, width=100, force_terminal=False, force_jupyter=False), sections
-    )
-    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+def to_text(sections: list[Section], rule: str = "─") -> str:
+    return "\n".join(text.rstrip() for _, text in lines_of(sections, rule))
 
 
 def to_html(sections: list[Section], heading: str = "h4") -> str:
