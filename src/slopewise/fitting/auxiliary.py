@@ -103,7 +103,7 @@ class _Profile(Generic[Found]):
     _least_curvature: float = math.inf
 
     def solve(self, start: Array) -> tuple[Found, float]:
-        outer = quasi_newton(self, start, self._curvature, self.tolerance, _ROUNDS)
+        outer = quasi_newton(self, start, self._curvature, tolerance=self.tolerance, steps=_ROUNDS)
         if self.latest.may_run_off and self._least_curvature < _FLAT * outer.value:
             raise _unbounded()
         return self._at(outer.params)[0], outer.gap

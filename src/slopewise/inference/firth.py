@@ -67,7 +67,7 @@ class Firth:
         def curvature(params: Array) -> Solve:
             return Factor(self.plain.hessian(params)).solve
 
-        return quasi_newton(self, start, curvature, 1e-22, _STEPS)
+        return quasi_newton(self, start, curvature, tolerance=1e-22, steps=_STEPS)
 
     def _solve_from_likeliest(self, far: FarCells) -> Solution:
         """From all but the maximum of the likelihood, in coordinates that suit that point."""
@@ -91,7 +91,7 @@ class Firth:
         movable = np.zeros((1, self.plain.basis.size))
         movable[0, 0] = 4 * self.plain.basis.has_intercept
         return quasi_newton(
-            self, self.plain.start(), lambda _: movable.__mul__, 1e-15, _STEPS
+            self, self.plain.start(), lambda _: movable.__mul__, tolerance=1e-15, steps=_STEPS
         ).value
 
     def profile(self, best: Solution, contrast: Array, level: float) -> tuple[float, float, float]:
@@ -113,7 +113,7 @@ class Firth:
         def held_at(value: float, near: Array) -> tuple[float, float, Array]:
             """The root of the deviance, its derivative by the value, and the parameters."""
             start = near + along * (value - np.vdot(contrast, near))
-            held = quasi_newton(self, start, curvature, 1e-15, _STEPS)
+            held = quasi_newton(self, start, curvature, tolerance=1e-15, steps=_STEPS)
             root = float(np.sqrt(max(2 * weight * (held.value - best.value), 1e-300)))
             return (
                 root,
