@@ -17,18 +17,10 @@ def has_few_entries(objective: Objective) -> bool:
     shape, basis = objective.source.shape, objective.basis
     if objective.family.outputs > 1 or len(basis.derived) or shape.rows * basis.size < _FREE_WORK:
         return False
-    if objective.source.first(_has_codes):
+    if objective.source.first(Block.has_codes):
         return 8 * shape.entries < shape.rows * basis.size
-    is_sparse = shape.is_compiled and objective.source.first(_has_values)
+    is_sparse = shape.is_compiled and objective.source.first(Block.has_sparse_values)
     return is_sparse and 2 * shape.entries < shape.rows * basis.size
-
-
-def _has_codes(block: Block) -> bool:
-    return block.scattered is not None and block.scattered.values is None
-
-
-def _has_values(block: Block) -> bool:
-    return block.scattered is not None and block.scattered.values is not None
 
 
 def by_entries(covariance: Array, block: Block) -> Array:

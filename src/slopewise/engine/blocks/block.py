@@ -52,6 +52,13 @@ class Block:
         scattered = 0 if self.scattered is None else len(self.scattered.slots)
         return len(self) * self.dense.width + scattered
 
+    def has_codes(self) -> bool:
+        """Whether its scattered slots are levels of categories, which count 1 each."""
+        return self.scattered is not None and self.scattered.values is None
+
+    def has_sparse_values(self) -> bool:
+        return self.scattered is not None and self.scattered.values is not None
+
     def take(self, rows: Array | slice) -> "Block":
         numbers = self.numbers
         if isinstance(rows, slice):

@@ -40,8 +40,7 @@ def can_sweep(objective: Objective) -> bool:
     return (
         (has_one_score or (type(family) is Softmax and cells <= _MOST_CLASS_CELLS))
         and first.dense.width * len(first) < first.entries / 2
-        and first.scattered is not None
-        and first.scattered.values is not None
+        and first.has_sparse_values()
     )
 
 

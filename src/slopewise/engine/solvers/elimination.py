@@ -37,7 +37,7 @@ def remembered(objective: Objective) -> Solve | None:
 def measured(objective: Objective, params: Array) -> Solve | None:
     """None if the rows have no such category, or too many other terms."""
     basis, family, source = objective.basis, objective.family, objective.source
-    if family.outputs > 1 or len(basis.derived) or not source.first(_has_codes):
+    if family.outputs > 1 or len(basis.derived) or not source.first(Block.has_codes):
         return None
     ends = np.array(objective.kept("ends of categories", source, partial(source.reduce, _ends)))
     low, high = ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)
@@ -50,10 +50,6 @@ def measured(objective: Objective, params: Array) -> Solve | None:
     curvature = _Curvature(others, levels, *(one / objective.moments.weight for one in sums))
     objective.memo[_KEY] = (source, basis), curvature
     return _solver(objective, curvature)
-
-
-def _has_codes(block: Block) -> bool:
-    return block.scattered is not None and block.scattered.values is None and block.entries > 0
 
 
 def _codes(block: Block) -> Array:
