@@ -51,10 +51,10 @@ def to_matrix(data: Any) -> Any:
 
 def _has_repeats(matrix: Any) -> bool:
     """Whether a row lists a column twice. Unsorted columns alone do no harm."""
-    seen = np.empty(matrix.shape[1], dtype=np.intp)
     if matrix.nnz > 1 << 21:
         from slopewise.engine.kernels.scattered import has_repeats
 
+        seen = np.empty(matrix.shape[1], np.int32 if matrix.shape[0] < 2**31 else np.int64)
         return has_repeats(matrix.indptr, matrix.indices, seen)
     summed = matrix.copy()
     summed.sum_duplicates()

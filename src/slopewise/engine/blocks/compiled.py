@@ -191,9 +191,14 @@ class CompiledScatteredRows(ScatteredRows):
     def squares_times(self, weights: Array) -> Array:
         if self.values is None or len(weights) > 1:
             return super().squares_times(weights)
-        sums = np.zeros(self.width)
-        scattered.add_squares(*self.entries, _frozen(weights[0]), sums)
-        return sums[None]
+        return self.power_sums(weights[0])[1:]
+
+    def power_sums(self, weights: Array) -> Array:
+        if self.values is None:
+            return super().power_sums(weights)
+        sums = np.zeros((self.width, 2))
+        scattered.add_powers(*self.entries, _frozen(weights), sums)
+        return np.ascontiguousarray(sums.T)
 
     def add_transpose_times(self, slopes: Array, total: Array) -> None:
         if len(slopes) == 1:

@@ -130,11 +130,7 @@ def measure(block: Block, family: Family) -> Moments:
     with np.errstate(invalid="ignore", over="ignore"):
         step = sums.first / (weight or 1)
         mean, squares = sums.shift + step, sums.second - step * sums.first
-    scattered = np.zeros((2, 0))
-    if (rows := block.scattered) is not None:
-        first = rows.transpose_times(weights[None])
-        second = first if rows.values is None else rows.squares_times(weights[None])
-        scattered = np.vstack([first, second])
+    scattered = np.zeros((2, 0)) if block.scattered is None else block.scattered.power_sums(weights)
     is_single = block.dense.take(slice(0)).dtype == np.float32
     return Moments(
         rows=int(np.count_nonzero(present)),

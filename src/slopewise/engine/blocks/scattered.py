@@ -87,6 +87,12 @@ class ScatteredRows:
     def squares_times(self, weights: Array) -> Array:
         return self.squared().transpose_times(weights)
 
+    def power_sums(self, weights: Array) -> Array:
+        """Two lines: the weighted sums of the values, and of their squares."""
+        first = self.transpose_times(weights[None])
+        second = first if self.values is None else self.squared().transpose_times(weights[None])
+        return np.vstack([first, second])
+
     def squared(self) -> Self:
         if self.values is None:
             return self

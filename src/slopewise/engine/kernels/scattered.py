@@ -94,10 +94,16 @@ def has_repeats(starts: Array, slots: Array, seen: Array) -> bool:
 
 
 @kernel
-def add_squares(starts: Array, slots: Array, values: Array, weights: Array, sums: Array) -> None:
+def add_powers(starts: Array, slots: Array, values: Array, weights: Array, sums: Array) -> None:
+    """``sums`` has each slot's sum and its sum of squares side by side, in one cache line."""
+    last = unsigned(len(slots) - 1)
     for i in range(len(starts) - 1):
+        weight = weights[i]
         for at in range(unsigned(starts[i]), unsigned(starts[i + 1])):
-            sums[unsigned(slots[at])] += weights[i] * values[at] * values[at]
+            slot, value = unsigned(slots[at]), values[at]
+            sums[slot, 0] += weight * value
+            sums[slot, 1] += weight * value * value
+            prefetch(sums, 2 * slots[min(at + unsigned(_AHEAD), last)])
 
 
 @kernel
