@@ -50,6 +50,8 @@ class CompiledDenseRows(DenseRows):
         row_step, column_step = (stride // size for stride in values.strides)
         if not values.size:
             return _frozen(np.empty(0)), 0, 1, 0
+        if values.flags.c_contiguous:
+            return _frozen(values.reshape(-1), None), row_step, column_step, columns
         span = (rows - 1) * row_step + (columns - 1) * column_step + 1
         flat = as_strided(values, (span,), (size,), writeable=False)
         return flat, row_step, column_step, columns
@@ -60,10 +62,11 @@ class CompiledDenseRows(DenseRows):
         step = row_step if column_step == 1 else column_step
         return (flat, step, len(self.values), columns), column_step == 1
 
-    def _lines(self, values: Array | float) -> Array:
+    def _lines(self, values: Array | float, plus: float = 0.0) -> Array:
         """A number for each row, and zeros to spare."""
         lines = np.empty(len(self.values) + LINE)
-        lines[:-LINE], lines[-LINE:] = values, 0
+        np.add(values, plus, out=lines[:-LINE])
+        lines[-LINE:] = 0
         return lines
 
     @cached_property
@@ -81,7 +84,7 @@ class CompiledDenseRows(DenseRows):
             scores = self.scores(coef) if base is None else self.scores(coef) + base
             loss, hits, slopes = row_sums(family, scores, target, weights)
             return RowSums(loss, hits, self.transpose_times(slopes), slopes)
-        lines = self._lines(coef[0, 0] if base is None else base[0] + coef[0, 0])
+        lines = self._lines(0.0 if base is None else base[0], coef[0, 0])
         gradient, slopes = np.zeros_like(self._centre), lines[:-LINE]
         matrix, is_by_row = self._matrix()
         answers = (
