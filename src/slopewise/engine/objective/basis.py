@@ -55,7 +55,7 @@ class Basis:
     @property
     def slots_in_use(self) -> Array:
         """Whether any parameter moves each slot."""
-        used: Array = np.count_nonzero(self.derived, axis=0) > 0
+        used: Array = np.asarray(self.derived.any(axis=0))
         used[self.plain] = True
         return used
 
