@@ -135,6 +135,11 @@ def test_a_training_fold_may_happen_to_be_one_hot(kind, columns):
     assert scores[0] == accuracy_score(y[:100], lines) > 0.2
 
 
+def test_a_model_of_labels_is_not_scored_against_columns():
+    with pytest.raises(sw.InputError, match="one label for each row"):
+        sw.LogisticRegression().fit(X, np.where(Y[:, 0], "up", "down")).score(X, Y)
+
+
 def test_one_hot_columns_of_a_table_are_scored_by_name():
     hot = pd.get_dummies(np.array(list("qpr"))[(X[:, 0] + X[:, 1] * Y[:, 0]).astype(int) % 3]) * 1
     table = pd.DataFrame(X).add_prefix("v").join(hot)

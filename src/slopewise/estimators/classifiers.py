@@ -123,8 +123,11 @@ class Classifier(Estimator, ClassRouting):
         predicted = to_array(self.predict(X, offset=offset), "X")
         names = [name for model in self._models for name in model.target.names]
         columns = columns_for(names, y) if names[1:] else to_array(y, "y").T
-        if len(self._fits) == 1:  # its classes are the columns' names, or else their numbers
-            predicted = predicted[:, None] == np.array(names if names[1:] else range(len(columns)))
+        if len(self._fits) == 1:
+            classes = names if names[1:] else range(len(columns))
+            if not set(self._model.target.classes) <= set(classes):
+                raise InputError("y must have one label for each row.")
+            predicted = predicted[:, None] == np.array(classes)
         actual = np.column_stack([to_labels(one, len(predicted)) for one in columns])
         hits = (predicted == actual).all(axis=1)
         return float(np.average(hits, weights=to_weights(weights, len(hits))))
