@@ -53,11 +53,11 @@ def fit(
             options["test"] = stack.enter_context(guarded(options["test"], written))
         trained, _ = fit_table(source, options, _COMPILED_FROM)
     models = [one.model for one in trained]
-    texts = ([file.dumps(*models)] if output is not None else []) + (
-        [_page(trained)] if report is not None else []
-    )
+    texts = {} if output is None else {output: file.dumps(*models)}
+    if report is not None:
+        texts[report] = _page(trained)
     with contextlib.ExitStack() as stack:  # both or neither
-        for path, text in zip(written, texts, strict=True):
+        for path, text in texts.items():
             stream = stack.enter_context(atomic_writes.atomic(path))
             stream.write(text.encode())
             stream.flush()

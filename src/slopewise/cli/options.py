@@ -14,6 +14,7 @@ class Option(NamedTuple):
     value: str  # how help shows it; empty for a switch, "on|off" for one with a --no- form
     help: str
     kind: Callable[[str], Any] = str
+    is_required: bool = False
 
 
 JSON = Option("--json", "", "Print JSON instead.")
@@ -135,7 +136,7 @@ PREDICT = {
 }
 EXPORT = {
     "output": [
-        Option("--to", "onnx|sql", "The format."),
+        Option("--to", "onnx|sql", "The format.", is_required=True),
         Option("-o --output", "OUT", "SQL goes to standard output unless given."),
         Option("--input-type", "float64|float32", "Of the numbers that ONNX takes (float64)."),
         Option("--table", "NAME", "The table that the SQL reads (data)."),
@@ -202,6 +203,14 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
 
 
+def _action(option: Option) -> dict[str, Any]:
+    if not option.value:
+        return {"action": "store_true"}
+    if option.value == "on|off":
+        return {"action": argparse.BooleanOptionalAction}
+    return {"metavar": option.value, "type": option.kind, "required": option.is_required}
+
+
 def _build() -> _Parser:
     about = "Linear, logistic and softmax regression, from a file to a model in one command."
     root = _Parser(prog="slopewise", description=about)
@@ -221,21 +230,8 @@ def _build() -> _Parser:
             )
         for title, options in groups.items():
             group = parser.add_argument_group(title)
-            for flags, value, text, kind in options:
-                switches: dict[str, Any] = {
-                    "": "store_true",
-                    "on|off": argparse.BooleanOptionalAction,
-                }
-                how = (
-                    {"action": switches[value]}
-                    if value in switches
-                    else {
-                        "metavar": value,
-                        "type": kind,
-                        "required": (name, flags) == ("export", "--to"),
-                    }
-                )
-                group.add_argument(*flags.split(), help=text, **how)
+            for option in options:
+                group.add_argument(*option.flags.split(), help=option.help, **_action(option))
     return root
 
 

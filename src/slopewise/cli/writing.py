@@ -46,7 +46,9 @@ def write_json(tables: Iterable[Any], stream: IO[bytes], _for_terminal: bool) ->
     )
     stream.write(b"[")
     for number, row in enumerate(rows):
-        stream.write(b"," * bool(number) + b"\n" + json.dumps(to_plain(row), default=str).encode())
+        stream.write(
+            (b",\n" if number else b"\n") + json.dumps(to_plain(row), default=str).encode()
+        )
     stream.write(b"\n]\n")
 
 

@@ -39,7 +39,7 @@ def dumps(*models: Model) -> str:
 
 def _to_plain(model: Model) -> Any:
     design, family = model.design, model.target.family
-    plain = {one.name: getattr(model, one.name) for one in fields(model)}
+    plain = _fields(model)
     plain["design"] = {"kind": design.kind, **_fields(design)}
     if isinstance(design, TableDesign):
         plain["design"]["terms"] = [_term_to_plain(term) for term in design.terms]

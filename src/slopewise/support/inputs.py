@@ -119,9 +119,8 @@ def fit_offset(offset: Array | None, outputs: int, is_softmax: bool) -> Array | 
         return np.pad(offset, [(0, 0), (1, 0)])
     if offset.shape[1] == 1 and not is_softmax:
         return np.broadcast_to(offset, (len(offset), outputs))
+    reason = " The same offset for every class would change nothing." if is_softmax else ""
     raise InputError(
         f"The offset has {count(offset.shape[1], 'column')}, but the model has "
-        f"{count(outputs, 'score')}."
-        + " The same offset for every class would change nothing."
-        * is_softmax
+        f"{count(outputs, 'score')}.{reason}"
     )

@@ -29,7 +29,7 @@ class Budget:
         """Unless given, half of what the machine or its container has."""
         if given is None:
             return cls(installed() // 2, whole=installed())
-        match = re.fullmatch(r"(\d+\.?\d*)\s*([kmgt]?)(i?)b?", str(given).strip().lower())
+        match = re.fullmatch(r"(\d+\.?\d*)\s*([kmgt]?)i?b?", str(given).strip().lower())
         size = 0 if match is None else int(float(match[1]) * _UNITS[match[2]])
         if size < 10**5:
             raise InputError(
