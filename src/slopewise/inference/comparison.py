@@ -13,7 +13,6 @@ from slopewise.families.poisson import Poisson
 from slopewise.inference.analysis_table import AnalysisTable, columns_of
 from slopewise.inference.distributions import wald
 from slopewise.inference.nesting import embedding
-from slopewise.inference.scenarios import table_design
 from slopewise.inference.uncertainty import estimated_columns, shown_root
 from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model, Statistics
@@ -161,7 +160,7 @@ def _check_bounded(*models: Model) -> None:
 
 
 def _categories(model: Model) -> set[str]:
-    return {term.name for term in table_design(model).terms if isinstance(term, Category)}
+    return {term.name for term in model.table_design().terms if isinstance(term, Category)}
 
 
 def _other_rows(small: Model, large: Model) -> _NoTest:

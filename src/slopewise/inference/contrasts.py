@@ -22,7 +22,6 @@ from slopewise.inference.scenarios import (
     in_words,
     only_terms,
     scenarios,
-    table_design,
 )
 from slopewise.inference.studentized_range import Tukey
 from slopewise.inference.uncertainty import Uncertainty, gap_lines
@@ -45,9 +44,9 @@ def contrast_levels(
     by: str | None = None,
     level: float | None = None,
 ) -> AnalysisTable:
-    if feature_named(table_design(model), column).name not in absorbed_columns(model):
+    if feature_named(model.table_design(), column).name not in absorbed_columns(model):
         model = within_levels(model)
-    design, level = table_design(model), chosen_level(model, level)
+    design, level = model.table_design(), chosen_level(model, level)
     uncertainty, feature = Uncertainty(model, design, "contrasts"), _category(design, column)
     settings = scenarios(design, at)
     if by is not None:

@@ -26,7 +26,6 @@ from slopewise.inference.scenarios import (
     label_key,
     only_terms,
     settable,
-    table_design,
 )
 from slopewise.inference.uncertainty import Uncertainty, gap_lines, statistics_of
 from slopewise.inference.within_levels import absorbed_columns, within_levels
@@ -79,7 +78,7 @@ class Margins:
 
     @cached_property
     def design(self) -> TableDesign:
-        return table_design(self.model)
+        return self.model.table_design()
 
     @cached_property
     def _scorer(self) -> Scorer:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slopewise.inference.scenarios import column_of, estimated_levels, table_design
+from slopewise.inference.scenarios import column_of, estimated_levels
 from slopewise.inference.uncertainty import estimated_columns
 from slopewise.model import Model
 from slopewise.support.arrays import Array
@@ -20,7 +20,7 @@ def embedding(small: Model, large: Model) -> Array | None:
 
     Terms that are not the same in both are compared on made-up rows. None if they are not nested.
     """
-    inner, outer = table_design(small), table_design(large)
+    inner, outer = small.table_design(), large.table_design()
     found = np.zeros((1 + inner.size, 1 + outer.size))
     places = {term: coefs for term, coefs, _ in outer.placed}
     for term, coefs, _ in inner.placed:

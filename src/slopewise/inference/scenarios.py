@@ -16,7 +16,6 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import quote, unknown
 from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.features import Feature
-from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.table_design import TableDesign
 
 MOST_SCENARIOS = 1000
@@ -24,18 +23,9 @@ Scenario = dict[str, float]  # for each column a number, or the code of a level
 _RESULTS = {"term", "class", "against", "estimate", "std_error", "statistic", "p_value"}
 
 
-def table_design(model: Model) -> TableDesign:
-    design = model.design
-    if isinstance(design, MatrixDesign):
-        limits.check("columns", design.width, limits.COLUMNS, "Fit fewer.")
-        return design.as_table(model.span)
-    assert isinstance(design, TableDesign)
-    return design
-
-
 def settable(model: Model) -> TableDesign:
     """With the column of the exposure, which margins may set too."""
-    design, exposure = table_design(model), model.schema.exposure
+    design, exposure = model.table_design(), model.schema.exposure
     if exposure is None or exposure in design.named:
         return design
     return replace(design, features=(*design.features, Feature(name=exposure)))

@@ -12,8 +12,11 @@ from slopewise.engine.blocks import Block
 from slopewise.families.ordered import Ordered
 from slopewise.families.target import Target
 from slopewise.model.record import Record
+from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.terms.design import Design
+from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.table_design import TableDesign
 
 Prepared = TypeVar("Prepared")
 
@@ -62,6 +65,15 @@ class Model:
     @cached_property
     def centred_terms(self) -> Array:
         return np.flatnonzero(self.centre)
+
+    def table_design(self, *, guess_ranges: bool = True) -> TableDesign:
+        """For columns that come by name. The span of a sparse matrix's columns is a guess."""
+        design = self.design
+        if isinstance(design, MatrixDesign):
+            limits.check("columns", design.width, limits.COLUMNS, "Fit fewer.")
+            return design.as_table(self.span if guess_ranges or design.lifted is None else None)
+        assert isinstance(design, TableDesign)
+        return design
 
     def slot_coefficients(self, design: Design, levels: Array, coef: Array) -> Array:
         slots = design.spread(coef)

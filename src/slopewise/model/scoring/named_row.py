@@ -14,7 +14,6 @@ from slopewise.data.reading.table import Table, distinct_names
 from slopewise.model import Model
 from slopewise.model.export.scores import scores_of
 from slopewise.model.scoring.plain_cells import NotPlain, cell_reader
-from slopewise.model.scoring.tables import table_design
 from slopewise.support.arrays import Array
 from slopewise.support.row_program import RowProgram
 from slopewise.terms.features import Feature
@@ -32,7 +31,7 @@ class NamedRowScorer:
             return None
 
     def __init__(self, model: Model) -> None:
-        design, schema = table_design(model), model.schema
+        design, schema = model.table_design(guess_ranges=False), model.schema
         if schema.has_offset and not (schema.offset_columns or design.offsets):
             raise NotPlain
         features = {name: Feature(name=name) for name in schema.offset_columns} | design.named

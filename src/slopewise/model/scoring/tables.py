@@ -36,21 +36,12 @@ def _doubtful(labels: tuple[object, ...]) -> list[str]:
     return [label for label in short if label.lower() in MISSING]
 
 
-def table_design(model: Model) -> TableDesign:
-    """The model's design, for columns that come by name."""
-    design = model.design
-    if isinstance(design, MatrixDesign):
-        return design.as_table(model.span if design.lifted is None else None)
-    assert isinstance(design, TableDesign)
-    return design
-
-
 def from_table(model: Model, typed: TypedTable) -> Batch:
     table, schema = typed.table, model.schema
     offset = typed.offset(schema.offsets, schema.exposure)
     if isinstance(model.design, MatrixDesign) and table.sparse is not None:
         return _from_sparse(model, model.design, typed)
-    design = table_design(model)
+    design = model.table_design(guess_ranges=False)
     typed.prepare({feature.name: feature.kind for feature in design.features})
     columns = {f.name: typed.column(f.name, f.kind, _doubtful(f.levels)) for f in design.features}
     sound = np.ones(table.rows, dtype=bool)
