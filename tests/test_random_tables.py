@@ -13,7 +13,8 @@ from exports import DuckDB, Onnx, answers, assert_same_answers
 from support import notes
 
 import slopewise as sw
-from slopewise.data import filling, routes
+from slopewise.data import filling
+from slopewise.data.reading import sizing
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 SEEDS = range(int(os.environ.get("RANDOM_TABLES", 5)))  # ask for more to hunt faults
@@ -134,7 +135,7 @@ def check_route(wanted, frame, name, data, options):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_format_route_and_export_agrees(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(filling, "_PLANNING_CELLS", 1)  # so that a stream plans on its first part
-    monkeypatch.setattr(routes, "_must_stream", lambda _, budget: budget.size <= 100_000)
+    monkeypatch.setattr(sizing, "must_stream", lambda files, options, budget: budget <= 100_000)
     frame, options = random_table(seed)
     wanted = sw.fit(frame, **options)
     for name, data, more in ways_in(frame, tmp_path):
