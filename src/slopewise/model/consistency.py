@@ -160,8 +160,7 @@ def _check_shrinkage(shrinkage: Shrinkage, model: Model) -> None:
         require(figures.shape == (groups,), "the shrinkage does not fit the terms")
         require((figures >= 0).all(), "a share or a number of degrees of freedom is invalid")
     require(shrinkage.edf >= 0 and shrinkage.alpha > 0, "the shrinkage is invalid")
-    terms = design.terms if isinstance(design, TableDesign) else ()
-    shapes = {term.name: (len(model.coef), term.size) for term in terms}
+    shapes = {term.name: (len(model.coef), term.size) for term in design.terms}
     for name, errors in shrinkage.std_errors.items():
         require(errors.shape == shapes.get(name), f"the standard errors do not fit {name}")
 

@@ -8,7 +8,6 @@ from slopewise.families.responses import Predicted
 from slopewise.model import Model
 from slopewise.support.expressions import Constant, Expression, Input, call, total
 from slopewise.terms.features import Feature
-from slopewise.terms.table_design import TableDesign
 
 
 def predicted(model: Model, parts: list[Expression]) -> Predicted:
@@ -29,6 +28,5 @@ def scores_of(model: Model, parts: list[Expression]) -> Expression:
 
 
 def feature_of(model: Model, column: str) -> Feature:
-    named = model.design.named if isinstance(model.design, TableDesign) else {}
-    feature = named.get(column, Feature(name=column))
+    feature = model.design.named.get(column, Feature(name=column))
     return replace(feature, fill=None) if model.schema.missing == "error" else feature

@@ -18,7 +18,7 @@ from slopewise.support.devices import to_host
 from slopewise.support.inputs import is_frame, is_path, is_sparse
 from slopewise.support.memory import Budget
 from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.table_design import TableDesign, texts_of
+from slopewise.terms.table_design import texts_of
 
 if TYPE_CHECKING:
     from slopewise.data.reading.table import Table
@@ -97,5 +97,4 @@ def _kinds(model: Model) -> dict[str, str]:
         *filter(None, [schema.weights, schema.trials]),
     ]
     kinds = dict.fromkeys([*numbers, *(() if target.classifies else target.names)], "number")
-    features = design.features if isinstance(design, TableDesign) else ()
-    return kinds | {feature.name: feature.kind for feature in features}
+    return kinds | {feature.name: feature.kind for feature in design.features}
