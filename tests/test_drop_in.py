@@ -1,6 +1,5 @@
 """What a program written for scikit-learn meets."""
 
-import inspect
 import pickle
 
 import numpy as np
@@ -86,14 +85,12 @@ def test_requests_are_checked(routing):
 @pytest.mark.parametrize("kind", ["linear", "logistic", "softmax"])
 def test_a_selector_keeps_exactly_the_nonzero_columns_of_a_lasso(kind):
     X, y = simulate(kind, 300, 12, strength=2)
-    lasso = (sw.LinearRegression if kind == "linear" else sw.LogisticRegression)(0.05, l1_ratio=1)
-    kept = np.atleast_2d(clone(lasso).fit(X, y).coef_).any(axis=0)
-    assert 0 < kept.sum() < 12
-    assert (SelectFromModel(lasso).fit(X, y).get_support() == kept).all()
     X *= 10.0 ** np.arange(-3, 9)
-    with pytest.raises(sw.InputError, match="threshold=1e-300"):
-        SelectFromModel(lasso).fit_transform(X, y)
-    assert (SelectFromModel(lasso, threshold=1e-300).fit(X, y).get_support() == kept).all()
+    lasso = (sw.LinearRegression if kind == "linear" else sw.LogisticRegression)(0.05, l1_ratio=1)
+    selector = SelectFromModel(lasso).fit(X, y)
+    sizes = np.abs(np.atleast_2d(selector.estimator_.coef_)).sum(axis=0)
+    assert 0 == sizes.min() < sizes[sizes > 0].min() < 1e-5
+    assert (selector.get_support() == (sizes > 0)).all()
 
 
 def test_rfe_ranks_as_with_scikit_learn():
@@ -110,7 +107,8 @@ def test_selectors_refuse_terms_that_are_not_columns():
     for columns in (["a", "town"], ["a", "b"], ["name", "a", "b"]):
         with pytest.raises(sw.InputError, match="one coefficient for each column"):
             SelectFromModel(lasso).fit(frame[columns], frame["amount"]).get_support()
-    assert "coef_" in dict(inspect.getmembers(clone(lasso).fit(frame[["town"]], frame["amount"])))
+    with pytest.raises(sw.InputError, match="one coefficient for each column"):
+        RFE(sw.LinearRegression(flexible=True)).fit(frame[["a", "shop"]], frame["a"] ** 2)
     selector = SelectFromModel(lasso).fit(frame[["flag", "a"]], frame["amount"])
     assert selector.get_feature_names_out().tolist() == ["a"]
 

@@ -19,7 +19,6 @@ from slopewise.estimators.costs import Costs
 from slopewise.estimators.incremental import WithDescent, partial_fit
 from slopewise.estimators.outputs import Outputs
 from slopewise.estimators.reading import offset_and_options
-from slopewise.estimators.selection import check_none_is_overlooked, check_terms_are_columns
 from slopewise.estimators.several import columns_for, shared_design, side_by_side
 from slopewise.estimators.training import training_data, with_exposure
 from slopewise.families import Family
@@ -195,20 +194,8 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
 
     @property
     def penalty(self) -> str:
-        """The kind that ``l1_ratio`` gives, from which ``SelectFromModel`` takes its threshold.
-
-        Nothing else asks for it, so it is refused where the wrong columns would be selected.
-        """
-        if self.__sklearn_is_fitted__():
-            for model in self._models:
-                check_terms_are_columns(model)
-            if self.l1_ratio == 1:
-                check_none_is_overlooked(self._models)
+        """The kind that ``l1_ratio`` gives, by which scikit-learn's selectors know a lasso."""
         return "l1" if self.l1_ratio == 1 else "elasticnet" if self.l1_ratio else "l2"
-
-    def __dir__(self) -> list[str]:
-        """Without ``penalty``, whose refusal would stop a tool that reads every attribute."""
-        return [name for name in super().__dir__() if name != "penalty"]
 
     @property
     def alpha_(self) -> float:

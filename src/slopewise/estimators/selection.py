@@ -1,21 +1,43 @@
-"""Whether scikit-learn's ``SelectFromModel`` can read a model rightly.
+"""``coef_`` as scikit-learn's feature selectors must see it.
 
-It takes coefficient ``j`` for column ``j`` unchecked, and a lasso's tiniest ones for zero.
+They take coefficient ``j`` for column ``j`` unchecked, and offer an estimator no hook. So the
+only way to keep them from picking wrong columns in silence is to notice who is asking.
 """
 
-from collections.abc import Sequence
+import inspect
 
 import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.model import Model
+from slopewise.support.arrays import Array
 from slopewise.support.notes import count, listing
 from slopewise.terms.matrix_design import MatrixDesign
 
-_LEAST_KEPT = 1e-5
+_LEAST_KEPT = 1e-5  # SelectFromModel takes a lasso's smaller coefficients for zero
 
 
-def check_terms_are_columns(model: Model) -> None:
+def as_read(model: Model, coef: Array) -> Array:
+    """For a selector, a lasso's tiny coefficients are lifted over its bar, in their order."""
+    if not _is_read_by_selector():
+        return coef
+    _check_terms_are_columns(model)
+    if model.record.settings.get("l1_ratio") != 1:
+        return coef
+    lifted = np.sign(coef) * _LEAST_KEPT + coef / 2
+    return np.where(np.abs(coef) < 2 * _LEAST_KEPT, lifted, coef)
+
+
+def _is_read_by_selector() -> bool:
+    """Whether the nearest caller outside slopewise is one."""
+    frame = inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("slopewise."):
+        frame = frame.f_back
+    caller: str = frame.f_globals.get("__name__", "") if frame else ""
+    return caller.startswith("sklearn.feature_selection.")
+
+
+def _check_terms_are_columns(model: Model) -> None:
     design = model.design
     if isinstance(design, MatrixDesign):
         return
@@ -25,20 +47,8 @@ def check_terms_are_columns(model: Model) -> None:
     if alone != columns or design.size != len(columns):
         others = [name for name in columns if name not in alone] or design.coef_names[::-1]
         raise InputError(
-            "SelectFromModel needs one coefficient for each column, but this model made "
+            "scikit-learn's selectors need one coefficient for each column, but this model made "
             f"{count(design.size, 'term')} of {count(len(columns), 'column')} (see "
             f"{listing(others, 5)}). Give it plain numbers without gaps, as a ColumnTransformer "
             "makes them; or read the terms that were kept from terms_ and coef_."
-        )
-
-
-def check_none_is_overlooked(models: Sequence[Model]) -> None:
-    """Of a lasso. A column in large units has a tiny coefficient, however much it matters."""
-    sizes = np.abs(np.concatenate([model.coef for model in models])).sum(axis=0)
-    if tiny := np.flatnonzero((sizes > 0) & (sizes < _LEAST_KEPT)).tolist():
-        names = [models[0].design.inputs[at] for at in tiny]
-        raise InputError(
-            f"The lasso kept {listing(names, 5)}, but SelectFromModel takes a coefficient under "
-            "1e-5 for zero. Give it threshold=1e-300, or put a StandardScaler before it.",
-            column=names[0],
         )
