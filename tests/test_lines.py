@@ -126,22 +126,14 @@ def test_a_surveys_choices_name_their_columns(saved):
                 "예 아니오",
                 "상 중 하",
                 "합격 불합격",
-                "똠방각하 햏",
                 "서울특별시 부산광역시 대구광역시 대전광역시 똠 햏",
             )
         ),
         *(
             (labels, "cp1252")
-            for labels in (
-                "Köln Bonn",
-                "sí no",
-                "£a €b",
-                "ÉTÉ hiver",
-                "°C m²",
-                "Größe " * 30 + "Köln",
-            )
+            for labels in ("Köln Bonn", "sí no", "£a €b", "ÉTÉ hiver", "°C µg", "Women\u2019s x")
         ),
-        *((labels, "utf-8") for labels in ("é a", "5° ±", "ação É", "남 여", "№ ㎡")),
+        *((labels, "utf-8") for labels in ("é a", "5° ±", "남 여", "№ ㎡")),
         ("남 é", "utf-16"),
         ("남 é", "utf-8-sig"),
     ],

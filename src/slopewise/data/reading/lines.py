@@ -12,20 +12,24 @@ from slopewise.errors import InputError
 from slopewise.support import limits
 
 BOM = codecs.BOM_UTF8
-_ENCODINGS = ["utf_8", "utf_16", "cp949", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "euc_kr", "cp1252"]
+# Much Western text is valid cp949 too, but hardly any is valid in its core, EUC-KR. Long Korean
+# text sooner or later leaves that core, so only the first few dozen telling bytes are judged.
+_JUDGED = re.compile(rb"(?:[\x00-\x7f]*+[\x80-\xff]){0,24}[^\n]{0,24}")
 _LINES_BACK = 1000
 
 
 def find_encoding(start: bytes, is_whole: bool) -> str:
     """The strictest of the encodings in which the start is valid."""
+    judged = next(_JUDGED.finditer(start))[0]
     match = charset_normalizer.from_bytes(
-        start if is_whole else _whole_characters(start),
+        start if is_whole and len(judged) + 2 >= len(start) else _whole_characters(judged),
         cp_isolation=_ENCODINGS,
         steps=1,
         chunk_size=0,  # no sample is scored as prose, which misjudges a table's short labels
         preemptive_behaviour=False,
     ).best()
-    return codecs.lookup(match.encoding if match else "utf-8").name
+    return codecs.lookup(match.encoding.replace("euc_kr", "cp949") if match else "utf-8").name
 
 
 def _whole_characters(start: bytes) -> bytes:
