@@ -144,6 +144,19 @@ def test_short_labels_are_decoded(labels, encoding, saved):
     assert cells(by_every_route(saved(text.encode(encoding))))["g"] == wanted
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *((name, "cp1252") for name in ("°C", "25°C", "µg", "it\u2019s", "“a”", "café")),
+        ("합격", "cp949"),
+    ],
+)
+def test_the_only_accent_may_end_the_header(name, encoding, saved):
+    for first in ("x", "xx"):
+        text = f"{first},{name}\n{ROWS}"
+        assert list(whole(saved(text.encode(encoding))).columns) == [first, name]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp949", "utf-16"])
 @pytest.mark.parametrize("shift", range(3))
 def test_the_sample_may_end_inside_a_character(encoding, shift, saved, monkeypatch):

@@ -15,7 +15,7 @@ BOM = codecs.BOM_UTF8
 _ENCODINGS = ["utf_8", "utf_16", "euc_kr", "cp1252"]
 # Much Western text is valid cp949 too, but hardly any is valid in its core, EUC-KR. Long Korean
 # text sooner or later leaves that core, so only the first few dozen telling bytes are judged.
-_JUDGED = re.compile(rb"(?:[\x00-\x7f]*+[\x80-\xff]){0,24}[^\n]{0,24}")
+_JUDGED = re.compile(rb"(?:[\x00-\x7f]*+[\x80-\xff]){0,24}.{0,24}", re.DOTALL)
 _LINES_BACK = 1000
 
 
