@@ -303,10 +303,20 @@ def test_a_file_that_cannot_stream_must_fit_the_memory(name, tmp_path, monkeypat
         "json.gz": packed(gzip.compress, lambda f: f.to_json(orient="records").encode()),
         "libsvm": lambda f, path: path.write_text("".join(f"{x} 1:{x * x} 2:7\n" for x in f.x)),
     }
-    writers[name](random_frame(rows=600), tmp_path / "t")
+    writers[name](random_frame(rows=2000), tmp_path / "t")
     assert cli("fit", "t", "--folds", "0", "--memory", "100kB", "-o", "m.json").status == 0
     monkeypatch.setattr("slopewise.support.memory._LEAST_WHOLE", 0)
     for command in (["fit", "t", "--folds", "0"], ["predict", "m.json", "t"]):
         run = cli(*command, "--memory", "100kB")
         is_refused = "cannot be streamed" in " ".join(run.err.split())
         assert is_refused == (run.status != 0) == (name != "jsonl")
+
+
+def test_only_the_sheet_that_is_read_must_fit_the_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr("slopewise.support.memory._LEAST_WHOLE", 0)
+    with pd.ExcelWriter(path := tmp_path / "t.xlsx", engine="openpyxl") as book:
+        random_frame(rows=50).to_excel(book, sheet_name="small", index=False)
+        random_frame(rows=1000).to_excel(book, sheet_name="large", index=False)
+    assert "x" in sw.fit(path, "y", memory="100kB", folds=0).terms_
+    with pytest.raises(sw.InputError, match="a workbook, which cannot be streamed"):
+        sw.fit(path, "y", memory="100kB", sheet="large")

@@ -42,6 +42,10 @@ class XlsxPackage:
         commonest = {at: shown for (at, shown), _ in reversed(cells.formats.most_common())}
         return {at: shown for at, shown in commonest.items() if shown}
 
+    def size_of(self, sheet: str) -> int:
+        """The bytes of its XML."""
+        return self._archive.getinfo(self._names[self._part_of(sheet)]).file_size
+
     def _elements(self, part: str, path: str) -> list[ElementTree.Element]:
         if part not in self._names:
             return []

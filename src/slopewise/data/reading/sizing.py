@@ -10,16 +10,18 @@ from slopewise.data.reading import columnar, statistical
 from slopewise.data.reading.formats import FileFormat, binary_format, identify
 from slopewise.data.reading.joining import from_file
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.reading.unpacking import unpacked
+from slopewise.data.reading.unpacking import Content, unpacked
 from slopewise.errors import InputError
 from slopewise.support import limits, memory
 
 _TEXT_GROWTH = 6  # bytes of memory for each byte of text, at the peak
 _VALUE_GROWTH = 4  # and for each byte of values that are already typed
-_WHOLE_GROWTH = {  # and for each byte of a format that cannot be streamed
-    FileFormat.WORKBOOK: 30,
-    **dict.fromkeys([FileFormat.JSON, FileFormat.LIBSVM, *statistical.READERS], 12),
-}
+# A file is refused by these, so they are below the least that was measured.
+_LEAST_GROWTH = {FileFormat.JSON: 4, FileFormat.LIBSVM: 5}
+_LEAST_SHEET_GROWTH = 2  # for each byte of a sheet's XML
+_LEAST_CELL_BYTES = 16  # in a file of Stata, SPSS or SAS
+_MOST_GROWTH = 100  # a file that is smaller than this share of the memory needs no look
+_STREAMED = {FileFormat.TEXT, FileFormat.JSON_LINES, FileFormat.PARQUET, FileFormat.FEATHER}
 
 
 def must_stream(files: list[Path], options: ReadOptions, budget: int) -> bool:
@@ -37,18 +39,27 @@ def check_whole_files(files: list[Path], options: ReadOptions, most: int) -> Non
 
 def _check_whole(path: Path, options: ReadOptions, most: int) -> None:
     with unpacked(path) as content:
-        if content.packing is None and content.stored_size * max(_WHOLE_GROWTH.values()) <= most:
+        if content.packing is None and content.stored_size * _MOST_GROWTH <= most:
             return
         kind = identify(path, options).format
-        if kind not in _WHOLE_GROWTH:
-            return
-        sizes = accumulate(map(len, content.blocks())) if content.packing else [content.stored_size]
-        if any(size * _WHOLE_GROWTH[kind] > most for size in sizes):
+        if kind not in _STREAMED and any(x > most for x in _needs(path, content, kind, options)):
             raise InputError(
                 f"This is {kind.value}, which cannot be streamed, and reading it whole would take "
-                f"more than the {most / 1e6:,.0f} MB allowed: about {_WHOLE_GROWTH[kind]} times "
-                "its size. Raise --memory, or save it as CSV, JSON Lines or Parquet."
+                f"more than the {most / 1e6:,.0f} MB allowed. Raise --memory, or save it as CSV, "
+                "JSON Lines or Parquet."
             )
+
+
+def _needs(path: Path, content: Content, kind: FileFormat, options: ReadOptions) -> Iterator[int]:
+    """Sizes of memory that reading the file whole is sure to take."""
+    sizes = accumulate(map(len, content.blocks())) if content.packing else [content.stored_size]
+    yield from (size * _LEAST_GROWTH.get(kind, 1) for size in sizes)
+    if content.packing is None and kind in statistical.READERS:
+        yield statistical.count_cells(path, kind, options.encoding) * _LEAST_CELL_BYTES
+    elif content.packing is None and kind is FileFormat.WORKBOOK:
+        from slopewise.data.reading.workbook import sheet_bytes
+
+        yield sheet_bytes(content.read(), options.sheet) * _LEAST_SHEET_GROWTH
 
 
 def memory_needed(files: list[Path], enough: int | None = None) -> int:

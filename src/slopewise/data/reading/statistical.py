@@ -3,6 +3,7 @@
 import io
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -24,23 +25,15 @@ READERS = {
 }
 
 
-def read_statistical(data: bytes, kind: FileFormat, encoding: str | None) -> Table:
-    """Extended and user-defined missing values are missing, and labelled values are categories."""
+def _read(source: Any, kind: FileFormat, **options: Any) -> Any:
+    """The values, and what the file says about them."""
     program, reader = READERS[kind]
     try:
         import pyreadstat
     except ImportError:
         raise InputError(f"This is {kind.value}. To read it: pip install pyreadstat") from None
-
-    def read(**options: Any) -> Any:
-        return getattr(pyreadstat, reader)(
-            io.BytesIO(data), output_format="dict", encoding=encoding, **options
-        )
-
     try:
-        _, about = read(metadataonly=True)
-        limits.check_unpacked(8 * (about.number_rows or 0) * about.number_columns, len(data))
-        values, about = read()
+        return getattr(pyreadstat, reader)(source, output_format="dict", **options)
     except (
         pyreadstat.ReadstatError,
         pyreadstat.PyreadstatError,
@@ -48,6 +41,18 @@ def read_statistical(data: bytes, kind: FileFormat, encoding: str | None) -> Tab
         UnicodeError,
     ) as error:
         raise InputError(f"The {program} file cannot be read: {quote(error, 100)}.") from None
+
+
+def count_cells(source: Path | io.BytesIO, kind: FileFormat, encoding: str | None) -> int:
+    """Without reading them. 0 where the file does not say."""
+    _, about = _read(source, kind, encoding=encoding, metadataonly=True)
+    return int((about.number_rows or 0) * about.number_columns)
+
+
+def read_statistical(data: bytes, kind: FileFormat, encoding: str | None) -> Table:
+    """Extended and user-defined missing values are missing, and labelled values are categories."""
+    limits.check_unpacked(8 * count_cells(io.BytesIO(data), kind, encoding), len(data))
+    values, about = _read(io.BytesIO(data), kind, encoding=encoding)
     columns, partly = {}, []
     for name, cells in values.items():
         columns[name] = whole_if_possible(frames.to_column(cells))
@@ -57,7 +62,7 @@ def read_statistical(data: bytes, kind: FileFormat, encoding: str | None) -> Tab
             columns[name] = _labelled(columns[name], used, labels)
         elif any(value in labels for value in used):
             partly.append(name)
-    assumed = [program]
+    assumed = [READERS[kind][0]]
     if partly:
         assumed.append(
             f"kept the values of {listing(map(quote, partly))}, as only some have labels"

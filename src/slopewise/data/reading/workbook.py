@@ -1,5 +1,6 @@
 """Spreadsheets. The table is found by the rules for text, and its cells keep their types."""
 
+import contextlib
 import io
 import zipfile
 import zlib
@@ -96,15 +97,8 @@ def _load(data: bytes, wanted: str | int | None) -> Sheet:
     """The sheet that was named, or else the first visible one that holds a table."""
     package = XlsxPackage(data) if data.startswith(b"PK") else None
     book = calamine.load_workbook(io.BytesIO(data))
-    sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-    if wanted is None:
-        names = [
-            sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible
-        ]
-    else:
-        names = [_named(wanted, book.sheet_names)]
     loaded = []
-    for name in names:
+    for name in _candidates(book, wanted):
         formats = {} if package is None else package.survey(name)
         loaded.append((sheet := book.get_sheet_by_name(name, load_merged_cells=True), formats))
         if sheet.height > 1 and sheet.width > 1:
@@ -130,6 +124,22 @@ def _load(data: bytes, wanted: str | int | None) -> Sheet:
         percent=frozenset(at - left for at, code in formats.items() if code == PERCENT),
         padded={at - left: len(code) for at, code in formats.items() if code != PERCENT},
     )
+
+
+def _candidates(book: Any, wanted: str | int | None) -> list[str]:
+    if wanted is not None:
+        return [_named(wanted, book.sheet_names)]
+    sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+    return [sheet.name for sheet in sheets if sheet.visible == calamine.SheetVisibleEnum.Visible]
+
+
+def sheet_bytes(data: bytes, wanted: str | int | None) -> int:
+    """The XML of the first sheet that would be read. 0 for xls, or a fault that reading names."""
+    with contextlib.suppress(*_DAMAGE):
+        package = XlsxPackage(data)
+        names = _candidates(calamine.load_workbook(io.BytesIO(data)), wanted)
+        return sum(map(package.size_of, names[:1]))
+    return 0
 
 
 def _named(wanted: str | int, names: list[str]) -> str:
