@@ -16,9 +16,13 @@ class CompiledCodes(ScatteredRows):
 
     def scores(self, coef: Array) -> Array:
         scores = np.zeros((len(coef), len(self)))
-        for line, own in zip(scores, coef, strict=True):
-            levels.add_looked_up(self._codes, np.ascontiguousarray(own), line)
+        self.add_scores(coef, scores)
         return scores
+
+    def add_scores(self, coef: Array, total: Array) -> None:
+        codes = self._codes
+        for line, own in zip(total, np.ascontiguousarray(coef), strict=True):
+            levels.add_looked_up(codes, own, line)
 
     def transpose_times(self, slopes: Array) -> Array:
         total = np.zeros((len(slopes), self.width))

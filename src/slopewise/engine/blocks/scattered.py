@@ -78,6 +78,9 @@ class ScatteredRows:
     def scores(self, coef: Array) -> Array:
         return (self.matrix @ coef.T).T
 
+    def add_scores(self, coef: Array, total: Array) -> None:
+        total += self.scores(coef)
+
     def transpose_times(self, slopes: Array) -> Array:
         return (self.matrix.T @ slopes.T).T
 

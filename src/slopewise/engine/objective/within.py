@@ -116,7 +116,7 @@ def within(
     """
     levels, slopes = projection.levels, coef[:, projection.levels.others]
     effects = coef[0, levels.own] + slopes[0, 1:] @ projection.means
-    change = partial(_within_block, levels, projection.means, effects)
+    change = partial(_within_block, levels, np.negative(projection.means, order="C"), effects)
     source = made_dense(whole.source, change, len(levels.others))
     if whole.source.shape.is_compiled:
         source = source.map(Block.compiled)
@@ -147,13 +147,12 @@ def _in_the_whole(moments: Moments, whole: Objective) -> Moments:
     )
 
 
-def _within_block(levels: Levels, means: Array, effects: Array, block: Block) -> Block:
+def _within_block(levels: Levels, minus_means: Array, effects: Array, block: Block) -> Block:
     codes, lines = levels.codes(block), block.dense.explicit()[1:]
     if (entries := levels.other_entries(block)) is not None:
         lines = np.vstack([lines, entries.T.toarray(order="C")])
-    members = levels.members(block, codes)
-    for line, own in zip(lines, means, strict=True):
-        line -= members.scores(own[None])[0]
+    members, lines = levels.members(block, codes), np.ascontiguousarray(lines)
+    members.add_scores(minus_means, lines)
     offset = members.scores(effects[None]).T
     if block.offset is not None:
         offset += block.offset
