@@ -225,7 +225,9 @@ def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> 
     penalty = free.objective.penalty + problem.weak_ridge(separation.slots)
     objective = replace(free.objective, penalty=penalty)
     basis, start = objective.basis, None
-    if choose_method(objective) == "newton":
+    if (method := choose_method(objective)) == "absorbed":
+        start = free.solution.params
+    elif method == "newton":
         # Where a few terms ran off alone, the others hardly move when those are held.
         near = basis.parameters(basis.coefficients(free.solution.params) * ~separation.slots)
         start = near if objective.evaluate(near).value < objective.at_start.value else None
