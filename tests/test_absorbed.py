@@ -12,6 +12,7 @@ from support import assert_same_fit, column, notes, table_of
 
 import slopewise as sw
 from slopewise.engine.objective import compiled_pairs, level_pairs
+from slopewise.engine.solvers import absorbed_newton
 from slopewise.engine.sources import Shape, tiled
 from slopewise.fitting import absorbing
 from slopewise.inference import clusters
@@ -225,3 +226,27 @@ def test_what_cannot_be_absorbed_is_refused(options, message):
 def test_an_array_has_no_columns_to_absorb():
     with pytest.raises(sw.InputError, match="dataframe"):
         sw.LinearRegression(absorb="firm").fit(np.eye(3), [1, 2, 3])
+
+
+@pytest.mark.parametrize("kind", ["logistic", "poisson"])
+@pytest.mark.parametrize("absorb", ["firm", "firm,year"])
+def test_steps_from_sparse_sums_end_at_the_factored_fit(monkeypatch, kind, absorb):
+    generator, rows = np.random.default_rng(3), 3000
+    sizes = {"firm": 30, "year": 5, "town": 40}
+    frame = pd.DataFrame({name: generator.integers(n, size=rows) for name, n in sizes.items()})
+    frame["x"] = generator.normal(size=rows) + frame.firm / 10
+    score = 0.5 * frame.x - frame.firm / 20 + np.sin(frame.town) / 2
+    frame["y"] = (generator.logistic(size=rows) < score) * (frame.town != 7).astype(int)
+    options = {"model": kind, "categorical": "firm,year,town", "errors": "hc1"}
+    exact = fit(frame, absorb=absorb, **options)
+    factored = fit(frame[frame.town != 7], **options)
+    rough_steps = []
+    step = absorbed_newton._rough_step
+    monkeypatch.setattr(absorbed_newton, "_MANY_CELLS", 0)
+    monkeypatch.setattr(
+        absorbed_newton, "_rough_step", lambda *given: rough_steps.append(1) or step(*given)
+    )
+    model = fit(frame, absorb=absorb, **options)
+    assert rough_steps and model.result_.converged and "town=7" in notes(model, "separation")
+    assert_allclose(model.coef_, exact.coef_, atol=1e-7)
+    assert_allclose(table_of(model)["x"]["estimate"], table_of(factored)["x"]["estimate"], 1e-3)

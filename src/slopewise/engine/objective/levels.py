@@ -77,11 +77,11 @@ class Levels:
         """The levels' indicators, summed by the same means as the block's own columns."""
         return indicators(codes.T, len(self.own), type(block.scattered) is not ScatteredRows)
 
-    def other_entries(self, block: Block) -> Any:
-        """The remaining scattered slots, as a sparse matrix; None if there are none."""
+    def other_entries(self, block: Block) -> ScatteredRows | None:
+        """The remaining scattered slots, if there are any."""
         chosen = self.others[block.dense.width :] - block.dense.width
         assert block.scattered is not None
-        return block.scattered.columns(chosen).matrix if len(chosen) else None
+        return block.scattered.columns(chosen) if len(chosen) else None
 
 
 class LevelSystem:

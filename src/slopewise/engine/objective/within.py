@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slopewise.engine.blocks import Block, DenseRows, Moments, measure
+from slopewise.engine.blocks import Block, DenseRows, Moments, ScatteredRows, measure
 from slopewise.engine.objective.basis import Basis
 from slopewise.engine.objective.level_pairs import SharedRows
 from slopewise.engine.objective.levels import Levels, LevelSystem
@@ -41,7 +41,8 @@ class Projection:
     """The regression of the other columns on the levels, at some coefficients."""
 
     system: LevelSystem
-    means: Array  # other columns by levels
+    across: Array  # other columns by levels: their weighted sums
+    means: Array  # the same shape: the coefficients
     gradient: Array  # of the summed loss, by levels
     step: Array  # Newton's, for the levels alone
     error: float  # see ``LevelSystem.solve``
@@ -79,7 +80,12 @@ def project(
     start = None if earlier is None else np.vstack([earlier.means, np.zeros(len(gradient))])
     solved, error = system.solve(sums.across, sums.squares, start)
     return Projection(
-        system=system, means=solved[:-1], gradient=gradient, step=-solved[-1], error=error
+        system=system,
+        across=sums.across[:-1],
+        means=solved[:-1],
+        gradient=gradient,
+        step=-solved[-1],
+        error=error,
     )
 
 
@@ -101,10 +107,29 @@ def _level_sums(
         squares[at] = weighted @ line
     if (entries := levels.other_entries(block)) is not None:
         scattered = slice(block.dense.width - 1, -1)
-        across[scattered] = (entries.T @ members.matrix.multiply(weights[:, None])).toarray()
-        squares[scattered] = entries.multiply(entries).T @ weights
+        _add_by_level(entries, codes, weights, across[scattered])
+        squares[scattered] = entries.squares_times(weights[None])[0]
     shared = SharedRows.of((len(levels.own), levels.spans[-1].start), codes, weights)
     return _LevelSums(members.transpose_times(weights[None])[0], across, squares, shared)
+
+
+def _add_by_level(entries: ScatteredRows, codes: Array, weights: Array, sums: Array) -> None:
+    """``sums`` is the entries' slots by levels."""
+    counts = np.diff(entries.starts)
+    terms = np.repeat(weights, counts) * (1 if entries.values is None else entries.values)
+    lines = entries.slots * np.int64(sums.shape[1])
+    for own in codes:
+        np.add.at(sums.reshape(-1), lines + np.repeat(own, counts), terms)
+
+
+def rough_hessian(whole: Objective, projection: Projection, coef: Array) -> Array:
+    """Of the within objective's summed loss, by its slots after the intercept.
+
+    The columns stay sparse, which is far quicker than forming their residuals. But it cancels.
+    """
+    others, family = projection.levels.others, whole.family
+    gram = whole.source.reduce(lambda x: x.columns(others).gram(x.curvatures(family, coef)[0]))
+    return gram[1:, 1:] - projection.across @ projection.means.T
 
 
 def within(
@@ -150,7 +175,7 @@ def _in_the_whole(moments: Moments, whole: Objective) -> Moments:
 def _within_block(levels: Levels, minus_means: Array, effects: Array, block: Block) -> Block:
     codes, lines = levels.codes(block), block.dense.explicit()[1:]
     if (entries := levels.other_entries(block)) is not None:
-        lines = np.vstack([lines, entries.T.toarray(order="C")])
+        lines = np.vstack([lines, entries.matrix.T.toarray(order="C")])
     members, lines = levels.members(block, codes), np.ascontiguousarray(lines)
     members.add_scores(minus_means, lines)
     offset = members.scores(effects[None]).T

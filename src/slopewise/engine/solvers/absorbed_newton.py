@@ -11,10 +11,11 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.objective import Basis, Objective
+from slopewise.engine.objective import Basis, Objective, Point
 from slopewise.engine.objective.conditioning import Redundancy, condition
+from slopewise.engine.objective.levels import Levels
 from slopewise.engine.objective.separation import Separation, complete_separation
-from slopewise.engine.objective.within import Projection, levels_of, project, within
+from slopewise.engine.objective.within import Projection, levels_of, project, rough_hessian, within
 from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import Solution
@@ -24,7 +25,8 @@ from slopewise.support.linalg import Factor
 
 METHOD = "absorbed"
 _REDUNDANT = 1e-7  # the share of a column's spread that must be left within levels, as in R's lm
-_STEPS = 200
+_STEPS, _ROUGH_STEPS = 200, 40
+_MANY_CELLS = 1 << 20  # rows by other slots
 _FLAT = 1e-10  # where a direction is all but flat, gaps stay this small
 _LONG = 0.1  # a change of a score
 _UNSEEN = 1e-14  # a step this small no longer changes the value
@@ -110,21 +112,30 @@ def _newton(whole: Objective, projection: Projection, inner: Objective, coef: Ar
     longest = _longest_step(whole, point.value)
     history, gap, steps_near = [point.value], np.inf, 0
     long_steps: tuple[Array, ...] = ()
-    for _ in range(_STEPS):
+    is_rough = _suits_rough_steps(whole, levels)
+    for taken in range(_STEPS):
         progress.report("Fitting")
         projection = project(whole, point.params, whole.family.curvature, longest, projection)
-        inner, params = within(whole, projection, point.params, inner)
-        step = projection.in_slots(_inner_step(inner, params, projection))
+        if is_rough and taken < _ROUGH_STEPS:
+            change = _rough_step(whole, inner, point, projection)
+        else:
+            (inner, params), is_rough = within(whole, projection, point.params, inner), False
+            change = _inner_step(inner, params, projection)
+        step = projection.in_slots(change)
         step[0, levels.own] += projection.step
         gap = whole.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
         steps_near += gap <= _FLAT
         if np.abs(step[0, levels.own]).max() > _LONG:
             long_steps = (*long_steps[-2:], step)
-        is_done = gap <= _UNSEEN or steps_near > 3 or point.value < whole.separation_bound
-        if is_done or (lower := line_search(whole.evaluate, point, step, extend=False)) is None:
+        is_flat = steps_near > 3 and gap <= _FLAT
+        is_done = gap <= _UNSEEN or is_flat or point.value < whole.separation_bound
+        if not is_done and (lower := line_search(whole.evaluate, point, step, extend=False)):
+            point = lower
+            history.append(point.value)
+        elif is_rough:  # such steps may steer, but never judge
+            is_rough = False
+        else:
             break
-        point = lower
-        history.append(point.value)
     # A long step that gains nothing follows a flat direction; it is not a refinement.
     is_small = np.abs(step * scale).max() < 1e-3
     coef = point.params + step if is_small and gap <= _UNSEEN else point.params
@@ -146,6 +157,21 @@ def _longest_step(objective: Objective, value: float) -> float:
     curvature = float(objective.family.curvature(constant, means)[0, 0])
     spread = np.sqrt(2 * value / max(curvature, 1e-300))
     return float(max(2 * spread, 2))
+
+
+def _suits_rough_steps(whole: Objective, levels: Levels) -> bool:
+    cells = whole.source.shape.rows * len(levels.others)
+    return cells > max(_MANY_CELLS, 3 * whole.source.shape.entries)
+
+
+def _rough_step(whole: Objective, inner: Objective, point: Point, projection: Projection) -> Array:
+    """``_inner_step``, from sums over the columns as they are."""
+    levels, slopes = projection.levels, point.gradient[0]
+    lines = inner.basis.coefficients(np.eye(inner.basis.size))[1:]
+    curvature = lines[:, 1:] @ rough_hessian(whole, projection, point.params) @ lines[:, 1:].T
+    factor = Factor(curvature / inner.moments.weight + inner.penalty_matrix[1:, 1:])
+    gradient = slopes[levels.others[1:]] - projection.means @ slopes[levels.own]
+    return -factor.solve(lines[:, 1:] @ gradient)[None] @ lines
 
 
 def _inner_step(inner: Objective, params: Array, projection: Projection) -> Array:
