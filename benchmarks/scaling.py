@@ -49,6 +49,7 @@ def shapes() -> dict[str, Any]:
             X * np.where(np.arange(100) < 5, rows[:, None] % 50_000 == np.arange(100), 1),
             y,
         ),
+        "log-normal columns": lambda: (np.exp(X / 2), y),
         "float32": lambda: (X.astype(np.float32), y),
         "column-major": lambda: (np.asfortranarray(X), y),
         "units from 1e-4 to 1e6, with offsets": lambda: (
