@@ -267,6 +267,22 @@ def test_a_table_keeps_names_as_text():
     assert f"{male.estimate:.3g}$^{{***}}$" in latex and f"({male.std_error:.3g})" in html
 
 
+def test_a_table_ends_with_an_ordinal_models_thresholds():
+    rows = BIRDS.assign(size=np.digitize(BIRDS["body_mass_g"], [3700, 4500]))
+    small, large = (
+        sw.fit(rows, "size", model="ordinal", features=features, folds=0)
+        for features in (["year"], ["year", "bill_depth_mm"])
+    )
+    table = sw.table({"small": small, "large": large})
+    cuts = table.to_frame().query("model == 'large' and status == 'threshold'")
+    assert list(cuts["term"]) == ["threshold 0|1", "threshold 1|2"]
+    assert_allclose(cuts["estimate"], large.thresholds_)
+    errors = column(large.summary().to_dict()["thresholds"], "std_error")
+    assert_allclose(cuts["std_error"], errors)
+    below = table[table.index("threshold") : table.index("Standard errors")]
+    assert f"({errors[1]:.3g})" in below and "bill_depth_mm" not in below and "*" not in below
+
+
 def test_the_commands_give_what_python_does(tmp_path, cli):
     small, large = mass("sex", folds=3), mass("sex * species + year", folds=3)
     a, b = str(tmp_path / "a.json"), str(tmp_path / "b.json")

@@ -9,8 +9,10 @@ from slopewise.inference.analysis_table import AnalysisTable, columns_of
 from slopewise.model import Model
 from slopewise.reporting.analysis import Analysis
 from slopewise.reporting.coefficients import Coefficients
+from slopewise.reporting.family import thresholds
 from slopewise.reporting.sections import Section, figure, printable, to_html
 from slopewise.support.checks import check_choice, check_whole
+from slopewise.support.plain import to_plain
 
 _STARS = (0.05, 0.01, 0.001)
 _LEGEND = "Standard errors are in parentheses. * p < 0.05, ** p < 0.01, *** p < 0.001."
@@ -56,7 +58,8 @@ def tabulate(models: Mapping[str, Model], to: str, digits: int) -> ModelTable:
         raise InputError("A table needs at least one model.")
     entries = {name: _entries(model) for name, model in models.items()}
     rows = [["target", *(", ".join(model.target.labels) for model in models.values())]]
-    for term in dict.fromkeys(term for own in entries.values() for term in own):
+    statuses = {term: x["status"] for own in entries.values() for term, x in own.items()}
+    for term in sorted(statuses, key=lambda term: statuses[term] == "threshold"):
         cells = (_cells(own.get(term), digits) for own in entries.values())
         estimates, errors = zip(*cells, strict=True)
         rows += [[term, *estimates], ["", *errors]] if any(errors) else [[term, *estimates]]
@@ -95,9 +98,14 @@ def _footer(model: Model, digits: int) -> dict[str, str]:
 
 def _entries(model: Model) -> dict[str, dict[str, Any]]:
     """By the row's name. The terms that only predict rows with gaps are no estimates."""
+    # That a threshold differs from zero means nothing, so it has no test.
+    cuts = [
+        cut | {"term": f"threshold {cut['term']}", "p_value": None, "status": "threshold"}
+        for cut in to_plain(thresholds(model))
+    ]
     return {
         ": ".join(str(entry[key]) for key in ("class", "target", "term") if key in entry): entry
-        for entry in Coefficients(model).entries()
+        for entry in Coefficients(model).entries() + cuts
         if entry["status"] not in ("gap", "smooth")
     }
 
