@@ -22,7 +22,7 @@ def pointed_out(model):
 
 
 @pytest.mark.parametrize("memory", [None, "100kB"])
-@pytest.mark.parametrize("name", ["zip", "PostalCode", "area_code"])
+@pytest.mark.parametrize("name", ["zip", "PostalCode", "area_code", "income_code", "ship_to_zip"])
 def test_a_column_named_as_a_code_is_a_category(name, memory, tmp_path):
     frame = stores(name, range(98001, 98200, 5))
     frame.to_csv(tmp_path / "t.csv", index=False)
@@ -60,6 +60,8 @@ def test_an_estimator_keeps_the_slope_and_says_so(name):
         ("wave", range(1990, 2020)),
         ("distance", range(100, 4000, 97)),
         ("lines_of_code", range(10, 900, 31)),
+        ("median_income_zip", range(30_000, 90_000, 1700)),
+        ("population_zipcode", range(800, 40_000, 997)),
         ("store", [0, 1]),
     ],
 )
@@ -74,3 +76,8 @@ def test_a_curve_is_no_code(seed):
     a, b = generator.integers(18, 80, ROWS), generator.poisson(4, ROWS)
     y = 3 * np.sin(a / 5) + 4 * (b == 0) + generator.normal(size=ROWS) * (1 + b) / 3
     assert pointed_out(sw.fit({"a": a, "b": b, "y": y}, folds=0)) == []
+
+
+def test_a_power_of_a_code_is_refused_as_that_of_a_category():
+    with pytest.raises(sw.InputError, match="'zip' is taken as a category"):
+        sw.fit(stores("zip", [3, 17, 205]), "y", terms="zip^2")

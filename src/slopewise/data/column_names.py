@@ -10,6 +10,9 @@ _TREND_WORDS = {"t", "x", "time", "day", "week", "month", "quarter", "year", "pe
 _TREND_WORDS |= {"age", "step"}
 _SCALE_WORDS = _TREND_WORDS - {"x"} | {"years", "days", "hour", "minute", "count", "n", "num"}
 _CODE = re.compile(r"(zip|post|postal)?code|zip|plz|fips|sku|.*코드|우편번호")
+_MEASURE_WORDS = {"of", "per", "in", "by", "n", "num", "lines", "count", "total", "sum"}
+_MEASURE_WORDS |= {"mean", "median", "avg", "average", "min", "max"}
+_AMOUNT_WORDS = {"pop", "population", "households", "income", "sales", "price", "rent", "distance"}
 _GROUP = re.compile(
     r"(store|shop|branch|site|plant|firm|company|dept|department|region|state|county|district"
     r"|country|product|customer|subject|group|type|category)(id| no| nr| nbr| num| number)?"
@@ -36,10 +39,10 @@ def is_named_trend(name: str) -> bool:
 
 
 def is_named_code(name: str) -> bool:
-    """As zip and area_code are, but not lines_of_code or sales_per_zip."""
+    """As zip and income_code are, but not lines_of_code, sales_per_zip or income_zip."""
     *others, last = words_of(name)
-    is_measure = {"of", "per", "in", "by", "n", "num", "lines"}.intersection(others)
-    return _CODE.fullmatch(last) is not None and not is_measure
+    measures = _MEASURE_WORDS if last == "code" else _MEASURE_WORDS | _AMOUNT_WORDS
+    return _CODE.fullmatch(last) is not None and measures.isdisjoint(others)
 
 
 def is_named_group(name: str) -> bool:

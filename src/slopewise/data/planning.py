@@ -186,9 +186,15 @@ def _products(features: dict[str, Feature], products: list[Factors]) -> list[Ter
                 f"Column {quote(name)} holds text or vectors, which cannot be in a product.",
                 column=name,
             )
-        if name not in features or (power > 1 and features[name].is_category):
+        if name not in features:
             raise InputError(
                 f"Column {quote(name)} has no numbers, so it cannot be in that term.", column=name
+            )
+        if power > 1 and features[name].is_category:
+            raise InputError(
+                f"Column {quote(name)} is taken as a category, which has no numbers to raise to a "
+                "power.",
+                column=name,
             )
     distinct = {frozenset(product): product for product in reversed(products)}
     return [
