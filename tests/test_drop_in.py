@@ -247,6 +247,23 @@ def test_a_series_or_a_flat_list_is_the_column_of_a_model_of_one(column):
     assert_allclose(listed.predict(cells), wanted)
 
 
+def test_a_row_that_lacks_a_models_only_column_is_not_taken_for_it():
+    frame = pd.DataFrame({"a": [1, 2, 4], "b": [5, 3, 8], "c": [0, 1, 1]})
+    model = sw.LinearRegression().fit(frame[["a"]], 2 * frame["a"].to_numpy() + 1)
+    with pytest.raises(sw.InputError, match="no column 'a'"):
+        model.predict(frame[["b", "c"]].iloc[0])
+    assert_allclose(model.predict(pd.Series([5, 6], index=["Ann", "Bo"])), [11, 13])
+
+
+def test_a_plain_series_and_the_arrays_of_pandas_are_flat():
+    frame = pd.DataFrame({"a": [1, 2, 4, 7], "b": [5, 3, 8, 1], "town": ["u", "v", "u", "v"]})
+    y = (frame["a"] + 10 * frame["b"]).to_numpy()
+    assert_allclose(sw.LinearRegression().fit(frame[["a", "b"]], y).predict(pd.Series([1, 2])), 21)
+    model, towns = sw.LinearRegression().fit(frame["town"], y), frame["town"].astype("string")
+    for flat in (towns.unique(), towns.astype("category").unique(), pd.Index(["u", "v"])):
+        assert_allclose(model.predict(flat), [67.5, 24.5])
+
+
 @pytest.mark.parametrize("columns", [["town", "a"], ["shop", "a"]])
 def test_a_series_or_a_flat_list_is_one_row_of_a_model_of_several(columns):
     frame = messy_frame(120).dropna()

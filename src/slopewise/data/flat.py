@@ -25,7 +25,10 @@ def is_series(data: Any) -> bool:
 def is_flat(data: Any) -> bool:
     if isinstance(data, list | tuple | range):
         return bool(data) and isinstance(data[0], _CELL)
-    return data.ndim == 1 if isinstance(data, np.ndarray) else is_series(data)
+    # pandas has arrays of its own, as ``unique()`` gives.
+    if isinstance(data, np.ndarray) or hasattr(data, "to_numpy"):
+        return getattr(data, "ndim", None) == 1 or is_series(data)
+    return is_series(data)
 
 
 def to_fit(X: Any) -> Any:
@@ -38,12 +41,21 @@ def to_fit(X: Any) -> Any:
 def to_predict(values: Any, inputs: Sequence[str]) -> Any:
     """Flat values are the column of a model that has one input, and otherwise one row."""
     name, is_single = _name(values), len(inputs) == 1
-    may_be_row = hasattr(values, "iloc") and name not in inputs  # as from ``frame.iloc[0]``
-    if may_be_row and (not is_single or inputs[0] in values.index):
+    if _is_named_row(values, inputs):
         return values.to_dict()
     if is_single and (name is None or inputs[0] == _UNNAMED):
         name = inputs[0]
     return [list(values)] if name is None else {name: values}
+
+
+def _is_named_row(values: Any, inputs: Sequence[str]) -> bool:
+    """A Series such as ``frame.iloc[0]``, whose index holds the names of columns."""
+    if not hasattr(values, "iloc") or values.name in inputs:
+        return False
+    if values.index.inferred_type != "string":
+        return len(inputs) > 1 and values.name is not None
+    has_row_label = values.name is not None and inputs[0] != _UNNAMED
+    return len(inputs) > 1 or inputs[0] in values.index or has_row_label
 
 
 def _name(values: Any) -> str | None:
