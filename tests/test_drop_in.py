@@ -264,6 +264,14 @@ def test_a_plain_series_and_the_arrays_of_pandas_are_flat():
         assert_allclose(model.predict(flat), [67.5, 24.5])
 
 
+@pytest.mark.parametrize("offset", [0.5, [0.5, 0.5, 0.5]])
+@pytest.mark.parametrize("exposure", [3, [3, 3, 3]])
+def test_one_offset_or_exposure_serves_all_rows_beside_the_other(offset, exposure):
+    model = sw.PoissonRegression().fit({"a": [0, 0, 1, 1]}, [1, 3, 4, 8], exposure=[1, 3, 1, 2])
+    found = model.predict({"a": [0, 1, 1]}, offset=offset, exposure=exposure)
+    assert_allclose(found, 3 * np.exp(0.5) * np.array([1, 4, 4]), rtol=1e-6)
+
+
 @pytest.mark.parametrize("columns", [["town", "a"], ["shop", "a"]])
 def test_a_series_or_a_flat_list_is_one_row_of_a_model_of_several(columns):
     frame = messy_frame(120).dropna()

@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.data.reading.options import ReadOptions
 from slopewise.estimators.training import with_exposure
+from slopewise.families import Family
 from slopewise.model import Model
 from slopewise.model.scoring.exposure import WithExposure
 from slopewise.support.inputs import is_dask, to_numbers
@@ -25,10 +26,21 @@ def at_exposure(
 ) -> tuple[Any, ReadOptions]:
     """An exposure stands in for the model's column, if it has one, and otherwise is an offset."""
     family = model.target.family
-    if exposure is None or offset is not None or (is_dask(X) and np.ndim(exposure)):
+    if exposure is None or (is_dask(X) and (offset is not None or np.ndim(exposure))):
         return with_exposure(family, X, offset, exposure), options
+    if offset is not None:
+        return _added(family, offset, exposure), options
     values = to_numbers(exposure, "exposure").astype(np.float64).ravel()
     logarithms = with_exposure(family, values, None, values)  # which checks them
     if model.schema.exposure is not None and isinstance(model.design, TableDesign):
         return None, WithExposure.beside(options, values)
     return logarithms if np.ndim(exposure) or is_dask(X) else logarithms.item(), options
+
+
+def _added(family: Family, offset: Any, exposure: Any) -> Any:
+    """The offset plus the exposure's logarithm. Either may be one number for all rows."""
+    if np.ndim(offset):
+        return with_exposure(family, offset, offset, exposure)
+    values = to_numbers(exposure, "exposure").ravel()
+    total = with_exposure(family, values, np.full(len(values), offset), values)
+    return total if np.ndim(exposure) else total.item()
