@@ -280,3 +280,10 @@ def test_a_series_or_a_flat_list_is_one_row_of_a_model_of_several(columns):
         assert_allclose(model.predict(row), model.predict(frame)[:1])
     with pytest.raises(sw.InputError, match=f"no column '{columns[0]}'"):
         model.predict(frame["a"][:2])
+
+
+def test_several_amounts_are_scored_by_their_names():
+    X, y = [[1], [2], [4]], pd.DataFrame({"up": [3, 5, 9], "down": [-10, -20, -40]})
+    model = sw.LinearRegression().fit(X, y)
+    for answers in (y, y[["down", "up"]], y.to_numpy()):
+        assert model.score(X, answers) == pytest.approx(1)

@@ -57,6 +57,8 @@ def coded(model: Model, y: Any, rows: int, trials: Any = None) -> tuple[Array, A
         raise InputError(
             f"y has {count(len(answers), 'column')}, but the model predicts {len(target.names)}."
         )
+    if len(answers) > 1 and set(given := Arguments(y=y).target_names(False)) == set(target.names):
+        answers = tuple(answers[given.index(name)] for name in target.names)
     answers, weights = with_given_trials(target.family, answers, np.ones(rows), trials)
     check_answers(target.family, answers)
     if target.transform and (row := first_undefined(target.transform, answers[0])) is not None:
