@@ -250,3 +250,16 @@ def test_steps_from_sparse_sums_end_at_the_factored_fit(monkeypatch, kind, absor
     assert rough_steps and model.result_.converged and "town=7" in notes(model, "separation")
     assert_allclose(model.coef_, exact.coef_, atol=1e-7)
     assert_allclose(table_of(model)["x"]["estimate"], table_of(factored)["x"]["estimate"], 1e-3)
+
+
+def test_sparse_sums_that_cancel_give_way_to_the_residuals(monkeypatch):
+    generator, rows = np.random.default_rng(3), 3000
+    frame = pd.DataFrame({name: generator.integers(30, size=rows) for name in ("firm", "town")})
+    frame["y"] = (generator.logistic(size=rows) < np.sin(frame.town)).astype(int)
+    exact = fit(frame, absorb="firm", categorical="firm,town")
+    rough = absorbed_newton.rough_hessian
+    monkeypatch.setattr(absorbed_newton, "_MANY_CELLS", 0)
+    monkeypatch.setattr(absorbed_newton, "rough_hessian", lambda *given: -rough(*given))
+    model = fit(frame, absorb="firm", categorical="firm,town")
+    assert model.result_.converged
+    assert_allclose(model.coef_, exact.coef_, atol=1e-9)

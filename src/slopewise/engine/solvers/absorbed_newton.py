@@ -19,6 +19,7 @@ from slopewise.engine.objective.within import Projection, levels_of, project, ro
 from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import Solution
+from slopewise.errors import SlopewiseError
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
@@ -116,9 +117,8 @@ def _newton(whole: Objective, projection: Projection, inner: Objective, coef: Ar
     for taken in range(_STEPS):
         progress.report("Fitting")
         projection = project(whole, point.params, whole.family.curvature, longest, projection)
-        if is_rough and taken < _ROUGH_STEPS:
-            change = _rough_step(whole, inner, point, projection)
-        else:
+        is_rough = is_rough and taken < _ROUGH_STEPS
+        if not is_rough or (change := _rough_step(whole, inner, point, projection)) is None:
             (inner, params), is_rough = within(whole, projection, point.params, inner), False
             change = _inner_step(inner, params, projection)
         step = projection.in_slots(change)
@@ -164,12 +164,17 @@ def _suits_rough_steps(whole: Objective, levels: Levels) -> bool:
     return cells > max(_MANY_CELLS, 3 * whole.source.shape.entries)
 
 
-def _rough_step(whole: Objective, inner: Objective, point: Point, projection: Projection) -> Array:
-    """``_inner_step``, from sums over the columns as they are."""
+def _rough_step(
+    whole: Objective, inner: Objective, point: Point, projection: Projection
+) -> Array | None:
+    """``_inner_step``, from sums over the columns as they are. None if those cancel too far."""
     levels, slopes = projection.levels, point.gradient[0]
     lines = inner.basis.coefficients(np.eye(inner.basis.size))[1:]
     curvature = lines[:, 1:] @ rough_hessian(whole, projection, point.params) @ lines[:, 1:].T
-    factor = Factor(curvature / inner.moments.weight + inner.penalty_matrix[1:, 1:])
+    try:
+        factor = Factor(curvature / inner.moments.weight + inner.penalty_matrix[1:, 1:])
+    except SlopewiseError:
+        return None
     gradient = slopes[levels.others[1:]] - projection.means @ slopes[levels.own]
     return -factor.solve(lines[:, 1:] @ gradient)[None] @ lines
 
