@@ -253,6 +253,7 @@ def test_a_row_that_lacks_a_models_only_column_is_not_taken_for_it():
     with pytest.raises(sw.InputError, match="no column 'a'"):
         model.predict(frame[["b", "c"]].iloc[0])
     assert_allclose(model.predict(pd.Series([5, 6], index=["Ann", "Bo"])), [11, 13])
+    assert_allclose(model.predict(pd.Series([5, 6], index=[2020, "a"])), [13])
 
 
 def test_a_plain_series_and_the_arrays_of_pandas_are_flat():

@@ -52,10 +52,12 @@ def _is_named_row(values: Any, inputs: Sequence[str]) -> bool:
     """A Series such as ``frame.iloc[0]``, whose index holds the names of columns."""
     if not hasattr(values, "iloc") or values.name in inputs:
         return False
+    if any(name in values.index for name in inputs):
+        return True
     if values.index.inferred_type != "string":
         return len(inputs) > 1 and values.name is not None
     has_row_label = values.name is not None and inputs[0] != _UNNAMED
-    return len(inputs) > 1 or inputs[0] in values.index or has_row_label
+    return len(inputs) > 1 or has_row_label
 
 
 def _name(values: Any) -> str | None:
