@@ -263,3 +263,27 @@ def test_sparse_sums_that_cancel_give_way_to_the_residuals(monkeypatch):
     model = fit(frame, absorb="firm", categorical="firm,town")
     assert model.result_.converged
     assert_allclose(model.coef_, exact.coef_, atol=1e-9)
+
+
+def _movers(far_cell):
+    """Few firms ever change their town, and those only between two: one of these is redundant."""
+    generator, rows = np.random.default_rng(0), 3000
+    frame = pd.DataFrame({"firm": generator.integers(100, size=rows), "w": generator.random(rows)})
+    towns = np.where(frame.firm % 3 == 0, "b", np.where(frame.firm % 3 == 1, "c", "a"))
+    frame["town"] = np.where(frame.firm < 2, generator.choice(["b", "c"], rows), towns)
+    frame["x"] = generator.normal(size=rows)
+    frame["y"] = frame.x + (frame.town == "b") + generator.normal(size=rows)
+    frame["z"] = np.append(far_cell, generator.normal(size=rows - 1))
+    return frame
+
+
+@pytest.mark.parametrize("far_cell", [1, 1e7])
+@pytest.mark.parametrize("weights", [None, "w"])
+def test_a_column_redundant_in_the_few_levels_where_it_varies(far_cell, weights):
+    frame = _movers(far_cell)
+    model = fit(frame, absorb="firm", features="firm,town,x,z", weights=weights)
+    assert "town=c is redundant" in notes(model, "redundant")
+    design = np.c_[frame.town == "b", frame.x, frame.z, np.eye(100)[frame.firm]]
+    roots = np.sqrt(frame.w.to_numpy()) if weights else np.ones(len(frame))
+    coef = np.linalg.lstsq(design * roots[:, None], frame.y * roots, rcond=None)[0]
+    assert_allclose(table_of(model)["town=b"]["estimate"], coef[0], rtol=1e-6)

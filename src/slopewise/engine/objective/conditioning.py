@@ -5,12 +5,13 @@ suspect is replaced by its residual from the earlier columns, formed on the rows
 repeated. This is a QR factorisation carried only as far as the data calls for.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from slopewise.engine.objective.basis import Basis
-from slopewise.engine.objective.far_cells import find_far_cells, levelled
+from slopewise.engine.objective.far_cells import FarCells, find_far_cells, levelled
 from slopewise.engine.objective.objective import Objective
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor, find_dependence
@@ -39,7 +40,11 @@ def is_well_conditioned(objective: Objective) -> bool:
     return Factor(gram).condition(gram) < 1 / _SUSPECT
 
 
-def condition(objective: Objective, indicators: Array) -> tuple[Objective, list[Redundancy]]:
+def condition(
+    objective: Objective,
+    indicators: Array,
+    far_cells: Callable[[Objective], FarCells | None] = find_far_cells,
+) -> tuple[Objective, list[Redundancy]]:
     """The objective in safe coordinates, and the slots that were left out of them."""
     if is_well_conditioned(objective):
         return objective, []
@@ -50,7 +55,7 @@ def condition(objective: Objective, indicators: Array) -> tuple[Objective, list[
         indicators = indicators & ~penalty.in_blocks  # a block's entries are not whole numbers
     droppable = np.ones(len(indicators), dtype=bool)
     safe, redundant = _orthogonalise(judged, droppable, indicators)
-    if redundant and (far := find_far_cells(objective)):
+    if redundant and (far := far_cells(objective)):
         # What is rounding beside a few huge rows may be signal in all the others.
         _, confirmed = _orthogonalise(levelled(judged, far), droppable, np.zeros_like(droppable))
         droppable = np.isin(np.arange(len(droppable)), [item.slot for item in confirmed])

@@ -108,6 +108,7 @@ def levelled(objective: Objective, far: FarCells) -> Objective:
 
     source = objective.source.map(level)
     moments = source.reduce(partial(measure, family=family))
+    moments = replace(moments, precision=objective.moments.precision)
     if basis.has_intercept:
         source = source.map(partial(Block.centred, centre=moments.dense_mean))
     scale = np.where(moments.deviation > 0, moments.deviation, basis.scale)

@@ -14,6 +14,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block, DenseRows, Moments, ScatteredRows, measure
 from slopewise.engine.objective.basis import Basis
+from slopewise.engine.objective.far_cells import FarCells, find_far_cells
 from slopewise.engine.objective.level_pairs import SharedRows
 from slopewise.engine.objective.levels import Levels, LevelSystem
 from slopewise.engine.objective.objective import Objective
@@ -158,6 +159,17 @@ def within(
     else:
         objective = replace(like, source=source, family=whole.family, memo={})
     return objective, objective.basis.parameters(slopes)
+
+
+def far_cells_within(whole: Objective, inner: Objective) -> FarCells | None:
+    """By the sizes of the columns themselves: their residuals may be mostly rounding."""
+    if (far := find_far_cells(whole)) is None:
+        return None
+    others = levels_of(whole).others
+    kept = np.isin(far.slots, others[inner.basis.slots_in_use])
+    if kept.sum() == 1:
+        return None
+    return FarCells(others.searchsorted(far.slots[kept]), far.usual[kept], None)
 
 
 def _in_the_whole(moments: Moments, whole: Objective) -> Moments:

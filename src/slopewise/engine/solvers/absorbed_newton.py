@@ -15,7 +15,14 @@ from slopewise.engine.objective import Basis, Objective, Point
 from slopewise.engine.objective.conditioning import Redundancy, condition
 from slopewise.engine.objective.levels import Levels
 from slopewise.engine.objective.separation import Separation, complete_separation
-from slopewise.engine.objective.within import Projection, levels_of, project, rough_hessian, within
+from slopewise.engine.objective.within import (
+    Projection,
+    far_cells_within,
+    levels_of,
+    project,
+    rough_hessian,
+    within,
+)
 from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import Solution
@@ -85,7 +92,8 @@ def _independent(whole: Objective, inner: Objective) -> tuple[Objective, list[Re
         moments, dense_squares=spreads[1:] ** 2 * moments.weight, precision=_REDUNDANT / 2
     )
     inner = replace(inner, basis=replace(basis, plain=basis.plain[kept[basis.plain]]))
-    safe, further = condition(replace(inner, moments=rounded), np.zeros(len(others), bool))
+    none, far_cells = np.zeros(len(others), bool), partial(far_cells_within, whole)
+    safe, further = condition(replace(inner, moments=rounded), none, far_cells)
     return replace(safe, moments=moments), [
         Redundancy(int(others[item.slot]), others[item.determined_by].tolist())
         for item in sorted(redundant + further, key=lambda item: item.slot)
