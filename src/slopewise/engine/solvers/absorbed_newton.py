@@ -101,7 +101,7 @@ def _independent(whole: Objective, inner: Objective) -> tuple[Objective, list[Re
 
 
 def _least_squares(projection: Projection, inner: Objective, coef: Array) -> WithinFit:
-    solution = least_squares(inner)
+    solution = least_squares(inner, is_rounded=True)
     params = solution.params + (0 if solution.correction is None else solution.correction)
     change = inner.basis.coefficients(params) - coef[:, projection.levels.others]
     gained = -0.5 * float(projection.gradient @ projection.step) / inner.moments.weight

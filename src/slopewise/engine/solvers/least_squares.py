@@ -17,7 +17,8 @@ _ILL_CONDITIONED = 1e6
 _REFINEMENTS = 6
 
 
-def least_squares(objective: Objective) -> Solution:
+def least_squares(objective: Objective, is_rounded: bool = False) -> Solution:
+    """Columns that were computed, and so rounded, have no digits for extended precision to save."""
     start, gram = objective.quadratic
     factor = Factor(gram)
     step = -factor.solve_each(start.gradient)
@@ -28,7 +29,7 @@ def least_squares(objective: Objective) -> Solution:
     entries = objective.source.shape.entries
     condition = factor.condition(gram)
     hard = condition > _ILL_CONDITIONED or len(objective.basis.derived) > 0
-    precise = entries <= (_NEVER_PRECISE if hard else _ALWAYS_PRECISE)
+    precise = entries <= (_NEVER_PRECISE if hard and not is_rounded else _ALWAYS_PRECISE)
     # The relative error of the step; a near-perfect fit also loses its value to cancellation.
     error = 8 * EPSILON * condition
     if not (precise or hard) and error * start.value <= 1e-10 * value:
