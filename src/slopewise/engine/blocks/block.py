@@ -198,7 +198,8 @@ class Block:
 
     def grams(self, weights: Array) -> Array:
         """One for each line. Many narrow ones are a single product, with all pairs of columns."""
-        if self.slots > min(NARROW, 4 * len(weights)) or len(weights) == 1:
+        has_many_pairs = len(self) * self.slots**2 > 4 * len(weights) * self.entries
+        if self.slots > NARROW or has_many_pairs or len(weights) == 1:
             return np.stack([self.gram(line) for line in weights])
         first, second = np.triu_indices(self.slots)
         size, sums = _PAIRED_CELLS // len(first), np.zeros((len(weights), len(first)))
