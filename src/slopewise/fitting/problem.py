@@ -10,6 +10,7 @@ from slopewise.data.dataset import Dataset
 from slopewise.engine.blocks import Block, DenseRows, Moments, measure
 from slopewise.engine.blocks.device import DeviceRows
 from slopewise.engine.objective import Basis, Objective
+from slopewise.engine.objective.objective import COSTLY_HESSIAN
 from slopewise.engine.penalty import Penalty, PenaltyBlock
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN
 from slopewise.engine.sources import MemorySource, Shape, Source
@@ -33,6 +34,8 @@ from slopewise.terms.matrix_design import MatrixDesign
 
 WEAK_RIDGE = 0.25  # over the rows: a normal prior of standard deviation 2 on a scaled coefficient
 _FITS_FOR_SMOOTHS = 3
+_MANY_SCORES = 250_000  # rows by classes
+_FITS_FOR_CLASSES = 4  # where their Hessian is costly, passes come by the hundred
 
 
 class Problem:
@@ -258,6 +261,10 @@ def _relative_work(dataset: Dataset, design: Design) -> int:
     """For each entry, beside a plain fit's. The more it is, the sooner kernels pay."""
     if smooth_slots(design) and not dataset.target.family.is_quadratic:
         return _FITS_FOR_SMOOTHS
+    outputs = dataset.target.family.outputs
+    is_large = dataset.rows * outputs >= _MANY_SCORES and design.slots * outputs > COSTLY_HESSIAN
+    if dataset.target.family.has_free_shift and is_large:
+        return _FITS_FOR_CLASSES * outputs
     matrix = None if dataset.chunk is None else dataset.chunk.matrix
     if matrix is not None and is_sparse(matrix) and design.slots <= LARGEST_HESSIAN:
         return int(matrix.nnz // (2 * dataset.rows))  # a Hessian takes each pair of a row's entries
