@@ -55,6 +55,7 @@ class Estimate:
     choice: Choice | None = None
     starts: tuple["Start", ...] = ()  # where the learners of a shrunk fit ended
     trail: WeightHistory | None = None  # of a descent
+    least_loss: float | None = None  # of a separated fit, before the ridge held it
 
     @property
     def held(self) -> Array:
@@ -190,8 +191,9 @@ class Unpenalised:
         if self.has_no_rows:
             raise SeparationError(f"No finite estimate exists: {self.explanation()}.")
         problem, minimum, absorption = self.problem, self.minimum, self.absorption
-        separation, notes = minimum.separation, []
+        separation, notes, least_loss = minimum.separation, [], None
         if separation is not None:
+            least_loss = None if problem.family.has_auxiliary else minimum.solution.value
             minimum = _hold_separated(problem, minimum, separation)
             notes.append(_separation_note(problem, separation))
         if absorption:
@@ -201,7 +203,10 @@ class Unpenalised:
             minimum = absorption.with_held_levels(minimum)
             notes += absorption.notes()
         found = replace(
-            from_minimum(problem, minimum, 0.0, notes), separation=separation, absorption=absorption
+            from_minimum(problem, minimum, 0.0, notes),
+            separation=separation,
+            absorption=absorption,
+            least_loss=least_loss,
         )
         return replace(found, alpha=problem.weak_alpha) if found.held.any() else found
 

@@ -48,7 +48,7 @@ class Likelihood:
         """Of a separated fit, whose ridge keeps it short of the likelihood's limit."""
         if not self.found.separation or self.covariance.absorbed or self.covariance.smooths:
             return None
-        return LeastLosses(self.problem, self.family, self.fitted)
+        return LeastLosses(self.problem, self.family, self.fitted, self.found.least_loss)
 
     @property
     def is_reached(self) -> bool:

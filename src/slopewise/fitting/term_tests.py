@@ -20,9 +20,13 @@ _NONE = np.zeros(0, dtype=int)
 class LeastLosses:
     """The mean loss that the terms can approach, which exists even where they are separated."""
 
-    def __init__(self, problem: Problem, family: Family, fitted: Array) -> None:
+    def __init__(
+        self, problem: Problem, family: Family, fitted: Array, with_all: float | None
+    ) -> None:
         self._problem, self._family, self._fitted = problem, family, fitted
-        self._known: dict[frozenset[int], float] = {}
+        self._known: dict[frozenset[int], float] = (
+            {} if with_all is None else {frozenset(): with_all}
+        )
 
     @property
     def has_budget(self) -> bool:
