@@ -137,3 +137,12 @@ sw.LinearRegression().fit(X, X[:, 0] ** 2)
         "moments",
     }
     assert python(code, env) == ""
+
+
+@pytest.mark.parametrize("lines", [1, 4, 60])
+def test_many_gram_matrices_of_rows_with_levels(lines):
+    generator, rows = np.random.default_rng(0), 200
+    levels = ScatteredRows.from_codes(generator.integers(12, size=(rows, 1)), 12)
+    block = Block(DenseRows(generator.normal(size=(rows, 2))), levels, range(rows), np.ones(rows))
+    weights, design = generator.random((lines, rows)), block.explicit()
+    assert_allclose(block.grams(weights), (weights[:, None] * design) @ design.T, atol=1e-11)
