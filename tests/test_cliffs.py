@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, special
-from support import notes, table_of
+from support import notes, shared, table_of
 
 import slopewise as sw
 from slopewise.engine.objective import Objective, separation
@@ -169,3 +169,14 @@ def test_a_weak_ridge_on_nested_levels_takes_few_passes(model, fit_intercept):
     effects = table_of(found)
     for level in range(100, 110):
         assert pulls[level] == pytest.approx(1e-6 * effects[f"plane={level}"]["estimate"], abs=2e-7)
+
+
+def test_classes_that_run_off_do_not_stall_the_others(monkeypatch):
+    adult = pd.read_parquet(shared("accuracy/adult.parquet"))[:3000]
+    formula = "occupation ~ workclass + education + age"
+    damped = sw.fit(adult, formula, folds=0)
+    monkeypatch.setattr(large_newton, "_FIRST_DAMPING", 0)
+    plain = sw.fit(adult, formula, folds=0)
+    assert notes(damped, "separation") == notes(plain, "separation") != ""
+    np.testing.assert_allclose(damped.coef_, plain.coef_, atol=1e-6)
+    assert damped.result_.passes < plain.result_.passes

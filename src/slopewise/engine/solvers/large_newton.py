@@ -8,6 +8,7 @@ import numpy as np
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.objective import COSTLY_HESSIAN
 from slopewise.engine.objective.separation import UnsettledSeparation, has_minimum_near
+from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers import class_factors, preconditioners
 from slopewise.engine.solvers.newton import newton
 from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
@@ -21,6 +22,7 @@ _COSTLY = 4e9  # operations for one Hessian and its factor
 _APPROACHING_STEPS, _FEW_STEPS = 120, 3
 _SETTLED, _LAST_DIGITS = 1e-10, 1e-17  # gaps
 _SHORT_STEP = 1e-3
+_FIRST_DAMPING, _FADE = 100, 10  # in rows
 
 
 def hessian_cost(objective: Objective, rows: int, size: int) -> float:
@@ -34,7 +36,7 @@ def large_newton(objective: Objective, start: Array, diagnosis: Diagnosis) -> tu
     """The minimum, and whether separation has still to be looked for."""
     if objective.size <= COSTLY_HESSIAN:
         return newton(objective, start), True
-    near, solve = _approach(objective, start, _SETTLED if diagnosis == "none" else _LAST_DIGITS)
+    near, solve = _approach(objective, start, is_in_doubt=diagnosis != "none")
     if diagnosis == "none" and near.gap <= _SETTLED:
         step = solve(objective.evaluate(near.params).gradient)
         if np.abs(step).max() < _SHORT_STEP:  # no term is running off
@@ -51,14 +53,26 @@ def large_newton(objective: Objective, start: Array, diagnosis: Diagnosis) -> tu
     return found, False
 
 
-def _approach(objective: Objective, start: Array, tolerance: float) -> tuple[Solution, Solve]:
-    """Also the last stand-in for the Hessian."""
-    by_class = objective.family.has_free_shift
+def _approach(objective: Objective, start: Array, is_in_doubt: bool) -> tuple[Solution, Solve]:
+    """Also the last stand-in for the Hessian.
+
+    A class's terms that run off lose their curvature, and then stall the others with huge steps.
+    So a ridge, which fades with each renewal, is added to that stand-in alone.
+    """
+    by_class, basis = objective.family.has_free_shift, objective.basis
+    tolerance = _LAST_DIGITS if is_in_doubt else _SETTLED
+    may_stall = by_class and is_in_doubt and objective.may_be_separated
+    ridge = _FIRST_DAMPING / objective.moments.rows if may_stall else 0.0
     latest: list[Solve] = []
 
     def curvature(params: Array) -> Solve:
+        nonlocal ridge
+        damped = objective
+        if ridge:
+            damping = Penalty(ridge * basis.scale**2, np.zeros(len(basis.scale)))
+            damped, ridge = replace(objective, penalty=objective.penalty + damping), ridge / _FADE
         latest[:] = [
-            (class_factors.by_class if by_class else preconditioners.rough)(objective, params)
+            (class_factors.by_class if by_class else preconditioners.rough)(damped, params)
         ]
         return latest[0]
 
