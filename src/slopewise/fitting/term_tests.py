@@ -42,7 +42,9 @@ class LeastLosses:
             objective = problem.objective(problem.penalty(0), self._family)
             objective = replace(objective, basis=Basis.of(free, problem.spread), memo={})
             self._known[key] = (
-                minimise(objective, problem.design.indicators, 1e-12).solution.value
+                minimise(
+                    objective, problem.design.indicators, 1e-12, diagnosis="value"
+                ).solution.value
                 if free.any()
                 else objective.evaluate(np.zeros((self._family.outputs, 0))).value
             )

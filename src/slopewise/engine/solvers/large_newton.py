@@ -15,8 +15,9 @@ from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
 from slopewise.engine.solvers.solution import Solution
 from slopewise.support.arrays import Array
 
-# How far to look for separation: "none" where a like fit has shown that there is none.
-Diagnosis = Literal["full", "bounded", "none"]
+# How far to look for separation: "none" where a like fit has shown that there is none, and
+# "value" where only the least value is wanted, which exists either way.
+Diagnosis = Literal["full", "bounded", "none", "value"]
 MANY_PARAMETERS = 600
 _COSTLY = 4e9  # operations for one Hessian and its factor
 _APPROACHING_STEPS, _FEW_STEPS = 120, 3
@@ -36,7 +37,9 @@ def large_newton(objective: Objective, start: Array, diagnosis: Diagnosis) -> tu
     """The minimum, and whether separation has still to be looked for."""
     if objective.size <= COSTLY_HESSIAN:
         return newton(objective, start), True
-    near, solve = _approach(objective, start, is_in_doubt=diagnosis != "none")
+    near, solve = _approach(objective, start, diagnosis)
+    if diagnosis == "value" and near.gap <= _SETTLED:
+        return replace(near, method="newton"), False
     if diagnosis == "none" and near.gap <= _SETTLED:
         step = solve(objective.evaluate(near.params).gradient)
         if np.abs(step).max() < _SHORT_STEP:  # no term is running off
@@ -53,15 +56,15 @@ def large_newton(objective: Objective, start: Array, diagnosis: Diagnosis) -> tu
     return found, False
 
 
-def _approach(objective: Objective, start: Array, is_in_doubt: bool) -> tuple[Solution, Solve]:
+def _approach(objective: Objective, start: Array, diagnosis: Diagnosis) -> tuple[Solution, Solve]:
     """Also the last stand-in for the Hessian.
 
     A class's terms that run off lose their curvature, and then stall the others with huge steps.
     So a ridge, which fades with each renewal, is added to that stand-in alone.
     """
     by_class, basis = objective.family.has_free_shift, objective.basis
-    tolerance = _LAST_DIGITS if is_in_doubt else _SETTLED
-    may_stall = by_class and is_in_doubt and objective.may_be_separated
+    tolerance = _SETTLED if diagnosis in ("none", "value") else _LAST_DIGITS
+    may_stall = by_class and diagnosis != "none" and objective.may_be_separated
     ridge = _FIRST_DAMPING / objective.moments.rows if may_stall else 0.0
     latest: list[Solve] = []
 
