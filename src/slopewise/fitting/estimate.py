@@ -154,7 +154,12 @@ class Unpenalised:
         if self.absorption:
             objective = self.absorption.objective()
             return minimise(objective, indicators, self.tolerance, self._near(objective))
-        start = _led_start(problem, self.objective)
+        start, lead = _led_start(problem, self.objective), problem.settings.lead
+        if start is not None and lead is not None and lead.held is not None:
+            # What all the rows leave unbounded, so do some of them.
+            penalty = self.objective.penalty + problem.weak_ridge(lead.held)
+            held = replace(self.objective, penalty=penalty)
+            return minimise(held, indicators, self.tolerance, start, "none")
         diagnosis: Diagnosis = "bounded" if start is None else "none"
         if problem.settings.asks_for_statistics(problem.dataset.has("clusters")) and start is None:
             diagnosis = "full"  # since it may not shrink instead

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from slopewise.engine.objective.objective import COSTLY_HESSIAN
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Lead
+from slopewise.support.arrays import Array
 
 # A strength that has seen the held-out rows flatters their mean loss by about one over the rows.
 _ROWS_FOR_A_STRENGTH = 500
@@ -19,10 +21,18 @@ def lead_of(problem: Problem, found: Estimate) -> Lead | None:
     if found.starts:
         strengths = len(found.starts[0].variances) - settings.fit_intercept
         return Lead(starts=found.starts) if strengths <= affordable else None
-    if found.held.any() or found.absorption or found.shrinkage:
+    # A small fold costs little, and finds its separated terms for itself.
+    is_small = found.objective.size <= COSTLY_HESSIAN
+    if (found.held.any() and is_small) or found.absorption or found.shrinkage:
         return None
     return Lead(
         coef=found.coef,
+        held=found.held | _redundant(found) if found.held.any() else None,
         centre=np.zeros(0) if found.centre is None else found.centre,
         alpha=found.alpha if settings.alpha == "cv" and affordable else None,
     )
+
+
+def _redundant(found: Estimate) -> Array:
+    """Left free, such a slot could stand in for the held ones."""
+    return np.isin(np.arange(len(found.held)), [item.slot for item in found.redundant])

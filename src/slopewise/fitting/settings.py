@@ -49,8 +49,9 @@ class Lead:
     """From the fit to all rows, for its folds."""
 
     starts: tuple["Start", ...] = ()  # of a shrunk fit: its weights and strengths
-    coef: Array | None = None  # of any other, if all are finite: outputs by slots,
+    coef: Array | None = None  # of any other: outputs by slots,
     centre: Array | None = None  # for dense columns that are centred here
+    held: Array | None = None  # the slots that a weak ridge kept finite
     alpha: float | None = None  # that cross-validation chose
 
 
