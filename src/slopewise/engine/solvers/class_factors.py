@@ -22,6 +22,7 @@ from slopewise.support.linalg import RESOLVED_IN_SINGLE, Factor
 from slopewise.support.threads import ordered_map
 
 _ROWS_PER_TERM = 5
+_CHEAP = 5e8  # operations, to sum the factors over all rows
 _APART = 0.1  # the share of a group's confusion that lies with other classes
 _MOST_GROUPED = 200  # classes
 
@@ -37,7 +38,9 @@ def by_class(objective: Objective, params: Array) -> Solve:
     curved = scored.map(partial(_with_curvatures, family, groups), keep=True)
     sizes = groups.sum(axis=1)
     shares = [*np.ones(classes), *(sizes * (1 - sizes / classes))]  # of the penalty
-    if objective.source.shape.slots <= NARROW and not len(basis.derived):
+    shape = objective.source.shape
+    is_cheap = classes * shape.entries**2 <= _CHEAP * shape.rows  # and a draw misses rare levels
+    if (shape.slots <= NARROW or is_cheap) and not len(basis.derived):
         grams = curved.reduce(lambda block: block.grams(block.target.T))
         solves: list[Solve] = [
             factor.solve for factor in map(partial(_factor, objective), grams, shares)
