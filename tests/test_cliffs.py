@@ -180,3 +180,20 @@ def test_classes_that_run_off_do_not_stall_the_others(monkeypatch):
     assert notes(damped, "separation") == notes(plain, "separation") != ""
     np.testing.assert_allclose(damped.coef_, plain.coef_, atol=1e-6)
     assert damped.result_.passes < plain.result_.passes
+
+
+def test_a_large_separated_fit_spares_its_refits_and_folds_the_diagnosis(monkeypatch):
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame({"town": generator.choice(list("abcdefghijklmnopqrstuvwxyz"), 6000)})
+    frame["x"] = generator.normal(size=6000)
+    frame["y"] = (generator.integers(9, size=6000) + (frame.x > 1)) % 9
+    frame = frame[(frame.town != "c") | (frame.y != 4)]
+    options = {"model": "softmax", "folds": 2}
+    found = sw.fit(frame, "y ~ town + x", **options).summary().to_dict()
+    less = sw.fit(frame, "y ~ x", **options).summary().to_dict()["statistics"]
+    (test,) = [one for one in found["statistics"]["joint"] if one["name"] == "town"]
+    ratio = 2 * (found["statistics"]["log_likelihood"] - less["log_likelihood"])
+    assert test["statistic"] == pytest.approx(ratio, abs=1e-4)
+    monkeypatch.setattr(training, "lead_of", lambda *_: None)
+    alone = sw.fit(frame, "y ~ town + x", **options).summary().to_dict()
+    assert found["held_out"]["log_loss"] == pytest.approx(alone["held_out"]["log_loss"], rel=1e-4)
