@@ -151,9 +151,9 @@ def _grown(rows: str) -> dict[str, float]:
     }
 
 
-def _alone(*arguments: object) -> Any:
+def _alone(*arguments: object, cap: int = _GIVE_UP) -> Any:
     """None if it fails, or takes too long."""
-    capped = ["timeout", str(_GIVE_UP)]  # which ends a peer's workers too
+    capped = ["timeout", str(cap)]  # which ends a peer's workers too
     command = [*capped, sys.executable, "-m", __spec__.name, *map(str, arguments)]
     try:
         done = subprocess.run(command, check=True, stdout=subprocess.PIPE)
@@ -169,7 +169,8 @@ def flexible(tables: Sequence[str] = ()) -> dict[str, Any]:
 
 
 def flexible_growth() -> dict[str, Any]:
-    return {f"{rows:,}": _alone(rows) for rows in (100_000, 1_000_000, 10_000_000)}
+    sizes = 100_000, 1_000_000, 10_000_000
+    return {f"{rows:,}": _alone(rows, cap=10 * _GIVE_UP) for rows in sizes}
 
 
 if __name__ == "__main__":
