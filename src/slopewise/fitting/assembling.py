@@ -34,9 +34,8 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         centre[moments.dense] = np.where(far & problem.free[moments.dense], found.centre, 0)
     marks = {
         "constant": problem.has_coef & ~problem.free & ~found.coef.any(axis=0),
-        "redundant": np.zeros(design.slots, bool),
+        "redundant": found.is_redundant,
     }
-    marks["redundant"][[item.slot for item in found.redundant]] = True
     if smooths := list(smooth_slots(design).values()):
         marks["smooth"] = np.isin(np.arange(design.slots), np.concatenate(smooths))
         marks["smooth"] &= ~marks["redundant"]

@@ -63,6 +63,13 @@ class Estimate:
         held = self.absorption.held if self.absorption else np.zeros(self.coef.shape[1], bool)
         return held | self.separation.slots if self.separation else held
 
+    @property
+    def is_redundant(self) -> Array:
+        """Whether each slot was left out, since it follows from others."""
+        found = np.zeros(self.coef.shape[1], bool)
+        found[[item.slot for item in self.redundant]] = True
+        return found
+
     @cached_property
     def _exact(self) -> extended.Pair:
         basis, solution = self.objective.basis, self.solution

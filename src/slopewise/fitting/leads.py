@@ -6,7 +6,6 @@ from slopewise.engine.objective.objective import COSTLY_HESSIAN
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Lead
-from slopewise.support.arrays import Array
 
 # A strength that has seen the held-out rows flatters their mean loss by about one over the rows.
 _ROWS_FOR_A_STRENGTH = 500
@@ -27,12 +26,8 @@ def lead_of(problem: Problem, found: Estimate) -> Lead | None:
         return None
     return Lead(
         coef=found.coef,
-        held=found.held | _redundant(found) if found.held.any() else None,
+        # Left free, a redundant slot could stand in for the held ones.
+        held=found.held | found.is_redundant if found.held.any() else None,
         centre=np.zeros(0) if found.centre is None else found.centre,
         alpha=found.alpha if settings.alpha == "cv" and affordable else None,
     )
-
-
-def _redundant(found: Estimate) -> Array:
-    """Left free, such a slot could stand in for the held ones."""
-    return np.isin(np.arange(len(found.held)), [item.slot for item in found.redundant])

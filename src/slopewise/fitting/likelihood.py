@@ -35,8 +35,7 @@ class Likelihood:
     @cached_property
     def fitted(self) -> Array:
         """Of the intercept and the terms: those that have an estimate."""
-        fitted = self.problem.free.copy()
-        fitted[[item.slot for item in self.found.redundant]] = False
+        fitted = self.problem.free & ~self.found.is_redundant
         return fitted[np.append(0, self.problem.design.coef_slots)]
 
     @cached_property
