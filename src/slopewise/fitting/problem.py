@@ -221,7 +221,9 @@ class Problem:
     def _repeats(self) -> float:
         if not self.target.family.response.has_trials:
             return self.total_weight
-        return self.raw_source.reduce(partial(_weight_without_trials, self.target.family))
+        return self.raw_source.reduce(
+            partial(Block.weight_without_trials, family=self.target.family)
+        )
 
     @property
     def observations(self) -> float:
@@ -269,10 +271,6 @@ def _relative_work(dataset: Dataset, design: Design) -> int:
     if matrix is not None and is_sparse(matrix) and design.slots <= LARGEST_HESSIAN:
         return int(matrix.nnz // (2 * dataset.rows))  # a Hessian takes each pair of a row's entries
     return 1
-
-
-def _weight_without_trials(family: Family, block: Block) -> float:
-    return float(np.sum(block.weights / family.response.trials(block.target)))
 
 
 def _resident(block: Block) -> Block:

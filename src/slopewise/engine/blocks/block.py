@@ -98,6 +98,10 @@ class Block:
     def weighted(self, weights: Array) -> "Block":
         return replace(self, weights=weights)
 
+    def weight_without_trials(self, family: Family) -> float:
+        """Of all rows, where each row's weight includes its number of trials."""
+        return float(np.sum(self.weights / family.response.trials(self.target)))
+
     def centred(self, centre: Array | None) -> "Block":
         return replace(self, dense=replace(self.dense, centre=centre))
 

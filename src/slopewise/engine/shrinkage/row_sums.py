@@ -15,10 +15,10 @@ def pearson_sum(family: Family, coef: Array, block: Block) -> float:
 
 
 def mean_trials(objective: Objective) -> float:
-    response = objective.family.response
-    if not response.has_trials:
+    family = objective.family
+    if not family.response.has_trials:
         return 1.0
-    repeats = objective.source.reduce(lambda b: np.sum(b.weights / response.trials(b.target)))
+    repeats = objective.source.reduce(lambda block: block.weight_without_trials(family))
     return float(objective.moments.weight / repeats)
 
 
