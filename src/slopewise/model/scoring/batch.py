@@ -104,8 +104,8 @@ class Batch:
         target, block, schema = self.model.target, self.block, self.model.schema
         if offset is not None and schema.offsets and schema.exposure:
             raise InputError("This model reads its offset and its exposure from their columns.")
-        if offset is not None and isinstance(self.design, TableDesign) and self.design.offsets:
-            raise InputError("The model's formula has an offset, which comes from the data.")
+        if offset is not None:
+            check_no_formula_offset(self.design)
         offset = np.full(len(block), offset) if is_number(offset) else offset
         offset = block.offset if offset is None else to_offset(offset, len(block))
         if offset is None and schema.has_offset:
@@ -118,6 +118,11 @@ class Batch:
                 offset=fit_offset(offset, target.family.outputs, target.family.has_free_shift),
             ),
         )
+
+
+def check_no_formula_offset(design: Design) -> None:
+    if isinstance(design, TableDesign) and design.offsets:
+        raise InputError("The model's formula has an offset, which comes from the data.")
 
 
 def from_matrix(model: Model, design: MatrixDesign, data: Any, owner: str = "slopewise") -> Batch:

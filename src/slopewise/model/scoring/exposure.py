@@ -10,9 +10,9 @@ from slopewise.data.reading.table import Table
 from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.model import Model
+from slopewise.model.scoring.batch import check_no_formula_offset
 from slopewise.support.arrays import Array
 from slopewise.support.notes import count
-from slopewise.terms.table_design import TableDesign
 
 
 def check_takes_exposure(family: Family | None) -> None:
@@ -23,8 +23,7 @@ def check_takes_exposure(family: Family | None) -> None:
 def with_exposure_column(model: Model, column: str) -> Model:
     """It stands in for the model's exposure or, if that had none, for its offset."""
     check_takes_exposure(model.target.family)
-    if isinstance(model.design, TableDesign) and model.design.offsets:
-        raise InputError("The model's formula has an offset, which comes from the data.")
+    check_no_formula_offset(model.design)
     offsets = model.schema.offsets if model.schema.exposure else ()
     return replace(model, schema=replace(model.schema, exposure=column, offsets=offsets))
 
