@@ -102,10 +102,13 @@ def evaluate_each(
     return _evaluate_tables(models, parts, given)
 
 
+def _weighted(batch: Batch, weights: Any) -> Batch:
+    block = batch.block
+    return replace(batch, block=block.weighted(block.weights * to_weights(weights, len(block))))
+
+
 def _evaluate_batch(batch: Batch, given: Arguments) -> Evaluation:
-    batch = answered_batch(batch, given.y, given.trials)
-    weights = batch.block.weights * to_weights(given.weights, len(batch.block))
-    batch = replace(batch, block=batch.block.weighted(weights))
+    batch = _weighted(answered_batch(batch, given.y, given.trials), given.weights)
     return _checked(Evaluation(batch.model, _score(batch, None), batch.surprises.notes()))
 
 
@@ -170,9 +173,7 @@ class _RunningEvaluation:
         self._account += account
         self._surprises += batch.surprises
         self._remarks += typed.remarks()
-        weights = batch.block.weights * to_weights(given.weights, len(batch.block))
-        batch = replace(batch, block=batch.block.weighted(weights)).with_offset(given.offset)
-        sums = _score(batch, self._account.rows)
+        sums = _score(_weighted(batch, given.weights).with_offset(given.offset), self._account.rows)
         self._sums = sums if self._sums is None else self._sums + sums
 
     def evaluation(self) -> Evaluation:
