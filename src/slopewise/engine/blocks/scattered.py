@@ -93,7 +93,7 @@ class ScatteredRows:
     def power_sums(self, weights: Array) -> Array:
         """Two lines: the weighted sums of the values, and of their squares."""
         first = self.transpose_times(weights[None])
-        second = first if self.values is None else self.squared().transpose_times(weights[None])
+        second = first if self.values is None else self.squares_times(weights[None])
         return np.vstack([first, second])
 
     def squared(self) -> Self:
