@@ -26,9 +26,8 @@ def is_flat(data: Any) -> bool:
     if isinstance(data, list | tuple | range):
         return bool(data) and isinstance(data[0], _CELL)
     # pandas has arrays of its own, as ``unique()`` gives.
-    if isinstance(data, np.ndarray) or hasattr(data, "to_numpy"):
-        return getattr(data, "ndim", None) == 1 or is_series(data)
-    return is_series(data)
+    is_array = isinstance(data, np.ndarray) or hasattr(data, "to_numpy")
+    return (is_array and getattr(data, "ndim", None) == 1) or is_series(data)
 
 
 def to_fit(X: Any) -> Any:
