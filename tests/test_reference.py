@@ -32,7 +32,7 @@ FIGURES = {
 
 
 def fit_as_r_did(case, **options):
-    return sw.fit(ROOT / case["file"], folds=0, **case["options"] | options)
+    return sw.fit(ROOT / case["file"], folds=0, **case["options"], **options)
 
 
 def summary_as_in_r(case, **options):

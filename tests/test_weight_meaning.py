@@ -90,6 +90,8 @@ def test_a_few_repeats_are_counts_unless_named_as_a_surveys(name):
     wanted = np.sqrt(14 / 6) if name in SURVEY_NAMES else 1  # Kish's design effect
     assert ratio == pytest.approx(wanted, rel=0.05) and "weight_kind" in notes(found, "inference")
     np.testing.assert_allclose(found.coef_, repeated.coef_, rtol=1e-8)
+    assert kind_of(found) == ("sampling" if name in SURVEY_NAMES else "counts")
+    assert "sampling" in notes(found, "inference")
 
 
 @pytest.mark.parametrize("groups", [2, 6])
