@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from slopewise.fitting.folds import Folds
     from slopewise.support.examples import example
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 __all__ = [
     "ConvergenceWarning",
     "DivergenceError",
