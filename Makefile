@@ -34,6 +34,11 @@ benchmark: .venv-bench/peers .venv-adelie/peer
 	$(BIN)/pip install -q $(PINS) -e ".[dev]"
 	touch $@
 
+# Only the tests of the GPU path use it, and its usual build is several gigabytes.
+.venv/torch: .venv/tools
+	$(BIN)/pip install -q $(PINS) torch==2.13.0
+	touch $@
+
 .venv-bench/peers: pyproject.toml
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/pip install -q -e ".[bench]"

@@ -16,8 +16,11 @@ pytest.register_assert_rewrite("support", "exports")
 
 
 def _refuse_skip(report):
-    if report.skipped and os.environ.get("CI") == "true":
-        report.outcome, report.longrepr = "failed", f"In CI a skip is a failure: {report.longrepr}"
+    if report.skipped and os.environ.get("SLOPEWISE_FAIL_ON_SKIP") == "1":
+        report.outcome, report.longrepr = (
+            "failed",
+            f"In .ci/run a skip is a failure: {report.longrepr}",
+        )
     return report
 
 
@@ -69,6 +72,11 @@ def python(tmp_path):
         return done.stdout.strip()
 
     return run
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch", reason="needs PyTorch, which `make .venv/torch` installs")
 
 
 @pytest.fixture(scope="session")

@@ -10,9 +10,9 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import onnx
-import onnxruntime
 import pandas as pd
 import pyarrow as pa
+import pytest
 from numpy.testing import assert_allclose
 
 from slopewise.data.reading.table import clean_name
@@ -24,6 +24,13 @@ def exported(model, to, **options):
     with tempfile.TemporaryDirectory() as folder:
         model.export(Path(folder) / "model", to, **options)
         return (Path(folder) / "model").read_bytes()
+
+
+def onnx_session(model):
+    runtime = pytest.importorskip("onnxruntime", reason="needs onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return runtime.InferenceSession(model, options)
 
 
 def answers(model, data):
@@ -147,10 +154,9 @@ class Onnx(Engine):
     name = "onnx"
 
     def run(self, model, table):
-        content, options = exported(model, "onnx"), onnxruntime.SessionOptions()
+        content = exported(model, "onnx")
         onnx.checker.check_model(content, full_check=True)
-        options.intra_op_num_threads = 1
-        session = onnxruntime.InferenceSession(content, options)
+        session = onnx_session(content)
         columns = {clean_name(name): table[name].to_pylist() for name in table.schema.names}
         feed = {
             one.name: np.array(["" if x is None else str(x) for x in columns[one.name]], object)

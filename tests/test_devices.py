@@ -6,7 +6,6 @@ from types import SimpleNamespace
 import array_api_strict
 import numpy as np
 import pytest
-import torch
 from numpy.testing import assert_allclose
 from support import PENGUINS, assert_same_fit, simulate
 
@@ -21,8 +20,12 @@ KINDS = {
 }
 
 
+@pytest.fixture(params=["torch", "strict"])
+def xp(request):
+    return request.getfixturevalue("torch") if request.param == "torch" else array_api_strict
+
+
 @pytest.mark.filterwarnings("ignore::slopewise.ConvergenceWarning")
-@pytest.mark.parametrize("xp", [torch, array_api_strict], ids=["torch", "strict"])
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
     "options",
@@ -53,7 +56,7 @@ def test_the_same_answer_where_the_data_is(xp, kind, options):
     ("rows", "columns", "classes", "method"),
     [(120_000, 20, 2, "sampled-newton"), (3000, 150, 12, "class-newton")],
 )
-def test_large_tensors(rows, columns, classes, method):
+def test_large_tensors(rows, columns, classes, method, torch):
     X, y = simulate("softmax", rows, columns, classes=classes)
     found, wanted = (
         sw.LogisticRegression(1e-3).fit(data, y)
@@ -63,13 +66,13 @@ def test_large_tensors(rows, columns, classes, method):
     assert found.result_.history[-1] == pytest.approx(wanted.result_.history[-1], rel=1e-8)
 
 
-def test_device_moves_numpy_data_and_tables(monkeypatch):
+def test_device_moves_numpy_data_and_tables(monkeypatch, torch):
     wanted = sw.fit(PENGUINS, "sex")
     monkeypatch.setattr(Device, "named", lambda _: Device.of(torch.zeros(1)))
     assert_same_fit(sw.fit(PENGUINS, "sex", device="cuda"), wanted)
 
 
-def test_bad_values_in_a_tensor_are_located():
+def test_bad_values_in_a_tensor_are_located(torch):
     with pytest.raises(sw.InputError, match="NaN, first in row 2"):
         sw.LinearRegression().fit(torch.tensor([[1.0], [np.nan], [2.0]]), [1, 2, 3])
 
@@ -80,16 +83,16 @@ def test_an_absent_gpu_is_an_error():
 
 
 @pytest.mark.filterwarnings("ignore:Sparse")
-@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr], ids=str)
-def test_sparse_tensors_are_refused(layout):
+@pytest.mark.parametrize("layout", ["sparse_coo", "sparse_csr"])
+def test_sparse_tensors_are_refused(layout, torch):
     X, y = map(torch.tensor, simulate("linear", 20, 2))
     model = sw.LinearRegression().fit(X, y)
     for call in (lambda X: model.predict(X), lambda X: sw.LinearRegression().fit(X, y)):
         with pytest.raises(sw.InputError, match="Sparse tensors"):
-            call(X.to_sparse(layout=layout))
+            call(X.to_sparse(layout=getattr(torch, layout)))
 
 
-def pretend(monkeypatch, name, place, asarray):
+def pretend(monkeypatch, torch, name, place, asarray):
     """Make tensors seem to belong to another library."""
     real = devices._compat().array_namespace(torch.zeros(1))
     xp = SimpleNamespace(**{key: getattr(real, key) for key in dir(real) if key[0] != "_"})
@@ -98,24 +101,25 @@ def pretend(monkeypatch, name, place, asarray):
     monkeypatch.setattr(devices, "_compat", lambda: compat)
 
 
-def no_float64(values, device):
-    raise TypeError("Cannot convert a MPS Tensor to float64 dtype")
-
-
 @pytest.mark.parametrize(
-    ("name", "asarray", "cure"),
+    ("name", "cure"),
     [
-        ("torch", no_float64, "Move the array to the CPU"),
-        ("jax.numpy", lambda values, device: torch.tensor(values).float(), "jax_enable_x64"),
+        ("torch", "Move the array to the CPU"),
+        ("jax.numpy", "jax_enable_x64"),
     ],
 )
-def test_a_device_without_float64_is_refused(name, asarray, cure, monkeypatch):
-    pretend(monkeypatch, name, "mps:0", asarray)
+def test_a_device_without_float64_is_refused(name, cure, monkeypatch, torch):
+    def asarray(values, device):
+        if name == "torch":
+            raise TypeError("Cannot convert a MPS Tensor to float64 dtype")
+        return torch.tensor(values).float()
+
+    pretend(monkeypatch, torch, name, "mps:0", asarray)
     with pytest.raises(sw.InputError, match=f"float64.*{cure}"):
         sw.LinearRegression().fit(torch.tensor([[1.0], [2], [4]]), [1, 2, 3])
 
 
-def test_cupy_works_inside_its_array_s_device(monkeypatch):
+def test_cupy_works_inside_its_array_s_device(monkeypatch, torch):
     current, outside = threading.local(), []
 
     class Card:
@@ -141,6 +145,6 @@ def test_cupy_works_inside_its_array_s_device(monkeypatch):
 
     X, y = simulate("logistic", 20_000, 20)
     wanted = sw.LogisticRegression().fit(X, y)
-    pretend(monkeypatch, "array_api_compat.cupy", Card(1), asarray)
+    pretend(monkeypatch, torch, "array_api_compat.cupy", Card(1), asarray)
     assert_allclose(sw.LogisticRegression().fit(asarray(X, None), y).coef_, wanted.coef_)
     assert not outside

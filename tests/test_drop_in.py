@@ -3,12 +3,11 @@
 import pickle
 
 import numpy as np
-import onnxruntime
 import pandas as pd
 import polars as pl
 import pytest
 import sklearn
-from exports import exported
+from exports import exported, onnx_session
 from numpy.testing import assert_allclose
 from sklearn import linear_model
 from sklearn.base import clone
@@ -164,7 +163,7 @@ def test_onnx_takes_float32_on_request(cli):
     X, y = simulate("softmax", 200, 4)
     X = X.astype(np.float32)
     model = sw.LogisticRegression().fit(X, y)
-    session = onnxruntime.InferenceSession(exported(model, "onnx", input_type="float32"))
+    session = onnx_session(exported(model, "onnx", input_type="float32"))
     assert_allclose(session.run(None, {"X": X})[1], model.predict_proba(X.astype(float)), 1e-9)
 
     frame = messy_frame(200)[["a", "b", "town", "amount"]].fillna(-999.9)
@@ -172,7 +171,7 @@ def test_onnx_takes_float32_on_request(cli):
     model.save("m.json")
     assert not cli("export", "m.json", "--to", "onnx", "--input-type", "float32", "-o", "m").status
     feed = {name: frame[name].to_numpy(np.float32) for name in "ab"}
-    found = onnxruntime.InferenceSession("m").run(None, feed | {"town": frame["town"].to_numpy()})
+    found = onnx_session("m").run(None, feed | {"town": frame["town"].to_numpy()})
     assert_allclose(found[0], model.predict(frame), atol=1e-4)
     assert "ONNX" in cli("export", "m.json", "--to", "sql", "--input-type", "float32").err
 

@@ -6,11 +6,10 @@ from functools import cache
 
 import duckdb
 import numpy as np
-import onnxruntime
 import pandas as pd
 import pyarrow as pa
 import pytest
-from exports import assert_same_answers
+from exports import assert_same_answers, onnx_session
 from numpy.testing import assert_allclose
 from pyarrow import parquet
 from support import simulate
@@ -123,8 +122,6 @@ def test_onnx_of_a_matrix(tmp_path):
     X, y = simulate("softmax", 500, 3)
     model = sw.LogisticRegression().fit(X + 1.7e9, y)
     model.export(tmp_path / "m.onnx", "onnx")
-    labels, probabilities = onnxruntime.InferenceSession(tmp_path / "m.onnx").run(
-        None, {"X": X + 1.7e9}
-    )
+    labels, probabilities = onnx_session(tmp_path / "m.onnx").run(None, {"X": X + 1.7e9})
     assert (labels == model.predict(X + 1.7e9)).all()
     assert_allclose(probabilities, model.predict_proba(X + 1.7e9), atol=1e-12)

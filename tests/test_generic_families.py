@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 import pytest
 import statsmodels.api as sm
-import torch
 from engine_support import coefficients, objective_of, ridge, solved, violation
 from numpy.testing import assert_allclose
 from scipy import sparse
@@ -79,11 +78,12 @@ def reference(name, rows):
 @every_family
 @pytest.mark.parametrize(("rows", "method"), [(500, "newton"), (120_000, "sampled-newton")])
 @pytest.mark.parametrize("form", ["dense", "sparse", "tensor", "far offsets"])
-def test_against_statsmodels(family, rows, method, form):
+def test_against_statsmodels(family, rows, method, form, request):
     (X, y, offset), params, deviance = reference(family.name, rows)
     moved = 900 * (form == "far offsets")
     if form == "tensor":
-        objective = objective_of(family, torch.tensor(X), y, offset=offset, dense=DeviceRows)
+        tensor = request.getfixturevalue("torch").tensor(X)
+        objective = objective_of(family, tensor, y, offset=offset, dense=DeviceRows)
     else:
         stored = sparse.csr_array(X) if form == "sparse" else X
         objective = objective_of(family, stored, y, offset=offset + moved)
