@@ -24,6 +24,15 @@ def is_array(data: Any) -> bool:
     return isinstance(data, dask.array.Array)
 
 
+def without_rows(data: Any) -> Any:
+    """Its columns, in memory."""
+    if is_array(data):
+        return np.zeros((0, data.shape[1]))
+    from dask.dataframe.utils import make_meta
+
+    return make_meta(data)
+
+
 def partitions(data: Any, optimised: bool = True) -> list[Any]:
     """Once optimised, a frame may have fewer than its ``npartitions``."""
     if is_array(data):
@@ -86,9 +95,9 @@ def _pair(roles: list[str], X: Any, *others: Any) -> tuple[Any, dict[str, Any]]:
 def _is_cut_from_one_frame(X: Any, values: Any) -> bool:
     if is_array(X) or not is_dask(values) or is_array(values):
         return False
-    from dask.dataframe.dask_expr._expr import are_co_aligned
-
-    return bool(are_co_aligned(X.expr, values.expr))
+    if X.divisions != values.divisions:
+        return False
+    return not set(X.__dask_graph__()).isdisjoint(values.__dask_graph__())
 
 
 def _measured(data: Any) -> tuple[list[Any], tuple[int, ...]]:

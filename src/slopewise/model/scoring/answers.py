@@ -68,9 +68,9 @@ def by_partition(answer: Answer, open_batch: Callable[[Any], Batch], X: Any) -> 
     import dask
     import dask.array
 
-    from slopewise.data.dask_parts import is_array, partitions
+    from slopewise.data.dask_parts import is_array, partitions, without_rows
 
-    like = answer(open_batch(np.zeros((0, X.shape[1])) if is_array(X) else X._meta))
+    like = answer(open_batch(without_rows(X)))
     parts = partitions(X)
     sizes = X.chunks[0] if is_array(X) else [np.nan] * len(parts)
     task = dask.delayed(lambda part: answer(open_batch(part)))
