@@ -146,3 +146,20 @@ def test_many_gram_matrices_of_rows_with_levels(lines):
     block = Block(DenseRows(generator.normal(size=(rows, 2))), levels, range(rows), np.ones(rows))
     weights, design = generator.random((lines, rows)), block.explicit()
     assert_allclose(block.grams(weights), (weights[:, None] * design) @ design.T, atol=1e-11)
+
+
+def test_without_the_compiler_numpy_serves(python):
+    code = """
+import sys, numpy as np, slopewise as sw
+from scipy import sparse
+from slopewise.engine.sources.source import Shape
+
+Shape.COMPILED_FROM = 1
+X = np.random.default_rng(0).normal(size=(600, 400))
+y = X[:, 0] > X[::-1, 1]
+for given, options in [(X[:, :5], {}), (X, {"alpha": 1e-3, "l1_ratio": 1}), (X, {})]:
+    for form in (np.array, sparse.csr_array):
+        assert sw.LogisticRegression(**options).fit(form(given), y).result_.converged
+print("numba" in sys.modules)
+"""
+    assert python(code, os.environ | {"NUMBA_DISABLE_JIT": "1"}) == "False"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.errors import InputError
+from slopewise.support.compiling import can_compile
 from slopewise.support.devices import detached, is_foreign
 from slopewise.support.inputs import is_sparse, to_numbers
 from slopewise.support.notes import count
@@ -51,7 +52,7 @@ def to_matrix(data: Any) -> Any:
 
 def _has_repeats(matrix: Any) -> bool:
     """Whether a row lists a column twice. Unsorted columns alone do no harm."""
-    if matrix.nnz > 1 << 21:
+    if matrix.nnz > 1 << 21 and can_compile():
         from slopewise.engine.kernels.scattered import has_repeats
 
         seen = np.empty(matrix.shape[1], np.int32 if matrix.shape[0] < 2**31 else np.int64)

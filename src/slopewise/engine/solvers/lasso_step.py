@@ -12,6 +12,7 @@ import numpy as np
 from slopewise.engine.objective.objective import LEAST_CURVATURE
 from slopewise.engine.penalty import soft_threshold
 from slopewise.support.arrays import Array
+from slopewise.support.compiling import can_compile
 from slopewise.support.linalg import Factor
 
 _ROUNDS = 60
@@ -62,7 +63,7 @@ def by_coordinates(
     A float32 Hessian marks a well-conditioned model, where sweeps alone can be trusted. They end
     once what is left to gain is a small share, or ``negligible``.
     """
-    sweep = plain_sweep
+    sweep, compiled = plain_sweep, compiled and can_compile()
     if compiled:
         from slopewise.engine.kernels.coordinates import sweep
     params, gradient = start.copy(), gradient.copy()

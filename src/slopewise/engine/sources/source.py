@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from slopewise.engine.blocks import Block, concatenate
+from slopewise.support.compiling import can_compile
 
 Result = TypeVar("Result")
 
@@ -30,6 +31,10 @@ class Shape:
     compiled_from: float = field(default_factory=lambda: Shape.COMPILED_FROM)
 
     COMPILED_FROM: ClassVar[int] = _LARGE_FROM
+
+    def __post_init__(self) -> None:
+        if not can_compile():
+            object.__setattr__(self, "compiled_from", float("inf"))
 
     @property
     def is_large(self) -> bool:
