@@ -82,14 +82,16 @@ def test_requests_are_checked(routing):
 
 
 @pytest.mark.parametrize("kind", ["linear", "logistic", "softmax"])
-def test_a_selector_keeps_exactly_the_nonzero_columns_of_a_lasso(kind):
+def test_a_selector_that_would_drop_a_lasso_s_small_coefficients_is_told_how_to_keep_them(kind):
     X, y = simulate(kind, 300, 12, strength=2)
     X *= 10.0 ** np.arange(-3, 9)
     lasso = (sw.LinearRegression if kind == "linear" else sw.LogisticRegression)(0.05, l1_ratio=1)
     selector = SelectFromModel(lasso).fit(X, y)
     sizes = np.abs(np.atleast_2d(selector.estimator_.coef_)).sum(axis=0)
     assert 0 == sizes.min() < sizes[sizes > 0].min() < 1e-5
-    assert (selector.get_support() == (sizes > 0)).all()
+    with pytest.warns(sw.SlopewiseWarning, match="threshold=1e-300"):
+        selector.get_support()
+    assert (selector.set_params(threshold=1e-300).get_support() == (sizes > 0)).all()
 
 
 def test_rfe_ranks_as_with_scikit_learn():
@@ -99,14 +101,17 @@ def test_rfe_ranks_as_with_scikit_learn():
     assert (ours.fit(X, y).ranking_ == theirs.fit(X, y).ranking_).all()
 
 
-def test_selectors_refuse_terms_that_are_not_columns():
+def test_selectors_never_take_terms_for_columns_in_silence():
     frame, lasso = messy_frame(300), sw.LinearRegression(0.1, l1_ratio=1)
     frame["name"], frame["flag"] = [f"n{at}" for at in range(300)], frame["shop"] > 20
     # The last has as many terms as columns, but not theirs.
     for columns in (["a", "town"], ["a", "b"], ["name", "a", "b"]):
-        with pytest.raises(sw.InputError, match="one coefficient for each column"):
-            SelectFromModel(lasso).fit(frame[columns], frame["amount"]).get_support()
-    with pytest.raises(sw.InputError, match="one coefficient for each column"):
+        selector = SelectFromModel(lasso).fit(frame[columns], frame["amount"])
+        with pytest.warns(sw.SlopewiseWarning, match="one coefficient for each column"):
+            selector.get_support()
+        with pytest.raises((ValueError, IndexError)):
+            selector.set_params(threshold=1e-300).transform(frame[columns])
+    with pytest.raises(IndexError):
         RFE(sw.LinearRegression(flexible=True)).fit(frame[["a", "shop"]], frame["a"] ** 2)
     selector = SelectFromModel(lasso).fit(frame[["flag", "a"]], frame["amount"])
     assert selector.get_feature_names_out().tolist() == ["a"]

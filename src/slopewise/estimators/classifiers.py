@@ -10,7 +10,6 @@ from slopewise.data.arguments import to_array, to_labels
 from slopewise.errors import InputError, UnavailableError
 from slopewise.estimators.estimator import Estimator
 from slopewise.estimators.routing import ClassRouting
-from slopewise.estimators.selection import as_read
 from slopewise.estimators.several import (
     columns_for,
     overlapping_columns,
@@ -73,7 +72,7 @@ class Classifier(Estimator, ClassRouting):
 
     @property
     def coef_(self) -> Array:
-        return as_read(self._models[0], self._weights(0))
+        return self._weights(0)
 
     @property
     def intercept_(self) -> Array:

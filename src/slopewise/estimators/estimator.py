@@ -1,5 +1,6 @@
 """What all estimators share."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
@@ -12,13 +13,14 @@ from slopewise.data.arguments import Arguments
 from slopewise.data.options import TableOptions
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.solvers.descent import GradientDescent
-from slopewise.errors import InputError, UnavailableError
+from slopewise.errors import InputError, SlopewiseWarning, UnavailableError
 from slopewise.estimators.analyses import Analyses
 from slopewise.estimators.conventions import Parameters
 from slopewise.estimators.costs import Costs
 from slopewise.estimators.incremental import WithDescent, partial_fit
 from slopewise.estimators.outputs import Outputs
 from slopewise.estimators.reading import offset_and_options
+from slopewise.estimators.selection import selection_fault
 from slopewise.estimators.several import columns_for, shared_design, side_by_side
 from slopewise.estimators.training import training_data, with_exposure
 from slopewise.families import Family
@@ -195,6 +197,8 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     @property
     def penalty(self) -> str:
         """The kind that ``l1_ratio`` gives, by which scikit-learn's selectors know a lasso."""
+        if self.__sklearn_is_fitted__() and (fault := selection_fault(self._models[0])):
+            warnings.warn(fault, SlopewiseWarning, stacklevel=2)
         return "l1" if self.l1_ratio == 1 else "elasticnet" if self.l1_ratio else "l2"
 
     @property

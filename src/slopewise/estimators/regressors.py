@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from slopewise.estimators.estimator import Estimator
-from slopewise.estimators.selection import as_read
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 
@@ -31,8 +30,7 @@ class Regressor(Estimator):
 
     @property
     def coef_(self) -> Array:
-        model = self._model
-        return as_read(model, model.target.laid_out(model.coef, model.intercept)[0])
+        return self._model.target.laid_out(self._model.coef, self._model.intercept)[0]
 
     @property
     def intercept_(self) -> Array:
