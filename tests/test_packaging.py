@@ -5,9 +5,12 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
 from support import PENGUINS, ROOT
 
 
@@ -57,3 +60,18 @@ def test_an_installed_copy(source, tmp_path):
     assert links and [name for name in wanted if not (bundled / name).exists()] == []
     code = "import slopewise as sw; print(sw.example('course.json'))"
     assert Path(run(sys.executable, "-c", code, env=env).strip()).is_relative_to(tmp_path / "site")
+
+
+def test_numba_is_capped_at_the_release_that_is_tested():
+    """Its cache has no public interface."""
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    (numba,) = (one for one in map(Requirement, needs) if one.name == "numba")
+    tested = Version(re.search(r"numba==(.*)", (ROOT / "constraints.txt").read_text())[1])
+    allowed = [f"{tested.major}.{tested.minor + step}" in numba.specifier for step in (-1, 0, 1)]
+    assert allowed == [False, True, False]
+
+
+def test_no_code_imports_a_private_module_or_reads_the_call_stack():
+    private = r"^\s*(?:from|import) (?!slopewise)[\w.]*\._|\._meta\b|currentframe|_getframe"
+    sources = (ROOT / "src").rglob("*.py")
+    assert [x.name for x in sources if re.search(private, x.read_text("utf-8"), re.M)] == []
