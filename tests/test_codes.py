@@ -4,8 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from support import notes
 
 import slopewise as sw
+from slopewise.data import filling
+from slopewise.data.opening import open_data
+from slopewise.data.options import Request, TableOptions
+from slopewise.support.memory import Budget
 
 ROWS = 3000
 
@@ -22,7 +27,7 @@ def pointed_out(model):
 
 
 @pytest.mark.parametrize("memory", [None, "100kB"])
-@pytest.mark.parametrize("name", ["zip", "PostalCode", "area_code", "income_code", "ship_to_zip"])
+@pytest.mark.parametrize("name", ["zip", "PostalCode", "store_id", "customerID", "patient.id"])
 def test_a_column_named_as_a_code_is_a_category(name, memory, tmp_path):
     frame = stores(name, range(98001, 98200, 5))
     frame.to_csv(tmp_path / "t.csv", index=False)
@@ -31,43 +36,102 @@ def test_a_column_named_as_a_code_is_a_category(name, memory, tmp_path):
     assert_allclose(model.predict(frame), design @ np.linalg.lstsq(design, frame.y)[0], atol=1e-8)
 
 
-def test_a_code_for_each_row_is_left_out():
-    frame = stores("n", [1, 2]).assign(sku=np.random.default_rng(0).permutation(ROWS) + 5000)
-    assert sw.fit(frame, "y", folds=0).terms_ == ["n", "x"]
-
-
+@pytest.mark.parametrize("memory", [None, "100kB"])
 @pytest.mark.parametrize(
-    ("name", "values"), [("store", [3, 17, 205]), ("Store No", range(1, 300)), ("q7", range(1, 46))]
-)
-def test_other_codes_are_pointed_out(name, values):
-    frame = stores(name, values)
-    assert pointed_out(sw.fit(frame, "y", folds=0)) == [name]
-    assert pointed_out(sw.fit(frame.assign(y=frame.y > 0), "y", folds=0)) == [name]
-    assert pointed_out(sw.fit(frame, "y", folds=0, categorical=name)) == []
-
-
-@pytest.mark.parametrize("name", ["store_id", "zip"])
-def test_an_estimator_keeps_the_slope_and_says_so(name):
-    frame = stores(name, [3, 17, 205])
-    model = sw.LinearRegression().fit(frame[[name, "x"]], frame.y)
-    assert (len(model.coef_), pointed_out(model)) == (2, [name])
-
-
-@pytest.mark.parametrize(
-    ("name", "values"),
+    ("levels", "rows", "is_kept"),
     [
-        ("age", range(20, 60)),
-        ("wave", range(1990, 2020)),
-        ("distance", range(100, 4000, 97)),
-        ("lines_of_code", range(10, 900, 31)),
-        ("median_income_zip", range(30_000, 90_000, 1700)),
-        ("population_zipcode", range(800, 40_000, 997)),
-        ("store", [0, 1]),
+        (2, 3, True),
+        (20, 38, True),
+        (21, 40, True),
+        (700, 1300, True),
+        (9000, 18000, True),
+        (5, 5, False),
+        (20, 22, False),
+        (21, 23, False),
+        (9000, 10000, False),
     ],
 )
-def test_a_measurement_that_a_group_shares_is_no_code(name, values):
-    model = sw.fit(stores(name, values), "y", folds=0)
-    assert (model.terms_, pointed_out(model)) == ([name, "x"], [])
+def test_labels_stay_if_they_repeat_however_they_are_written(
+    levels, rows, is_kept, memory, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(filling, "_PLANNING_CELLS", 1)
+    places = np.arange(rows) % levels
+    x, y = np.random.default_rng(0).normal(size=(2, rows))
+    ways = {"a_id": places + 7, "b_id": places + 10**18, "c": [f"c{at}" for at in places]}
+    pd.DataFrame(ways | {"x": x, "y": y}).to_csv(tmp_path / "t.csv", index=False)
+    request = Request(table=TableOptions(target="y"), budget=Budget.of(memory))
+    with open_data(tmp_path / "t.csv", request) as (opened,):
+        kinds = {feature.name: feature.kind for feature in opened.dataset.plan.features}
+    assert kinds == dict.fromkeys(ways if is_kept else [], "category") | {"x": "number"}
+
+
+def test_row_numbers_as_pandas_and_r_write_them_are_left_out(tmp_path):
+    frame = stores("n", [1, 2])[:50].sample(frac=1, random_state=0)
+    frame.to_csv(path := tmp_path / "t.csv")
+    as_in_r = frame.rename(index=str).to_csv(sep=" ", quoting=2, index_label=False)
+    (short := tmp_path / "r.txt").write_text(as_in_r)
+    unnamed = frame.reset_index(names="")
+    for data in (path, short, pd.read_csv(path), frame.reset_index(), unnamed):
+        model = sw.fit(data, "y", folds=0)
+        assert model.terms_ == ["n", "x"] and notes(model, "left_out")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "NO2",
+        "NO",
+        "id_checks",
+        "heat_index",
+        "atomic_no",
+        "lines_of_code",
+        "income_zip",
+        "sales_per_id",
+        "acid",
+        "store",
+    ],
+)
+def test_no_other_name_matters(name):
+    frame = stores("v", [3, 17, 205])[:60]
+    for values in (frame.v, np.arange(60), np.random.default_rng(0).permutation(60) * 7):
+        plain = sw.fit(frame.assign(v=values), folds=0)
+        named = sw.fit(frame.assign(v=values).rename(columns={"v": name}), folds=0)
+        assert named.terms_ == [name, "x"] and (named.coef_ == plain.coef_).all()
+        assert len(named.result_.notes) == len(plain.result_.notes)
+
+
+def test_a_late_fraction_makes_a_measurement(tmp_path, monkeypatch):
+    monkeypatch.setattr(filling, "_PLANNING_CELLS", 1)
+    frame = stores("n", [1, 2]).assign(index=[*map(str, range(ROWS - 1)), "0.5"])
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    for memory in (None, "100kB"):
+        assert sw.fit(tmp_path / "t.csv", "y", folds=0, memory=memory).terms_ == ["n", "x", "index"]
+
+
+def test_to_a_formula_and_an_estimator_a_number_is_a_number():
+    frame = stores("zip", [3, 17, 205])
+    expected = np.linalg.lstsq(np.c_[frame.zip, frame.x, np.ones(ROWS)], frame.y)[0][:2]
+    assert_allclose(sw.fit(frame, "y ~ zip + x", folds=0).coef_, expected)
+    assert_allclose(sw.LinearRegression().fit(frame[["zip", "x"]], frame.y).coef_, expected)
+    assert sw.fit(frame, "y ~ .", folds=0).terms_ == sw.fit(frame, folds=0).terms_
+
+
+def test_codes_that_zigzag_are_pointed_out():
+    frame = stores("q7", range(1, 46))
+    assert pointed_out(sw.fit(frame, "y", folds=0)) == ["q7"]
+    assert pointed_out(sw.fit(frame.assign(y=frame.y > 0), "y", folds=0)) == ["q7"]
+    assert pointed_out(sw.fit(frame, "y", folds=0, categorical="q7")) == []
+
+
+def test_a_count_of_the_rows_is_pointed_out_in_any_order():
+    frame = stores("n", [1, 2]).assign(line=np.arange(ROWS) + 1)
+    for rows in (frame, frame.sample(frac=1, random_state=0)):
+        assert pointed_out(sw.fit(rows, "y", folds=0)) == ["line"]
+    assert pointed_out(sw.fit(frame, "y", folds=0, ignore="line")) == []
+
+
+def test_a_measurement_that_a_group_shares_is_no_code():
+    assert pointed_out(sw.fit(stores("distance", range(100, 4000, 97)), "y", folds=0)) == []
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -1,11 +1,13 @@
-"""Whole numbers that are fitted as amounts, though they look like the codes of a category."""
+"""Whole numbers that are fitted as amounts, though their values look like labels."""
 
 import numpy as np
 
-from slopewise.data.column_names import is_named_code, is_named_group, is_named_id, is_named_scale
+from slopewise.data.identifiers import are_whole
+from slopewise.data.leaks import LEAST_ROWS
 from slopewise.support.arrays import Array, by_counting
 from slopewise.support.notes import Note, listing
 from slopewise.terms.columns import Numbers, PlainColumn
+from slopewise.terms.surveys import Survey
 
 _LEAST_CODES = 8  # for their means to show anything
 _ROWS_A_CODE = 3
@@ -13,34 +15,46 @@ _PLAIN_STEP = 2.5  # standard errors
 _LEAST_TURNS, _SHARE_OF_TURNS = 4, 0.2
 
 
-def code_notes(sample: dict[str, PlainColumn], outcome: Array) -> list[Note]:
-    """``outcome`` has a number for each row of the sample."""
-    names = tuple(name for name, column in sample.items() if _holds_codes(name, column, outcome))
-    if not names:
-        return []
-    message = (
-        f"The numbers in {listing(names)} look like codes, but are fitted as amounts. If they are "
-        "names, pass --categorical, or make them categories in the dataframe."
-    )
-    return [Note("codes", message, names)]
+def code_notes(
+    sample: dict[str, PlainColumn], surveys: dict[str, Survey], outcome: Array
+) -> list[Note]:
+    """``outcome`` has a number for each row of the sample. The surveys are of all rows."""
+    wholes = {
+        name: column
+        for name, column in sample.items()
+        if isinstance(column, Numbers) and column.kind == "number" and are_whole(column.values)
+    }
+    notes = []
+    if names := tuple(x for x in wholes if x in surveys and _counts_rows(wholes[x], surveys[x])):
+        message = (
+            f"The numbers in {listing(names)} count the rows, and are fitted as amounts. If they "
+            "are only row numbers, leave them out with --ignore."
+        )
+        notes.append(Note("codes", message, names))
+    if names := tuple(name for name, column in wholes.items() if _holds_codes(column, outcome)):
+        message = (
+            f"The target zigzags from each number in {listing(names)} to the next, which a slope "
+            "cannot follow. Pass --categorical, or make them categories in the dataframe."
+        )
+        notes.append(Note("codes", message, names))
+    return notes
 
 
-def _holds_codes(name: str, column: PlainColumn, outcome: Array) -> bool:
-    if not isinstance(column, Numbers) or column.kind != "number":
-        return False
-    if (column.values > np.floor(column.values)).any():
-        return False
+def _counts_rows(column: Numbers, survey: Survey) -> bool:
+    """In any order. Where a file is sorted by its target, such a column gives that away."""
+    spans_rows = survey.low in (0, 1) and survey.high - survey.low + 1 == survey.rows >= LEAST_ROWS
+    return spans_rows and len(np.unique(column.values)) == len(column.values)
+
+
+def _holds_codes(column: Numbers, outcome: Array) -> bool:
     values, outcome = column.values[~column.missing], outcome[~column.missing]
-    if is_named_id(name) or is_named_code(name) or is_named_group(name):
-        return len(np.unique(values)) > 2
-    if is_named_scale(name) or (counted := by_counting(values)) is None:
+    if (counted := by_counting(values)) is None:
         return False
     codes, places = counted
     # A measurement that a group's rows share, such as a route's length, leaves gaps in its range.
     is_numbering = _LEAST_CODES <= len(codes) > 0.8 * np.ptp(codes)
-    are_years = codes[0] >= 1800 and codes[-1] <= 2100
     has_rows = len(values) >= _ROWS_A_CODE * len(codes)
-    return bool(is_numbering and has_rows and not are_years and _zigzags(places, outcome))
+    return bool(is_numbering and has_rows and _zigzags(places, outcome))
 
 
 def _zigzags(places: Array, outcome: Array) -> bool:

@@ -67,7 +67,6 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
     if absent := [name for name in used if name in written and name not in features]:
         raise _column_fault(absent[0], f"cannot be in the formula: {plan.left_out[absent[0]]}")
     dot = [name for name in dot if name in features or name not in used]
-    plan = replace(plan, remarks=tuple(x for x in plan.remarks if not computed & set(x.columns)))
     return _with_terms(plan, formula, features, *_expanded(formula, table, dot))
 
 

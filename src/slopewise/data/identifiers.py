@@ -1,4 +1,4 @@
-"""Columns that name their rows instead of describing them, judged from facts that merge."""
+"""How often a column's labels repeat, from facts that merge."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,21 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slopewise.data.column_names import (
-    is_named_code,
-    is_named_id,
-    is_named_serial,
-    is_named_trend,
-    words_of,
-)
 from slopewise.data.reading import prose
-from slopewise.data.reading.kinds import MOST_GROUPS, is_free_text
-from slopewise.data.reading.strings import to_numpy
+from slopewise.data.reading.strings import take, to_numpy
 from slopewise.support import hashing
 from slopewise.support.arrays import Array
-from slopewise.terms.columns import Column, Numbers
 
-ROW_NUMBERS, IDENTIFIER, CODES = "row numbers", "an identifier", "codes"
 _SKETCH = 4096
 _HASHED_BYTES = 64
 
@@ -32,50 +22,45 @@ class Profile:
     least_hashes: Array  # a k-minimum-values sketch of the distinct values
     repeats: bool  # whether some value is known to occur twice
     rows: int = 0  # of text, with those that are empty
-    filled: int = 0
-    is_whole: bool = False
-    run: tuple[float, float] | None = None  # the ends, if the values count up by one
+    is_whole: bool = True  # of numbers
 
     @classmethod
-    def of_numbers(cls, column: Numbers) -> "Profile":
-        values = column.values[~column.missing]
-        counts_up = len(values) and (np.diff(values) == 1).all()
+    def of_numbers(cls, values: Array, cells: Any) -> "Profile":
+        values = values[~np.isnan(values)]
+        is_whole = are_whole(values)
+        if is_whole and np.abs(values).max(initial=0) >= 2**53:  # floats cannot tell these apart
+            return cls.of_text(cells)
         hashes = np.unique(hashing.of_floats(values))
         return cls(
             present=len(values),
             least_hashes=hashes[:_SKETCH].copy(),
             repeats=len(hashes) < len(values),
-            is_whole=bool((values == np.floor(values)).all()),
-            run=(values[0], values[-1]) if counts_up else None,
+            is_whole=is_whole,
         )
 
     @classmethod
     def of_text(cls, cells: Any) -> "Profile":
-        words = pc.unique(cells.cast(pa.string()).drop_null())
-        hashes, present = np.unique(_hashes(words)), len(cells) - cells.null_count
+        cells = cells.cast(pa.string())
+        filled = np.flatnonzero(~prose.absent(cells, ()))
+        words = pc.unique(cells if len(filled) == len(cells) else take(cells, filled))
         return cls(
-            present=present,
-            least_hashes=hashes[:_SKETCH].copy(),
-            repeats=len(words) < present,
+            present=len(filled),
+            least_hashes=np.unique(_hashes(words))[:_SKETCH].copy(),
+            repeats=len(words) < len(filled),
             rows=len(cells),
-            filled=int(np.count_nonzero(~prose.absent(cells.cast(pa.string()), ()))),
         )
 
     def __add__(self, other: "Profile") -> "Profile":
         if not (self.present and other.present):
             return replace(self if self.present else other, rows=self.rows + other.rows)
-        hashes, run = np.union1d(self.least_hashes, other.least_hashes), None
-        if self.run and other.run and other.run[0] == self.run[1] + 1:
-            run = self.run[0], other.run[1]
+        hashes = np.union1d(self.least_hashes, other.least_hashes)
         shared = len(hashes) < len(self.least_hashes) + len(other.least_hashes)
         return Profile(
             present=self.present + other.present,
             least_hashes=hashes[:_SKETCH].copy(),
             repeats=self.repeats or other.repeats or shared,
             rows=self.rows + other.rows,
-            filled=self.filled + other.filled,
             is_whole=self.is_whole and other.is_whole,
-            run=run,
         )
 
     @property
@@ -101,31 +86,6 @@ def _hashes(words: Any) -> Array:
     return hashing.mixed(sums + lengths.astype(np.uint64))
 
 
-def may_identify(name: str, column: Column, unnamed: bool) -> bool:
-    """A quick look, which spares most numbers a profile."""
-    if not isinstance(column, Numbers) or column.kind != "number":
-        return False
-    head = column.values[:100][~np.isnan(column.values[:100])]
-    named = unnamed or is_named_id(name) or is_named_serial(name) or is_named_code(name)
-    return bool((head == np.floor(head)).all() and (named or (np.diff(head) == 1).all()))
-
-
-def judge_numbers(name: str, profile: Profile, unnamed: bool) -> str | None:
-    """Why the column is no measurement, if it is none."""
-    if profile.present < 3 or not profile.is_whole:
-        return None
-    is_serial, is_long = unnamed or is_named_serial(name), profile.present >= 20
-    if is_named_code(name) and profile.distinct > 2:
-        return IDENTIFIER if is_free_text(profile.distinct, profile.present) else CODES
-    if is_named_id(name):
-        return IDENTIFIER
-    words, is_trend = words_of(name), is_named_trend(name)
-    if profile.run and (is_serial or (profile.run[0] in (0, 1) and is_long and not is_trend)):
-        return ROW_NUMBERS
-    is_label = unnamed or (is_serial and is_long and (words[-1] != "index" or len(words) == 1))
-    return ROW_NUMBERS if is_label and not profile.repeats else None
-
-
-def is_grouping(profile: Profile) -> bool:
-    """An identifier of a few groups, such as shops, makes a good category."""
-    return profile.repeats and profile.distinct <= MOST_GROUPS
+def are_whole(values: Array) -> bool:
+    """Missing values aside."""
+    return not (values > np.floor(values)).any()

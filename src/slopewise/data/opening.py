@@ -231,6 +231,6 @@ def _suspicions(dataset: Dataset) -> list[Note]:
     )
     return [
         *missing_code_notes(amounts | columns, surveys),
-        *code_notes(columns, outcome),
+        *code_notes(columns, {} if dataset.schema.formula else surveys, outcome),
         *leak_notes(columns, answers, target),
     ]

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from slopewise.data import identifiers
-from slopewise.data.identifiers import Profile
+import numpy as np
+
+from slopewise.data.column_names import names_labels
+from slopewise.data.identifiers import Profile, are_whole
 from slopewise.data.options import TableOptions, to_items
 from slopewise.data.orders import to_orders
 from slopewise.data.plan import NOT_ASKED, Plan, Roles
@@ -64,8 +66,7 @@ class Planner:
             elif name in texts or (name not in in_terms and self._is_prose(name)):
                 found = placeholder(self.typed, name)
             else:
-                alone = len(candidates) == 1
-                found = self._read(name, name in insisted, alone)
+                found = self._read(name, name in insisted)
             if not isinstance(found, str) and found.missing.all() and not self.keep_numbers:
                 found = EMPTY
             if isinstance(found, str):
@@ -122,35 +123,55 @@ class Planner:
         self.watched[name] = "category"
         return is_worth_reading(self.typed, name, self.profiles.get(name))
 
-    def _read(self, name: str, insisted: bool, alone: bool) -> Column | str:
+    def _read(self, name: str, insisted: bool) -> Column | str:
         """The column, or why it is left out."""
-        typed, unnamed = self.typed, name in self.typed.table.unnamed
-        column = typed.infer(name)
-        if isinstance(column, Unusable) and insisted:
-            return typed.column(name, "category")
-        if isinstance(column, Unusable) and column.kind != "identifier":
-            return column.reason
-        if isinstance(column, Unusable) or (_is_text(column) and not insisted):
-            self.watched[name] = "category"
-            is_free = isinstance(column, Unusable)
-            if profile := self.profiles.get(name):
-                is_free = is_free_text(profile.distinct, profile.present)
-            return FREE_TEXT if is_free else typed.column(name, "category")
-        if self.keep_numbers or not identifiers.may_identify(name, column, unnamed):
+        column = self.typed.infer(name)
+        if isinstance(column, Unusable):
+            if insisted:
+                return self.typed.column(name, "category")
+            if column.kind != "identifier":
+                return column.reason
+        elif self._are_numbered_labels(name, column):
+            if not insisted and self._hardly_repeat(name, column):
+                return FREE_TEXT
+            return self.typed.column(name, "category")
+        elif insisted or not _is_text(column):
             return column
+        self.watched[name] = "category"
+        return (
+            FREE_TEXT if self._hardly_repeat(name, column) else self.typed.column(name, "category")
+        )
+
+    def _are_numbered_labels(self, name: str, column: Column) -> bool:
+        """To an estimator, and where a formula writes its name, a number is a number."""
+        table = self.typed.table
+        is_written = self.options.formula and name not in self.optional
+        if self.keep_numbers or is_written or column.kind != "number":
+            return False
         assert isinstance(column, Numbers)
+        is_index = name in table.unnamed and name == next(iter(table.columns))
+        if not ((is_index or names_labels(name)) and are_whole(column.values)):
+            return False
         self.watched[name] = "number"
-        profile = self.profiles.get(name) or Profile.of_numbers(column)
-        verdict = identifiers.judge_numbers(name, profile, unnamed)
-        is_wanted = insisted or identifiers.is_grouping(profile)
-        if verdict == identifiers.CODES or (verdict == identifiers.IDENTIFIER and is_wanted):
-            return typed.column(name, "category")
-        return column if verdict is None or insisted or alone else verdict
+        return name not in self.profiles or self.profiles[name].is_whole
+
+    def _hardly_repeat(self, name: str, column: Column | Unusable) -> bool:
+        profile = self.profiles.get(name)
+        if profile is None and isinstance(column, Numbers):
+            profile = Profile.of_numbers(column.values, self.typed.table.columns[name])
+        if profile is not None:
+            return is_free_text(profile.distinct, profile.present)
+        if isinstance(column, Labels):
+            return is_free_text(len(column.labels), int(np.count_nonzero(~column.missing)))
+        return True
 
     def _remarks(self, columns: dict[str, Column]) -> tuple[Note, ...]:
         numbers = [name for name, kind in self.watched.items() if kind == "number"]
         if ids := tuple(name for name in numbers if isinstance(columns.get(name), Labels)):
-            message = f"The numbers in {listing(ids)} are taken as names: each is a level."
+            message = (
+                f"The numbers in {listing(ids)} are taken as labels, for that name: each is a "
+                "level. For a slope, use a formula or another name."
+            )
             return (Note("reading_choice", message, ids),)
         return ()
 

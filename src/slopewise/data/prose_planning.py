@@ -38,7 +38,7 @@ def is_worth_reading(typed: TypedTable, name: str, profile: Profile | None) -> b
     profile = profile or Profile.of_text(typed.table.columns[name])
     most_labels = np.clip(profile.present / _FEW_REPEATS, _SOME_LABELS, _MANY_LABELS)
     is_varied = is_free_text(profile.distinct, profile.present) or profile.distinct > most_labels
-    return bool(is_varied) and 2 * profile.filled > profile.rows
+    return bool(is_varied) and 2 * profile.present > profile.rows
 
 
 def placeholder(typed: TypedTable, name: str) -> Texts:

@@ -32,7 +32,7 @@ from slopewise.data.targets import first_invalid
 from slopewise.data.typed import TypedTable
 from slopewise.errors import InputError, SlopewiseError
 from slopewise.support.notes import Note, quote
-from slopewise.terms.columns import Column, Numbers
+from slopewise.terms.columns import Column
 from slopewise.terms.matrix_design import MatrixDesign, far_columns
 from slopewise.terms.text.column import TEXT_KINDS
 
@@ -112,7 +112,7 @@ class TableReader:
 
     def _profiles(self, typed: TypedTable) -> dict[str, Profile]:
         return {
-            name: Profile.of_numbers(Numbers(typed.numbers(name)))
+            name: Profile.of_numbers(typed.numbers(name), typed.table.columns[name])
             if kind == "number"
             else Profile.of_text(typed.table.columns[name])
             for name, kind in self.watched.items()

@@ -148,4 +148,5 @@ def _table(pairs: list[tuple[Any, Any]]) -> Table:
     names = distinct_names(name for name, _ in pairs)
     columns = dict(zip(names, (column for _, column in pairs), strict=True))
     own = changed_names(names, (name for name, _ in pairs))
-    return Table(columns, len(pairs[0][1]) if pairs else 0, source_names=own)
+    unnamed = frozenset(new for new, (name, _) in zip(names, pairs, strict=True) if name == "")
+    return Table(columns, len(pairs[0][1]) if pairs else 0, source_names=own, unnamed=unnamed)

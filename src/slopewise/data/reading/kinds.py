@@ -15,7 +15,6 @@ from slopewise.data.reading.strings import floats, is_among, take
 from slopewise.support.arrays import Array
 
 FEW = 12
-MOST_GROUPS = 20
 FREE_TEXT = "an identifier or free text"
 _MOST_UNITS = 5
 _HEAD = 200
@@ -28,7 +27,7 @@ class Unusable:
     """A column that can be no feature as it stands."""
 
     reason: str
-    kind: str = "identifier"  # or "mixed", "type"
+    kind: str = "identifier"  # or "type"
 
 
 def kind_of(cells: Any, parsed: ParsedNumbers) -> str | Unusable:
@@ -51,16 +50,14 @@ def kind_of(cells: Any, parsed: ParsedNumbers) -> str | Unusable:
     codes = len(words) > FEW and share > 0.1
     if found and not (scale or codes) and (share <= 0.5 or len(words) <= 3):
         return "number"
-    levels = len(words) + numbers
-    if is_free_text(levels, int(present)):
+    if is_free_text(len(words) + numbers, int(present)):
         return Unusable(FREE_TEXT, "identifier")
-    if codes and share <= 0.5 and levels > 100:
-        return Unusable("a mixture of numbers and codes", "mixed")
     return "category"
 
 
 def is_free_text(distinct: float, present: int) -> bool:
-    return (2 * distinct > present and distinct > MOST_GROUPS) or distinct == present >= 6
+    """Whether labels hardly repeat. Pairs do, even where a third of them lack their second row."""
+    return distinct - 1 > 0.6 * present
 
 
 def _count_distinct(values: Array) -> int:
