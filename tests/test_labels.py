@@ -38,11 +38,31 @@ def fit(request, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("labels", [("AA", "Aa", "aa"), ("1.1", "1.10", "2"), ("mW", "MW", "kW")])
-def test_spellings_whose_rows_differ_stay_apart(fit, labels):
-    model = fit({"g": cycle(*labels), "y": cycle(0, 5, 9) + NOISE / 9}, categorical="g")
-    assert_allclose(model.predict({"g": list(labels)}), [0, 5, 9], atol=0.05)
-    assert "kept apart" in notes(model, "similar_levels")
+@pytest.mark.parametrize(
+    "labels",
+    [("BB", "Bb", "bb"), ("AABB", "AaBb", "aabb"), ("1.1", "1.10", "2"), ("mW", "MW", "kW")],
+)
+def test_short_codes_stay_apart_whatever_the_target(fit, labels):
+    for means in ([0, 5, 9], [0, 0, 0]):
+        model = fit({"g": cycle(*labels), "y": cycle(*means) + NOISE / 9}, categorical="g")
+        assert_allclose(model.predict({"g": list(labels)}), means, atol=0.05)
+        assert len(model.terms_) == 2 and "kept apart" in notes(model, "similar_levels")
+    assert set(fit({"x": X, "y": cycle(*labels)}, categorical="y").classes_) == set(labels)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("Male", "MALE", "PhD", "phd"),
+        ("Y", "y", "N", "n"),
+        ("No", "no", "Mild", "mild "),
+        (">50K", ">50K.", "<=50K", "<=50K."),
+    ],
+)
+def test_words_merge_whatever_the_target(fit, labels):
+    for means in ([0, 3, 6, 9], [0, 0, 0, 0]):
+        assert len(fit({"g": cycle(*labels), "y": cycle(*means) + NOISE}).terms_) == 1
+        assert len(fit({"x": cycle(*means) + NOISE, "y": cycle(*labels)}).classes_) == 2
 
 
 def test_slips_of_typing_merge_and_that_is_said(fit):

@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -76,7 +75,7 @@ def open_data(
                 for at, target in enumerate(each)
             ]
             return
-        target, on_target = _table_target(filled, store.map(itemgetter(1)), request)
+        target, on_target = _table_target(filled, request)
         yield [_opened(filled, request, store, target, notes + on_target)]
 
 
@@ -147,18 +146,13 @@ def _shape(y: Any) -> tuple[Any, ...]:
     return tuple(y.shape if hasattr(y, "shape") else np.asarray(y).shape)
 
 
-def _table_target(filled: Filled, chunks: Store, request: Request) -> tuple[Target, list[Note]]:
+def _table_target(filled: Filled, request: Request) -> tuple[Target, list[Note]]:
     plan, total = filled.reader.plan, filled.total
     names = _target_names(filled)
     survey, family, positive = total.target, request.table.family, request.positive
     if isinstance(plan, Plan) and plan.transform:
         return Target(family=family or Linear(), names=names, transform=plan.transform), []
-    found, notes = spellings.settle_spellings(
-        names[0],
-        survey.labels,
-        lambda numbers: chunks.total(partial(spellings.compare_features, total.surveys, numbers)),
-        is_target=True,
-    )
+    found, notes = spellings.settle_spellings(names[0], survey.labels)
     order = plan.orders.get(names[0]) if isinstance(plan, Plan) else None
     family = Ordinal() if family is None and order is not None else family
     classes = survey.named_classes(found)
@@ -194,12 +188,8 @@ def _with_levels(dataset: Dataset) -> tuple[Dataset, list[Note]]:
     if not isinstance(plan, Plan):
         return dataset, []
     features, notes = [], plan.notes()
-    classes, may_count = len(dataset.target.classes), dataset.weights == "whole"
     for feature, survey in zip(plan.features, dataset.surveys, strict=True):
-        compare = partial(spellings.compare_targets, feature.name, classes, may_count)
-        found, said = spellings.settle_spellings(
-            feature.name, survey, partial(_total, dataset.store, compare)
-        )
+        found, said = spellings.settle_spellings(feature.name, survey)
         features.append(replace(feature, spellings=found))
         notes += said
     outputs = dataset.target.family.outputs
@@ -207,10 +197,6 @@ def _with_levels(dataset: Dataset) -> tuple[Dataset, list[Note]]:
     plan = replace(plan, features=tuple(features), terms=tuple(terms))
     check_references(plan, dataset.surveys)
     return replace(dataset, plan=plan), notes
-
-
-def _total(store: Store, function: Any, argument: Any) -> Any:
-    return store.total(partial(function, argument))
 
 
 def _suspicions(dataset: Dataset) -> list[Note]:

@@ -58,8 +58,11 @@ def _narrowed(number: float) -> float:
 
 def slip_key(label: object) -> str:
     """The same for labels that may be one, mistyped: a closing full stop is forgiven too."""
-    key = key_of(label)
-    return key[:-1] if len(key) > 1 and key[-1] == "." and key[-2] != "." else key
+    return without_stop(key_of(label))
+
+
+def without_stop(text: str) -> str:
+    return text[:-1] if len(text) > 1 and text[-1] == "." and text[-2] != "." else text
 
 
 def sort_key(label: object) -> tuple[int, float, str, str]:
