@@ -156,7 +156,10 @@ def _table_target(filled: Filled, request: Request) -> tuple[Target, list[Note]]
     order = plan.orders.get(names[0]) if isinstance(plan, Plan) else None
     family = Ordinal() if family is None and order is not None else family
     classes = survey.named_classes(found)
-    target = targets.decide_target(survey, names, classes, family, positive, order)
+    has_formula = isinstance(plan, Plan) and plan.formula is not None
+    is_amount = has_formula and len(survey.values) > 2 and positive is None
+    chosen = family or (Linear() if is_amount else None)
+    target = targets.decide_target(survey, names, classes, chosen, positive, order)
     target = replace(target, spellings=found)
     is_open = family is None or target.has_positive_class
     if positive is not None and len(target.classes) > 2 and len(names) == 1 and is_open:
