@@ -33,6 +33,7 @@ TERM_FITS = {
         "target": "y ~ log(a^2 + 1) + spline(b, 3) * C(shop) + cut(a, 3) * town + smooth(day)",
         "features": None,
     },
+    "comparison": {"target": "y ~ 0 + I(a > 0) + I(b > 0):a", "features": None},
     "outside": {"terms": [Hinge("a"), Steps("b", (-1.0, 0.0, 1.0))], "alpha": 0.01},
 }
 CASES = {name: {"model": name} for name in FAMILIES} | {

@@ -60,6 +60,30 @@ def test_smooths_agree_with_mgcv(r):
     assert_same_scores(model, r)
 
 
+@pytest.mark.parametrize(
+    "right", ["{}:z", "{} + {}:z", "z + {}:z", "{}*z", "0 + {} + g", "g + {}:g", "{}/g", "{}:g:z"]
+)
+def test_a_comparison_is_coded_as_a_category_is(right):
+    frame = simulated().assign(high=lambda rows: rows.x > 2)
+    written, stored = (
+        sw.fit(frame, "y ~ " + right.replace("{}", one), folds=0) for one in ("I(x > 2)", "high")
+    )
+    assert_allclose(written.coef_, stored.coef_, atol=1e-9)
+
+
+def test_arithmetic_on_a_comparison_is_a_number():
+    frame = simulated()
+    assert sw.fit(frame, "y ~ I(x > 2):z").terms_ == ["I(x > 2)=FALSE:z", "I(x > 2)=TRUE:z"]
+    assert sw.fit(frame, "y ~ I(1 * (x > 2)):z").terms_ == ["I(1 * (x > 2)):z"]
+
+
+def test_a_target_of_a_few_whole_numbers_is_an_amount():
+    frame = simulated()
+    assert_allclose(sw.fit(frame, "w ~ x").coef_, np.polyfit(frame.x, frame.w, 1)[0])
+    assert list(sw.fit(frame, "C(w) ~ x").classes_) == [1, 2, 3]
+    assert list(sw.fit(frame, "w ~ x", positive=3).classes_) == ["not 3", "3"]
+
+
 def test_terms_are_named_as_written():
     frame = simulated().rename(columns={"z": "a b"})
     model = sw.fit(frame, "log(y) ~ g:log(`a b`) + C(w) + spline(x, 2) + cut(x, c(0, 2, 4))")

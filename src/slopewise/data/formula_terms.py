@@ -117,7 +117,8 @@ def coded(terms: list[Crossed], variables: dict[int, Term], has_intercept: bool)
         parts = []
         for number in sorted(term):
             part, rest = variables[number], [holders[other] for other in term - {number}]
-            if part.has_levels and (needs_intercept or (rest and not set.intersection(*rest))):
+            is_factor = part.is_factor if isinstance(part, Written) else part.has_levels
+            if is_factor and (needs_intercept or (rest and not set.intersection(*rest))):
                 part, needs_intercept = _with_all_levels(part), False
             parts.append(part)
         built.append(_joined(parts))

@@ -1,7 +1,7 @@
 """Terms: plain data that turns a user's columns into the slots of a block."""
 
 from slopewise.terms.category import Category
-from slopewise.terms.computed import Computed
+from slopewise.terms.computed import Comparison, Computed
 from slopewise.terms.curve import Curve
 from slopewise.terms.cut import Cut
 from slopewise.terms.date_part import DatePart
@@ -43,6 +43,7 @@ register_term(Category)
 register_term(Product)
 register_term(NamedCategory)
 register_term(Computed)
+register_term(Comparison)
 register_term(Cut)
 register_term(Spline)
 register_term(Smooth)

@@ -91,8 +91,13 @@ class Written(Term):
     def conditions(self) -> Iterator[Condition]:
         yield defined(self.argument)
 
-    def with_all_levels(self) -> Self:
-        """Where it has levels, with a coefficient for the first too."""
+    @property
+    def is_factor(self) -> bool:
+        """Whether a formula codes it as it does a category."""
+        return self.has_levels
+
+    def with_all_levels(self) -> "Written":
+        """Where it is a factor, with a coefficient for the first level too."""
         return self
 
 
