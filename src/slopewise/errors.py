@@ -1,5 +1,15 @@
 """Every error and warning that slopewise raises."""
 
+from typing import Any, NamedTuple
+
+
+class Advice(NamedTuple):
+    """A sentence that suggests other options. It is shown only where the fit would take them."""
+
+    text: str
+    options: dict[str, Any]
+    otherwise: str = ""  # what is said where it would not
+
 
 class SlopewiseError(Exception):
     """The base of all slopewise errors."""
@@ -8,10 +18,18 @@ class SlopewiseError(Exception):
 class InputError(SlopewiseError, ValueError):
     """The data or an option cannot be used. The message gives the cause and the cure."""
 
-    def __init__(self, message: str, *, column: str | None = None, place: str | None = None):
+    def __init__(
+        self,
+        message: str,
+        *,
+        column: str | None = None,
+        place: str | None = None,
+        advice: tuple[Advice, ...] = (),
+    ):
         super().__init__(message)
         self.column = column
         self.place = place  # such as "line 12"
+        self.advice = advice  # not yet in the message
 
 
 class InputTypeError(InputError, TypeError):

@@ -41,11 +41,7 @@ def with_start(settings: Settings, start: Any = None) -> Settings:
         start = descent.start
     if start is None:
         return settings
-    if not settings.takes_start:
-        raise InputError(
-            "A start is for gradient descent (--solver descent), or for a ridge of a given alpha. "
-            "Other fits find their own."
-        )
+    settings.check_start()
     if isinstance(start, Outputs):
         return replace(settings, start=start._models)
     if not is_path(start):

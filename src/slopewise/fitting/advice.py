@@ -7,10 +7,12 @@ import scipy
 
 from slopewise.data.plan import Plan
 from slopewise.engine.blocks import Block
+from slopewise.errors import Advice
 from slopewise.families import Family
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.null_model import null_loss
 from slopewise.fitting.problem import Problem
+from slopewise.fitting.refusals import accepts
 from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
@@ -25,6 +27,13 @@ _PLAINLY = 1e-4  # a p-value
 _MATERIAL = 0.01  # of R2, or its like
 _ROWS_A_COLUMN = 2  # with fewer, a ridge cannot tell a few real columns from the rest
 _GOOD_SKILL = 0.5
+_OF_PENALTIES = {
+    "flexible": False,
+    "l1_ratio": 0,
+    "penalty_factor": None,
+    "cv_rule": "best",
+    "scoring": None,
+}
 
 
 def reference_notes(problem: Problem, found: Estimate, plan: object) -> list[Note]:
@@ -64,11 +73,35 @@ def lasso_notes(problem: Problem, found: Estimate, skill: float | None) -> list[
         skill = 1 - found.shrinkage.held_out_loss / (null_loss(found.objective) or np.inf)
     if skill >= _GOOD_SKILL:
         return []
-    message = (
-        f"Shrinking keeps all {columns:,} columns, on {count(rows, 'row')}. If only a few of them "
-        'matter, a lasso predicts better: try alpha="cv", l1_ratio=1 (--alpha cv --l1-ratio 1).'
+    message = f"Shrinking keeps all {columns:,} columns, on {count(rows, 'row')}."
+    lasso = Advice(
+        'If only a few of them matter, a lasso predicts better: try alpha="cv", l1_ratio=1 '
+        "(--alpha cv --l1-ratio 1).",
+        {"alpha": "cv", "l1_ratio": 1},
     )
-    return [Note("shrunk", message)]
+    return [Note("shrunk", message, advice=(lasso,))]
+
+
+def way_to_classical(problem: Problem, found: Estimate) -> str | None:
+    """The options that turn a penalised fit, or a descent, into one with standard errors."""
+    settings = problem.settings
+    if not (found.penalised or settings.descent) or problem.design.size >= problem.observations:
+        return None
+    if any(note.kind == "separation" for note in found.notes):
+        return None
+    idle = {
+        name: unset
+        for name, unset in _OF_PENALTIES.items()
+        if np.any(getattr(settings, name) != unset)
+    }
+    if not accepts(settings, problem.dataset, {"alpha": 0, "solver": "auto", **idle}):
+        return None
+    given = ["alpha=0"] * found.penalised + ['the exact solver (solver="auto")'] * bool(
+        settings.descent
+    )
+    without = f", without {listing(idle)}" if idle else ""
+    is_unsure = found.penalised and problem.family.response.can_separate
+    return listing(given) + without + (", unless some terms separate the rows" if is_unsure else "")
 
 
 def curve_notes(problem: Problem, found: Estimate) -> list[Note]:
@@ -100,10 +133,17 @@ def curve_notes(problem: Problem, found: Estimate) -> list[Note]:
         return []
     names = [problem.design.slot_name(slot) for slot in slots[curved[np.argsort(-gains[curved])]]]
     message = (
-        f"The effect of {listing(names, 5)} is plainly curved, and a straight line misses that. "
-        "--flexible (flexible=True) learns curves."
+        f"The effect of {listing(names, 5)} is plainly curved, and a straight line misses that."
     )
-    return [Note("curved", message, tuple(names))]
+    term = (
+        f"spline({names[0]}, 4) in its place" if problem.settings.has_formula else f"{names[0]}^2"
+    )
+    curves = Advice(
+        "--flexible (flexible=True) learns curves.",
+        {"flexible": True},
+        f"Give it a term that bends, such as {term}.",
+    )
+    return [Note("curved", message, tuple(names), advice=(curves,))]
 
 
 def _beyond_line(sums: Array, line: Array, variances: Array) -> Array:

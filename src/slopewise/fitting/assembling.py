@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.data.dataset import Dataset
+from slopewise.errors import Advice
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.inference.row_sums import constant_score
@@ -45,10 +46,14 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
     notes = [*found.notes, *family.notes()]
     if not solution.converged and settings.descent is None:
         message = (
-            f"The solver stopped short of the optimum: the estimated gap is {solution.gap:.2g}. "
-            "A larger alpha makes the problem easier."
+            f"The solver stopped short of the optimum: the estimated gap is {solution.gap:.2g}."
         )
-        notes.append(Note("convergence", message))
+        alpha = float(f"{10 * found.alpha or 0.001:.1g}")
+        larger = Advice(
+            f"A larger penalty, such as alpha={alpha:g}, makes the problem easier.",
+            {"alpha": alpha},
+        )
+        notes.append(Note("convergence", message, advice=(larger,)))
     passes = max(passes, len(solution.history)) if settings.descent else passes
     result = Result(
         converged=solution.converged,

@@ -15,6 +15,7 @@ from slopewise.engine.solvers.descent import (
     descend,
     stable_rate,
 )
+from slopewise.errors import Advice
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.given_weights import GivenWeights
 from slopewise.fitting.problem import Problem
@@ -24,6 +25,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count
 
 _FAR = 0.01
+_EXACT = Advice('The exact solver (solver="auto") gets there.', {"solver": "auto"})
 
 
 def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array | None]:
@@ -63,9 +65,7 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Esti
             if least
             else "where the minimum is 0"
         )
-        advice = (
-            "More epochs or a larger learning rate would get closer; the exact solver gets there."
-        )
+        advice = "More epochs or a larger learning rate would get closer."
         if settings.rate(settings.epochs) > 2 * stable_rate(objective, settings) and _bounces(
             solution.history
         ):
@@ -79,7 +79,9 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Esti
         )
         warns = settings.warn and gap > _FAR
         notes.append(
-            Note("convergence", f"{message} {advice}") if warns else Note("descent", message)
+            Note("convergence", f"{message} {advice}", advice=(_EXACT,))
+            if warns
+            else Note("descent", message)
         )
     if best.separation is not None:
         notes.append(

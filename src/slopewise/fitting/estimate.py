@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.conditioning import Redundancy, condition
-from slopewise.engine.objective.separation import Separation
+from slopewise.engine.objective.separation import CURES, Separation
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import (
     LARGEST_HESSIAN,
@@ -19,8 +19,7 @@ from slopewise.engine.solvers.choose import (
 )
 from slopewise.engine.solvers.large_newton import Diagnosis
 from slopewise.engine.solvers.solution import Solution
-from slopewise.errors import InputError, SeparationError
-from slopewise.families import Logistic
+from slopewise.errors import Advice, InputError, SeparationError
 from slopewise.fitting.absorbing import Absorption, categories
 from slopewise.fitting.auxiliary import settled
 from slopewise.fitting.problem import Problem
@@ -38,6 +37,7 @@ if TYPE_CHECKING:
     from slopewise.engine.shrinkage import Start
 
 _MOST_REDUNDANCY_NOTES = 10
+_PENALISE_ALL = Advice("Give them a penalty_factor above 0.", {"penalty_factor": None})
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +127,8 @@ def _check_every_class_occurs(problem: Problem) -> None:
     if lacks[slots].any():
         raise SeparationError(
             "No finite estimate exists without a penalty: some class never occurs with "
-            f"{problem.design.name_slots(slots[lacks[slots]], 5)}. Set alpha to a number above 0, "
-            "or leave it and the standard errors at their defaults."
+            f"{problem.design.name_slots(slots[lacks[slots]], 5)}.",
+            advice=CURES,
         )
 
 
@@ -259,7 +259,13 @@ def _separation_note(problem: Problem, separation: Separation) -> Note:
         f"(alpha={problem.weak_alpha:.3g}) holds "
         f"{problem.design.name_slots(np.flatnonzero(separation.slots), 30)}. "
         "Those estimates show a direction, not a size, and have no p-values.",
+        advice=_firth_advice(problem),
     )
+
+
+def _firth_advice(problem: Problem) -> tuple[Advice, ...]:
+    text = "Firth's method (firth=True) gives finite estimates with p-values."
+    return (Advice(text, {"firth": True}),) if problem.design.size < LARGEST_HESSIAN else ()
 
 
 def _explain(problem: Problem, separation: Separation) -> str:
@@ -267,10 +273,12 @@ def _explain(problem: Problem, separation: Separation) -> str:
 
 
 def _separation_error(problem: Problem, separation: Separation) -> SeparationError:
-    firth = ", use Firth's method (firth)" if type(problem.target.family) is Logistic else ""
+    is_freed = problem.settings.penalty_factor is not None
+    cures = (_PENALISE_ALL,) if is_freed else (*CURES, *_firth_advice(problem))
     return SeparationError(
         f"No finite estimate exists without a penalty: {_explain(problem, separation)}. Leave "
-        f'alpha at "auto", give these terms a penalty{firth}, or leave them out.'
+        "those terms out, or keep them finite.",
+        advice=cures,
     )
 
 
@@ -288,7 +296,9 @@ def _firth(problem: Problem, objective: Objective) -> Estimate:
     from slopewise.inference.firth import Firth
 
     if hessian_size(objective) > LARGEST_HESSIAN:
-        raise InputError(f"Firth's method takes at most {LARGEST_HESSIAN:,} terms. Use a penalty.")
+        penalty = Advice("Use alpha=0.01 in its place.", {"firth": False, "alpha": 0.01})
+        message = f"Firth's method takes at most {LARGEST_HESSIAN:,} terms."
+        raise InputError(message, advice=(penalty,))
     safe, redundant = condition(objective, problem.design.indicators)
     return from_minimum(problem, Minimum(safe, Firth(safe).solve(), redundant), 0.0)
 

@@ -8,7 +8,6 @@ import numpy as np
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset, survey_terms
 from slopewise.data.plan import Plan, Roles
-from slopewise.errors import InputError
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.pairs import choose_pairs, sides_of
 from slopewise.fitting.priors import weight_budget
@@ -40,11 +39,6 @@ def as_table(dataset: Dataset, settings: Settings) -> Dataset:
     """The same rows, with a plain matrix's columns as a table's."""
     if not isinstance(design := dataset.plan, MatrixDesign):
         return dataset
-    if design.lifted is not None:
-        raise InputError(
-            "flexible needs a table or a dense array, and this is sparse. Leave it out, or make "
-            "the columns dense."
-        )
     Problem.of(dataset, settings)  # refuses the values that an array may not hold
     table = design.as_table(None)
     return replace(

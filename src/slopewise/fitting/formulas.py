@@ -23,12 +23,6 @@ def as_written(settings: Settings, dataset: Dataset, fit_intercept: bool | None)
     if formula is None:
         return settings
     faults = {
-        "A formula is fitted without a penalty, so leave alpha out. For a penalised fit use "
-        "features and terms.": settings.alpha not in ("auto", 0),
-        "A formula says what is fitted, so leave flexible out. smooth(x) learns a curve.": (
-            settings.flexible
-        ),
-        "A formula is fitted exactly, not by gradient descent.": settings.descent,
         "A formula has an intercept unless it begins with 0 +, so leave fit_intercept out.": (
             fit_intercept not in (None, formula.has_intercept)
         ),

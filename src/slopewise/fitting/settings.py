@@ -6,7 +6,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from slopewise.engine.solvers.descent import GradientDescent
-from slopewise.errors import InputError
+from slopewise.errors import Advice, InputError
 from slopewise.families import Logistic
 from slopewise.families.target import Label, Target
 from slopewise.fitting.folds import Folds
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 _ROBUST = ("hc0", "hc1", "hc2", "hc3")
 THRESHOLD_AIMS = ("f1", "youden", "accuracy")
 _OWN_WAY = "A flexible fit chooses its own terms and penalties, and has no p-values."
+
+TUNED_PENALTY = Advice(
+    'alpha="cv" (--alpha cv) finds the penalty that predicts best.', {"alpha": "cv"}
+)
 
 
 class Recalibration(NamedTuple):
@@ -121,8 +125,8 @@ class Settings:
             )
         if self.descent and (self.l1_ratio or self.alpha == "cv" or self.firth):
             raise InputError(
-                'Gradient descent takes a fixed ridge penalty only. For l1_ratio, alpha="cv" or '
-                "firth, use the exact solver."
+                'Gradient descent takes a fixed ridge penalty only: l1_ratio, alpha="cv" and '
+                "firth belong to the exact solver. Leave out the one or the other."
             )
         if self.firth and self.alpha not in ("auto", 0):
             raise InputError("Firth's method is a penalty of its own: leave alpha out.")
@@ -181,6 +185,13 @@ class Settings:
             or bool(self.absorb)
         )
 
+    def check_start(self) -> None:
+        if not self.takes_start:
+            raise InputError(
+                "A start is for gradient descent (--solver descent), or for a ridge of a given "
+                "alpha. Other fits find their own, so leave it out."
+            )
+
     def check_text(self, columns: list[str], is_clustered: bool) -> None:
         if columns and self.asks_for_statistics(is_clustered):
             raise InputError(
@@ -194,16 +205,21 @@ class Settings:
         in_time = any(getattr(cv, "split", None) == "time" for cv in (self.cv, self.held_out))
         wants_sandwich = self.wants_robust_errors or is_clustered or self.errors == "quasi"
         has_errors = self.wants_errors and not is_penalised
-        needs_penalty = 'needs a penalty: set alpha to a number above 0, or "cv".'
+        for name, is_given in (
+            ("l1_ratio", self.l1_ratio),
+            ("penalty_factor", self.penalty_factor is not None),
+        ):
+            if is_given and not is_penalised:
+                cure = 'Set alpha to a number above 0, or alpha="cv".'
+                advice = Advice(cure, {"alpha": "cv"}, "Leave it out.")
+                raise InputError(f"{name} needs a penalty.", advice=(advice,))
         faults = {
-            "absorb needs an exact fit without a penalty. To shrink a category's levels, name it "
-            "in categorical instead.": self.absorb
+            "absorb needs an exact fit without a penalty. Leave out the one or the other: a "
+            "category that is not absorbed still gets an effect for each level.": self.absorb
             and (is_penalised or self.descent or self.firth or self.flexible),
             "absorb needs one target, of at most two classes.": self.absorb
             and (target.family.outputs > 1 or len(target.classes) > 2),
             f"flexible cannot be combined with cluster. {_OWN_WAY}": self.flexible and is_clustered,
-            f"l1_ratio {needs_penalty}": self.l1_ratio and not is_penalised,
-            f"penalty_factor {needs_penalty}": self.penalty_factor is not None and not is_penalised,
             'cv_rule needs alpha="cv".': self.cv_rule != "best" and self.alpha != "cv",
             'scoring needs alpha="cv".': self.scoring is not None and self.alpha != "cv",
             "margins need an exact, unpenalised fit, with errors on.": self.margins

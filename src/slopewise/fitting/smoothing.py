@@ -17,7 +17,6 @@ from slopewise.engine.penalty import Penalty
 from slopewise.engine.shrinkage.row_sums import pearson_sum
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minimise
 from slopewise.engine.solvers.line_search import line_search
-from slopewise.errors import InputError
 from slopewise.fitting.auxiliary import settled
 from slopewise.fitting.problem import Problem
 from slopewise.inference.smooths import smooth_slots
@@ -43,10 +42,6 @@ def with_smoothing(problem: Problem, objective: Objective) -> Smoothed:
     bends = [slots[1:] for slots in smooth_slots(problem.design).values() if len(slots) > 1]
     if not bends:
         return Smoothed(objective, None)
-    if problem.settings.firth:
-        raise InputError("Firth's method is a penalty of its own. Use spline in place of smooth.")
-    if problem.settings.absorb:
-        raise InputError("Levels cannot be absorbed beside a smooth. Use spline in its place.")
     limits.check(
         "parameters beside a smooth", hessian_size(objective), LARGEST_HESSIAN, "Use spline."
     )

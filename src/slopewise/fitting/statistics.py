@@ -80,7 +80,7 @@ class Inference:
         coef = self._against_reference(self.found.coef)
         bounded = (name for name in smooths.edf if self._is_bounded(name, tests.known))
         joint = self._type_two(tests) + [smooths.test(x, coef, root, errors.df) for x in bounded]
-        self.notes += smooths.notes()
+        self.notes += smooths.notes(self.design)
         saved = self.covariance.factored <= LARGEST_SAVED_COVARIANCE
         variances = np.einsum("mkj,mkj->kj", tests.root, tests.root)
         return Statistics(

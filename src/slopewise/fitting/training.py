@@ -8,9 +8,9 @@ from slopewise.data.dataset import Dataset, Opened
 from slopewise.data.plan import Plan
 from slopewise.data.remarks import describe_columns
 from slopewise.errors import InputError
-from slopewise.fitting import gaps
+from slopewise.fitting import gaps, refusals
 from slopewise.fitting.absorbing import absorbed_columns
-from slopewise.fitting.advice import curve_notes, lasso_notes, reference_notes
+from slopewise.fitting.advice import curve_notes, lasso_notes, reference_notes, way_to_classical
 from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
 from slopewise.fitting.choosing import choose
 from slopewise.fitting.costs import Weighing
@@ -70,13 +70,16 @@ class Fit(NamedTuple):
 @serial_blas
 def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     """``thorough`` adds the training figures and the influential rows, at a pass or two more."""
+    if (absorbed := absorbed_columns(opened.dataset, settings)) or settings.absorb is not None:
+        settings = replace(settings, absorb=absorbed)
+    with refusals.advising(settings, opened.dataset):
+        refusals.check(settings, opened.dataset)
+        return _train(opened, settings, thorough)
+
+
+def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     dataset = used = as_table(opened.dataset, settings) if settings.flexible else opened.dataset
     notes = list(opened.notes)
-    if (absorbed := absorbed_columns(dataset, settings)) or settings.absorb is not None:
-        settings = replace(settings, absorb=absorbed)
-    settings.check_for(dataset.target)
-    settings.check_text(dataset.text_columns, dataset.has("clusters"))
-    settings.check_effects(dataset.target, dataset.has("clusters"), dataset.has("groups"))
     if settings.drop_outliers:
         used, dropped = without_outliers(dataset, settings)
         notes += dropped
@@ -121,7 +124,8 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     record = replace(
         model.record,
         settings=settings.to_plain(),
-        result=replace(model.record.result, notes=notes),
+        result=replace(model.record.result, notes=refusals.advised(notes, settings, dataset)),
+        way_to_classical=way_to_classical(fit.problem, fit.found),
         columns=describe_columns(dataset, model.design),
         statistics=statistics,
         importances={} if settings.flexible else pooled_importances(model, fit.dataset),
@@ -150,7 +154,8 @@ def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[F
             settings = replace(settings, choice=fit.found.choice)
         except InputError as error:  # as when a class has no complete row
             if insists:
-                raise type(error)(f"Among the rows without gaps: {error}") from None
+                error.args = (f"Among the rows without gaps: {error}",)
+                raise
     return _fit(dataset, settings, final=True), settings
 
 

@@ -14,7 +14,7 @@ from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
 from slopewise.fitting.runs import score
-from slopewise.fitting.settings import Settings
+from slopewise.fitting.settings import TUNED_PENALTY, Settings
 from slopewise.fitting.weights import is_frequency_table, weight_meaning
 from slopewise.inference import metrics
 from slopewise.model import Model
@@ -127,9 +127,8 @@ def judge(
     is_shrunk = model.record.shrinkage is not None
     is_for_words = is_shrunk and texts_of(model.design)
     if on_train.skill - held_out.skill > _OVERFIT and not is_for_words:
-        is_tuned = is_shrunk or settings.alpha == "cv"
-        cure = "fewer terms or more rows" if is_tuned else 'alpha="cv" (--alpha cv), or fewer terms'
-        return [Note("overfit", f"The model overfits: {figures}. Try {cure}.")]
+        advice = () if is_shrunk else (TUNED_PENALTY,)
+        return [Note("overfit", f"The model overfits: {figures}. Use fewer terms.", advice=advice)]
     if held_out.skill <= 0:
         return [
             Note(

@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from slopewise.errors import Advice
 from slopewise.families import Family
 from slopewise.families.fitted_rows import FittedRows, Rows
 from slopewise.support.arrays import Array
@@ -38,8 +39,8 @@ class Overdispersion:
                 "overdispersion", f"{found} Classic p-values ignore that, and may be false."
             )
         other = None if self.has_fractions else family.overdispersed_model
-        cure = f" --model {other} may fit better." if other else ""
-        return Note("dispersion", f"{found} The standard errors allow for that.{cure}")
+        advice = (Advice(f"--model {other} may fit better.", {"model": other}),) if other else ()
+        return Note("dispersion", f"{found} The standard errors allow for that.", advice=advice)
 
 
 def measure_overdispersion(

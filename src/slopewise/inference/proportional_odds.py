@@ -10,6 +10,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective, sums
+from slopewise.errors import Advice
 from slopewise.families.ordered import stretch_loss
 from slopewise.families.ordinal import Ordinal, density
 from slopewise.inference.distributions import chi_squared_test
@@ -60,9 +61,10 @@ def check_proportional_odds(
     message = (
         f"The odds are not proportional (p = {overall.p_value:.2g}): the effects"
         f"{f' of {listing(names)}' if names else ''} differ between thresholds, and each "
-        "coefficient is an average of them. --model softmax does not assume that they are alike."
+        "coefficient is an average of them."
     )
-    return overall, [Note("proportional_odds", message, names)]
+    softmax = Advice("--model softmax does not assume that they are alike.", {"model": "softmax"})
+    return overall, [Note("proportional_odds", message, names, advice=(softmax,))]
 
 
 def _sums(family: Ordinal, basis: Basis, coef: Array, block: Block) -> tuple[Array, Array]:

@@ -15,6 +15,7 @@ from slopewise.model import Test
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import semidefinite_root
 from slopewise.support.notes import Note
+from slopewise.terms.cubics import MOST_KNOTS
 from slopewise.terms.design import Design
 from slopewise.terms.smooth import Smooth
 
@@ -79,13 +80,17 @@ class Smooths:
             statistic = float(whitened @ whitened)
         return chi_squared_test(name, statistic, rank, df)
 
-    def notes(self) -> list[Note]:
+    def notes(self, design: Design) -> list[Note]:
+        """Of those that could use more knots, where the column has the values for them."""
+        smooths = (term for term in design.terms if isinstance(term, Smooth))
         return [
             Note(
                 "smooth",
-                f"{name} bends nearly as much as its knots allow. Try more: smooth(x, 30).",
-                (name,),
+                f"{term.name} bends nearly as much as its {term.most_knots} knots allow. Give it "
+                f"more, such as k={min(3 * term.most_knots, MOST_KNOTS)}.",
+                (term.name,),
             )
-            for name, edf in self.edf.items()
-            if edf > _CRAMPED * self._most(name) and len(self.smooths[name]) > 4
+            for term in smooths
+            if 5 < len(term.knots) == term.most_knots < MOST_KNOTS
+            and self.edf[term.name] > _CRAMPED * self._most(term.name)
         ]

@@ -19,10 +19,11 @@ def statistics_of(model: Model, wanted: str) -> Statistics:
     """``wanted`` names the analysis, for the refusal of a model that has no covariance."""
     record, statistics = model.record, model.record.statistics
     if statistics is None:
+        cure = f". Fit it with {record.way_to_classical}" if record.way_to_classical else ""
         if record.penalised:
-            reason = "its estimates are shrunk. Fit it with alpha=0"
+            reason = f"its estimates are shrunk{cure}"
         elif record.result.method == "descent":
-            reason = "it was fitted by gradient descent. Use the exact solver"
+            reason = f"it was fitted by gradient descent{cure}"
         elif len(model.target.prediction_names) > 1:
             reason = "it has several targets. Fit one at a time"
         elif record.settings.get("errors") in (None, "none"):

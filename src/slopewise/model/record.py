@@ -118,5 +118,6 @@ class Record:
     margins: list[dict[str, str | bool | float | None]] | None = None
     shrinkage: Shrinkage | None = None
     reason: str | None = None  # why ``alpha="auto"`` came to a classical fit, or a shrunk one
+    way_to_classical: str | None = None  # options that give a classical fit, where this is none
     observations: float | None = None  # that the rows stand for, if they are counts
     importances: dict[str, float] = field(default_factory=dict)  # of columns with several terms

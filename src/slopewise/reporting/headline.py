@@ -6,7 +6,6 @@ from slopewise.reporting.coefficients import Coefficients
 from slopewise.reporting.family import family_lines
 from slopewise.reporting.parts import is_flexible
 from slopewise.support.notes import count, listing
-from slopewise.terms.table_design import texts_of
 
 
 def fit_kind(model: Model) -> str:
@@ -69,8 +68,8 @@ def _way(model: Model) -> list[str]:
         line = f"The fit is {fit_kind(model)}, because {reason}."
         if is_flexible(model):
             line += " It is a sum of learned curves, shrunk levels and pairs, and has no p-values."
-        elif model.record.shrinkage and not texts_of(model.design):
-            line += " alpha=0 asks for a classical one."
+        elif way := model.record.way_to_classical:
+            line += f" For a classical one, fit it with {way}."
         lines.append(line)
     if absorbed := Coefficients(model).absorbed:
         features = model.design.named

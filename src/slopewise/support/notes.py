@@ -3,10 +3,11 @@
 import difflib
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from slopewise.errors import ConvergenceWarning, InputError, SlopewiseWarning
+from slopewise.errors import Advice, ConvergenceWarning, InputError, SlopewiseWarning
+from slopewise.support.plain import UNSAVED
 
 _WARNINGS = {
     "convergence": ConvergenceWarning,
@@ -27,6 +28,8 @@ class Note:
     message: str
     columns: tuple[str, ...] = ()  # the columns, or terms, that it is about
     rows: int | None = None  # how many it concerns
+    # Not yet in the message: the end of the fit adds what its options allow.
+    advice: tuple[Advice, ...] = field(default=(), repr=False, compare=False, metadata=UNSAVED)
 
     def __str__(self) -> str:
         return self.message

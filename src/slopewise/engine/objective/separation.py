@@ -19,7 +19,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import sums
 from slopewise.engine.objective.far_cells import find_far_cells
 from slopewise.engine.objective.objective import COSTLY_HESSIAN, Objective
-from slopewise.errors import SeparationError
+from slopewise.errors import Advice, SeparationError
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor, find_dependence
@@ -35,15 +35,18 @@ _MOST_CELLS, _MOST_ENTRIES, _MOST_STEPS = 20_000_000, 200_000, 5000
 
 Selection = Callable[[Block], Array]  # classes by rows: which margins
 
+CURES = (
+    Advice('With alpha="auto", the default, the estimates are held finite.', {"alpha": "auto"}),
+    Advice("A penalty, such as alpha=0.01, gives a finite estimate.", {"alpha": 0.01}),
+)
+
 
 class UnsettledSeparation(SeparationError):
     cause = "the classes are all but separated, and it would take too long to tell if they are"
 
     def __init__(self, message: str = "") -> None:
-        cure = (
-            "Set alpha to a number above 0, or leave it and the standard errors at their defaults."
-        )
-        super().__init__(message or f"A finite estimate may not exist: {self.cause}. {cure}")
+        message = message or f"A finite estimate may not exist: {self.cause}."
+        super().__init__(message, advice=CURES)
 
 
 @dataclass(frozen=True)

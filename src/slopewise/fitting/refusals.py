@@ -1,0 +1,96 @@
+"""Which options a fit refuses. Advice is put to the same check, so none is given in vain."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from slopewise.data.dataset import Dataset
+from slopewise.data.plan import Plan
+from slopewise.errors import Advice, InputError
+from slopewise.families import FAMILIES
+from slopewise.fitting.settings import Settings
+from slopewise.support.inputs import fit_offset
+from slopewise.support.notes import Note
+from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.smooth import Smooth
+
+
+def check(settings: Settings, dataset: Dataset) -> None:
+    """Every refusal that the options and the kind of data decide, before anything is fitted."""
+    plan, is_clustered = dataset.plan, dataset.has("clusters")
+    has_smooth = isinstance(plan, Plan) and any(isinstance(term, Smooth) for term in plan.terms)
+    is_sparse = isinstance(plan, MatrixDesign) and plan.lifted is not None
+    faults = {
+        "A formula is fitted without a penalty, so leave alpha out. For a penalised fit use "
+        "features and terms.": settings.has_formula and settings.alpha not in ("auto", 0),
+        "A formula says what is fitted, so leave flexible out. It can hold curves, such as "
+        "spline(x, 4).": settings.has_formula and settings.flexible,
+        "A formula is fitted exactly, not by gradient descent.": settings.has_formula
+        and settings.descent,
+        "Firth's method is a penalty of its own. Use spline in place of smooth.": has_smooth
+        and settings.firth,
+        "Levels cannot be absorbed beside a smooth. Use spline in its place.": has_smooth
+        and settings.absorb,
+        "flexible needs a table or a dense array, and this is sparse. Leave it out, or make the "
+        "columns dense.": is_sparse and settings.flexible,
+    }
+    for message, applies in faults.items():
+        if applies:
+            raise InputError(message)
+    settings.check_for(dataset.target)
+    settings.check_text(dataset.text_columns, is_clustered)
+    settings.check_effects(dataset.target, is_clustered, dataset.has("groups"))
+
+
+def accepts(settings: Settings, dataset: Dataset, options: dict[str, Any]) -> bool:
+    """Whether the same fit would be taken with these options changed."""
+    changes = dict(options)
+    try:
+        if "model" in changes:
+            dataset = _as_model(dataset, changes.pop("model"))
+        changed = replace(settings, **changes)
+        if changed.start:
+            changed.check_start()
+        check(changed, dataset)
+    except InputError:
+        return False
+    return True
+
+
+def _as_model(dataset: Dataset, name: str) -> Dataset:
+    target = replace(dataset.target, family=FAMILIES[name]())
+    if dataset.schema.has_offset:
+        offset = np.zeros((0, dataset.target.family.outputs))
+        fit_offset(offset, target.family.outputs, target.family.has_free_shift)
+    return replace(dataset, target=target)
+
+
+def _worded(message: str, advice: tuple[Advice, ...], settings: Settings, dataset: Dataset) -> str:
+    def can_follow(one: Advice) -> bool:
+        changes = any(getattr(settings, name, None) != new for name, new in one.options.items())
+        return changes and accepts(settings, dataset, one.options)
+
+    sentences = (one.text if can_follow(one) else one.otherwise for one in advice)
+    return " ".join([message, *filter(None, sentences)])
+
+
+def advised(notes: list[Note], settings: Settings, dataset: Dataset) -> list[Note]:
+    """Each message, followed by as much of its advice as this fit can take."""
+    return [
+        replace(note, message=_worded(note.message, note.advice, settings, dataset), advice=())
+        for note in notes
+    ]
+
+
+@contextmanager
+def advising(settings: Settings, dataset: Dataset) -> Iterator[None]:
+    """The same for a refusal."""
+    try:
+        yield
+    except InputError as error:
+        if error.advice:
+            error.args, error.advice = (_worded(str(error), error.advice, settings, dataset),), ()
+        raise
