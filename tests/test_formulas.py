@@ -84,6 +84,13 @@ def test_a_target_of_a_few_whole_numbers_is_an_amount():
     assert list(sw.fit(frame, "w ~ x", positive=3).classes_) == ["not 3", "3"]
 
 
+@pytest.mark.parametrize("levels", ["C(w)", "factor(w)", "w"])
+def test_an_absorbed_column_keeps_its_effects_where_only_an_interaction_names_it(levels):
+    frame = simulated()
+    absorbed = sw.fit(frame, f"y ~ x + {levels}:z", absorb="w", folds=0)
+    assert_allclose(absorbed.predict(frame), sw.fit(frame, "y ~ x + C(w)*z").predict(frame))
+
+
 def test_terms_are_named_as_written():
     frame = simulated().rename(columns={"z": "a b"})
     model = sw.fit(frame, "log(y) ~ g:log(`a b`) + C(w) + spline(x, 2) + cut(x, c(0, 2, 4))")

@@ -38,7 +38,7 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
     calls = [x for x in walk(formula.right) if x.kind == "call" and x.value in CATEGORY_FUNCTIONS]
     as_levels = [_variable(node, table).columns[0] for node in calls]
     absorbed = resolve_all(table, options.absorb)
-    formula = _with_columns(formula, [name for name in absorbed if name not in as_levels])
+    formula = _with_absorbed(formula, absorbed, dict(zip(as_levels, calls, strict=True)))
     taken = {*planner.roles.parts(), *resolve_all(table, options.ignore), *as_levels}
     has_dot = any(map(is_dot, walk(formula.right)))
     dot = [name for name in table.columns if name not in taken] if has_dot else []
@@ -74,11 +74,12 @@ def _column_fault(name: str, what: str) -> InputError:
     return InputError(f"Column {quote(name)} {what}.", column=name)
 
 
-def _with_columns(formula: Formula, names: list[str]) -> Formula:
-    """As if the right side began with them."""
+def _with_absorbed(formula: Formula, names: list[str], calls: dict[str, Node]) -> Formula:
+    """Each is a term by itself. One that ``calls`` has, as in C(firm), keeps its name and place."""
     if not names:
         return formula
-    operands = (*map(quoted, names), formula.right)
+    first = [quoted(name) for name in names if name not in calls]
+    operands = (*first, formula.right, *(calls[name] for name in names if name in calls))
     right = Node(
         kind="chain", text=formula.right.text, operands=operands, operators=("+",) * len(names)
     )
