@@ -1,6 +1,7 @@
 """Showing results in a notebook."""
 
 import html
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -16,7 +17,9 @@ class Shown(ABC):
     def sections(self) -> list[Section]: ...
 
     def __str__(self) -> str:
-        return to_text(self.sections())
+        """Its own words are ASCII. A name that the console cannot print is spelled out."""
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        return to_text(self.sections()).encode(encoding, "backslashreplace").decode(encoding)
 
     def __repr__(self) -> str:
         return str(self)

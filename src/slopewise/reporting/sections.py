@@ -56,7 +56,7 @@ def _aligned(section: Section) -> list[str]:
     return ["  ".join(row) for row in zip(*columns, strict=True)]
 
 
-def lines_of(sections: list[Section], rule: str = "─") -> Iterator[tuple[str, str]]:
+def lines_of(sections: list[Section], rule: str = "-") -> Iterator[tuple[str, str]]:
     """Each line's kind, which is "heading", "row" or "sentence", and its text."""
     from rich.cells import cell_len
 
@@ -72,7 +72,7 @@ def lines_of(sections: list[Section], rule: str = "─") -> Iterator[tuple[str, 
         yield from (("sentence", printable(line)) for line in section.lines)
 
 
-def to_text(sections: list[Section], rule: str = "─") -> str:
+def to_text(sections: list[Section], rule: str = "-") -> str:
     return "\n".join(text.rstrip() for _, text in lines_of(sections, rule))
 
 

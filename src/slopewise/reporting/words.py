@@ -88,7 +88,7 @@ def word_sections(model: Model) -> list[Section]:
 def _section(model: Model, found: list[Telling]) -> Section:
     title = f"Most telling words in {found[0].column}"
     if len(found) > 2:
-        rows = [[one.towards, "  ·  ".join(one.words)] for one in found[:_MOST_CLASSES]]
+        rows = [[one.towards, "  |  ".join(one.words)] for one in found[:_MOST_CLASSES]]
         more = len(found) - len(rows)
         lines = [f"And {more:,} more; --json has all."] if more else []
         return Section(title, ["for", "words"], rows, lines, labels=2)
