@@ -77,7 +77,7 @@ def diagnostics(
     terminal.tell_notes(notes)
     terminal.finish_progress()
     write = writing.write_json if json else writing.write_csv
-    write([pyarrow.table(columns)], sys.stdout.buffer, False)
+    write([pyarrow.table(columns)], sys.stdout.buffer, sys.stdout.isatty())
 
 
 def compare(models: list[str], to: str | None = None, json: bool = False) -> None:

@@ -1,8 +1,8 @@
 """Results go to standard output; progress, notes and errors to standard error."""
 
+import contextlib
 import io
 import json
-import os
 import signal
 import sys
 import time
@@ -61,7 +61,7 @@ def supervise(work: Callable[[], None]) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with stoppable(_bar):
+        with stoppable(_bar), contextlib.suppress(SystemExit):  # which ends --help
             work()
         sys.stdout.flush()
     except SlopewiseError as error:
@@ -69,7 +69,7 @@ def supervise(work: Callable[[], None]) -> int:
     except MemoryError:
         return _fail("There is not enough memory. Set a budget with --memory, or use fewer terms.")
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
     except OSError as error:
         return _fail(f"{error.strerror or error}.")
     except KeyboardInterrupt as stop:

@@ -143,6 +143,8 @@ def local_files(data: Any) -> Iterator[list[Path]]:
     if files and not files[0].is_fifo():
         yield files
         return
+    if not files and sys.stdin is None:
+        raise InputError("Cannot read standard input: it is closed.")
     with tempfile.TemporaryDirectory(prefix="slopewise-") as folder:
         copy = Path(folder) / "input"
         with (
