@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 from slopewise.data.dataset import Opened
@@ -58,7 +59,7 @@ def fit(data: Any, target: Any = None, **options: Any) -> Regressor | Classifier
     _check_target_is_named(data, options.get("y", target))
     trained, settings = fit_table(data, options | {"target": target})
     warn(merged_notes([one.model for one in trained]))
-    return estimator_for(trained, vars(settings))
+    return _from_file(estimator_for(trained, vars(settings)), options.get("start"))
 
 
 def _check_target_is_named(data: Any, target: Any) -> None:
@@ -156,4 +157,10 @@ def load(path: str | os.PathLike[str]) -> Regressor | Classifier:
         settings = Settings(**restore(models[0].record.settings))
     except (TypeError, ValueError, KeyError) as error:
         raise ModelFileError(f"{path} is damaged: its settings are invalid ({error}).") from None
-    return estimator_for(tuple(map(Trained, models)), vars(settings))
+    return _from_file(estimator_for(tuple(map(Trained, models)), vars(settings)), path)
+
+
+def _from_file(estimator: Regressor | Classifier, path: Any) -> Regressor | Classifier:
+    if is_path(path):
+        estimator._model_files = (Path(path).expanduser().absolute(),)
+    return estimator

@@ -20,6 +20,7 @@ from slopewise.reporting.sections import Section
 from slopewise.support import atomic_writes, progress
 from slopewise.support.memory import Budget
 from slopewise.support.notes import count, listing
+from slopewise.support.output_names import format_of
 from slopewise.support.plain import to_plain
 
 _COMPILED_FROM = 10_000_000  # entries: a single fit must earn back the loading of Numba by itself
@@ -27,6 +28,14 @@ _COMPILED_FROM = 10_000_000  # entries: a single fit must earn back the loading 
 
 def _load(path: str) -> tuple[Model, ...]:
     return load(path)._models
+
+
+def _check_names(**outputs: str | None) -> None:
+    """Each path is given under its format."""
+    for form, path in outputs.items():
+        if path == "-":
+            raise InputError("Standard output is for the summary. Name a file instead of -.")
+        format_of(path or "", [form])
 
 
 def fit(
@@ -47,6 +56,7 @@ def fit(
     with contextlib.ExitStack() as stack:
         stack.enter_context(contextlib.redirect_stdout(sys.stderr))
         source = stack.enter_context(guarded(data, written))
+        _check_names(json=output, html=report)
         if "test" in options:
             if options["test"] == data == "-":
                 raise InputError("Standard input cannot be both the data and the test data.")
@@ -87,10 +97,11 @@ def export(model: str, to: str, output: str | None = None, **sql_options: Any) -
     if output is None and to == "onnx":
         raise InputError("ONNX is not text. Name a file with -o.")
     content = export(_load(model), to, **sql_options)
-    if output is None:
+    if output is None or output == "-":
         sys.stdout.buffer.write(content)
         return
     with atomic_writes.atomic(output, [model]) as stream:
+        format_of(output, [to])
         stream.write(content)
     terminal.tell(f"Wrote {output}.")
 
@@ -113,6 +124,7 @@ def evaluate(
 ) -> None:
     loaded, options = _load(model), ReadOptions(**reading)
     with guarded(data, [] if report is None else [report], (model,)) as source:
+        _check_names(html=report)
         each_given = [Arguments(y=None)] * len(loaded)
         found = evaluate_each(loaded, source, each_given, options, Budget.of(memory))
     if report is not None:

@@ -23,6 +23,7 @@ from slopewise.inference.intervals import intervals
 from slopewise.model.scoring import answers, tables
 from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.by_target import by_target
+from slopewise.model.scoring.columns import distinct
 from slopewise.model.scoring.contributions import contributions
 from slopewise.model.scoring.data import typed_tables
 from slopewise.model.scoring.exposure import with_exposure_column
@@ -31,6 +32,7 @@ from slopewise.support import atomic_writes
 from slopewise.support.arrays import Array
 from slopewise.support.memory import Budget
 from slopewise.support.notes import count
+from slopewise.support.output_names import format_of
 
 
 def predict(
@@ -47,9 +49,8 @@ def predict(
     **reading: Any,
 ) -> None:
     loaded, options = load(model)._models, ReadOptions(**reading)
-    is_parquet = output is not None and output.lower().endswith((".parquet", ".pq"))
-    if json and is_parquet:
-        raise InputError("--json and a Parquet output cannot both be had. Drop one.")
+    output = None if output == "-" else output
+    form = format_of(output or "", ["json", "jsonl"] if json else list(writing.WRITERS))
     if level is not None and not interval:
         raise InputError("--level only applies to intervals. Add --interval.")
     offset, size = None, None if exposure is None else number_or_word(exposure)
@@ -75,9 +76,7 @@ def predict(
         if not rows:
             raise InputError("There are no rows to predict: the table is empty.")
 
-    write = (
-        writing.write_json if json else writing.write_parquet if is_parquet else writing.write_csv
-    )
+    write = writing.WRITERS[form]
     with guarded(data, [] if output is None else [output], (model,)) as source:
         if output is None:
             # Nothing is printed until every row has been read without fault.
@@ -88,7 +87,7 @@ def predict(
                 shutil.copyfileobj(spool, sys.stdout.buffer)
         else:
             with atomic_writes.atomic(output) as stream:
-                write(predicted(source), stream, False)
+                write(predicted(source), stream, stream.isatty())
     blank = [damage_note(damage, len(damage), "Left the prediction empty for")] if damage else []
     terminal.tell_notes([remarks.note(rows), *blank, *surprises.notes()])
     if output is not None:
@@ -98,14 +97,14 @@ def predict(
 def _columns(batch: Batch, interval: bool, level: float | None, explain: bool) -> dict[str, Array]:
     target = batch.model.target
     lines = np.atleast_2d(answers.predict(batch).T)
-    table, names = dict(zip(target.prediction_names, lines, strict=True)), target.probability_names
+    table, names = list(zip(target.prediction_names, lines, strict=True)), target.probability_names
     if target.classifies:
-        table |= dict(zip(names, answers.predict_proba(batch).T, strict=True))
+        table += zip(names, answers.predict_proba(batch).T, strict=True)
     if interval:
         for kind in ["confidence", "prediction"] if target.family.is_quadratic else ["confidence"]:
             ends = intervals(batch, kind, level).reshape(2, len(batch.block), -1)
             for name, low, high in zip(
                 names if target.classifies else [kind], ends[0].T, ends[1].T, strict=True
             ):
-                table |= {f"{name}_low": low, f"{name}_high": high}
-    return table | (contributions(batch, words=True) if explain else {})
+                table += [(f"{name}_low", low), (f"{name}_high", high)]
+    return distinct(table) | (contributions(batch, words=True) if explain else {})

@@ -77,6 +77,8 @@ def partial_fit(
     batch = replace(batch, block=batch.block.weighted(weights))
     progress = vars(self).get("_progress") or Progress.of(model)
     trained, progress = advance(batch, settings_of(self, (model,)), progress)
+    if self.__sklearn_is_fitted__():
+        trained = replace(trained, inputs=self.training_.inputs)
     vars(self).update(_trained=(trained,), _progress=progress)
     warn(batch.surprises.remarks if drops_gaps else replace(batch.surprises, far=Counter()).notes())
     return self

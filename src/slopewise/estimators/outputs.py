@@ -1,6 +1,7 @@
 """What a fitted model shows and writes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 from slopewise.data.reading.files import input_files
@@ -14,9 +15,12 @@ from slopewise.reporting.summary import Summary
 from slopewise.support import atomic_writes
 from slopewise.support.atomic_writes import PathLike
 from slopewise.support.inputs import is_path
+from slopewise.support.output_names import format_of
 
 
 class Outputs(ABC):
+    _model_files: tuple[PathLike, ...] = ()  # that it was loaded or started from
+
     @abstractmethod
     def __sklearn_is_fitted__(self) -> bool: ...
 
@@ -56,17 +60,20 @@ class Outputs(ABC):
         page = render(self._fits, evaluations)
         if path is not None:
             read = input_files(X) if is_path(X) else []
-            atomic_writes.write_text(path, page, [*self._fits[0].inputs, *read])
+            self._write(path, "html", page.encode(), [*self._model_files, *read])
         return Report(page)
 
     def export(self, path: PathLike, to: str, **options: Any) -> None:
         """Write "onnx", with ``input_type``; or "sql", with ``table``, ``dialect`` and ``keep``."""
         from slopewise.model.export import export
 
-        content = export(self._models, to, **options)
-        with atomic_writes.atomic(path, self._fits[0].inputs) as stream:
-            stream.write(content)
+        self._write(path, to, export(self._models, to, **options), self._model_files)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which ``slopewise.load`` opens."""
-        atomic_writes.write_text(path, file.dumps(*self._models), self._fits[0].inputs)
+        self._write(path, "json", file.dumps(*self._models).encode(), ())
+
+    def _write(self, path: PathLike, form: str, content: bytes, read: Iterable[PathLike]) -> None:
+        with atomic_writes.atomic(path, [*self._fits[0].inputs, *read]) as stream:
+            format_of(path, [form])
+            stream.write(content)

@@ -26,6 +26,17 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         raise InputError(f"Cannot write {path}: it is a folder.")
     if not target.resolve().parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+    if target.is_file() and not os.access(target, os.W_OK):  # a rename would replace it even so
+        raise InputError(f"Cannot write {path}: it is read-only.")
+
+
+def _descriptor(path: Path) -> int | None:
+    """The open file that a name such as /dev/stdout stands for."""
+    while path.parent.resolve() != Path("/dev/fd").resolve():
+        if not (path.is_symlink() and path.exists()):
+            return None
+        path = path.parent / path.readlink()
+    return int(path.name) if path.name.isdigit() else None
 
 
 @contextmanager
@@ -34,8 +45,14 @@ def atomic(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[BinaryIO
     check_output(path, inputs)
     target = Path(path).expanduser()
     try:
-        if target.exists() and not target.is_file():  # a pipe or device cannot be replaced
-            with target.open("wb") as stream:
+        # A file that is open already is written where it stands, as after >>.
+        descriptor = _descriptor(target)
+        if descriptor is not None or (target.exists() and not target.is_file()):
+            with (
+                target.open("wb")
+                if descriptor is None
+                else os.fdopen(os.dup(descriptor), "wb") as stream
+            ):
                 yield stream
             return
         target = target.resolve()

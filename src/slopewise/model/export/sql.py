@@ -15,6 +15,7 @@ from slopewise.model.export.sql_lists import element, read_list
 from slopewise.model.export.sql_query import Code, Query
 from slopewise.model.export.sql_words import read_text, token_scores
 from slopewise.model.scoring.by_target import by_target
+from slopewise.model.scoring.columns import with_kept
 from slopewise.support.checks import check_choice
 from slopewise.support.expressions import Element, Input, TokenScores
 from slopewise.support.notes import quote
@@ -40,18 +41,36 @@ def to_sql(
     query = Query(dialect, columns.read)
     results = _results(models[0], query) if len(models) == 1 else _of_each(models, query)
     kept = [name.strip() for text in to_names(keep) for name in text.split(",")]
-    results = {
-        f"input_{name}" if name in results else name: query.column(columns.source(query, name))
-        for name in kept
-    } | results
-    long = [name for name in results if len(name.encode()) > _LONGEST_NAME]
-    if dialect == "postgresql" and long:
-        raise InputError(f"The column name {quote(long[0])} is too long for PostgreSQL.")
+    results = with_kept({name: query.column(columns.source(query, name)) for name in kept}, results)
+    schema = models[0].schema
+    read = [x for model in models for x in (*model.design.inputs, *schema.offset_columns, *kept)]
+    read, known = (
+        [schema.source_names.get(x, x) for x in names] for names in (read, schema.columns)
+    )
+    _check_names(read, known, dialect)
+    _check_names(list(results), [], dialect)
     selects = query.selects(results.values())
     selects.append({sql.name(name): code.text for name, code in results.items()})
     if max(map(len, selects)) >= _MOST_COLUMNS:
         raise InputError(f"SQL export takes fewer than {_MOST_COLUMNS:,} columns. Export to ONNX.")
     return _chained(selects, ".".join(map(sql.name, table.split("."))), _FENCES[dialect])
+
+
+def _check_names(used: list[str], others: list[str], dialect: str) -> None:
+    """The engine must tell each name that is used from the rest."""
+    if dialect == "postgresql":
+        if long := [name for name in used if len(name.encode()) > _LONGEST_NAME]:
+            raise InputError(f"The column name {quote(long[0])} is too long for PostgreSQL.")
+        return
+    first: dict[bytes, str] = {}
+    for name in used:
+        first.setdefault(name.encode().lower(), name)  # the engines fold only ASCII
+    for name in [*used, *others]:
+        if (twin := first.get(name.encode().lower(), name)) != name:
+            raise InputError(
+                f"The columns {quote(twin)} and {quote(name)} differ only in case, so {dialect} "
+                "takes them for one. Rename one, or export for postgresql."
+            )
 
 
 def _chained(selects: list[dict[str, str]], table: str, fence: str) -> str:
