@@ -31,7 +31,9 @@ class Axis:
     part: str = "number"  # or "level", "missing", or a part of a date
     shares: tuple[float, ...] = ()  # of the training weight, at each place
     knots: tuple[float, ...] = ()  # of a number; beyond the ends, a row is at the end
-    positions: tuple[float, ...] = ()  # of the knots among the training values, from 0 to 1
+    positions: tuple[
+        float, ...
+    ] = ()  # from 0 to 1: of knots among the values, or of levels by label
     codes: tuple[int, ...] = ()  # of the levels; a row of any other is nowhere
     levels: int = 0  # in the whole category
 
@@ -52,11 +54,14 @@ class Axis:
     def of_levels(cls, feature: Feature, most: int) -> Self:
         """The commonest."""
         shares = np.array(feature.shares)
-        codes = np.sort(np.argsort(-shares.round(12), kind="stable")[:most])
+        # Ties go by the labels, whose order no choice of reference changes.
+        by_label = np.argsort(sorted(range(len(shares)), key=feature.levels.__getitem__))
+        codes = np.sort(np.lexsort((by_label, -shares.round(12)))[:most])
         return cls(
             column=feature.name,
             part="level",
             shares=tuple(shares[codes].tolist()),
+            positions=tuple((by_label[codes] / len(shares)).tolist()),
             codes=tuple(codes.tolist()),
             levels=len(shares),
         )
@@ -155,7 +160,9 @@ class Axis:
         """The same prior as uncorrelated shapes, the largest first, and their variances."""
         shapes = self.shapes()
         # Places with equal shares would leave it to rounding which shapes lead.
-        roots = np.sqrt(self.shares) * (1 - 1e-4 * np.linspace(0, 1, self.size))
+        is_placed = self.part == "level" and len(self.positions) == self.size
+        tilt = np.array(self.positions) if is_placed else np.linspace(0, 1, self.size)
+        roots = np.sqrt(self.shares) * (1 - 1e-4 * tilt)
         _, sizes, rotation = np.linalg.svd(shapes * roots[:, None], full_matrices=False)
         kept = sizes > 1e-6 * sizes[0]
         return shapes @ rotation[kept].T, sizes[kept] ** 2

@@ -52,20 +52,27 @@ class WholeRows(NamedTuple):
     weights: Array  # they add up to 1
     target: Array  # outputs by rows
     offset: Array | float
+    order: Array  # of those that have weight, before any shuffle
 
     @classmethod
-    def of(cls, objective: Objective) -> "WholeRows":
+    def of(cls, objective: Objective, ranks: Array | None = None) -> "WholeRows":
+        """``ranks`` gives the order, by row number."""
         from slopewise.engine.blocks.compiled import CompiledScatteredRows
 
         blocks = cast("MemorySource", objective.source).blocks
         whole = CompiledScatteredRows.joined([cast("ScatteredRows", x.scattered) for x in blocks])
         offsets = [block.offset.T for block in blocks if block.offset is not None]
+        weights = np.concatenate([block.weights for block in blocks]) / objective.moments.weight
+        order = np.flatnonzero(weights)
+        if ranks is not None:
+            order = order[np.argsort(ranks[np.concatenate([x.numbers for x in blocks])[order]])]
         return cls(
             entries=whole.entries,
             dense=np.ascontiguousarray(np.hstack([x.dense.explicit() for x in blocks]).T),
-            weights=np.concatenate([block.weights for block in blocks]) / objective.moments.weight,
+            weights=weights,
             target=np.hstack([objective.family.expand(block.target) for block in blocks]),
             offset=np.hstack(offsets) if offsets else 0.0,
+            order=order,
         )
 
     def loss(self, family: Family, scores: Array) -> float:
@@ -97,7 +104,7 @@ class Dual:
         self._copies = np.zeros((halves, shape.slots, width))
         if self._is_tied:
             self._copies[:, 0, :outputs] = objective.start()[:, 0]
-        self._shuffler, self._order = np.random.default_rng(0), np.flatnonzero(rows.weights)
+        self._shuffler, self._order = np.random.default_rng(0), rows.order.copy()
 
     def _set_variances(self, variances: Array) -> None:
         moments, self.variances = self._objective.moments, variances
@@ -135,7 +142,7 @@ class Dual:
     def _revisit(self) -> None:
         """Often a few rows, such as near copies of each other, hold all the rest back."""
         gains = self._lines[:, _GAIN].copy()
-        slow = np.flatnonzero(gains > gains.mean())
+        slow = self.rows.order[gains[self.rows.order] > gains.mean()]
         for _ in range(min(len(self._order) // (2 * len(slow) + 1), _MOST_REVISITS)):
             self._visit_all(slow, 1)
 

@@ -18,10 +18,13 @@ _DIRECTIONS = 32
 class Deflation:
     """Finds them among the overlapping weights, in two passes."""
 
-    def __init__(self, objective: Objective, coordinates: Coordinates) -> None:
+    def __init__(self, objective: Objective, coordinates: Coordinates, gradient: Array) -> None:
+        """The random start goes by ``gradient``, and so not by the order of the columns."""
         overlaps, moments = coordinates.overlaps, objective.moments
-        shape = min(_DIRECTIONS, int(overlaps.sum())), coordinates.size
-        lines = np.random.default_rng(0).standard_normal(shape) * overlaps
+        order = np.flatnonzero(overlaps)[np.argsort(np.abs(gradient[overlaps]), kind="stable")]
+        drawn = np.random.default_rng(0).standard_normal((min(_DIRECTIONS, len(order)), len(order)))
+        lines = np.zeros((len(drawn), coordinates.size))
+        lines[:, order] = drawn * np.copysign(1, gradient[order])
         for _ in range(2):
             basis = np.linalg.qr(lines.T)[0].T * overlaps
             coef = coordinates.coefficients(basis)

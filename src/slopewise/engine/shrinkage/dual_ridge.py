@@ -41,6 +41,7 @@ class DualRidge(WideRidge):
     def __init__(self, first: Ridge) -> None:
         super().__init__(first)
         self._dual: Dual | None = None
+        self._ranks = first._ranks  # sweeps stop early, so their order shows in the strengths
 
     @cached_property
     def point(self) -> Point:  # type: ignore[override]
@@ -59,7 +60,8 @@ class DualRidge(WideRidge):
     @property
     def _swept(self) -> Dual:
         if self._dual is None:
-            self._dual = Dual(self.objective, self._variances(), WholeRows.of(self.objective))
+            rows = WholeRows.of(self.objective, self._ranks)
+            self._dual = Dual(self.objective, self._variances(), rows)
         return self._dual
 
     def _forget_point(self) -> None:
@@ -107,9 +109,11 @@ class DualRidge(WideRidge):
 
     def _total_edf(self) -> float:
         """Without the intercept's. Hutchinson's estimate of a trace."""
-        shape = self._swept.scores.shape
+        shape, order = self._swept.scores.shape, self._swept.rows.order
         repeats = min(-(-_PROBED_CELLS // self._swept.scores.size), _MOST_PROBES)
-        signs = 2.0 * np.random.default_rng(0).integers(2, size=(repeats, *shape)) - 1
+        drawn = np.random.default_rng(0).integers(2, size=(repeats, shape[0], len(order)))
+        signs = np.ones((repeats, *shape))
+        signs[..., order] = 2 * drawn - 1
         return max(float(np.mean([self._probe(own) for own in signs])), 1e-6)
 
     def _probe(self, signs: Array) -> float:

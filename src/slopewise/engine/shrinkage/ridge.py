@@ -8,12 +8,12 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective, Point
-from slopewise.engine.shrinkage import row_sums
 from slopewise.engine.shrinkage.components import Coordinates
 from slopewise.engine.shrinkage.deflation import Deflation
 from slopewise.engine.shrinkage.grams import Curvature, GramSums
 from slopewise.engine.shrinkage.held_out import held_out_loss
 from slopewise.engine.shrinkage.posterior import Posterior
+from slopewise.engine.shrinkage.probes import probe, row_ranks
 from slopewise.engine.shrinkage.products import hessian_products
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
@@ -122,9 +122,19 @@ class Ridge:
         means[moments.dense] = 0  # beside an intercept these are centred already
         return coordinates.pull(means[None])[0] * (coordinates.overlaps & has_intercept)
 
+    @property
+    def _loss_gradient(self) -> Array:
+        """By the weights, which have no units and no reference level."""
+        return self.point.gradient - self.ridge * self.point.params
+
+    @cached_property
+    def _ranks(self) -> Array | None:
+        direction = self.coordinates.coefficients(self._loss_gradient)
+        return row_ranks(self.objective, self.coef, direction)
+
     @cached_property
     def _deflation(self) -> Deflation:
-        return Deflation(self.objective, self.coordinates)
+        return Deflation(self.objective, self.coordinates, self._loss_gradient[0])
 
     def _flattened(self, lines: Array) -> Array:
         if not self._is_dense:
@@ -183,7 +193,7 @@ class Ridge:
         probed = _PROBED_ROWS * max(self._used / max(1 - self._used, 0.01), 1)
         repeats = min(math.ceil(probed / moments.rows), _MOST_PROBES) if family.outputs == 1 else 1
         total = objective.source.reduce(
-            partial(row_sums.probe, family, self.coef, repeats * family.outputs)
+            partial(probe, family, self.coef, self._ranks, repeats * family.outputs)
         )
         probes = self.coordinates.pull(total) / np.sqrt(moments.weight)
         # From the last solution, this would stop too soon and so flatter weak strengths.
