@@ -109,7 +109,8 @@ def _first_parts(route: Route) -> dict[int, Any]:
 
 def _cells(part: Callable[[], Given]) -> int:
     table = part().X
-    return max(table.rows * len(table.columns), sum(x.nbytes for x in table.columns.values()) // 32)
+    size = sum(cells.get_total_buffer_size() for cells in table.columns.values())
+    return max(table.rows * len(table.columns), size // 32)
 
 
 def _settled(

@@ -76,7 +76,9 @@ def _row_bytes(file: Any) -> int:
     if varying and file.metadata.num_rows:
         sample = next(file.iter_batches(_ROWS_SAMPLED, columns=varying, use_threads=False))
         size += sum(
-            8 if pa.types.is_dictionary(cells.type) else max(8, cells.nbytes // len(cells))
+            8
+            if pa.types.is_dictionary(cells.type)
+            else max(8, cells.get_total_buffer_size() // len(cells))
             for cells in sample.columns
         )
     return max(size, 1)
@@ -151,7 +153,8 @@ def feather_sizes(path: Path) -> Iterator[int]:
 
 
 def _batch_bytes(batch: Any) -> int:
-    return int(max(batch.nbytes, 8 * batch.num_rows * batch.num_columns, 1))
+    """Not by ``nbytes``, which PyArrow 21 cannot find for views of strings."""
+    return int(max(batch.get_total_buffer_size(), 8 * batch.num_rows * batch.num_columns, 1))
 
 
 def feather_readers(

@@ -134,7 +134,8 @@ def _hours(parts: dict[str, Array]) -> Array:
 def _days(year: Array, month: Array, day: Array, century_end: int) -> Array:
     year = np.where(year < 100, century_end - (century_end - year) % 100, year)
     months = ((year - 1970) * 12 + month - 1).astype("int64").astype("datetime64[M]")
-    first, following = (m.astype("datetime64[D]").astype(np.float64) for m in (months, months + 1))
+    bounds = months, months + np.timedelta64(1, "M")
+    first, following = (bound.astype("datetime64[D]").astype(np.float64) for bound in bounds)
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (first + day - 1 < following)
     return np.where(valid, first + day - 1, np.nan)
 

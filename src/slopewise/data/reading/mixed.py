@@ -23,6 +23,7 @@ _KINDS: dict[str, Any] = {
     "list": list | tuple | np.ndarray,
 }
 _ABSENT_TYPES = ("NoneType", "NAType", "NaTType")
+_PLAIN_FORMS = {"UUID": "bytes", "Period": "start_time"}  # which not every PyArrow knows
 _LIKE_THOUSANDS = r"^-?\d{1,3}\.\d{3}$"
 _FEW = 12
 
@@ -71,6 +72,8 @@ def _without_missing(values: Sequence[Any]) -> list[Any]:
 def _of_one_kind(values: Sequence[Any], types: set[type], kinds: set[str]) -> Any:
     if dt.date in types and len(types) > 1:  # Arrow would drop the others' time of day
         values = [dt.datetime.combine(v, dt.time()) if type(v) is dt.date else v for v in values]
+    if attribute := _PLAIN_FORMS.get(" ".join(kinds)):
+        values = [None if _is_absent(v) else getattr(v, attribute) for v in values]
     try:
         return pa.array(values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
