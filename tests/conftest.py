@@ -123,3 +123,12 @@ def engine(request):
     return {"duckdb": exports.DuckDB, "sqlite": exports.SQLite, "onnx": exports.Onnx}[
         request.param
     ]()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(content, name="t.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return save

@@ -16,15 +16,6 @@ ODD = ["# 1 seller", "## deal", "#tag", "#", '"so he said', 'a nail of 5"', '"Ye
 ROWS = "".join(f"{n},{n / 2}\n" for n in range(80))
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def save(content, name="t.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
 @pytest.mark.parametrize("seed", range(60))
 def test_hashes_and_quotation_marks_in_cells_that_are_not_quoted(seed, saved):
     generator = np.random.default_rng(seed)
@@ -114,55 +105,6 @@ def test_a_surveys_choices_name_their_columns(saved):
     table = by_every_route(saved(text))
     choices = [f"Own? {choice}" for choice in ("Bike", "Car", "Van", "Bus", "Boat")]
     assert (list(table.columns), table.rows) == (["Id", "Cycle?", *choices, "Member"], 20)
-
-
-@pytest.mark.parametrize(
-    ("labels", "encoding"),
-    [
-        *(
-            (labels, "cp949")
-            for labels in (
-                "남 여",
-                "예 아니오",
-                "상 중 하",
-                "합격 불합격",
-                "서울특별시 부산광역시 대구광역시 대전광역시 똠 햏",
-            )
-        ),
-        *(
-            (labels, "cp1252")
-            for labels in ("Köln Bonn", "sí no", "£a €b", "ÉTÉ hiver", "°C µg", "Women\u2019s x")
-        ),
-        *((labels, "utf-8") for labels in ("é a", "5° ±", "남 여", "№ ㎡")),
-        ("남 é", "utf-16"),
-        ("남 é", "utf-8-sig"),
-    ],
-)
-def test_short_labels_are_decoded(labels, encoding, saved):
-    wanted = labels.split() * 40
-    text = "# note\ng,y\n" + "".join(f"{label},1.25\n" for label in wanted)
-    assert cells(by_every_route(saved(text.encode(encoding))))["g"] == wanted
-
-
-@pytest.mark.parametrize(
-    ("name", "encoding"),
-    [
-        *((name, "cp1252") for name in ("°C", "25°C", "µg", "it\u2019s", "“a”", "café")),
-        ("합격", "cp949"),
-    ],
-)
-def test_the_only_accent_may_end_the_header(name, encoding, saved):
-    for first in ("x", "xx"):
-        text = f"{first},{name}\n{ROWS}"
-        assert list(whole(saved(text.encode(encoding))).columns) == [first, name]
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "cp949", "utf-16"])
-@pytest.mark.parametrize("shift", range(3))
-def test_the_sample_may_end_inside_a_character(encoding, shift, saved, monkeypatch):
-    monkeypatch.setattr("slopewise.data.reading.formats.BLOCK", 1000 + shift)
-    text = "g,y\n" + "서울특별시강남구,1\n" * 200
-    assert set(cells(whole(saved(text.encode(encoding))))["g"]) == {"서울특별시강남구"}
 
 
 @pytest.mark.parametrize("read", [whole, in_parts])

@@ -102,13 +102,14 @@ def random_file(seed):
     content = (top + stream.getvalue() + pick("", end, f"{end}Source: our own count{end}")).encode(
         encoding
     )
-    return gzip.compress(content) if pick(True, False, False) else content, table
+    given = encoding if encoding.startswith("cp") else None  # guessed in test_encodings.py
+    return gzip.compress(content) if pick(True, False, False) else content, given, table
 
 
 @pytest.mark.parametrize("seed", range(400))
 def test_random_tables_in_random_dialects(seed):
-    content, table = random_file(seed)
-    assert read(content) == table
+    content, encoding, table = random_file(seed)
+    assert read(content, encoding=encoding) == table
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ class Schema:
     columns: tuple[str, ...] = ()  # all of them, in order
     source_names: dict[str, str] = field(default_factory=dict)  # for SQL, where they differ
     had_header: bool = True
+    encoding: str | None = None  # the code page that was given
     decimal: str | None = None
     notations: dict[str, Notation] = field(default_factory=dict)
     missing: str = "auto"

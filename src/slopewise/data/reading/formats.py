@@ -6,7 +6,7 @@ from enum import Enum
 
 from slopewise.data.reading import json_records, libsvm
 from slopewise.data.reading.lines import decoded_head, find_encoding
-from slopewise.data.reading.options import ReadOptions
+from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.unpacking import BLOCK, Origin, unpacked
 from slopewise.errors import InputError
 
@@ -57,15 +57,14 @@ def binary_format(start: bytes) -> FileFormat | None:
     return next(matching, None)
 
 
-def identify(origin: Origin, options: ReadOptions) -> Identity:
+def identify(origin: Origin, options: ReadOptions, expected: Expectation | None = None) -> Identity:
     with unpacked(origin) as content:
         start, is_packed = content.read(BLOCK), content.packing is not None
     if kind := binary_format(start):
         identity = Identity(kind, is_packed)
     else:
-        is_whole = len(start) < BLOCK
-        encoding = options.encoding or find_encoding(start, is_whole)
-        head = decoded_head(start, encoding, is_whole)
+        encoding = options.encoding or find_encoding(start, expected.encoding if expected else None)
+        head = decoded_head(start, encoding, is_whole=len(start) < BLOCK)
         identity = Identity(_text_format(head, options), is_packed, encoding, head)
     check_options(options, identity.format)
     return identity
@@ -75,7 +74,7 @@ def _text_format(head: bytes, options: ReadOptions) -> FileFormat:
     if head[:1024].count(b"\0") > 2 and not _is_padded_text(head):
         raise InputError(
             "This is not a text file, a workbook, or a Parquet, Feather, Stata, SPSS or SAS file. "
-            "If it is an archive, unpack it; if it is UTF-16, pass --encoding utf-16-le."
+            "If it is an archive, unpack it; if it is text, name its encoding with --encoding."
         )
     if json_records.is_json(head):
         return FileFormat.JSON_LINES if json_records.is_json_lines(head) else FileFormat.JSON

@@ -5,37 +5,31 @@ import io
 import re
 from collections.abc import Iterator
 
-import charset_normalizer
+import chardet
 
 from slopewise.data.reading.unpacking import Content
 from slopewise.errors import InputError
 from slopewise.support import limits
 
 BOM = codecs.BOM_UTF8
-_ENCODINGS = ["utf_8", "utf_16", "euc_kr", "cp1252"]
-# Much Western text is valid cp949 too, but hardly any is valid in its core, EUC-KR. Long Korean
-# text sooner or later leaves that core, so only the first few dozen telling bytes are judged.
-_JUDGED = re.compile(rb"(?:[\x00-\x7f]*+[\x80-\xff]){0,24}.{0,24}", re.DOTALL)
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+# Other scripts look most like cp1251, and are then refused as invalid UTF-8. A Western table that
+# is nearly all figures would look like it too, if Latin-3 did not score higher on figures.
+_CODE_PAGES = ["cp1252", "cp949", "cp1251", "iso8859-3"]
+_READ_AS = {"ascii": "utf-8", "utf-8-sig": "utf-8", "cp1251": "utf-8", "iso8859-3": "cp1252"}
 _LINES_BACK = 1000
 
 
-def find_encoding(start: bytes, is_whole: bool) -> str:
-    """The strictest of the encodings in which the start is valid."""
-    judged = next(_JUDGED.finditer(start))[0]
-    match = charset_normalizer.from_bytes(
-        start if is_whole and len(judged) + 2 >= len(start) else _whole_characters(judged),
-        cp_isolation=_ENCODINGS,
-        steps=1,
-        chunk_size=0,  # no sample is scored as prose, which misjudges a table's short labels
-        preemptive_behaviour=False,
-    ).best()
-    return codecs.lookup(match.encoding.replace("euc_kr", "cp949") if match else "utf-8").name
-
-
-def _whole_characters(start: bytes) -> bytes:
-    """An even number of bytes that ends in a space, a mark or a digit splits no character."""
-    ends = (end for end in range(len(start) // 2 * 2, 0, -2) if start[end - 1] < ord(":"))
-    return start[: next(ends, len(start))]
+def find_encoding(start: bytes, usual: str | None) -> str:
+    """``usual`` is the code page that a model was given. It takes the place of the others."""
+    found = chardet.detect(
+        start,
+        max_bytes=len(start) + 1,
+        include_encodings=_UNICODE if usual else _UNICODE + _CODE_PAGES,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    return _READ_AS.get(found, found) if found else usual or "utf-8"
 
 
 def decoded_head(start: bytes, encoding: str, is_whole: bool) -> bytes:
@@ -49,8 +43,8 @@ def decoded_head(start: bytes, encoding: str, is_whole: bool) -> bytes:
 
 def undecodable(encoding: str) -> InputError:
     return InputError(
-        f"The file is not valid {encoding} throughout. Name its encoding with --encoding, "
-        "such as cp1252 or cp949."
+        f"The file is not valid {encoding} throughout. Name its encoding with --encoding, such as "
+        "cp1252 (Western European), cp949 (Korean), cp932 (Japanese) or cp1251 (Cyrillic)."
     )
 
 

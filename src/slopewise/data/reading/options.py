@@ -1,5 +1,6 @@
 """How to read a file, where its content does not say."""
 
+import codecs
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -60,6 +61,12 @@ class ReadOptions:
                     f"There is no encoding {quote(self.encoding)}. Usual ones are utf-8, cp1252 "
                     "and cp949."
                 ) from None
+            object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
+
+    @property
+    def code_page(self) -> str | None:
+        """The encoding that was given, unless a later file would show it by itself."""
+        return None if (self.encoding or "utf").startswith("utf") else self.encoding
 
 
 @dataclass(frozen=True)
@@ -68,3 +75,4 @@ class Expectation:
 
     names: tuple[str, ...] = ()
     had_header: bool = True
+    encoding: str | None = None  # for a file that is not Unicode

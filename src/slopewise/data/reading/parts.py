@@ -57,7 +57,7 @@ def parts_of(
 def _readers(
     path: Path, options: ReadOptions, size: int, expected: Expectation | None, by_name: bool
 ) -> Iterator[TableMaker]:
-    identity = identify(path, options)
+    identity = identify(path, options, expected)
     kind, is_packed = identity.format, identity.is_packed
     is_text = kind in (FileFormat.TEXT, FileFormat.JSON_LINES)
     is_small = not is_packed and path.stat().st_size <= size

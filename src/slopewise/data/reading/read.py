@@ -40,11 +40,12 @@ def noting(table: Table, *assumed: str) -> Table:
 
 
 def encoding_in_words(identity: Identity) -> tuple[str, ...]:
-    return () if identity.encoding == "utf-8" else (identity.encoding,)
+    """Nothing for plain ASCII, where there was no choice to make."""
+    return () if identity.encoding == "utf-8" and identity.head.isascii() else (identity.encoding,)
 
 
 def read_file(origin: Origin, options: ReadOptions, expected: Expectation | None = None) -> Table:
-    identity = identify(origin, options)
+    identity = identify(origin, options, expected)
     kind, needed = identity.format, expected.names if expected else ()
     if kind in _COLUMNAR and not identity.is_packed:
         return _COLUMNAR[kind](origin, needed)

@@ -16,8 +16,8 @@ from slopewise.terms.matrix_design import MatrixDesign
 def expectation(model: Model) -> Expectation:
     design, schema = model.design, model.schema
     if isinstance(design, MatrixDesign):
-        return Expectation(design.names or (), had_header=design.names is not None)
-    return Expectation(schema.columns, schema.had_header)
+        return Expectation(design.names or (), design.names is not None, schema.encoding)
+    return Expectation(schema.columns, schema.had_header, schema.encoding)
 
 
 def _with_model_columns(model: Model, table: Table, chosen: int | None) -> Table:
