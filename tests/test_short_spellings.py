@@ -36,38 +36,38 @@ def assert_read_as(model, truth, cells, name="v"):
     assert_allclose(model.predict({name: list(cells)}), truth, atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("name", "first", "last"),
-    [("v", -85, -30), ("v", -98, -1), ("due", -2, 30), ("dob", -99, -65), ("due", 2, 6)],
-)
-@pytest.mark.parametrize("form", ["%d/%m/%y", "%d-%b-%y"])
+@pytest.mark.parametrize(("first", "last"), [(-85, -30), (-98, -1), (-2, 30), (2, 6)])
+@pytest.mark.parametrize(("name", "form"), [("v", "%d/%m/%y"), ("dob", "%d-%b-%y")])
 def test_the_century_of_short_years(name, first, last, form):
     dates = pd.date_range(f"{NOW + first}-01-20", f"{NOW + last}-06-20", periods=150).normalize()
     model = fit(cells := dates.strftime(form), days(dates), name)
     for part in (slice(0, 1), slice(-1, None)):
         assert_read_as(model, days(dates[part]), cells[part], name)
+    assert f"years in {name} as {dates[0].year // 100}xx" in notes(model, "reading")
 
 
 @pytest.mark.parametrize("spell", [int, str])
-def test_numbers_in_a_column_named_like_a_date(spell):
+@pytest.mark.parametrize("name", ["OrderDate", "price"])
+def test_dates_as_numbers_whatever_the_name(spell, name):
     dates = MOMENTS.normalize()
     truth = days(dates)
     forms = [dates.strftime("%Y-%m-%d"), dates.strftime("%Y%m%d"), (truth + 25569).astype(int)]
     forms[1:] = [list(map(spell, form)) for form in forms[1:]]
-    for training in forms:
-        model = fit(training, truth, "OrderDate")
+    for training in forms[:2]:
+        model = fit(training, truth, name)
         for later in forms:
-            assert_read_as(model, truth, later, "OrderDate")
-    with pytest.raises(sw.InputError, match="OrderDate"):
-        fit(forms[0], truth, "OrderDate").predict({"OrderDate": [spell(19000)]})
-    for name in ("price", "sales_to_date"):
-        assert_read_as(fit(forms[2], truth + 25569, name), truth + 25569, forms[2], name)
+            assert_read_as(model, truth, later, name)
+    with pytest.raises(sw.InputError, match=name):
+        fit(forms[0], truth, name).predict({name: [spell(19000)]})
+    assert_read_as(fit(forms[2], truth + 25569, name), truth + 25569, forms[2], name)
 
 
-def test_recent_serials_under_another_name_get_a_note():
-    serials = (dt.date.today() - dt.date(1899, 12, 30)).days - 17 * np.arange(30)
-    assert "spreadsheet" in notes(fit(serials, serials % 7 / 2), "reading_choice")
-    assert not notes(fit(serials // 2, serials % 7 / 2), "reading_choice")
+@DATABASES
+def test_a_saved_model_that_learned_serial_numbers_as_dates(engine, tmp_path):
+    fit(MOMENTS.strftime("%Y-%m-%d %H:%M"), days(MOMENTS)).save(path := tmp_path / "m.json")
+    path.write_text(path.read_text().replace('"serial": null', '"serial": true'))
+    assert_read_as(model := sw.load(path), [-6569, 19000.5], serials := [19000, 44569.5])
+    engine.check(model, {"v": serials})
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_late_rows_count_as_in_memory(early, late, tmp_path, monkeypatch):
 def test_sql_knows_the_common_spellings(engine):
     forms = ["%m/%d/%Y %I:%M %p", "%d-%b-%y", "%A, %B %d, %Y %H:%M:%S", "%b %Y", "%Y-%m", "%Y%m%d"]
     columns = [MOMENTS.strftime(form) for form in [*forms, "%I:%M %p", "%Y년 %m월 %d일"]]
-    columns += [(MOMENTS - pd.DateOffset(years=70)).strftime("%d.%m.%y"), days(MOMENTS) + 25569]
+    columns += [(MOMENTS - pd.DateOffset(years=70)).strftime("%d.%m.%y")]
     columns.append([f"{at}.5{'-' if at % 2 else ''}" for at in range(40)])
     for cells in columns:
         engine.check(fit(cells, np.arange(40.0), "date"), {"date": list(cells)})

@@ -1,5 +1,6 @@
 """Read a table's columns as dates or times of day."""
 
+import datetime
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -70,7 +71,7 @@ class DateReader:
         years = date_numbers.years_of(days)
         if not (len(years) and known.century_end):
             return False
-        own = date_numbers.latest_year(name, years)
+        own = date_numbers.latest_year(years)
         return bool(((own - years) // 100 != (known.century_end - years) // 100).any())
 
     def read(self, name: str, kind: str | None, usual: Notation) -> Numbers:
@@ -93,7 +94,7 @@ class DateReader:
                 column=name,
             )
         if kind == "date" and (years := date_numbers.span_of(values)):
-            end = date_numbers.century_end(name, years)
+            end = date_numbers.century_end(years)
             notation = replace(notation, years=years, century_end=end)
         findings.notations[name] = notation
         return Numbers(values, kind)
@@ -130,26 +131,24 @@ class DateReader:
         if not len(years):
             return days
         end = findings.settled.get(name, usual).century_end or usual.century_end
-        end = end or date_numbers.latest_year(name, years)
+        end = end or date_numbers.latest_year(years)
         meant = end - (end - years) % 100
-        if (meant == years).all():
-            return days
-        findings.assumed[f"two-digit years in {name} as {meant.min() // 100}xx"] = None
-        return dates.read_calendar(parsed.words, end).dates[order]
+        is_usual = (meant == years).all()
+        if not is_usual or meant.max() > datetime.date.today().year:  # they might be births
+            findings.assumed[f"two-digit years in {name} as {meant.min() // 100}xx"] = None
+        return days if is_usual else dates.read_calendar(parsed.words, end).dates[order]
 
     def _serials(self, name: str, wanted: Array, usual: Notation) -> Array:
-        """Numbers as a spreadsheet counts days: where the model's dates are, or all are such."""
+        """Numbers as a spreadsheet counts days, if they lie where the model's dates do."""
         days, findings = np.full(len(wanted), np.nan), self._findings
-        if not wanted.any():
+        known = findings.settled.get(name, usual)
+        if not (wanted.any() and known.years):
             return days
         parsed = read_numbers(pa.chunked_array([self.parse(name).words]), findings.missing_words)
-        numbers = np.where(wanted, parsed.under("."), np.nan)
-        known = findings.settled.get(name, usual)
-        is_usual = known.serial or (known.kind is None and name in findings.numeric_dates)
-        others = np.isfinite(self.parse(name).calendar.dates["ymd"]).any()
-        if parsed.units or not (known.years or (is_usual and not others)):
+        if parsed.units:
             return days
-        days = date_numbers.from_serials(numbers, None if is_usual else known.years)
+        numbers = np.where(wanted, parsed.under("."), np.nan)
+        days = date_numbers.from_serials(numbers, None if known.serial else known.years)
         if np.isfinite(days).any():
             message = f"The numbers in {name} are read as spreadsheet dates: 45292 is 2024-01-01."
             findings.note("reading_choice", name, message)

@@ -28,7 +28,6 @@ class Findings:
             message = f"No prediction is made for {listing(table.unpredicted)}."
             self.notes.append(Note("bad_rows", message))
         self.notations: dict[str, Notation] = {}
-        self.numeric_dates: set[str] = set()  # columns of numbers that were taken for dates
         self.given_missing = {word.strip().lower() for word in options.missing_values}
         self.missing_words = MISSING_NUMBER | self.given_missing
 

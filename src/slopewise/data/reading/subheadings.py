@@ -57,7 +57,7 @@ def count_subheadings(
             _is_rule(cells)
             or _asks(cells, below)
             or _lists_choices(names, cells, below)
-            or _describes(names, cells, below, figures)
+            or _describes(cells, below, figures)
         ):
             break
         found += 1
@@ -96,9 +96,7 @@ def _lists_choices(names: list[str], cells: list[str], below: list[list[str]]) -
     return any(map(is_word, unnamed)) and not any(map(is_figure, cells))
 
 
-def _describes(
-    names: list[str], cells: list[str], below: list[list[str]], figures: frozenset[int]
-) -> bool:
+def _describes(cells: list[str], below: list[list[str]], figures: frozenset[int]) -> bool:
     """Words over the numbers. One odd word in a row that is otherwise like the rest is damage."""
     words = {at: cells[at] for at in figures if at < len(cells) and not is_missing(cells[at])}
     if any(map(is_value, cells)) or all(is_figure(x) and x[0] == "1" for x in words.values()):
@@ -112,10 +110,8 @@ def _describes(
     if len(set(words.values())) > 1:
         is_plain = any(" " in word or _UNITS.fullmatch(word) for word in words.values())
         return is_plain or not _has_identifier(cells, below, figures)
-    at, word = next(iter(words.items()))
-    name = names[at].strip().casefold() if at < len(names) else ""
-    sentences = all(len(cell.split()) > 1 for cell in cells if cell) and len(word.split()) > 2
-    return sentences or (len(name) > 2 and name in word.casefold())
+    word = next(iter(words.values()))
+    return all(len(cell.split()) > 1 for cell in cells if cell) and len(word.split()) > 2
 
 
 def _has_identifier(cells: list[str], below: list[list[str]], figures: frozenset[int]) -> bool:

@@ -71,17 +71,6 @@ class Typist:
         column = self._as_whole(name) if is_text and name in self.wholes else self._infer(name)
         if is_text and not isinstance(column, Unusable):
             self.inferred[name] = column.kind
-        if (
-            isinstance(column, Numbers)
-            and column.kind == "number"
-            and name not in self.plain_numbers
-            and date_numbers.may_be_serials(column.values)
-        ):
-            message = (
-                f"The values of {name} look like a spreadsheet's dates, but are read as numbers. "
-                "If they are dates, format them as such, or put 'date' in the column's name."
-            )
-            self._findings.note("reading_choice", name, message)
         return column
 
     def _as_whole(self, name: str) -> Column | Unusable:
@@ -127,7 +116,7 @@ class Typist:
         return True
 
     def _holds_dates(self, name: str) -> bool:
-        if name in self.plain_numbers or not date_numbers.is_named_date(name):
+        if name in self.plain_numbers:
             return False
         cells = self.table.columns[name]
         parsed = self.number_reader.parse(name) if pa.types.is_string(cells.type) else None
@@ -135,7 +124,6 @@ class Typist:
         values = self.number_reader.without_given(values)
         if (parsed and parsed.units) or not date_numbers.are_dates(values):
             return False
-        self._findings.numeric_dates.add(name)
         self.assumed[f"the numbers in {name} as dates"] = None
         return True
 
