@@ -7,6 +7,7 @@ from support import notes
 
 import slopewise as sw
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*gives the target away")
 ROWS = "".join(f"{n},{n / 2}\n" for n in range(80))
 
 
@@ -84,5 +85,5 @@ def test_a_fit_states_the_encoding(encoding, saved):
 def test_a_model_remembers_a_given_encoding_for_all_but_unicode(later, saved, tmp_path):
     text = table_of("город", "Москва Казань Омск")
     sw.fit(saved(text.encode("koi8-r")), encoding="koi8_r", folds=0).save(tmp_path / "m.json")
-    path = saved("город\nОмск\n".encode(later), "later.csv")
+    path = saved("\n".join(["город", "Омск"]).encode(later), "later.csv")
     assert_allclose(sw.load(tmp_path / "m.json").predict(path), [2.25])

@@ -1,10 +1,11 @@
 """Which format a file has, judged by its first bytes, and the options that apply to it."""
 
+import codecs
 import re
 from dataclasses import dataclass
 from enum import Enum
 
-from slopewise.data.reading import json_records, libsvm
+from slopewise.data.reading import json_records, libsvm, other_formats
 from slopewise.data.reading.lines import decoded_head, find_encoding
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.unpacking import BLOCK, Origin, unpacked
@@ -63,7 +64,9 @@ def identify(origin: Origin, options: ReadOptions, expected: Expectation | None 
     if kind := binary_format(start):
         identity = Identity(kind, is_packed)
     else:
+        other_formats.check_bytes(start)
         encoding = options.encoding or find_encoding(start, expected.encoding if expected else None)
+        encoding = codecs.lookup(encoding).name
         head = decoded_head(start, encoding, is_whole=len(start) < BLOCK)
         identity = Identity(_text_format(head, options), is_packed, encoding, head)
     check_options(options, identity.format)
@@ -76,6 +79,8 @@ def _text_format(head: bytes, options: ReadOptions) -> FileFormat:
             "This is not a text file, a workbook, or a Parquet, Feather, Stata, SPSS or SAS file. "
             "If it is an archive, unpack it; if it is text, name its encoding with --encoding."
         )
+    if options.separator is None:
+        other_formats.check_text(head)
     if json_records.is_json(head):
         return FileFormat.JSON_LINES if json_records.is_json_lines(head) else FileFormat.JSON
     if options.separator is None and libsvm.is_libsvm(head):

@@ -61,12 +61,11 @@ class ReadOptions:
                     f"There is no encoding {quote(self.encoding)}. Usual ones are utf-8, cp1252 "
                     "and cp949."
                 ) from None
-            object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
 
     @property
     def code_page(self) -> str | None:
         """The encoding that was given, unless a later file would show it by itself."""
-        return None if (self.encoding or "utf").startswith("utf") else self.encoding
+        return None if codecs.lookup(self.encoding or "utf-8").name[:3] == "utf" else self.encoding
 
 
 @dataclass(frozen=True)
