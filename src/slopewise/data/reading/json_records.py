@@ -30,11 +30,16 @@ def is_json(head: bytes) -> bool:
 
 
 def is_json_lines(head: bytes) -> bool:
-    """Whether the first line is a whole record, and not a whole table."""
-    lines = [line for _, line in islice(_record_lines(head, 1), 2)]
-    if not lines[0].startswith("{"):
+    """Whether the first line is a record that others follow, and no start of a longer value."""
+    lines = [line for _, line in islice(_record_lines(head, 1), 4)]
+    if len(lines) < 2 or not lines[0].startswith("{"):
         return False
-    return len(lines) > 1 and (lines[0].endswith(("}", "},")) or lines[1].startswith("{"))
+    try:
+        return json.JSONDecoder().raw_decode(text := "\n".join(lines))[1] <= len(lines[0])
+    except json.JSONDecodeError as error:  # damage, unless the text only ran out
+        return error.pos < len(text) and all(line.startswith("{") for line in lines[1:])
+    except (ValueError, RecursionError):
+        return False
 
 
 def _record_lines(data: bytes, first_line: int) -> Iterator[tuple[int, str]]:
