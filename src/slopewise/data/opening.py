@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.data import spellings, targets
+from slopewise.data.account import ReadingRemarks
 from slopewise.data.arguments import Arguments, warn_of_column
 from slopewise.data.chunks import Chunk
 from slopewise.data.code_notes import code_notes
@@ -25,6 +26,7 @@ from slopewise.data.missing_codes import missing_code_notes
 from slopewise.data.options import Request
 from slopewise.data.orders import declared_order
 from slopewise.data.plan import Plan
+from slopewise.data.reading.files import passed_over
 from slopewise.data.remarks import check_references
 from slopewise.data.routes import route_of
 from slopewise.data.sample import sample_columns
@@ -35,8 +37,8 @@ from slopewise.families import Linear
 from slopewise.families.ordinal import Ordinal
 from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Target
-from slopewise.support.inputs import fit_offset
-from slopewise.support.notes import Note, count, quote
+from slopewise.support.inputs import fit_offset, is_path
+from slopewise.support.notes import Note, count, listing, quote
 from slopewise.terms import Text
 from slopewise.terms.columns import Numbers
 
@@ -68,7 +70,7 @@ def open_data(
             target = _given_target(filled, names, arguments, request)
             yield [_opened(filled, request, store, target, notes)]
             return
-        notes, names = [_reading_note(filled), *notes], _target_names(filled)
+        notes, names = [_reading_note(filled, data), *notes], _target_names(filled)
         if each := targets.overlapping_targets(total.target, names, family, request.positive):
             yield [
                 _opened(filled, request, store.map(partial(_with_one_answer, at)), target, notes)
@@ -90,6 +92,7 @@ def _opened(
         target=target,
         schema=replace(
             schema,
+            encoding=request.reading.code_page,
             notations={n: total.notations.get(n, x) for n, x in schema.notations.items()},
         ),
         rows=total.target.rows,
@@ -112,11 +115,14 @@ def _target_names(filled: Filled) -> tuple[str, ...]:
     return plan.roles.targets if isinstance(plan, Plan) else filled.reader.schema.columns
 
 
-def _reading_note(filled: Filled) -> Note:
+def _reading_note(filled: Filled, data: Any) -> Note:
     store, total = filled.store, filled.total
     where = "on the cluster" if store.is_remote else "streamed through temporary files"
     route = f" The data is {where}, in {count(len(store.handles), 'part')}."
-    return total.remarks.note(total.account.rows, "" if isinstance(store, MemoryStore) else route)
+    remarks = total.remarks
+    if is_path(data) and (others := passed_over(data)):
+        remarks += ReadingRemarks(assumed=(f"passed over {listing(map(quote, others), 6)}",))
+    return remarks.note(total.account.rows, "" if isinstance(store, MemoryStore) else route)
 
 
 def _given_target(

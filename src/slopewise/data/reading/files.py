@@ -7,15 +7,24 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import TypeVar
 
+from slopewise.errors import InputError
+from slopewise.support.notes import listing, quote
+
 AnyPath = TypeVar("AnyPath", bound=PurePath)
 
 _PACKED = r"(\.(gz|bz2|xz|zst))?"
 _TABLE = re.compile(
-    r"(.*\.(csv|tsv|txt|data?|parquet|pq|xlsx|jsonl|ndjson|feather|arrow|ipc|dta|z?sav|sas7bdat"
-    rf"|xpt)|part-[\d-]+|\d{{6}}_\d+){_PACKED}",
+    r"(.*\.([ctp]sv|txt|tab|data?|parquet|pq|xls[xmb]?|ods|jsonl|ndjson|feather|arrow|ipc|dta|z?sav"
+    rf"|sas7bdat|xpt|orc|avro|arff|libsvm)|part-[\d-]+|\d{{6}}_\d+){_PACKED}",
     re.IGNORECASE,
 )
-_PERHAPS_TABLE = re.compile(rf".*\.(json|zip|xls){_PACKED}", re.IGNORECASE)
+_PERHAPS_TABLE = re.compile(rf".*\.(json|zip){_PACKED}", re.IGNORECASE)
+_LOGS = {  # of the formats that keep files whose rows are deleted or replaced
+    "Delta Lake": "_delta_log",
+    "Iceberg": "metadata/*.metadata.json*",
+    "Hudi": ".hoodie",
+    "Paimon": "snapshot/snapshot-*",
+}
 _ABOUT = re.compile(r"(read_?me|licen[cs]e)(\.txt)?", re.IGNORECASE)
 _MARKER = (".", "_", "~$")  # _SUCCESS, .part-0.crc, and Excel's lock files
 
@@ -26,10 +35,19 @@ def input_files(data: str | os.PathLike[str]) -> list[Path]:
     if data == "-":
         return []
     if path.is_dir():
-        found = table_files(list(_in_folder(path)))
+        found = _tables_in(path)
     else:
         found = [] if path.exists() else _matches(path)
+        _check_logs(found)
     return sorted(filter(Path.is_file, found), key=_natural) or [Path(data).expanduser()]
+
+
+def passed_over(data: str | os.PathLike[str]) -> list[str]:
+    """The names of a folder's files that are taken neither for tables nor for their markers."""
+    if not (folder := Path(data).expanduser()).is_dir():
+        return []
+    files = [path for path in _in_folder(folder) if not path.name.startswith(_MARKER)]
+    return sorted(str(path.relative_to(folder)) for path in {*files} - {*table_files(files)})
 
 
 def table_files(paths: list[AnyPath]) -> list[AnyPath]:
@@ -39,13 +57,37 @@ def table_files(paths: list[AnyPath]) -> list[AnyPath]:
     return tables or [path for path in plain if _PERHAPS_TABLE.fullmatch(path.name)]
 
 
+def _tables_in(folder: Path) -> list[Path]:
+    """With those of partition folders, such as ``year=2024``. Other folders must hold none."""
+    found = table_files(list(_in_folder(folder)))
+    _check_logs(found)
+    inner = {path.parent.relative_to(folder) for path in found}
+    if others := sorted(str(x) for x in inner if not all("=" in part for part in x.parts)):
+        raise InputError(
+            f"The folder {folder} has tables further down, in {listing(map(quote, others), 6)}. "
+            f"Say which to read with a pattern, such as '{folder.name}/*{found[0].suffix}' or "
+            f"'{folder.name}/**/*{found[0].suffix}'."
+        )
+    return found
+
+
 def _in_folder(folder: Path) -> Iterator[Path]:
-    """With the files of partition folders, such as ``year=2024``."""
-    for path in folder.iterdir():
-        if not path.is_dir():
-            yield path
-        elif "=" in path.name and not path.name.startswith("."):
-            yield from _in_folder(path)
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        linked = {x for x in folders if "=" not in x and Path(parent, x).is_symlink()}  # may loop
+        folders[:] = [x for x in folders if not (x[0] == "." or _is_marker(Path(x)) or x in linked)]
+        yield from (Path(parent, name) for name in names)
+
+
+def _check_logs(files: list[Path]) -> None:
+    columnar = (path for path in files if path.suffix in (".parquet", ".orc", ".avro"))
+    for folder in sorted({folder for path in columnar for folder in path.parents}):
+        for name, log in _LOGS.items():
+            if any(folder.glob(log)):
+                raise InputError(
+                    f"{folder} is a table of {name}, whose log says which rows of its files are "
+                    "still there. Read it with that format's own library, and pass the dataframe "
+                    "or save it as Parquet."
+                )
 
 
 def _matches(pattern: Path) -> list[Path]:
