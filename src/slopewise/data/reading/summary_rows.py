@@ -17,6 +17,7 @@ from slopewise.support.arrays import Array
 
 _MOST_ROWS, _MOST_COLUMNS = 20, 30
 _FOOTNOTE = r"^[*(©※]|:|(\S+\s+){3}"
+_RULE = re.compile(r"[-=_*~\u2014\u2500]{3,}")
 _STATISTICS: dict[str, Callable[[Array], Any]] = {
     r"avg|mittelwert|moyenne|overall|all": np.mean,
     r"s ?d|std?( ?dev)?|standard deviation|표준\s*편차": lambda x: [x.std(), x.std(ddof=1)],
@@ -32,6 +33,12 @@ _STATISTICS: dict[str, Callable[[Array], Any]] = {
 def is_remark(cells: list[str], layout: Layout) -> bool:
     """Whether a last row that is mostly empty is a footnote rather than a broken record."""
     filled = [cell.strip() for cell in cells if not is_blank(cell)]
+    if (
+        layout.needed > 1
+        and len(filled) == 1
+        and _RULE.fullmatch(cells[0].replace(" ", "").strip())
+    ):
+        return True
     if layout.needed > 1 and cells[0].strip().endswith(":") and not any(map(is_figure, filled)):
         return True  # "Source: ...", which may split into any number of cells
     if layout.needed < 2 or len(filled) >= layout.needed or is_blank(cells[0]):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from slopewise.data.reading.cells import is_blank, is_figure, is_total
+from slopewise.data.reading.cells import is_blank, is_figure, is_missing, is_total
 from slopewise.data.reading.commented_names import commented_names, names_over_units
 from slopewise.data.reading.dialect import Dialect, find_dialect
 from slopewise.data.reading.grid import WHOLE, Grid, Position, to_table
@@ -189,7 +189,7 @@ def _find_end(data: bytes, form: TextFormat) -> tuple[int, list[str]]:
             irregular = len(cells) != form.layout.width and line.count('"') % 2 == 0
             whole = cells if len(cells) < form.layout.needed else [line]
             prose = form.dialect.is_aligned or whole is cells
-            if not (irregular and cells and prose):
+            if not (irregular and cells and prose) or _has_figures(cells, form.layout):
                 break
             if not (
                 is_total(cells[0]) or is_remark(whole, form.layout) or all(map(is_blank, cells))
@@ -198,6 +198,15 @@ def _find_end(data: bytes, form: TextFormat) -> tuple[int, list[str]]:
             footers += [] if is_blank(line) else [line.strip()]
         stop -= len(raw)
     return stop, footers
+
+
+def _has_figures(cells: list[str], layout: Layout) -> bool:
+    """Whether a line has a value for each column of figures, and so is a row or a damaged one."""
+    if len(cells) < layout.needed or is_total(cells[0]) or cells[0].endswith(":"):
+        return False
+    figures = sum(map(is_figure, cells))  # wherever they are: a label with a space shifts them
+    wanted = sum(at < layout.needed for at in layout.figures)
+    return figures > 0 and figures + sum(map(is_missing, cells)) >= wanted > 0
 
 
 def _parse_regular(data: bytes, stop: int, form: TextFormat) -> list[Any] | None:
