@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from slopewise.data.reading import dates, units
 from slopewise.data.reading.cells import STATA_MISSING, is_missing
 from slopewise.data.reading.numbers import ParsedNumbers, tidy_words
-from slopewise.data.reading.strings import floats, is_among, take
+from slopewise.data.reading.strings import flags, floats, is_among, matches, take
 from slopewise.support.arrays import Array
 
 FEW = 12
@@ -19,6 +19,11 @@ FREE_TEXT = "an identifier or free text"
 _MOST_UNITS = 5
 _HEAD = 200
 _POWERS = 10.0 ** np.arange(1, 20)
+_MARK = r"[*†‡§¶¹²³⁴⁵⁶⁷⁸⁹ᵃᵇᶜᵈᵉ]+|\[[\w ]+\]|\(\w{1,2}\)"
+_MARKED = (  # a letter that follows a whole number at once is part of a code, as in 12a
+    rf"^\s*(?:[<>~≤≥≈*] ?[-+]?[\d.,]+|[-+]?(?:[\d.,]+(?:(?: ?(?:{_MARK}))+| [a-zA-Z]{{1,2}})"
+    r"|[\d,]*\.\d+[a-z]))\s*$"
+)
 _ODD_SPELLINGS = [r"\(\d+\)", r"\d+-", r"\+\d+", r"\d+[eE]\d+"]
 
 
@@ -50,7 +55,10 @@ def kind_of(cells: Any, parsed: ParsedNumbers) -> str | Unusable:
     codes = len(words) > FEW and share > 0.1
     if found and not (scale or codes) and (share <= 0.5 or len(words) <= 3):
         return "number"
-    if is_free_text(len(words) + numbers, int(present)):
+    levels = len(words) + numbers
+    if found and levels > FEW and 2 * np.count_nonzero(flags(matches(strays, _MARKED))) > len(rows):
+        return "number"  # with footnote marks, which reading them will report
+    if is_free_text(levels, int(present)):
         return Unusable(FREE_TEXT, "identifier")
     return "category"
 
