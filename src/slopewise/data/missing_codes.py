@@ -1,4 +1,4 @@
-"""Numbers such as 999999 or -99, which often stand for a missing value."""
+"""Values such as 999999, -99 or 9999-12-31, which often stand for a missing value."""
 
 import re
 
@@ -14,26 +14,43 @@ _CODE = re.compile(
 )
 _FILL = 1e19  # netCDF and its kin fill with 1e20 and more
 _LEAST_ROWS = 20
+_LONG_DAYS = 20 * 365
 
 
 def missing_code_notes(sample: dict[str, Column], surveys: dict[str, Survey]) -> list[Note]:
     """A survey, which is of all rows, brings the extremes that the sample lacks."""
-    found = {
-        name: codes
+    finders = {"number": _codes, "date": _far_dates}
+    words = {
+        name: [_spelled(code, column.kind) for code in codes]
         for name, column in sample.items()
-        if isinstance(column, Numbers) and column.kind == "number"
-        if (codes := _codes(column.values[~column.missing], surveys.get(name)))
+        if isinstance(column, Numbers) and column.kind in finders
+        if (codes := finders[column.kind](column.values[~column.missing], surveys.get(name)))
     }
-    if not found:
+    if not words:
         return []
-    words = {name: [f"{code:.15g}" for code in codes] for name, codes in found.items()}
     every = ",".join(dict.fromkeys(word for own in words.values() for word in own))
     places = listing(f"{listing(own)} in {name}" for name, own in words.items())
     message = (
         f"Far from the other values, and used as it is: {places}. If that stands for a missing "
         f"value, pass --missing-values {every}."
     )
-    return [Note("missing_code", message, tuple(found))]
+    return [Note("missing_code", message, tuple(words))]
+
+
+def _spelled(value: float, kind: str) -> str:
+    return str(np.datetime64(int(value), "D")) if kind == "date" else f"{value:.15g}"
+
+
+def _far_dates(values: Array, survey: Survey | None) -> list[float]:
+    """The few days at either end that a long and unusual interval parts from the rest."""
+    ends = [] if survey is None else [survey.low, survey.high]
+    if not len(values) or len(days := np.unique(np.floor([*values, *ends]))) < 3:
+        return []
+    steps = np.diff(days)
+    is_long = steps > max(_LONG_DAYS, 10 * np.quantile(steps, 0.5, method="lower"))
+    runs = np.split(days, np.flatnonzero(is_long) + 1)
+    longest = max(runs, key=len)
+    return [day for run in runs if run is not longest and len(run) < 3 for day in run.tolist()]
 
 
 def _codes(values: Array, survey: Survey | None) -> list[float]:

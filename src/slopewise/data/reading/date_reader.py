@@ -189,5 +189,7 @@ class DateReader:
             )
             given = sure if order is None else np.append(sure, calendar.dates[order])
         for value in given[~np.isnan(given)]:
-            values = np.where(np.abs(values - value) < 1e-9, np.nan, values)
+            is_day = kind != "time" and value % 1 == 0  # which covers 9999-12-31 23:59:59
+            apart = np.abs((np.floor(values) if is_day else values) - value)
+            values = np.where(apart < 1e-9, np.nan, values)
         return values

@@ -76,7 +76,7 @@ def read_calendar(words: Any, century_end: int = USUAL_CENTURY_END) -> Calendar:
         clock = np.where(np.isnan(parts["hour"]), 0, hours) / 24 - zone / 24
         for order, values in dates.items():
             values[rows] = _days_in_order(parts, order, century_end) + clock
-        has_short_year[rows] = parts.get("year", 0) < 100
+        has_short_year[rows] = parts.get("is_short", True)
         if "last" in parts:
             short = np.column_stack([parts["first"], parts["middle"], parts["last"]])
             unpadded = flags(matches(take(words, rows), r"^\d\D"))
@@ -99,13 +99,16 @@ def read_calendar(words: Any, century_end: int = USUAL_CENTURY_END) -> Calendar:
 
 def _days_in_order(parts: dict[str, Array], order: str, century_end: int) -> Array:
     if "first" not in parts:
-        month = parts["month"] if "month" in parts else parts["name"]
-        return _days(parts["year"], month, parts.get("day", np.ones(1)), century_end)
-    if order == "ymd" and "year" in parts:
+        fields = {"y": parts["year"], "m": parts["month"] if "month" in parts else parts["name"]}
+        fields["d"] = parts.get("day", np.ones(1))
+    elif order == "ymd" and "year" in parts:
         return np.full(len(parts["year"]), np.nan)
-    last = parts["last"] if "last" in parts else parts["year"]
-    fields = dict(zip(order, [parts["first"], parts["middle"], last], strict=True))
-    return _days(fields["y"], fields["m"], fields["d"], century_end)
+    else:
+        last = parts["last"] if "last" in parts else parts["year"]
+        fields = dict(zip(order, [parts["first"], parts["middle"], last], strict=True))
+    in_century = century_end - (century_end - fields["y"]) % 100
+    year = np.where(parts.get("is_short", True), in_century, fields["y"])
+    return _days(year, fields["m"], fields["d"])
 
 
 def _extract(words: Any, pattern: str) -> tuple[Array, dict[str, Array]]:
@@ -120,6 +123,8 @@ def _extract(words: Any, pattern: str) -> tuple[Array, dict[str, Array]]:
         else:
             text = blank_unless(text, pc.binary_length(text).cast(pa.bool_()))
         parts[field.name] = floats(text)
+        if field.name == "year":  # by its digits, since 0001 is the year 1
+            parts["is_short"] = floats(pc.binary_length(text)) == 2
     return flags(found.is_valid()), parts
 
 
@@ -131,8 +136,7 @@ def _hours(parts: dict[str, Array]) -> Array:
     return np.where(valid, hour + minute / 60 + second / 3600, np.nan)
 
 
-def _days(year: Array, month: Array, day: Array, century_end: int) -> Array:
-    year = np.where(year < 100, century_end - (century_end - year) % 100, year)
+def _days(year: Array, month: Array, day: Array) -> Array:
     months = ((year - 1970) * 12 + month - 1).astype("int64").astype("datetime64[M]")
     bounds = months, months + np.timedelta64(1, "M")
     first, following = (bound.astype("datetime64[D]").astype(np.float64) for bound in bounds)
