@@ -172,7 +172,7 @@ def test_value_labels_are_categories_and_extended_missing_values_are_missing(tmp
     table = whole(tmp_path / "t")
     assert cells(table) == {"size": ["medium", "small", None, "large"], "mood": [1, 2, 3, None]}
     assert table.columns["size"].chunk(0).dictionary.to_pylist() == ["small", "medium", "large"]
-    assert "'mood'" in table.assumed[-1]
+    assert table.coded["mood"].labels == {1: "low"}
 
 
 def test_partition_folders_are_columns(tmp_path):

@@ -65,11 +65,11 @@ def _sorted_categories(text: Any) -> Any:
     return categories_of(text, text.unique().drop_null().sort())
 
 
-def categories_of(cells: Any, values: Any, labels: Any = None) -> Any:
+def categories_of(cells: Any, values: Any, labels: Any = None, ordered: bool = False) -> Any:
     """Categories in the order of ``values``, which ``labels`` name."""
     positions = pc.index_in(cells, values).combine_chunks()
     levels = values if labels is None else labels
-    return pa.chunked_array([pa.DictionaryArray.from_arrays(positions, levels)])
+    return pa.chunked_array([pa.DictionaryArray.from_arrays(positions, levels, ordered=ordered)])
 
 
 def _from_binary(cells: Any) -> Any:

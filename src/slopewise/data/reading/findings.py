@@ -14,7 +14,7 @@ from slopewise.data.reading.strings import texts
 from slopewise.data.reading.table import Damage, Table
 from slopewise.errors import InputError
 from slopewise.support.arrays import Array
-from slopewise.support.notes import Note, listing, quote
+from slopewise.support.notes import Note, quote
 
 
 class Findings:
@@ -23,10 +23,7 @@ class Findings:
         self.settled = dict(settled)  # by the whole file, of which this table is a part
         self.damaged = dict(table.damaged)
         self.assumed: dict[str, None] = {}
-        self.notes: list[Note] = []
-        if table.unpredicted:
-            message = f"No prediction is made for {listing(table.unpredicted)}."
-            self.notes.append(Note("bad_rows", message))
+        self.notes = list(table.notes)
         self.notations: dict[str, Notation] = {}
         self.given_missing = {word.strip().lower() for word in options.missing_values}
         self.missing_words = MISSING_NUMBER | self.given_missing

@@ -21,7 +21,7 @@ from slopewise.data.reading.table import (
     generated_names,
 )
 from slopewise.support.arrays import Array
-from slopewise.support.notes import count, quote
+from slopewise.support.notes import Note, count, listing, quote
 
 _BLANK = r"^[\s\p{Z},;\x1a]*$"
 
@@ -90,6 +90,7 @@ def to_table(
     if grid.typed is not None:
         for at in used:
             columns[at] = grid.typed(at, kept)
+    unpredicted = f"No prediction is made for {listing(left_out)}."
     return Table(
         dict(zip(names, (columns[at] for at in used), strict=True)),
         len(kept),
@@ -97,7 +98,7 @@ def to_table(
         place=grid.place if whole else lambda row: grid.place(int(kept[row])),
         assumed=tuple(assumed),
         skipped=skipped,
-        unpredicted=tuple(left_out) if keep_gaps else (),
+        notes=(Note("bad_rows", unpredicted),) if keep_gaps and left_out else (),
         source_names=changed_names(names, (labels[at] for at in used)),
         percent=frozenset(
             name

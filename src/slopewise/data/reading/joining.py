@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from slopewise.data.reading.grid import all_blank
 from slopewise.data.reading.mixed import as_text, spelled
-from slopewise.data.reading.table import Damage, Table
+from slopewise.data.reading.table import Coded, Damage, Table
 from slopewise.errors import InputError
 from slopewise.support.notes import listing, quote
 
@@ -78,6 +78,7 @@ def aligned(table: Table, names: Iterable[str], first_file: str | None) -> Table
         table,
         columns={name: table.columns[str(own)] for name, own in found.items()},
         percent=frozenset(name for name, own in found.items() if own in table.percent),
+        coded={name: table.coded[own] for name, own in found.items() if own in table.coded},
     )
 
 
@@ -104,6 +105,12 @@ def join(tables: list[Table]) -> Table:
             if not pa.types.is_string(columns[name].type)
         ),
         skipped=dict(sum((Counter(table.skipped) for table in tables), Counter[str]())),
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        coded={
+            name: _stack_codes(name, tables)
+            for name in names
+            if any(name in t.coded for t in tables)
+        },
         rows=starts[-1],
         place=place,
         assumed=tuple(dict.fromkeys(words for table in tables for words in table.assumed)),
@@ -134,6 +141,14 @@ def _stack(name: str, tables: list[Table]) -> Any:
     except pa.ArrowException:
         kinds = listing(dict.fromkeys(cells.type for cells in columns))
         raise InputError(f"Column {quote(name)} has the types {kinds}.", column=name) from None
+
+
+def _stack_codes(name: str, tables: list[Table]) -> Coded:
+    each = [table.coded.get(name, Coded(table.columns[name], {})) for table in tables]
+    bare = [
+        replace(table, columns={name: one.numbers}) for table, one in zip(tables, each, strict=True)
+    ]
+    return Coded(_stack(name, bare), {code: x for one in each for code, x in one.labels.items()})
 
 
 def _concatenated(columns: Iterable[Any]) -> Any:

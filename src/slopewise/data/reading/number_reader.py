@@ -10,7 +10,7 @@ import pyarrow as pa
 from slopewise.data.reading import dates, units
 from slopewise.data.reading.cells import NO, YES, is_figure
 from slopewise.data.reading.evidence import MarkEvidence
-from slopewise.data.reading.findings import Findings, is_temporal
+from slopewise.data.reading.findings import Findings, is_numeric, is_temporal
 from slopewise.data.reading.marks import choose_mark, mark_evidence, with_mark
 from slopewise.data.reading.notation import Notation, rounded
 from slopewise.data.reading.numbers import ParsedNumbers, read_numbers, tidy_words
@@ -62,6 +62,8 @@ class NumberReader:
         """``answers`` lets yes and no stand for 1 and 0, where the training data allows it."""
         findings, cells = self._findings, self._findings.cells(name)
         reader = self._from_text if pa.types.is_string(cells.type) else self._from_typed
+        if name in findings.table.coded and is_numeric(findings.table.coded[name].numbers.type):
+            reader = self._from_codes
         values, notation = reader(name, usual or Notation(zero_one=None if answers else False))
         values, largest = self._finite(name, values)
         unit = notation.unit if largest else notation.unit or None  # zeros show no unit
@@ -77,6 +79,21 @@ class NumberReader:
         if usual is not None:
             findings.check_kind(name, values, notation.kind or "number", usual.kind or "number")
         return Numbers(self._converted(name, values, notation, usual))
+
+    def _from_codes(self, name: str, usual: Notation) -> tuple[Array, Notation]:
+        """Where numbers are wanted, they are those that the file stores under labels or dates."""
+        findings, (numbers, labels) = self._findings, self._findings.table.coded[name]
+        given = [code for code, x in labels.items() if x.strip().lower() in findings.given_missing]
+        values = self.without_given(floats(numbers))
+        values = np.where(np.isin(values, given), np.nan, values)
+        used = [f"{code:.15g} {quote(x)}" for code, x in labels.items() if (values == code).any()]
+        if used and usual.kind is None:
+            message = (
+                f"In {name}, labelled codes are used as amounts: {listing(used)}. Name any that "
+                "means no answer in --missing-values."
+            )
+            findings.note("reading_choice", name, message)
+        return values, Notation(kind="number", unit="")
 
     def _from_typed(self, name: str, usual: Notation) -> tuple[Array, Notation]:
         findings, cells = self._findings, self._findings.cells(name)

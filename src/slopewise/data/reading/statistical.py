@@ -1,6 +1,9 @@
 """The files of Stata, SPSS and SAS."""
 
 import io
+import math
+import re
+import struct
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +13,14 @@ import pyarrow as pa
 
 from slopewise.data.reading import frames
 from slopewise.data.reading.arrow_types import categories_of
+from slopewise.data.reading.findings import is_numeric
 from slopewise.data.reading.formats import FileFormat
+from slopewise.data.reading.kinds import is_free_text
 from slopewise.data.reading.mixed import whole_if_possible
-from slopewise.data.reading.table import Table
+from slopewise.data.reading.options import Expectation
+from slopewise.data.reading.statistical_dates import as_temporal
+from slopewise.data.reading.strings import floats
+from slopewise.data.reading.table import Coded, Table, clean_name
 from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.notes import listing, quote
@@ -49,31 +57,72 @@ def count_cells(source: Path | io.BytesIO, kind: FileFormat, encoding: str | Non
     return int((about.number_rows or 0) * about.number_columns)
 
 
-def read_statistical(data: bytes, kind: FileFormat, encoding: str | None) -> Table:
-    """Extended and user-defined missing values are missing, and labelled values are categories."""
+def read_statistical(
+    data: bytes, kind: FileFormat, encoding: str | None, expected: Expectation | None
+) -> Table:
+    """Extended and user-defined missing values are missing."""
+    if expected and expected.encoding and not (encoding or _is_unicode(data, kind)):
+        encoding = expected.encoding
     limits.check_unpacked(8 * count_cells(io.BytesIO(data), kind, encoding), len(data))
-    values, about = _read(io.BytesIO(data), kind, encoding=encoding)
-    columns, partly = {}, []
-    for name, cells in values.items():
-        columns[name] = whole_if_possible(frames.to_column(cells))
-        labels = about.variable_value_labels.get(name, {})
-        used = sorted(set(columns[name].unique().to_pylist()) - {None, ""})
-        if used and all(value in labels for value in used):
-            columns[name] = _labelled(columns[name], used, labels)
-        elif any(value in labels for value in used):
-            partly.append(name)
-    assumed = [READERS[kind][0]]
-    if partly:
-        assumed.append(
-            f"kept the values of {listing(map(quote, partly))}, as only some have labels"
-        )
-    return replace(frames.from_frame(columns), assumed=tuple(assumed))
+    values, about = _read(
+        io.BytesIO(data), kind, encoding=encoding, disable_datetime_conversion=True
+    )
+    program, columns, coded, nominal = READERS[kind][0], {}, {}, []
+    for name, given in values.items():
+        columns[name] = cells = whole_if_possible(frames.to_column(given))
+        used = sorted(set(cells.unique().to_pylist()) - {None, ""})
+        declared = about.variable_value_labels.get(name, {})
+        labels = {code: declared[code] for code in used if code in declared}
+        is_number, display = is_numeric(cells.type), about.original_variable_types.get(name)
+        if is_number and (dates := as_temporal(floats(cells), program, display or "")) is not None:
+            columns[name] = dates
+        elif used and len(labels) == len(used):
+            columns[name] = _labelled(cells, labels, declared)
+        elif about.variable_measure.get(name) == "nominal" and _are_codes(cells, len(used)):
+            columns[name] = categories_of(cells, pa.array(used, cells.type))
+            nominal.append(quote(name))
+        if is_number and (labels or columns[name] is not cells):
+            coded[clean_name(name)] = Coded(cells, labels)
+    assumed = [program, *([f"{listing(nominal)} declared nominal"] if nominal else [])]
+    if weight := _weight(data, about) if kind is FileFormat.SPSS else None:
+        assumed.append(f"its weight is {quote(weight)}")
+    return replace(frames.from_frame(columns), assumed=tuple(assumed), coded=coded, weight=weight)
 
 
-def _labelled(cells: Any, used: list[Any], labels: dict[Any, str]) -> Any:
-    """Codes that share a label stay apart."""
-    uses = Counter(labels.values())
-    names = [
-        labels[code] if uses[labels[code]] == 1 else f"{labels[code]} ({code})" for code in used
-    ]
-    return categories_of(cells, pa.array(used, cells.type), pa.array(names, pa.string()))
+def _is_unicode(data: bytes, kind: FileFormat) -> bool:
+    if kind is FileFormat.STATA:  # which names no encoding
+        return re.match(rb"<stata_dta><header><release>(?!117)", data) is not None
+    _, about = _read(io.BytesIO(data), kind, metadataonly=True)
+    return bool(about.file_encoding == "UTF-8")
+
+
+def _are_codes(cells: Any, distinct: int) -> bool:
+    """Whole numbers that repeat. SPSS also calls a variable nominal that nobody has declared."""
+    return pa.types.is_integer(cells.type) and not is_free_text(
+        distinct, len(cells) - cells.null_count
+    )
+
+
+def _labelled(cells: Any, labels: dict[Any, str], declared: dict[Any, str]) -> Any:
+    """In the order of the codes. Those that share a label stay apart."""
+    uses = Counter(declared.values())
+    names = [label if uses[label] == 1 else f"{label} ({code})" for code, label in labels.items()]
+    codes = pa.array(list(labels), cells.type)
+    return categories_of(cells, codes, pa.array(names, pa.string()), ordered=True)
+
+
+def _weight(data: bytes, about: Any) -> str | None:
+    """pyreadstat leaves it out. The header gives its place among a row's slots of eight bytes."""
+    order = "<" if data[64] else ">"  # the layout code is a small number
+    (wanted,), slot = struct.unpack_from(f"{order}i", data, 76), 1
+    for name in about.column_names:
+        if slot == wanted:
+            return clean_name(name)
+        slot += _slots(about.variable_storage_width[name])
+    return None
+
+
+def _slots(width: int) -> int:
+    """A string of more than 255 bytes is kept in segments, of 32 slots for each 252 bytes."""
+    segments = (width - 1) // 252 if width > 255 else 0
+    return 32 * segments + math.ceil((width - 252 * segments) / 8)

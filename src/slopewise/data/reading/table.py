@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from slopewise.support import limits
-from slopewise.support.notes import unknown
+from slopewise.support.notes import Note, unknown
 
 
 class Damage(NamedTuple):
@@ -14,6 +14,13 @@ class Damage(NamedTuple):
 
     place: str  # such as "line 12"
     reason: str  # a whole sentence, which names the place too
+
+
+class Coded(NamedTuple):
+    """What a file stores for a column that it shows as labels or dates, wholly or in part."""
+
+    numbers: Any
+    labels: dict[float, str]  # of the numbers that are used
 
 
 def row_place(row: int) -> str:
@@ -36,7 +43,9 @@ class Table:
     source_names: dict[str, str] = field(default_factory=dict)  # where cleaning changed one
     index_range: tuple[int, int] | None = None  # the least and greatest index in a LIBSVM file
     skipped: dict[str, int] = field(default_factory=dict)  # lines, by their kind
-    unpredicted: tuple[str, ...] = ()  # what was left out of a file to predict
+    notes: tuple[Note, ...] = ()
+    coded: dict[str, Coded] = field(default_factory=dict)  # of a Stata, SPSS or SAS file
+    weight: str | None = None  # the column that the file itself is weighted by
 
     def where(self, row: int) -> str:
         """A row's place, to start a sentence with."""

@@ -1,0 +1,139 @@
+"""A Stata, SPSS or SAS file is read by its own formats, labels, measures and weight."""
+
+import datetime as dt
+import struct
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+import pytest
+from numpy.testing import assert_allclose
+from routes import cells, whole
+from support import notes
+
+import slopewise as sw
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*gives the target away")
+WRITERS = {"dta": pyreadstat.write_dta, "sav": pyreadstat.write_sav, "xpt": pyreadstat.write_xport}
+MOMENT = dt.datetime(2021, 8, 17, 13, 30)
+DAY = MOMENT.replace(hour=0, minute=0)
+DAYS = (DAY - dt.datetime(1960, 1, 1)).days
+SECONDS = (MOMENT - dt.datetime(1960, 1, 1)).total_seconds()
+SPSS_SECONDS = (MOMENT - dt.datetime(1582, 10, 14)).total_seconds()
+NOISE = np.random.default_rng(0).normal(size=60)
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(name, columns, **about):
+        WRITERS[name[-3:]](pd.DataFrame(columns), tmp_path / name, **about)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("kind", "display", "stored", "meant"),
+    [
+        *(("dta", x, DAYS, DAY) for x in ("%td", "%-td", "%d", "%tdMon_dd,_CCYY", "%dM_d,_CY")),
+        ("dta", "%tcCCYY-NN-DD_HH:MM", 1000 * SECONDS, MOMENT),
+        ("dta", "%tcHH:MM", 1000 * SECONDS, MOMENT.time()),
+        ("dta", "%tw", 61 * 52 + 2, dt.datetime(2021, 1, 15)),
+        ("dta", "%tm", 61 * 12 + 7, dt.datetime(2021, 8, 1)),
+        ("dta", "%tq", -1, dt.datetime(1959, 10, 1)),
+        ("dta", "%th", 123, dt.datetime(2021, 7, 1)),
+        ("dta", "%ty", 2021, 2021),
+        *(("sav", x, SPSS_SECONDS, DAY) for x in ("EDATE10", "QYR8", "MOYR8", "WKYR10")),
+        ("sav", "DATETIME20", SPSS_SECONDS, MOMENT),
+        *(("xpt", x, DAYS, DAY) for x in ("DATE9.", "MONYY7.", "WORDDATE18.", "YYQ6.")),
+        *(("xpt", x, SECONDS, MOMENT) for x in ("DATETIME20.", "DTDATE9.", "E8601DZ25.")),
+        ("xpt", "COMMA9.", 5, 5),
+    ],
+)
+def test_display_formats(kind, display, stored, meant, written):
+    path = written(f"t.{kind}", {"v": [stored, np.nan]}, variable_format={"v": display})
+    assert cells(whole(path))["v"] == [meant, None]
+
+
+@pytest.mark.parametrize(
+    ("kind", "display", "hour"),
+    [
+        ("sav", "TIME8", 3600),
+        ("sav", "DTIME11", 3600),
+        ("xpt", "HHMM6.", 3600),
+        ("dta", "%tcHH:MM", 3.6e6),
+    ],
+)
+def test_a_time_does_not_wrap_around(kind, display, hour, written):
+    hours = 2.5 * np.arange(-3, 37)
+    path = written(f"t.{kind}", {"v": hours * hour, "y": hours}, variable_format={"v": display})
+    assert_allclose(sw.fit(path, "y", folds=0).coef_, [1])
+
+
+def test_a_model_of_numbers_gets_the_numbers_that_are_stored(written):
+    model = sw.fit({"v": np.arange(60.0), "y": np.arange(60) + NOISE}, "y", folds=0)
+    later = {"v": [10.0, 20.0]}
+    for about in (
+        {"variable_format": {"v": "%tm"}},
+        {"variable_value_labels": {"v": {10: "low", 20: "high"}}},
+    ):
+        assert_allclose(model.predict(written("t.dta", later, **about)), model.predict(later))
+
+
+@pytest.mark.parametrize("files", [1, 2])
+def test_labelled_ratings_have_the_order_and_the_numbers_of_their_codes(files, written):
+    x = np.linspace(-2, 2, 60)
+    y, words = np.digitize(x + NOISE, [-1, 1]) + 1.0, ["seldom", "often", "always"]
+    for at in range(files):
+        part = {"x": x[at::files], "y": y[at::files]}
+        path = written(f"{at}.sav", part, variable_value_labels={"y": dict(enumerate(words, 1))})
+    assert list(sw.fit(path.parent, "y", model="ordinal", folds=0).classes_) == words
+    linear = sw.fit(path.parent, "y", model="linear", folds=0)
+    assert_allclose(linear.coef_, np.polyfit(x, y, 1)[:1])
+
+
+@pytest.mark.parametrize("missing", ["-1", "Refused"])
+def test_a_labelled_code_among_amounts_is_named(missing, written):
+    v = np.resize(np.arange(-1, 9, dtype="int32"), 60)
+    y = v + NOISE
+    path = written("t.dta", {"v": v, "y": y}, variable_value_labels={"v": {-1: "Refused"}})
+    assert "-1 'Refused'" in notes(sw.fit(path, "y", folds=0), "reading_choice")
+    model = sw.fit(path, "y", folds=0, missing_values=missing, missing="drop")
+    assert_allclose(model.coef_, np.polyfit(v[v >= 0], y[v >= 0], 1)[:1])
+    assert not notes(model, "reading_choice")
+
+
+def test_whole_numbers_that_are_declared_nominal_are_a_category(written):
+    columns = {"g": np.arange(60.0) % 3, "v": NOISE, "n": np.arange(60.0) % 4, "y": NOISE[::-1]}
+    path = written("t.sav", columns, variable_measure={"g": "nominal", "v": "nominal"})
+    assert list(sw.fit(path, "y", folds=0).terms_) == ["g=1", "g=2", "v", "n"]
+
+
+@pytest.fixture
+def weighted(written):
+    def write(width=1, slot=4):
+        columns = {"note": "a" * width, "x": [0, 0, 1, 1], "y": [0, 1, 0, 1], "n": [8, 2, 3, 7]}
+        content = bytearray((path := written("t.sav", columns)).read_bytes())
+        struct.pack_into("<i", content, 76, slot)
+        path.write_bytes(content)
+        return path
+
+    return write
+
+
+@pytest.mark.parametrize(("width", "slot"), [(1, 4), (20, 6), (255, 35), (300, 41)])
+def test_the_weight_is_found_after_strings_of_any_width(width, slot, weighted):
+    assert whole(weighted(width, slot)).weight == "n"
+
+
+@pytest.mark.parametrize("version", [13, 15])
+def test_a_remembered_encoding_is_for_files_that_are_not_unicode(version, written):
+    def write(labels, version):
+        path = written(f"{version}.dta", {"g": labels * 30, "y": NOISE}, version=version)
+        if version < 14:  # the writer knows only UTF-8
+            path.write_bytes(path.read_bytes().replace(b"WEST", "Омск".encode("cp1251")))
+        return path
+
+    model = sw.fit(write(["WEST", "east"], 13), "y", encoding="cp1251", folds=0)
+    later = write(["WEST" if version < 14 else "Омск", "east"], version)
+    assert_allclose(model.predict(later)[:2], [NOISE[::2].mean(), NOISE[1::2].mean()])
