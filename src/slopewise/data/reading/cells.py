@@ -56,11 +56,11 @@ _FIGURE = re.compile(
     rf"""(?:[eE][-+]?\d+|[AP]M)?\s*(?:%|{CURRENCY})?\)?"?|[-+]?inf(?:inity)?""",
     re.IGNORECASE,
 )
-_TOTAL = re.compile(
-    r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean|합\s*계|총\s*계|소\s*계|계|평균)"
-    r"\s*(:|\(.*\)|row)?",
-    re.IGNORECASE,
+SUM_WORDS = (
+    r"(?:grand |sub[- ]?)?totals?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|sous-total"
+    r"|(?:[합총소]\s*)?계|[合小総]計"
 )
+_TOTAL = re.compile(rf"(?:{SUM_WORDS}|average|mean|평균)\s*(:|\(.*\)|row)?", re.IGNORECASE)
 
 
 def is_missing(cell: str) -> bool:

@@ -13,7 +13,7 @@ from slopewise.data.reading.joining import from_file
 from slopewise.data.reading.lines import pieces
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.partitions import partition_values, with_partition
-from slopewise.data.reading.read import encoding_in_words, noting, read_file
+from slopewise.data.reading.read import checked, encoding_in_words, noting, read_file
 from slopewise.data.reading.table import Table
 from slopewise.data.reading.unpacking import unpacked
 from slopewise.support import progress
@@ -51,7 +51,7 @@ def parts_of(
         while (reader := from_file(partial(next, readers, None), name)) is not None:
             if len(files) > 1:
                 progress.report("Reading", done, len(files))
-            yield Part(reader, name, partitions[done])
+            yield Part(partial(checked, reader, options, expected), name, partitions[done])
 
 
 def _readers(

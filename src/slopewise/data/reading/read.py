@@ -1,5 +1,6 @@
 """Open whatever the user has as a table. The content decides the format, not the file's name."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +12,7 @@ from slopewise.data.reading.joining import from_file, join
 from slopewise.data.reading.lines import check_line_lengths, to_utf8
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.partitions import partition_values, with_partition
+from slopewise.data.reading.subtotals import without_subtotals
 from slopewise.data.reading.table import Table
 from slopewise.data.reading.unpacking import Origin, unpacked
 from slopewise.support import progress
@@ -28,11 +30,17 @@ def read_table(data: Any, options: ReadOptions, expected: Expectation | None = N
     tables = []
     for path, values in zip(data, partition_values(data, expected), strict=True):
         name = str(path) if len(data) > 1 else None
-        table = from_file(partial(read_file, path, options, expected), name)
+        read = partial(read_file, path, options, expected)
+        table = from_file(partial(checked, read, options, expected), name)
         tables.append(with_partition(table, values))
     if len(tables) == 1:
         return tables[0]
     return noting(join(tables), f"{len(data):,} files")
+
+
+def checked(read: Callable[[], Table], options: ReadOptions, expected: Expectation | None) -> Table:
+    """Rows to predict are all kept, so that none shifts."""
+    return read() if expected else without_subtotals(read(), options.skip_bad_rows)
 
 
 def noting(table: Table, *assumed: str) -> Table:
@@ -54,7 +62,7 @@ def read_file(origin: Origin, options: ReadOptions, expected: Expectation | None
     if kind in _COLUMNAR:
         table = _COLUMNAR[kind](data, needed)
     elif kind in statistical.READERS:
-        table = statistical.read_statistical(data, kind, options.encoding)
+        table = statistical.read_statistical(data, kind, options.encoding, expected)
     elif kind is FileFormat.WORKBOOK:
         from slopewise.data.reading.workbook import read_workbook
 
