@@ -11,13 +11,13 @@ from slopewise.errors import InputError
 from slopewise.families.responses import Predicted
 from slopewise.model import Model
 from slopewise.model.export.onnx_graph import Graph
+from slopewise.model.export.onnx_labels import label_codes
 from slopewise.model.export.scores import feature_of, predicted
-from slopewise.model.export.spellings import codes_by_spelling, missing_numbers
+from slopewise.model.export.spellings import Spellings, missing_numbers
 from slopewise.support.notes import quote
 from slopewise.terms.features import Feature
 from slopewise.terms.matrix_design import MatrixDesign
 
-_OPSETS = {"": 17, "ai.onnx.ml": 3}
 _IR_VERSION = 9
 
 
@@ -29,9 +29,11 @@ def to_onnx(models: Sequence[Model], input_type: str) -> bytes:
         _add_outputs(graph, model, _predicted(graph, model, offset))
     else:
         _add_outputs_of_each(graph, models, offset)
+    has_patterns = any(node.op_type == "RegexFullMatch" for node in graph.nodes)
+    opsets = {"": 20 if has_patterns else 18, "ai.onnx.ml": 3}
     built = helper.make_model(
         helper.make_graph(graph.nodes, "slopewise", graph.inputs, graph.outputs, graph.constants),
-        opset_imports=[helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()],
+        opset_imports=[helper.make_opsetid(domain, version) for domain, version in opsets.items()],
         ir_version=_IR_VERSION,
         producer_name="slopewise",
         producer_version=__version__,
@@ -72,17 +74,8 @@ def _read(graph: Graph, feature: Feature, model: Model) -> dict[str, str]:
     if feature.fills:
         return _read_vector(graph, feature)
     if feature.is_category:
-        known = codes_by_spelling(feature, model.schema)
-        pads = [(" ", ""), ("", " "), (" ", " ")]
-        padded = {f"{a}{text}{b}": code for text, code in known.items() for a, b in pads} | known
-        codes = graph.apply(
-            "LabelEncoder",
-            graph.input(feature.name, TensorProto.STRING),
-            domain="ai.onnx.ml",
-            keys_strings=list(padded),
-            values_int64s=list(padded.values()),
-            default_int64=len(feature.levels),
-        )
+        text = graph.input(feature.name, TensorProto.STRING)
+        codes = label_codes(graph, text, Spellings(feature, model.schema))
         return {"code": graph.double(graph.column(codes))}
     value = graph.column(graph.numbers(feature.name))
     missing = graph.apply("Not", graph.apply("Equal", value, value))
@@ -96,7 +89,7 @@ def _read(graph: Graph, feature: Feature, model: Model) -> dict[str, str]:
 def _read_vector(graph: Graph, feature: Feature) -> dict[str, str]:
     """A row of nothing but NaN is missing."""
     values = graph.numbers(feature.name, len(feature.fills))
-    known = graph.apply("ReduceMax", graph.double(graph.apply("Equal", values, values)), axes=[1])
+    known = graph.apply("ReduceMax", graph.double(graph.apply("Equal", values, values)), [1])
     missing = graph.apply("Less", known, 0.5)
     filled = graph.apply("Where", missing, np.array([feature.fills]), values)
     return {"number": filled, "missing": graph.double(missing)}

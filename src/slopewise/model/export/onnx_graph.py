@@ -122,7 +122,7 @@ class Graph:
             case Across(_, "sum"):
                 return self.apply("ReduceSum", *values, _COLUMNS)
             case Across(_, "max"):
-                return self.apply("ReduceMax", *values, axes=[1])
+                return self.apply("ReduceMax", *values, _COLUMNS)
             case Across(_, "argmax"):
                 return self.double(self.apply("ArgMax", *values, axis=1))
         raise TypeError(node)

@@ -53,7 +53,8 @@ def to_sql(
     selects.append({sql.name(name): code.text for name, code in results.items()})
     if max(map(len, selects)) >= _MOST_COLUMNS:
         raise InputError(f"SQL export takes fewer than {_MOST_COLUMNS:,} columns. Export to ONNX.")
-    return _chained(selects, ".".join(map(sql.name, table.split("."))), _FENCES[dialect])
+    text = _chained(selects, ".".join(map(sql.name, table.split("."))), _FENCES[dialect])
+    return sql.with_escapes(text) if dialect == "postgresql" else text
 
 
 def _check_names(used: list[str], others: list[str], dialect: str) -> None:
@@ -136,7 +137,7 @@ class _Columns:
             return coded(read_text(source.text, schema, self.dialect, feature.name))
         if feature.fills:
             return coded(read_list(source.text, self.dialect))
-        column = keep(source.text) if feature.kind in ("date", "time") else source.text
+        column = source.text if feature.kind == "number" else keep(source.text)
         reader = ColumnReader(
             column=column, feature=feature, schema=schema, dialect=self.dialect, keep=keep
         )

@@ -1,26 +1,24 @@
 """Read a column in SQL as ``predict`` would, whatever type the database gave it."""
 
-import string
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-
-import numpy as np
 
 from slopewise.data.reading.cells import MISSING_NUMBER
 from slopewise.data.reading.notation import Notation
 from slopewise.data.schema import Schema
 from slopewise.model.export import sql_text as sql
-from slopewise.model.export.spellings import as_number, codes_by_spelling, missing_numbers
+from slopewise.model.export.spellings import DOUBT, Spellings, agreed, missing_numbers
 from slopewise.model.export.sql_dates import MomentReader
-from slopewise.model.export.typed_spellings import zoned_seconds
+from slopewise.model.export.sql_labels import LabelReader
+from slopewise.model.export.typed_spellings import lasting_seconds, typed_forms, zoned_seconds
 from slopewise.support.labels import TRUTH
 from slopewise.terms.features import Feature
 
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_NUMBER = "'^[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]{1,2})?$'"
-_ZONED = "':[0-9.]+ ?(z|utc|[-+][0-9]{2}(:?[0-9]{2})?)$'"
-_EXACT_DIGITS = 1e15
+# Each connection prints these in its own way.
+_IN_SECONDS = [
+    ("timestamp with time zone", "TIMESTAMPTZ", zoned_seconds),
+    ("interval", "INTERVAL", lasting_seconds),
+]
 _PLAIN_FIGURES = dict.fromkeys(" \xa0\u202f'\u2019)", "") | dict.fromkeys("\u2212(", "-")
 
 
@@ -34,16 +32,20 @@ class ColumnReader:
 
     @property
     def _exact(self) -> str:
-        text = f"CAST({self.column} AS TEXT)"
-        if self.dialect == "sqlite" and self.feature.is_category:  # its cast keeps only 15 digits
-            in_full = (f"TYPEOF({self.column}) = 'real'", f"PRINTF('%!.17g', {self.column})")
-            return sql.case("", [in_full], text)
-        if self.feature.is_category:  # cast to text, bytes would be escaped
-            kind, decoded = "'BLOB'", f"DECODE(CAST({text} AS BLOB))"
-            if self.dialect == "postgresql":
-                kind, decoded = "'bytea'", f"CONVERT_FROM(CAST({text} AS BYTEA), 'UTF8')"
-            return sql.case("", [(f"{self._type} = {kind}", decoded)], text)
-        return text
+        """As text, whatever the connection's settings."""
+        text, kind = f"CAST({self.column} AS TEXT)", self._type
+        branches = []
+        if self.dialect == "postgresql":  # whose JSON has ISO dates under any DateStyle
+            is_moment = f"{kind} = 'date' OR {kind} LIKE 'timestamp%'"
+            branches.append((is_moment, f"REPLACE(TO_JSON({self.column}) #>> '{{}}', 'T', ' ')"))
+        if self.feature.is_category:  # a cast would escape bytes, and in SQLite keep 15 digits
+            in_full = {
+                "sqlite": ("'real'", f"PRINTF('%!.17g', {self.column})"),
+                "duckdb": ("'BLOB'", f"DECODE(CAST({text} AS BLOB))"),
+                "postgresql": ("'bytea'", f"CONVERT_FROM(CAST({text} AS BYTEA), 'UTF8')"),
+            }[self.dialect]
+            branches.append((f"{kind} = {in_full[0]}", in_full[1]))
+        return sql.case("", branches, text)
 
     @property
     def _type(self) -> str:
@@ -91,50 +93,35 @@ class ColumnReader:
         return f"{self._text} IN ({', '.join(map(sql.string, listed))})"
 
     def _matches(self, pattern: str, text: str | None = None) -> str:
-        text = text or self._text
-        if self.dialect == "postgresql":
-            return f"{text} ~ {pattern}"
-        return f"REGEXP_MATCHES({text}, {pattern})"
+        return sql.matches(text or self._text, pattern, self.dialect)
 
     def _code(self) -> str:
-        """Engines differ in what LOWER does beyond ASCII, so odd spellings are matched whole."""
-        codes, unseen = codes_by_spelling(self.feature, self.schema), len(self.feature.levels)
-        by_form, by_number = defaultdict(set), defaultdict(set)
-        for text, code in codes.items():
-            for form in (text.lower(), text.translate(_ASCII_LOWER)):
-                by_form[form.strip(" ")].add(code)
-            number = as_number(text)
-            if np.isfinite(number) and (abs(number) < _EXACT_DIGITS or "e" in text):
-                by_number[number].add(code)
-        plain = {form: min(own) for form, own in by_form.items() if len(own) == 1}
-        odd = {
-            x: code
-            for x, code in codes.items()
-            if not x.isascii() or x.lower().strip(" ") not in plain
-        }
-        numbers = [(sql.number(x), min(own)) for x, own in by_number.items() if len(own) == 1]
-        tries = [
-            sql.case(self._exact, [(sql.string(text), code) for text, code in odd.items()]),
-            sql.case(f"COALESCE({self._text}, '')", [(sql.string(x), c) for x, c in plain.items()]),
-            sql.case(sql.case("", [(self._is_number(), sql.double(self._text))]), numbers),
-            self._code_of_moment(codes),
-        ]
-        return f"COALESCE({', '.join(one for one in tries if one != 'NULL')}, {unseen})"
+        spellings = Spellings(self.feature, self.schema)
+        spelled = LabelReader(spellings, self.dialect, self.keep).code(self._exact)
+        code = self.keep(sql.first_known([*self._codes_of_typed(spellings), spelled]))
+        refusal = f"CAST({self._refusal('spelled as in training')} AS INTEGER)"
+        return sql.case("", [(f"{code} = {DOUBT}", refusal)], code)
 
-    def _code_of_moment(self, codes: dict[str, int]) -> str:
+    def _codes_of_typed(self, spellings: Spellings) -> list[str]:
+        """Of labels that the database has taken for times or dates, and prints in its own way."""
         if self.dialect == "sqlite":  # which holds them as they were written
-            return "NULL"
-        moments = {zoned_seconds(text): code for text, code in codes.items()}
-        seconds = sql.double(f"EXTRACT(EPOCH FROM CAST({self._exact} AS TIMESTAMPTZ))")
-        return sql.case(
-            sql.case("", [(self._matches(_ZONED), seconds)]),
-            [(sql.number(at), code) for at, code in moments.items() if at is not None],
-        )
-
-    def _is_number(self) -> str:
-        if self.dialect == "sqlite":
-            return f"{self._text} GLOB '*[0-9]' AND {self._text} NOT GLOB '*[^0-9.e+-]*'"
-        return self._matches(_NUMBER)
+            return []
+        codes = {text: spellings.codes[text] for text in spellings.seen}
+        kind, text = f"LOWER({self._type})", self._exact
+        printed: dict[str, int] = {}
+        for label, forms in typed_forms(codes).items():
+            for form in forms:
+                if printed.setdefault(form, codes[label]) != codes[label]:
+                    printed[form] = DOUBT
+        by_print = sql.case(text, [(sql.string(form), code) for form, code in printed.items()])
+        tries = [(f"{kind} = 'date' OR {kind} LIKE 'time%'", by_print)]
+        for name, own, seconds in _IN_SECONDS:
+            listed = [
+                (sql.number(x), c) for x, c in agreed(codes, seconds).items() if x is not None
+            ]
+            value = sql.double(f"EXTRACT(EPOCH FROM CAST({text} AS {own}))")
+            tries.insert(0, (f"{kind} = '{name}'", sql.case(value, listed)))
+        return [sql.case("", [(test, code) for test, code in tries if code != "NULL"])]
 
     def _ticks(self) -> list[tuple[str, str]]:
         """Parquet and pandas store a duration as whole ticks. A few of those could also be days."""

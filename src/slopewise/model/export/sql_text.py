@@ -56,3 +56,25 @@ def fold(template: str, items: Iterable[str]) -> str:
         return parts[0]
     half = len(parts) // 2
     return template.format(fold(template, parts[:half]), fold(template, parts[half:]))
+
+
+def first_known(values: Iterable[str]) -> str:
+    known = [value for value in values if value != "NULL"]
+    return known[0] if len(known) == 1 else f"COALESCE({', '.join(known)})"
+
+
+def matches(text: str, pattern: str, dialect: str) -> str:
+    """SQLite has no regular expressions."""
+    return (
+        f"{text} ~ {pattern}" if dialect == "postgresql" else f"REGEXP_MATCHES({text}, {pattern})"
+    )
+
+
+def with_escapes(query: str) -> str:
+    """For PostgreSQL, where a setting says what a backslash means in a plain string."""
+
+    def escaped(token: re.Match[str]) -> str:
+        is_affected = token[0][0] == "'" and "\\" in token[0]
+        return "E" + token[0].replace("\\", "\\\\") if is_affected else token[0]
+
+    return re.sub(r"""(?:"[^"]*")+|(?:'[^']*')+""", escaped, query)

@@ -5,8 +5,6 @@ import re
 from collections.abc import Collection
 from datetime import datetime
 
-import numpy as np
-
 _CLOCK = re.compile(r"(?:(\d+) days?,? )?(\d{1,2}):(\d\d)(?::(\d\d))?")
 _CALENDAR = re.compile(r"(\d{1,4})([-/.])(\d{1,2})\2(\d{2,4})( .*)?")
 _ORDERS = ("%d-%m-%Y", "%m-%d-%Y", "%Y-%m-%d", "%d-%m-%y", "%m-%d-%y")
@@ -14,7 +12,7 @@ _ORDERS = ("%d-%m-%Y", "%m-%d-%Y", "%Y-%m-%d", "%d-%m-%y", "%m-%d-%y")
 
 def typed_forms(labels: Collection[str]) -> dict[str, list[str]]:
     """A column has one type, so forms exist only where all labels are of one kind."""
-    for spell in (_single_precision, _clock, _moment):
+    for spell in (_clock, _moment):
         with contextlib.suppress(ValueError):
             return {label: spell(label) for label in labels}
     forms: dict[str, list[str]] = {}
@@ -34,21 +32,18 @@ def zoned_seconds(label: str) -> float | None:
     return moment.timestamp() if moment.tzinfo else None
 
 
-def _single_precision(label: str) -> list[str]:
-    with np.errstate(over="ignore"):
-        single = np.float32(float(label))
-    is_widened = float(str(single)) == float(label) != float(single)
-    return [repr(float(single))] if is_widened else []
+def lasting_seconds(label: str) -> int | None:
+    """If it is a duration, or a time of day."""
+    if not (found := _CLOCK.fullmatch(label)):
+        return None
+    days, hours, minutes, seconds = (int(part or 0) for part in found.groups())
+    return 3600 * (24 * days + hours) + 60 * minutes + seconds
 
 
 def _clock(label: str) -> list[str]:
-    """A time of day, or a duration."""
-    if not (found := _CLOCK.fullmatch(label)):
+    if (seconds := lasting_seconds(label)) is None:
         raise ValueError(label)
-    days, hours, minutes, seconds = (int(part or 0) for part in found.groups())
-    rest = f":{minutes:02}:{seconds:02}"
-    in_days = f"{days} {'day' if days == 1 else 'days'} {hours:02}{rest}".removesuffix(" 00:00:00")
-    return [f"{24 * days + hours:02}{rest}", *([in_days] if days else [])]
+    return [f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"]
 
 
 def _moment(label: str) -> list[str]:
