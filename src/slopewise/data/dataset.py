@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from slopewise.data.chunks import Chunk
-from slopewise.data.likeness import Likeness, measure_likeness
 from slopewise.data.plan import Plan
+from slopewise.data.row_hashes import Likeness, measure_likeness
 from slopewise.data.schema import Schema
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources import MemorySource, Shape, Source

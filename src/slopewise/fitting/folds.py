@@ -11,7 +11,7 @@ import numpy as np
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.errors import InputError
-from slopewise.fitting.copies import with_copies_grouped
+from slopewise.fitting.independence import with_copies_grouped
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_whole
 from slopewise.support.hashing import scatter

@@ -16,8 +16,8 @@ from slopewise.engine.solvers.solution import Solution
 from slopewise.families import Family
 from slopewise.fitting.auxiliary import settle
 from slopewise.fitting.candidates import Shrunk
-from slopewise.fitting.copies import original_share
 from slopewise.fitting.estimate import Estimate
+from slopewise.fitting.independence import original_share
 from slopewise.fitting.priors import Priors
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.shrinkage_record import describe_shrinkage

@@ -11,7 +11,7 @@ import numpy as np
 
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
-from slopewise.data.likeness import ROWS_JUDGED, column_hashes, target_hashes
+from slopewise.data.row_hashes import ROWS_JUDGED, column_hashes, target_hashes
 from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.terms.axis import Axis

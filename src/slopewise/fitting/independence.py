@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
-from slopewise.data.likeness import TELLING, feature_hashes, target_hashes
+from slopewise.data.row_hashes import TELLING, feature_hashes, target_hashes
 
 _MOST_COPIES = 8  # of the average row; more suggest a rule that few values decide
 
