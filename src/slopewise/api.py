@@ -47,7 +47,7 @@ def fit(data: Any, target: Any = None, **options: Any) -> Regressor | Classifier
     - the model: ``model`` ("linear", "logistic", "poisson", ...), ``flexible``, ``degree``,
       ``terms``, and an estimator's parameters, such as ``alpha``; see ``help(LogisticRegression)``
     - the columns: ``features``, ``ignore``, ``categorical``, ``text``, ``reference``, ``order``,
-      ``weights``, ``offset``, ``exposure``, ``trials``, ``cluster``, ``groups``
+      ``weights``, ``offset``, ``exposure``, ``trials``, ``cluster``, ``groups``, ``time``
     - held-out figures: ``folds`` (5; 0 for none), ``split``, ``seed``, ``learning_curve``;
       or ``test``, a second table or file
     - ``start``: a fitted or saved model, for a descent to go on from

@@ -1,5 +1,6 @@
 """What an estimator is given beside ``X``: the target, and other values for each row."""
 
+import datetime
 import sys
 import warnings
 from dataclasses import dataclass, fields
@@ -31,6 +32,7 @@ class Arguments:
     offset: Any = None
     clusters: Any = None
     groups: Any = None
+    time: Any = None
     trials: Any = None
 
     def given(self) -> dict[str, Any]:
@@ -56,6 +58,7 @@ class Arguments:
             "offset": to_offset(self.offset, rows),
             "clusters": _to_clusters(self.clusters, rows),
             "groups": _to_ids(self.groups, "groups", rows),
+            "time": _to_times(self.time, rows),
         }
 
 
@@ -168,6 +171,28 @@ def distinct_labels(labels: Array) -> tuple[Array, Array]:
         return counted[0].astype(labels.dtype), counted[1]
     found, codes = np.unique(labels, return_inverse=True)
     return found, codes.astype(np.int32)
+
+
+def _to_times(values: Any, rows: int) -> Array | None:
+    if values is None:
+        return None
+    times = to_array(values, "time")
+    if times.ndim != 1:
+        raise InputError("time must have one date or number for each row.")
+    check_length(times, "time", rows)
+    if times.dtype.kind == "O" and all(isinstance(one, datetime.date) for one in times):
+        times = np.array([_seconds(one) for one in times])
+    elif times.dtype.kind in "mM":
+        times = np.where(np.isnat(times), np.nan, times.astype(np.int64))
+    times = to_numbers(times, "time").astype(np.float64)
+    check_finite(times, "time")
+    return times
+
+
+def _seconds(date: datetime.date) -> float:
+    if date != date:  # pandas's NaT
+        return np.nan
+    return date.timestamp() if isinstance(date, datetime.datetime) else date.toordinal() * 86400.0
 
 
 def _to_clusters(values: Any, rows: int) -> Array | None:

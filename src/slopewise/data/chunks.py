@@ -28,6 +28,8 @@ class Chunk:
     offset: Array | None = None
     clusters: Array | None = None
     groups: Array | None = None
+    time: Array | None = None
+    unused: Array | None = None  # of weighted rows: a hash of the table's other columns
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -51,6 +53,8 @@ class Chunk:
             offset=part(self.offset),
             clusters=part(self.clusters),
             groups=part(self.groups),
+            time=part(self.time),
+            unused=part(self.unused),
         )
 
     def with_weight(self) -> "Chunk":
@@ -87,4 +91,5 @@ class Chunk:
             target=self.target,
             offset=add_offsets(block.offset, self.offset),
             clusters=self.clusters,
+            time=self.time,
         )

@@ -46,6 +46,7 @@ class TableOptions:
     cluster: Names = None
     absorb: Names = None  # categories
     groups: str | None = None
+    time: str | None = None
     exposure: str | None = None
     trials: str | None = None
     power: float | None = None

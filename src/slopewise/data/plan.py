@@ -25,6 +25,7 @@ class Roles:
     offsets: tuple[str, ...] = ()
     clusters: tuple[str, ...] = ()
     groups: str | None = None
+    time: str | None = None  # it may be a feature too
     exposure: str | None = None
     trials: str | None = None
 

@@ -24,14 +24,20 @@ def resolve_all(table: Table, names: Names) -> list[str]:
 
 
 def find_roles(table: Table, options: TableOptions) -> Roles:
-    weights, groups, exposure, trials = (
+    weights, groups, time, exposure, trials = (
         None if name is None else table.resolve(name)
-        for name in (options.weights, options.groups, options.exposure, options.trials)
+        for name in (
+            options.weights,
+            options.groups,
+            options.time,
+            options.exposure,
+            options.trials,
+        )
     )
     offsets = tuple(resolve_all(table, options.offset))
     if len(clusters := tuple(resolve_all(table, options.cluster))) > 2:
         raise InputError(f"cluster takes one column or two, not {len(clusters)}.")
-    taken = {weights, groups, exposure, trials, *offsets, *clusters}
+    taken = {weights, groups, time, exposure, trials, *offsets, *clusters}
     taken |= set(resolve_all(table, options.absorb))
     targets = (
         resolve_all(table, options.target)
@@ -51,6 +57,7 @@ def find_roles(table: Table, options: TableOptions) -> Roles:
         offsets=offsets,
         clusters=clusters,
         groups=groups,
+        time=time,
         exposure=exposure,
         trials=trials,
     )

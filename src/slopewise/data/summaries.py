@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from slopewise.terms.columns import Numbers
 
 _WEIGHTS = ("none", "whole", "fractional")
+_EXTRAS = ("clusters", "groups", "time")
 
 
 @dataclass(eq=False)
@@ -58,7 +59,7 @@ class PartSummary:
             target=survey,
             surveys=chunk.survey(),
             weights=kind,
-            extras=frozenset(x for x in ("clusters", "groups") if getattr(chunk, x) is not None),
+            extras=frozenset(x for x in _EXTRAS if getattr(chunk, x) is not None),
             **others,
         )
 

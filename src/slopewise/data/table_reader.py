@@ -143,6 +143,8 @@ class TableReader:
         fields |= (
             per_row(given.arguments, rows, family) if given.arguments else {"answers": answers}
         )
+        if roles.weights or getattr(given.arguments, "weights", None) is not None:
+            fields["unused"] = typed.hashes(self.columns.left_out, given.typed is not None)
         if self.schema.missing in ("drop", "error"):
             absent |= {name: column.missing for name, column in columns.items()}
         unwanted = [("for having no target", column.missing) for column in answers]

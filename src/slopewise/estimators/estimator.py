@@ -121,13 +121,15 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
         offset: Any = None,
         clusters: Any = None,
         groups: Any = None,
+        time: Any = None,
         exposure: Any = None,
         trials: Any = None,
     ) -> Self:
         """Fit to an array, a sparse matrix or a dataframe.
 
-        ``offset`` is added to each row's score. ``clusters`` makes the standard errors clustered.
-        ``groups`` keeps rows together in cross-validation. ``exposure`` multiplies each row's mean.
+        ``offset`` is added to each row's score. Rows of one of the ``clusters`` or ``groups`` are
+        related: they share a fold, and the standard errors allow for it. ``time`` has each row's
+        date or number, for errors and folds in time. ``exposure`` multiplies each row's mean.
         With ``trials``, ``y`` counts successes.
         """
         earlier = self._models if self.warm_start and self.__sklearn_is_fitted__() else ()
@@ -140,6 +142,7 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
             offset=offset,
             clusters=clusters,
             groups=groups,
+            time=time,
             trials=trials,
         )
         fits = []

@@ -19,7 +19,7 @@ from slopewise.support.arrays import Array
 _FEW = 8  # dense columns, whose Gram matrix is not worth a kernel
 NARROW = 64  # slots
 _PAIRED_CELLS = 1 << 18
-_PER_ROW = ("target", "weights", "offset", "clusters", "levels")
+_PER_ROW = ("target", "weights", "offset", "clusters", "time", "levels")
 
 
 class LossSums(NamedTuple):
@@ -37,6 +37,7 @@ class Block:
     target: Array = field(default_factory=partial(np.zeros, 0))  # class codes, or rows by targets
     offset: Array | None = None  # rows by outputs
     clusters: Array | None = None
+    time: Array | None = None
     levels: Array | None = None  # rows by the categories that were absorbed out of the columns
 
     def __len__(self) -> int:
@@ -73,6 +74,7 @@ class Block:
             target=self.target[rows] if len(self.target) else self.target,
             offset=None if self.offset is None else self.offset[rows],
             clusters=None if self.clusters is None else self.clusters[rows],
+            time=None if self.time is None else self.time[rows],
             levels=None if self.levels is None else self.levels[rows],
         )
 

@@ -89,6 +89,10 @@ class Source(ABC):
     def has_clusters(self) -> bool:
         return self.first(lambda block: block.clusters is not None)
 
+    @cached_property
+    def has_time(self) -> bool:
+        return self.first(lambda block: block.time is not None)
+
     @abstractmethod
     def each(self, function: Callable[[Block], Result]) -> Iterator[Result]:
         """``function`` of every block, in order."""
