@@ -3,19 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Self, TypeVar
-
-import numpy as np
+from typing import Any, Self, TypeVar
 
 from slopewise.data.chunks import Chunk
+from slopewise.data.copies import Copies, find_copies
+from slopewise.data.frequency_tables import is_frequency_table
 from slopewise.data.plan import Plan
-from slopewise.data.row_hashes import Likeness, measure_likeness
 from slopewise.data.schema import Schema
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources import MemorySource, Shape, Source
 from slopewise.engine.sources.stores import Change, Store, StoredSource
 from slopewise.errors import InputError
-from slopewise.families.responses import Response
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
@@ -28,7 +26,6 @@ from slopewise.terms.table_design import TableDesign, texts_of
 
 Result = TypeVar("Result")
 Selection = Callable[[Chunk], Array]  # the share of each row's weight that is kept
-_MOST_OUTCOMES = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +43,6 @@ class MemoryStore(Store):
         return map(function, self.handles)
 
 
-class WeightTally(NamedTuple):
-    """Of the rows that have weight, apart from their trials."""
-
-    rows: int
-    total: float
-    twos: int  # rows
-
-    @property
-    def mean(self) -> float:
-        return self.total / max(self.rows, 1)
-
-
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
     store: Store  # of chunks
@@ -71,6 +56,9 @@ class Dataset:
     depth: int = 0  # how many selections the rows have been through; each must hash them anew
     compiled_from: int | None = None
     origin: "Dataset | None" = None  # all the rows, of which these are a selection
+    are_counts: bool = False  # whether each weight is so many repeats of its row
+    weight_unit: float = 1.0  # what the given weights were divided by
+    _found: dict[str, Any] = field(default_factory=dict)  # of all the rows; selections share it
 
     @property
     def whole(self) -> "Dataset":
@@ -87,7 +75,7 @@ class Dataset:
         return [feature.name for feature in features if feature.is_text]
 
     def has(self, field: str) -> bool:
-        """Whether the rows have "groups", or "clusters"."""
+        """Whether the rows have "groups", "clusters" or a "time"."""
         return field in self.extras
 
     @cached_property
@@ -96,25 +84,22 @@ class Dataset:
         known = self.known_surveys
         return self.store.total(Chunk.survey) if known is None else known
 
-    @cached_property
-    def has_ratios(self) -> bool:
-        """Whether a model of counts was given rates or shares."""
-        return bool(self.store.total(partial(_has_ratios, self.target.family.response)))
+    @property
+    def is_frequency_table(self) -> bool:
+        """Whatever the weights are."""
+        if "table" not in self._found:
+            self._found["table"] = is_frequency_table(self.whole.store, self.whole.rows)
+        return bool(self._found["table"])
 
-    @cached_property
-    def weight_tally(self) -> WeightTally:
-        return self.store.total(partial(_tally_weights, self.target.family.response))
-
-    @cached_property
-    def outcomes(self) -> float:
-        """How many values the target takes; infinity, if they are too many for a table."""
-        found = len(np.unique(np.concatenate(self.store.total(_some_outcomes))))
-        return found if found <= _MOST_OUTCOMES else np.inf
-
-    @cached_property
-    def likeness(self) -> Likeness:
-        levels = sum(len(survey.labels) for survey in self.surveys)
-        return measure_likeness(self.store, self.rows, levels)
+    @property
+    def copies(self) -> Copies | None:
+        """Among all the rows, where chance cannot explain them."""
+        if (key := f"copies {self.are_counts}") not in self._found:
+            whole, response = self.whole, self.target.family.response
+            levels = sum(len(survey.labels) for survey in whole.surveys)
+            found = find_copies(whole.store, whole.rows, levels, response, self.are_counts)
+            self._found[key] = found
+        return self._found[key]
 
     def where(self, selection: Selection) -> "Dataset":
         """Chunks that are not in memory get zero weights instead, so that none ends up empty."""
@@ -175,20 +160,6 @@ class Opened:
 
     dataset: Dataset
     notes: list[Note] = field(default_factory=list)
-
-
-def _has_ratios(response: Response, chunk: Chunk) -> bool:
-    return response.has_ratios(chunk.target[chunk.weights > 0])
-
-
-def _tally_weights(response: Response, chunk: Chunk) -> WeightTally:
-    own = chunk.weights > 0
-    weights = chunk.weights[own] / response.trials(chunk.target[own])
-    return WeightTally(len(weights), float(weights.sum()), int(np.count_nonzero(weights == 2)))
-
-
-def _some_outcomes(chunk: Chunk) -> list[Array]:
-    return [np.unique(chunk.target[chunk.weights > 0])[: _MOST_OUTCOMES + 1]]
 
 
 def _select(selection: Selection, chunk: Chunk) -> Chunk:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from slopewise.families.glm import is_whole
 from slopewise.families.responses import Amount, Ends
 from slopewise.support.arrays import Array
 
@@ -26,9 +25,6 @@ class Count(SkewedAmount):
     weight_kind = "counts"
     end_names = ("zero counts", "")
 
-    def has_ratios(self, target: Array) -> bool:
-        return not is_whole(target).all()
-
 
 class Proportion(Amount):
     """Successes among trials. It is stored as two columns: their ratio, and the trials."""
@@ -47,9 +43,6 @@ class Proportion(Amount):
 
     def trials(self, target: Array) -> Array | float:
         return target[:, 1]
-
-    def has_ratios(self, target: Array) -> bool:
-        return not is_whole(target[:, 0] * target[:, 1]).all()
 
     def ends(self, target: Array) -> Ends:
         return Ends(target[:, 0] == 0, target[:, 0] == 1)

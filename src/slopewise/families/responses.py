@@ -29,7 +29,7 @@ class Ends(NamedTuple):
 
 class Response(ABC):
     metrics: ClassVar[str]  # the name of the figures that judge it
-    weight_kind: ClassVar[str]  # what whole weights mean, unless the user says
+    weight_kind: ClassVar[str]  # as R reads weights
     allows_several: ClassVar[bool] = True  # columns of targets
     is_skewed: ClassVar[bool] = False  # never negative, and a few large values tell the most
     has_trials: ClassVar[bool] = False
@@ -59,10 +59,6 @@ class Response(ABC):
     def trials(self, target: Array) -> Array | float:
         """How many observations of the model each row of a stored target sums up."""
         return 1.0
-
-    def has_ratios(self, target: Array) -> bool:
-        """Whether a stored target has rates or shares, where the model is one of counts."""
-        return False
 
     def ends(self, target: Array) -> Ends:
         raise NotImplementedError

@@ -68,9 +68,9 @@ def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> 
 def _with_text(problem: Problem) -> Estimate:
     """The folds keep the strength of the words, whose search would be most of their work."""
     from slopewise.fitting.recalibration import platt_line
-    from slopewise.fitting.shrinking import observations, shrink
+    from slopewise.fitting.shrinking import shrink
 
-    found, rows = shrink(problem), observations(problem)
+    found, rows = shrink(problem), problem.observations
     assert found.shrinkage is not None
     variances = {kind: 1 / (rows * one) for kind, one in found.shrinkage.strengths.items()}
     choice = Choice(is_shrunk=True, reason="it reads text", variances=variances)
@@ -112,8 +112,8 @@ def _parameters(objective: Objective) -> int:
 
 def _why_too_large(fit: Unpenalised) -> str | None:
     objective, problem = fit.objective, fit.problem
-    if (terms := objective.basis.size) > problem.observations:
-        return f"there are more terms ({terms:,}) than rows ({problem.moments.rows:,})"
+    if (terms := objective.basis.size) > (rows := problem.distinct_rows):
+        return f"there are more terms ({terms:,}) than rows ({rows:,.0f})"
     if not fit.absorption and (size := hessian_size(objective)) > LARGEST_HESSIAN:
         return (
             f"there are {count(max(objective.size, size), 'parameter')}, and a classical fit "
@@ -173,10 +173,10 @@ def _can_leave_out(fit: Unpenalised) -> bool:
 
 def _better(fit: Unpenalised) -> Estimate:
     """The classical fit is paid for only where it is cheap, or may win."""
-    from slopewise.fitting.shrinking import observations, shrink
+    from slopewise.fitting.shrinking import shrink
 
     problem, shrunk = fit.problem, shrink(fit.problem)
-    family, learned, rows = shrunk.objective.family, shrunk.shrinkage, observations(problem)
+    family, learned, rows = shrunk.objective.family, shrunk.shrinkage, problem.observations
     assert learned is not None
     fit.near = shrunk.coef
     models = 1 if family.classifies else family.outputs

@@ -14,7 +14,7 @@ from slopewise.fitting.priors import weight_budget
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.runs import source_in_runs
 from slopewise.fitting.settings import Settings
-from slopewise.fitting.shrinking import ShrunkFit, observations, shrink
+from slopewise.fitting.shrinking import ShrunkFit, shrink
 from slopewise.fitting.traits import Traits, traits_of
 from slopewise.support.devices import to_host
 from slopewise.support.notes import Note
@@ -92,7 +92,7 @@ def _with_curves(
     blanks = [(line, curve) for line in lines for curve in _curves(straight.named[line.column])]
     blanks = [(line, curve) for line, curve in blanks if traits.allow(curve.axis)]
     sketches = dataset.store.total(partial(survey_terms, [x for _, x in blanks], straight.named))
-    rows, bent = observations(problem), sum(len(one.values) > 2 for one in sketches)
+    rows, bent = problem.observations, sum(len(one.values) > 2 for one in sketches)
     knots = max(min(knots_for(rows), int(_CURVES_SHARE * budget / max(bent, 1))), _FEWEST_KNOTS)
     replaced: dict[int, list[Term]] = {}
     found: dict[Term, Sketch] = {}

@@ -11,7 +11,7 @@ import numpy as np
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.errors import InputError
-from slopewise.fitting.independence import with_copies_grouped
+from slopewise.fitting.independence import with_fold_groups
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_whole
 from slopewise.support.hashing import scatter
@@ -25,8 +25,8 @@ class Folds:
     """How to cross-validate.
 
     ``split="random"`` is seeded, keeps each class's share in every fold, and keeps the rows of a
-    group together. ``split="time"`` takes the rows to be in time order, and tests each stretch on
-    a model of the stretches before it.
+    group together. ``split="time"`` tests each stretch of time on a model of the stretches before
+    it. Without a column of time, or one date among the features, it takes the rows to be in order.
     """
 
     count: int = 5
@@ -39,35 +39,60 @@ class Folds:
         check_whole("seed", self.seed, least=0)
 
 
-def splits(dataset: Dataset, cv: Any, deals_counts: bool = False) -> Iterator[Split]:
+def splits(dataset: Dataset, cv: Any) -> Iterator[Split]:
     folds = Folds(int(cv)) if isinstance(cv, Integral) else cv
     if not isinstance(folds, Folds):
         yield from _given_splits(dataset, cv)
         return
     seed = folds.seed + 1000 * dataset.depth
-    if folds.split == "random" and not dataset.has("groups"):
-        alike = dataset.likeness
-        if alike.distinctive and alike.repeated:
-            dataset = with_copies_grouped(dataset)
-        elif not alike.distinctive and deals_counts and dataset.weights == "whole":
-            for fold in range(folds.count):
-                share = partial(_dealt, folds.count, seed, fold)
-                yield dataset.where(partial(_rest, share)), dataset.where(share)
-            return
+    if folds.split == "time":
+        yield from _in_time(dataset, folds.count)
+        return
+    dataset = with_fold_groups(dataset)
+    if dataset.are_counts and dataset.weights == "whole" and not dataset.has("groups"):
+        for fold in range(folds.count):
+            share = partial(_dealt, folds.count, seed, fold)
+            yield dataset.where(partial(_rest, share)), dataset.where(share)
+        return
     if (chunk := dataset.chunk) is None:
-        fold_of = partial(_streamed_folds, folds, seed, dataset.rows)
+        fold_of = partial(_streamed_folds, folds.count, seed)
         present = list(range(folds.count))
     else:
         rows = _with_weight(chunk)
         assigned = _assign(rows, folds, dataset.target.classifies)
         fold_of = partial(_look_up, _by_number(rows, assigned))
         present = [fold for fold in np.unique(assigned).tolist() if fold != _NEVER]
-    trains = np.less if folds.split == "time" else np.not_equal
     for fold in reversed(present):
         yield (
-            dataset.where(partial(_compare, trains, fold_of, fold)),
+            dataset.where(partial(_compare, np.not_equal, fold_of, fold)),
             dataset.where(partial(_compare, np.equal, fold_of, fold)),
         )
+
+
+def _in_time(dataset: Dataset, count: int) -> Iterator[Split]:
+    """Stretches of about as many rows. The rows of one time stay together."""
+    times = np.sort(np.concatenate(dataset.store.total(_times)))
+    firsts = -(-np.arange(1, count + 1) * len(times) // (count + 1))
+    starts = np.unique(times[firsts[firsts < len(times)]])
+    stretch_of = partial(_stretch, starts[starts > times[0]])
+    for stretch in range(np.count_nonzero(starts > times[0]), 0, -1):
+        yield (
+            dataset.where(partial(_compare, np.less, stretch_of, stretch)),
+            dataset.where(partial(_compare, np.equal, stretch_of, stretch)),
+        )
+
+
+def _time_of(chunk: Chunk) -> Array:
+    """A row whose date is missing is never held out."""
+    return chunk.row_numbers if chunk.time is None else np.nan_to_num(chunk.time, nan=-np.inf)
+
+
+def _times(chunk: Chunk) -> list[Array]:
+    return [_time_of(chunk)[chunk.weights > 0]]
+
+
+def _stretch(starts: Array, chunk: Chunk) -> Array:
+    return starts.searchsorted(_time_of(chunk), side="right")
 
 
 def _with_weight(chunk: Chunk) -> Chunk:
@@ -108,8 +133,6 @@ def _look_up(table: Array, chunk: Chunk) -> Array:
 
 def _assign(chunk: Chunk, folds: Folds, stratified: bool) -> Array:
     rows, generator = len(chunk), np.random.default_rng(folds.seed)
-    if folds.split == "time":
-        return np.arange(rows) * min(folds.count + 1, rows) // rows - 1
     if chunk.groups is None:
         return _assign_rows(chunk, folds, stratified)
     _, first, places, sizes = np.unique(
@@ -138,11 +161,9 @@ def _assign_rows(chunk: Chunk, folds: Folds, stratified: bool) -> Array:
     return assigned
 
 
-def _streamed_folds(folds: Folds, seed: int, rows: int, chunk: Chunk) -> Array:
+def _streamed_folds(count: int, seed: int, chunk: Chunk) -> Array:
     """By a hash, which needs no view of the other rows."""
-    if folds.split == "time":
-        return np.minimum(chunk.row_numbers * (folds.count + 1) // rows, folds.count) - 1
-    return scatter(chunk.row_numbers if chunk.groups is None else chunk.groups, folds.count, seed)
+    return scatter(chunk.row_numbers if chunk.groups is None else chunk.groups, count, seed)
 
 
 def _given_splits(dataset: Dataset, cv: Any) -> Iterator[Split]:

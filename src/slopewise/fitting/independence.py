@@ -1,39 +1,91 @@
-"""Copies of a row, as oversampling and repeated joins make them.
+"""Which rows are independent. The folds, the strengths and the standard errors all go by this.
 
-A copy in training gives its twin's answer away, so copies must share a fold, and are no evidence
-for a weaker penalty. But where rows are alike by chance, as in a table of a few categories, they
-are separate observations.
+Rows belong together if they share a group or a cluster, or are copies of each other.
 """
 
 from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
-from slopewise.data.row_hashes import TELLING, feature_hashes, target_hashes
+from slopewise.data.plan import Plan
+from slopewise.data.row_hashes import row_hashes
+from slopewise.inference.score_tests import HARMLESS
 
-_MOST_COPIES = 8  # of the average row; more suggest a rule that few values decide
-
-
-def original_share(dataset: Dataset) -> float | None:
-    """The share of the rows that are no copies. None if rows may be alike by chance.
-
-    Chance would give some pattern several outcomes. Texts have those too, if labels are disputed.
-    """
-    alike = dataset.likeness
-    is_told_apart = alike.mixed <= (1 - TELLING if dataset.text_columns else 0)
-    if alike.distinctive and is_told_apart and alike.distinct * _MOST_COPIES >= 1:
-        return alike.distinct
-    return None
+if TYPE_CHECKING:
+    from slopewise.fitting.settings import Settings
+    from slopewise.terms.columns import Numbers
 
 
-def with_copies_grouped(dataset: Dataset) -> Dataset:
-    return replace(
-        dataset,
-        store=dataset.store.map(_grouped),
-        extras=dataset.extras | {"groups"},
-        known_surveys=dataset.surveys,
-    )
+def with_fold_groups(dataset: Dataset) -> Dataset:
+    """With ``groups`` for the rows that must share a fold, if any must."""
+    if dataset.has("groups"):
+        return dataset
+    if holds_out_clusters(dataset):
+        change = _grouped_by_cluster
+    elif dataset.copies:
+        change = _grouped_by_copy
+    else:
+        return dataset
+    store, extras = dataset.store.map(change), dataset.extras | {"groups"}
+    return replace(dataset, store=store, extras=extras, known_surveys=dataset.surveys)
 
 
-def _grouped(chunk: Chunk) -> Chunk:
-    return replace(chunk, groups=feature_hashes(chunk) + target_hashes(chunk))
+def holds_out_clusters(dataset: Dataset) -> bool:
+    """A model with an effect for each cluster or absorbed level is for the ones that it knows."""
+    if not (isinstance(plan := dataset.plan, Plan) and dataset.has("clusters")):
+        return dataset.has("clusters")
+    categories = {feature.name for feature in plan.features if feature.is_category}
+    return not (plan.absorbed or categories & set(plan.roles.clusters[:1]))
+
+
+def with_related_rows(dataset: Dataset, settings: "Settings") -> Dataset:
+    """With the ``clusters`` and the ``time`` that standard errors go by, besides given ones."""
+    store = dataset.store
+    if not dataset.has("time") and (name := time_column(dataset)):
+        store = store.map(partial(_timed, name))
+    is_classical = settings.alpha in ("auto", 0) and not settings.flexible
+    if is_classical and settings.wants_errors and not dataset.has("clusters"):
+        if dataset.has("groups") and settings.errors != "classic":
+            store = store.map(_clustered_by_group)
+        elif settings.errors == "auto" and _has_harmful_copies(dataset, settings):
+            store = store.map(_clustered_by_copy)
+    return replace(dataset, store=store)
+
+
+def time_column(dataset: Dataset) -> str | None:
+    """The one that was named, or else the model's only date."""
+    if not isinstance(plan := dataset.plan, Plan):
+        return None
+    dates = [feature.name for feature in plan.features if feature.kind == "date"]
+    return plan.roles.time or (dates[0] if len(dates) == 1 and not dataset.has("time") else None)
+
+
+def _has_harmful_copies(dataset: Dataset, settings: "Settings") -> bool:
+    """Counts are taken at their word."""
+    if dataset.are_counts or settings.weight_kind == "counts" or dataset.text_columns:
+        return False
+    return dataset.copies is not None and dataset.copies.design_effect > HARMLESS
+
+
+def _grouped_by_cluster(chunk: Chunk) -> Chunk:
+    assert chunk.clusters is not None
+    return replace(chunk, groups=chunk.clusters[:, 0])
+
+
+def _grouped_by_copy(chunk: Chunk) -> Chunk:
+    return replace(chunk, groups=row_hashes(chunk))
+
+
+def _clustered_by_group(chunk: Chunk) -> Chunk:
+    assert chunk.groups is not None
+    return replace(chunk, clusters=chunk.groups[:, None])
+
+
+def _clustered_by_copy(chunk: Chunk) -> Chunk:
+    return replace(chunk, clusters=row_hashes(chunk).view("int64")[:, None])
+
+
+def _timed(name: str, chunk: Chunk) -> Chunk:
+    return replace(chunk, time=cast("Numbers", chunk.columns[name]).values)

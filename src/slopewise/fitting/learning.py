@@ -11,9 +11,8 @@ from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
 from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
-from slopewise.fitting.training import fit_fold
+from slopewise.fitting.training import fit_fold, prepared
 from slopewise.fitting.validation import LARGE_ROWS
-from slopewise.fitting.weights import weight_meaning
 from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.hashing import scatter
@@ -27,12 +26,13 @@ def learning_curve(dataset: Dataset, settings: Settings) -> Array:
     """Lines of: training rows, their loss, and the held-out loss; each a mean over folds."""
     if settings.descent and settings.start:
         raise InputError("A learning curve needs a descent that starts afresh, not from a model.")
+    dataset = prepared(dataset, settings)[0]
     folds, points = settings.held_out or Folds(), []
     for done, percentage in enumerate(_PERCENTAGES):
         progress.report("Learning curve", done, len(_PERCENTAGES))
         found = []
         for training, test in islice(
-            splits(dataset, folds, weight_meaning(dataset, settings).may_be_dealt),
+            splits(dataset, folds),
             1 if dataset.rows > LARGE_ROWS else None,
         ):
             some = training.where(partial(_share, percentage, folds.seed + 1))

@@ -20,7 +20,7 @@ from slopewise.families import Family
 from slopewise.families.target import find_class
 from slopewise.fitting.auxiliary import first_guess
 from slopewise.fitting.settings import Settings
-from slopewise.fitting.weights import weight_meaning
+from slopewise.fitting.weights import kind_for_errors, weight_kind
 from slopewise.inference.smooths import smooth_slots
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -44,8 +44,7 @@ class Problem:
     ) -> None:
         self.design, self.target, self.settings = design, dataset.target, settings
         self.dataset = dataset
-        target, self.weight_meaning = dataset.target, weight_meaning(dataset, settings)
-        self.weight_kind = self.weight_meaning.kind
+        target, self.weight_kind = dataset.target, kind_for_errors(dataset, settings)
         cure = "Use fewer classes, columns or levels."
         limits.check("parameters", design.slots * target.family.outputs, limits.PARAMETERS, cure)
         self.class_weights, self.total_weight = self._class_weights(source)
@@ -225,10 +224,27 @@ class Problem:
             partial(Block.weight_without_trials, family=self.target.family)
         )
 
-    @property
+    @cached_property
     def observations(self) -> float:
-        """How many rows a penalty is weighed against."""
-        return self.moments.effective_rows if self.weight_meaning.are_repeats else self.moments.rows
+        """How many rows' worth of evidence there is, against which a penalty is weighed.
+
+        That is Kish's effective size, which uneven weights lessen. Copies count once.
+        """
+        kind, moments = weight_kind(self.dataset, self.settings), self.moments
+        if kind == "precision":
+            rows = moments.rows * self.total_weight / self._repeats
+        elif self.class_weights is None and kind != "sampling":
+            rows = self.total_weight
+        else:
+            of_block = partial(_squares, self.target.family, kind == "counts", self.class_weights)
+            rows = moments.weight**2 / self.raw_source.total(of_block)
+        return rows / copies.design_effect if (copies := self.dataset.copies) else rows
+
+    @property
+    def distinct_rows(self) -> float:
+        """Without copies."""
+        rows = self._repeats if self.dataset.are_counts else self.moments.rows
+        return round(rows * copies.share) if (copies := self.dataset.copies) else rows
 
     @property
     def weak_alpha(self) -> float:
@@ -271,6 +287,14 @@ def _relative_work(dataset: Dataset, design: Design) -> int:
     if matrix is not None and is_sparse(matrix) and design.slots <= LARGEST_HESSIAN:
         return int(matrix.nnz // (2 * dataset.rows))  # a Hessian takes each pair of a row's entries
     return 1
+
+
+def _squares(family: Family, are_counts: bool, factors: Array | None, block: Block) -> float:
+    """Of the weight of each single observation: a trial, or one of a count's repeats."""
+    if not are_counts:
+        return float(block.weights @ (block.weights / family.response.trials(block.target)))
+    assert factors is not None
+    return float(block.weights @ factors[block.target])
 
 
 def _resident(block: Block) -> Block:

@@ -17,7 +17,6 @@ from slopewise.families import Family
 from slopewise.fitting.auxiliary import settle
 from slopewise.fitting.candidates import Shrunk
 from slopewise.fitting.estimate import Estimate
-from slopewise.fitting.independence import original_share
 from slopewise.fitting.priors import Priors
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.shrinkage_record import describe_shrinkage
@@ -44,13 +43,6 @@ def shrink(problem: Problem) -> Estimate:
         loosen(fit.learners[0])
     is_fold = problem.settings.choice is not None and bool(problem.settings.choice.variances)
     return fit.estimate([], is_described=not is_fold)
-
-
-def observations(problem: Problem) -> float:
-    """How many rows' worth of evidence there is. Class weights add none, and nor do copies."""
-    if problem.weight_meaning.may_be_copies and (share := original_share(problem.dataset)):
-        return round(share * problem.moments.rows)
-    return min(problem.observations, max(problem.moments.rows, problem.total_weight))
 
 
 class ShrunkFit:
@@ -83,7 +75,7 @@ class ShrunkFit:
         self.learners: list[Learner] = [
             learner(
                 objective,
-                observations(problem),
+                problem.observations,
                 self.priors.components,
                 starts[at] if starts else None,
             )

@@ -20,6 +20,7 @@ from slopewise.fitting.exact_fits import exact_fit_notes
 from slopewise.fitting.flexible import as_table, fit_flexibly
 from slopewise.fitting.formulas import with_smearing
 from slopewise.fitting.importances import pooled_importances
+from slopewise.fitting.independence import with_related_rows
 from slopewise.fitting.information import with_margins
 from slopewise.fitting.leads import lead_of
 from slopewise.fitting.ordered_statistics import OrderedInference
@@ -30,6 +31,7 @@ from slopewise.fitting.settings import Settings
 from slopewise.fitting.statistics import Inference, can_infer
 from slopewise.fitting.tuning import tune, with_path
 from slopewise.fitting.validation import held_out_context, hold_out, judge, tune_threshold
+from slopewise.fitting.weights import weighed
 from slopewise.fitting.within_statistics import WithinInference
 from slopewise.inference import metrics
 from slopewise.inference.leverage import Leverages
@@ -77,9 +79,16 @@ def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         return _train(opened, settings, thorough)
 
 
+def prepared(dataset: Dataset, settings: Settings) -> tuple[Dataset, list[Note]]:
+    """With what the weights mean, and which rows are related. The notes are about the errors."""
+    dataset, notes = weighed(dataset, settings)
+    return with_related_rows(dataset, settings), notes
+
+
 def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
-    dataset = used = as_table(opened.dataset, settings) if settings.flexible else opened.dataset
-    notes = list(opened.notes)
+    dataset = as_table(opened.dataset, settings) if settings.flexible else opened.dataset
+    dataset, on_weights = prepared(dataset, settings)
+    used, notes = dataset, list(opened.notes)
     if settings.drop_outliers:
         used, dropped = without_outliers(dataset, settings)
         notes += dropped
@@ -97,10 +106,8 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     elif settings.wants_robust_errors or dataset.has("clusters"):
         message = "Standard errors need an exact, unpenalised fit of one target, so there are none."
         notes.append(Note("inference", message))
-    meaning = fit.problem.weight_meaning
-    if meaning.note and (statistics is not None or not meaning.are_repeats):
-        notes.append(meaning.note)
     if statistics is not None:
+        notes += on_weights
         notes += reference_notes(fit.problem, fit.found, dataset.plan)
     if fit.found.choice and not settings.absorb and (thorough or isinstance(dataset.plan, Plan)):
         notes += curve_notes(fit.problem, fit.found)
@@ -120,7 +127,7 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
             figures = {"method": method, **held_out.figures(model.target)}
             figures |= held_out_context(fit_fold, dataset, led)
     notes += lasso_notes(fit.problem, fit.found, held_out.skill if held_out else None)
-    is_counted = fit.problem.weight_kind == "counts" or model.target.family.response.has_trials
+    is_counted = dataset.are_counts or model.target.family.response.has_trials
     record = replace(
         model.record,
         settings=settings.to_plain(),

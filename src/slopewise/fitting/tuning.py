@@ -35,7 +35,7 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
     judge = _own_loss if score is None else partial(_scored, score)
     alphas = strengths(problem, _STRENGTHS[settings.l1_ratio > 0])
     curves, sizes, weights, fault = [], [], [], "there are too few rows"
-    for train, test in splits(dataset, settings.cv, problem.weight_meaning.may_be_dealt):
+    for train, test in splits(dataset, settings.cv):
         try:
             fold = Problem.of(train, settings)
         except InputError as error:

@@ -13,9 +13,9 @@ from slopewise.data.plan import Plan
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
+from slopewise.fitting.independence import holds_out_clusters
 from slopewise.fitting.runs import score
 from slopewise.fitting.settings import TUNED_PENALTY, Settings
-from slopewise.fitting.weights import is_frequency_table, weight_meaning
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support import progress
@@ -33,7 +33,7 @@ def _score_folds(
     """A fold that cannot be fitted, as when it lacks a class, is passed over."""
     most = 1 if isinstance(cv, Folds) and dataset.rows > LARGE_ROWS else None
     sums = []
-    pairs = splits(dataset, cv, weight_meaning(dataset, settings).may_be_dealt)
+    pairs = splits(dataset, cv)
     for done, (training, test) in enumerate(islice(pairs, most)):
         progress.report("Held-out folds", done, most or getattr(cv, "count", None))
         try:
@@ -51,11 +51,9 @@ def _merge(sums: list[metrics.Sums]) -> metrics.Sums:
 
 
 def _is_table_of_shares(dataset: Dataset) -> bool:
-    if dataset.weights != "fractional" or dataset.has("groups"):
-        return False
-    if not dataset.target.classifies:
-        return is_frequency_table(dataset) and dataset.likeness.is_even
-    return dataset.likeness.is_mixed and not dataset.likeness.repeated
+    is_split = dataset.weights != "none" and not (dataset.has("groups") or dataset.has("clusters"))
+    can_be_dealt = dataset.are_counts and dataset.weights == "whole"
+    return is_split and not can_be_dealt and dataset.is_frequency_table
 
 
 def hold_out(
@@ -79,8 +77,7 @@ def hold_out(
             )
         )
     if (chunk := dataset.chunk) is not None and dataset.target.classifies:
-        are_counts = weight_meaning(dataset, settings).are_counts
-        counts = chunk.weights if are_counts else chunk.weights > 0
+        counts = chunk.weights if dataset.are_counts else chunk.weights > 0
         sizes = np.bincount(chunk.target, counts, len(dataset.target.classes))
         if rare := [
             f"{c} ({count(n, 'row')})"
@@ -152,7 +149,7 @@ def _scope(dataset: Dataset, settings: Settings) -> str | None:
         roles = dataset.plan.roles if isinstance(dataset.plan, Plan) else None
         return "new clusters" if roles and roles.groups in roles.clusters else "new groups"
     if dataset.has("clusters"):
-        return "known clusters"
+        return "new clusters" if holds_out_clusters(dataset) else "known clusters"
     return "known levels" if settings.absorb else None
 
 
