@@ -17,7 +17,7 @@ _MEANINGS = {
     "cv": "For tuning: a number of folds, Folds, a scikit-learn splitter, or pairs of rows.",
     "cv_rule": '"best", or "1se" for the strongest penalty within a standard error of it.',
     "scoring": 'The figure that alpha="cv" tunes, by scikit-learn\'s name; the loss unless given.',
-    "errors": 'Standard errors: "auto", "classic", "quasi", "hc0" to "hc3", or None for none.',
+    "errors": 'Standard errors: "auto", "classic", "quasi", "hc0" to "hc3", "cr2", "hac" or None.',
     "level": "Of intervals.",
     "weight_kind": 'What sample weights are: "counts", "precision" or "sampling".',
     "missing": 'For a dataframe with gaps: "auto", "impute", "drop" or "error".',

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
 from slopewise.errors import Advice, InputError
 from slopewise.families import FAMILIES
+from slopewise.fitting.independence import time_column
 from slopewise.fitting.settings import Settings
 from slopewise.support.inputs import fit_offset
 from slopewise.support.notes import Note
@@ -43,6 +45,38 @@ def check(settings: Settings, dataset: Dataset) -> None:
     settings.check_for(dataset.target)
     settings.check_text(dataset.text_columns, is_clustered)
     settings.check_effects(dataset.target, is_clustered, dataset.has("groups"))
+    _check_errors(settings, dataset)
+
+
+def _check_errors(settings: Settings, dataset: Dataset) -> None:
+    errors, has_clusters = settings.errors, dataset.has("clusters")
+    is_clustered = has_clusters or dataset.has("groups")
+    is_reweighted = settings.weight_kind == "sampling" or settings.class_weight is not None
+    has_time = dataset.has("time") or time_column(dataset) is not None
+    faults = {
+        f"Clustered errors have no {errors} form. Use cr2, hc0 or hc1, or leave errors out.": (
+            is_clustered and errors in ("hc2", "hc3", "hac", "quasi")
+        )
+        or (has_clusters and errors == "classic"),
+        f"Under class weights or sampling weights, {errors} errors would be wrong. Leave errors "
+        "out.": is_reweighted and errors in ("classic", "quasi"),
+        "cr2 errors need cluster or groups.": errors == "cr2" and not is_clustered,
+        "cr2 errors take one way of clustering, not two.": errors == "cr2"
+        and has_clusters
+        and dataset.store.first(_ways) > 1,
+        "hac errors need time: a column of dates or numbers that puts the rows in order.": (
+            errors == "hac" and not has_time
+        ),
+        "margins are of the classes' real shares, so leave class_weight out.": settings.margins
+        and settings.class_weight is not None,
+    }
+    for message, applies in faults.items():
+        if applies:
+            raise InputError(message)
+
+
+def _ways(chunk: Chunk) -> int:
+    return 0 if chunk.clusters is None else int(chunk.clusters.shape[1])
 
 
 def accepts(settings: Settings, dataset: Dataset, options: dict[str, Any]) -> bool:

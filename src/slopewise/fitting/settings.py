@@ -20,7 +20,7 @@ from slopewise.support.plain import to_plain
 if TYPE_CHECKING:
     from slopewise.engine.shrinkage import Start
 
-_ROBUST = ("hc0", "hc1", "hc2", "hc3")
+_ROBUST = ("hc0", "hc1", "hc2", "hc3", "cr2", "hac")
 THRESHOLD_AIMS = ("f1", "youden", "accuracy")
 _OWN_WAY = "A flexible fit chooses its own terms and penalties, and has no p-values."
 
@@ -70,7 +70,7 @@ class Settings:
     cv: Any = 5  # a number, Folds, a scikit-learn splitter, or pairs of row numbers
     cv_rule: str = "best"
     scoring: str | None = None  # what ``alpha="cv"`` chooses by, if not the model's own loss
-    errors: str | None = "auto"  # "classic", unless counts are overdispersed
+    errors: str | None = "auto"  # classic, unless the data shows that those are too small
     level: float = 0.95
     weight_kind: str | None = None
     class_weight: str | Mapping[Any, float] | None = None
@@ -226,8 +226,6 @@ class Settings:
             and (self.flexible or not has_errors),
             "Folds keep groups together or follow time, not both.": in_time and is_grouped,
             "split needs folds, and there are none.": in_time and not (self.tunes or self.held_out),
-            f"Clustered errors have no {self.errors} form. Use hc0 or hc1.": is_clustered
-            and self.errors in ("hc2", "hc3", "quasi"),
             "hc2 needs a model with one score for each row. Use hc1 or hc3.": self.errors == "hc2"
             and target.family.has_free_shift,
             "Robust and clustered errors need an exact, unpenalised fit of one target, with "

@@ -1,79 +1,179 @@
-"""Which standard errors a classical fit gets, and the covariance behind them."""
+"""Which standard errors a classical fit gets, and the covariance behind them.
 
+By default they are the classic ones, unless rows are known to be related or a score test shows
+that those are too small. The errors that match then follow, and never fall below the classic.
+"""
+
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective.within import codes_of
+from slopewise.families import Family
+from slopewise.fitting.clustered_errors import Errors, clustered
+from slopewise.fitting.independence import time_column
 from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.problem import Problem
+from slopewise.inference.covariance import Covariance
 from slopewise.inference.overdispersion import measure_overdispersion
+from slopewise.inference.score_tests import HARMLESS, ScoreTests
+from slopewise.inference.series import in_time, periods
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
-SANDWICHES = ("cluster", "hc0", "hc1", "hc2", "hc3")
-_FEW_CLUSTERS = 30
+ROW_SANDWICHES = ("hc0", "hc1", "hc2", "hc3")
+_HIGH_LEVERAGE = 0.2  # HC1 then understates that row's variance by a fifth
+_IN_ORDER = Note(
+    "serial",
+    "Neighbouring rows have correlated residuals. If the rows are in time order, the standard "
+    "errors are too small: name the column of time with --time. If related rows stand together, "
+    "name their label with --groups.",
+)
 
 
-class StandardErrors(NamedTuple):
-    kind: str
-    root: Array  # of the covariance, by the parameters
-    df: float | None  # of the t distribution; None for the normal
-    notes: tuple[Note, ...] = ()
-    clusters: tuple[int, ...] = ()  # how many, in each way
-    excess: float | None = None  # Pearson's ratio, where they allow for overdispersion
+class _Classic(NamedTuple):
+    """What the likelihood gives, and the least that any default errors are."""
+
+    errors: Errors
+    floor: Array
 
 
-def asked_errors(problem: Problem) -> str:
-    """Class weights and sampling weights are no counts, so the likelihood's own are wrong."""
-    settings = problem.settings
+def is_sandwich(problem: Problem) -> bool:
+    """Before any test. Under class or sampling weights, the likelihood's own errors are wrong."""
+    is_asked = problem.settings.wants_robust_errors or problem.source.has_clusters
+    return is_asked or problem.is_reweighted
+
+
+def standard_errors(fit: Likelihood, levels: tuple[str, ...], thorough: bool) -> Errors | None:
+    """None where no rows are left to estimate them from.
+
+    ``levels`` names the categories that were absorbed, in the order of their codes.
+    """
+    problem, asked = fit.problem, fit.settings.errors
+    is_plain = not (fit.family.has_dispersion or is_sandwich(problem) or asked == "quasi")
+    if fit.residual_df <= 0:
+        return _classic(fit).errors if is_plain else None
     if problem.source.has_clusters:
-        return "cluster"
-    if settings.wants_robust_errors:
-        return str(settings.errors)
-    if problem.weight_kind == "sampling":
-        return "hc1"
-    return str(settings.errors) if problem.class_weights is None else "hc0"
+        return _of_known_clusters(fit)
+    if asked == "hac":
+        return _in_time(fit.covariance)
+    if asked in ROW_SANDWICHES:
+        return _by_rows(fit, fit.covariance, str(asked))
+    classic = _classic(fit)
+    if asked != "auto" or fit.is_exact or (fit.settings.firth and not problem.is_reweighted):
+        return classic.errors
+    tests = ScoreTests(fit.covariance, fit.mean_loss)
+    if found := _of_related_rows(fit, tests, levels):
+        return _at_least(found, classic)
+    errors = _of_independent_rows(fit, tests, classic)
+    if thorough and not (problem.source.has_time or levels) and tests.finds_correlation_in_order():
+        return errors._replace(notes=(*errors.notes, _IN_ORDER))
+    return errors
 
 
-def standard_errors(fit: Likelihood) -> StandardErrors | None:
-    """None where no rows are left to estimate them from."""
-    kind, family, covariance = asked_errors(fit.problem), fit.family, fit.covariance
-    if fit.residual_df <= 0 and (family.has_dispersion or kind not in ("auto", "classic")):
-        return None
-    if kind == "cluster":
-        return _clustered(fit)
-    df = fit.residual_df if family.has_dispersion else None
-    if kind in SANDWICHES:
-        return StandardErrors(kind, covariance.robust(kind), df)
-    if family.checks_dispersion and fit.residual_df > 0:
-        return _of_counts(fit, kind)
-    return StandardErrors("classic", covariance.classic(fit.dispersion), df)
-
-
-def _of_counts(fit: Likelihood, asked: str) -> StandardErrors:
-    covariance, parameters = fit.covariance, round(fit.covariance.parameters)
-    found = measure_overdispersion(fit.family, fit.fitted_rows, parameters, covariance.counts)
-    is_suspect = found.is_evident or found.has_fractions
-    notes = (found.note(fit.family, asked != "classic"),) if is_suspect else ()
-    if asked == "quasi":
-        kind, root = asked, covariance.classic(fit.dispersion * found.ratio)
-    elif asked == "auto" and is_suspect:
-        kind, root = "overdispersed", covariance.robust("hc3", fit.noise * found.ratio)
-    else:
-        return StandardErrors("classic", covariance.classic(fit.dispersion), None, notes)
-    return StandardErrors(kind=kind, root=root, df=fit.residual_df, notes=notes, excess=found.ratio)
-
-
-def _clustered(fit: Likelihood) -> StandardErrors:
-    asked, family, messages = fit.settings.errors, fit.family, []
-    corrects_df = family.is_quadratic if asked in ("auto", "classic") else asked == "hc1"
-    root, counts, is_mended = fit.covariance.clustered(corrects_df)
-    if is_mended:
-        messages.append("Two-way clustering gave negative variances, which were raised to zero.")
-    if (clusters := min(counts)) < _FEW_CLUSTERS:
-        messages.append(f"With only {clusters} clusters, clustered errors tend to be too small.")
-    return StandardErrors(
-        kind="cluster",
-        root=root,
-        df=clusters - 1 if family.has_dispersion else None,
-        notes=tuple(Note("clusters", message) for message in messages),
-        clusters=tuple(counts),
+def _of_known_clusters(fit: Likelihood) -> Errors:
+    dataset = fit.problem.dataset
+    errors = clustered(fit, fit.covariance, fit.objective.source)
+    if dataset.has("clusters") or dataset.has("groups"):
+        reason = None if dataset.has("clusters") else "the rows of a group are related"
+        return errors._replace(reason=_joined(reason, errors.reason))
+    assert dataset.copies is not None
+    share = f"{1 - dataset.copies.share:.0%} of the rows are copies of others"
+    note = Note(
+        "copies",
+        f"About {share}, more than chance can explain, so each counts once as evidence. If they "
+        'are separate observations, pass weight_kind="counts".',
     )
+    errors = errors._replace(reason=_joined(share, errors.reason), notes=(*errors.notes, note))
+    return _at_least(errors, _classic(fit))
+
+
+def _of_related_rows(fit: Likelihood, tests: ScoreTests, levels: tuple[str, ...]) -> Errors | None:
+    named = [at for at, name in enumerate(levels) if name in (fit.settings.absorb or ())]
+    ratio, at = max(((tests.within(partial(_codes, at)), at) for at in named), default=(0, 0))
+    if ratio:
+        source = fit.objective.source.map(partial(_clustered_by, at))
+        errors = clustered(fit, _robust(fit), source)
+        reason = f"residuals are correlated within the levels of {levels[at]}"
+        return errors._replace(reason=_joined(reason, errors.reason))
+    if fit.problem.source.has_time and tests.finds_correlation_in_time(periods):
+        name = time_column(fit.problem.dataset) or "time"
+        errors = _in_time(_robust(fit))
+        return errors._replace(reason=f"residuals are correlated over {name}")
+    return None
+
+
+def _of_independent_rows(fit: Likelihood, tests: ScoreTests, classic: _Classic) -> Errors:
+    problem, covariance = fit.problem, fit.covariance
+    # HC3 would double the variance where an absorbed level has two rows.
+    by_leverage = "hc2" if covariance.absorbed else "hc3"
+    if problem.weight_kind == "sampling":
+        is_uneven = not covariance.cuts and covariance.leverages.greatest > _HIGH_LEVERAGE
+        errors = _by_rows(fit, covariance, by_leverage if is_uneven else "hc1")
+        uneven = "some rows have high leverage" if is_uneven else None
+        return errors._replace(reason=_joined("the weights are sampling weights", uneven))
+    if problem.class_weights is not None:
+        return _by_rows(fit, covariance, "hc0")._replace(reason="the classes are weighted")
+    if classic.errors.excess is not None:
+        errors = _by_rows(fit, covariance, by_leverage)
+        return _at_least(errors._replace(kind="overdispersed", df=fit.residual_df), classic)
+    if fit.family.has_dispersion and tests.finds_uneven_variance():
+        errors = _at_least(_by_rows(fit, _robust(fit), by_leverage), classic)
+        if covariance.greatest_ratio(errors.root, classic.floor) > HARMLESS:
+            return errors._replace(reason="the variance of the residuals is uneven")
+    return classic.errors
+
+
+def _classic(fit: Likelihood) -> _Classic:
+    """Counts may vary more than their model allows, which raises the floor."""
+    family, covariance, asked = fit.family, fit.covariance, fit.settings.errors
+    root = covariance.classic(fit.dispersion)
+    errors = Errors("classic", covariance, root, fit.residual_df if family.has_dispersion else None)
+    if not (family.checks_dispersion and fit.residual_df > 0) or fit.problem.is_reweighted:
+        return _Classic(errors, root)
+    parameters = round(covariance.parameters)
+    found = measure_overdispersion(family, fit.fitted_rows, parameters, covariance.counts)
+    is_suspect = found.is_evident or found.has_fractions
+    if is_suspect:
+        errors = errors._replace(notes=(found.note(family, asked != "classic"),))
+    if asked == "quasi" or (asked == "auto" and is_suspect):
+        root = covariance.classic(fit.dispersion * found.ratio)
+        errors = errors._replace(kind="quasi", root=root, df=fit.residual_df, excess=found.ratio)
+    return _Classic(errors, root)
+
+
+def _at_least(errors: Errors, classic: _Classic) -> Errors:
+    return errors._replace(
+        root=errors.covariance.raised(errors.root, classic.floor),
+        notes=(*errors.notes, *classic.errors.notes),
+        excess=classic.errors.excess,
+        has_floor=True,
+    )
+
+
+def _by_rows(fit: Likelihood, covariance: Covariance, kind: str) -> Errors:
+    df = fit.residual_df if fit.family.has_dispersion else None
+    return Errors(kind, covariance, covariance.robust(kind), df)
+
+
+def _in_time(covariance: Covariance) -> Errors:
+    return Errors("hac", covariance, *in_time(covariance))
+
+
+def _robust(fit: Likelihood) -> Covariance:
+    covariance, family = fit.covariance, fit.family
+    is_same = type(family).robust_information is Family.robust_information
+    return covariance if is_same or covariance.is_robust else replace(covariance, is_robust=True)
+
+
+def _joined(*reasons: str | None) -> str | None:
+    return ", and ".join(filter(None, reasons)) or None
+
+
+def _codes(category: int, block: Block) -> Array:
+    return codes_of(block)[category].astype("int64")
+
+
+def _clustered_by(category: int, block: Block) -> Block:
+    return replace(block, clusters=_codes(category, block)[:, None])

@@ -1,31 +1,29 @@
 """Assemble the statistics of an unpenalised fit."""
 
+from dataclasses import replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
 from slopewise.fitting import information
+from slopewise.fitting.clustered_errors import Errors
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.null_model import null_loss
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.reliability import event_notes, variance_inflation
-from slopewise.fitting.standard_errors import (
-    SANDWICHES,
-    StandardErrors,
-    asked_errors,
-    standard_errors,
-)
+from slopewise.fitting.standard_errors import ROW_SANDWICHES, is_sandwich, standard_errors
 from slopewise.fitting.term_tests import TermTests
-from slopewise.inference.absorbed import Absorbed
 from slopewise.inference.covariance import Covariance
+from slopewise.inference.degrees import Degrees
 from slopewise.inference.hierarchy import Hierarchy
 from slopewise.inference.leverage import Leverages, leverages
 from slopewise.inference.smooths import Smooths, smooth_slots
 from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.model import Statistics, Test
-from slopewise.model.information import Information
+from slopewise.model.information import ClusterMoments, Information
 from slopewise.model.model import against
 from slopewise.support import progress
 from slopewise.support.arrays import Array
@@ -33,6 +31,8 @@ from slopewise.support.notes import Note
 from slopewise.terms.table_design import TableDesign
 
 _PROFILE_BUDGET = 2e9  # rows times terms cubed
+_SAVED_MOMENTS = 100_000  # numbers
+_LEAST_SEEN = 0.8  # of a variance; the rest is that of clusters that decide a term alone
 
 
 def can_infer(found: Estimate) -> bool:
@@ -44,8 +44,9 @@ def can_infer(found: Estimate) -> bool:
 
 class Inference:
     covariance_kind = Covariance
+    levels: tuple[str, ...] = ()  # the absorbed categories, in the order of their codes
 
-    def __init__(self, problem: Problem, found: Estimate, absorbed: Absorbed | None = None) -> None:
+    def __init__(self, problem: Problem, found: Estimate, **of_levels: Any) -> None:
         self.problem, self.found, self.notes = problem, found, list[Note]()
         self.settings, self.design = problem.settings, problem.design
         self.objective, self.family = found.objective, found.objective.family
@@ -57,29 +58,37 @@ class Inference:
             counts=problem.weight_kind == "counts",
             class_weights=problem.class_weights,
             observations=problem.independent_rows,
-            absorbed=absorbed,
             smooths=tuple(smooth_slots(self.design).values()),
-            is_robust=asked_errors(problem) in SANDWICHES,
+            is_robust=is_sandwich(problem),
+            **of_levels,
         )
         self.likelihood = Likelihood(problem, found, self.covariance, self._null_loss())
         self.columns = np.concatenate([[0], self.design.coef_slots])
         self.leverages: Leverages | None = None
+        self.errors: Errors | None = None
 
     def statistics(self, model_centre: Array, with_influence: bool) -> Statistics | None:
         """``model_centre`` is the point of the dense columns at which the model keeps its level."""
         progress.report("Standard errors")
-        if (errors := self.errors) is None:
+        self.errors = errors = standard_errors(self.likelihood, self.levels, with_influence)
+        if errors is None:
             self.notes.append(Note("inference", "There are no rows to spare for standard errors."))
             return None
         self.notes += errors.notes
         root = self._against_reference(self.covariance.in_slots(errors.root))
         tests = self._term_tests(errors, self._moved(root, 0))
+        dfs = None
+        if errors.adjusted:
+            each = tests.degrees.each(np.eye(len(self.columns))[:, None])
+            dfs = np.where(tests.known, np.asarray(each), np.nan)
         if self.family.classifies and not self.covariance.cuts:
             self.notes += event_notes(self.problem, self.objective, self.likelihood.observations)
         smooths = Smooths(self.covariance, smooth_slots(self.design))
         coef = self._against_reference(self.found.coef)
         bounded = (name for name in smooths.edf if self._is_bounded(name, tests.known))
-        joint = self._type_two(tests) + [smooths.test(x, coef, root, errors.df) for x in bounded]
+        joint = self._type_two(tests) + [
+            smooths.test(name, coef, root, self._smooth_df(name, errors, dfs)) for name in bounded
+        ]
         self.notes += smooths.notes(self.design)
         saved = self.covariance.factored <= LARGEST_SAVED_COVARIANCE
         variances = np.einsum("mkj,mkj->kj", tests.root, tests.root)
@@ -89,6 +98,8 @@ class Inference:
             weight_kind=self.problem.weight_kind,
             level=self.settings.level,
             df=errors.df,
+            dfs=dfs,
+            reason=errors.reason,
             std_errors=np.where(tests.known, np.sqrt(variances), np.nan),
             figures=self.likelihood.figures(errors.kind, errors.excess),
             overall=None if smooths.edf else self._overall(errors, tests),
@@ -96,19 +107,30 @@ class Inference:
             joint=joint,
             inflation=self._inflation(),
             influential=self._influential() if with_influence else [],
-            profile=self._profile() if self.settings.firth else None,
+            profile=self._profile() if self.settings.firth and errors.kind == "classic" else None,
             covariance_root=self._moved(root, model_centre) if saved else None,
             information=self._information(errors, model_centre, saved),
         )
 
-    @cached_property
-    def errors(self) -> StandardErrors | None:
-        return standard_errors(self.likelihood)
+    def _smooth_df(self, name: str, errors: Errors, dfs: Array | None) -> float | None:
+        own = np.isin(self.columns, smooth_slots(self.design)[name]) & self.likelihood.fitted
+        return errors.df if dfs is None else float(dfs[own].min())
 
-    def _term_tests(self, errors: StandardErrors, root: Array) -> TermTests:
+    def _moments(self, errors: Errors, point: Array | float) -> ClusterMoments | None:
+        if errors.adjusted is None:
+            return None
+        moments = errors.adjusted.moments
+        return replace(
+            moments, root=self._moved(self.objective.basis.coefficients(moments.root), point)
+        )
+
+    def _term_tests(self, errors: Errors, root: Array) -> TermTests:
         fit, known = self.likelihood, self._known()
-        if errors.kind in SANDWICHES:
-            known &= ~self._rest_on_lone_rows()
+        degrees = Degrees(df=errors.df, errors=errors.kind, moments=self._moments(errors, 0))
+        if errors.kind in (*ROW_SANDWICHES, "cluster", "hac") and not errors.has_floor:
+            known &= ~self._rest_on_lone_rows(errors)
+        if errors.clusters and not fit.is_exact:
+            known &= ~self._rest_on_lone_clusters(errors, degrees, root, known)
         if fit.is_exact:
             known[:] = False
             message = "The fit is exact but for rounding, so there are no standard errors."
@@ -119,16 +141,16 @@ class Inference:
             root=root,
             fitted=fit.fitted,
             known=known,
-            df=errors.df,
+            degrees=degrees,
             losses=fit.least_losses if wants_losses else None,
             per_loss=2 * fit.observations / (fit.dispersion or np.nan),
         )
 
-    def _compares_likelihoods(self, errors: StandardErrors) -> bool:
+    def _compares_likelihoods(self, errors: Errors) -> bool:
         is_classic = errors.kind == "classic" and self.family.has_deviance
         return is_classic and self.likelihood.is_reached and not self.likelihood.is_exact
 
-    def _overall(self, errors: StandardErrors, tests: TermTests) -> Test:
+    def _overall(self, errors: Errors, tests: TermTests) -> Test:
         if self._compares_likelihoods(errors):
             return self.likelihood.ratio_test()
         if self.found.separation and tests.known[1:].any():
@@ -163,27 +185,29 @@ class Inference:
     def _hierarchy(self) -> Hierarchy:
         return Hierarchy(self.design)
 
-    def _information(
-        self, errors: StandardErrors, centre: Array, with_matrices: bool
-    ) -> Information:
+    def _information(self, errors: Errors, centre: Array, with_matrices: bool) -> Information:
         root = aliases = None
+        moments, unit = self._moments(errors, centre), self.problem.dataset.weight_unit
+        is_small = moments is not None and moments.own.size + moments.left.size <= _SAVED_MOMENTS
         if with_matrices:
             aliases = information.aliases(self.found, partial(self._moved, point=centre))
         if with_matrices and errors.kind != "classic":
-            root = self._moved(self._against_reference(self.covariance.rows.root), centre)
+            root = self._moved(self._against_reference(errors.covariance.rows.root), centre)
+            root = root / np.sqrt(unit)  # for the weights as they were given
         return Information(
             totals=information.totals(self.problem.moments),
             parameters=self.covariance.parameters,
-            noise=self.likelihood.noise,
-            deviance=2 * self.likelihood.mean_loss * self.objective.moments.weight,
+            noise=self.likelihood.noise * unit,
+            deviance=2 * self.likelihood.mean_loss * self.objective.moments.weight * unit,
+            cluster_moments=moments if with_matrices and is_small else None,
             class_weights=self.problem.class_weights,
             root=root,
             aliases=aliases,
         )
 
-    def _rest_on_lone_rows(self) -> Array:
+    def _rest_on_lone_rows(self, errors: Errors) -> Array:
         """The columns whose robust errors would leave out a row's whole variance."""
-        pulls = self._moved(self.covariance.lone_pulls(), 0)
+        pulls = self._moved(errors.covariance.leverages.lone_pulls, 0)
         sizes = np.abs(pulls) * self.problem.spread[self.columns]
         is_pulled = sizes > 1e-7 * sizes.max(axis=1, keepdims=True, initial=0)
         lone: Array = self.likelihood.fitted & is_pulled.any(axis=0)
@@ -193,6 +217,26 @@ class Inference:
                 f"A single row decides {names}, so there is no robust standard error for that."
             )
             self.notes.append(Note("inference", message))
+        return lone
+
+    def _rest_on_lone_clusters(
+        self, errors: Errors, degrees: Degrees, root: Array, known: Array
+    ) -> Array:
+        """The columns whose clustered variance is nothing, or leaves out a cluster's own."""
+
+        def variances(root: Array) -> Array:
+            lines = self._moved(self._against_reference(self.covariance.in_slots(root)), 0)
+            return np.sum(lines**2, axis=0)
+
+        floor = 1e-12 * variances(self.covariance.classic(self.likelihood.dispersion))
+        negative = 0 if errors.negative is None else variances(errors.negative)
+        lone = (np.sum(root**2, axis=0) - negative <= floor).any(axis=0)
+        if errors.adjusted:
+            lone |= degrees.seen(np.eye(len(known)), errors.adjusted.variance) < _LEAST_SEEN
+        if (named := np.flatnonzero((lone & known)[1:])).size:
+            names = self.design.name_slots(self.columns[1:][named])
+            message = f"The clusters are too few to give a standard error for {names}."
+            self.notes.append(Note("clusters", message))
         return lone
 
     def _against_reference(self, values: Array) -> Array:

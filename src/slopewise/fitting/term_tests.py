@@ -1,6 +1,7 @@
 """Type II tests: each term, given all others but those that contain it, as in R's car."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from slopewise.engine.objective import Basis
 from slopewise.engine.solvers.choose import minimise
 from slopewise.families import Family
 from slopewise.fitting.problem import Problem
+from slopewise.inference.degrees import Degrees
 from slopewise.inference.distributions import chi_squared_test, wald
 from slopewise.model import Test
 from slopewise.support.arrays import Array
@@ -59,19 +61,26 @@ class TermTests:
     root: Array  # of their covariance: any by lines by columns
     fitted: Array
     known: Array  # the columns that have errors
-    df: float | None
+    degrees: Degrees
     losses: LeastLosses | None  # where likelihood ratios are wanted, and valid
     per_loss: float  # the statistic, for each unit of mean loss
+
+    def _contrasts(self, above: Array, columns: Array) -> tuple[Array, Array]:
+        units = np.eye(len(self.known))[:, None]
+        return units[columns], units[above]
 
     def test(self, name: str, columns: Array, above: Array = _NONE) -> Test:
         """``above`` are the columns of the terms that contain this one."""
         columns, above = columns[self.fitted[columns]], above[self.fitted[above]]
         both, lines = np.append(above, columns), len(self.estimates)
-        size, statistic = len(columns) * lines, None
+        size, df = len(columns) * lines, self.degrees.df
         if self.known[both].all():
             root = self.root[:, :, both].transpose(0, 2, 1).reshape(len(self.root), -1)
             statistic = wald(self.estimates[:, both].T.ravel(), root, len(above) * lines)
-        elif size and self.losses and self.losses.has_budget:
+            return self.degrees.test(
+                name, statistic, size, partial(self._contrasts, above, columns)
+            )
+        if size and self.losses and self.losses.has_budget:
             gain = self.per_loss * (self.losses.without(both) - self.losses.without(above))
-            return chi_squared_test(name, gain, size, self.df, LIKELIHOOD_RATIO)
-        return chi_squared_test(name, statistic, size, self.df)
+            return chi_squared_test(name, gain, size, df, LIKELIHOOD_RATIO)
+        return chi_squared_test(name, None, size, df)

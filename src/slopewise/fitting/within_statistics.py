@@ -2,23 +2,21 @@
 
 import copy
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
-from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.conditioning import Redundancy
 from slopewise.engine.objective.within import Projection, project, within
 from slopewise.engine.solvers.absorbed_newton import METHOD, WithinFit
-from slopewise.engine.sources import Source
 from slopewise.fitting.absorbing import Absorption
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.null_model import null_loss, without_terms
 from slopewise.fitting.problem import Problem
-from slopewise.fitting.standard_errors import SANDWICHES, asked_errors
+from slopewise.fitting.standard_errors import is_sandwich
 from slopewise.fitting.statistics import Inference
-from slopewise.inference.absorbed import Absorbed, parameters_for_clusters
+from slopewise.inference.absorbed import CHEAP_LEVELS, Absorbed
 from slopewise.inference.covariance import information_of
 from slopewise.inference.distributions import chi_squared_test
 from slopewise.model import Statistics, Test
@@ -26,16 +24,21 @@ from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
 from slopewise.terms.table_design import TableDesign
 
-_CHEAP_LEVERAGE = 200  # levels outside the largest category
-
 
 class WithinInference(Inference):
     def __init__(self, whole: Estimate, absorption: Absorption) -> None:
         self._whole, self._absorption = whole, absorption
         self._projection, objective, params = _at_the_estimate(whole, absorption.problem)
         problem = _within_problem(absorption, objective)
-        absorbed = self._absorbed(objective.source)
-        super().__init__(problem, self._within_estimate(objective, params), absorbed)
+        by_slots = {one.slots.start: one.term.name for one in absorption.placed}
+        self.levels = tuple(by_slots[slots.start] for slots in absorption.levels.by_size)
+        super().__init__(
+            problem,
+            self._within_estimate(objective, params),
+            absorbed=self._absorbed(),
+            levels=self._projection.system,
+            follows_fixest=bool(problem.settings.absorb),
+        )
 
     def _within_estimate(self, objective: Objective, params: Array) -> Estimate:
         whole, others = self._whole, self._absorption.levels.others
@@ -59,28 +62,14 @@ class WithinInference(Inference):
         if self._absorption.problem.settings.errors in ("hc2", "hc3"):
             self._absorption.check_leverage()
             return True
-        return self._projection.system.rest <= _CHEAP_LEVERAGE
+        return self._projection.system.rest <= CHEAP_LEVELS
 
-    def _absorbed(self, source: Source) -> Absorbed:
-        system, problem = self._projection.system, self._absorption.problem
-        rank, unbounded = system.rank(), int(self._absorption.unbounded.sum())
-        absorbed = Absorbed(
-            parameters=rank + unbounded - 1,
+    def _absorbed(self) -> Absorbed:
+        system = self._projection.system
+        return Absorbed(
+            parameters=system.rank() + int(self._absorption.unbounded.sum()) - 1,
             variances=system.variances(self._has_leverage),
             information=float(system.weights[system.rest :].sum()),
-        )
-        if not (problem.settings.absorb and source.has_clusters):
-            return absorbed
-        counted, lost = parameters_for_clusters(source, system, rank), 0.0
-        if unbounded:
-            counts = problem.weight_kind == "counts"
-            whole = problem.source.reduce(partial(_observations, counts))
-            lost = whole - source.reduce(partial(_observations, counts))
-        return replace(
-            absorbed,
-            follows_fixest=True,
-            uncounted_parameters=absorbed.parameters - counted,
-            uncounted_observations=lost,
         )
 
     def _null_loss(self) -> float:
@@ -99,7 +88,10 @@ class WithinInference(Inference):
         std_errors = np.full((1, len(is_listed)), np.nan)
         std_errors[:, is_listed] = found.std_errors
         std_errors[:, 0] = np.nan
-        inflation = None
+        dfs = inflation = None
+        if found.dfs is not None:
+            dfs = np.full(len(is_listed), np.nan)
+            dfs[is_listed] = found.dfs
         if found.inflation is not None:
             inflation = np.full(design.size, np.nan)
             inflation[is_listed[1:]] = found.inflation
@@ -111,6 +103,7 @@ class WithinInference(Inference):
         return replace(
             found,
             std_errors=std_errors,
+            dfs=dfs,
             figures=found.figures | self._within_r2(),
             overall=overall,
             joint=joint,
@@ -158,10 +151,6 @@ class WithinInference(Inference):
         return [chi_squared_test(placed.term.name, statistic, int(seen.sum()) - 1, found.df)]
 
 
-def _observations(weights_are_counts: bool, block: Block) -> float:
-    return float(np.sum(block.weights if weights_are_counts else block.weights > 0))
-
-
 def _wald(effects: Array, precisions: Array, spread: Array) -> float:
     """That the effects are equal, where their covariance is ``diag(1 / precisions)`` plus
     ``spread' spread``. By Woodbury's identity.
@@ -178,7 +167,7 @@ def _at_the_estimate(whole: Estimate, problem: Problem) -> tuple[Projection, Obj
     family = whole.objective.family
     if family.is_quadratic:
         return fit.projection, fit.objective, fit.params
-    information = information_of(family, asked_errors(problem) in SANDWICHES)
+    information = information_of(family, is_sandwich(problem))
     projection = project(whole.objective, whole.coef, information, earlier=fit.projection)
     return projection, *within(whole.objective, projection, whole.coef, fit.objective)
 

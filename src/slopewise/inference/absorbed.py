@@ -1,7 +1,8 @@
 """What absorbed categories add to the covariance of the other terms."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from slopewise.inference.clusters import ways
 from slopewise.support.arrays import Array
 
 _NOWHERE = np.iinfo(np.int64).min
+CHEAP_LEVELS = 200  # so many can be written out as columns
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,14 +22,97 @@ class Absorbed:
     parameters: int  # besides the intercept
     variances: LevelVariances
     information: float  # of all rows together, about the intercept
-    # Where ``absorb`` named the categories, clusters follow fixest: they do not count these.
-    follows_fixest: bool = False
-    uncounted_parameters: int = 0
-    uncounted_observations: float = 0
 
     def variance(self, block: Block) -> Array:
         """What the levels add to that of each row's score."""
         return self.variances.of(codes_of(block)) - 1 / self.information
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LevelColumns:
+    """Orthonormal columns for the levels. Those that lie within a cluster need none."""
+
+    variances: LevelVariances
+    largest: slice | None  # the numbers of the largest category's levels, if they are written out
+
+    @property
+    def width(self) -> int:
+        root, largest = self.variances.root, self.largest or slice(0, 0)
+        return largest.stop - largest.start + (0 if root is None else root.shape[1])
+
+    def of(self, block: Block) -> Array:
+        codes = codes_of(block)
+        lines = [np.zeros((0, len(block)))]
+        if self.variances.root is not None:
+            lines.append(self.variances.spread(codes).T)
+        if (span := self.largest) is not None:
+            is_member = np.arange(span.start, span.stop)[:, None] == codes[-1]
+            lines.append(is_member * np.sqrt(self.variances.inverse[span, None]))
+        return np.vstack(lines)
+
+
+@dataclass(frozen=True, eq=False)
+class CountedLevels:
+    """The rows and levels that the corrections of robust errors count, as in reghdfe and fixest.
+
+    A level's only row has no residual. It is left out, which may leave another level with one row.
+    """
+
+    system: LevelSystem
+    source: Source  # of what is left within the levels
+    repeats: Callable[[Block], Array]  # the observations in each row
+
+    @cached_property
+    def _tallies(self) -> tuple[Array, float, float]:
+        """The observations that are left in each level; and in all, before and after."""
+        is_lone, totals = np.zeros(len(self.system.weights), bool), []
+        while True:
+            sizes = self.source.reduce(partial(_sizes, is_lone, self.repeats)).round(6)
+            totals.append(float(sizes[self.system.levels.spans[0]].sum()))
+            is_lone = sizes <= 1
+            if not (sizes == 1).any():
+                return sizes, totals[0], totals[-1]
+
+    @property
+    def observations(self) -> float:
+        return self._tallies[2]
+
+    @property
+    def parameters(self) -> int:
+        """Besides the intercept. Each row that is left out had one of its own."""
+        return self.system.rank() - 1 - round(self._tallies[1] - self._tallies[2])
+
+    def rows(self, source: Source) -> Source:
+        sizes, before, after = self._tallies
+        return source if before == after else source.map(partial(_without, sizes == 0))
+
+    def crossing(self, clustered: Source) -> list[int]:
+        """Of each category: its parameters, or none if it is nested in the clusters."""
+        spans, sizes = self.system.levels.spans, self._tallies[0]
+        return [
+            (int(np.count_nonzero(sizes[span])) - 1) * all(way.clusters is None for way in homes)
+            for span, homes in zip(spans, clustered.reduce(partial(_homes, spans)), strict=True)
+        ]
+
+    def columns(self, clustered: Source) -> tuple[LevelColumns, int]:
+        """Also how many parameters cross the clusters, and are too many to write out."""
+        system, (*rest, largest) = self.system, self.crossing(clustered)
+        span = system.levels.spans[-1]
+        has_rest = any(rest) and system.rest <= CHEAP_LEVELS
+        has_largest = 0 < largest <= CHEAP_LEVELS and span.stop - span.start <= 4 * CHEAP_LEVELS
+        found = LevelColumns(
+            variances=system.variances(has_rest), largest=span if has_largest else None
+        )
+        return found, sum(rest) * (not has_rest) + largest * (not has_largest)
+
+
+def _without(is_left_out: Array, block: Block) -> Block:
+    return block.weighted(block.weights * ~is_left_out[codes_of(block)].any(axis=0))
+
+
+def _sizes(is_left_out: Array, repeats: Callable[[Block], Array], block: Block) -> Array:
+    own = repeats(_without(is_left_out, block) if is_left_out.any() else block)
+    return np.sum([np.bincount(codes, own, len(is_left_out)) for codes in codes_of(block)], axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,14 +142,3 @@ def _homes(spans: list[slice], block: Block) -> tuple[tuple[_Homes, ...], ...]:
         tuple(_Homes.of(span.stop, codes.astype(np.intp), ids) for ids in ways(rows))
         for span, codes in zip(spans, codes_of(rows), strict=True)
     )
-
-
-def parameters_for_clusters(source: Source, system: LevelSystem, rank: int) -> int:
-    """Of the levels, besides the intercept. A category nested in the clusters has none."""
-    spans = system.levels.spans
-    counted = [
-        int(np.count_nonzero(system.weights[span])) - 1
-        for span, homes in zip(spans, source.reduce(partial(_homes, spans)), strict=True)
-        if all(way.clusters is None for way in homes)
-    ]
-    return min(sum(counted), rank - 1)

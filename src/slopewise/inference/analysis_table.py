@@ -45,7 +45,7 @@ def chosen_level(model: Model, level: float | None) -> float:
 
 
 def wald_figures(
-    estimates: Array, errors: Array, df: float | None, level: float
+    estimates: Array, errors: Array, df: Array | float | None, level: float
 ) -> dict[str, Array]:
     with np.errstate(divide="ignore", invalid="ignore"):
         statistics = estimates / errors
@@ -54,13 +54,14 @@ def wald_figures(
         "estimate": estimates,
         "std_error": errors,
         "statistic": statistics,
+        **({"df": df} if isinstance(df, np.ndarray) else {}),
         "p_value": two_sided(statistics, df),
         "ci_low": estimates - reach,
         "ci_high": estimates + reach,
     }
 
 
-def wald_headings(df: float | None, level: float) -> dict[str, str]:
+def wald_headings(df: Array | float | None, level: float) -> dict[str, str]:
     tail = 50 * (1 - level)
     return {
         "std_error": "std error",

@@ -5,6 +5,7 @@ clustering": the sum of each way's covariance, less that of their intersections.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,13 @@ def ways(block: Block) -> Array:
     """Ways by rows: the cluster of each row."""
     assert block.clusters is not None
     return block.clusters.T
+
+
+def by_parameters(basis: Basis, extra: int, lines: Array) -> Array:
+    """Gradients by each output's slots, and then by so many ``extra`` parameters."""
+    own, rest = np.hsplit(lines, [lines.shape[1] - extra])
+    pulled = basis.pull(own.reshape(-1, len(basis.scale)))
+    return np.hstack([pulled.reshape(len(lines), -1), rest])
 
 
 def gradients_by_cluster(
@@ -91,13 +99,8 @@ class ClusterSums:
 
     def meat(self, basis: Basis, extra: int, is_compiled: bool) -> tuple[Array, int]:
         """The sum of the clusters' outer products, by the parameters; and their number."""
-        sums, slots = self.summed(is_compiled)[1], len(basis.scale)
+        sums, pulled = self.summed(is_compiled)[1], partial(by_parameters, basis, extra)
         clusters, is_dense = sums.shape[0], isinstance(sums, np.ndarray)
-
-        def pulled(lines: Array) -> Array:
-            own, rest = np.hsplit(lines, [lines.shape[1] - extra])
-            return np.hstack([basis.pull(own.reshape(-1, slots)).reshape(len(lines), -1), rest])
-
         if not (is_dense or len(basis.derived)):  # derived columns would be all rounding
             return pulled(pulled((sums.T @ sums).toarray()).T), clusters
         meat, size = np.zeros(()), max(_TILE_CELLS // sums.shape[1], 256)

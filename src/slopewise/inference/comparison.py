@@ -11,9 +11,9 @@ from slopewise.errors import InputError
 from slopewise.families.negative_binomial import NegativeBinomial
 from slopewise.families.poisson import Poisson
 from slopewise.inference.analysis_table import AnalysisTable, columns_of
-from slopewise.inference.distributions import wald
+from slopewise.inference.distributions import chi_squared_test, wald
 from slopewise.inference.nesting import embedding
-from slopewise.inference.uncertainty import estimated_columns, shown_root
+from slopewise.inference.uncertainty import estimated_columns, shown_degrees, shown_root
 from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model, Statistics
 from slopewise.model.information import Information
@@ -114,23 +114,19 @@ def _test(first: Model, second: Model) -> dict[str, Any]:
     if (inside := embedding(small, large)) is None:
         raise _NoTest("neither is nested in the other")
     _check_means(small, large, inside)
-    df = _known(large)[1].parameters - _known(small)[1].parameters
+    df: Any = _known(large)[1].parameters - _known(small)[1].parameters
     if is_on_edge:
         return _of_no_excess_variance(small, large, max(df, 0))
     if df < 1e-3:
         raise _NoTest("they have the same number of parameters")
     if small.record.settings.get("firth") or large.record.settings.get("firth"):
         raise _NoTest("Firth's penalty differs between them")
-    if (found := _by_likelihood(small, large)) is None and not are_within:
-        raise _NoTest("absorbed levels have no covariance for Wald's test")
-    name, statistic = found or _by_covariance(small, large, inside)
-    residual_df, statistic = _known(large)[0].df, max(statistic, 0)
-    if residual_df is None:
-        p_value = scipy.special.chdtrc(df, statistic)
-    else:
-        statistic /= df
-        p_value = scipy.special.fdtrc(df, residual_df, statistic)
-    return {"test": name, "statistic": statistic, "df": df, "p_value": float(p_value)}
+    if (found := _by_likelihood(small, large)) is None:
+        if not are_within:
+            raise _NoTest("absorbed levels have no covariance for Wald's test")
+        return _by_covariance(small, large, inside, df)
+    test = chi_squared_test(found[0], found[1], df, _known(large)[0].df)
+    return {"test": test.name, "statistic": test.statistic, "df": df, "p_value": test.p_value}
 
 
 def _of_no_excess_variance(poisson: Model, wider: Model, added: float) -> dict[str, Any]:
@@ -204,7 +200,7 @@ def _by_likelihood(small: Model, large: Model) -> tuple[str, float] | None:
     return "F", (_known(small)[1].deviance - information.deviance) / information.noise
 
 
-def _by_covariance(small: Model, large: Model, inside: Array) -> tuple[str, float]:
+def _by_covariance(small: Model, large: Model, inside: Array, df: Any) -> dict[str, Any]:
     """Wald's test that the larger model's coefficients are ones that the smaller can give."""
     try:
         root = shown_root(large, "their test")
@@ -229,4 +225,10 @@ def _by_covariance(small: Model, large: Model, inside: Array) -> tuple[str, floa
         statistic = wald((large.shown[:, columns] @ rules[used]).ravel(), spread)
     if statistic is None:
         raise _NoTest("the errors of the added terms are not all known")
-    return ("Wald chi2" if _known(large)[0].df is None else "Wald F"), statistic
+    contrasts = np.zeros((rules.shape[1], 1, len(own)))
+    contrasts[:, 0, columns] = rules[used].T
+    test = shown_degrees(large).test("", statistic, df, lambda: (contrasts, contrasts[:0]))
+    if test.statistic is None:
+        raise _NoTest("there are too few clusters or times to test the added terms together")
+    name = f"Wald {test.distribution}"
+    return {"test": name, "statistic": test.statistic, "df": df, "p_value": test.p_value}

@@ -55,7 +55,7 @@ def contrast_levels(
             settings = [own | {other.name: k} for own in settings for k in estimated_levels(other)]
     if feature.name in settings[0]:
         raise InputError(f"{quote(column)} is compared, so it cannot be held fixed too.")
-    codes, df = estimated_levels(feature), uncertainty.statistics.df
+    codes, dfs = estimated_levels(feature), list[Any]()
     first, second = np.triu_indices(len(codes), 1)
     limits.check(
         "pairs", len(first) * len(settings) * len(model.lines), _MOST_PAIRS, "Ask for fewer."
@@ -74,7 +74,11 @@ def contrast_levels(
             for run in np.array_split(np.arange(len(first)), -(-len(first) // 2048)):
                 gradients = (means[first[run]] - means[second[run]])[:, None] * outputs[:, None]
                 parts.append(uncertainty.judge(np.tensordot(gradients, coef), gradients))
+                dfs.append(uncertainty.dfs(gradients))
     estimates, errors = np.hstack(parts)
+    df = uncertainty.statistics.df
+    if uncertainty.statistics.dfs is not None and not np.isnan(errors).all():
+        df = float(np.nanmin(np.hstack(dfs)[~np.isnan(errors)]))  # Tukey's method takes only one
     figures, tukey = wald_figures(estimates, errors, df, level), Tukey(len(codes), df)
     reach = tukey.critical(level) * errors
     figures |= {"ci_low": estimates - reach, "ci_high": estimates + reach}

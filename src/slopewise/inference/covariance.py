@@ -13,9 +13,12 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective, sums
+from slopewise.engine.objective.levels import LevelSystem
+from slopewise.engine.objective.within import codes_of
+from slopewise.engine.sources import Source
 from slopewise.errors import InputError
 from slopewise.families import Family
-from slopewise.inference.absorbed import Absorbed
+from slopewise.inference.absorbed import Absorbed, CountedLevels
 from slopewise.inference.clusters import ClusterSums, gradients_by_cluster
 from slopewise.inference.score_variances import by_entries, has_few_entries
 from slopewise.support.arrays import Array, places_of_largest
@@ -44,6 +47,22 @@ class RowTerms:
 
     def slopes(self, block: Block, scores: Array) -> Array:
         return self.family.loss_and_slopes(scores, self.family.expand(block.target))[1]
+
+    def all_slopes(self, block: Block, scores: Array) -> Array:
+        """Followed by those of any cuts."""
+        return self.slopes(block, scores)
+
+    def repeats(self, block: Block) -> Array:
+        """How many independent observations each row is."""
+        return block.weights / self.unit_weights(block) if self.counts else block.weights > 0
+
+    def left_by_levels(self, block: Block) -> Array | float:
+        """The share of each row's variance that absorbed levels leave in its residual."""
+        if self.absorbed is None:
+            return 1.0
+        information = self.information(block.scores(self.coef), self.family.expand(block.target))[0]
+        variances = self.absorbed.variances.of(codes_of(block))
+        return np.maximum(1 - variances * information * self.unit_weights(block), 1e-3)
 
     def unit_weights(self, block: Block) -> Array:
         """The weight of one independent observation."""
@@ -107,16 +126,17 @@ class RowTerms:
         rows = block.with_weight()
         return gradients_by_cluster(rows, self.slopes(rows, rows.scores(self.coef)) * rows.weights)
 
-    def lone_pulls(self, block: Block) -> list[Array]:
-        """How each row that fits itself exactly moves the coefficients."""
-        found = []
-        for run in self.runs(block):
+    def leverages(self, block: Block) -> tuple[list[float], list[Array]]:
+        """The greatest; and how each row that fits itself exactly moves the coefficients."""
+        greatest, found = 0.0, []
+        for run in self.runs(block.with_weight()):
             information = self.information(run.scores(self.coef), self.family.expand(run.target))[0]
             leverage = self._variances(run) * information * self.unit_weights(run)
-            if (lone := np.flatnonzero((leverage > 1 - 1e-9) & (run.weights > 0))).size:
+            greatest = leverage.max(initial=greatest, where=leverage <= 1 - 1e-9)
+            if (lone := np.flatnonzero(leverage > 1 - 1e-9)).size:
                 root = self.root[:, 0]
                 found += list(run.take(lone).times(root).T @ root)
-        return found
+        return [greatest], found
 
     def influence(self, block: Block) -> list[tuple[float, int, float]]:
         """The largest Cook's distances, not yet divided by the parameters and the dispersion."""
@@ -156,7 +176,12 @@ def _information_gram(
 class Clustered(NamedTuple):
     root: Array
     counts: list[int]  # of the clusters in each way
-    is_mended: bool  # whether two ways gave negative variances, which were raised to zero
+    negative: Array | None  # the root of what two ways gave below zero, which is left out
+
+
+class RowLeverages(NamedTuple):
+    greatest: float  # short of 1
+    lone_pulls: Array  # lines of slot coefficients, of the rows that leave no residual
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -167,6 +192,8 @@ class Covariance:
     class_weights: Array | None
     observations: float
     absorbed: Absorbed | None = None  # if the objective is what is left within levels
+    levels: LevelSystem | None = None  # of those
+    follows_fixest: bool = False  # in what its corrections count, as where ``absorb`` was given
     is_robust: bool = False
     smooths: tuple[Array, ...] = ()  # the slots of each
 
@@ -247,48 +274,79 @@ class Covariance:
     def classic(self, dispersion: float) -> Array:
         return self.bread * np.sqrt(dispersion * self.objective.moments.weight / self.observations)
 
-    def robust(self, kind: str, least: float = 0) -> Array:
-        """In no direction is the variance below ``least`` times the inverse information."""
+    @cached_property
+    def counted_levels(self) -> CountedLevels | None:
+        if self.levels is None:
+            return None
+        return CountedLevels(self.levels, self.objective.source, self.rows.repeats)
+
+    def counted_rows(self, source: Source) -> Source:
+        levels = self.counted_levels
+        return levels.rows(source) if levels and self.follows_fixest else source
+
+    def _counted(self, clustered: Source | None = None) -> tuple[float, float]:
+        """The ``n`` and ``p`` of the corrections."""
+        if not (self.follows_fixest and (levels := self.counted_levels)):
+            return self.observations, self.parameters
+        own = levels.parameters
+        own = own if clustered is None else min(own, sum(levels.crossing(clustered)))
+        return levels.observations, self.factored + own
+
+    def robust(self, kind: str) -> Array:
         rows = self.rows
         meat = self.objective.source.reduce(lambda block: rows.meat(block, kind))
         if kind == "hc1":
-            meat = meat * self.observations / (self.observations - self.parameters)
-        return self._sandwich(meat, least)
+            observations, parameters = self._counted()
+            meat = meat * observations / (observations - parameters)
+        return self.sandwich(meat)
 
-    def clustered(self, corrects_df: bool) -> Clustered:
-        """With the corrections of R's ``vcovCL`` or, where ``absorb`` was given, of fixest."""
-        source, basis = self.objective.source, self.objective.basis
+    def clustered(self, source: Source, corrects_df: bool) -> Clustered:
+        """With the corrections of R's ``vcovCL``, or of fixest."""
         totals = source.reduce(self.rows.cluster_gradients)
-        meats, counts = zip(
-            *(total.meat(basis, self.cuts, source.shape.is_compiled) for total in totals),
-            strict=True,
-        )
+        basis, is_compiled = self.objective.basis, source.shape.is_compiled
+        meats, counts = zip(*(x.meat(basis, self.cuts, is_compiled) for x in totals), strict=True)
         if min(counts) < 2:
             raise InputError("Clustered errors need at least two clusters.")
-        observations, parameters, sizes = self.observations, self.parameters, np.array(counts)
-        if (absorbed := self.absorbed) and absorbed.follows_fixest:
-            observations -= absorbed.uncounted_observations
-            parameters -= absorbed.uncounted_parameters
-            sizes[:] = min(counts)
+        sizes = np.full(len(counts), min(counts)) if self.follows_fixest else np.array(counts)
         factors = sizes / (sizes - 1) * np.array([1, 1, -1])[: len(sizes)]
         if corrects_df:
+            observations, parameters = self._counted(source)
             factors *= (observations - 1) / (observations - parameters)
         meat = np.tensordot(factors, meats, 1)
         if self.absorbed:  # the intercept only stands in for the levels
             meat[0] = meat[:, 0] = 0
-        values = np.linalg.eigvalsh(self.bread @ meat @ self.bread.T) if len(sizes) > 1 else [0]
-        return Clustered(self._sandwich(meat), list(counts[:2]), values[0] < -1e-9 * values[-1])
+        negative = self.sandwich(-meat) if len(sizes) > 1 else None
+        return Clustered(self.sandwich(meat), list(counts[:2]), negative)
 
-    def lone_pulls(self) -> Array:
-        """Lines of slot coefficients. A row with no residual says nothing of its own variance."""
-        if self.objective.family.outputs > 1:  # there such a row is separated
-            return np.zeros((0, len(self.objective.basis.scale)))
-        found = self.objective.source.reduce(self.rows.lone_pulls)
-        return np.reshape(found, (len(found), len(self.objective.basis.scale)))
+    @cached_property
+    def leverages(self) -> RowLeverages:
+        slots = len(self.objective.basis.scale)
+        if self.objective.family.outputs > 1:  # there a row that fits itself is separated
+            return RowLeverages(0.0, np.zeros((0, slots)))
+        greatest, found = self.objective.source.reduce(self.rows.leverages)
+        return RowLeverages(max(greatest), np.reshape(found, (len(found), slots)))
 
-    def _sandwich(self, meat: Array, least: float = 0) -> Array:
-        values, vectors = np.linalg.eigh(self.bread @ meat @ self.bread.T)
-        return (vectors * np.sqrt(np.maximum(values, least))).T @ self.bread
+    def sandwich(self, meat: Array) -> Array:
+        return self._positive_part(self.bread @ meat @ self.bread.T)
+
+    def _positive_part(self, whitened: Array) -> Array:
+        values, vectors = np.linalg.eigh(whitened)
+        return (vectors * np.sqrt(np.maximum(values, 0))).T @ self.bread
+
+    def _whitened(self, root: Array) -> Array:
+        """A covariance, in the coordinates where the inverse information is the identity."""
+        lines = np.linalg.solve(self.bread.T, root.T)
+        return lines @ lines.T
+
+    def raised(self, root: Array, floor: Array) -> Array:
+        """The root of a covariance that is in no direction below either of these."""
+        least = self._whitened(floor)
+        values, vectors = np.linalg.eigh(self._whitened(root) - least)
+        return self._positive_part(least + vectors * np.maximum(values, 0) @ vectors.T)
+
+    def greatest_ratio(self, root: Array, other: Array) -> float:
+        """Of the first covariance to the second, which has full rank, in any direction."""
+        return float(np.linalg.norm(np.linalg.solve(other.T, root.T), 2) ** 2)
 
     def _influences(self) -> list[tuple[float, int, float]]:
         """With many classes, only a shortlist of rows can be left out, or none at all."""

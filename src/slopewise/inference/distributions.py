@@ -1,6 +1,7 @@
 """Tail areas and quantiles. ``df`` is None where the normal or chi-squared distribution applies."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import scipy  # it loads ``special`` on first use, which penalised fits never come to
@@ -9,14 +10,14 @@ from slopewise.model import Test
 from slopewise.support.arrays import Array
 
 
-def two_sided(statistic: Array | float, df: float | None) -> Array:
+def two_sided(statistic: Array | float, df: Array | float | None) -> Array:
     below = -np.abs(statistic)
     return 2 * (scipy.special.ndtr(below) if df is None else scipy.special.stdtr(df, below))
 
 
-def critical(level: float, df: float | None) -> float:
+def critical(level: float, df: Array | float | None) -> Any:
     tail = (1 - level) / 2
-    return -float(scipy.special.ndtri(tail) if df is None else scipy.special.stdtrit(df, tail))
+    return -(scipy.special.ndtri(tail) if df is None else scipy.special.stdtrit(df, tail))
 
 
 def chi_squared_test(
@@ -32,7 +33,7 @@ def chi_squared_test(
     else:
         statistic /= size
         p_value = scipy.special.fdtrc(size, df, statistic)
-    return replace(test, statistic=statistic, p_value=float(p_value))
+    return replace(test, statistic=statistic, p_value=float(p_value), denominator_df=df)
 
 
 def wald(estimates: Array, root: Array, given: int = 0) -> float | None:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,15 +15,25 @@ from slopewise.inference.analysis_table import (
     wald_figures,
     wald_headings,
 )
-from slopewise.inference.distributions import chi_squared_test, wald
-from slopewise.inference.uncertainty import estimated_columns, shown_root, statistics_of
+from slopewise.inference.distributions import wald
+from slopewise.inference.uncertainty import (
+    Uncertainty,
+    estimated_columns,
+    gap_lines,
+    shown_degrees,
+    shown_root,
+)
 from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.notes import quote, unknown
 from slopewise.support.syntax import Node, parse
 
-Hypothesis = tuple[str, Array]  # in words; and a weight for each coefficient, then a constant
+
+class Hypothesis(NamedTuple):
+    name: str
+    form: Array  # a weight for each coefficient, and then a constant
+    is_of_term: bool = False  # whether it comes from naming a whole term
 
 
 def test_hypotheses(
@@ -30,47 +41,58 @@ def test_hypotheses(
 ) -> AnalysisTable:
     """A row for each hypothesis, and where there are several a last one for all together."""
     model = within_levels(model)
-    root, df = shown_root(model, "tests"), statistics_of(model, "tests").df
+    root, degrees = shown_root(model, "tests"), shown_degrees(model)
     reader, level = _Reader(model), chosen_level(model, level)
     hypotheses = [one for text in texts for one in reader.read(text)]
     if not hypotheses:
         raise InputError('Give a hypothesis, such as "a = b".')
-    names, weights = [name for name, _ in hypotheses], np.array([line for _, line in hypotheses])
-    root = root.reshape(len(root), -1)
-    for name, line in hypotheses:
-        if not line[:-1].any():
+    names, weights = [one.name for one in hypotheses], np.array([one.form for one in hypotheses])
+    contrasts = weights[:, :-1].reshape(len(weights), *root.shape[1:])
+    is_estimable = Uncertainty(model, model.design, "tests").is_estimable(contrasts)
+    lacks_error = np.isnan(root[0]) & (estimated_columns(model) == estimated_columns(model, True))
+    for name, contrast in zip(names, contrasts, strict=True):
+        if not contrast.any():
             raise InputError(f"{quote(name)} says nothing about any coefficient.")
-        if np.isnan(root[0, line[:-1] != 0]).any():
+        if lacks_error[contrast != 0].any():
             raise InputError(f"{quote(name)} is about a coefficient that has no standard error.")
-    estimates = weights @ np.append(model.shown, 1)
-    spread = np.nan_to_num(root) @ weights[:, :-1].T
-    figures = wald_figures(estimates, np.linalg.norm(spread, axis=0), df, level)
-    lines = ["Wald tests. An estimate is the left side less the right."]
-    if len(names) > 1:
-        kept = _independent(
-            weights[:, :-1] * np.nan_to_num(np.linalg.norm(root, axis=0)), estimates
+    root, estimates = (
+        np.nan_to_num(root.reshape(len(root), -1)),
+        weights @ np.append(model.shown, 1),
+    )
+    spread, hidden = root @ weights[:, :-1].T, np.where(is_estimable, 0, np.nan)
+    errors = np.linalg.norm(spread, axis=0) + hidden
+    figures = wald_figures(estimates + hidden, errors, degrees.each(contrasts), level)
+    lines = ["Wald tests. An estimate is the left side less the right.", *gap_lines(hidden, errors)]
+    # Whichever of a term's coefficients are redundant, the others test the term.
+    is_whole_term = np.array([one.is_of_term for one in hypotheses])
+    if len(names) > 1 and (is_estimable | is_whole_term).all():
+        kept = _independent(weights[:, :-1] * np.linalg.norm(root, axis=0), estimates)
+        statistic = wald(estimates[kept], spread[:, kept])
+        joint = degrees.test(
+            "all together", statistic, len(kept), lambda: (contrasts[kept], contrasts[:0])
         )
-        joint = chi_squared_test(
-            "all together", wald(estimates[kept], spread[:, kept]), len(kept), df
-        )
-        last = {"statistic": joint.statistic, "p_value": joint.p_value}
+        last = {"statistic": joint.statistic, "df": joint.denominator_df, "p_value": joint.p_value}
         figures = {
             key: np.append(values, np.array(last.get(key), float))
             for key, values in figures.items()
         }
         names.append(joint.name)
-        degrees = f"{joint.df}" if df is None else f"{joint.df} and {df:g}"
+        freedom = (
+            joint.df
+            if joint.denominator_df is None
+            else f"{joint.df} and {joint.denominator_df:.4g}"
+        )
         lines.append(
-            f"The last statistic is {joint.distribution}, on {degrees} degrees of freedom."
+            f"The last statistic is {joint.distribution}, on {freedom} degrees of freedom."
             if joint.statistic is not None
-            else "There are too few clusters to test them all together."
+            else "There are too few clusters or times to test them all together."
         )
     return AnalysisTable(
         title="Hypotheses",
         labels={"term": names},
         figures=figures,
         lines=lines,
-        headings=wald_headings(df, level),
+        headings=wald_headings(degrees.df, level),
     )
 
 
@@ -141,15 +163,18 @@ class _Reader:
             ]
         if not self._find(node.text) and _key(node.text) in self._groups:
             names = self._groups[_key(node.text)]
-            return [one for name in names for one in self._each(f"{name} = 0", self._unit(name))]
+            each = (one for name in names for one in self._each(f"{name} = 0", self._unit(name)))
+            return [one._replace(is_of_term=True) for one in each]
         return self._each(f"{node.label} = 0", self._form(node))
 
     def _each(self, name: str, form: Array) -> list[Hypothesis]:
         if not np.isfinite(form).all():
             raise InputError(f"{quote(name)} has a number that is not finite.")
         if (form == form[0]).all():
-            return [(name, form[0])]
-        return [(start + name, line) for start, line in zip(self._classes, form, strict=True)]
+            return [Hypothesis(name, form[0])]
+        return [
+            Hypothesis(start + name, line) for start, line in zip(self._classes, form, strict=True)
+        ]
 
     def _unit(self, name: str) -> Array:
         form = np.zeros(self._shape)

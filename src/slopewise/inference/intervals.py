@@ -7,8 +7,13 @@ from slopewise.errors import InputError
 from slopewise.families.links import LogitLink
 from slopewise.families.ordered import Ordered
 from slopewise.inference.analysis_table import chosen_level
+from slopewise.inference.degrees import Degrees
 from slopewise.inference.distributions import critical
-from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE, root_in_slots
+from slopewise.inference.uncertainty import (
+    LARGEST_SAVED_COVARIANCE,
+    columns_in_slots,
+    root_in_slots,
+)
 from slopewise.inference.within_levels import absorbed_columns
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
@@ -41,7 +46,7 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
         )
     level, root = chosen_level(model, level), statistics.covariance_root
     slots = root_in_slots(model, batch.design, root)
-    flat, reach = slots.reshape(-1, slots.shape[-1]), critical(level, statistics.df)
+    flat, degrees = slots.reshape(-1, slots.shape[-1]), Degrees.of(statistics)
     noise = (statistics.figures["sigma"] or 0) ** 2 if kind == "prediction" else 0
     link = LogitLink() if target.family.has_free_shift else target.family.link
 
@@ -57,6 +62,13 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
             assert statistics.thresholds is not None and statistics.thresholds.cuts_root is not None
             cuts_root = statistics.thresholds.cuts_root
             scores, spread = _by_stretch(response, scores, spread, cuts_root)
+        df: Array | float | None = degrees.df
+        if degrees.dfs is not None and not noise:
+            columns = block.centred(batch.scorer.centre).times(
+                columns_in_slots(model, batch.design)
+            )
+            df = degrees.roughly(columns.T[:, None])
+        reach = critical(level, df)
         half = reach * np.sqrt((spread**2).sum(axis=0) + noise)
         ends = np.stack([scores - half, scores + half])
         if target.transform and kind == "prediction":

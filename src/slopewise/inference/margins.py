@@ -181,7 +181,7 @@ class Margins:
         effects = [
             name | outcome for part in self._parts for name in part.names for outcome in outcomes
         ]
-        labels, parts = [], []
+        labels, parts, dfs = [], [], list[Any]()
         for number, label in sorted(total.groups, key=lambda key: (key[0], sort_key(key[1]))):
             sums, where = (
                 total.groups[number, label],
@@ -195,6 +195,7 @@ class Margins:
             parts.append(
                 uncertainty.judge(*means) if uncertainty else (means[0], np.nan * means[0])
             )
+            dfs.append(uncertainty.dfs(means[1]) if uncertainty else None)
         estimates, errors = np.hstack(parts)
         if target.transform and target.transform.function == "log":
             errors = np.hypot(errors, estimates * target.transform.correction_error)
@@ -205,7 +206,7 @@ class Margins:
         ]
         if steps := [part.feature.name for part in self._parts if not part.names]:
             lines.append(f"The model has no slope in {listing(steps)}.")
-        df = uncertainty.statistics.df if uncertainty else None
+        df = np.hstack(dfs) if np.ndim(dfs[0]) else dfs[0]
         if absorbed:
             lines.append(
                 f"There are no errors: these depend on the levels of {listing(absorbed)}, which "
@@ -222,6 +223,11 @@ class Margins:
 
 def for_margins(model: Model) -> Model:
     """Absorbed levels do not matter where the score is the prediction."""
+    if model.record.settings.get("class_weight") is not None:
+        raise InputError(
+            "With class_weight the model's probabilities are not those of the real shares, so it "
+            "has no margins. Fit it without, and choose a threshold for decisions."
+        )
     model = within_levels(model) if model.target.link.has_units else model
     # Without a covariance, nothing would show which margins rest on a term that has no estimate.
     if not _absorbed_that_matter(model) or not _has_every_estimate(model):

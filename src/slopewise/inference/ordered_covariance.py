@@ -19,6 +19,9 @@ class OrderedRowTerms(RowTerms):
         assert isinstance(self.family, Ordinal)
         return derivatives(self.family, self.coef, block).slopes
 
+    def all_slopes(self, block: Block, scores: Array) -> Array:
+        return np.vstack([self.slopes(block, scores), self._cut_slopes(block)])
+
     def meat(self, block: Block, kind: str) -> Array:
         slopes = self._cut_slopes(block)
         weighted = slopes * block.weights * self.unit_weights(block)

@@ -1,10 +1,12 @@
 """A model's saved covariance, and the errors of whatever follows from its coefficients."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from slopewise.errors import InputError
+from slopewise.inference.degrees import Degrees
 from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model, Statistics
 from slopewise.support.arrays import Array
@@ -77,6 +79,22 @@ def root_in_slots(model: Model, design: Design, root: Array) -> Array:
     return model.slot_coefficients(design, root[..., 0], root[..., 1:])
 
 
+def columns_in_slots(model: Model, design: Design) -> Array:
+    """The level and each coefficient, as a line of the slots' coefficients."""
+    units = np.eye(1 + design.size)
+    return model.slot_coefficients(design, units[:, 0], units[:, 1:])
+
+
+def shown_degrees(model: Model) -> Degrees:
+    """For contrasts of ``model.shown``, whose intercept is at zero."""
+    degrees = Degrees.of(statistics_of(model, "tests"))
+    if degrees.moments is None:
+        return degrees
+    root = np.array(degrees.moments.root)
+    root[:, 0] -= root[:, 1:] @ model.centre
+    return replace(degrees, moments=replace(degrees.moments, root=root))
+
+
 class Uncertainty:
     """The delta method. Gradients are any by outputs by the slots of centred blocks."""
 
@@ -99,6 +117,23 @@ class Uncertainty:
         return np.where(undecided, np.nan, estimates), np.where(
             undecided | unbounded, np.nan, errors
         )
+
+    def dfs(self, gradients: Array) -> Array | float | None:
+        """Of each one's t distribution."""
+        if self.statistics.dfs is None:
+            return self.statistics.df
+        return Degrees.of(self.statistics).each(
+            gradients @ columns_in_slots(self.model, self.design).T
+        )
+
+    def is_estimable(self, weights: Array) -> Array:
+        """Of each sum of the coefficients that tables show: any by lines by columns."""
+        changes = self._aliases.copy()
+        changes[:, 0] -= changes[:, 1:] @ self.model.centre
+        scale = np.append(1, np.where(self.model.deviation > 0, self.model.deviation, 1))
+        sizes = np.linalg.norm(weights / scale, axis=2)[..., None]
+        rounding = _ORTHOGONAL * sizes * np.linalg.norm(changes * scale, axis=1)
+        return np.asarray((np.abs(weights @ changes.T) <= rounding).all(axis=(1, 2)))
 
     def _units(self, terms: Array) -> Array:
         return (terms[:, None] + 1 == np.arange(1 + self.design.size)) * 1.0

@@ -32,7 +32,10 @@ def within_levels(model: Model, also: Collection[str] = ()) -> Model:
     std_errors[:, 0] = np.nan
     root = information.within_root
     fits = root is not None and root.shape[1:] == std_errors.shape
-    statistics = replace(statistics, std_errors=std_errors, covariance_root=root if fits else None)
+    dfs = None if statistics.dfs is None else statistics.dfs[np.r_[True, kept]]
+    statistics = replace(
+        statistics, std_errors=std_errors, dfs=dfs, covariance_root=root if fits else None
+    )
     status = {
         kind: [int(places[at]) for at in marked if kept[at]]
         for kind, marked in model.record.status.items()

@@ -211,6 +211,7 @@ def _check_statistics(statistics: Statistics, shape: tuple[int, ...]) -> None:
         _check_size("a statistic", values)
     require(profile is None or profile.shape == (3, shape[1]), "the profile does not fit")
     require(inflation is None or inflation.shape == (shape[1] - 1,), "inflation does not fit")
+    require(statistics.dfs is None or statistics.dfs.shape == shape[1:], "dfs do not fit")
     require(0 < statistics.level < 1 and (statistics.df or 1) > 0, "the level or df is invalid")
     if statistics.information is not None and root is not None:
         statistics.information.check(root.shape)

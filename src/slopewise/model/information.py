@@ -6,6 +6,34 @@ from slopewise.support.arrays import Array
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class ClusterMoments:
+    """How CR2's covariance would vary if the rows were independent. They come from no target.
+
+    The adjusted gradients of clusters ``g`` and ``h`` have the covariance ``-left[g]' right[h]``,
+    plus ``own[g]`` if they are the same. ``root`` takes a contrast of columns to their coordinates.
+    """
+
+    root: Array
+    own: Array
+    left: Array
+    right: Array | None = None  # where it is not ``left``
+
+    @property
+    def rights(self) -> Array:
+        return self.left if self.right is None else self.right
+
+    def fits(self, columns: int) -> bool:
+        size, clusters = len(self.root), len(self.own)
+        shapes = self.root.shape, self.own.shape, self.left.shape[::2], self.rights.shape
+        return shapes == (
+            (size, columns),
+            (clusters, size, size),
+            (clusters, size),
+            self.left.shape,
+        )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Information:
     totals: Array  # of the weights, targets and offsets: what tells one set of rows from another
     parameters: float
@@ -19,11 +47,13 @@ class Information:
     aliases: Array | None = None
     absorbed: tuple[str, ...] = ()  # categories
     within_root: Array | None = None  # as ``covariance_root``, of a model without those
+    cluster_moments: ClusterMoments | None = None  # by the columns of whichever root there is
 
     def check(self, shape: tuple[int, ...]) -> None:
         """Against the shape of the covariance's root, for a model that was read from a file."""
         fits = (self.root is None or self.root.shape[1:] == shape[1:]) and (
             self.aliases is None or self.aliases.shape[1:] == shape[2:]
         )
+        fits = fits and (self.cluster_moments is None or self.cluster_moments.fits(shape[2]))
         if not (fits and self.totals.ndim == 1 and self.totals.size and self.parameters > 0):
             raise ValueError("the information does not fit the terms")

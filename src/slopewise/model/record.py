@@ -34,6 +34,7 @@ class Test:
     df: int
     p_value: float | None
     kind: str = ""  # "Wald", "likelihood-ratio" or "score"
+    denominator_df: float | None = None  # of F
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,6 +70,8 @@ class Statistics:
     smooths: dict[str, float] = field(default_factory=dict)  # their effective degrees of freedom
     thresholds: Thresholds | None = None
     clusters: list[int] = field(default_factory=list)  # how many, in each way of clustering
+    reason: str | None = None  # why the default came to these errors; it follows "because"
+    dfs: Array | None = None  # of each column, where they differ, as with CR2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

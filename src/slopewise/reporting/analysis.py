@@ -67,7 +67,7 @@ def margin_sections(model: Model) -> list[Section]:
     from slopewise.inference.margins import margins_title
 
     labels, headings = columns_of(rows), wald_headings(statistics.df, statistics.level)
-    figures = {key: labels.pop(key) for key in ("estimate", *headings) if key in labels}
+    figures = {key: labels.pop(key) for key in list(labels) if key in ("estimate", "df", *headings)}
     findings = AnalysisTable(
         title=margins_title(model), labels=labels, figures=figures, headings=headings
     )

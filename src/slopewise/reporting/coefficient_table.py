@@ -12,6 +12,8 @@ from slopewise.support.notes import listing
 _ERRORS = {
     "classic": "Classic",
     "cluster": "Clustered",
+    "cr2": "Clustered (CR2)",
+    "hac": "Autocorrelation-robust (HAC)",
     "quasi": "Quasi-likelihood",
     "overdispersed": "Overdispersion-robust",
 }
@@ -76,7 +78,8 @@ def _headings(table: Coefficients, entries: list[dict[str, Any]]) -> dict[str, s
     has_errors = any(entry["std_error"] is not None for entry in entries)
     if statistics is not None and has_errors:
         letter = "z" if statistics.df is None else "t"
-        columns |= {"std_error": "std error", "statistic": letter, "p_value": "p"}
+        columns |= {"std_error": "std error", "statistic": letter}
+        columns |= {"p_value": "p"} if statistics.dfs is None else {"df": "df", "p_value": "p"}
     if table.ratio_name:
         columns[table.ratio_key] = table.ratio_name
     if has_errors:
@@ -102,7 +105,11 @@ def _cell(table: Coefficients, entry: dict[str, Any], key: str) -> str:
             return ""
         with np.errstate(over="ignore"):
             return figure(float(np.exp(score * entry["ratio_unit"])))
-    return probability(value) if key == "p_value" else figure(value, 3 if key == "statistic" else 4)
+    return (
+        probability(value)
+        if key == "p_value"
+        else figure(value, 3 if key in ("statistic", "df") else 4)
+    )
 
 
 def _references(table: Coefficients, shown: set[str]) -> list[str]:
@@ -125,9 +132,9 @@ def _errors(model: Model) -> str:
     line = f"{_ERRORS.get(statistics.errors, statistics.errors.upper())} standard errors"
     if statistics.clusters:
         line += f", from {listing(f'{size:,}' for size in statistics.clusters)} clusters"
-    line += "."
+    line += f", because {statistics.reason}." if statistics.reason else "."
     if statistics.profile is not None:
         line += " Intervals and p-values are by profile likelihood."
-    if model.record.weighted:
+    if model.record.weighted and "weights" not in line:
         line += f" Weights are {_WEIGHTS.get(statistics.weight_kind)}."
     return line

@@ -64,10 +64,8 @@ class Coefficients:
             tested = np.where(self._is_basis, np.nan, error)
             with np.errstate(divide="ignore", invalid="ignore"):
                 statistic = estimate / tested
-            p_value, reach = (
-                two_sided(statistic, statistics.df),
-                critical(self.level, statistics.df),
-            )
+            df = statistics.df if statistics.dfs is None else statistics.dfs
+            p_value, reach = two_sided(statistic, df), critical(self.level, df)
             low, high = estimate - reach * tested, estimate + reach * tested
             if statistics.profile is not None:
                 low, high, p_value = statistics.profile[:, None]
@@ -77,9 +75,10 @@ class Coefficients:
             "estimate": estimate,
             "std_error": error,
             "statistic": statistic,
-            "p_value": p_value,
         }
-        numbers |= {"ci_low": low, "ci_high": high}
+        if statistics is not None and statistics.dfs is not None:
+            numbers["df"] = np.broadcast_to(statistics.dfs, estimate.shape)
+        numbers |= {"p_value": p_value, "ci_low": low, "ci_high": high}
         if self.ratio_name:
             with np.errstate(over="ignore"):
                 numbers |= {

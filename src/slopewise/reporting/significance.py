@@ -23,7 +23,7 @@ def test_sections(model: Model) -> list[Section]:
         return []
     joint = [test for test in statistics.joint if test.statistic is not None]
     tests = [statistics.overall, *joint[:_MOST_TESTS], proportional_odds(statistics)]
-    rows = [_row(test) for test in tests if test and test.statistic is not None]
+    rows = [_row(test, statistics.df) for test in tests if test and test.statistic is not None]
     lines = []
     if len(joint) > _MOST_TESTS:
         lines.append(f"These are the first {_MOST_TESTS} of {len(joint):,}; --json has all.")
@@ -41,9 +41,11 @@ def test_sections(model: Model) -> list[Section]:
     return [Section("Tests" if rows else "Fit", header, rows, lines, labels=2)]
 
 
-def _row(test: Test) -> list[str]:
+def _row(test: Test, usual_df: float | None) -> list[str]:
     kind = f"{test.kind} {test.distribution}".strip()
-    return [test.name, kind, figure(test.statistic), str(test.df), probability(test.p_value)]
+    is_own = test.denominator_df not in (None, usual_df)
+    df = f"{test.df}, {figure(test.denominator_df, 3)}" if is_own else str(test.df)
+    return [test.name, kind, figure(test.statistic), df, probability(test.p_value)]
 
 
 def _figures(model: Model, statistics: Statistics) -> list[str]:

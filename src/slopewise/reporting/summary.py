@@ -50,6 +50,7 @@ class Summary(Shown):
                 "level": self.coefficients.level,
                 **{n: getattr(statistics, n) for n in names},
                 **statistics.figures,
+                "errors_reason": statistics.reason,
                 "clusters": statistics.clusters or None,
                 "proportional_odds": proportional_odds(statistics),
             }

@@ -178,13 +178,18 @@ class LevelVariances:
     shares: Any = None  # of each of the largest category's levels, that the other levels have
     root: Array | None = None  # of the inverse of the others' Schur complement
 
+    def spread(self, codes: Array) -> Array:
+        """Rows by orthonormal columns: what the other categories add to the largest."""
+        assert self.root is not None
+        root = self.root
+        return root[codes[:-1]].sum(axis=0) - self.shares[codes[-1] - len(root)] @ root
+
     def of(self, codes: Array) -> Array:
         variances, root = self.inverse[codes[-1]], self.root
         if root is None:
             return variances
         size = max(_TILE_CELLS // len(root), 1)
         for start in range(0, len(variances), size):
-            run = codes[:, start : start + size]
-            spread = root[run[:-1]].sum(axis=0) - self.shares[run[-1] - len(root)] @ root
+            spread = self.spread(codes[:, start : start + size])
             variances[start : start + size] += np.einsum("ij,ij->i", spread, spread)
         return variances

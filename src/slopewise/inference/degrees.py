@@ -1,0 +1,136 @@
+"""The degrees of freedom of a test, where the covariance rests on few independent sums.
+
+One contrast has Satterthwaite's. Several have Hotelling's approximation: Pustejovsky and Tipton
+(2018), "Small-sample methods for cluster-robust variance estimation and hypothesis testing in
+fixed effects models". Contrasts are any by lines by the columns of the covariance's root.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.inference.distributions import chi_squared_test
+from slopewise.model import Statistics, Test
+from slopewise.model.information import ClusterMoments
+from slopewise.support.arrays import Array
+
+Contrasts = Callable[[], tuple[Array, Array]]  # those that are tested, and those that are given
+_MOST_CELLS = 1 << 24
+_ROUNDING = 1e-10
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Degrees:
+    df: float | None  # None for the normal distribution
+    errors: str = "classic"
+    moments: ClusterMoments | None = None
+    variances: Array | None = None  # of each column, where the moments are too many to keep,
+    dfs: Array | None = None  # and their degrees of freedom
+
+    @classmethod
+    def of(cls, statistics: Statistics) -> "Degrees":
+        information, root = statistics.information, statistics.covariance_root
+        if statistics.dfs is None or information is None or root is None:
+            return cls(df=statistics.df, errors=statistics.errors)
+        return cls(
+            df=statistics.df,
+            errors=statistics.errors,
+            moments=information.cluster_moments,
+            variances=np.einsum("mkj,mkj->j", root, root),
+            dfs=statistics.dfs,
+        )
+
+    def each(self, contrasts: Array) -> Array | float | None:
+        if self.moments is None:
+            return self.roughly(contrasts)
+        whitened = contrasts @ self.moments.root.T
+        longest = np.linalg.norm(whitened, axis=2).argmax(axis=1)  # the lines are alike
+        lines = whitened[np.arange(len(whitened)), longest]
+        return np.array([_wishart_df(self.moments, line[:, None]) for line in lines])
+
+    def roughly(self, contrasts: Array) -> Array | float | None:
+        """The harmonic mean of the columns' own, by what each adds to the variance."""
+        if self.dfs is None or self.variances is None:
+            return self.df
+        parts = np.sum(contrasts**2, axis=1) * np.where(np.isnan(self.dfs), 0, self.variances)
+        with np.errstate(invalid="ignore"):
+            return parts.sum(axis=1) / (parts @ np.nan_to_num(1 / self.dfs))
+
+    def test(self, name: str, statistic: float | None, size: int, contrasts: Contrasts) -> Test:
+        """Of Wald's statistic for so many contrasts, which are made only if they are needed."""
+        if statistic is None or self.errors not in ("cr2", "hac") or not size:
+            return chi_squared_test(name, statistic, size, self.df)
+        freedom = self.df if self.errors == "hac" else self._of_all(*contrasts())
+        if freedom is None or not (left := freedom - size + 1) > 0:
+            return chi_squared_test(name, None, size, self.df)
+        return chi_squared_test(name, statistic * left / freedom, size, left)
+
+    def _of_all(self, tested: Array, given: Array) -> float:
+        if (moments := self.moments) is not None:
+            span = _span(np.concatenate([given, tested]) @ moments.root.T)
+            if len(
+                given
+            ):  # what is left of the others, where the estimates are independent of these
+                first = _span(given @ moments.root.T)
+                across = first.T @ _expected(moments)
+                span = _span((span - first @ np.linalg.solve(across @ first, across @ span)).T, 1)
+            if (min(moments.left.shape[:2]) * span.shape[1]) ** 2 <= _MOST_CELLS:
+                return _wishart_df(moments, span)
+        return float(np.min(np.asarray(self.each(tested))))
+
+    def seen(self, contrasts: Array, variance: Array) -> Array:
+        """The share of each one's variance that the clusters' residuals can show."""
+        assert self.moments is not None
+        lines = contrasts @ self.moments.root.T
+        shown, whole = (
+            np.sum(lines @ x * lines, axis=1) for x in (_expected(self.moments), variance)
+        )
+        return shown / np.where(whole > 0, whole, np.inf)
+
+
+def _span(vectors: Array, size: float | None = None) -> Array:
+    """Orthonormal columns. Each vector is taken to be of that ``size``, or else of its own."""
+    lines = vectors.reshape(-1, vectors.shape[-1])
+    lines = lines / (size or np.maximum(np.linalg.norm(lines, axis=1, keepdims=True), 1e-300))
+    _, sizes, directions = np.linalg.svd(lines, full_matrices=False)
+    return directions[sizes > 1e-7].T
+
+
+def _expected(moments: ClusterMoments) -> Array:
+    """Of the estimated covariance."""
+    return moments.own.sum(axis=0) - np.tensordot(moments.left, moments.rights, ((0, 1), (0, 1)))
+
+
+def _wishart_df(moments: ClusterMoments, directions: Array) -> float:
+    """Of the Wishart matrix that varies as much as the estimated covariance in these directions."""
+    own = directions.T @ moments.own @ directions
+    left, right = moments.left @ directions, moments.rights @ directions
+    within = left.transpose(0, 2, 1) @ right
+    values, vectors = np.linalg.eigh((own - within).sum(axis=0))
+    if not values[0] > _ROUNDING * np.sum(directions**2):
+        return np.nan
+    unit = vectors / np.sqrt(values)
+    own, within, left, right = (
+        unit.T @ own @ unit,
+        unit.T @ within @ unit,
+        left @ unit,
+        right @ unit,
+    )
+    variance = _over_pairs(left, right) - _squares(within) + _squares(own - within)
+    return len(values) * (len(values) + 1) / variance
+
+
+def _squares(matrices: Array) -> float:
+    traces = np.einsum("gss->g", matrices)
+    return float(traces @ traces + np.einsum("gst,gts->", matrices, matrices))
+
+
+def _over_pairs(left: Array, right: Array) -> float:
+    """``_squares`` of ``left[g]' right[h]``, for all ``g`` and ``h``, by the shorter way."""
+    clusters, lines, size = left.shape
+    if clusters <= lines:
+        pairs = np.tensordot(left, right, (1, 1)).transpose(0, 2, 1, 3)
+        return _squares(pairs.reshape(-1, size, size))
+    first, second = np.tensordot(left, left, (0, 0)), np.tensordot(right, right, (0, 0))
+    return float(np.sum(first * (second + second.transpose(0, 3, 2, 1))))
