@@ -13,8 +13,8 @@ import numpy as np
 
 from slopewise.engine.objective import Basis, Objective, Point
 from slopewise.engine.objective.conditioning import condition
+from slopewise.engine.objective.units import pearson_sum
 from slopewise.engine.penalty import Penalty
-from slopewise.engine.shrinkage.row_sums import pearson_sum
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minimise
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.fitting.auxiliary import settled

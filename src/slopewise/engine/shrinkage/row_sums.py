@@ -1,16 +1,9 @@
 """The other sums over one block that learning the strengths takes."""
 
-import numpy as np
-
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
 from slopewise.families import Family
 from slopewise.support.arrays import Array
-
-
-def pearson_sum(family: Family, coef: Array, block: Block) -> float:
-    squares = family.pearson(block.safe_scores(family, coef), family.expand(block.target))
-    return float(np.sum(squares @ block.weights))
 
 
 def mean_trials(objective: Objective) -> float:
