@@ -239,7 +239,7 @@ def test_steps_from_sparse_sums_end_at_the_factored_fit(monkeypatch, kind, absor
     frame["y"] = (generator.logistic(size=rows) < score) * (frame.town != 7).astype(int)
     options = {"model": kind, "categorical": "firm,year,town", "errors": "hc1"}
     exact = fit(frame, absorb=absorb, **options)
-    factored = fit(frame[frame.town != 7], **options)
+    factored = fit(frame, **options)
     rough_steps = []
     step = absorbed_newton._rough_step
     monkeypatch.setattr(absorbed_newton, "_MANY_CELLS", 0)
@@ -249,7 +249,7 @@ def test_steps_from_sparse_sums_end_at_the_factored_fit(monkeypatch, kind, absor
     model = fit(frame, absorb=absorb, **options)
     assert rough_steps and model.result_.converged and "town=7" in notes(model, "separation")
     assert_allclose(model.coef_, exact.coef_, atol=1e-7)
-    assert_allclose(table_of(model)["x"]["estimate"], table_of(factored)["x"]["estimate"], 1e-3)
+    assert_allclose(table_of(model)["x"]["estimate"], table_of(factored)["x"]["estimate"], 1e-7)
 
 
 def test_sparse_sums_that_cancel_give_way_to_the_residuals(monkeypatch):

@@ -10,6 +10,7 @@ from slopewise.data.plan import Plan
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.levels import Levels
+from slopewise.engine.objective.units import loss_unit
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.absorbed_newton import METHOD, against_references
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum
@@ -168,6 +169,7 @@ class Absorption:
         problem, basis = self.problem, minimum.objective.basis
         coef = basis.coefficients(minimum.solution.params)
         ones = np.ones(self.levels.slots)
+        strength = problem.weak_alpha * loss_unit(minimum.objective, coef)
         objective = Objective(
             source=problem.source.map(
                 partial(_scored, self.levels, self.unbounded, coef), keep=True
@@ -175,7 +177,7 @@ class Absorption:
             family=minimum.objective.family,
             moments=problem.moments,
             basis=Basis.of(self.held, ones),
-            penalty=Penalty.elastic_net(problem.weak_alpha, 0, ones, self.held),
+            penalty=Penalty.elastic_net(strength, 0, ones, self.held),
         )
         found = truncated_newton(objective, objective.start(), partial(diagonal, objective))
         coef += objective.basis.coefficients(found.params)

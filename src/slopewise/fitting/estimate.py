@@ -9,6 +9,7 @@ import numpy as np
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.conditioning import Redundancy, condition
 from slopewise.engine.objective.separation import CURES, Separation
+from slopewise.engine.objective.units import loss_unit
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import (
     LARGEST_HESSIAN,
@@ -27,6 +28,7 @@ from slopewise.fitting.settings import Choice
 from slopewise.fitting.smoothing import with_smoothing
 from slopewise.fitting.trail import WeightHistory
 from slopewise.fitting.warm import exact_start
+from slopewise.fitting.weak_prior import holding, plain_ridge
 from slopewise.inference.explanations import explain
 from slopewise.model import Shrinkage
 from slopewise.support import extended
@@ -164,7 +166,9 @@ class Unpenalised:
         start, lead = _led_start(problem, self.objective), problem.settings.lead
         if start is not None and lead is not None and lead.held is not None:
             # What all the rows leave unbounded, so do some of them.
-            penalty = self.objective.penalty + problem.weak_ridge(lead.held)
+            coef = self.objective.basis.coefficients(start)
+            strength = problem.weak_alpha * loss_unit(self.objective, coef)
+            penalty = self.objective.penalty + plain_ridge(problem, strength, lead.held)
             held = replace(self.objective, penalty=penalty)
             return minimise(held, indicators, self.tolerance, start, "none")
         diagnosis: Diagnosis = "bounded" if start is None else "none"
@@ -239,14 +243,16 @@ def from_minimum(
 
 
 def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> Minimum:
-    penalty = free.objective.penalty + problem.weak_ridge(separation.slots)
+    basis, start = free.objective.basis, None
+    coef = basis.coefficients(free.solution.params)
+    strength = problem.weak_alpha * loss_unit(free.objective, coef)
+    penalty = free.objective.penalty + holding(problem, strength, separation, free.redundant)
     objective = replace(free.objective, penalty=penalty)
-    basis, start = objective.basis, None
     if (method := choose_method(objective)) == "absorbed":
         start = free.solution.params
     elif method == "newton":
         # Where a few terms ran off alone, the others hardly move when those are held.
-        near = basis.parameters(basis.coefficients(free.solution.params) * ~separation.slots)
+        near = basis.parameters(coef * ~separation.slots)
         start = near if objective.evaluate(near).value < objective.at_start.value else None
     held = minimise(objective, problem.design.indicators, 1e-12, start)
     return replace(held, redundant=free.redundant)
