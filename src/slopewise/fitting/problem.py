@@ -19,6 +19,7 @@ from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.families.target import find_class
 from slopewise.fitting.auxiliary import first_guess
+from slopewise.fitting.precedence import ranks_of
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.weights import kind_for_errors, weight_kind
 from slopewise.inference.smooths import smooth_slots
@@ -265,7 +266,8 @@ class Problem:
     def objective(self, penalty: Penalty, family: Family | None = None) -> Objective:
         shift = self.moments.shift if self.settings.fit_intercept else None
         basis = Basis.of(self.free, self.spread, shift)
-        return Objective(self.source, family or self.family, self.moments, basis, penalty)
+        family, ranks = family or self.family, ranks_of(self.design, self.dataset.plan)
+        return Objective(self.source, family, self.moments, basis, penalty, ranks=ranks)
 
 
 def _source(dataset: Dataset, design: Design) -> Source:

@@ -1,7 +1,7 @@
 """The products of several terms' columns."""
 
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import product
@@ -12,6 +12,7 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, total
+from slopewise.terms.category import Category
 from slopewise.terms.features import Feature
 from slopewise.terms.term import Entries, Term
 from slopewise.terms.values import Values
@@ -87,6 +88,14 @@ class Interaction(Term):
         return ":".join(
             part.slot_name(int(part.coef_slots[at] if self.is_dense else at)) for part, at in places
         )
+
+    def at_references(self, columns: Collection[str]) -> Array:
+        """For each slot, the share of the parts at the reference level of one of these."""
+        found = np.zeros(self._shape)
+        for axis, part in enumerate(self.parts):
+            if isinstance(part, Category) and part.keeps_reference and part.name in columns:
+                np.moveaxis(found, axis, 0)[0] += 1 / len(self.parts)
+        return found.ravel()
 
     def survey(self, values: Values, weights: Array) -> tuple[Any, ...]:
         return tuple(part.survey(values, weights) for part in self.parts)

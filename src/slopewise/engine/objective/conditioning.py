@@ -14,7 +14,7 @@ from slopewise.engine.objective.basis import Basis
 from slopewise.engine.objective.far_cells import FarCells, find_far_cells, levelled
 from slopewise.engine.objective.objective import Objective
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor, find_dependence
+from slopewise.support.linalg import Dependence, Factor, find_dependence
 
 _SUSPECT = 1e-8  # the unexplained share of a column's square
 _PIVOT_NOISE = 1e-15
@@ -81,6 +81,18 @@ def _keeping_all(objective: Objective) -> Objective:
     return objective if is_well_conditioned(objective) else _orthogonalise(objective, none, none)[0]
 
 
+def _dependence(gram: Array, thresholds: Array, ranks: Array | None) -> Dependence:
+    """Of each column on those of lower rank, and on the earlier ones of its own."""
+    if ranks is None:
+        return find_dependence(gram, thresholds)
+    order = np.argsort(ranks, kind="stable")
+    found, back = find_dependence(gram[np.ix_(order, order)], thresholds[order]), np.argsort(order)
+    combinations = found.combinations[np.ix_(back, back)]
+    return Dependence(
+        found.passed[back], combinations, found.unexplained[back], found.cancellation[back]
+    )
+
+
 def _orthogonalise(
     objective: Objective, droppable: Array, indicators: Array
 ) -> tuple[Objective, list[Redundancy]]:
@@ -99,7 +111,9 @@ def _orthogonalise(
         basis, gram, origin = objective.basis, objective.design_gram, objective.basis.origins
         squares = np.maximum(gram.diagonal(), 1e-290)
         columns = basis.coefficients(np.eye(basis.size))
-        found = find_dependence(gram, np.maximum(_SUSPECT, noise(columns, origin) ** 2 / squares))
+        thresholds = np.maximum(_SUSPECT, noise(columns, origin) ** 2 / squares)
+        ranks = None if objective.ranks is None else objective.ranks[origin]
+        found = _dependence(gram, thresholds, ranks)
         suspect = found.passed | (found.unexplained < _SUSPECT * found.cancellation)
         if not suspect.any():
             break

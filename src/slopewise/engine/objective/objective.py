@@ -40,6 +40,7 @@ class Objective:
     basis: Basis
     penalty: Penalty  # of each slot. Values and derivatives here leave its lasso part out
     memo: dict[Any, Any] = field(default_factory=dict)  # sums that no penalty changes
+    ranks: Array | None = None  # of each slot: of redundant ones, the highest is left out
 
     @property
     def size(self) -> int:

@@ -155,6 +155,7 @@ def within(
             moments=_in_the_whole(source.reduce(partial(measure, family=whole.family)), whole),
             basis=Basis.of(free, whole.basis.scale[levels.others]),
             penalty=whole.penalty.take(levels.others),
+            ranks=None if whole.ranks is None else whole.ranks[levels.others],
         )
     else:
         objective = replace(like, source=source, family=whole.family, memo={})
