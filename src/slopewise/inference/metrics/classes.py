@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.families.target import Target
+from slopewise.inference.metrics.losses import Losses
 from slopewise.inference.metrics.ranking import Ranking, Scores
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
@@ -22,7 +23,7 @@ class ClassSums:
     loss_name: ClassVar[str] = "log loss"
 
     rows: int
-    total_loss: float
+    losses: Losses
     brier: float
     confusion: Array  # actual by predicted
     calibration: Array  # for each bin: weight, predicted and observed
@@ -42,7 +43,7 @@ class ClassSums:
         bins = np.minimum((stated * _BINS).astype(np.intp), _BINS - 1)
         return cls(
             rows=len(block),
-            total_loss=float(family.loss(scores, family.expand(codes)) @ weights),
+            losses=Losses.of(family.loss(scores, family.expand(codes)), weights, codes, classes),
             brier=float(((means - actual) ** 2).sum(axis=0) @ weights),
             confusion=np.bincount(codes * classes + predicted, weights, classes**2).reshape(
                 classes, classes
@@ -63,17 +64,12 @@ class ClassSums:
 
     @property
     def loss(self) -> float:
-        return self.total_loss / self.weight
-
-    @cached_property
-    def entropy(self) -> float:
-        """The log loss of always giving the classes' shares."""
-        shares = self.confusion.sum(axis=1) / self.weight
-        return float(-shares @ np.log(np.where(shares > 0, shares, 1))) + 0.0
+        return self.losses.mean
 
     @property
     def skill(self) -> float | None:
-        return 1 - self.loss / self.entropy if self.entropy else None
+        entropy = self.losses.entropy
+        return 1 - self.loss / entropy if entropy else None
 
     def rankings(self, target: Target) -> list[Ranking]:
         """Of the positive class, or of each class against the rest."""
@@ -101,7 +97,10 @@ class ClassSums:
             "calibration_error": float(
                 np.abs(self.calibration[1] - self.calibration[2]).sum() / self.weight
             ),
-            "baseline": {"accuracy": float(actual.max() / self.weight), "log_loss": self.entropy},
+            "baseline": {
+                "accuracy": float(actual.max() / self.weight),
+                "log_loss": self.losses.entropy,
+            },
             "per_class": [
                 {
                     "class": label,

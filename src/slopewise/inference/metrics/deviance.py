@@ -1,6 +1,6 @@
 """The quality of predicted counts, rates and skewed amounts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from slopewise.engine.blocks import Block
 from slopewise.families import Family
 from slopewise.families.target import Target
 from slopewise.inference.metrics.errors import ErrorSums
+from slopewise.inference.metrics.losses import Losses
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
 
@@ -30,7 +31,6 @@ class DevianceSums(ErrorSums):
 
     loss_name = "mean deviance"
 
-    deviance: float
     null_deviance: float
     by_rate: Array  # exposure, predicted and actual totals, by narrow bands of the predicted rate
 
@@ -40,9 +40,9 @@ class DevianceSums(ErrorSums):
         target = family.expand(block.target)
         null = np.full(scores.shape, scorer.baseline)
         null += 0 if block.offset is None else block.offset.T
+        losses = Losses.of(2 * family.loss(scores, target), block.weights)
         return cls(
-            **vars(ErrorSums.of(scorer, block, scores, all_rows)),
-            deviance=2 * float(family.loss(scores, target) @ block.weights),
+            **vars(replace(ErrorSums.of(scorer, block, scores, all_rows), losses=losses)),
             null_deviance=2 * float(family.loss(null, target) @ block.weights),
             by_rate=_by_rate(family, block, scores, target),
         )
@@ -51,19 +51,18 @@ class DevianceSums(ErrorSums):
         assert isinstance(other, DevianceSums)
         return DevianceSums(
             **vars(super().__add__(other)),
-            deviance=self.deviance + other.deviance,
             null_deviance=self.null_deviance + other.null_deviance,
             by_rate=self.by_rate + other.by_rate,
         )
 
     @property
     def loss(self) -> float:
-        return self.deviance / self.weight
+        return self.losses.mean
 
     @property
     def skill(self) -> float | None:
         is_constant = self.null_deviance <= 1e-13 * self.weight
-        return None if is_constant else 1 - self.deviance / self.null_deviance
+        return None if is_constant else 1 - self.loss * self.weight / self.null_deviance
 
     def figures(self, target: Target) -> dict[str, Any]:
         errors = super().figures(target)

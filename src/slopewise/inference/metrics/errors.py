@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.families.target import Target
+from slopewise.inference.metrics.losses import Losses
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
 
@@ -23,6 +24,7 @@ class ErrorSums:
     spread: Array  # the sum of squares about the mean
     squared: Array
     absolute: Array
+    losses: Losses
     points: Array  # a sample of (predicted, actual) for plots; never saved
 
     @classmethod
@@ -39,13 +41,15 @@ class ErrorSums:
         )
         mean = rest[:1].sum(axis=0) + weights @ (rest - rest[:1]) / (weight or 1)
         step = max(all_rows // _POINTS, 1)
+        squares = errors**2
         return cls(
             rows=len(block),
             weight=weight,
             mean=mean,
             spread=weights @ (rest - mean) ** 2,
-            squared=weights @ errors**2,
+            squared=weights @ squares,
             absolute=weights @ np.abs(errors),
+            losses=Losses.of(squares.mean(axis=1), weights),
             points=np.column_stack([predicted[0, ::step], actual[::step, 0]]),
         )
 
@@ -59,6 +63,7 @@ class ErrorSums:
             spread=self.spread + other.spread + step**2 * self.weight * share,
             squared=self.squared + other.squared,
             absolute=self.absolute + other.absolute,
+            losses=self.losses + other.losses,
             points=np.vstack([self.points, other.points]),
         )
 
