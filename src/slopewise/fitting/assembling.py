@@ -81,6 +81,8 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         reason=found.choice.reason if found.choice else None,
     )
     intercept = found.level_at(0)
+    is_offset_bent = dataset.target.transform is not None and problem.source.has_offset
+    has_baseline = family.response.metrics == "deviance" or is_offset_bent
     model = Model(
         target=replace(dataset.target, family=family),
         design=design.shrunk() if found.shrinkage else design,
@@ -94,7 +96,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         threshold=0.5 if isinstance(settings.threshold, str) else float(settings.threshold),
         schema=dataset.schema,
         record=record,
-        baseline=constant_score(found.objective) if family.response.metrics == "deviance" else 0.0,
+        baseline=constant_score(found.objective) if has_baseline else 0.0,
     )
     return in_single_precision(model)
 

@@ -14,6 +14,14 @@ from slopewise.support.arrays import Array
 _POINTS = 3000
 
 
+def _by_offset(scorer: Scorer, block: Block) -> Array | float:
+    """What an offset or exposure explains is no merit of the model's, so the baseline has it."""
+    link = scorer.target.link
+    if block.offset is None or not (link.has_units or scorer.baseline):
+        return 0.0
+    return link.mean(scorer.baseline + block.offset)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ErrorSums:
     loss_name: ClassVar[str] = "mean squared error"
@@ -33,12 +41,7 @@ class ErrorSums:
         actual = scorer.target.in_own_units(family.expand(block.target).T)
         predicted = scorer.target.link.mean(scores)
         weight, errors = float(weights.sum()), predicted.T - actual
-        # What an offset explains is no merit of the model's, so the baseline has it too.
-        rest = (
-            actual - block.offset
-            if scorer.target.link.has_units and block.offset is not None
-            else actual
-        )
+        rest = actual - _by_offset(scorer, block)
         mean = rest[:1].sum(axis=0) + weights @ (rest - rest[:1]) / (weight or 1)
         step = max(all_rows // _POINTS, 1)
         squares = errors**2

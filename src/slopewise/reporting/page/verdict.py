@@ -28,10 +28,11 @@ def sentence(model: Model, figures: dict[str, Any], where: str) -> str:
     explained = (
         f" It explains {figures['r2']:.1%} of the variation." if (figures["r2"] or 0) > 0 else ""
     )
+    average = "from the offset alone" if model.schema.has_offset else "the average"
     return (
         f"{start} its predictions are off by about {figure(figures['rmse'], 3)} (root mean "
         "square). Always "
-        f"predicting the average would be off by {figure(baseline['rmse'], 3)}.{explained}"
+        f"predicting {average} would be off by {figure(baseline['rmse'], 3)}.{explained}"
     )
 
 
