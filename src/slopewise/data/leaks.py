@@ -1,6 +1,7 @@
 """Columns that give the target away."""
 
 import numpy as np
+import scipy
 
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
@@ -8,12 +9,16 @@ from slopewise.support.notes import Note, listing
 from slopewise.terms.columns import Numbers, PlainColumn
 
 LEAST_ROWS = 20
-_UNEXPLAINED = {"amounts": 1e-3, "classes": 1e-2}  # of the variance; of the errors of a guess
+_UNEXPLAINED = 1e-3  # of the variance
+# Errors, as shares of those of always guessing the commonest class.
+_SLIPS = 0.03  # that a column which was worked out from the class may still make
+_HONEST = 0.25  # that a strong but honest column makes
+_ALARM = 0.05
 ROUNDING = 1e-6  # of the variance: what rounding a sum to cents may leave
 SPARE_ROWS, _MOST_PARTS = 10, 200
 _CURE = (
-    "If that is not known when a prediction is needed, leave it out with --ignore: the scores are "
-    "too good to be true."
+    "If that is not known when a prediction is needed, the scores are too good to be true: leave "
+    "it out, as --ignore does."
 )
 
 
@@ -51,32 +56,61 @@ def _parts_of_sum(sample: dict[str, PlainColumn], values: Array) -> tuple[str, .
 
 
 def _groups(column: PlainColumn) -> Array | None:
-    """The levels, or whether a number is missing; None if there are too many to tell anything."""
-    codes = column.missing.astype(np.intp) if isinstance(column, Numbers) else column.codes + 1
-    return codes if 5 * len(np.unique(codes)) <= len(codes) else None
+    """The levels, or a number's values; None if there are too many to tell anything."""
+    values = column.values if isinstance(column, Numbers) else column.codes
+    levels, codes = np.unique(values, return_inverse=True)
+    return codes if 5 * len(levels) <= len(codes) else None
 
 
 def _gives_class(column: PlainColumn, codes: Array) -> bool:
+    """By its levels, by whether it is missing, or by a stretch of its values for each class."""
+    if not isinstance(column, Numbers):
+        return _by_levels(_groups(column), codes)
+    present = ~column.missing
+    if not present.all() and _by_levels(present.astype(np.intp), codes):
+        return True
+    if 2 * present.sum() < len(codes):
+        return False
+    return _by_levels(_groups(column), codes) or _by_stretches(
+        column.values[present], codes[present]
+    )
+
+
+def _are_slips(errors: int, codes: Array, parts: int) -> bool:
+    """Whether so few errors rule out an honest column, whose ``parts`` each chose their class.
+
+    One that was worked out from the class has a part for each. With more, it must be more exact.
+    """
     sizes = np.bincount(codes)
-    classes, guess_errors = len(sizes), len(codes) - sizes.max()
-    allowed = _UNEXPLAINED["classes"] * guess_errors
-    if guess_errors < 5:
+    trials = len(codes) - sizes.max() - (parts - 1)  # each choice may have saved an error
+    allowed = _SLIPS * trials * min(np.count_nonzero(sizes) / parts, 1)
+    return bool(errors < allowed and scipy.special.bdtr(errors, trials, _HONEST) < _ALARM)
+
+
+def _by_levels(groups: Array | None, codes: Array) -> bool:
+    if groups is None:
         return False
-    if (groups := _groups(column)) is not None:
-        groups = np.unique(groups, return_inverse=True)[1]
-        cells, counts = np.unique(groups * classes + codes, return_counts=True)
-        best = np.zeros(groups.max() + 1, dtype=np.intp)
-        np.maximum.at(best, cells // classes, counts)
-        if len(codes) - best.sum() <= allowed:
-            return True
-    if not isinstance(column, Numbers) or 2 * column.missing.sum() > len(codes):
+    classes = codes.max() + 1
+    cells, counts = np.unique(groups * classes + codes, return_counts=True)
+    best = np.zeros(groups.max() + 1, dtype=np.intp)
+    np.maximum.at(best, cells // classes, counts)
+    return _are_slips(len(codes) - int(best.sum()), codes, len(best))
+
+
+def _by_stretches(values: Array, codes: Array) -> bool:
+    order = np.argsort(values)
+    values, codes = values[order], codes[order]
+    classes = np.unique(codes)
+    least = (np.count_nonzero(np.diff(codes)) - len(classes) + 1) // 2  # an error adds two changes
+    if not _are_slips(int(least), codes, len(classes)):
         return False
-    values, codes = column.values[~column.missing], codes[~column.missing]
-    order = np.argsort(values, kind="stable")
-    changes = np.diff(codes[order]) != 0
-    tied = (np.diff(values[order]) == 0) & changes
-    present = np.count_nonzero(np.bincount(codes))
-    return bool(present > 1 and not tied.any() and changes.sum() <= present - 1 + allowed)
+    # The most rows up to each value that the classes so far, taken by their medians, get right.
+    ends = np.r_[0, np.flatnonzero(np.diff(values)) + 1, len(values)]
+    right = np.zeros(len(ends), np.intp)
+    for code in sorted(classes, key=lambda code: np.median(values[codes == code])):
+        own = np.r_[0, np.cumsum(codes == code)][ends]
+        right = own + np.maximum.accumulate(right - own)
+    return _are_slips(len(codes) - int(right[-1]), codes, len(classes))
 
 
 def _gives_number(column: PlainColumn, values: Array) -> bool:
@@ -88,8 +122,8 @@ def _gives_number(column: PlainColumn, values: Array) -> bool:
             return False
         x, y = (part[present] - part[present].mean() for part in (column.values, values))
         norms = np.linalg.norm(x) * np.linalg.norm(y)
-        return bool(norms > 0 and 1 - (x @ y / norms) ** 2 < _UNEXPLAINED["amounts"])
+        return bool(norms > 0 and 1 - (x @ y / norms) ** 2 < _UNEXPLAINED)
     if (groups := _groups(column)) is None:
         return False
     explained = np.sum(np.bincount(groups, centred) ** 2 / np.maximum(np.bincount(groups), 1))
-    return bool(total - explained < _UNEXPLAINED["amounts"] * total)
+    return bool(total - explained < _UNEXPLAINED * total)

@@ -4,6 +4,7 @@ import numpy as np
 
 from slopewise.data import leaks
 from slopewise.fitting.estimate import Estimate
+from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support.notes import Note
 
@@ -18,6 +19,11 @@ def exact_fit_notes(model: Model, found: Estimate, earlier: list[Note]) -> list[
     first = objective.at_start.value if objective.family.nuisance else found.solution.history[0]
     if not found.solution.value < leaks.ROUNDING * first:
         return []
+    # Without an intercept the solver starts from zero, which a constant alone can beat as far.
+    if not objective.basis.has_intercept:
+        skill = metrics.score(model.bind(), objective.source).skill
+        if skill is None or skill < 1 - leaks.ROUNDING:
+            return []
     parts = np.abs(model.coef * model.deviation).max(axis=0)
     names = tuple(g.name for g in design.groups if (parts[g.coefs] > 1e-3 * parts.max()).any())
     if not names or any(
