@@ -1,6 +1,5 @@
 """``partial_fit``, which only an estimator with gradient descent has."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -80,7 +79,7 @@ def partial_fit(
     if self.__sklearn_is_fitted__():
         trained = replace(trained, inputs=self.training_.inputs)
     vars(self).update(_trained=(trained,), _progress=progress)
-    warn(batch.surprises.remarks if drops_gaps else replace(batch.surprises, far=Counter()).notes())
+    warn(batch.in_columns.remarks if drops_gaps else replace(batch.in_columns, numbers={}).notes())
     return self
 
 

@@ -151,7 +151,7 @@ def _problem(batch: Batch, settings: Settings) -> Problem:
     model = batch.model
     _check(settings, batch.design)
     settings.check_for(model.target)
-    for column, level in batch.surprises.unseen:
+    for column, level in batch.in_columns.unseen:
         raise InputError(
             f"The level {quote(level)} of {column} was not in the first batch, which settles the "
             "levels. Start with a batch that has them all.",

@@ -41,7 +41,8 @@ class Model:
     threshold: float
     schema: Schema
     record: Record
-    baseline: float = 0.0  # the score of the model with no terms, where the deviance is judged
+    baseline: float = 0.0  # the score of the model with no terms, where it is needed
+    target_range: tuple[float, float] | None = None  # in training, if predictions can run wild
 
     def __post_init__(self) -> None:
         for values in (self.intercept, self.coef, self.centre, self.level):

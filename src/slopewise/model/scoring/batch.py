@@ -16,6 +16,7 @@ from slopewise.engine.sources.tiled import TiledSource
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.model import Scorer
+from slopewise.model.scoring.ranges import tame_scores
 from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.checks import is_number
@@ -38,7 +39,7 @@ class Batch:
     block: Block  # without its columns, if there is an ``encode``
     encode: Callable[[Array | range], Block] | None = None  # the rows that have these numbers
     columns: dict[str, Column] = field(default_factory=dict)  # of a table, as they were read
-    surprises: Surprises = field(default_factory=Surprises)
+    in_columns: Surprises = field(default_factory=Surprises)
     damaged: dict[int, Damage] = field(default_factory=dict)  # rows that get no prediction
     gaps: dict[str, Array] = field(default_factory=dict)  # where each column was filled in
 
@@ -74,6 +75,17 @@ class Batch:
     @cached_property
     def scores(self) -> Array:
         return self.check()
+
+    @property
+    def surprises(self) -> Surprises:
+        """Those in the columns, and those in the predictions."""
+        if (tame := self.model.prepared("tame", tame_scores)) is None:
+            return self.in_columns
+        offset = self.block.offset
+        net = self.scores[0] if offset is None else self.scores[0] - offset[:, 0]
+        is_wild = (net < tame[0]) | (net > tame[1])
+        is_wild[list(self.damaged)] = False
+        return replace(self.in_columns, wild=int(np.count_nonzero(is_wild)))
 
     def on_device(self) -> AbstractContextManager[object]:
         """Work on ``scores_in_place`` belongs inside this."""

@@ -14,6 +14,7 @@ from slopewise.data.reading.table import Table, distinct_names
 from slopewise.model import Model
 from slopewise.model.export.scores import scores_of
 from slopewise.model.scoring.plain_cells import NotPlain, cell_reader
+from slopewise.model.scoring.ranges import tame_scores, usual_numbers
 from slopewise.support.arrays import Array
 from slopewise.support.row_program import RowProgram
 from slopewise.terms.features import Feature
@@ -36,7 +37,8 @@ class NamedRowScorer:
             raise NotPlain
         features = {name: Feature(name=name) for name in schema.offset_columns} | design.named
         self._names = list(features)
-        self._readers = [cell_reader(feature, schema) for feature in features.values()]
+        usual = usual_numbers(model, design.features)
+        self._readers = [cell_reader(one, schema, usual.get(one.name)) for one in features.values()]
         inputs = {
             (name, aspect): 2 * at + (aspect == "missing")
             for at, name in enumerate(features)
@@ -44,7 +46,11 @@ class NamedRowScorer:
         }
         scores = scores_of(model, design.expressions(model.coef, model.centre))
         conditions = [one.expression for one in conditions_of(design.terms, design.offsets)]
-        self._program = RowProgram([scores, *conditions], inputs)
+        self._tame, self._level = tame_scores(model), float(model.level[0])
+        # The level and the offsets, of a model that needs its scores without the latter.
+        is_offset = self._tame and schema.has_offset
+        start = scores_of(model, [one.guarded for one in design.offsets]) if is_offset else scores
+        self._program, self._is_offset = RowProgram([scores, start, *conditions], inputs), is_offset
         self._places = lru_cache(16)(self._find)
 
     def _find(self, keys: tuple[Any, ...]) -> list[int]:
@@ -67,7 +73,11 @@ class NamedRowScorer:
             for read, at in zip(self._readers, places, strict=True):
                 cells += read(values[at])
             with np.errstate(all="ignore"):
-                scores, *conditions = self._program.run(cells)
+                scores, start, *conditions = self._program.run(cells)
         except (NotPlain, ArithmeticError, ValueError, TypeError):
             return None
+        if tame := self._tame:
+            net = scores - start + self._level if self._is_offset else scores
+            if not tame[0] <= net <= tame[1]:
+                return None
         return np.array(scores, ndmin=1) if all(map(math.isfinite, conditions)) else None

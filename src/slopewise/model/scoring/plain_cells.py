@@ -9,7 +9,7 @@ from slopewise.data.reading import units
 from slopewise.data.reading.cells import MISSING
 from slopewise.data.reading.notation import Notation
 from slopewise.data.schema import Schema
-from slopewise.model.scoring.surprises import usual_reach
+from slopewise.model.scoring.ranges import Usual
 from slopewise.support.labels import key_of
 from slopewise.terms.features import Feature
 
@@ -26,7 +26,7 @@ class NotPlain(Exception):
     """The value needs the table's reader: to be parsed, warned of or refused."""
 
 
-def cell_reader(feature: Feature, schema: Schema) -> CellReader:
+def cell_reader(feature: Feature, schema: Schema, trained: Usual | None) -> CellReader:
     if feature.is_category:
         return _label_reader(feature, schema)
     usual = schema.notations.get(feature.name, Notation())
@@ -34,21 +34,21 @@ def cell_reader(feature: Feature, schema: Schema) -> CellReader:
     is_bare = not units.in_percent(usual.unit) and units.conversion(_BARE, usual) == 1
     if feature.kind != "number" or usual.kind not in (None, "number") or has_codes or not is_bare:
         raise NotPlain
-    return _number_reader(feature, schema)
+    return _number_reader(feature, schema, trained)
 
 
 def _is_gap(value: Any) -> bool:
     return value is None or (type(value) in _NUMBERS and value != value)
 
 
-def _number_reader(feature: Feature, schema: Schema) -> CellReader:
-    middle, reach = usual_reach(feature)
+def _number_reader(feature: Feature, schema: Schema, trained: Usual | None) -> CellReader:
+    least, most, smallest = trained.reach if trained else (-_EXACT, _EXACT, 0.0)
     is_filled = feature.has_gaps and schema.missing != "error"
     fill = feature.fill if is_filled and feature.name not in schema.offset_columns else None
 
     def read(value: Any) -> tuple[float, bool]:
         if type(value) in _NUMBERS and -_EXACT < (number := float(value)) < _EXACT:
-            if abs(number - middle) <= reach:
+            if least <= number <= most and (abs(number) >= smallest or not number):
                 return number, False
         elif fill is not None and _is_gap(value):
             return fill, True

@@ -14,6 +14,7 @@ import numpy as np
 from slopewise.engine.blocks import Block, DenseRows
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
+from slopewise.model.scoring.ranges import tame_scores
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_sparse
 from slopewise.terms.matrix_design import MatrixDesign
@@ -76,4 +77,6 @@ def _sparse_scores(model: Model, row: Any) -> Array | None:
         return None
     entries = slice(row.indptr[1])
     with np.errstate(all="ignore"):
-        return model.coef[:, row.indices[entries]] @ row.data[entries] + model.level
+        scores = model.coef[:, row.indices[entries]] @ row.data[entries] + model.level
+    tame = model.prepared("tame", tame_scores)
+    return scores if tame is None or tame[0] <= scores[0] <= tame[1] else None

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from slopewise.model.scoring.ranges import Tally, Usual
 from slopewise.support.labels import MISSING_LEVEL
 from slopewise.support.notes import Note, count, listing, quote
 from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.features import Feature
-
-_FAR = 3  # widths of the training range, beyond one of its ends
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,8 @@ class Surprises:
 
     unseen: Counter[tuple[str, str]] = field(default_factory=Counter)  # by column and level
     missing: Counter[str] = field(default_factory=Counter)
-    far: Counter[Feature] = field(default_factory=Counter)
+    numbers: dict[Usual, Tally] = field(default_factory=dict)
+    wild: int = 0  # predictions far beyond every target of training
     beyond: int = 0  # rows with entries in sparse columns that the model does not have
     remarks: tuple[Note, ...] = ()  # on how the values are written
 
@@ -27,12 +27,16 @@ class Surprises:
         return Surprises(
             unseen=self.unseen + other.unseen,
             missing=self.missing + other.missing,
-            far=self.far + other.far,
+            numbers={
+                usual: self.numbers.get(usual, Tally()) + other.numbers.get(usual, Tally())
+                for usual in self.numbers | other.numbers
+            },
+            wild=self.wild + other.wild,
             beyond=self.beyond + other.beyond,
             remarks=tuple(dict.fromkeys(self.remarks + other.remarks)),
         )
 
-    def count(self, feature: Feature, column: Column) -> None:
+    def count(self, feature: Feature, column: Column, usual: Usual | None) -> None:
         if isinstance(column, Labels):
             codes = [*map(feature.code_of, column.labels), feature.missing_code]
             labels = [*column.labels, MISSING_LEVEL]
@@ -40,13 +44,11 @@ class Surprises:
                 if rows and code == len(feature.levels):
                     self.unseen[feature.name, str(label)] += rows
             return
-        if not (feature.has_gaps or feature.is_text) and (rows := int(column.missing.sum())):
+        missing = column.missing
+        if (rows := int(np.count_nonzero(missing))) and not (feature.has_gaps or feature.is_text):
             self.missing[feature.name] += rows
-        middle, reach = usual_reach(feature)
-        if reach < np.inf and isinstance(column, Numbers):
-            distance = np.abs(column.values - middle)
-            if rows := int(np.count_nonzero(distance > reach)):
-                self.far[Feature(name=feature.name, kind=feature.kind, range=feature.range)] += rows
+        if usual and isinstance(column, Numbers):
+            self.numbers[usual] = usual.tally(column.values[~missing] if rows else column.values)
 
     def notes(self) -> list[Note]:
         notes = list(self.remarks)
@@ -65,14 +67,7 @@ class Surprises:
                 "training mean."
             )
             notes.append(Note("unseen", message, tuple(self.missing)))
-        if self.far:
-            places = listing(
-                f"{f.name} ({count(n, 'row')}; {_span(f)})" for f, n in self.far.items()
-            )
-            message = (
-                f"Values lie far outside the training range in {places}. Are the units the same?"
-            )
-            notes.append(Note("out_of_range", message, tuple(one.name for one in self.far)))
+        notes += self._range_notes()
         if self.beyond:
             message = (
                 f"{count(self.beyond, 'row')} had entries in columns that training did not "
@@ -81,15 +76,31 @@ class Surprises:
             notes.append(Note("unseen", message, rows=self.beyond))
         return notes
 
+    def _range_notes(self) -> list[Note]:
+        far, rescaled, notes = {}, {}, []
+        for usual, new in self.numbers.items():
+            if new.far:
+                far[usual.name] = f"{usual.name} ({count(new.far, 'row')}; {_span(usual)})"
+            elif factor := usual.factor(new):
+                rescaled[usual.name] = f"{usual.name} ({factor:.2g} times as large; {_span(usual)})"
+        for start, places in (
+            ("Values lie far outside the training range", far),
+            ("Values are on another scale than in training", rescaled),
+        ):
+            if places:
+                message = f"{start} in {listing(places.values())}. Are the units the same?"
+                notes.append(Note("out_of_range", message, tuple(places)))
+        if self.wild and not far:
+            message = (
+                f"{count(self.wild, 'row')} got a prediction far beyond every target of training. "
+                "The model was not fitted on such rows, and cannot be trusted there."
+            )
+            notes.append(Note("out_of_range", message, rows=self.wild))
+        return notes
 
-def usual_reach(feature: Feature) -> tuple[float, float]:
-    """The middle of the training range, and how far from it a value is no surprise."""
-    low, high = feature.range or (0, 0)
-    return (low + high) / 2, (_FAR + 0.5) * (high - low) if high > low else np.inf
 
-
-def _span(feature: Feature) -> str:
-    low, high = feature.range or (0, 0)
-    if feature.kind == "date":
+def _span(usual: Usual) -> str:
+    low, high = usual.low, usual.high
+    if usual.kind == "date":
         return f"trained on {np.datetime64(int(low), 'D')} to {np.datetime64(int(high), 'D')}"
     return f"trained on {low:.4g} to {high:.4g}"

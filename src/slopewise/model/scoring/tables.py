@@ -18,6 +18,7 @@ from slopewise.engine.blocks.dense import DenseRows
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.scoring.batch import RUN_ROWS, Batch, from_matrix
+from slopewise.model.scoring.ranges import usual_numbers
 from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import add_offsets
@@ -58,9 +59,12 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
             raise typed.gap(name, int(np.argmax(missing)), " (NaN), and this model fills in none.")
     check_domains(typed, design.terms, design.offsets, columns, design.features, sound)
     surprises = Surprises(remarks=tuple(typed.typist.notes))
+    usual = model.prepared("usual", partial(usual_numbers, features=design.features))
     for feature in design.features:
         column = columns[feature.name]
-        surprises.count(feature, column if sound.all() else column.take(sound))
+        surprises.count(
+            feature, column if sound.all() else column.take(sound), usual.get(feature.name)
+        )
     block, encode = _rows(design, columns, sound)
     offset = add_offsets(block.offset, offset)
     return Batch(
@@ -71,7 +75,7 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
         ),
         encode=encode,
         columns=columns,
-        surprises=surprises,
+        in_columns=surprises,
         damaged=typed.typist.damaged,
         gaps=gaps,
     )
@@ -105,7 +109,7 @@ def _from_sparse(model: Model, design: MatrixDesign, typed: TypedTable) -> Batch
     first = libsvm.first_index(typed.table, typed.typist.options.first_index, trained, design.width)
     beyond = np.count_nonzero(np.diff(entries[:, first + design.width :].indptr))
     batch = from_matrix(model, design, libsvm.resized(entries, first + design.width)[:, first:])
-    return replace(batch, damaged=typed.typist.damaged, surprises=Surprises(beyond=int(beyond)))
+    return replace(batch, damaged=typed.typist.damaged, in_columns=Surprises(beyond=int(beyond)))
 
 
 def with_answers(model: Model, typed: TypedTable) -> tuple[Batch, Account]:
