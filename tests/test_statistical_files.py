@@ -121,9 +121,16 @@ def weighted(written):
     return write
 
 
-@pytest.mark.parametrize(("width", "slot"), [(1, 4), (20, 6), (255, 35), (300, 41)])
+@pytest.mark.parametrize(("width", "slot"), [(1, 4), (20, 6), (255, 35), (256, 36), (300, 41)])
 def test_the_weight_is_found_after_strings_of_any_width(width, slot, weighted):
     assert whole(weighted(width, slot)).weight == "n"
+
+
+def test_a_file_is_fitted_with_its_weight_unless_that_is_ignored(weighted):
+    model = sw.fit(weighted(), "y ~ x", folds=0)
+    assert_allclose(model.coef_.ravel(), [np.log(7 / 3 * 8 / 2)])
+    assert "its weight is 'n'" in notes(model, "reading")
+    assert_allclose(sw.fit(weighted(), "y", ignore="n,note", folds=0).coef_, 0, atol=1e-9)
 
 
 @pytest.mark.parametrize("version", [13, 15])

@@ -34,6 +34,8 @@ def find_roles(table: Table, options: TableOptions) -> Roles:
             options.trials,
         )
     )
+    if weights is None and table.weight not in resolve_all(table, options.ignore):
+        weights = table.weight
     offsets = tuple(resolve_all(table, options.offset))
     if len(clusters := tuple(resolve_all(table, options.cluster))) > 2:
         raise InputError(f"cluster takes one column or two, not {len(clusters)}.")
