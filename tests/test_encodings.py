@@ -75,7 +75,7 @@ def test_other_scripts_and_scant_evidence_need_the_option(name, labels, encoding
     assert cells(by_every_route(path, encoding=encoding))[name] == labels.split() * 40
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_a_fit_states_the_encoding(encoding, saved):
     model = sw.fit(saved(table_of("city", "Köln Zürich").encode(encoding)), folds=0)
     assert f": {encoding};" in notes(model, "reading")

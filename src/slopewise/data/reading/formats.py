@@ -77,7 +77,7 @@ def _text_format(head: bytes, options: ReadOptions) -> FileFormat:
     if head[:1024].count(b"\0") > 2 and not _is_padded_text(head):
         raise InputError(
             "This is not a text file, a workbook, or a Parquet, Feather, Stata, SPSS or SAS file. "
-            "If it is an archive, unpack it; if it is text, name its encoding with --encoding."
+            "If it is an archive, unpack it; if it is UTF-16, pass --encoding utf-16-le."
         )
     if options.separator is None:
         other_formats.check_text(head)

@@ -5,23 +5,25 @@ import io
 import re
 from collections.abc import Iterator
 
-import chardet
-
 from slopewise.data.reading.unpacking import Content
 from slopewise.errors import InputError
 from slopewise.support import limits
 
 BOM = codecs.BOM_UTF8
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16"]
 # Other scripts look most like cp1251, and are then refused as invalid UTF-8. A Western table that
 # is nearly all figures would look like it too, if Latin-3 did not score higher on figures.
 _CODE_PAGES = ["cp1252", "cp949", "cp1251", "iso8859-3"]
-_READ_AS = {"ascii": "utf-8", "utf-8-sig": "utf-8", "cp1251": "utf-8", "iso8859-3": "cp1252"}
+_READ_AS = {"utf-8-sig": "utf-8", "cp1251": "utf-8", "iso8859-3": "cp1252"}
 _LINES_BACK = 1000
 
 
 def find_encoding(start: bytes, usual: str | None) -> str:
     """``usual`` is the code page that a model was given. It takes the place of the others."""
+    if start.isascii():  # chardet takes a tenth of a second to load
+        return "utf-8"
+    import chardet
+
     found = chardet.detect(
         start,
         max_bytes=len(start) + 1,
