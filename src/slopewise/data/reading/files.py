@@ -65,8 +65,8 @@ def _tables_in(folder: Path) -> list[Path]:
     if others := sorted(str(x) for x in inner if not all("=" in part for part in x.parts)):
         raise InputError(
             f"The folder {folder} has tables further down, in {listing(map(quote, others), 6)}. "
-            f"Say which to read with a pattern, such as '{folder.name}/*{found[0].suffix}' or "
-            f"'{folder.name}/**/*{found[0].suffix}'."
+            f"Say which to read with a pattern: '{folder}/**/*{found[0].suffix}' takes those too, "
+            "and one without ** only the folder's own."
         )
     return found
 
