@@ -118,13 +118,13 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
             on_train = score(model, fit.dataset)
     if settings.held_out is not None:
         led = _for_folds(fit.problem, fit.found)
-        held_out, method = hold_out(fit_fold, dataset, led, settings.held_out, notes)
+        held_out, about = hold_out(fit_fold, dataset, led, settings.held_out, notes)
         comparable = on_train  # of the same rows as the held-out figures
         if settings.leaves_gaps:
             comparable = score(model, used)
         notes += judge(comparable, held_out, settings, model)
         if held_out:
-            figures = {"method": method, **held_out.figures(model.target)}
+            figures = about | held_out.figures(model.target)
             figures |= held_out_context(fit_fold, dataset, led)
     notes += lasso_notes(fit.problem, fit.found, held_out.skill if held_out else None)
     is_counted = dataset.are_counts or model.target.family.response.has_trials

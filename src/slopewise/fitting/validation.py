@@ -1,6 +1,6 @@
 """Judge a way of fitting on rows that it has not seen."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import reduce
 from itertools import islice
@@ -14,6 +14,7 @@ from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
 from slopewise.fitting.independence import holds_out_clusters
+from slopewise.fitting.new_levels import as_new, of_many_levels
 from slopewise.fitting.runs import score
 from slopewise.fitting.settings import TUNED_PENALTY, Settings
 from slopewise.inference import metrics
@@ -27,12 +28,11 @@ LARGE_ROWS = 100_000  # from here, one split is precise enough, and arrays skip 
 _OVERFIT = 0.15  # skill lost between training and held-out rows
 
 
-def _score_folds(
+def _fit_folds(
     fit: Fitter, dataset: Dataset, settings: Settings, cv: object, faults: list[str]
-) -> list[metrics.Sums]:
-    """A fold that cannot be fitted, as when it lacks a class, is passed over."""
+) -> Iterator[tuple[Model, Dataset]]:
+    """Each model with its held-out rows. A fold that cannot be fitted is passed over."""
     most = 1 if isinstance(cv, Folds) and dataset.rows > LARGE_ROWS else None
-    sums = []
     pairs = splits(dataset, cv)
     for done, (training, test) in enumerate(islice(pairs, most)):
         progress.report("Held-out folds", done, most or getattr(cv, "count", None))
@@ -42,7 +42,13 @@ def _score_folds(
             faults.append(str(error))
             continue
         if test.rows:
-            sums.append(score(model, test, dataset.rows))
+            yield model, test
+
+
+def _score_folds(
+    fit: Fitter, dataset: Dataset, settings: Settings, cv: object, faults: list[str]
+) -> list[metrics.Sums]:
+    sums = (score(*fold, dataset.rows) for fold in _fit_folds(fit, dataset, settings, cv, faults))
     return [one for one in sums if one.rows]
 
 
@@ -58,16 +64,21 @@ def _is_table_of_shares(dataset: Dataset) -> bool:
 
 def hold_out(
     fit: Fitter, dataset: Dataset, settings: Settings, folds: Folds, notes: list[Note]
-) -> tuple[metrics.Sums | None, str | None]:
+) -> tuple[metrics.Sums | None, dict[str, Any]]:
+    """Also the method, and the figures for new levels where a category has many."""
     if _is_table_of_shares(dataset):
         message = (
             "There are no held-out figures: each row stands for all the cases of one outcome, "
             "and weights that are not counts cannot be split. Give the counts as weights."
         )
         notes.append(Note("folds", message))
-        return None, None
+        return None, {}
     faults: list[str] = []
-    sums = _score_folds(fit, dataset, settings, folds, faults)
+    sums, for_new, names = [], [], of_many_levels(dataset)
+    for model, test in _fit_folds(fit, dataset, settings, folds, faults):
+        if (own := score(model, test, dataset.rows)).rows:
+            sums.append(own)
+            for_new += [score(model, as_new(test, model, names), dataset.rows)] if names else []
     if faults:
         notes.append(
             Note(
@@ -93,9 +104,12 @@ def hold_out(
                 )
             )
     if not sums:
-        return None, None
+        return None, {}
     how = "one split" if dataset.rows > LARGE_ROWS else count(len(sums), "fold")
-    return _merge(sums), how + (" in time order" if folds.split == "time" else "")
+    about: dict[str, Any] = {"method": how + (" in time order" if folds.split == "time" else "")}
+    if names:
+        about |= {"new_levels_of": names, "new_levels": _main_figures(for_new, dataset)}
+    return _merge(sums), about
 
 
 def tune_threshold(fit: Fitter, dataset: Dataset, settings: Settings, alpha: float) -> float:
@@ -150,7 +164,7 @@ def _scope(dataset: Dataset, settings: Settings) -> str | None:
         return "new clusters" if roles and roles.groups in roles.clusters else "new groups"
     if dataset.has("clusters"):
         return "new clusters" if holds_out_clusters(dataset) else "known clusters"
-    return "known levels" if settings.absorb else None
+    return "known levels" if settings.absorb or of_many_levels(dataset) else None
 
 
 def _straight_figures(fit: Fitter, dataset: Dataset, settings: Settings) -> dict[str, Any] | None:
@@ -158,7 +172,9 @@ def _straight_figures(fit: Fitter, dataset: Dataset, settings: Settings) -> dict
     faults: list[str] = []
     plain = replace(settings, flexible=False, choice=None)
     sums = _score_folds(fit, dataset, plain, settings.held_out, faults)
-    if faults or not sums:
-        return None
+    return None if faults or not sums else _main_figures(sums, dataset)
+
+
+def _main_figures(sums: list[metrics.Sums], dataset: Dataset) -> dict[str, Any]:
     figures = _merge(sums).figures(dataset.target)
     return {key: value for key, value in figures.items() if not isinstance(value, list | dict)}

@@ -33,6 +33,8 @@ class _Tables(TypedDict, total=False):
     baseline: Required[dict[str, float]]
     method: str
     scope: str
+    new_levels_of: list[str]
+    new_levels: dict[str, float]
     straight: dict[str, float]
     per_class: list[_OfClass]
     confusion: list[list[float]]

@@ -3,6 +3,7 @@
 from typing import Any
 
 from slopewise.reporting.sections import Section, figure
+from slopewise.support.notes import listing
 
 Figures = dict[str, Any]
 METRIC_NAMES = {
@@ -22,7 +23,7 @@ _SCOPES = {
     "new clusters": "new clusters: no cluster is both trained on and held out",
     "new groups": "new groups: no group is both trained on and held out",
     "known clusters": "new rows of known clusters. For new clusters, name that column in --groups",
-    "known levels": "new rows of known absorbed levels. For new levels, use --groups",
+    "known levels": "new rows of known levels. To hold out whole levels, use --groups",
 }
 _MOST_CLASSES = 30
 _WIDEST_CONFUSION = 12
@@ -30,12 +31,22 @@ _WIDEST_CONFUSION = 12
 
 def scope_lines(figures: Figures) -> list[str]:
     scope = _SCOPES.get(figures.get("scope", ""))
-    return [f"Held-out figures are for {scope}."] if scope else []
+    lines = [f"Held-out figures are for {scope}."] if scope else []
+    if new := figures.get("new_levels"):
+        key = next(key for key in ("log_loss", "mean_deviance", "rmse") if key in new)
+        names = listing(figures["new_levels_of"])
+        lines.append(
+            f"For new levels of {names}, the {METRIC_NAMES[key]} is about "
+            f"{figure(new[key], 3)}, against {figure(figures[key], 3)}."
+        )
+    return lines
 
 
 def overview(columns: dict[str, Figures]) -> Section:
     """The baseline, of the last column's rows, always predicts the mean or the classes' shares."""
     last = list(columns.values())[-1]
+    if "new_levels" in last:
+        columns = columns | {"new levels": last["new_levels"]}
     if "straight" in last:
         columns = columns | {"straight lines, same folds": last["straight"]}
     shown = [*columns.values(), last["baseline"]]

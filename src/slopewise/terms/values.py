@@ -13,7 +13,7 @@ from slopewise.terms.features import Feature
 Result = TypeVar("Result")
 
 
-class _Coded(Labels):
+class Coded(Labels):
     """Its codes are already those of a feature's levels."""
 
 
@@ -50,13 +50,13 @@ class Values:
         if name not in self._codes:
             column = self.columns[name]
             assert isinstance(column, Labels)
-            is_coded = isinstance(column, _Coded)
+            is_coded = isinstance(column, Coded)
             self._codes[name] = column.codes if is_coded else self.features[name].codes(column)
         return self._codes[name]
 
     def coded(self) -> dict[str, Column]:
         """The columns, to be encoded in many runs without looking their labels up for each."""
         return {
-            name: _Coded(self.codes(name), []) if feature.is_category else self.columns[name]
+            name: Coded(self.codes(name), []) if feature.is_category else self.columns[name]
             for name, feature in self.features.items()
         }
