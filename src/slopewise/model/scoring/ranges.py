@@ -14,6 +14,7 @@ from slopewise.terms.matrix_design import MatrixDesign
 _FAR = 3  # widths of a column's training range, beyond one of its ends
 _WILD = 10  # the same for a prediction, and the target's range
 _ALARM = 1e-3  # the chance that rows like training's would have a mean so far off
+_TINY_BY_CHANCE = 0.05  # the share of the values near zero that chance may explain
 # Factors of the mean. Rows of one town or one year may differ by much, and still be in range.
 _RESCALED_WITHIN, _RESCALED_BEYOND = 8, 1.5
 
@@ -29,6 +30,7 @@ class Tally:
     high: float = -math.inf
     outside: int = 0
     far: int = 0
+    tiny: int = 0  # too near zero
 
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
@@ -39,6 +41,7 @@ class Tally:
             high=max(self.high, other.high),
             outside=self.outside + other.outside,
             far=self.far + other.far,
+            tiny=self.tiny + other.tiny,
         )
 
 
@@ -74,15 +77,24 @@ class Usual:
         if not (rows := len(values)):
             return Tally()
         low, high, total = float(values.min()), float(values.max()), float(values.sum())
-        clipped, outside, far = total, 0, 0
+        clipped, outside, far, tiny = total, 0, 0, 0
         if low < self.low or high > self.high:
             least, most, smallest = self.reach
             clipped = float(np.clip(values, self.low, self.high).sum())
             others = values[(values < self.low) | (values > self.high)]
-            is_tiny = (others != 0) & (np.abs(others) < smallest)
-            outside, far = len(others), int(np.sum((others < least) | (others > most) | is_tiny))
+            is_far = (others < least) | (others > most)
+            outside, far = len(others), int(is_far.sum())
+            tiny = int(np.sum(~is_far & (others != 0) & (np.abs(others) < smallest)))
         places = (clipped - rows * self.low) / (self.high - self.low)
-        return Tally(rows, total, places, low, high, outside, far)
+        return Tally(rows, total, places, low, high, outside, far, tiny)
+
+    def far_rows(self, new: Tally) -> int:
+        """Among very many sound rows, a few may fall near zero."""
+        if not new.tiny:
+            return new.far
+        # The range misses one row in so many, and those thin out away from it.
+        expected = new.rows / self.rows * self.reach[2] / min(abs(self.low), abs(self.high))
+        return new.far + (new.tiny if expected < _TINY_BY_CHANCE * new.tiny else 0)
 
     def factor(self, new: Tally) -> float | None:
         """By which the new values' mean has changed, if they seem to be in other units.

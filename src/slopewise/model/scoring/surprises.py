@@ -79,8 +79,8 @@ class Surprises:
     def _range_notes(self) -> list[Note]:
         far, rescaled, notes = {}, {}, []
         for usual, new in self.numbers.items():
-            if new.far:
-                far[usual.name] = f"{usual.name} ({count(new.far, 'row')}; {_span(usual)})"
+            if rows := usual.far_rows(new):
+                far[usual.name] = f"{usual.name} ({count(rows, 'row')}; {_span(usual)})"
             elif factor := usual.factor(new):
                 rescaled[usual.name] = f"{usual.name} ({factor:.2g} times as large; {_span(usual)})"
         for start, places in (
