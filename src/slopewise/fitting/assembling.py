@@ -81,8 +81,6 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         reason=found.choice.reason if found.choice else None,
     )
     intercept = found.level_at(0)
-    is_offset_bent = dataset.target.transform is not None and problem.source.has_offset
-    has_baseline = family.response.metrics == "deviance" or is_offset_bent
     model = Model(
         target=replace(dataset.target, family=family),
         design=design.shrunk() if found.shrinkage else design,
@@ -96,9 +94,17 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         threshold=0.5 if isinstance(settings.threshold, str) else float(settings.threshold),
         schema=dataset.schema,
         record=record,
-        baseline=constant_score(found.objective) if has_baseline else 0.0,
+        baseline=constant_score(found.objective) if _needs_baseline(problem) else 0.0,
     )
     return in_single_precision(model)
+
+
+def _needs_baseline(problem: Problem) -> bool:
+    """Whether the model with no terms is more than the mean, or the classes' shares."""
+    target = problem.target
+    is_binary = target.has_positive_class and problem.class_weights is None
+    is_bent = is_binary or target.transform is not None
+    return target.family.response.metrics == "deviance" or (is_bent and problem.source.has_offset)
 
 
 def constant_notes(model: Model) -> list[Note]:

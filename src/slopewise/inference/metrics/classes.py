@@ -16,6 +16,14 @@ from slopewise.support.arrays import Array
 _BINS = 10
 
 
+def _by_offset(scorer: Scorer, block: Block) -> Losses:
+    family, codes, classes = scorer.target.family, block.target, len(scorer.target.classes)
+    if block.offset is None or not scorer.baseline:
+        return Losses.of(np.zeros(0), np.zeros(0), codes[:0], classes)
+    losses = family.loss(scorer.baseline + block.offset.T, family.expand(codes))
+    return Losses.of(losses, block.weights, codes, classes)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ClassSums:
     """Classes are in the order of their codes."""
@@ -24,6 +32,7 @@ class ClassSums:
 
     rows: int
     losses: Losses
+    by_offset: Losses  # of the model that has only an offset; empty without one
     brier: float
     confusion: Array  # actual by predicted
     calibration: Array  # for each bin: weight, predicted and observed
@@ -44,6 +53,7 @@ class ClassSums:
         return cls(
             rows=len(block),
             losses=Losses.of(family.loss(scores, family.expand(codes)), weights, codes, classes),
+            by_offset=_by_offset(scorer, block),
             brier=float(((means - actual) ** 2).sum(axis=0) @ weights),
             confusion=np.bincount(codes * classes + predicted, weights, classes**2).reshape(
                 classes, classes
@@ -67,9 +77,12 @@ class ClassSums:
         return self.losses.mean
 
     @property
+    def baseline_loss(self) -> float:
+        return self.by_offset.mean if self.by_offset.sums.any() else self.losses.entropy
+
+    @property
     def skill(self) -> float | None:
-        entropy = self.losses.entropy
-        return 1 - self.loss / entropy if entropy else None
+        return 1 - self.loss / self.baseline_loss if self.baseline_loss else None
 
     def rankings(self, target: Target) -> list[Ranking]:
         """Of the positive class, or of each class against the rest."""
@@ -99,7 +112,7 @@ class ClassSums:
             ),
             "baseline": {
                 "accuracy": float(actual.max() / self.weight),
-                "log_loss": self.losses.entropy,
+                "log_loss": self.baseline_loss,
             },
             "per_class": [
                 {
