@@ -71,8 +71,10 @@ def _codes(values: Array, survey: Survey | None) -> list[float]:
     if np.mean(np.abs(others % 1 - 0.99) < 1e-6) > 0.5:  # prices
         suspects = [value for value in suspects if value < 0 or value.is_integer()]
     low, high = others[0], others[-1]
-    # A value that the sample lacks may be the end of a long tail.
-    far = [x for x in suspects if max(low - x, x - high) >= (high - low) * (1 if uses[x] else 10)]
+    # A value that does not recur may be the end of a long tail.
+    far = [
+        x for x in suspects if max(low - x, x - high) >= (high - low) * (1 if uses[x] > 1 else 10)
+    ]
     below_zero = [x for x in suspects if low >= 0 and x <= min(-1, low - 2) and uses[x]]
     return sorted({*far, *below_zero} - ({-1.0} if low == 0 and high == 1 else set()))
 
