@@ -7,13 +7,13 @@ WORRIES = (
     *("leak", "missing_code", "notation", "codes", "out_of_range", "convergence", "no_skill"),
     *("overfit", "separation", "curved", "smooth", "bad_rows", "unseen", "folds", "rare_class"),
     *("similar_levels", "overdispersion", "proportional_odds", "few_events", "clusters"),
-    *("collinearity", "inference"),
+    *("serial", "collinearity", "inference"),
 )
 # These only say what was done, or what was found and dealt with.
 REMARKS = (
     *("reading", "reading_choice", "model_choice", "dropped_rows", "left_out", "merged_levels"),
     *("missing", "outliers", "constant", "redundant", "shrunk", "flexible", "descent"),
-    *("confounding", "dispersion", "model_check", "rare_reference"),
+    *("confounding", "dispersion", "model_check", "rare_reference", "copies"),
 )
 
 
