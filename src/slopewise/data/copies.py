@@ -64,13 +64,13 @@ def _decides(keys: Array, others: Array, is_repeated: Array, levels: int) -> boo
     _, places, variants = np.unique(keys, return_inverse=True, return_counts=True)
     if len(variants) < 2 * levels:  # a category may simply decide the target
         return False
-    shared = np.count_nonzero(np.bincount(places, is_repeated) + variants > 1)
+    _, kinds, sizes = np.unique(others, return_inverse=True, return_counts=True)
+    chances = sizes[kinds] / len(others)  # that an independent row would have the same rest
+    is_missed = variants[places] > 1
+    hits = chances[is_repeated & ~is_missed]
+    expected = np.sum(1 - hits) + np.sum(((1 - chances) / variants[places])[is_missed])
     misses = np.count_nonzero(variants > 1)
-    chance = np.sum((np.unique(others, return_counts=True)[1] / len(others)) ** 2)
-    return bool(
-        misses <= _ALL_BUT_ABSENT * (1 - chance) * shared
-        and chance ** (shared - misses) < _UNLIKELY
-    )
+    return bool(misses <= _ALL_BUT_ABSENT * expected and np.log(hits).sum() < math.log(_UNLIKELY))
 
 
 def _is_fine(values: Array, is_repeated: Array) -> bool:
@@ -91,7 +91,7 @@ def _sample(
         generator = np.random.default_rng(int(chunk.numbers[0]))
         size = math.ceil(share * len(chunk))
         chunk = chunk.take(np.sort(generator.choice(len(chunk), size, replace=False)))
-    values = chunk.target.reshape(len(chunk), -1)[:, 0]
+    values = np.atleast_2d(chunk.target.T)[0]
     repeats = _repeats(response, are_counts, chunk)
     lines = pattern_hashes(chunk), target_hashes(chunk), values, repeats
     return [tuple(line[chunk.weights > 0] for line in lines)]

@@ -14,7 +14,7 @@ _TILE_CELLS = 1 << 16
 
 
 def target_hashes(chunk: Chunk) -> Array:
-    return _dense_hashes(chunk.target.reshape(len(chunk), -1), seed=1)
+    return _dense_hashes(np.atleast_2d(chunk.target.T).T, seed=1)
 
 
 def pattern_hashes(chunk: Chunk) -> Array:

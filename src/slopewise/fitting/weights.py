@@ -47,6 +47,8 @@ def weighed(dataset: Dataset, settings: Settings) -> tuple[Dataset, list[Note]]:
         return replace(dataset, are_counts=are_counts), []
     response = dataset.target.family.response
     rows, total, lows, highs = np.array(dataset.store.total(partial(_tally, response))).T
+    if not rows.any():
+        return dataset, []
     is_even = bool(highs.max() <= lows.min() * (1 + 1e-12))
     mean = float(total.sum() / rows.sum())
     is_doubtful = dataset.weights == "whole" and not settings.weight_kind

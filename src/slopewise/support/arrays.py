@@ -27,6 +27,8 @@ def numbered(whole: Array) -> tuple[Array, Array]:
     """The distinct values of contiguous 64-bit integers, and each one's place among them."""
     if counted := by_counting(whole):
         return counted
+    if len(whole) < 10_000:  # sorting these is quicker than importing Arrow
+        return np.unique(whole, return_inverse=True)
     import pyarrow as pa
 
     buffers = [None, pa.py_buffer(whole)]
