@@ -23,7 +23,8 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
 ROW_SANDWICHES = ("hc0", "hc1", "hc2", "hc3")
-_HIGH_LEVERAGE = 0.2  # HC1 then understates that row's variance by a fifth
+_UNDERSTATED = 1.25  # a variance that is so many times the stated one leaves a 5% test at 8%
+_MANY_PARAMETERS = 50
 _IN_ORDER = Note(
     "serial",
     "Neighbouring rows have correlated residuals. If the rows are in time order, the standard "
@@ -106,13 +107,15 @@ def _of_related_rows(fit: Likelihood, tests: ScoreTests, levels: tuple[str, ...]
 
 def _of_independent_rows(fit: Likelihood, tests: ScoreTests, classic: _Classic) -> Errors:
     problem, covariance = fit.problem, fit.covariance
-    # HC3 would double the variance where an absorbed level has two rows.
-    by_leverage = "hc2" if covariance.absorbed else "hc3"
+    # HC3 would double the variance beside many levels of two rows each.
+    by_leverage = "hc2" if covariance.parameters > _MANY_PARAMETERS else "hc3"
     if problem.weight_kind == "sampling":
-        is_uneven = not covariance.cuts and covariance.leverages.greatest > _HIGH_LEVERAGE
-        errors = _by_rows(fit, covariance, by_leverage if is_uneven else "hc1")
-        uneven = "some rows have high leverage" if is_uneven else None
-        return errors._replace(reason=_joined("the weights are sampling weights", uneven))
+        reason, usual = "the weights are sampling weights", _by_rows(fit, covariance, "hc1")
+        if not covariance.cuts and _UNDERSTATED * (1 - covariance.leverages.greatest) ** 2 < 1:
+            errors = _by_rows(fit, covariance, by_leverage)
+            if covariance.exceeds(errors.root, usual.root, _UNDERSTATED):
+                return errors._replace(reason=f"{reason}, and some rows have high leverage")
+        return usual._replace(reason=reason)
     if problem.class_weights is not None:
         return _by_rows(fit, covariance, "hc0")._replace(reason="the classes are weighted")
     if classic.errors.excess is not None:
@@ -120,7 +123,7 @@ def _of_independent_rows(fit: Likelihood, tests: ScoreTests, classic: _Classic) 
         return _at_least(errors._replace(kind="overdispersed", df=fit.residual_df), classic)
     if fit.family.has_dispersion and tests.finds_uneven_variance():
         errors = _at_least(_by_rows(fit, _robust(fit), by_leverage), classic)
-        if covariance.greatest_ratio(errors.root, classic.floor) > HARMLESS:
+        if covariance.exceeds(errors.root, classic.floor, HARMLESS):
             return errors._replace(reason="the variance of the residuals is uneven")
     return classic.errors
 

@@ -60,9 +60,8 @@ class RowTerms:
         """The share of each row's variance that absorbed levels leave in its residual."""
         if self.absorbed is None:
             return 1.0
-        information = self.information(block.scores(self.coef), self.family.expand(block.target))[0]
         variances = self.absorbed.variances.of(codes_of(block))
-        return np.maximum(1 - variances * information * self.unit_weights(block), 1e-3)
+        return np.maximum(1 - variances * self._unit_information(block), 1e-3)
 
     def unit_weights(self, block: Block) -> Array:
         """The weight of one independent observation."""
@@ -83,6 +82,14 @@ class RowTerms:
         spread = run.times(self.root[:, 0])
         variances = np.einsum("mn,mn->n", spread, spread)
         return variances + self.absorbed.variance(run) if self.absorbed else variances
+
+    def leverage(self, run: Block) -> Array:
+        """Of one observation with a single score."""
+        return self._variances(run) * self._unit_information(run)
+
+    def _unit_information(self, block: Block) -> Array:
+        information = self.information(block.scores(self.coef), self.family.expand(block.target))
+        return information[0] * self.unit_weights(block)
 
     def left_out(self, run: Block, weights: Array) -> tuple[Array, Array, Array]:
         """Each row's slopes had it been left out, the variance of its scores, and its leverage."""
@@ -130,8 +137,7 @@ class RowTerms:
         """The greatest; and how each row that fits itself exactly moves the coefficients."""
         greatest, found = 0.0, []
         for run in self.runs(block.with_weight()):
-            information = self.information(run.scores(self.coef), self.family.expand(run.target))[0]
-            leverage = self._variances(run) * information * self.unit_weights(run)
+            leverage = self.leverage(run)
             greatest = leverage.max(initial=greatest, where=leverage <= 1 - 1e-9)
             if (lone := np.flatnonzero(leverage > 1 - 1e-9)).size:
                 root = self.root[:, 0]
@@ -344,9 +350,11 @@ class Covariance:
         values, vectors = np.linalg.eigh(self._whitened(root) - least)
         return self._positive_part(least + vectors * np.maximum(values, 0) @ vectors.T)
 
-    def greatest_ratio(self, root: Array, other: Array) -> float:
-        """Of the first covariance to the second, which has full rank, in any direction."""
-        return float(np.linalg.norm(np.linalg.solve(other.T, root.T), 2) ** 2)
+    def exceeds(self, root: Array, other: Array, factor: float) -> bool:
+        """Whether the first covariance is over ``factor`` times the second, in some direction."""
+        first = self._whitened(root)
+        excess = np.linalg.eigvalsh(first - factor * self._whitened(other))[-1]
+        return bool(excess > 1e-9 * np.trace(first))
 
     def _influences(self) -> list[tuple[float, int, float]]:
         """With many classes, only a shortlist of rows can be left out, or none at all."""

@@ -15,12 +15,12 @@ import scipy
 from slopewise.engine.blocks import Block
 from slopewise.inference.clusters import ClusterSums
 from slopewise.inference.covariance import Covariance, RowTerms
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, places_of_largest
 
 LEVEL = 0.01
 HARMLESS = 1.1  # a variance that is so many times the stated one leaves a 5% test at 6%
 _FIRST_ROWS = 20_000
-_MOST_OUTPUTS = 20
+_MOST_OUTPUTS, _MOST_SUSPECTS = 20, 32
 
 
 class Excess(NamedTuple):
@@ -36,13 +36,15 @@ class Excess(NamedTuple):
         return 1 + self.total / np.where(self.base > 0, self.base, np.inf)
 
     def chances(self) -> Array:
-        """The upper tail of a chi-squared variable with these cumulants; 1 if it is harmless."""
-        matters = (self.ratios > HARMLESS) & (self.variance > 0)
-        total, variance, third = (np.where(matters, line, 1) for line in self[:3])
-        df = 8 / np.clip(third / variance**1.5, 1e-3, None) ** 2
-        return np.where(
-            matters, scipy.special.chdtrc(df, df + total * np.sqrt(2 * df / variance)), 1
-        )
+        """1 where the excess is harmless."""
+        return np.where(self.ratios > HARMLESS, _upper_tail(*self[:3]), 1)
+
+
+def _upper_tail(total: Array, variance: Array, third: Array) -> Array:
+    """Of a chi-squared variable with a mean of zero, and these cumulants."""
+    deviation = np.sqrt(np.where(variance > 0, variance, np.inf))
+    df = 8 / np.clip(third / deviation**3, 1e-3, None) ** 2
+    return scipy.special.chdtrc(df, np.maximum(df + total / deviation * np.sqrt(2 * df), 0))
 
 
 def _any_of(chances: Array) -> float:
@@ -132,40 +134,41 @@ class ScoreTests:
         return found is not None and _any_of(found.chances()[1:]) < LEVEL
 
     def finds_uneven_variance(self) -> bool:
-        """Koenker's (1981) test on the columns, and one on each number's square, at half the level.
+        """Koenker's (1981) test, of one column or level at a time, which many do not dilute.
 
-        The squares catch a variance that grows towards both ends of a column.
+        It is made where the residuals are large at a column's ends or in a level. The squared
+        residuals are then set against the column, its square, and the linear predictor.
         """
         covariance, terms = self.covariance, self.covariance.rows
         objective, source = covariance.objective, covariance.objective.source
         noise = 2 * self.mean_loss * objective.moments.weight / covariance.observations or 1
-        powers, across, squares = source.reduce(partial(_variance_sums, terms, noise))
-        rows, mean = powers[0], powers[1] / powers[0]
-        variance = powers[2] / rows - mean**2
-        if not variance > 1e-12 * mean**2:
-            return False
-        pulls = covariance.bread @ objective.basis.pull(across[1:] - mean * across[:1])[0]
-        df = max(len(pulls) - objective.basis.has_intercept, 1)
-        if scipy.special.chdtrc(df, pulls @ pulls / variance) < LEVEL / 2:
-            return True
-        columns = self._columns
-        suspects = columns[squares[1, columns] > HARMLESS * mean * squares[0, columns]]
-        if not len(suspects):
-            return False
-        sizes = squares[0, suspects] / rows
-        spreads, skews = source.reduce(partial(_square_moments, terms, suspects, sizes))
-        excess = Excess(
-            total=(squares[1, suspects] - mean * squares[0, suspects]) / sizes,
-            variance=spreads * variance,
-            third=skews * (powers[3] / rows - 3 * mean * variance - mean**3),
-            base=np.full(len(suspects), mean * rows),
+        (rows, total), (sizes, squares) = source.reduce(partial(_sizes, terms, noise))
+        is_tested, dense = objective.moments.deviation > 0, objective.moments.dense
+        is_tested[dense] = np.isin(np.arange(dense.start, dense.stop), self._columns)
+        ratios = squares * rows / np.where(is_tested & (sizes > 0), sizes * total, np.inf)
+        evidence = (ratios - 1) * np.sqrt(sizes / objective.basis.scale**2)
+        suspects = np.sort(
+            places_of_largest(np.where(ratios > HARMLESS, evidence, 0), _MOST_SUSPECTS)
         )
-        return bool(excess.chances().min() * len(columns) < LEVEL / 2)
+        if not len(suspects := suspects[ratios[suspects] > HARMLESS]):
+            return False
+        own, by_squares = source.reduce(
+            partial(_moments, terms, noise, suspects, objective.basis.scale)
+        )
+        (variance, third), (spreads, skews) = _central(own[:, 0]), _central(own[:, 1:])
+        totals = by_squares - own[1, 0] * own[1, 1:] / own[0, 0]
+        rows, is_square = own[0, 0], np.arange(len(totals)) < len(suspects)
+        signs = np.where(is_square, 1, np.sign(totals))
+        chances = _upper_tail(
+            totals * signs, rows * spreads * variance, rows * skews * third * signs
+        )
+        tests = np.count_nonzero(is_tested) + 2 * len(self._columns) + 2
+        return bool(chances.min() * tests < LEVEL)
 
 
 def _of_neighbours(products: _Products, block: Block) -> Excess | None:
     rows = block.take(slice(_FIRST_ROWS)).with_weight()
-    target = rows.target.reshape(len(rows), -1)[:, 0]
+    target = np.atleast_2d(rows.target.T)[0]
     steps = np.diff(target)
     is_sorted = not ((steps > 0).any() and (steps < 0).any())
     if is_sorted or (products.terms.family.classifies and np.count_nonzero(steps) <= target.max()):
@@ -174,33 +177,45 @@ def _of_neighbours(products: _Products, block: Block) -> Excess | None:
     return _among_pairs(lines, lines**2, lines**4, are_neighbours=True)
 
 
-def _information(terms: RowTerms, rows: Block, scores: Array) -> Array:
-    """Of one observation."""
-    return terms.information(scores, terms.family.expand(rows.target))[0] * terms.unit_weights(rows)
-
-
-def _variance_sums(terms: RowTerms, noise: float, block: Block) -> tuple[Array, Array, Array]:
-    """Of the squared Pearson residuals: their powers, and by the columns and the columns' squares.
-
-    The last two have a line for 1 in their place, and then one for them.
-    """
-    rows = block.with_weight()
+def _squared_residuals(terms: RowTerms, noise: float, rows: Block) -> tuple[Array, Array, Array]:
+    """Pearson's, over ``noise``; with the information of one observation, and its scores."""
     scores, unit = rows.scores(terms.coef), terms.unit_weights(rows)
-    information, repeats = _information(terms, rows, scores), rows.weights / unit
-    squares = (terms.slopes(rows, scores)[0] * unit) ** 2
-    squares /= np.maximum(information, 1e-300) * noise * terms.left_by_levels(rows)
-    both = np.array([repeats, repeats * squares])
-    return (
-        np.append(both.sum(axis=1), [both[1] @ squares, both[1] @ squares**2]),
-        rows.transpose_times(both * np.sqrt(information)),
-        rows.dense.squares_times(both * information),
-    )
+    information = terms.information(scores, terms.family.expand(rows.target))[0] * unit
+    squares = (terms.slopes(rows, scores)[0] * unit) ** 2 / np.maximum(information, 1e-300)
+    return squares / noise, information, scores[0]
 
 
-def _square_moments(terms: RowTerms, slots: Array, means: Array, block: Block) -> Array:
-    """The second and third, of each column's squares over their mean."""
+def _sizes(terms: RowTerms, noise: float, block: Block) -> tuple[Array, Array]:
+    """The sums of 1 and of the squared residuals: as they are, and times each column's square."""
     rows = block.with_weight()
-    squares = rows.dense.columns(slots - 1).explicit()[1:] ** 2
-    squares = squares * _information(terms, rows, rows.scores(terms.coef)) / means[:, None] - 1
-    weighted = squares**2 * (rows.weights / terms.unit_weights(rows))
-    return np.array([weighted.sum(axis=1), np.einsum("jn,jn->j", weighted, squares)])
+    squares, information, _ = _squared_residuals(terms, noise, rows)
+    both = np.array([np.ones(len(rows)), squares]) * terms.repeats(rows)
+    return both.sum(axis=1), rows.gram_diagonal(both * information)
+
+
+def _moments(
+    terms: RowTerms, noise: float, slots: Array, scale: Array, block: Block
+) -> tuple[Array, Array]:
+    """The first power sums of the squared residuals, and of what they are set against; and the
+    sums of their products. A row counts for the share of its noise that its residual keeps.
+    """
+    powers, products = np.zeros(()), np.zeros(())
+    for run in terms.runs(block.with_weight()):
+        squares, information, scores = _squared_residuals(terms, noise, run)
+        left = 1 - terms.leverage(run)
+        weights = np.where(left > 1e-9, left, 0) * terms.repeats(run)
+        squares /= np.maximum(left, 1e-9)
+        columns = run.columns(np.append(0, slots)).explicit()[1:] / scale[slots, None]
+        is_dense, level = slots < run.dense.width, terms.coef[0, 0]
+        prediction = (scores - level) / (np.abs(terms.coef[0, 1:] * scale[1:]).max() or 1)
+        lines = np.vstack([squares, columns**2 * information, columns[is_dense], prediction])
+        powers = powers + np.array([lines**power @ weights for power in range(4)])
+        products = products + lines[1:] @ (squares * weights)
+    return powers, products
+
+
+def _central(powers: Array) -> tuple[Array, Array]:
+    """The second and third moments about the mean."""
+    mean, second, third = powers[1:] / powers[0]
+    variance = np.where(second - mean**2 > 1e-12 * second, second - mean**2, 0)
+    return variance, third - 3 * mean * variance - mean**3
