@@ -45,7 +45,9 @@ def test_figures_are_those_of_r(name, errors):
         assert_allclose(model.predict(PANEL[:10]), answer["fitted"], atol=1e-7)
 
 
-@pytest.mark.parametrize("options", [{}, {"fit_intercept": False}, {"cluster": "shop"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"fit_intercept": False}, {"cluster": "shop", "errors": "hc1"}]
+)
 def test_a_large_category_is_absorbed_without_changing_a_figure(monkeypatch, options):
     frame = firms(620, 3)[2:]
     frame = frame.assign(kind=np.resize(list("abcba"), len(frame)), shop=frame.index % 40)

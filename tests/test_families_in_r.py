@@ -19,9 +19,10 @@ ROWS = pd.read_csv(FOLDER / "rows.csv")
 
 @cache
 def fitted(name, errors="classic"):
-    """``classic`` is by the answer's own options, which mostly leave the default."""
-    asked = {"classic": {}, "clustered": {"cluster": "firm"}}.get(errors, {"errors": errors})
-    return sw.fit(ROWS, **ANSWERS[name]["options"] | asked, folds=0)
+    """R's ``vcovCL`` makes no correction for the parameters of a ``glm``."""
+    special = {"classic": {}, "clustered": {"cluster": "firm", "errors": "hc0"}}
+    asked = special.get(errors, {"errors": errors})
+    return sw.fit(ROWS, **{"errors": "classic"} | ANSWERS[name]["options"] | asked, folds=0)
 
 
 def listed(summary, key):

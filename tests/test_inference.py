@@ -131,6 +131,7 @@ def test_linear_tests_and_intervals_from_the_saved_file(cli):
         "body_mass_g",
         "--features",
         "island,year,bill_depth_mm",
+        "--errors=classic",
         "-o",
         "m.json",
         "--json",

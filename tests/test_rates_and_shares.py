@@ -8,6 +8,7 @@ import slopewise as sw
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 KINDS = [("poisson", "exposure"), ("binomial", "trials")]
+DENOMINATORS = {"weights": "n", "weight_kind": "precision"}
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +23,7 @@ def errors_of(data, formula, **options):
     return sw.fit(data, formula, folds=0, **options).summary().to_frame()["std_error"].to_numpy()
 
 
-@pytest.mark.parametrize("errors", ["auto", "classic", "quasi", "hc1", "hc3"])
+@pytest.mark.parametrize("errors", ["classic", "quasi", "hc1", "hc3"])
 @pytest.mark.parametrize(("model", "part"), KINDS)
 def test_errors_are_those_of_the_counts(cells, model, part, errors):
     counted = errors_of(cells, "y ~ x", errors=errors, **{part: "n"})
@@ -33,15 +34,15 @@ def test_errors_are_those_of_the_counts(cells, model, part, errors):
 @pytest.mark.parametrize(("model", "part"), KINDS)
 def test_so_are_they_within_levels(cells, model, part):
     counted = errors_of(cells, "y ~ x", absorb="id", **{part: "n"})
-    weighted = errors_of(cells, "ratio ~ x", absorb="id", model=model, weights="n")
+    weighted = errors_of(cells, "ratio ~ x", absorb="id", model=model, **DENOMINATORS)
     np.testing.assert_allclose(weighted, counted, rtol=1e-6)
 
 
 @pytest.mark.parametrize(
     ("target", "options", "kind"),
     [
-        ("y", {"model": "poisson"}, "counts"),
-        ("y", {"trials": "n"}, "counts"),
+        ("y", {"model": "poisson"}, "sampling"),
+        ("y", {"trials": "n"}, "sampling"),
         ("ratio", {"model": "poisson", "weight_kind": "counts"}, "counts"),
         ("ratio", {"model": "negative-binomial"}, "sampling"),
     ],
@@ -62,7 +63,8 @@ def test_a_slight_curve_is_as_plain_in_ratios_as_in_counts(cells, model, part):
     curved = cells.assign(y=y, ratio=y / cells.n)
     counted = edf_of(curved, "y", **{part: "n"})
     assert counted > 4
-    assert edf_of(curved, "ratio", model=model, weights="n") == pytest.approx(counted, rel=1e-3)
+    assert edf_of(curved, "ratio", model=model, **DENOMINATORS) == pytest.approx(counted, rel=1e-3)
+    assert edf_of(curved, "ratio", model=model, weights="n") == pytest.approx(counted, rel=0.2)
 
 
 def test_overdispersed_trials_do_not_bend_a_straight_line(cells):
@@ -102,7 +104,7 @@ def test_so_are_the_dispersion_the_deviance_and_the_influence(cells, model, part
         sw.fit(cells, formula, folds=0, **options).summary().to_dict()["statistics"]
         for formula, options in [
             ("y ~ x", {part: "n"}),
-            ("ratio ~ x", {"model": model, "weights": "n"}),
+            ("ratio ~ x", {"model": model, **DENOMINATORS}),
         ]
     )
     for key in ("dispersion", "deviance"):

@@ -32,7 +32,7 @@ FIGURES = {
 
 
 def fit_as_r_did(case, **options):
-    return sw.fit(ROOT / case["file"], folds=0, **case["options"], **options)
+    return sw.fit(ROOT / case["file"], folds=0, **options | case["options"])
 
 
 def summary_as_in_r(case, **options):
@@ -46,14 +46,19 @@ def summary_as_in_r(case, **options):
 @pytest.mark.parametrize("name", [name for name in ANSWERS if "estimate" in ANSWERS[name]])
 def test_estimates_and_errors_match_r(name):
     case = ANSWERS[name]
-    summary, tolerance = summary_as_in_r(case), case.get("tolerance", 1e-6)
+    summary, tolerance = summary_as_in_r(case, errors="classic"), case.get("tolerance", 1e-6)
     assert summary["rows"] == case["rows"]
     for key in {"estimate", "p_value"} & set(case):
         assert_allclose(column(summary, key), case[key], rtol=tolerance)
     for key, wanted in case.get("figures", {}).items():
         assert summary["statistics"][key] == pytest.approx(wanted, rel=1e-9), key
     for errors, wanted in case["std_errors"].items():
-        options = {"cluster": case["cluster"]} if errors == "clustered" else {"errors": errors}
+        options = {"errors": errors}
+        if errors == "clustered":  # R's ``vcovCL`` corrects for the parameters of ``lm`` alone
+            options = {
+                "cluster": case["cluster"],
+                "errors": "hc1" if "lm" in name.split() else "hc0",
+            }
         found = column(summary_as_in_r(case, **options), "std_error")
         assert_allclose(found, wanted, rtol=tolerance, err_msg=errors)
 
@@ -92,7 +97,7 @@ def test_models_match_r(case):
         assert model.result_.history[-1] == pytest.approx(case["objective_value"], rel=1e-10)
         assert set(column(model.summary().to_dict(), "p_value")) == {None}
         return
-    summary = fit_case(case, firth=case["kind"] == "firth").summary().to_dict()
+    summary = fit_case(case, firth=case["kind"] == "firth", errors="classic").summary().to_dict()
     assert summary["rows"] == case["n"]
     assert column(summary, "term")[: len(case["terms"])] == case["terms"]
     for theirs, ours in KEYS.items():

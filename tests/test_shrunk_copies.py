@@ -47,7 +47,7 @@ def test_a_population_as_a_weight_leaves_a_curve_smooth():
     weighted = sw.fit(frame, "y", weights="people", flexible=True, folds=0)
     counted = sw.fit(frame, "y", weights="people", weight_kind="counts", flexible=True, folds=0)
     assert_allclose(weighted.predict(frame), plain.predict(frame), atol=1e-6)
-    assert counted.alpha_ < plain.alpha_ / 100
+    assert_allclose(counted.predict(frame), plain.predict(frame), atol=1e-6)  # they are copies
 
 
 def test_copied_rows_of_a_sparse_matrix_keep_its_strength():

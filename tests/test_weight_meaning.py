@@ -77,21 +77,73 @@ def test_a_frequency_table_is_its_repeated_rows(model, features):
         assert table_of(found)[term]["std_error"] == pytest.approx(row["std_error"])
 
 
-SURVEY_NAMES = ["survey_weight", "sample_wgt", "pweight", "finalwt", "WTSSALL", "ipw"]
+@pytest.mark.parametrize("model", ["linear", "gamma", *MODELS])
+def test_neither_their_name_nor_their_scale_matters(model):
+    frame = survey(model, 200).drop(columns="w")
+    frame["y"] += np.arange(200) / 100 + 1 if model in ("linear", "gamma") else 0
+    whole = 1 + np.arange(200) % 3
+    fits = [
+        sw.fit(frame.assign(**{name: whole * scale}), "y", weights=name, model=model, folds=0)
+        for name, scale in [("n", 1), ("Freq", 1000), ("survey_weight", 1), ("w", 0.001)]
+    ]
+    assert {kind_of(one) for one in fits} == {"sampling"}
+    for one in fits[1:]:
+        for key in ("estimate", "std_error", "p_value"):
+            assert table_of(one)["age"][key] == pytest.approx(table_of(fits[0])["age"][key])
 
 
-@pytest.mark.parametrize("name", ["w", "weight", "n", "Freq", *SURVEY_NAMES])
-def test_a_few_repeats_are_counts_unless_named_as_a_surveys(name):
+@pytest.mark.parametrize("model", ["linear", "logistic"])
+def test_weights_that_are_all_alike_are_none(model):
+    frame = survey(model, 200).assign(w=250)
+    weighted = sw.fit(frame, "y", weights="w", model=model, folds=0)
+    plain = sw.fit(frame, "y", ignore="w", model=model, folds=0)
+    assert table_of(weighted) == table_of(plain)
+    for key in ("leverage", "cooks_distance"):
+        np.testing.assert_allclose(
+            *(x.diagnostics(frame).to_frame()[key] for x in (weighted, plain))
+        )
+
+
+def test_leverage_is_that_of_the_weights_as_given():
+    frame = survey("huber", 100).assign(w=lambda d: 500 * d.w)
+    sampled, precise = (
+        sw.fit(frame, "y", weights="w", weight_kind=kind, folds=0).diagnostics(frame).to_frame()
+        for kind in (None, "precision")
+    )
+    assert sampled["leverage"].sum() == pytest.approx(3)
+    np.testing.assert_allclose(sampled["cooks_distance"], precise["cooks_distance"])
+
+
+@pytest.mark.parametrize("memory", [None, "100kB"])
+def test_a_table_is_judged_on_all_its_columns(memory, tmp_path):
+    cells = pd.DataFrame(itertools.product(range(3000), "ab", [0, 1]), columns=["town", "arm", "y"])
+    cells["n"] = np.random.default_rng(0).integers(1, 60, len(cells))
+    options = {"features": "arm", "weights": "n", "folds": 0, "memory": memory}
+    for kind, frame in {
+        "counts": cells.sort_values("y"),
+        "sampling": cells.assign(person=np.arange(len(cells))),
+    }.items():
+        frame.to_csv(tmp_path / "t.csv", index=False)
+        assert kind_of(sw.fit(tmp_path / "t.csv", "y", **options)) == kind
+
+
+@pytest.mark.parametrize("options", [{"flexible": True}, {}])
+def test_whole_weights_learn_the_strengths_of_repeated_rows(options):
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(60, 3 if options else 80))
+    y, whole = np.sin(2 * X[:, 0]) + generator.normal(size=60) / 2, generator.integers(1, 5, 60)
+    repeated = sw.LinearRegression(**options).fit(X.repeat(whole, axis=0), y.repeat(whole))
+    for kind in (None, "counts"):
+        weighted = sw.LinearRegression(weight_kind=kind, **options).fit(X, y, whole)
+        np.testing.assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-6)
+
+
+def test_class_weights_have_no_margins():
     frame = survey("logistic", 200).drop(columns="w")
-    counts = 1 + np.arange(200) % 3
-    found = sw.fit(frame.assign(**{name: counts}), "y", weights=name, folds=0)
-    repeated = sw.fit(frame.loc[frame.index.repeat(counts)], "y", folds=0)
-    ratio = table_of(found)["age"]["std_error"] / table_of(repeated)["age"]["std_error"]
-    wanted = np.sqrt(14 / 6) if name in SURVEY_NAMES else 1  # Kish's design effect
-    assert ratio == pytest.approx(wanted, rel=0.05) and "weight_kind" in notes(found, "inference")
-    np.testing.assert_allclose(found.coef_, repeated.coef_, rtol=1e-8)
-    assert kind_of(found) == ("sampling" if name in SURVEY_NAMES else "counts")
-    assert "sampling" in notes(found, "inference")
+    with pytest.raises(sw.InputError, match="class_weight"):
+        sw.fit(frame, "y", class_weight="balanced", folds=0).margins(frame)
+    with pytest.raises(sw.InputError, match="class_weight"):
+        sw.fit(frame, "y", class_weight="balanced", margins=True)
 
 
 @pytest.mark.parametrize("groups", [2, 6])
@@ -109,7 +161,7 @@ def test_a_table_of_amounts_does_not_seem_to_overfit(groups):
 def test_ratings_with_whole_weights_are_no_table():
     for seed, rows in enumerate([30, 100, 400] * 4):
         frame = survey("ordinal", rows, seed).assign(w=lambda d: (30 * d.w).round())
-        assert kind_of(sw.fit(frame, "y", weights="w", model="linear", folds=0)) == "precision"
+        assert kind_of(sw.fit(frame, "y", weights="w", model="linear", folds=0)) == "sampling"
 
 
 def test_weights_that_may_not_be_counts_earn_noise_no_credit():

@@ -47,10 +47,12 @@ named <- function(covariance, fit) `dimnames<-`(covariance, rep(list(names(coef(
 robust <- function(fit, type) errors(named(vcovHC(fit, type), fit))
 
 # fixest's corrections: the least number of clusters, and no parameters for nested categories.
+# The first three firms have one row each, and count for nothing.
+repeated <- panel[-(1:3), ]
 as_fixest <- function(fit, cluster, parameters) {
-  plain <- vcovCL(fit, panel[cluster], type = "HC0", cadjust = FALSE, multi0 = FALSE)
-  least <- min(lengths(lapply(panel[cluster], unique)))
-  errors(named(plain, fit) * least / (least - 1) * (rows - 1) / (rows - parameters))
+  plain <- vcovCL(fit, repeated[cluster], type = "HC0", cadjust = FALSE, multi0 = FALSE)
+  least <- min(lengths(lapply(repeated[cluster], unique)))
+  errors(named(plain, fit) * least / (least - 1) * (nobs(fit) - 1) / (nobs(fit) - parameters))
 }
 
 for (absorb in list("firm", c("firm", "year"), c("firm", "year", "shift"))) {
@@ -58,19 +60,19 @@ for (absorb in list("firm", c("firm", "year"), c("firm", "year", "shift"))) {
     fit <- fitted_by("y", absorb, weighted = weighted)
     # A row that fits itself has no residual to scale, and says nothing of the slopes.
     others <- fitted_by("y", absorb, rows = panel[-(1:3), ], weighted = weighted)
-    options <- c(list(target = "y", absorb = absorb), if (weighted) list(weights = "w"))
+    options <- c(list(target = "y", absorb = absorb), if (weighted) list(weights = "w", weight_kind = "precision"))
     answer(paste("lm", paste(absorb, collapse = "+"), if (weighted) "weighted" else "plain"), fit, options,
            df = df.residual(fit), aic = AIC(fit), fitted = unname(fitted(fit))[1:10],
-           std_errors = list(classic = errors(vcov(fit)), hc0 = robust(fit, "HC0"), hc1 = robust(fit, "HC1"),
+           std_errors = list(classic = errors(vcov(fit)), hc0 = robust(fit, "HC0"), hc1 = robust(others, "HC1"),
                              hc2 = robust(others, "HC2"), hc3 = robust(others, "HC3")))
   }
 }
 
-fit <- fitted_by("y", c("firm", "year"))
+fit <- fitted_by("y", c("firm", "year"), rows = repeated)
 counted <- list(state = 4 + 11, firm = 4 + 11, buyer = fit$rank, `firm,year` = 4, `state,buyer` = 4 + 11)
 for (cluster in names(counted)) {
   answer(paste("clustered by", cluster), fit, list(target = "y", absorb = "firm,year", cluster = cluster),
-         std_errors = list(auto = as_fixest(fit, strsplit(cluster, ",")[[1]], counted[[cluster]])))
+         std_errors = list(hc1 = as_fixest(fit, strsplit(cluster, ",")[[1]], counted[[cluster]])))
 }
 
 models <- list(poisson = list("count", poisson()), logistic = list("won", binomial()),
@@ -90,10 +92,10 @@ answer("negative binomial", fit, list(target = "wild", model = "negative-binomia
 # Nothing is absorbed in these.
 fit <- lm(y ~ x + kind, panel)
 answer("two ways", fit, list(target = "y", cluster = "firm,buyer"),
-       std_errors = list(auto = errors(vcovCL(fit, ~ firm + buyer, multi0 = FALSE))))
+       std_errors = list(hc1 = errors(vcovCL(fit, ~ firm + buyer, multi0 = FALSE))))
 fit <- glm(won ~ x + kind, binomial, panel, control = exact)
 answer("two ways, logistic", fit, list(target = "won", cluster = "firm,buyer"),
-       std_errors = list(auto = errors(vcovCL(fit, ~ firm + buyer, multi0 = FALSE))))
+       std_errors = list(hc0 = errors(vcovCL(fit, ~ firm + buyer, multi0 = FALSE))))
 answer("hc2, logistic", fit, list(target = "won"), std_errors = list(hc2 = errors(vcovHC(fit, "HC2"))))
 sampled <- list(linear = lm(y ~ x + kind, panel, weights = w),
                 logistic = glm(won ~ x + kind, quasibinomial, panel, weights = w, control = exact),
@@ -102,9 +104,9 @@ for (model in names(sampled)) {
   fit <- sampled[[model]]
   options <- list(target = all.vars(formula(fit))[1], model = model, weights = "w", weight_kind = "sampling")
   answer(paste("sampling weights,", model), fit, options,
-         std_errors = list(auto = errors(vcovHC(fit, "HC1")), hc3 = errors(vcovHC(fit, "HC3"))))
+         std_errors = list(hc1 = errors(vcovHC(fit, "HC1")), hc3 = errors(vcovHC(fit, "HC3"))))
   answer(paste("sampling weights and clusters,", model), fit, c(options, cluster = "firm"),
-         std_errors = list(auto = errors(vcovCL(fit, ~firm))))
+         std_errors = list(hc0 = errors(vcovCL(fit, ~firm, type = "HC0")), hc1 = errors(vcovCL(fit, ~firm, type = "HC1"))))
 }
 
 writeLines(jsonlite::toJSON(answers, auto_unbox = TRUE, digits = I(12), pretty = TRUE), "answers.json")
