@@ -20,7 +20,9 @@ from slopewise.support.arrays import Array
 _LEAST_SAMPLE = 5000  # rows
 _ALL_BUT_ABSENT = 0.2  # of the near misses that chance would leave
 _UNLIKELY = 0.01
-_COMMON = 5  # times the usual number of copies: such a row is a common one, as of all zeros
+# A row that recurs so many times more often than is usual, or than there are rows that recur, is
+# a common one and no copy, as a row of zeros may be.
+_COMMON = 5
 
 
 class Copies(NamedTuple):
@@ -50,9 +52,11 @@ def find_copies(
     hashes, *sums = map(np.concatenate, zip(*found, strict=True))
     places = np.unique(hashes, return_inverse=True)[1]
     repeats, weights, squares = (np.bincount(places, line) for line in sums)
-    if not (repeats > 1).any():
+    several = repeats[repeats > 1]
+    usual = min(len(several), np.median(several)) if len(several) else 0
+    is_common = repeats > _COMMON * usual
+    if is_common[repeats > 1].all():
         return None
-    is_common = repeats > _COMMON * np.median(repeats[repeats > 1])
     return Copies(
         share=float(np.where(is_common, repeats, 1).sum() / repeats.sum()),
         design_effect=float(np.where(is_common, squares, weights**2).sum() / squares.sum()),
