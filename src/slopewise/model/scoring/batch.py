@@ -1,5 +1,6 @@
 """New rows, encoded for a model."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from slopewise.engine.sources.tiled import TiledSource
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.model import Scorer
+from slopewise.model.scoring.estimable import ties_of
 from slopewise.model.scoring.ranges import tame_scores
 from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
@@ -23,7 +25,7 @@ from slopewise.support.checks import is_number
 from slopewise.support.inputs import fit_offset, to_offset
 from slopewise.support.threads import ordered_map, serial_blas
 from slopewise.terms.bad_values import describe_bad_value
-from slopewise.terms.columns import Column
+from slopewise.terms.columns import Column, Labels
 from slopewise.terms.design import Design
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.matrix_input import as_rows, to_matrix
@@ -79,13 +81,28 @@ class Batch:
     @property
     def surprises(self) -> Surprises:
         """Those in the columns, and those in the predictions."""
+        found = replace(self.in_columns, not_estimable=self._not_estimable())
         if (tame := self.model.prepared("tame", tame_scores)) is None:
-            return self.in_columns
+            return found
         offset = self.block.offset
         net = self.scores[0] if offset is None else self.scores[0] - offset[:, 0]
         is_wild = (net < tame[0]) | (net > tame[1])
         is_wild[list(self.damaged)] = False
-        return replace(self.in_columns, wild=int(np.count_nonzero(is_wild)))
+        return replace(found, wild=int(np.count_nonzero(is_wild)))
+
+    def _not_estimable(self) -> Counter[tuple[str, ...]]:
+        """Apart from rows with a missing value or an unseen level, which are told of as such."""
+        if (ties := self.model.prepared("ties", ties_of)) is None:
+            return Counter()
+        change = self.model.slot_coefficients(self.design, ties.level, ties.coef)
+        is_untied = np.abs(self.each(lambda run: run.centred(self.scorer.centre).times(change))) > 1
+        is_untied[:, list(self.damaged)] = False
+        for name, column in self.columns.items() if is_untied.any() else ():
+            is_untied &= ~column.missing
+            if isinstance(column, Labels):
+                feature = self.model.table_design().named[name]
+                is_untied &= feature.codes(column) < len(feature.levels)
+        return +Counter({ties.terms: int(np.count_nonzero(is_untied))})
 
     def on_device(self) -> AbstractContextManager[object]:
         """Work on ``scores_in_place`` belongs inside this."""

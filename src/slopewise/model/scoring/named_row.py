@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from numbers import Real
 from typing import Any
@@ -13,9 +14,11 @@ from slopewise.data.domains import conditions_of
 from slopewise.data.reading.table import Table, distinct_names
 from slopewise.model import Model
 from slopewise.model.export.scores import scores_of
+from slopewise.model.scoring.estimable import ties_of
 from slopewise.model.scoring.plain_cells import NotPlain, cell_reader
 from slopewise.model.scoring.ranges import tame_scores, usual_numbers
 from slopewise.support.arrays import Array
+from slopewise.support.expressions import Constant, Expression, total
 from slopewise.support.row_program import RowProgram
 from slopewise.terms.features import Feature
 
@@ -50,7 +53,12 @@ class NamedRowScorer:
         # The level and the offsets, of a model that needs its scores without the latter.
         is_offset = self._tame and schema.has_offset
         start = scores_of(model, [one.guarded for one in design.offsets]) if is_offset else scores
-        self._program, self._is_offset = RowProgram([scores, start, *conditions], inputs), is_offset
+        untied: Expression = Constant(np.zeros(1))
+        if ties := model.prepared("ties", ties_of):
+            parts = replace(design, offsets=()).expressions(ties.coef, model.centre)
+            untied = total([Constant(ties.level), *parts])
+        self._program = RowProgram([scores, start, untied, *conditions], inputs)
+        self._is_offset = is_offset
         self._places = lru_cache(16)(self._find)
 
     def _find(self, keys: tuple[Any, ...]) -> list[int]:
@@ -73,8 +81,10 @@ class NamedRowScorer:
             for read, at in zip(self._readers, places, strict=True):
                 cells += read(values[at])
             with np.errstate(all="ignore"):
-                scores, start, *conditions = self._program.run(cells)
+                scores, start, untied, *conditions = self._program.run(cells)
         except (NotPlain, ArithmeticError, ValueError, TypeError):
+            return None
+        if abs(untied) > 1:
             return None
         if tame := self._tame:
             net = scores - start + self._level if self._is_offset else scores

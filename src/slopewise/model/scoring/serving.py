@@ -14,7 +14,9 @@ import numpy as np
 from slopewise.engine.blocks import Block, DenseRows
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
+from slopewise.model.scoring.estimable import ties_of
 from slopewise.model.scoring.ranges import tame_scores
+from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_sparse
 from slopewise.terms.matrix_design import MatrixDesign
@@ -28,6 +30,10 @@ class _ScoredRow(Batch):
 
     def check(self) -> Array:
         return self.known
+
+    @property
+    def surprises(self) -> Surprises:
+        return self.in_columns
 
 
 def one_row(model: Model, data: Any) -> Batch | None:
@@ -78,5 +84,8 @@ def _sparse_scores(model: Model, row: Any) -> Array | None:
     entries = slice(row.indptr[1])
     with np.errstate(all="ignore"):
         scores = model.coef[:, row.indices[entries]] @ row.data[entries] + model.level
+    ties = model.prepared("ties", ties_of)
+    if ties and abs(ties.coef[0, row.indices[entries]] @ row.data[entries] + ties.level[0]) > 1:
+        return None
     tame = model.prepared("tame", tame_scores)
     return scores if tame is None or tame[0] <= scores[0] <= tame[1] else None

@@ -19,6 +19,7 @@ class Surprises:
     unseen: Counter[tuple[str, str]] = field(default_factory=Counter)  # by column and level
     missing: Counter[str] = field(default_factory=Counter)
     numbers: dict[Usual, Tally] = field(default_factory=dict)
+    not_estimable: Counter[tuple[str, ...]] = field(default_factory=Counter)  # by the tied terms
     wild: int = 0  # predictions far beyond every target of training
     beyond: int = 0  # rows with entries in sparse columns that the model does not have
     remarks: tuple[Note, ...] = ()  # on how the values are written
@@ -31,6 +32,7 @@ class Surprises:
                 usual: self.numbers.get(usual, Tally()) + other.numbers.get(usual, Tally())
                 for usual in self.numbers | other.numbers
             },
+            not_estimable=self.not_estimable + other.not_estimable,
             wild=self.wild + other.wild,
             beyond=self.beyond + other.beyond,
             remarks=tuple(dict.fromkeys(self.remarks + other.remarks)),
@@ -68,6 +70,13 @@ class Surprises:
             )
             notes.append(Note("unseen", message, tuple(self.missing)))
         notes += self._range_notes()
+        for terms, rows in self.not_estimable.items():
+            message = (
+                f"The training rows cannot tell the prediction for {count(rows, 'row')}. Some "
+                "terms never varied there, or only together with others, and got no effect: "
+                f"{listing(terms)}."
+            )
+            notes.append(Note("unseen", message, rows=rows))
         if self.beyond:
             message = (
                 f"{count(self.beyond, 'row')} had entries in columns that training did not "
