@@ -25,7 +25,7 @@ def _panel() -> tuple[Any, Any]:
 
 
 def absorb() -> Contest:
-    """Both give slopes with errors clustered by firm, and keep firms of one row."""
+    """Both give slopes with errors clustered by firm."""
     X, y = _panel()
 
     def ours(X: Any, y: Any) -> Any:
@@ -41,7 +41,7 @@ def absorb() -> Contest:
             formula,
             frame,
             vcov={"CRV1": "firm"},
-            fixef_rm="none",
+            fixef_rm="none",  # so that its loss is of the same rows
             fixef_tol=tol,
             copy_data=False,
             store_data=False,
