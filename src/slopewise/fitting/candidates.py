@@ -91,6 +91,7 @@ class Shrunk:
 
     ridge: Ridge
     solution: Solution
+    distinct_rows: float  # that bear the degrees of freedom
     may_run_off: bool = False
 
     @property
@@ -104,7 +105,7 @@ class Shrunk:
     def rows(self) -> FittedRows:
         """Many terms fit some of the noise, so residuals are enlarged as for a variance."""
         rows, family = fitted_rows(self.objective, self.coef), self.objective.family
-        leverage = min(float(self.ridge.edf().sum()) / rows.rows, _MOST_LEVERAGE)
+        leverage = min(float(self.ridge.edf().sum()) / self.distinct_rows, _MOST_LEVERAGE)
         curvature = rows.total(partial(derivative_sums, family))[1] / rows.weight
         step = ((1 - leverage) ** -0.5 - 1) / curvature
         return replace(rows, total=lambda term: rows.total(partial(_moved, term, family, step)))

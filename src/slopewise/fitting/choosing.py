@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.separation import UnsettledSeparation
+from slopewise.engine.objective.units import has_free_dispersion, least_dispersion
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
 from slopewise.fitting.absorbing import is_probability
 from slopewise.fitting.auxiliary import UnboundedCuts
@@ -143,7 +144,7 @@ def _small(fit: Unpenalised, parameters: int) -> Estimate:
 
 def _has_ample_rows(problem: Problem, objective: Objective) -> bool:
     # Noise that is estimated is at most that of the model with no terms.
-    skill_per_loss = 2 if objective.family.has_dispersion else 1 / _null_loss(objective)
+    skill_per_loss = 2 if has_free_dispersion(objective) else 1 / _null_loss(objective)
     if objective.family.checks_dispersion:  # it may be overdispersed, and a row is what varies
         skill_per_loss = max(skill_per_loss, 2 * problem.mean_trials)
     return _cost_of(_parameters(objective), problem.observations) * skill_per_loss < _CLEARLY
@@ -181,9 +182,10 @@ def _better(fit: Unpenalised) -> Estimate:
     fit.near = shrunk.coef
     models = 1 if family.classifies else family.outputs
     edf, parameters = learned.edf / models, _parameters(fit.objective)
-    noise = 2 * learned.loss * rows / max(rows - edf, 1) if family.has_dispersion else 1.0
-    if family.checks_dispersion:
-        noise = max(2 * learned.loss * rows / max(rows / problem.mean_trials - edf, 1), 1)
+    trials = problem.mean_trials if family.checks_dispersion else 1
+    noise = 2 * learned.loss * rows / max(rows / trials - edf, 1)
+    is_estimated = family.checks_dispersion or has_free_dispersion(fit.objective)
+    noise = max(noise, least_dispersion(fit.objective)) if is_estimated else 1.0
     null = _null_loss(replace(fit.objective, family=family))
     loss, cost = max(learned.held_out_loss, 1e-300), noise * _cost_of(parameters, rows)
     gain = cost - noise * _cost_of(edf, rows)

@@ -251,10 +251,6 @@ class Problem:
     def weak_alpha(self) -> float:
         return WEAK_RIDGE / self.observations
 
-    def weak_ridge(self, slots: Array) -> Penalty:
-        """Whatever ``scale`` is, so that what it does never depends on a dense column's units."""
-        return Penalty.elastic_net(self.weak_alpha, 0, self.units("auto"), slots & self.has_coef)
-
     @cached_property
     def family(self) -> Family:
         """The target's, with the values that its own parameters start from."""

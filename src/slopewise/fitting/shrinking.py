@@ -97,7 +97,8 @@ class ShrunkFit:
     def _settle(self, tolerance: float) -> Solution:
         """Fit the family's own parameters, with the strengths as they are."""
         learner = self.learners[0]
-        found, gap = settle(Shrunk(learner.fit, learner.fit.polish()), tolerance)
+        first = Shrunk(learner.fit, learner.fit.polish(), self.problem.distinct_rows)
+        found, gap = settle(first, tolerance)
         learner.fit, learner.objective, self._whole = found.ridge, found.objective, found.objective
         return replace(found.solution, gap=max(gap, found.solution.gap))
 

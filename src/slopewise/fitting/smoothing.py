@@ -13,7 +13,7 @@ import numpy as np
 
 from slopewise.engine.objective import Basis, Objective, Point
 from slopewise.engine.objective.conditioning import condition
-from slopewise.engine.objective.units import pearson_sum
+from slopewise.engine.objective.units import least_dispersion, pearson_sum
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minimise
 from slopewise.engine.solvers.line_search import line_search
@@ -122,7 +122,9 @@ class _Bends:
         self._information, self._pull = precision - np.diag(ridge), precision @ own
         self._first = ridge[np.unique(self._owners, return_index=True)[1]]
         self._unbent_loss = value + 0.5 * float(own @ self._pull)
-        self._trials = problem.independent_rows * problem.mean_trials
+        trials = problem.independent_rows * problem.mean_trials
+        has_denominators = problem.weight_kind == "precision" and family.checks_dispersion
+        self._least = max((1 if has_denominators else least_dispersion(objective)) / trials, 1e-300)
         self._spare = problem.independent_rows - len(outputs) * basis.size + len(own)
         self._family, self._pearson = family, 0.0
         if not (family.classifies or family.is_quadratic):
@@ -134,8 +136,7 @@ class _Bends:
     def _variance(self, loss: float, edf: float) -> float:
         """The dispersion, over the rows. Counts that vary too much must not pass for bends."""
         mean = 2 * loss if self._family.is_quadratic else self._pearson
-        least = 1e-300 if self._family.has_dispersion else 1 / self._trials
-        return max(mean / max(self._spare - edf, 1), least)
+        return max(mean / max(self._spare - edf, 1), self._least)
 
     def learn(self, units: Array) -> tuple[Array, Array]:
         """Each smooth's strength, and the effective degrees of freedom of its bends."""

@@ -1,25 +1,71 @@
-"""The loss of a rate or a Tweedie amount has the target's units, which are no evidence."""
+"""The loss of a rate, a share or a Tweedie amount has units, which are no evidence."""
 
 from functools import partial
+
+import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective.objective import Objective
 from slopewise.families import Family
-from slopewise.families.amounts import Count, SkewedAmount
+from slopewise.families.amounts import Count, Proportion, SkewedAmount
 from slopewise.families.glm import is_whole
 from slopewise.support.arrays import Array
 
 _EXACT_FIT = 1e-4  # the dispersion that it is given, over a typical row's curvature
 
 
-def fits_rates(objective: Objective) -> bool:
-    """Whether a model of counts has other amounts, whose variance the model then cannot tell."""
-    return isinstance(objective.family.response, Count) and bool(objective.source.total(_has_parts))
+def has_free_dispersion(objective: Objective) -> bool:
+    """Whether the data must tell it. A model of events tells that of whole counts only."""
+    if not _counts_events(objective.family):
+        return objective.family.has_dispersion
+    return not _are_multiples(objective, 1.0)
 
 
-def _has_parts(block: Block) -> bool:
-    amounts = block.target[(block.weights > 0) & (block.target[:, 0] > 0)]
-    return not (is_whole(amounts) & (amounts > 0.5)).all()
+def least_dispersion(objective: Objective) -> float:
+    """For counts in any units, it is what one event adds.
+
+    Other rates and shares have that part of their variance which their zeros have of the rows:
+    where events are rare, residuals understate the dispersion, and more so the closer the fit.
+    """
+    if not has_free_dispersion(objective):
+        return 1.0
+    if not _counts_events(objective.family):
+        return 0.0
+    tally = partial(_tally, objective.family, objective.constant_scores[:, None])
+    source = objective.source
+    at_ends, squares, least = np.array(
+        objective.kept("ends", source, partial(source.total, tally))
+    ).T
+    if _are_multiples(objective, step := float(least.min())):
+        return step
+    return float(at_ends.sum() * squares.sum() / objective.moments.weight**2)
+
+
+def _counts_events(family: Family) -> bool:
+    return isinstance(family.response, Count | Proportion)
+
+
+def _events(family: Family, block: Block) -> Array:
+    """Of the rows that have any."""
+    events = block.target[:, 0] * family.response.trials(block.target)
+    return events[(block.weights > 0) & (events > 0)]
+
+
+def _tally(family: Family, constant: Array, block: Block) -> list[Array]:
+    is_at_end = np.logical_or(*family.response.ends(block.target))
+    squares = family.pearson(constant.repeat(len(block), axis=1), family.expand(block.target))[0]
+    least = _events(family, block).min(initial=np.inf)
+    return [np.array([block.weights @ is_at_end, block.weights @ squares, least])]
+
+
+def _are_multiples(objective: Objective, step: float) -> bool:
+    count = partial(objective.source.total, partial(_count_parts, objective.family, step))
+    return not objective.kept(f"parts of {step}", objective.source, count)
+
+
+def _count_parts(family: Family, step: float, block: Block) -> int:
+    steps = _events(family, block) / step
+    return int(np.count_nonzero(~is_whole(steps) | (steps < 0.5)))
 
 
 def loss_unit(objective: Objective, coef: Array) -> float:
@@ -27,10 +73,9 @@ def loss_unit(objective: Objective, coef: Array) -> float:
     family = objective.family
     if not isinstance(family.response, SkewedAmount):
         return 1.0
-    are_counts = isinstance(family.response, Count) and not fits_rates(objective)
-    least = 1.0 if are_counts else _EXACT_FIT * objective.typical_curvature
-    total = objective.source.reduce(partial(pearson_sum, family, coef))
-    return max(total / objective.moments.weight, least)
+    dispersion = objective.source.reduce(partial(pearson_sum, family, coef))
+    least = least_dispersion(objective) or _EXACT_FIT * objective.typical_curvature
+    return max(dispersion / objective.moments.weight, least)
 
 
 def pearson_sum(family: Family, coef: Array, block: Block) -> float:

@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.objective import Objective
-from slopewise.engine.objective.units import fits_rates, pearson_sum
+from slopewise.engine.objective.units import has_free_dispersion, least_dispersion, pearson_sum
 from slopewise.engine.shrinkage import row_sums
 from slopewise.engine.shrinkage.components import FLAT, Component, Coordinates, Key
 from slopewise.engine.shrinkage.ridge import Ridge
@@ -55,9 +55,7 @@ class Learner:
     ) -> None:
         self.objective, self.rows = objective, rows
         # Overdispersed counts, taken at their word, would be fitted noise and all.
-        family, fits_any_unit = objective.family, fits_rates(objective)
-        self._has_dispersion = family.has_dispersion or family.checks_dispersion or fits_any_unit
-        self._are_counts = family.checks_dispersion and not fits_any_unit
+        self._has_dispersion = has_free_dispersion(objective) or objective.family.checks_dispersion
         self._mean_trials = row_sums.mean_trials(objective)
         self.coordinates = Coordinates(components, objective.source.shape.slots)
         components, spans = self.coordinates.components, self.coordinates.spans
@@ -83,11 +81,11 @@ class Learner:
 
     def _without_terms(self) -> Start:
         coef = self.objective.basis.coefficients(self.objective.start())
-        dispersion = self._mean_pearson(coef) or 1.0
+        dispersion, least = self._mean_pearson(coef) or 1.0, least_dispersion(self.objective)
         return Start(
             noise=dispersion / (self._mean_curvature(coef) or 1.0),
             dispersion=dispersion,
-            least_dispersion=min(dispersion, 1) if self._are_counts else _FLOOR * dispersion,
+            least_dispersion=min(max(least, _FLOOR * dispersion), dispersion),
             weights={x.key: coef[:, :1] for x in self.coordinates.components if x.kind == FLAT},
             variances={},
         )
