@@ -116,8 +116,10 @@ def to_column(values: Any) -> Any:
     polars = sys.modules.get("polars")
     if polars is not None and isinstance(values, polars.Series):
         return _from_polars(values)
-    if isinstance(values, str | bytes) or not hasattr(values, "__len__"):
+    if isinstance(values, str | bytes) or not hasattr(values, "__len__") or _is_wrapped(values):
         values = [values]
+    if isinstance(values, list) and any(map(_is_array_type, set(map(type, values)))):
+        values = list(map(_unwrapped, values))
     kind = getattr(values, "dtype", None)
     if hasattr(kind, "fill_value"):  # sparse, in pandas
         values = np.asarray(values)
@@ -135,6 +137,23 @@ def to_column(values: Any) -> Any:
     except pa.ArrowNotImplementedError as error:
         raise InputTypeError(f"A column has a type that cannot be used: {error}.") from None
     return plain(column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]))
+
+
+def _is_array_type(kind: type) -> bool:
+    return hasattr(kind, "ndim") and hasattr(kind, "__len__")
+
+
+def _is_wrapped(value: Any) -> bool:
+    """An array or tensor of no dimensions stands for the one value that it holds."""
+    return _is_array_type(type(value)) and value.ndim == 0
+
+
+def _unwrapped(value: Any) -> Any:
+    if not _is_wrapped(value):
+        return value
+    if np.ma.is_masked(value):
+        return None
+    return value[()] if isinstance(value, np.ndarray) else value.item()
 
 
 def _from_polars(series: Any) -> Any:
