@@ -135,6 +135,7 @@ def _check_feature(feature: Feature) -> None:
 def _check_record(record: Record, model: Model) -> None:
     marked = [at for places in record.status.values() for at in places]
     require(all(0 <= at < model.design.size for at in marked), "a term is out of range")
+    require(isinstance(record.settings.get("absorb") or [], list), "absorb is no list")
     require(record.result.history, "the history is empty")
     _check_size("the history", record.result.history)
     for figures in (record.train, record.held_out):
