@@ -6,7 +6,7 @@ sum of the summaries, so that the route cannot change it.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -23,7 +23,7 @@ from slopewise.data.filling import Filled, fill, fill_with_tables
 from slopewise.data.leaks import leak_notes
 from slopewise.data.matrix_reader import MatrixReader
 from slopewise.data.missing_codes import missing_code_notes
-from slopewise.data.options import Request
+from slopewise.data.options import Request, TableOptions
 from slopewise.data.orders import declared_order
 from slopewise.data.plan import Plan
 from slopewise.data.reading.files import passed_over
@@ -93,6 +93,7 @@ def _opened(
         schema=replace(
             schema,
             encoding=request.reading.code_page,
+            options=_given_options(request.table),
             notations={n: total.notations.get(n, x) for n, x in schema.notations.items()},
         ),
         rows=total.target.rows,
@@ -103,6 +104,12 @@ def _opened(
     )
     dataset, on_columns = _with_levels(dataset)
     return Opened(dataset, [*notes, *total.remarks.notes, *on_columns, *_suspicions(dataset)])
+
+
+def _given_options(options: TableOptions) -> tuple[str, ...]:
+    usual = TableOptions()
+    names = (one.name for one in fields(options))
+    return tuple(x for x in names if repr(getattr(options, x)) != repr(getattr(usual, x)))
 
 
 def _with_one_answer(at: int, numbered: tuple[int, Chunk]) -> tuple[int, Chunk]:

@@ -21,6 +21,7 @@ class Schema:
     formula: str | None = None
     exposure: str | None = None
     trials: str | None = None
+    options: tuple[str, ...] = ()  # the names of the table options that were given
 
     @property
     def offset_columns(self) -> tuple[str, ...]:

@@ -16,6 +16,8 @@ from slopewise.estimators.generalised import (
 )
 from slopewise.estimators.parameter_help import document
 from slopewise.estimators.regressors import FamilyRegressor, LinearRegression, Regressor
+from slopewise.estimators.table_options import TableOnly
+from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import Trained
 
 __all__ = [
@@ -61,5 +63,15 @@ def estimator_for(
     model = trained[0].model
     family = model.target.family
     kind = _NAMED.get(family.name, FamilyClassifier if family.classifies else FamilyRegressor)
-    own = {"family": family, "missing": model.schema.missing, "order": model.target.classes}
-    return kind._holding(trained, {**vars(family), **settings, **own})
+    own: dict[str, Any] = {
+        "family": family,
+        "missing": model.schema.missing,
+        "order": model.target.classes,
+    }
+    if "text" in model.schema.options:
+        own["text"] = [feature.name for feature in model.design.features if feature.is_text]
+    if not Settings(**settings).tunes:
+        own["cv"] = 5  # its folds were for held-out figures, which an estimator does not take
+    estimator = kind._holding(trained, {**vars(family), **settings, **own})
+    estimator._table_only = TableOnly.of(model)
+    return estimator

@@ -1,5 +1,6 @@
 """Estimators of classes."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from slopewise.data.arguments import to_array, to_labels
-from slopewise.errors import InputError, UnavailableError
+from slopewise.errors import InputError, SlopewiseWarning, UnavailableError
 from slopewise.estimators.estimator import Estimator
 from slopewise.estimators.routing import ClassRouting
 from slopewise.estimators.several import (
@@ -33,6 +34,7 @@ class Classifier(Estimator, ClassRouting):
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils
 
+        self._warn_of_unsorted_classes()
         family = self._unfitted_family()
         is_binary = family is not None and isinstance(family.response, TwoClasses)
         is_ordered = family is not None and family.response.is_ordered  # its test classes are not
@@ -46,6 +48,18 @@ class Classifier(Estimator, ClassRouting):
             ),
             input_tags=utils.InputTags(sparse=True),
         )
+
+    def _warn_of_unsorted_classes(self) -> None:
+        """Only scikit-learn asks for tags. A table's classes keep the order that it gave them."""
+        target = self._models[0].target if self.__sklearn_is_fitted__() else None
+        if target is None or not target.classifies or target.against_rest or target.names[1:]:
+            return
+        if (self.classes_ != np.sort(self.classes_)).any():
+            message = (
+                "classes_ is not in sorted order, which scikit-learn's metrics assume of "
+                "probabilities. For those, fit a clone of this model to X and y."
+            )
+            warnings.warn(message, SlopewiseWarning, stacklevel=3)
 
     def _overlapping_columns(self, y: Any) -> dict[str, Any] | None:
         return overlapping_columns(y, self._unfitted_family())
@@ -62,7 +76,16 @@ class Classifier(Estimator, ClassRouting):
         targets = [model.target for model in self._models]
         if not targets[0].classifies:
             raise AttributeError("A model of trials predicts the share of successes, not a class.")
-        return np.array([one.classes for one in targets] if targets[1:] else targets[0].classes)
+        if targets[1:]:
+            return np.array([one.classes for one in targets])
+        return self._listed(np.array(targets[0].classes))
+
+    def _listed(self, by_class: Array) -> Array:
+        """Its last axis goes from the model's order of classes to that of ``classes_``."""
+        target = self._models[0].target
+        if not target.lists_sorted or list(target.classes) == sorted(target.classes):
+            return by_class
+        return by_class[..., np.argsort(target.classes).tolist()]
 
     def _weights(self, part: int) -> Array:
         """The coefficients or the intercepts, with a line for each of several targets."""
@@ -84,13 +107,21 @@ class Classifier(Estimator, ClassRouting):
         return self._model.threshold
 
     def decision_function(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
-        return self._answer(answers.decision_function, X, offset, reading)
+        scores = self._answer(answers.decision_function, X, offset, reading)
+        if scores.ndim > 1:
+            return self._listed(scores)
+        return scores if self._listed(np.arange(2))[1] else -scores
 
     def predict_proba(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
-        return self._answer(answers.predict_proba, X, offset, reading)
+        return self._listed(self._answer(answers.predict_proba, X, offset, reading))
 
     def predict_log_proba(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
-        return self._answer(answers.predict_log_proba, X, offset, reading)
+        return self._listed(self._answer(answers.predict_log_proba, X, offset, reading))
+
+    def predict_interval(self, X: Any, *given: Any, **options: Any) -> tuple[Array, Array]:
+        """Lower and upper bounds, shaped like ``predict_proba``."""
+        low, high = super().predict_interval(X, *given, **options)
+        return self._listed(low), self._listed(high)
 
     def score(
         self,
@@ -108,6 +139,8 @@ class Classifier(Estimator, ClassRouting):
         """
         # A training fold of overlapping targets may happen to be one-hot, and its test fold not.
         if len(self._fits) > 1 or (trials is None and overlapping_columns(y, None)):
+            if trials is not None:
+                raise InputError("trials needs a model of one target.")
             return self._score_all_right(X, y, sample_weight, offset)
         if y is None or is_dask(X) or trials is not None or not self._model.target.classifies:
             figures = self.evaluate(X, y, sample_weight, offset=offset, trials=trials)

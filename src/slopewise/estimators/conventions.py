@@ -9,6 +9,7 @@ from typing import Any, Self
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import NotFittedError
 from slopewise.estimators.routing import Routing
+from slopewise.estimators.table_options import TableOnly
 from slopewise.support.translations import TRANSLATIONS, unknown_setting
 
 
@@ -26,6 +27,8 @@ def _not_fitted_for_sklearn() -> type[NotFittedError]:
 @dataclass(eq=False, repr=False)
 class Parameters(Routing):
     """An estimator's parameters are its fields."""
+
+    _table_only = TableOnly()
 
     def __new__(cls, *_: Any, **params: Any) -> Self:
         for name in params:
@@ -56,6 +59,14 @@ class Parameters(Routing):
                 GradientDescent(**vars(getattr(self, name)) | {inner: value}) if inner else value,
             )
         return self
+
+    def __sklearn_clone__(self) -> Self:
+        from sklearn.base import clone
+
+        twin = type(self)(**clone(self.get_params(deep=False), safe=False))
+        for name in vars(self).keys() & {"_metadata_request", "_table_only"}:
+            setattr(twin, name, clone(vars(self)[name], safe=False))
+        return twin
 
     def __repr__(self) -> str:
         changed = [

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from slopewise.data import flat
@@ -29,7 +30,15 @@ def settings_of(estimator: "Estimator", earlier: tuple[Model, ...] = ()) -> Sett
     """``earlier`` is the fit to carry on from."""
     params = estimator.get_params(deep=False)
     settings = Settings(**{name: params[name] for name in params if name not in _NOT_SETTINGS})
+    if not (isinstance(settings.cv, Integral) and settings.cv == Settings.cv):
+        check_tunes(settings)
     return replace(settings, start=earlier) if earlier else with_start(settings)
+
+
+def check_tunes(settings: Settings) -> None:
+    """For a fit that was given ``cv``."""
+    if not settings.tunes:
+        raise InputError('cv is for tuning, so it needs alpha="cv" or a tuned threshold.')
 
 
 def with_start(settings: Settings, start: Any = None) -> Settings:
@@ -62,6 +71,7 @@ def training_data(
         raise InputError(
             "X must be an array or a dataframe. To fit a file, call slopewise.fit(path)."
         )
+    estimator._table_only.check(X, arguments)
     settings, order = settings_of(estimator, earlier), getattr(estimator, "order", None)
     family = estimator._unfitted_family(arguments.trials is not None)
     request = Request(
@@ -74,7 +84,16 @@ def training_data(
         **requested,
     )
     with open_data(flat.to_fit(X), request, arguments) as (opened,):
-        yield opened, settings
+        yield _with_sorted_classes(opened), settings
+
+
+def _with_sorted_classes(opened: Opened) -> Opened:
+    """scikit-learn's metrics assume them. Only ordered classes come in any other order."""
+    target = opened.dataset.target
+    if not target.family.response.is_ordered or len(target.names) > 1:
+        return opened
+    dataset = replace(opened.dataset, target=replace(target, lists_sorted=True))
+    return replace(opened, dataset=dataset)
 
 
 def with_exposure(family: Family | None, X: Any, offset: Any, exposure: Any) -> Any:

@@ -26,6 +26,7 @@ class Target:
     reference: int | None = None  # the class that tables compare the others with, if one was chosen
     spellings: dict[str, str] = field(default_factory=dict)  # the class of each other one seen
     as_column: bool = False  # a single linear target came, and is predicted, as a column
+    lists_sorted: bool = False  # ``classes_`` and the columns that follow it are sorted even so
     transform: Transform | None = None  # the stored target is then its value
 
     def __post_init__(self) -> None:

@@ -188,9 +188,14 @@ def fitted_curve(model: Estimator, X: Any, y: Any, *, ax: Axes | None = None) ->
         own = labels == target.classes[k]
         rows = own | (target.has_positive_class)
         ax.plot(values[rows], own[rows], "o", color=colour, alpha=0.5)
-        lines += ax.plot(grid, curves[:, k], color=colour)
+        lines += ax.plot(grid, curves[:, _place(model, k)], color=colour)
     legend(ax, lines, [f"class {target.classes[k]}" for k in shown])
     return closed(finish(ax, "The fitted probability", names[0], "probability"))
+
+
+def _place(model: Classifier, k: int) -> int:
+    """Of the model's class ``k`` among the columns of ``predict_proba``."""
+    return model.classes_.tolist().index(model.training_.model.target.classes[k])
 
 
 def decision_regions(model: Classifier, X: Any, y: Any, *, ax: Axes | None = None) -> Axes:
