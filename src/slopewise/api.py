@@ -13,7 +13,7 @@ from slopewise.data.options import Request, TableOptions, to_names
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, ModelFileError
 from slopewise.estimators import Classifier, Regressor, estimator_for
-from slopewise.estimators.training import with_start
+from slopewise.estimators.training import check_tunes, with_start
 from slopewise.fitting import learning
 from slopewise.fitting.folds import Folds
 from slopewise.fitting.formulas import as_written
@@ -92,6 +92,8 @@ def fit_table(
     parts = {kind: {x: options[x] for x in own if x in options} for kind, own in names.items()}
     has_folds, options = bool(options.get("folds")), _OWN_OPTIONS | options
     settings = _settings(parts[Settings], options["folds"], options["split"], options["seed"])
+    if "cv" in options:
+        check_tunes(settings)
     settings, test = with_start(settings, options["start"]), options["test"]
     if test is not None:
         check_test(data, test, has_folds and not (settings.tunes or options["learning_curve"]))

@@ -152,6 +152,7 @@ ARGUMENTS = {
     "column": "A category in the model.",
     "hypotheses": "Such as 'a = 2*b'. Names with spaces or signs go in `backticks`.",
 }
+_LISTS = ("COLS", "PAIRS", "TERMS", "ORDERS", "VALUES", "WORDS")
 _REPEATED = ("models", "hypotheses")
 COMMANDS = {
     "fit": ("Fit a model to a table, and say how good it is.", ["data"], FIT),
@@ -204,11 +205,21 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]}. See {self.prog} --help.")
 
 
+class _Joined(argparse.Action):
+    """A list that is given twice has the items of both."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        earlier = getattr(namespace, self.dest, None)
+        setattr(namespace, self.dest, values if earlier is None else f"{earlier},{values}")
+
+
 def _action(option: Option) -> dict[str, Any]:
     if not option.value:
         return {"action": "store_true"}
     if option.value == "on|off":
         return {"action": argparse.BooleanOptionalAction}
+    if option.value.rpartition("|")[2] in _LISTS:
+        return {"metavar": option.value, "action": _Joined}
     return {"metavar": option.value, "type": option.kind, "required": option.is_required}
 
 

@@ -90,6 +90,7 @@ def _as_fitted(trained: Trained, X: Any, given: Arguments) -> CostFunction:
     """Any rows will do, since the terms, the classes and the penalty's scales are known."""
     model, settings = trained.model, trained.model.record.settings
     is_plain = settings.get("alpha") in ("auto", 0) and not settings.get("class_weight")
+    _check_is_not_firth(settings.get("firth"))
     if trained.weighing is None and not is_plain:
         raise InputError(
             "A model file does not keep the penalty's scales or the class weights. Ask an "
@@ -113,6 +114,7 @@ def _as_fitted(trained: Trained, X: Any, given: Arguments) -> CostFunction:
 
 def _before_fitting(problem: Problem) -> CostFunction:
     settings = problem.settings
+    _check_is_not_firth(settings.firth)
     if settings.alpha == "cv" or settings.flexible or problem.target.family.has_auxiliary:
         raise InputError("This model's cost depends on what its fit learns. Call fit first.")
     penalty = None if isinstance(settings.alpha, str) else problem.penalty(settings.alpha)
@@ -122,3 +124,8 @@ def _before_fitting(problem: Problem) -> CostFunction:
         source=problem.raw_source,  # which has its class weights
         weighing=Weighing(problem.design, penalty),
     )
+
+
+def _check_is_not_firth(firth: bool | None) -> None:
+    if firth:
+        raise InputError("cost and gradient do not have Firth's penalty, so leave firth out.")

@@ -24,7 +24,7 @@ from slopewise.estimators.selection import selection_fault
 from slopewise.estimators.several import columns_for, shared_design, side_by_side
 from slopewise.estimators.training import training_data, with_exposure
 from slopewise.families import Family
-from slopewise.fitting import paths
+from slopewise.fitting import paths, refusals
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.training import Trained, train
 from slopewise.fitting.validation import LARGE_ROWS
@@ -146,7 +146,10 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
             trials=trials,
         )
         fits = []
-        for name, column in (self._overlapping_columns(y) or {"": y}).items():
+        several = self._overlapping_columns(y)
+        if several and trials is not None:
+            raise InputError("trials needs one target. Give each column of y its own estimator.")
+        for name, column in (several or {"": y}).items():
             own = replace(given, y=column)
             with training_data(self, X, own, earlier, target_name=name) as (opened, settings):
                 thorough = opened.dataset.rows <= LARGE_ROWS and not is_dask(X)
@@ -168,12 +171,18 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     ) -> paths.Path:
         """Fit at many strengths: the given ones, or so many down to ``smallest`` of the largest."""
         with training_data(self, X, Arguments(y=y, weights=sample_weight)) as (opened, settings):
-            problem = Problem.of(opened.dataset, replace(settings, alpha=1.0, solver="auto"))
+            if settings.descent:
+                raise InputError("A path is fitted exactly, so leave solver out.")
+            settings = replace(settings, alpha="cv" if settings.alpha == "cv" else 1.0)
+            refusals.check(settings, opened.dataset)  # as of any fit with a penalty
+            problem = Problem.of(opened.dataset, replace(settings, alpha=1.0))
         if np.ndim(alphas) == 0:
             check_whole("alphas", alphas, least=1)
             if smallest is not None:
                 check_number("smallest", smallest, above=0, below=1)
             alphas = paths.strengths(problem, alphas, smallest)
+        elif smallest is not None:
+            raise InputError("smallest needs alphas to be a count, not the strengths themselves.")
         alphas = np.sort(to_numbers(alphas, "alphas").astype(np.float64).ravel())[::-1]
         check_finite(alphas, "alphas")
         if not len(alphas) or alphas[-1] <= 0:
@@ -184,7 +193,7 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
 
     def _problem(self, X: Any, arguments: Arguments) -> Problem:
         with training_data(self, X, arguments) as (opened, settings):
-            settings.check_for(opened.dataset.target)
+            refusals.check(settings, opened.dataset)
             return Problem.of(opened.dataset, settings)
 
     @property

@@ -56,6 +56,8 @@ class Outputs(ABC):
 
         if path is not None and not is_path(path):
             raise InputError("report takes a file's name first. Give data as report(X=X, y=y).")
+        if X is None and (y is not None or reading):
+            raise InputError(f"{next(iter(reading), 'y')} belongs to data. Give that as X.")
         evaluations = [] if X is None else self._evaluate(X, y, None, None, reading)
         page = render(self._fits, evaluations)
         if path is not None:

@@ -15,6 +15,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.solvers.descent import Pace, descend_once
 from slopewise.errors import InputError
+from slopewise.fitting import refusals
 from slopewise.fitting.costs import Weighing
 from slopewise.fitting.descending import is_scaled, starting_weights
 from slopewise.fitting.problem import Problem
@@ -59,6 +60,10 @@ def _check(settings: Settings, design: Design) -> None:
     for what, applies in needs_all_rows.items():
         if applies:
             raise InputError(f"{what} needs all rows at once, so partial_fit cannot have it.")
+    if settings.descent and settings.descent.print_every:
+        raise InputError("partial_fit runs one epoch and prints nothing, so leave print_every out.")
+    if settings.weight_kind is not None:
+        raise InputError("partial_fit takes weights as they are, so leave weight_kind out.")
 
 
 @serial_blas
@@ -66,8 +71,7 @@ def untrained(opened: Opened, settings: Settings) -> Model:
     """The starting weights, with the columns and levels of the first batch."""
     dataset, descent = opened.dataset, settings.descent
     assert descent is not None
-    settings.check_for(dataset.target)
-    settings.check_effects(dataset.target, False, False)
+    refusals.check(settings, dataset)
     design = dataset.learn_design(settings.fit_intercept)
     _check(settings, design)
     problem = Problem(dataset, design, dataset.source(design), settings)
@@ -151,6 +155,7 @@ def _problem(batch: Batch, settings: Settings) -> Problem:
     model = batch.model
     _check(settings, batch.design)
     settings.check_for(model.target)
+    settings.check_effects(model.target, False, False)
     for column, level in batch.in_columns.unseen:
         raise InputError(
             f"The level {quote(level)} of {column} was not in the first batch, which settles the "

@@ -46,6 +46,26 @@ def check(settings: Settings, dataset: Dataset) -> None:
     settings.check_text(dataset.text_columns, is_clustered)
     settings.check_effects(dataset.target, is_clustered, dataset.has("groups"))
     _check_errors(settings, dataset)
+    _check_without_errors(settings, dataset)
+
+
+def _check_without_errors(settings: Settings, dataset: Dataset) -> None:
+    """What only standard errors would use, in a fit that is to have none."""
+    is_given = settings.alpha not in ("auto", 0) or settings.descent is not None
+    has_none = is_given or not settings.wants_errors or len(dataset.target.prediction_names) > 1
+    # Folds, and strengths that are learned, also heed which rows are related.
+    is_idle = is_given and not (settings.tunes or settings.held_out)
+    faults = {
+        "level": has_none and not settings.flexible and settings.level != Settings.level,
+        'errors="classic"': (has_none or settings.flexible) and settings.errors == "classic",
+        **{name: is_idle and dataset.has(name) for name in ("groups", "time")},
+    }
+    for name, applies in faults.items():
+        if applies:
+            raise InputError(
+                f"{name} would have no effect, since this fit has no standard errors. Those need "
+                "an exact, unpenalised fit of one target. Leave it out."
+            )
 
 
 def _check_errors(settings: Settings, dataset: Dataset) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from slopewise.errors import InputError
 from slopewise.inference.analysis_table import columns_of
 from slopewise.model import Model
 from slopewise.reporting.analysis import frame_of
@@ -122,4 +123,6 @@ class Summaries(Shown):
 
 
 def summarise(models: Sequence[Model], level: float | None = None) -> Summary | Summaries:
+    if level is not None and all(model.record.statistics is None for model in models):
+        raise InputError("level is for intervals, and this model has none.")
     return Summary(models[0], level) if len(models) == 1 else Summaries(models, level)

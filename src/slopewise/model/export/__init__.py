@@ -6,6 +6,9 @@ from typing import Any
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.support.checks import check_choice
+from slopewise.support.notes import unknown
+
+_SQL_OPTIONS = ("table", "dialect", "keep")
 
 
 def export(
@@ -13,6 +16,8 @@ def export(
 ) -> bytes:
     check_choice("The format", to, ("onnx", "sql"))
     check_choice("input_type", input_type, (None, "float64", "float32"))
+    for name in sql_options.keys() - _SQL_OPTIONS:
+        raise unknown("option of export called", name, ("input_type", *_SQL_OPTIONS))
     if to == "sql" and input_type is not None:
         raise InputError("input_type only applies to ONNX.")
     if to == "sql":

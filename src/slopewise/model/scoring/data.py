@@ -83,6 +83,8 @@ def typed_tables(
 def _matched(model: Model, table: "Table", options: ReadOptions) -> "Table":
     from slopewise.model.scoring.matching import renamed
 
+    if options.first_index is not None and table.sparse is None:
+        raise InputError("first_index is for a LIBSVM file, and this is none.")
     if not isinstance(options, WithExposure):
         return renamed(model, table, options.first_index)
     without = replace(model, schema=replace(model.schema, exposure=None))
