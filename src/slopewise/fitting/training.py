@@ -29,6 +29,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.statistics import Inference, can_infer
+from slopewise.fitting.target_range import target_range
 from slopewise.fitting.tuning import tune, with_path
 from slopewise.fitting.validation import held_out_context, hold_out, judge, tune_threshold
 from slopewise.fitting.weights import weighed
@@ -140,7 +141,7 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         held_out=figures,
         observations=fit.problem.total_weight if is_counted else None,
     )
-    model = replace(model, record=record)
+    model = replace(model, record=record, target_range=target_range(fit.problem))
     if settings.margins:
         model = with_margins(model, fit.dataset)
     return Trained(
