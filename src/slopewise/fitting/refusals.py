@@ -122,7 +122,7 @@ def _as_model(dataset: Dataset, name: str) -> Dataset:
     return replace(dataset, target=target)
 
 
-def _worded(message: str, advice: tuple[Advice, ...], settings: Settings, dataset: Dataset) -> str:
+def worded(message: str, advice: tuple[Advice, ...], settings: Settings, dataset: Dataset) -> str:
     def can_follow(one: Advice) -> bool:
         changes = any(getattr(settings, name, None) != new for name, new in one.options.items())
         return changes and accepts(settings, dataset, one.options)
@@ -134,7 +134,7 @@ def _worded(message: str, advice: tuple[Advice, ...], settings: Settings, datase
 def advised(notes: list[Note], settings: Settings, dataset: Dataset) -> list[Note]:
     """Each message, followed by as much of its advice as this fit can take."""
     return [
-        replace(note, message=_worded(note.message, note.advice, settings, dataset), advice=())
+        replace(note, message=worded(note.message, note.advice, settings, dataset), advice=())
         for note in notes
     ]
 
@@ -146,5 +146,5 @@ def advising(settings: Settings, dataset: Dataset) -> Iterator[None]:
         yield
     except InputError as error:
         if error.advice:
-            error.args, error.advice = (_worded(str(error), error.advice, settings, dataset),), ()
+            error.args, error.advice = (worded(str(error), error.advice, settings, dataset),), ()
         raise

@@ -24,10 +24,6 @@ _ROBUST = ("hc0", "hc1", "hc2", "hc3", "cr2", "hac")
 THRESHOLD_AIMS = ("f1", "youden", "accuracy")
 _OWN_WAY = "A flexible fit chooses its own terms and penalties, and has no p-values."
 
-TUNED_PENALTY = Advice(
-    'alpha="cv" (--alpha cv) finds the penalty that predicts best.', {"alpha": "cv"}
-)
-
 
 class Recalibration(NamedTuple):
     """The log-odds become ``shift + slope * score``."""

@@ -10,7 +10,6 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import Trained
-from slopewise.fitting.validation import judge
 from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.support import progress
 from slopewise.support.inputs import is_path
@@ -48,15 +47,16 @@ def with_test(
         found = evaluate_each(models, test, [Arguments(y=None)] * len(fits), reading, budget)
     except InputError as error:
         raise InputError(f"{_WHERE}{error}", column=error.column, place=error.place) from None
-    return [_judged(one, own, settings) for one, own in zip(fits, found, strict=True)]
+    return [_judged(one, own) for one, own in zip(fits, found, strict=True)]
 
 
-def _judged(trained: Trained, evaluation: Evaluation, settings: Settings) -> Trained:
+def _judged(trained: Trained, evaluation: Evaluation) -> Trained:
+    assert trained.judge is not None
     model, record = trained.model, trained.model.record
     notes = [
         *record.result.notes,
         *(replace(note, message=_WHERE + note.message) for note in evaluation.notes),
-        *judge(trained.train, evaluation.sums, settings, model),
+        *trained.judge.notes(trained.train, evaluation.sums),
     ]
     record = replace(
         record,

@@ -25,13 +25,14 @@ from slopewise.fitting.information import with_margins
 from slopewise.fitting.leads import lead_of
 from slopewise.fitting.ordered_statistics import OrderedInference
 from slopewise.fitting.outliers import without_outliers
+from slopewise.fitting.overfitting import Judge
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.statistics import Inference, can_infer
 from slopewise.fitting.target_range import target_range
 from slopewise.fitting.tuning import tune, with_path
-from slopewise.fitting.validation import held_out_context, hold_out, judge, tune_threshold
+from slopewise.fitting.validation import held_out_context, hold_out, tune_threshold
 from slopewise.fitting.weights import weighed
 from slopewise.fitting.within_statistics import WithinInference
 from slopewise.inference import metrics
@@ -54,6 +55,7 @@ class Trained:
     learning_curve: Array | None = None  # lines of rows, training loss and held-out loss
     leverages: Leverages | None = None
     weighing: Weighing | None = None
+    judge: Judge | None = None  # for held-out rows that come later
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -117,13 +119,14 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
             on_train = metrics.score(model.bind(), fit.problem.raw_source)
         else:
             on_train = score(model, fit.dataset)
+    judge = Judge.of(fit.problem, fit.found)
     if settings.held_out is not None:
         led = _for_folds(fit.problem, fit.found)
         held_out, about = hold_out(fit_fold, dataset, led, settings.held_out, notes)
         comparable = on_train  # of the same rows as the held-out figures
         if settings.leaves_gaps:
             comparable = score(model, used)
-        notes += judge(comparable, held_out, settings, model)
+        notes += judge.notes(comparable, held_out)
         if held_out:
             figures = about | held_out.figures(model.target)
             figures |= held_out_context(fit_fold, dataset, led)
@@ -145,7 +148,12 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     if settings.margins:
         model = with_margins(model, fit.dataset)
     return Trained(
-        model, on_train, held_out, leverages=leverages, weighing=Weighing.of(fit.problem, fit.found)
+        model,
+        on_train,
+        held_out,
+        leverages=leverages,
+        weighing=Weighing.of(fit.problem, fit.found),
+        judge=judge,
     )
 
 

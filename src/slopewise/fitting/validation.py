@@ -16,16 +16,14 @@ from slopewise.fitting.folds import Folds, splits
 from slopewise.fitting.independence import holds_out_clusters
 from slopewise.fitting.new_levels import as_new, of_many_levels
 from slopewise.fitting.runs import score
-from slopewise.fitting.settings import TUNED_PENALTY, Settings
+from slopewise.fitting.settings import Settings
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support import progress
 from slopewise.support.notes import Note, count, listing
-from slopewise.terms.table_design import texts_of
 
 Fitter = Callable[[Dataset, Settings], Model]
 LARGE_ROWS = 100_000  # from here, one split is precise enough, and arrays skip the extras
-_OVERFIT = 0.15  # skill lost between training and held-out rows
 
 
 def _fit_folds(
@@ -123,31 +121,6 @@ def tune_threshold(fit: Fitter, dataset: Dataset, settings: Settings, alpha: flo
     assert isinstance(merged, metrics.ClassSums)
     cut = merged.scores.ranking(0).best_cut(str(settings.threshold))
     return float(np.clip(dataset.target.family.link.mean(np.array(cut)), 1e-13, 1 - 1e-13))
-
-
-def judge(
-    on_train: metrics.Sums | None, held_out: metrics.Sums | None, settings: Settings, model: Model
-) -> list[Note]:
-    if on_train is None or held_out is None or on_train.skill is None or held_out.skill is None:
-        return []
-    name = on_train.loss_name
-    figures = (
-        f"its {name} is {held_out.loss:.3g} on held-out rows and {on_train.loss:.3g} in training"
-    )
-    # At the strength that predicts best, words still fit their own rows far better than others.
-    is_shrunk = model.record.shrinkage is not None
-    is_for_words = is_shrunk and texts_of(model.design)
-    if on_train.skill - held_out.skill > _OVERFIT and not is_for_words:
-        advice = () if is_shrunk else (TUNED_PENALTY,)
-        return [Note("overfit", f"The model overfits: {figures}. Use fewer terms.", advice=advice)]
-    if held_out.skill <= 0:
-        return [
-            Note(
-                "no_skill",
-                "On held-out rows the model does no better than one that ignores every column.",
-            )
-        ]
-    return []
 
 
 def held_out_context(fit: Fitter, dataset: Dataset, settings: Settings) -> dict[str, Any]:
