@@ -265,12 +265,12 @@ def _separation_note(problem: Problem, separation: Separation) -> Note:
         f"(alpha={problem.weak_alpha:.3g}) holds "
         f"{problem.design.name_slots(np.flatnonzero(separation.slots), 30)}. "
         "Those estimates show a direction, not a size, and have no p-values.",
-        advice=_firth_advice(problem),
+        advice=firth_advice(problem),
     )
 
 
-def _firth_advice(problem: Problem) -> tuple[Advice, ...]:
-    text = "Firth's method (firth=True) gives finite estimates with p-values."
+def firth_advice(problem: Problem) -> tuple[Advice, ...]:
+    text = "Firth's method (--firth, firth=True) gives finite estimates with little bias."
     return (Advice(text, {"firth": True}),) if problem.design.size < LARGEST_HESSIAN else ()
 
 
@@ -280,7 +280,7 @@ def _explain(problem: Problem, separation: Separation) -> str:
 
 def _separation_error(problem: Problem, separation: Separation) -> SeparationError:
     is_freed = problem.settings.penalty_factor is not None
-    cures = (_PENALISE_ALL,) if is_freed else (*CURES, *_firth_advice(problem))
+    cures = (_PENALISE_ALL,) if is_freed else (*CURES, *firth_advice(problem))
     return SeparationError(
         f"No finite estimate exists without a penalty: {_explain(problem, separation)}. Leave "
         "those terms out, or keep them finite.",

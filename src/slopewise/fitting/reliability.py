@@ -2,22 +2,25 @@
 
 import numpy as np
 
-from slopewise.engine.objective import Objective
+from slopewise.fitting.estimate import Estimate, firth_advice
 from slopewise.fitting.problem import Problem
+from slopewise.fitting.term_tests import TermTests
 from slopewise.inference.covariance import Covariance
 from slopewise.inference.hierarchy import Hierarchy
 from slopewise.support.arrays import Array
 from slopewise.support.linalg import Factor
-from slopewise.support.notes import Note, count, listing
+from slopewise.support.notes import Note, count
 
-_EVENTS_PER_TERM = 10
+_AMPLE_EVENTS = 10  # for each term: with these the bias is not worth a Hessian
+_STEP = 0.02
+_ALARM, _CRITICAL = 0.01, 2.58  # a test's level, and its normal quantile
 _HIGH_INFLATION = 10
 
 
 def variance_inflation(
-    problem: Problem, covariance: Covariance, fitted: Array, hierarchy: Hierarchy
+    problem: Problem, covariance: Covariance, tests: TermTests, hierarchy: Hierarchy
 ) -> tuple[Array, list[Note]]:
-    """1 / (1 - R2) of each ``fitted`` term on the others, weighted as the fit weighs the rows."""
+    """1 / (1 - R2) of each fitted term on the others, weighted as the fit weighs the rows."""
     objective, design = covariance.objective, problem.design
     basis, slots = objective.basis, design.coef_slots
     gram = objective.design_gram if problem.target.family.has_free_shift else covariance.hessian
@@ -30,34 +33,59 @@ def variance_inflation(
     # Slots that derived columns stand in for are inflated a millionfold; their spread is near
     # enough.
     spreads = np.where(np.isnan(spreads), gram[0, 0] * basis.scale**2, spreads)
-    inflation = np.where(fitted, (spreads * (root**2).sum(axis=0))[slots], np.nan)
+    inflation = np.where(tests.fitted[1:], (spreads * (root**2).sum(axis=0))[slots], np.nan)
     tied = np.flatnonzero((inflation > _HIGH_INFLATION) & ~design.indicators[slots])
     # That x goes with x^2, or with x:z, is by design, and changes with where zero is.
     shares = hierarchy.unexplained(root[:, slots], tied) if len(tied) else 1
-    high = slots[tied[inflation[tied] * shares > _HIGH_INFLATION]]
-    if not len(high):
-        return inflation, []
+    return inflation, _tie_notes(problem, tests, tied[inflation[tied] * shares > _HIGH_INFLATION])
+
+
+def _tie_notes(problem: Problem, tests: TermTests, tied: Array) -> list[Note]:
+    """A tie misleads where it hides terms that matter: none shows alone, but together they do."""
+    columns = 1 + tied[tests.known[1 + tied]]
+    errors = np.linalg.norm(tests.root[..., columns], axis=0)
+    hidden = columns[(np.abs(tests.estimates[:, columns]) < _CRITICAL * errors).all(axis=0)]
+    chance = tests.test("tied", hidden).p_value if len(hidden) > 1 else None
+    if chance is None or chance >= _ALARM:
+        return []
+    design = problem.design
     message = (
-        f"{design.name_slots(high)} {'are' if len(high) > 1 else 'is'} closely tied to other terms "
-        f"(variance inflation above {_HIGH_INFLATION}). Predictions are unharmed, but single "
-        "coefficients are uncertain."
+        f"{design.name_slots(design.coef_slots[hidden - 1])} are closely tied to other terms "
+        f"(variance inflation above {_HIGH_INFLATION}). Together they clearly matter, though each "
+        "coefficient alone is uncertain. Predictions are unharmed."
     )
-    return inflation, [Note("collinearity", message)]
+    return [Note("collinearity", message)]
 
 
-def event_notes(problem: Problem, objective: Objective, observations: float) -> list[Note]:
-    totals = objective.moments.target_sums
-    terms = objective.basis.size - problem.settings.fit_intercept
+def event_notes(
+    problem: Problem, found: Estimate, hessian: Array, observations: float
+) -> list[Note]:
+    """Whether maximum likelihood's bias, along the slopes, exceeds its standard error.
+
+    To first order that bias follows from the gradient of the information's log determinant, which
+    is what Firth (1993) adds to the score.
+    """
+    objective, params = found.objective, found.solution.params
+    totals, basis = objective.moments.target_sums, objective.basis
     if problem.class_weights is not None:
         totals = totals / problem.class_weights
-    events = totals * observations / totals.sum()
-    classes = zip(problem.target.coded, events, strict=True)
-    if not (few := [name for name, found in classes if found < _EVENTS_PER_TERM * terms]):
+    events, terms = totals.min() * observations / totals.sum(), basis.size - basis.has_intercept
+    has_own_note = found.separation is not None or found.absorption is not None
+    if events >= _AMPLE_EVENTS * terms or has_own_note or problem.settings.firth:
         return []
-    noun, verb = ("Classes", "have") if len(few) > 1 else ("Class", "has")
+    slopes = params.ravel().copy()
+    if basis.has_intercept:  # which is fitted again, as the slopes shrink
+        own = np.arange(len(params)) * basis.size
+        slopes[own] -= Factor(hessian[np.ix_(own, own)]).solve(hessian[own] @ slopes)
+    statistic = observations * slopes @ hessian @ slopes
+    shrunk = objective.hessian(params - _STEP * slopes.reshape(params.shape))
+    pull = (np.linalg.slogdet(shrunk)[1] - np.linalg.slogdet(hessian)[1]) / (2 * _STEP)
+    if not pull > np.sqrt(max(statistic, 1)):
+        return []
+    share = f"about {pull / statistic:.0%}" if 2 * pull < statistic else "much"
     message = (
-        f"{noun} {listing(few, 6)} {verb} fewer than "
-        f"{_EVENTS_PER_TERM} rows for each of the {count(terms, 'term')} "
-        f"({events.min() / terms:.2g} at the least), so estimates and p-values may be unreliable."
+        f"With {count(terms, 'term')} and {count(events, 'row')} of the rarest class, maximum "
+        f"likelihood overstates the coefficients: {share} of their size "
+        "is bias, and p-values are unreliable. Use fewer terms."
     )
-    return [Note("few_events", message)]
+    return [Note("few_events", message, advice=firth_advice(problem))]

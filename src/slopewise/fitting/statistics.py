@@ -82,7 +82,9 @@ class Inference:
             each = tests.degrees.each(np.eye(len(self.columns))[:, None])
             dfs = np.where(tests.known, np.asarray(each), np.nan)
         if self.family.classifies and not self.covariance.cuts:
-            self.notes += event_notes(self.problem, self.objective, self.likelihood.observations)
+            self.notes += event_notes(
+                self.problem, self.found, self.covariance.hessian, self.likelihood.observations
+            )
         smooths = Smooths(self.covariance, smooth_slots(self.design))
         coef = self._against_reference(self.found.coef)
         bounded = (name for name in smooths.edf if self._is_bounded(name, tests.known))
@@ -105,7 +107,7 @@ class Inference:
             overall=None if smooths.edf else self._overall(errors, tests),
             smooths=smooths.edf,
             joint=joint,
-            inflation=self._inflation(),
+            inflation=self._inflation(tests),
             influential=self._influential() if with_influence else [],
             profile=self._profile() if self.settings.firth and errors.kind == "classic" else None,
             covariance_root=self._moved(root, model_centre) if saved else None,
@@ -269,11 +271,10 @@ class Inference:
         own = np.isin(self.columns, smooth_slots(self.design)[smooth]) & self.likelihood.fitted
         return bool(known[own].all())
 
-    def _inflation(self) -> Array | None:
+    def _inflation(self, tests: TermTests) -> Array | None:
         if not self.objective.basis.has_intercept or self.found.separation:
             return None
-        fitted = self.likelihood.fitted[1:]
-        found, notes = variance_inflation(self.problem, self.covariance, fitted, self._hierarchy)
+        found, notes = variance_inflation(self.problem, self.covariance, tests, self._hierarchy)
         self.notes += notes
         return found
 
