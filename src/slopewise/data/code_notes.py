@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from slopewise.data.identifiers import are_whole
 from slopewise.data.leaks import LEAST_ROWS
-from slopewise.support.arrays import Array, by_counting
+from slopewise.support.arrays import Array, are_whole, by_counting
 from slopewise.support.notes import Note, listing
 from slopewise.terms.columns import Numbers, PlainColumn
 from slopewise.terms.surveys import Survey

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from slopewise.data.reading import prose
 from slopewise.data.reading.strings import take, to_numpy
 from slopewise.support import hashing
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, are_whole
 
 _SKETCH = 4096
 _HASHED_BYTES = 64
@@ -84,8 +84,3 @@ def _hashes(words: Any) -> Array:
     running = np.cumsum(content * hashing.mixed(np.arange(_HASHED_BYTES))[places])
     sums = np.diff(np.r_[np.uint64(0), running][np.r_[0, ends]])
     return hashing.mixed(sums + lengths.astype(np.uint64))
-
-
-def are_whole(values: Array) -> bool:
-    """Missing values aside."""
-    return not (values > np.floor(values)).any()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from slopewise.data.column_names import names_labels
-from slopewise.data.identifiers import Profile, are_whole
+from slopewise.data.identifiers import Profile
 from slopewise.data.options import TableOptions, to_items
 from slopewise.data.orders import to_orders
 from slopewise.data.plan import NOT_ASKED, Plan, Roles
@@ -16,6 +16,7 @@ from slopewise.data.reading.kinds import FREE_TEXT, Unusable, is_free_text
 from slopewise.data.roles import resolve_all
 from slopewise.data.typed import TypedTable
 from slopewise.errors import InputError
+from slopewise.support.arrays import are_whole
 from slopewise.support.notes import Note, listing, quote
 from slopewise.terms import Category, Gap, Number, Product, Term, Text, Vector
 from slopewise.terms.columns import Column, Labels, Numbers, Vectors

@@ -47,3 +47,8 @@ def as_slice(positions: Array) -> Array | slice:
     """A slice where the positions are consecutive, so that indexing copies nothing."""
     consecutive = len(positions) and (positions[1:] - positions[:-1] == 1).all()
     return slice(positions[0], positions[-1] + 1) if consecutive else positions
+
+
+def are_whole(values: Array) -> bool:
+    """Missing values aside."""
+    return not (values > np.floor(values)).any()
