@@ -115,7 +115,7 @@ def fit_table(
                 fits.append(_train(opened, settings, test is None, options["learning_curve"]))
     if test is not None:
         reading = request.reading if is_path(test) == is_path(data) else ReadOptions()
-        fits = with_test(fits, settings, test, reading, budget)
+        fits = with_test(fits, test, reading, budget)
     inputs = tuple(str(path.absolute()) for path in files_of(data) + files_of(test))
     return tuple(replace(one, inputs=inputs) for one in fits), settings
 

@@ -8,7 +8,6 @@ from slopewise.data.arguments import Arguments
 from slopewise.data.reading.files import input_files
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
-from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.support import progress
@@ -39,7 +38,7 @@ def check_test(data: Any, test: Any, has_idle_folds: bool) -> None:
 
 
 def with_test(
-    fits: list[Trained], settings: Settings, test: Any, reading: ReadOptions, budget: Budget
+    fits: list[Trained], test: Any, reading: ReadOptions, budget: Budget
 ) -> list[Trained]:
     progress.report("Testing")
     models = [one.model for one in fits]
