@@ -256,8 +256,8 @@ def test_nested_categories_are_redundant():
 
 
 def test_few_events_and_skipping_the_cost():
-    X, y = simulate("logistic", 100, 15)
-    assert "With 15 terms" in notes(sw.LogisticRegression().fit(X, y), "few_events")
+    X, y = simulate("logistic", 100, 15, strength=2)
+    assert "With 15 terms" in notes(sw.LogisticRegression(alpha=0).fit(X, y), "few_events")
     assert statistics(sw.LogisticRegression(errors=None).fit(X, y)) is None
 
 

@@ -13,7 +13,7 @@ from slopewise.support.notes import Note, count
 
 _AMPLE_EVENTS = 10  # for each term: with these the bias is not worth a Hessian
 _STEP = 0.02
-_ALARM, _CRITICAL = 0.01, 2.58  # a test's level, and its normal quantile
+_CRITICAL = 2.58  # two-sided, at 1%
 _HIGH_INFLATION = 10
 
 
@@ -41,18 +41,17 @@ def variance_inflation(
 
 
 def _tie_notes(problem: Problem, tests: TermTests, tied: Array) -> list[Note]:
-    """A tie misleads where it hides terms that matter: none shows alone, but together they do."""
+    """A tie misleads only where it leaves terms in doubt, each of which may stand for another."""
     columns = 1 + tied[tests.known[1 + tied]]
     errors = np.linalg.norm(tests.root[..., columns], axis=0)
     hidden = columns[(np.abs(tests.estimates[:, columns]) < _CRITICAL * errors).all(axis=0)]
-    chance = tests.test("tied", hidden).p_value if len(hidden) > 1 else None
-    if chance is None or chance >= _ALARM:
+    if len(hidden) < 2:
         return []
     design = problem.design
     message = (
         f"{design.name_slots(design.coef_slots[hidden - 1])} are closely tied to other terms "
-        f"(variance inflation above {_HIGH_INFLATION}). Together they clearly matter, though each "
-        "coefficient alone is uncertain. Predictions are unharmed."
+        f"(variance inflation above {_HIGH_INFLATION}). None shows an effect alone, though "
+        "together they may have one. Predictions are unharmed."
     )
     return [Note("collinearity", message)]
 
@@ -77,7 +76,7 @@ def event_notes(
     if basis.has_intercept:  # which is fitted again, as the slopes shrink
         own = np.arange(len(params)) * basis.size
         slopes[own] -= Factor(hessian[np.ix_(own, own)]).solve(hessian[own] @ slopes)
-    statistic = observations * slopes @ hessian @ slopes
+    statistic = float(observations * slopes @ hessian @ slopes)
     shrunk = objective.hessian(params - _STEP * slopes.reshape(params.shape))
     pull = (np.linalg.slogdet(shrunk)[1] - np.linalg.slogdet(hessian)[1]) / (2 * _STEP)
     if not pull > np.sqrt(max(statistic, 1)):
