@@ -34,6 +34,7 @@ TERM_FITS = {
         "features": None,
     },
     "comparison": {"target": "y ~ 0 + I(a > 0) + I(b > 0):a", "features": None},
+    "nested": {"features": ["a", "country", "town"]},
     "outside": {"terms": [Hinge("a"), Steps("b", (-1.0, 0.0, 1.0))], "alpha": 0.01},
 }
 CASES = {name: {"model": name} for name in FAMILIES} | {
@@ -75,6 +76,7 @@ def table_for(name):
             "b": b,
             "gappy": np.where(generator.random(ROWS) < 0.2, np.nan, c + 1e6),
             "town": town,
+            "country": np.where(town == "Rome", "south", "north"),
             "shop": generator.choice(["new", "old"], ROWS),
             "day": pd.Timestamp("2023-01-01") + pd.to_timedelta(days, "D"),
             "remark": [f"{'High' if x > 0 else 'Low'}, by {abs(x):.0f}" for x in b],

@@ -1,5 +1,7 @@
 """Targets that a fit's terms give away together, which no look at plain numbers would show."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from slopewise.data import leaks
@@ -21,7 +23,7 @@ def exact_fit_notes(model: Model, found: Estimate, earlier: list[Note]) -> list[
         return []
     # Without an intercept the solver starts from zero, which a constant alone can beat as far.
     if not objective.basis.has_intercept:
-        skill = metrics.score(model.bind(), objective.source).skill
+        skill = metrics.score(replace(model.bind(), coef=found.coef), objective.source).skill
         if skill is None or skill < 1 - leaks.ROUNDING:
             return []
     parts = np.abs(model.coef * model.deviation).max(axis=0)

@@ -23,6 +23,7 @@ from slopewise.fitting.importances import pooled_importances
 from slopewise.fitting.independence import with_related_rows
 from slopewise.fitting.information import with_margins
 from slopewise.fitting.leads import lead_of
+from slopewise.fitting.nested_levels import with_nested_levels
 from slopewise.fitting.ordered_statistics import OrderedInference
 from slopewise.fitting.outliers import without_outliers
 from slopewise.fitting.overfitting import Judge
@@ -116,7 +117,7 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         notes += curve_notes(fit.problem, fit.found)
     if thorough:
         if fit.problem.class_weights is None:
-            on_train = metrics.score(model.bind(), fit.problem.raw_source)
+            on_train = metrics.score(model.bind(fit.problem.design), fit.problem.raw_source)
         else:
             on_train = score(model, fit.dataset)
     judge = Judge.of(fit.problem, fit.found)
@@ -210,7 +211,7 @@ def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
         problem = Problem.of(estimated, settings, design)
         found, tuning = _solve(dataset, problem, final)
     model = assemble(dataset, problem, found, problem.source.tally.passes)
-    model = with_smearing(model, problem)
+    model = with_nested_levels(with_smearing(model, problem), problem, found)
     if settings.leaves_gaps:
         model = gaps.with_gap_terms(model, dataset, problem)
     if isinstance(settings.threshold, str):

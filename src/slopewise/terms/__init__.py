@@ -8,6 +8,7 @@ from slopewise.terms.date_part import DatePart
 from slopewise.terms.gap import Gap
 from slopewise.terms.interaction import Interaction
 from slopewise.terms.named_category import NamedCategory
+from slopewise.terms.nested_category import NestedCategory
 from slopewise.terms.number import Number
 from slopewise.terms.pair import Pair
 from slopewise.terms.product import Product
@@ -27,6 +28,7 @@ __all__ = [
     "Gap",
     "Interaction",
     "NamedCategory",
+    "NestedCategory",
     "Number",
     "Pair",
     "Product",
@@ -42,6 +44,7 @@ register_term(Gap)
 register_term(Category)
 register_term(Product)
 register_term(NamedCategory)
+register_term(NestedCategory)
 register_term(Computed)
 register_term(Comparison)
 register_term(Cut)
