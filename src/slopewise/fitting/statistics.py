@@ -155,8 +155,11 @@ class Inference:
     def _overall(self, errors: Errors, tests: TermTests) -> Test:
         if self._compares_likelihoods(errors):
             return self.likelihood.ratio_test()
-        if self.found.separation and tests.known[1:].any():
-            return tests.test("all terms not separated", 1 + np.flatnonzero(tests.known[1:]))
+        if separation := self.found.separation:
+            # Which of a category's coefficients are finite depends on its reference.
+            held = self._hierarchy.beside(np.flatnonzero(separation.slots[self.columns[1:]]))
+            if len(free := np.setdiff1d(np.flatnonzero(tests.known[1:]), held)):
+                return tests.test("all terms not separated", 1 + free)
         return tests.test("all terms", np.arange(1, len(tests.known)))
 
     def _influential(self) -> list[dict[str, float]]:

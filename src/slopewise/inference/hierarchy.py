@@ -47,6 +47,11 @@ class Hierarchy:
         own, users = self._constituents[group], self._users[min(self._columns[group])]
         return self._coefs_of([other for other in users if own < self._constituents[other]])
 
+    def beside(self, coefs: Array) -> Array:
+        """The coefficients of all groups that read a column which one of these does."""
+        owners = (group for group, own in self._coefs.items() if np.isin(own, coefs).any())
+        return self._coefs_of(sorted({other for one in owners for other in self._sharing(one)}))
+
     def unexplained(self, root: Array, coefs: Array) -> Array:
         """The share of each coefficient's variance that would be left without the other terms of
         its own columns. ``root`` is any by coefficients. Powers, products and curves have none.
