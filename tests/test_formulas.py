@@ -26,10 +26,10 @@ def scores_of(model, frame):
     return sum(model.explain(frame).values())
 
 
-def assert_same_scores(model, r):
+def assert_same_scores(model, r, tolerance):
     table = TABLES[r["table"]]
     complete = table.dropna(subset=[*model.feature_names_in_, model.summary().to_dict()["target"]])
-    assert_allclose(scores_of(model, complete[:8]), r["scores"], rtol=1e-5, atol=1e-5)
+    assert_allclose(scores_of(model, complete[:8]), r["scores"], rtol=tolerance, atol=tolerance)
 
 
 @cases("fits")
@@ -42,11 +42,11 @@ def test_fits_agree_with_r(r):
     theirs = np.array([r["estimate"], r["std_error"]]).reshape(2, -1)
     # R varies an interaction's first factor fastest, and slopewise its last.
     ours, theirs = (lines[:, np.argsort(lines[0])] for lines in (ours, theirs))
-    assert_allclose(ours[0], theirs[0], rtol=1e-6)
-    assert_allclose(ours[1], theirs[1], rtol=1e-5)
+    assert_allclose(ours[0], theirs[0], rtol=1e-8)
+    assert_allclose(ours[1], theirs[1], rtol=1e-8)
     assert summary["rows"] == r["rows"]
     assert summary["statistics"]["aic"] == pytest.approx(r["aic"])
-    assert_same_scores(model, r)
+    assert_same_scores(model, r, 1e-8)
 
 
 @cases("smooths")
@@ -55,9 +55,9 @@ def test_smooths_agree_with_mgcv(r):
     summary = model.summary().to_dict()
     rows = [row for row in summary["coefficients"] if row["status"] is None]
     assert_allclose(column(rows, "estimate"), r["estimate"], rtol=1e-6, atol=1e-6)
-    assert_allclose(column(rows, "std_error"), r["std_error"], rtol=1e-5)
+    assert_allclose(column(rows, "std_error"), r["std_error"], rtol=2e-6)
     assert_allclose(list(summary["statistics"]["smooths"].values()), r["edf"], rtol=1e-4)
-    assert_same_scores(model, r)
+    assert_same_scores(model, r, 2e-6)
 
 
 @pytest.mark.parametrize(
@@ -139,12 +139,12 @@ def test_a_transformed_target_comes_back_in_its_own_units(left, forth, back, eng
 def test_intervals_cover_under_smearing_and_beside_a_smooth():
     covered = []
     new = pd.DataFrame({"x": [2.0], "z": [2.0], "g": ["a"]})
-    for seed in range(40):
+    for seed in range(100):
         model = sw.fit(simulated(200, seed), "log(y) ~ smooth(x) + z + g", folds=0)
         low, high = model.predict_interval(new, level=0.8)
         slope = model.test("z = 0.3").to_dict()[0]["p_value"]
         covered.append([low[0] < np.exp(np.sin(4) + 0.6 + 0.125) < high[0], slope > 0.2])
-    assert_allclose(np.mean(covered, axis=0), 0.8, atol=0.15)
+    assert_allclose(np.mean(covered, axis=0), 0.8, atol=0.1)  # 2.5 standard errors
 
 
 @pytest.mark.parametrize("right", ["1", "offset(log(z))", "0 + g", "cut(x, quantiles=4)*g"])
@@ -283,7 +283,7 @@ def test_a_smooth_that_levels_determine_stays_straight(seed):
     frame = pd.DataFrame({"x": x, "grade": grade, "name": [f"g{at}" for at in grade], "y": y})
     both = sw.fit(frame, "y ~ smooth(x) + name + smooth(grade)", folds=0)
     levels = sw.fit(frame, "y ~ smooth(x) + name", folds=0)
-    assert_allclose(both.predict_proba(frame), levels.predict_proba(frame), atol=1e-5)
+    assert_allclose(both.predict_proba(frame), levels.predict_proba(frame), atol=1e-10)
 
 
 def test_a_spline_is_the_same_at_values_that_repeat():

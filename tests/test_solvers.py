@@ -116,17 +116,19 @@ def test_one_separated_row_in_tall_data(tall):
 @pytest.mark.parametrize("l1_ratio", [0, 1])
 def test_large_data_with_a_penalty(kind, l1_ratio):
     X, y = simulate(kind, 110_000, 20)
-    assert optimality(estimator(kind, 1e-3, l1_ratio=l1_ratio).fit(X, y), X, y) < 2e-5
+    # Each further digit of a lasso's gradient would cost a pass, for no digit of the loss.
+    most = 1e-12 if kind == "linear" else 1e-5 if l1_ratio else 2e-6
+    assert optimality(estimator(kind, 1e-3, l1_ratio=l1_ratio).fit(X, y), X, y) < most
 
 
 def test_many_classes_need_no_full_hessian():
     X, y = simulate("softmax", 4000, 45, classes=120, strength=2)
     model = sw.LogisticRegression().fit(X, y)
     assert model.result_.converged and "5,520 parameters" in notes(model, "shrunk")
-    assert optimality(model, X, y) < 2e-5
+    assert optimality(model, X, y) < 5e-6
     model = sw.LogisticRegression(0.25 / 4000).fit(X, y)
     assert model.result_.method == "class-newton"
-    assert optimality(model, X, y) < 2e-5
+    assert optimality(model, X, y) < 2e-6
 
 
 @pytest.mark.parametrize("l1_ratio", [0, 1])
@@ -138,10 +140,12 @@ def test_a_million_sparse_columns(l1_ratio):
     )
     y = generator.random(3000) < 1 / (1 + np.exp(X @ generator.standard_normal(10**6)))
     model = sw.LogisticRegression(1e-3, l1_ratio=l1_ratio, scale="none").fit(X, y)
-    gradient = (
-        X.T @ (model.predict_proba(X)[:, 1] - y) / 3000 + 1e-3 * (1 - l1_ratio) * model.coef_[0]
-    )
-    assert np.abs(gradient).max() <= 1e-3 * l1_ratio + 2e-5
+    errors = model.predict_proba(X)[:, 1] - y
+    # The intercept is a hundred times stiffer than the ridge, so the same gap leaves it a larger
+    # gradient. That is no part of the gradients of the centred columns.
+    gradient = X.T @ (errors - errors.mean()) / 3000 + 1e-3 * (1 - l1_ratio) * model.coef_[0]
+    assert np.abs(gradient).max() <= 1e-3 * l1_ratio + 2e-6
+    assert abs(errors.mean()) < 5e-6
 
 
 @pytest.mark.parametrize("kind", ["linear", "logistic"])
