@@ -24,8 +24,8 @@ def has_free_dispersion(objective: Objective) -> bool:
 def least_dispersion(objective: Objective) -> float:
     """For counts in any units, it is what one event adds.
 
-    Other rates and shares have that part of their variance which their zeros have of the rows:
-    where events are rare, residuals understate the dispersion, and more so the closer the fit.
+    Where events are rare, residuals understate it, and more so the closer the fit. So other rates
+    and shares keep a part of the dispersion about their mean: all of it, if most rows are zeros.
     """
     if not has_free_dispersion(objective):
         return 1.0
@@ -38,7 +38,8 @@ def least_dispersion(objective: Objective) -> float:
     ).T
     if _are_multiples(objective, step := float(least.min())):
         return step
-    return float(at_ends.sum() * squares.sum() / objective.moments.weight**2)
+    weight = objective.moments.weight
+    return float(min(2 * at_ends.sum() / weight, 1) * squares.sum() / weight)
 
 
 def _counts_events(family: Family) -> bool:
