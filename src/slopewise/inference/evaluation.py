@@ -109,7 +109,7 @@ def _weighted(batch: Batch, weights: Any) -> Batch:
 
 def _evaluate_batch(batch: Batch, given: Arguments) -> Evaluation:
     batch = _weighted(answered_batch(batch, given.y, given.trials), given.weights)
-    return _checked(Evaluation(batch.model, _score(batch, None), batch.surprises.notes()))
+    return _checked(Evaluation(batch.model, _score(batch, None), batch.in_columns.notes()))
 
 
 def answered_batch(batch: Batch, y: Any, trials: Any = None) -> Batch:
@@ -171,7 +171,7 @@ class _RunningEvaluation:
 
         batch, account = tables.with_answers(self._model, typed)
         self._account += account
-        self._surprises += batch.surprises
+        self._surprises += batch.in_columns
         self._remarks += typed.remarks()
         sums = _score(_weighted(batch, given.weights).with_offset(given.offset), self._account.rows)
         self._sums = sums if self._sums is None else self._sums + sums

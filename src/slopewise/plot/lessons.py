@@ -1,6 +1,7 @@
 """Figures for learners: the cost, the way down it, and the model over the data."""
 
 import contextlib
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,7 +14,7 @@ from slopewise.data.arguments import Arguments, to_labels
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.solvers.choose import minimise
 from slopewise.engine.solvers.descent import GradientDescent, cost_factor, descend
-from slopewise.errors import DivergenceError, InputError
+from slopewise.errors import DivergenceError, InputError, SlopewiseWarning
 from slopewise.estimators import Classifier, Estimator
 from slopewise.estimators.training import training_data
 from slopewise.families import Logistic
@@ -176,7 +177,9 @@ def fitted_curve(model: Estimator, X: Any, y: Any, *, ax: Axes | None = None) ->
     grid = _axis(values, 200)[:, None]
     if not isinstance(model, Classifier):
         ax.plot(values, to_numbers(y, "y"), "o", color=BLUE, alpha=0.7)
-        ax.plot(grid, model.predict(grid), color=ORANGE)
+        with warnings.catch_warnings():  # the picture shows where the curve runs wild
+            warnings.simplefilter("ignore", SlopewiseWarning)
+            ax.plot(grid, model.predict(grid), color=ORANGE)
         return closed(finish(ax, "The fitted line", names[0], label(target.names[0])))
     labels, curves, lines = to_labels(y, len(values)), model.predict_proba(grid), []
     shown = (
