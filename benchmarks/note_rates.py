@@ -222,9 +222,8 @@ def notes_of(table: pd.DataFrame, new: pd.DataFrame, **options: Any) -> dict[str
         model.predict(new)
     said = {note.kind: note.message for note in model.result_.notes}
     for message in (str(one.message) for one in caught):
-        said["unseen" if "training had" in message or "not in" in message else "out_of_range"] = (
-            message
-        )
+        is_range = message.endswith("units the same?") or "far beyond" in message
+        said["out_of_range" if is_range else "unseen"] = message
     return said
 
 
