@@ -51,7 +51,7 @@ def clustered(fit: Likelihood, covariance: Covariance, source: Source) -> Errors
     if asked not in ("auto", "cr2"):
         return _doubted(errors) if count < _FEW else errors
     if len(usual.counts) > 1:
-        return errors if count >= _FEW else _of_two_ways(errors, source)
+        return errors if count >= _FEW else _of_two_ways(fit, errors, source)
     few = FewClusters(covariance, source, fit.problem.is_reweighted)
     if asked == "cr2":
         if count * few.width**2 > _MOST_CELLS:
@@ -78,14 +78,19 @@ def _adjusted(errors: Errors, few: FewClusters) -> Errors:
     return errors._replace(kind="cr2", root=root, df=errors.clusters[0] - 1, adjusted=found)
 
 
-def _of_two_ways(errors: Errors, source: Source) -> Errors:
-    """With few clusters the sum of both ways, less their overlap, is often too small by chance."""
-    covariance, root = errors.covariance, errors.root
-    for way in range(2):
-        own = covariance.clustered(source.map(partial(_one_way, way)), corrects_df=True)
-        root = covariance.raised(root, own.root)
-    reason = "the clusters are few, so the errors are no less than either way's own"
-    return errors._replace(root=root, df=min(errors.clusters) - 1, negative=None, reason=reason)
+def _of_two_ways(fit: Likelihood, both: Errors, source: Source) -> Errors:
+    """With few clusters the sum of both ways, less their overlap, is often too small by chance.
+
+    So it is raised to each way's own errors, and tested as the way with fewer clusters is.
+    """
+    covariance = both.covariance
+    each = (clustered(fit, covariance, source.map(partial(_one_way, way))) for way in range(2))
+    fewer, more = sorted(each, key=lambda one: one.clusters)
+    return fewer._replace(
+        root=covariance.raised(both.root, covariance.raised(fewer.root, more.root)),
+        clusters=both.clusters,
+        reason="the clusters are few. They are no less than either way's own",
+    )
 
 
 def _one_way(way: int, block: Block) -> Block:
