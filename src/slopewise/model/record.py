@@ -5,8 +5,7 @@ from typing import Any
 
 from slopewise.model.information import Information
 from slopewise.support.arrays import Array
-from slopewise.support.notes import Note
-from slopewise.support.plain import UNSAVED
+from slopewise.support.notes import UNSAVED, Note
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

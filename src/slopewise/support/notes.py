@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from slopewise.errors import Advice, ConvergenceWarning, InputError, SlopewiseWarning
-from slopewise.support.plain import UNSAVED
+
+UNSAVED = {"unsaved": True}  # the metadata of a field that the model file leaves out
 
 _WARNINGS = {
     "convergence": ConvergenceWarning,

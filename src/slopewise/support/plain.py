@@ -11,8 +11,9 @@ from typing import Any, Union, get_args, get_origin, get_type_hints, is_typeddic
 
 import numpy as np
 
+from slopewise.support.notes import UNSAVED
+
 Special = Mapping[Any, Callable[[Any], Any]]
-UNSAVED = {"unsaved": True}  # the metadata of a field that is left out
 
 
 def to_plain(value: Any) -> Any:

@@ -21,7 +21,7 @@ from slopewise.families import Family
 from slopewise.support import limits, progress
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_number, check_whole
-from slopewise.support.plain import UNSAVED
+from slopewise.support.notes import UNSAVED
 
 OnEpoch = Callable[[int, float, float | None, Array], None]  # epoch, cost, accuracy, parameters
 _RUNAWAY = 1e4  # times the cost at the start
