@@ -39,7 +39,7 @@ def test_few_findings_are_false(name):
 @pytest.mark.parametrize(
     ("name", "errors", "reason"),
     [
-        ("noise that grows with x", "hc3", "variance of the residuals is uneven"),
+        ("noise that grows with x", "hc4", "variance of the residuals is uneven"),
         ("survey weights", "hc1", "sampling weights"),
         ("pupils in 100 schools", "cr2", "rows of a group are related"),
         ("a staggered policy in a panel", "cr2", "correlated within the levels of region"),
@@ -61,11 +61,17 @@ def test_the_summary_says_which_errors_and_why(name, errors, reason, tmp_path):
         assert table_of(model)["x"]["std_error"] >= table_of(classic)["x"]["std_error"]
 
 
-def test_sampling_weights_get_hc3_where_a_row_has_high_leverage():
+def test_sampling_weights_get_hc4_where_a_row_has_high_leverage():
     table, options = drawn("survey weights")
     table.loc[0, "w"] = 100
-    default, hc3 = (sw.fit(table, "y", errors=errors, **options) for errors in ("auto", "hc3"))
-    assert table_of(default) == table_of(hc3) and "leverage" in str(default.summary())
+    model, design = sw.fit(table, "y", **options), sm.add_constant(table.x).to_numpy()
+    weighted = design.T * table.w.to_numpy()
+    pulls = np.linalg.solve(weighted @ design, weighted)
+    leverage, residuals = np.sum(design.T * pulls, axis=0), table.y - design @ (pulls @ table.y)
+    further = np.clip(leverage / leverage.mean(), 2, 4) - 2
+    squares = residuals**2 / (1 - leverage) ** 2 / np.maximum(1 - leverage, 0.5) ** further
+    assert_allclose(model.cov_, pulls * squares.to_numpy() @ pulls.T)
+    assert "leverage" in str(model.summary())
 
 
 def by_cosines(table, columns, time):

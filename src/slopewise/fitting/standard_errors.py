@@ -22,7 +22,7 @@ from slopewise.inference.series import in_time, periods
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
-ROW_SANDWICHES = ("hc0", "hc1", "hc2", "hc3")
+ROW_SANDWICHES = ("hc0", "hc1", "hc2", "hc3", "hc4")
 _UNDERSTATED = 1.25  # a variance that is so many times the stated one leaves a 5% test at 8%
 _MANY_PARAMETERS = 50
 _IN_ORDER = Note(
@@ -107,11 +107,11 @@ def _of_related_rows(fit: Likelihood, tests: ScoreTests, levels: tuple[str, ...]
 
 def _of_independent_rows(fit: Likelihood, tests: ScoreTests, classic: _Classic) -> Errors:
     problem, covariance = fit.problem, fit.covariance
-    # HC3 would double the variance beside many levels of two rows each.
-    by_leverage = "hc2" if covariance.parameters > _MANY_PARAMETERS else "hc3"
+    # Beside many levels of two rows each, any more than HC2 would multiply the variance.
+    by_leverage = "hc2" if covariance.parameters > _MANY_PARAMETERS else "hc4"
     if problem.weight_kind == "sampling":
         reason, usual = "the weights are sampling weights", _by_rows(fit, covariance, "hc1")
-        if not covariance.cuts and _UNDERSTATED * (1 - covariance.leverages.greatest) ** 2 < 1:
+        if not covariance.cuts and _UNDERSTATED * (1 - covariance.leverages.greatest) ** 4 < 1:
             errors = _by_rows(fit, covariance, by_leverage)
             if covariance.exceeds(errors.root, usual.root, _UNDERSTATED):
                 return errors._replace(reason=f"{reason}, and some rows have high leverage")

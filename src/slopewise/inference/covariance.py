@@ -115,13 +115,17 @@ class RowTerms:
             np.einsum("nkk->n", hat),
         )
 
-    def _corrected_slopes(self, run: Block, kind: str) -> Array:
+    def _corrected_slopes(self, run: Block, kind: str, mean_leverage: float) -> Array:
         slopes, _, leverage = self.left_out(run, self.unit_weights(run))
+        if kind == "hc4":  # Cribari-Neto's (2004), but from once to four times HC3's variance
+            further = np.clip(leverage / mean_leverage, 2, 4) - 2
+            return slopes / np.maximum(1 - leverage, 0.5) ** (further / 2)
         return slopes if kind == "hc3" else slopes * np.sqrt(np.maximum(1 - leverage, 0))
 
-    def meat(self, block: Block, kind: str) -> Array:
-        if kind in ("hc2", "hc3"):
-            slopes = np.hstack([self._corrected_slopes(run, kind) for run in self.runs(block)])
+    def meat(self, block: Block, kind: str, mean_leverage: float) -> Array:
+        if kind in ("hc2", "hc3", "hc4"):
+            runs = self.runs(block)
+            slopes = np.hstack([self._corrected_slopes(x, kind, mean_leverage) for x in runs])
         else:
             slopes = self.slopes(block, block.scores(self.coef))
         weights = block.weights * self.unit_weights(block)
@@ -299,8 +303,10 @@ class Covariance:
         return levels.observations, self.factored + own
 
     def robust(self, kind: str) -> Array:
-        rows = self.rows
-        meat = self.objective.source.reduce(lambda block: rows.meat(block, kind))
+        leverage = self.parameters / self.observations
+        meat = self.objective.source.reduce(
+            partial(self.rows.meat, kind=kind, mean_leverage=leverage)
+        )
         if kind == "hc1":
             observations, parameters = self._counted()
             meat = meat * observations / (observations - parameters)

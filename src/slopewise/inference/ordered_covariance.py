@@ -22,12 +22,13 @@ class OrderedRowTerms(RowTerms):
     def all_slopes(self, block: Block, scores: Array) -> Array:
         return np.vstack([self.slopes(block, scores), self._cut_slopes(block)])
 
-    def meat(self, block: Block, kind: str) -> Array:
+    def meat(self, block: Block, kind: str, mean_leverage: float) -> Array:
         slopes = self._cut_slopes(block)
         weighted = slopes * block.weights * self.unit_weights(block)
         lines = weighted * self.slopes(block, block.scores(self.coef))
         across = self.basis.pull(lines_times(block, lines))
-        return np.block([[super().meat(block, kind), across.T], [across, weighted @ slopes.T]])
+        own = super().meat(block, kind, mean_leverage)
+        return np.block([[own, across.T], [across, weighted @ slopes.T]])
 
     def cluster_gradients(self, block: Block) -> tuple[ClusterSums, ...]:
         rows = block.with_weight()

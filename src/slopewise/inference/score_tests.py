@@ -134,29 +134,30 @@ class ScoreTests:
         return found is not None and _any_of(found.chances()[1:]) < LEVEL
 
     def finds_uneven_variance(self) -> bool:
-        """Koenker's (1981) test, of one column or level at a time, which many do not dilute.
+        """Of one column or level at a time, so that many do not dilute it.
 
-        It is made where the residuals are large at a column's ends or in a level. The squared
-        residuals are then set against the column, its square, and the linear predictor.
+        It is made where the residuals are large at a column's ends or in a level. Their sizes are
+        then set against the column, its square, and the linear predictor. That is Glejser's test,
+        which a few wild rows blunt less than one of squares, with Im's (2000) allowance for skew.
         """
         covariance, terms = self.covariance, self.covariance.rows
         objective, source = covariance.objective, covariance.objective.source
         noise = 2 * self.mean_loss * objective.moments.weight / covariance.observations or 1
-        (rows, total), (sizes, squares) = source.reduce(partial(_sizes, terms, noise))
+        (rows, total, signs), (sizes, squares) = source.reduce(partial(_sizes, terms, noise))
         is_tested, dense = objective.moments.deviation > 0, objective.moments.dense
         is_tested[dense] = np.isin(np.arange(dense.start, dense.stop), self._columns)
         ratios = squares * rows / np.where(is_tested & (sizes > 0), sizes * total, np.inf)
-        evidence = (ratios - 1) * np.sqrt(sizes / objective.basis.scale**2)
+        evidence = (ratios - 1) * np.sqrt(np.abs(sizes)) / objective.basis.scale
         suspects = np.sort(
             places_of_largest(np.where(ratios > HARMLESS, evidence, 0), _MOST_SUSPECTS)
         )
         if not len(suspects := suspects[ratios[suspects] > HARMLESS]):
             return False
-        own, by_squares = source.reduce(
-            partial(_moments, terms, noise, suspects, objective.basis.scale)
+        own, products = source.reduce(
+            partial(_moments, terms, noise, signs / rows, suspects, objective.basis.scale)
         )
         (variance, third), (spreads, skews) = _central(own[:, 0]), _central(own[:, 1:])
-        totals = by_squares - own[1, 0] * own[1, 1:] / own[0, 0]
+        totals = products - own[1, 0] * own[1, 1:] / own[0, 0]
         rows, is_square = own[0, 0], np.arange(len(totals)) < len(suspects)
         signs = np.where(is_square, 1, np.sign(totals))
         chances = _upper_tail(
@@ -177,40 +178,47 @@ def _of_neighbours(products: _Products, block: Block) -> Excess | None:
     return _among_pairs(lines, lines**2, lines**4, are_neighbours=True)
 
 
-def _squared_residuals(terms: RowTerms, noise: float, rows: Block) -> tuple[Array, Array, Array]:
-    """Pearson's, over ``noise``; with the information of one observation, and its scores."""
+def _residuals(terms: RowTerms, noise: float, rows: Block) -> tuple[Array, Array, Array]:
+    """Pearson's, for this ``noise``; with the information of one observation, and its scores."""
     scores, unit = rows.scores(terms.coef), terms.unit_weights(rows)
     information = terms.information(scores, terms.family.expand(rows.target))[0] * unit
-    squares = (terms.slopes(rows, scores)[0] * unit) ** 2 / np.maximum(information, 1e-300)
-    return squares / noise, information, scores[0]
+    deviations = np.sqrt(np.maximum(information, 1e-300)) * np.sqrt(noise)
+    return terms.slopes(rows, scores)[0] * unit / deviations, information, scores[0]
 
 
 def _sizes(terms: RowTerms, noise: float, block: Block) -> tuple[Array, Array]:
-    """The sums of 1 and of the squared residuals: as they are, and times each column's square."""
+    """Sums of 1, the squared residuals and their signs; the first two by each column's square."""
     rows = block.with_weight()
-    squares, information, _ = _squared_residuals(terms, noise, rows)
-    both = np.array([np.ones(len(rows)), squares]) * terms.repeats(rows)
-    return both.sum(axis=1), rows.gram_diagonal(both * information)
+    residuals, information, _ = _residuals(terms, noise, rows)
+    lines = np.array([np.ones(len(rows)), residuals**2, _signs(residuals)]) * terms.repeats(rows)
+    return lines.sum(axis=1), rows.gram_diagonal(lines[:2] * information)
+
+
+def _signs(residuals: Array) -> Array:
+    return np.sign(residuals) * (np.abs(residuals) > 1e-9)  # rounding has none
 
 
 def _moments(
-    terms: RowTerms, noise: float, slots: Array, scale: Array, block: Block
+    terms: RowTerms, noise: float, mean_sign: float, slots: Array, scale: Array, block: Block
 ) -> tuple[Array, Array]:
-    """The first power sums of the squared residuals, and of what they are set against; and the
+    """The first power sums of the residuals' sizes, and of what they are set against; and the
     sums of their products. A row counts for the share of its noise that its residual keeps.
     """
     powers, products = np.zeros(()), np.zeros(())
     for run in terms.runs(block.with_weight()):
-        squares, information, scores = _squared_residuals(terms, noise, run)
+        residuals, information, scores = _residuals(terms, noise, run)
         left = 1 - terms.leverage(run)
         weights = np.where(left > 1e-9, left, 0) * terms.repeats(run)
-        squares /= np.maximum(left, 1e-9)
+        sizes = (np.abs(residuals) - mean_sign * residuals) / np.sqrt(np.maximum(left, 1e-9))
         columns = run.columns(np.append(0, slots)).explicit()[1:] / scale[slots, None]
         is_dense, level = slots < run.dense.width, terms.coef[0, 0]
         prediction = (scores - level) / (np.abs(terms.coef[0, 1:] * scale[1:]).max() or 1)
-        lines = np.vstack([squares, columns**2 * information, columns[is_dense], prediction])
-        powers = powers + np.array([lines**power @ weights for power in range(4)])
-        products = products + lines[1:] @ (squares * weights)
+        lines = np.vstack([sizes, columns**2 * information, columns[is_dense], prediction])
+        squares = lines**2
+        powers = powers + np.array(
+            [x @ weights for x in (lines**0, lines, squares, squares * lines)]
+        )
+        products = products + lines[1:] @ (sizes * weights)
     return powers, products
 
 
