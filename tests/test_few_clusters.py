@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 from support import ROOT, column, notes, table_of
 
 import slopewise as sw
@@ -92,6 +93,27 @@ def test_many_even_clusters_keep_the_usual_errors():
     assert table_of(fit("y ~ x", rows)) == table_of(fit("y ~ x", rows, errors="hc1"))
     uneven = statistics_of(fit("y ~ x", rows.assign(x=rows.site < 3)))
     assert uneven["errors"] == "cr2" and "leverage" in uneven["errors_reason"]
+
+
+def test_two_treated_clusters_keep_half_of_the_level():
+    generator = np.random.default_rng(0)
+    rows = pd.DataFrame({"site": np.arange(200) % 40, "y": generator.normal(size=200)})
+    rows["x"] = 1.0 * (rows.site < 2)
+    default, cr2 = (table_of(fit("y ~ x", rows, errors=errors))["x"] for errors in ("auto", "cr2"))
+    assert default["std_error"] == cr2["std_error"] and cr2["df"] < default["df"] < 2
+    # It is Welch's statistic on the clusters' means.
+    variances = generator.chisquare(1, 400_000) / 2 + generator.chisquare(37, 400_000) / 37 / 38
+    statistics = generator.normal(size=400_000) * np.sqrt((1 / 2 + 1 / 38) / variances)
+    assert np.mean(2 * stats.t.sf(np.abs(statistics), default["df"]) < 0.05) == pytest.approx(
+        0.025, abs=0.001
+    )
+
+
+def test_no_row_is_saved_for_the_degrees_of_freedom(tmp_path):
+    model = fit("y ~ x", SITES.assign(site=SITES.site.where(SITES.index > 0, "alone")))
+    model.save(tmp_path / "m.json")
+    assert '"cluster_moments": null' in (tmp_path / "m.json").read_text()
+    assert model.test("x").to_dict()[0]["df"] == pytest.approx(table_of(model)["x"]["df"])
 
 
 @pytest.mark.parametrize("options", [{}, {"errors": "cr2"}, {"absorb": "year"}])

@@ -59,23 +59,24 @@ def clustered(fit: Likelihood, covariance: Covariance, source: Source) -> Errors
                 f"CR2 errors are too costly for {count:,} clusters and {few.width:,} terms. Leave "
                 "errors out."
             )
-        return _adjusted(errors, few)
+        return _adjusted(errors, few, reason=None)
     if count > _MOST_BY_DEFAULT:
         return errors
     squares = few.width**2
     if count * squares > _CELLS_BY_DEFAULT or source.shape.rows * squares > _WORK_BY_DEFAULT:
         return _doubted(errors._replace(df=count - 1)) if count < _FEW else errors
     if count < _FEW:
-        return _adjusted(errors, few)._replace(reason="the clusters are few")
+        return _adjusted(errors, few, reason="the clusters are few")
     if few.greatest_leverage() > _UNEVEN:
-        return _adjusted(errors, few)._replace(reason="some clusters have high leverage")
+        return _adjusted(errors, few, reason="some clusters have high leverage")
     return errors
 
 
-def _adjusted(errors: Errors, few: FewClusters) -> Errors:
-    found = few.adjusted()
-    root = errors.covariance.sandwich(found.meat)
-    return errors._replace(kind="cr2", root=root, df=errors.clusters[0] - 1, adjusted=found)
+def _adjusted(errors: Errors, few: FewClusters, reason: str | None) -> Errors:
+    """Without a ``reason`` they were asked for, and are clubSandwich's to the letter."""
+    found = few.adjusted(is_calibrated=reason is not None)
+    root, df = errors.covariance.sandwich(found.meat), errors.clusters[0] - 1
+    return errors._replace(kind="cr2", root=root, df=df, adjusted=found, reason=reason)
 
 
 def _of_two_ways(fit: Likelihood, both: Errors, source: Source) -> Errors:

@@ -194,6 +194,7 @@ class Inference:
         root = aliases = None
         moments, unit = self._moments(errors, centre), self.problem.dataset.weight_unit
         is_small = moments is not None and moments.own.size + moments.left.size <= _SAVED_MOMENTS
+        is_private = errors.adjusted is not None and errors.adjusted.shows_rows
         if with_matrices:
             aliases = information.aliases(self.found, partial(self._moved, point=centre))
         if with_matrices and errors.kind != "classic":
@@ -204,7 +205,7 @@ class Inference:
             parameters=self.covariance.parameters,
             noise=self.likelihood.noise * unit,
             deviance=2 * self.likelihood.mean_loss * self.objective.moments.weight * unit,
-            cluster_moments=moments if with_matrices and is_small else None,
+            cluster_moments=moments if with_matrices and is_small and not is_private else None,
             class_weights=self.problem.class_weights,
             root=root,
             aliases=aliases,

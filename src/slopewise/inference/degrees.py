@@ -9,8 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
-from slopewise.inference.distributions import chi_squared_test
+from slopewise.inference.distributions import chi_squared_test, critical
 from slopewise.model import Statistics, Test
 from slopewise.model.information import ClusterMoments
 from slopewise.support.arrays import Array
@@ -18,6 +19,7 @@ from slopewise.support.arrays import Array
 Contrasts = Callable[[], tuple[Array, Array]]  # those that are tested, and those that are given
 _MOST_CELLS = 1 << 24
 _ROUNDING = 1e-10
+_MOST_CALIBRATED, _ANGLES = 1000, 64  # clusters, and points of an integral
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -118,7 +120,29 @@ def _wishart_df(moments: ClusterMoments, directions: Array) -> float:
         right @ unit,
     )
     variance = _over_pairs(left, right) - _squares(within) + _squares(own - within)
-    return len(values) * (len(values) + 1) / variance
+    df = len(values) * (len(values) + 1) / variance
+    if moments.is_calibrated and len(values) == 1 and df < 2 and len(own) <= _MOST_CALIBRATED:
+        covariance = np.diag(own.ravel()) - left[..., 0] @ right[..., 0].T
+        return max(df, _calibrated_df(np.maximum(np.linalg.eigvalsh(covariance), 0)))
+    return df
+
+
+def _calibrated_df(shares: Array) -> float:
+    """Where two clusters decide a term, Satterthwaite's leave a 5% test at 0.3%. These give 2.5%.
+
+    With independent normal rows, the estimated variance is a sum of chi-squared variables with
+    these ``shares``, so Craig's formula gives the exact tail. The rest of the level is kept in
+    hand for clusters that vary more than the others.
+    """
+    angles = (np.arange(_ANGLES) + 0.5) * np.pi / (2 * _ANGLES)
+
+    def excess(df: float) -> float:
+        reach = critical(0.95, df) / np.sin(angles)
+        return float(np.exp(-0.5 * np.log1p(np.outer(reach**2, shares)).sum(axis=1)).mean() - 0.025)
+
+    if excess(1) >= 0 or excess(2) <= 0:
+        return 1.0 if excess(1) >= 0 else 2.0
+    return float(scipy.optimize.brentq(excess, 1, 2, xtol=1e-10))
 
 
 def _squares(matrices: Array) -> float:

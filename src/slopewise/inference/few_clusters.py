@@ -29,11 +29,13 @@ from slopewise.support.linalg import Factor
 _MOST_ROWS = 200
 _FITTED = 1e-9  # of a residual's variance, left where a cluster decides a term alone
 _STEP = 1e-5
+_LEAST_HIDDEN = 3  # rows
 
 
 class Rows(NamedTuple):
     lines: Array  # ``U``, ``V`` if it differs, and ``e``, side by side; or any rotation of them
     variances: Array | None  # None where they count as equal
+    count: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +52,11 @@ class _RowsByCluster:
 def _joined(parts: list[Rows]) -> Rows:
     lines = np.vstack([one.lines for one in parts])
     variances = [one.variances for one in parts if one.variances is not None]
-    if len(lines) <= _MOST_ROWS and len(variances) == len(parts):
-        return Rows(lines, np.hstack(variances))
+    count = sum(one.count for one in parts)
+    if count <= _MOST_ROWS and len(variances) == len(parts):
+        return Rows(lines, np.hstack(variances), count)
     is_tall = len(lines) > lines.shape[1]
-    return Rows(np.asarray(np.linalg.qr(lines, mode="r")) if is_tall else lines, None)
+    return Rows(np.asarray(np.linalg.qr(lines, mode="r")) if is_tall else lines, None, count)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,10 +84,13 @@ class _Whitening:
     def rows(self, block: Block) -> _RowsByCluster:
         found, rows = _RowsByCluster({}), block.with_weight()
         for run in self.terms.runs(rows.take(np.argsort(ways(rows)[0], kind="stable"))):
-            lines, variances = self._of_run(run)
+            lines, variances, _ = self._of_run(run)
             names, starts = np.unique(ways(run)[0], return_index=True)
             parts = map(slice, starts, np.append(starts[1:], len(run)))
-            own = (Rows(lines[at], None if variances is None else variances[at]) for at in parts)
+            own = (
+                Rows(lines[at], None if variances is None else variances[at], len(lines[at]))
+                for at in parts
+            )
             for name, part in zip(names.tolist(), own, strict=True):
                 earlier = found.clusters.get(name)
                 found.clusters[name] = _joined([part] if earlier is None else [earlier, part])
@@ -103,15 +109,16 @@ class _Whitening:
         variances = shares / (unit * curvatures)
         if self.is_curved and not family.link.has_units:
             means = family.link.mean(scores + _STEP) - family.link.mean(scores - _STEP)
-            return Rows(np.vstack(lines).T, variances * means[0] ** 2)
+            return Rows(np.vstack(lines).T, variances * means[0] ** 2, len(run))
         are_precisions = not self.is_reweighted and (unit != 1).any()
-        return Rows(np.vstack(lines).T, variances if are_precisions else None)
+        return Rows(np.vstack(lines).T, variances if are_precisions else None, len(run))
 
 
 class Adjusted(NamedTuple):
     meat: Array  # by the parameters
     moments: ClusterMoments  # its root is by one output's parameters
     variance: Array  # that the estimates would have, were the rows independent; whitened
+    shows_rows: bool  # whether the moments of some small cluster would give its rows' values away
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +172,7 @@ class FewClusters:
         sums = self.source.reduce(self._whitening.leverages)
         return float(sums.summed()[1].max())
 
-    def adjusted(self) -> Adjusted:
+    def adjusted(self, is_calibrated: bool) -> Adjusted:
         covariance, size = self.covariance, len(self._root)
         found = self.source.reduce(self._whitening.rows).clusters
         clusters = [found[name] for name in sorted(found)]
@@ -173,7 +180,7 @@ class FewClusters:
         u, v = slice(width), slice(width, 2 * width) if self.is_reweighted else slice(width)
         total = np.asarray(sum(rows.lines[:, v].T @ rows.lines[:, v] for rows in clusters))
         scores, own, left, right = [], [], [], []
-        for lines, variances in clusters:
+        for lines, variances, _ in clusters:
             stretched = _stretch(lines[:, u], lines[:, v], total, variances) @ lines[:, v][:, :size]
             scores.append(lines[:, v.stop :].T @ stretched)
             own.append(stretched.T @ stretched)
@@ -185,8 +192,10 @@ class FewClusters:
             own=np.array(own),
             left=np.array(left),
             right=np.array(right) if self.is_reweighted else None,
+            is_calibrated=is_calibrated,
         )
-        return Adjusted(self._meat(np.array(scores)), moments, total[:size, :size])
+        shows_rows = min(rows.count for rows in clusters) < _LEAST_HIDDEN
+        return Adjusted(self._meat(np.array(scores)), moments, total[:size, :size], shows_rows)
 
     def _meat(self, scores: Array) -> Array:
         """``scores`` is clusters by outputs, and then cuts, by whitened parameters."""

@@ -17,6 +17,7 @@ class ClusterMoments:
     own: Array
     left: Array
     right: Array | None = None  # where it is not ``left``
+    is_calibrated: bool = False  # whether degrees of freedom under 2 go by the exact distribution
 
     @property
     def rights(self) -> Array:
