@@ -60,7 +60,8 @@ class Usual:
     def reach(self) -> tuple[float, float, float]:
         """The least and the greatest value that is no surprise, and the least size but zero.
 
-        A long tail reaches up to twice as far. Values that keep away from zero are also judged by ratio.
+        A long tail reaches up to twice as far. Values that keep away from zero are also judged
+        by ratio.
         """
         low, high, width = self.low, self.high, _FAR * (self.high - self.low)
         skew = (high - self.mean) / (self.mean - low) if low < self.mean < high else 1.0
