@@ -170,6 +170,16 @@ def test_nothing_moves_a_fit_of_many_dense_columns(classes):
     assert_allclose(predicted(other, rows), predicted(X, slice(None)), atol=TOLERANCE)
 
 
+def test_units_move_no_knot_among_more_values_than_a_sketch_holds():
+    random = np.random.default_rng(0)
+    x = random.lognormal(size=6000)
+    y = np.sin(3 * x) + random.normal(size=6000)
+    found = [
+        sw.LinearRegression(flexible=True).fit(X, y).predict(X) for X in (np.c_[x], np.c_[x / 37])
+    ]
+    assert_allclose(*found, atol=TOLERANCE)
+
+
 @pytest.mark.parametrize("model", ["poisson", "negative-binomial"])
 @pytest.mark.parametrize("has_exposure", [False, True])
 def test_a_flexible_fit_of_a_small_rate_finds_its_curve(model, has_exposure):

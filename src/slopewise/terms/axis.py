@@ -92,7 +92,9 @@ class Axis:
     def sketch(self, values: Values, weights: Array) -> Sketch:
         """Of the rows that have a value."""
         present = ~values.missing(self.column)
-        return Sketch.of(self._read(values)[present], weights[present])
+        # Bins in the column's own units, whose edges no round share of its greatest value is on.
+        unit = np.pi * np.abs(values.features[self.column].range or 0).max() or 1.0
+        return Sketch.of(self._read(values)[present], weights[present], unit=unit)
 
     def at_knots(self, sketch: Sketch, knots: Array) -> Self:
         left, fraction = _between(knots, sketch.values)

@@ -1,6 +1,6 @@
 """A number's distribution in bounded space, which merges exactly and in any order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,18 +19,21 @@ class Sketch:
     weights: Array
     greatest: float
     dropped_bits: int = 0
+    unit: float = 1.0  # the bits are those of the values over this
 
     @classmethod
-    def of(cls, values: Array, weights: Array, dropped_bits: int = 0) -> "Sketch":
+    def of(
+        cls, values: Array, weights: Array, dropped_bits: int = 0, unit: float = 1.0
+    ) -> "Sketch":
         if not len(values):
-            return cls(values, weights, -np.inf)
+            return cls(values, weights, -np.inf, unit=unit)
         if (weights == weights[0]).all():
             values = np.sort(values)
         else:
             order = np.argsort(values, kind="stable")
             values, weights = values[order], weights[order]
         values = values.astype(np.float64) + 0.0  # which turns -0 into 0
-        bits = values.view(np.uint64)
+        bits = (values / unit + 0.0).view(np.uint64)
         keys = np.where(bits >= _SIGN, ~bits, bits | _SIGN)  # in the order of the values
         changes = keys[1:] ^ keys[:-1]
         if np.count_nonzero(changes) >= _MOST_BINS:
@@ -38,16 +41,17 @@ class Sketch:
             dropped_bits = max(dropped_bits, needed)
         firsts = np.r_[0, 1 + np.flatnonzero(changes >> np.uint64(dropped_bits))]
         totals = np.add.reduceat(weights, firsts, dtype=np.float64)
-        return cls(values[firsts], totals, float(values[-1]), dropped_bits)
+        return cls(values[firsts], totals, float(values[-1]), dropped_bits, unit)
 
     def __add__(self, other: "Sketch") -> "Sketch":
         merged = Sketch.of(
             np.r_[self.least, other.least],
             np.r_[self.weights, other.weights],
             max(self.dropped_bits, other.dropped_bits),
+            self.unit,
         )
         greatest = max(self.greatest, other.greatest)
-        return Sketch(merged.least, merged.weights, greatest, merged.dropped_bits)
+        return replace(merged, greatest=greatest)
 
     @cached_property
     def values(self) -> Array:
