@@ -164,7 +164,11 @@ def test_each_parameter_has_a_value_to_try():
 
 
 @pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
-@pytest.mark.parametrize(("method", "beside", "moot"), SETTINGS, ids=lambda x: str(x)[:20])
+@pytest.mark.parametrize(
+    ("method", "beside", "moot"),
+    SETTINGS,
+    ids=lambda x: x if isinstance(x, str) else ",".join(sorted(x)),
+)
 def test_a_parameter_takes_effect_or_is_refused(method, beside, moot):
     usual, idle = repr(METHODS[method](sw.LogisticRegression(**beside))), set()
     for name, value in VALUES.items():
