@@ -38,6 +38,13 @@ def test_a_row_that_breaks_a_sum_is_warned_of(form, rows):
         model.predict(form(X[:rows].assign(total=X.total + 0.1)))
 
 
+def test_the_training_rows_keep_their_ties_beside_separation():
+    rows = SUMS.assign(total=SUMS.a + 3 * (A > 1), b=1.0 * (A > 1), y=(NOISE > 0) | (A > 1))
+    model = sw.fit(rows, "y", folds=0)
+    assert {"separation", "redundant"} <= {note.kind for note in model.result_.notes}
+    assert model.predict(rows)[A > 1].all()
+
+
 def test_a_penalty_decides_every_prediction():
     model = sw.fit(SUMS, "y", alpha=0.1, folds=0)
     assert np.isfinite(model.predict(SUMS.assign(total=SUMS.total + 1))).all()

@@ -33,7 +33,8 @@ def aliases(found: Estimate, in_columns: Callable[[Array], Array]) -> Array | No
         lambda block: block.transpose_times(block.times(units) * block.weights)
     )
     across = objective.basis.pull(sums / objective.moments.weight)
-    fitted = objective.basis.coefficients(Factor(objective.design_gram).solve_each(across))
+    gram = objective.design_gram - objective.penalty_matrix
+    fitted = objective.basis.coefficients(Factor(gram).solve_each(across))
     return in_columns(units - fitted)[np.argsort(in_columns(units)[:, 1:].argmax(axis=1))]
 
 
