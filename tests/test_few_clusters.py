@@ -133,11 +133,10 @@ def test_two_ways_of_few_clusters_are_no_less_than_either():
     blanks = 0
     for seed in range(10):
         rows = SITES.assign(y=np.random.default_rng(seed).normal(size=len(SITES)))
-        ways = [fit("y ~ w", rows, cluster=way, errors="hc1") for way in ("g", "year", "g,year")]
+        ways = [fit("y ~ w", rows, cluster=way) for way in ("g", "year", "g,year")]
         *single, both = (table_of(one)["w"]["std_error"] for one in ways)
-        default = table_of(fit("y ~ w", rows, cluster="g,year"))["w"]["std_error"]
-        assert default >= max(single) * (1 - 1e-9)
-        blanks += both is None
+        assert both >= max(single) * (1 - 1e-9)
+        blanks += not table_of(fit("y ~ w", rows, cluster="g,year", errors="hc1"))["w"]["std_error"]
     assert blanks  # sandwich's own variance is then negative
 
 
