@@ -42,7 +42,7 @@ def test_rounding_a_surveys_weights_leaves_its_errors(model, features, scale):
     frame, options = survey(model, 400), {"features": features, "model": model, "folds": 0}
     exact = sw.fit(frame, "y", weights="w", **options)
     rounded = sw.fit(frame.assign(w=(scale * frame.w).round()), "y", weights="w", **options)
-    assert kind_of(rounded) == "sampling" and "counts" in notes(rounded, "inference")
+    assert kind_of(rounded) == "sampling" and "counts" in notes(rounded, "weights")
     errors = [
         [row["std_error"] for row in one.summary().to_dict()["coefficients"]]
         for one in (rounded, exact)
@@ -72,7 +72,7 @@ def test_a_frequency_table_is_its_repeated_rows(model, features):
     options = {"features": features, "model": model, "folds": 0}
     found = sw.fit(table, "y", weights="n", **options)
     wanted = sw.fit(table.loc[table.index.repeat(table.n)], "y", **options)
-    assert kind_of(found) == "counts" and "weights" not in notes(found, "inference")
+    assert kind_of(found) == "counts" and not notes(found, "weights")
     for term, row in table_of(wanted).items():
         assert table_of(found)[term]["std_error"] == pytest.approx(row["std_error"])
 

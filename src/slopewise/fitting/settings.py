@@ -158,6 +158,10 @@ class Settings:
         return self.alpha == "cv" or isinstance(self.threshold, str)
 
     @property
+    def splits_in_time(self) -> bool:
+        return any(getattr(cv, "split", None) == "time" for cv in (self.cv, self.held_out))
+
+    @property
     def takes_start(self) -> bool:
         is_ridge = self.alpha not in ("auto", "cv", 0) and not self.l1_ratio
         return is_ridge or self.descent is not None
@@ -198,7 +202,7 @@ class Settings:
     def check_effects(self, target: Target, is_clustered: bool, is_grouped: bool) -> None:
         """Refuse an option that could take no effect."""
         is_penalised = self.alpha not in ("auto", 0)
-        in_time = any(getattr(cv, "split", None) == "time" for cv in (self.cv, self.held_out))
+        in_time = self.splits_in_time
         wants_sandwich = self.wants_robust_errors or is_clustered or self.errors == "quasi"
         has_errors = self.wants_errors and not is_penalised
         for name, is_given in (

@@ -15,6 +15,7 @@ from slopewise.fitting.clustered_errors import Errors, clustered
 from slopewise.fitting.independence import time_column
 from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.problem import Problem
+from slopewise.fitting.settings import Settings
 from slopewise.inference.covariance import Covariance
 from slopewise.inference.overdispersion import measure_overdispersion
 from slopewise.inference.score_tests import HARMLESS, ScoreTests
@@ -25,12 +26,6 @@ from slopewise.support.notes import Note
 ROW_SANDWICHES = ("hc0", "hc1", "hc2", "hc3", "hc4")
 _UNDERSTATED = 1.25  # a variance that is so many times the stated one leaves a 5% test at 8%
 _MANY_PARAMETERS = 50
-_IN_ORDER = Note(
-    "serial",
-    "Neighbouring rows have correlated residuals. If the rows are in time order, the standard "
-    "errors are too small: name the column of time with --time. If related rows stand together, "
-    "name their label with --groups.",
-)
 
 
 class _Classic(NamedTuple):
@@ -69,8 +64,18 @@ def standard_errors(fit: Likelihood, levels: tuple[str, ...], thorough: bool) ->
         return _at_least(found, classic)
     errors = _of_independent_rows(fit, tests, classic)
     if thorough and not (problem.source.has_time or levels) and tests.finds_correlation_in_order():
-        return errors._replace(notes=(*errors.notes, _IN_ORDER))
+        return errors._replace(notes=(*errors.notes, _order_note(fit.settings)))
     return errors
+
+
+def _order_note(settings: Settings) -> Note:
+    message = (
+        "Neighbouring rows have correlated residuals. If the rows are in time order, the standard "
+        "errors are too small: name the column of time with --time."
+    )
+    if not settings.splits_in_time:
+        message += " If related rows stand together, name their label with --groups."
+    return Note("serial", message)
 
 
 def _of_known_clusters(fit: Likelihood) -> Errors:

@@ -17,7 +17,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
 _WHOLE_SAMPLING = Note(
-    "inference",
+    "weights",
     "The weights are taken as sampling weights. If each counts repeats of its row, pass "
     'weight_kind="counts".',
 )
