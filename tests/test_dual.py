@@ -41,7 +41,7 @@ def test_halves_reach_newtons_optimum_on_any_threads(kind, rows, columns, seed, 
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_the_search_by_sweeps_agrees_with_that_by_gradients(classes, monkeypatch):
-    lines = (ROOT / "examples" / "SMSSpamCollection").read_text().splitlines()[:700]
+    lines = (ROOT / "examples" / "SMSSpamCollection").read_text().splitlines()[700:1400]
     labels, texts = zip(*(line.split("\t") for line in lines), strict=True)
     if classes == 3:
         labels = ["asks" if "?" in text else x for x, text in zip(labels, texts, strict=True)]
