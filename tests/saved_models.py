@@ -36,6 +36,7 @@ MODELS = {
         "log(body_mass_g) ~ sex * spline(bill_depth_mm, 3) + smooth(bill_length_mm)"
     ),
     "absorbed": lambda: penguins("body_mass_g ~ bill_depth_mm", absorb=["species", "island"]),
+    "clustered": lambda: penguins("body_mass_g ~ I(year > 2007):bill_depth_mm", cluster="island"),
     "counts": lambda: penguins("body_mass_g ~ species", model="negative-binomial", exposure="year"),
     "ordinal": lambda: penguins("year ~ flipper_length_mm + sex", model="ordinal"),
     "text": lambda: penguins("species", features="island,bill_depth_mm", text="island"),

@@ -35,7 +35,7 @@ _LEAST_HIDDEN = 3  # rows
 class Rows(NamedTuple):
     lines: Array  # ``U``, ``V`` if it differs, and ``e``, side by side; or any rotation of them
     variances: Array | None  # None where they count as equal
-    count: int
+    size: int  # the rows that the lines stand for
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class _RowsByCluster:
 def _joined(parts: list[Rows]) -> Rows:
     lines = np.vstack([one.lines for one in parts])
     variances = [one.variances for one in parts if one.variances is not None]
-    count = sum(one.count for one in parts)
+    count = sum(one.size for one in parts)
     if count <= _MOST_ROWS and len(variances) == len(parts):
         return Rows(lines, np.hstack(variances), count)
     is_tall = len(lines) > lines.shape[1]
@@ -194,7 +194,7 @@ class FewClusters:
             right=np.array(right) if self.is_reweighted else None,
             is_calibrated=is_calibrated,
         )
-        shows_rows = min(rows.count for rows in clusters) < _LEAST_HIDDEN
+        shows_rows = min(rows.size for rows in clusters) < _LEAST_HIDDEN
         return Adjusted(self._meat(np.array(scores)), moments, total[:size, :size], shows_rows)
 
     def _meat(self, scores: Array) -> Array:

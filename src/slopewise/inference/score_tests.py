@@ -105,7 +105,7 @@ class ScoreTests:
     def _products(self) -> _Products:
         objective, columns = self.covariance.objective, np.append(0, self._columns)
         scale = objective.basis.scale[columns if objective.family.outputs == 1 else [0]]
-        unit = np.sqrt(self.mean_loss) * objective.moments.weight / objective.moments.rows
+        unit = np.sqrt(abs(self.mean_loss)) * objective.moments.weight / objective.moments.rows
         return _Products(terms=self.covariance.rows, columns=columns, scale=scale * (unit or 1))
 
     def _by_group(self, ids_of: Callable[[Block], Array], are_ordered: bool) -> Excess:
@@ -142,7 +142,7 @@ class ScoreTests:
         """
         covariance, terms = self.covariance, self.covariance.rows
         objective, source = covariance.objective, covariance.objective.source
-        noise = 2 * self.mean_loss * objective.moments.weight / covariance.observations or 1
+        noise = 2 * abs(self.mean_loss) * objective.moments.weight / covariance.observations or 1
         (rows, total, signs), (sizes, squares) = source.reduce(partial(_sizes, terms, noise))
         is_tested, dense = objective.moments.deviation > 0, objective.moments.dense
         is_tested[dense] = np.isin(np.arange(dense.start, dense.stop), self._columns)

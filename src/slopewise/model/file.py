@@ -23,7 +23,7 @@ from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.table_design import TableDesign, texts_of
 
 _SEVERAL = "slopewise-models"  # a list of whole model files
-FORMAT, VERSION = "slopewise-model", 2
+FORMAT, VERSION = "slopewise-model", 3
 _MOST_NAMES = 10_000
 
 

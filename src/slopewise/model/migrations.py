@@ -31,4 +31,9 @@ def _from_1(file: Plain) -> Plain:
     return file | {"design": design, "schema": schema}
 
 
-MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {1: _from_1}
+def _from_2(file: Plain) -> Plain:
+    """Version 3 only adds kinds of term, and fields that have defaults."""
+    return file
+
+
+MIGRATIONS: dict[int, Callable[[Plain], Plain]] = {1: _from_1, 2: _from_2}
