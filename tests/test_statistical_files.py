@@ -1,6 +1,7 @@
 """A Stata, SPSS or SAS file is read by its own formats, labels, measures and weight."""
 
 import datetime as dt
+import json
 import struct
 
 import numpy as np
@@ -144,3 +145,58 @@ def test_a_remembered_encoding_is_for_files_that_are_not_unicode(version, writte
     model = sw.fit(write(["WEST", "east"], 13), "y", encoding="cp1251", folds=0)
     later = write(["WEST" if version < 14 else "Омск", "east"], version)
     assert_allclose(model.predict(later)[:2], [NOISE[::2].mean(), NOISE[1::2].mean()])
+
+
+def encoded(written, codes, labels, name="t.dta", **others):
+    about = {"variable_value_labels": {"v": dict(enumerate(labels, 1))}}
+    return written(name, {"v": np.array(codes, "int32"), **others}, **about)
+
+
+@pytest.mark.parametrize(
+    ("labels", "meant"), [(["0", "1", "2"], [0, 1, 2]), (["Yes", "No", "Y"], [1, 0, 1])]
+)
+def test_labels_that_spell_numbers_are_the_values(labels, meant, written):
+    v = np.resize(meant, 60)
+    path = encoded(written, np.resize([1, 2, 3], 60), labels, y=v + NOISE)
+    model = sw.fit({"v": v, "y": v + NOISE}, "y", folds=0)
+    assert_allclose(model.predict(path), model.predict({"v": v}))
+    as_target = sw.fit(path, "v", model="linear", folds=0)
+    assert_allclose([*as_target.coef_, as_target.intercept_], np.polyfit(v + NOISE, v, 1))
+
+
+@pytest.mark.parametrize("labels", [["0", "1", "2"], ["0", "1", "2", "3 or more"]])
+def test_a_code_without_a_number_among_such_labels_is_refused(labels, written):
+    model = sw.fit({"v": np.arange(60) % 3, "y": NOISE}, "y", folds=0)
+    with pytest.raises(sw.InputError, match="Row 3, column 'v'"):
+        model.predict(encoded(written, [1, 2, 4], labels))
+
+
+@pytest.mark.parametrize("name", ["t.dta", "t.sav"])
+@pytest.mark.parametrize(
+    ("labels", "levels"),
+    [("abc", ["a", "b", "c"]), ("abc", [1, 2, 3]), ("024", [0, 2, 4])],
+)
+def test_codes_are_matched_to_the_levels_that_were_learned(name, labels, levels, written):
+    model = sw.fit({"v": levels * 20, "y": NOISE}, "y", categorical="v", folds=0)
+    means = NOISE.reshape(20, 3).mean(axis=0)
+    assert_allclose(model.predict(encoded(written, [1, 2, 3], labels, name)), means)
+    with pytest.warns(sw.SlopewiseWarning, match="4"):
+        found = model.predict(encoded(written, [1, 2, 3, 4], labels, name))
+    assert_allclose(found, [*means, NOISE.mean()])
+
+
+def test_levels_that_were_the_numbers_under_a_date_format(written):
+    model = sw.fit({"v": [720, 721] * 30, "y": NOISE}, "y", categorical="v", folds=0)
+    later = written("t.dta", {"v": [720.0, 721.0]}, variable_format={"v": "%tm"})
+    assert_allclose(model.predict(later), NOISE.reshape(30, 2).mean(axis=0))
+
+
+@pytest.mark.filterwarnings("ignore:.*outside")
+@pytest.mark.parametrize(("version", "hours"), [(2, 6), (3, 30)])
+def test_times_wrap_around_only_for_a_model_of_format_2(version, hours, written, tmp_path):
+    def times(v):
+        return written("t.sav", {"v": 3600 * v, "y": v}, variable_format={"v": "TIME8"})
+
+    sw.fit(times(np.arange(24.0)), "y", folds=0).save(saved := tmp_path / "m.json")
+    saved.write_text(json.dumps(json.loads(saved.read_text()) | {"version": version}))
+    assert_allclose(sw.load(saved).predict(times(np.array([30.0]))), [hours])

@@ -32,7 +32,10 @@ def _from_1(file: Plain) -> Plain:
 
 
 def _from_2(file: Plain) -> Plain:
-    """Version 3 only adds kinds of term, and fields that have defaults."""
+    """Version 3 adds kinds of term, fields that have defaults, and times beyond 24 hours."""
+    for notation in file["schema"].get("notations", {}).values():
+        if notation.get("kind") == "time":
+            notation["wraps"] = True
     return file
 
 

@@ -84,6 +84,8 @@ class DateReader:
             typed = is_temporal(cells.type)
             values, found = dates.from_arrow(cells) if typed else (floats(cells), "number")
             kind = kind or found
+            if typed and name in findings.table.coded:
+                values = _as_in_training(values, found, findings.table.coded[name].codes, usual)
             values = self._without_given(values, found)
             findings.check_kind(name, values, found, kind)
             notation = Notation(kind=kind, zone=dates.zone_of(cells, values))
@@ -193,3 +195,14 @@ class DateReader:
             apart = np.abs((np.floor(values) if is_day else values) - value)
             values = np.where(apart < 1e-9, np.nan, values)
         return values
+
+
+def _as_in_training(values: Array, kind: str, stored: Any, usual: Notation) -> Array:
+    """A model of format 2 may have learned a Stata, SPSS or SAS column's clock, or its stored
+    days as a spreadsheet's."""
+    if kind == "time":
+        return values % 24 if usual.wraps else values
+    if not (usual.serial and usual.years):
+        return values
+    days = date_numbers.from_serials(floats(stored), usual.years)
+    return days if np.isfinite(days).any() else values

@@ -146,7 +146,7 @@ def _stack(name: str, tables: list[Table]) -> Any:
 def _stack_codes(name: str, tables: list[Table]) -> Coded:
     each = [table.coded.get(name, Coded(table.columns[name], {})) for table in tables]
     bare = [
-        replace(table, columns={name: one.numbers}) for table, one in zip(tables, each, strict=True)
+        replace(table, columns={name: one.codes}) for table, one in zip(tables, each, strict=True)
     ]
     return Coded(_stack(name, bare), {code: x for one in each for code, x in one.labels.items()})
 

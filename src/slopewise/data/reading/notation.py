@@ -13,6 +13,7 @@ class Notation:
     century_end: int | None = None  # the latest year that two digits stand for
     years: tuple[int, int] | None = None  # the first and the last
     serial: bool | None = None  # dates as a spreadsheet counts them
+    wraps: bool | None = None  # the times of Stata, SPSS and SAS start again at 24 hours
     ticks: float | None = None  # in a day, for a typed duration
     zone: str | None = None  # "local" for clock times without one, "offset" for one that is not UTC
     decimal: str | None = None

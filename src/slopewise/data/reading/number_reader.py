@@ -15,6 +15,7 @@ from slopewise.data.reading.marks import choose_mark, mark_evidence, with_mark
 from slopewise.data.reading.notation import Notation, rounded
 from slopewise.data.reading.numbers import ParsedNumbers, read_numbers, tidy_words
 from slopewise.data.reading.strings import floats, is_among
+from slopewise.data.reading.value_labels import label_numbers
 from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -62,9 +63,10 @@ class NumberReader:
         """``answers`` lets yes and no stand for 1 and 0, where the training data allows it."""
         findings, cells = self._findings, self._findings.cells(name)
         reader = self._from_text if pa.types.is_string(cells.type) else self._from_typed
-        if name in findings.table.coded and is_numeric(findings.table.coded[name].numbers.type):
+        known = usual or Notation(zero_one=None if answers else False)
+        if name in findings.table.coded and self._wants_codes(name, known):
             reader = self._from_codes
-        values, notation = reader(name, usual or Notation(zero_one=None if answers else False))
+        values, notation = reader(name, known)
         values, largest = self._finite(name, values)
         unit = notation.unit if largest else notation.unit or None  # zeros show no unit
         findings.notations[name] = notation = Notation(
@@ -80,12 +82,38 @@ class NumberReader:
             findings.check_kind(name, values, notation.kind or "number", usual.kind or "number")
         return Numbers(self._converted(name, values, notation, usual))
 
+    def _wants_codes(self, name: str, usual: Notation) -> bool:
+        """Not where the labels are the values, as numbers or as yes and no, nor the dates."""
+        cells, (codes, labels) = self._findings.cells(name), self._findings.table.coded[name]
+        if not is_numeric(codes.type) or usual.kind in ("date", "time"):
+            return False
+        if not pa.types.is_string(cells.type):
+            return True
+        words = tidy_words(cells)[0]
+        answers, absent = is_among(words, YES | NO), is_among(words, self._findings.missing_words)
+        if usual.zero_one is not False and answers.any() and (answers | absent).all():
+            return False
+        spelled = label_numbers(labels)
+        if not np.isfinite(spelled).any():
+            return True
+        are_numbers = not len(min(self._look(name).strays.values(), key=len))
+        return not (are_numbers or _renumber(labels, spelled).any())
+
     def _from_codes(self, name: str, usual: Notation) -> tuple[Array, Notation]:
-        """Where numbers are wanted, they are those that the file stores under labels or dates."""
-        findings, (numbers, labels) = self._findings, self._findings.table.coded[name]
+        """The numbers that the file stores under labels or dates."""
+        findings, (codes, labels) = self._findings, self._findings.table.coded[name]
+        labels = {code: x for code, x in labels.items() if not isinstance(code, str)}
         given = [code for code, x in labels.items() if x.strip().lower() in findings.given_missing]
-        values = self.without_given(floats(numbers))
+        values = self.without_given(floats(codes))
         values = np.where(np.isin(values, given), np.nan, values)
+        spelled = label_numbers(labels)
+        if np.isfinite(spelled).all() and np.count_nonzero(_renumber(labels, spelled)) > 1:
+            bare = np.flatnonzero(~np.isnan(values) & ~np.isin(values, list(labels)))
+            hint = " The labels of the other codes are numbers."
+            findings.report(name, bare, "a labelled code", "--categorical", hint)
+            meant = dict(zip(labels, spelled, strict=True))
+            values = np.array([meant.get(code, np.nan) for code in values.tolist()])
+            return values, Notation(kind="number", unit="")
         used = [f"{code:.15g} {quote(x)}" for code, x in labels.items() if (values == code).any()]
         if used and usual.kind is None:
             message = (
@@ -234,6 +262,11 @@ class NumberReader:
             self._findings.report(name, np.flatnonzero(huge), expected, "--missing-values")
             return self._finite(name, np.where(huge, np.nan, values))
         return values, None if np.isnan(largest) else abs(float(largest))
+
+
+def _renumber(labels: dict[Any, str], spelled: Array) -> Array:
+    """Which labels spell a number that is not their code, as Stata's encode leaves them."""
+    return np.array([x == x and x != code for code, x in zip(labels, spelled, strict=True)], bool)
 
 
 def _starts_with_figures(cells: Any) -> bool:

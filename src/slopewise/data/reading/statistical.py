@@ -4,7 +4,6 @@ import io
 import math
 import re
 import struct
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from slopewise.data.reading.options import Expectation
 from slopewise.data.reading.statistical_dates import as_temporal
 from slopewise.data.reading.strings import floats
 from slopewise.data.reading.table import Coded, Table, clean_name
+from slopewise.data.reading.value_labels import labelled, used_codes
 from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.notes import listing, quote
@@ -70,18 +70,16 @@ def read_statistical(
     program, columns, coded, nominal = READERS[kind][0], {}, {}, []
     for name, given in values.items():
         columns[name] = cells = whole_if_possible(frames.to_column(given))
-        used = sorted(set(cells.unique().to_pylist()) - {None, ""})
-        declared = about.variable_value_labels.get(name, {})
-        labels = {code: declared[code] for code in used if code in declared}
+        used, labels = used_codes(cells), about.variable_value_labels.get(name, {})
         is_number, display = is_numeric(cells.type), about.original_variable_types.get(name)
         if is_number and (dates := as_temporal(floats(cells), program, display or "")) is not None:
-            columns[name] = dates
-        elif used and len(labels) == len(used):
-            columns[name] = _labelled(cells, labels, declared)
+            columns[name], labels = dates, {}
+        elif used and all(code in labels for code in used):
+            columns[name] = labelled(Coded(cells, labels))
         elif about.variable_measure.get(name) == "nominal" and _are_codes(cells, len(used)):
             columns[name] = categories_of(cells, pa.array(used, cells.type))
             nominal.append(quote(name))
-        if is_number and (labels or columns[name] is not cells):
+        if labels or columns[name] is not cells:
             coded[clean_name(name)] = Coded(cells, labels)
     assumed = [program, *([f"{listing(nominal)} declared nominal"] if nominal else [])]
     if weight := _weight(data, about) if kind is FileFormat.SPSS else None:
@@ -101,14 +99,6 @@ def _are_codes(cells: Any, distinct: int) -> bool:
     return pa.types.is_integer(cells.type) and not is_free_text(
         distinct, len(cells) - cells.null_count
     )
-
-
-def _labelled(cells: Any, labels: dict[Any, str], declared: dict[Any, str]) -> Any:
-    """In the order of the codes. Those that share a label stay apart."""
-    uses = Counter(declared.values())
-    names = [label if uses[label] == 1 else f"{label} ({code})" for code, label in labels.items()]
-    codes = pa.array(list(labels), cells.type)
-    return categories_of(cells, codes, pa.array(names, pa.string()), ordered=True)
 
 
 def _weight(data: bytes, about: Any) -> str | None:

@@ -19,8 +19,8 @@ class Damage(NamedTuple):
 class Coded(NamedTuple):
     """What a file stores for a column that it shows as labels or dates, wholly or in part."""
 
-    numbers: Any
-    labels: dict[float, str]  # of the numbers that are used
+    codes: Any
+    labels: dict[Any, str]  # all that it declares
 
 
 def row_place(row: int) -> str:

@@ -81,8 +81,9 @@ def typed_tables(
 
 
 def _matched(model: Model, table: "Table", options: ReadOptions) -> "Table":
-    from slopewise.model.scoring.matching import renamed
+    from slopewise.model.scoring.matching import renamed, with_known_labels
 
+    table = with_known_labels(model, table)
     if options.first_index is not None and table.sparse is None:
         raise InputError("first_index is for a LIBSVM file, and this is none.")
     if not isinstance(options, WithExposure):

@@ -7,8 +7,10 @@ from dataclasses import replace
 from slopewise.data.reading import libsvm
 from slopewise.data.reading.options import Expectation
 from slopewise.data.reading.table import Table, generated_names
+from slopewise.data.reading.value_labels import as_learned
 from slopewise.errors import InputError
 from slopewise.model import Model
+from slopewise.support.labels import LabelIndex
 from slopewise.support.notes import count, listing, quote
 from slopewise.terms.matrix_design import MatrixDesign
 
@@ -31,6 +33,17 @@ def _with_model_columns(model: Model, table: Table, chosen: int | None) -> Table
     found = libsvm.dense_columns(table.sparse, [index - trained + first for index in indices])
     own = {f"x{index}": column for index, column in zip(indices, found.values(), strict=True)}
     return replace(table, columns=table.columns | own)
+
+
+def with_known_labels(model: Model, table: Table) -> Table:
+    """A file that has both codes and labels gives those that the model learned."""
+    if not table.coded:
+        return table
+    target = model.target
+    learned = {one.name: one.index for one in model.design.features if one.is_category}
+    if target.classifies and len(target.names) == 1:
+        learned[target.names[0]] = LabelIndex([*target.classes, *target.others], target.spellings)
+    return as_learned(table, learned)
 
 
 def renamed(model: Model, table: Table, first_index: int | None) -> Table:
