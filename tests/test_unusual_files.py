@@ -149,3 +149,8 @@ def test_a_date_that_means_never(never, spell):
         sw.fit(data, "y", folds=0)
     model = sw.fit(data, "y", folds=0, missing_values=never[:10], missing="drop")
     assert_allclose(model.coef_, np.polyfit(np.arange(78), data["y"][2:], 1)[:1])
+
+
+@pytest.mark.parametrize("names", [["<b>x", "</svg>y"], ["<i>x</i>", "<i>y</i>"], ["<id>", "<y/>"]])
+def test_names_that_look_like_tags_are_no_xml(names, saved):
+    assert list(whole(saved(FRAME.to_csv(index=False, header=names))).columns) == names

@@ -21,7 +21,7 @@ _BINARY = {
 _TEXT = {
     "HTML": r"(?=<).{0,4096}?<(!doctype html|html|table)[\s>]|<(html|table)[\s>]",
     "HTML in a web archive": r"MIME-Version:",
-    "XML": r"<\?xml|<[a-z!].{0,4096}?(</\w|/>)",
+    "XML": r"<\?xml|<[a-z!][^>]*>\s*<.{0,4096}?(</\w|/>)",  # the root holds elements, not text
     "an RTF document": r"\{\\rtf",
     "ARFF": r"(%[^\n]*\s+)*+@relation\s",
     "a Matrix Market file": r"%%MatrixMarket",
