@@ -10,6 +10,7 @@ from slopewise.terms.surveys import Survey
 
 _LEAST_CODES = 8  # for their means to show anything
 _ROWS_A_CODE = 3
+_YEARS = 1500, 2100
 _PLAIN_STEP = 2.5  # standard errors
 _LEAST_TURNS, _SHARE_OF_TURNS = 4, 0.2
 
@@ -41,8 +42,9 @@ def code_notes(
 
 def _counts_rows(column: Numbers, survey: Survey) -> bool:
     """In any order. Where a file is sorted by its target, such a column gives that away."""
-    spans_rows = survey.low in (0, 1) and survey.high - survey.low + 1 == survey.rows >= LEAST_ROWS
-    return spans_rows and len(np.unique(column.values)) == len(column.values)
+    spans_rows = survey.high - survey.low + 1 == survey.rows >= LEAST_ROWS
+    are_years = _YEARS[0] <= survey.low and survey.high <= _YEARS[1]
+    return spans_rows and not are_years and len(np.unique(column.values)) == len(column.values)
 
 
 def _holds_codes(column: Numbers, outcome: Array) -> bool:
