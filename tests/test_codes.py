@@ -151,3 +151,10 @@ def test_a_power_of_a_code_is_refused_as_that_of_a_category():
 def test_a_run_of_whole_numbers_counts_the_rows_unless_they_are_years(first, names):
     y = np.random.default_rng(0).normal(size=60)
     assert pointed_out(sw.fit({"n": first + np.arange(60), "y": y}, "y", folds=0)) == names
+
+
+@pytest.mark.parametrize(("values", "is_named"), [([-2, -1, 0, 1], False), ([-2, 0, 1, 1], True)])
+def test_the_end_of_a_scale_is_no_code_for_missing(values, is_named, recwarn):
+    y = np.random.default_rng(0).normal(size=200)
+    model = sw.fit({"age": values * 50, "y": y}, "y", folds=0)
+    assert bool(notes(model, "missing_code")) == is_named

@@ -68,6 +68,8 @@ def _codes(values: Array, survey: Survey | None) -> list[float]:
     others = distinct[~np.isin(distinct, suspects)]
     if len(others) < 2:
         return []
+    scale = _scale_below(others[0], dict(zip(distinct[:4].tolist(), counts.tolist(), strict=False)))
+    suspects = [value for value in suspects if value not in scale]
     if np.mean(np.abs(others % 1 - 0.99) < 1e-6) > 0.5:  # prices
         suspects = [value for value in suspects if value < 0 or value.is_integer()]
     low, high = others[0], others[-1]
@@ -77,6 +79,13 @@ def _codes(values: Array, survey: Survey | None) -> list[float]:
     ]
     below_zero = [x for x in suspects if low >= 0 and x <= min(-1, low - 2) and uses[x]]
     return sorted({*far, *below_zero} - ({-1.0} if low == 0 and high == 1 else set()))
+
+
+def _scale_below(value: float, uses: dict[float, int]) -> list[float]:
+    """The values that go on downwards in steps of one, each about as common as its neighbour."""
+    if value in uses and uses[value] / 2 <= uses.get(value - 1, 0) <= 2 * uses[value]:
+        return [value - 1, *_scale_below(value - 1, uses)]
+    return []
 
 
 def _is_suspect(value: float, is_frequent: bool) -> bool:
