@@ -158,3 +158,11 @@ def test_the_end_of_a_scale_is_no_code_for_missing(values, is_named, recwarn):
     y = np.random.default_rng(0).normal(size=200)
     model = sw.fit({"age": values * 50, "y": y}, "y", folds=0)
     assert bool(notes(model, "missing_code")) == is_named
+
+
+def test_a_column_that_gives_the_target_away_is_blamed_alone():
+    awake, kind = np.random.default_rng(0).uniform(0, 24, 60), np.arange(60) % 3
+    columns = {"awake": awake, "kind": kind, "y": 24 - awake + 0.05 * kind}
+    with pytest.warns(sw.SlopewiseWarning, match="awake alone"):
+        model = sw.fit(columns, "y", folds=0)
+    assert [note.columns for note in model.result_.notes if note.kind == "leak"] == [("awake",)]

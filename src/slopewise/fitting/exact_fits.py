@@ -28,8 +28,6 @@ def exact_fit_notes(model: Model, found: Estimate, earlier: list[Note]) -> list[
             return []
     parts = np.abs(model.coef * model.deviation).max(axis=0)
     names = tuple(g.name for g in design.groups if (parts[g.coefs] > 1e-3 * parts.max()).any())
-    if not names or any(
-        note.kind == "leak" and set(names) <= set(note.columns) for note in earlier
-    ):
+    if not names or any(note.kind == "leak" and set(names) & set(note.columns) for note in earlier):
         return []
     return [leaks.joint_note(names)]
