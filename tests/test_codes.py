@@ -147,7 +147,9 @@ def test_a_power_of_a_code_is_refused_as_that_of_a_category():
         sw.fit(stores("zip", [3, 17, 205]), "y", terms="zip^2")
 
 
-@pytest.mark.parametrize(("first", "names"), [(1, ["n"]), (1001, ["n"]), (70001, ["n"]), (1961, [])])
+@pytest.mark.parametrize(
+    ("first", "names"), [(1, ["n"]), (1001, ["n"]), (70001, ["n"]), (1961, [])]
+)
 def test_a_run_of_whole_numbers_counts_the_rows_unless_they_are_years(first, names):
     y = np.random.default_rng(0).normal(size=60)
     assert pointed_out(sw.fit({"n": first + np.arange(60), "y": y}, "y", folds=0)) == names

@@ -154,3 +154,11 @@ def test_a_date_that_means_never(never, spell):
 @pytest.mark.parametrize("names", [["<b>x", "</svg>y"], ["<i>x</i>", "<i>y</i>"], ["<id>", "<y/>"]])
 def test_names_that_look_like_tags_are_no_xml(names, saved):
     assert list(whole(saved(FRAME.to_csv(index=False, header=names))).columns) == names
+
+
+def test_a_garbled_name_points_to_the_encoding(saved):
+    model = sw.fit(FRAME.set_axis(["GrцЯe", "y"], axis=1), "y", folds=0)
+    path = saved(FRAME.to_csv(index=False, header=["Größe", "y"]).encode("cp1252"))
+    with pytest.raises(sw.InputError, match="--encoding"):
+        model.predict(path, encoding="cp1252")
+    assert_allclose(model.predict(path, encoding="cp1251"), model.predict({"GrцЯe": FRAME.x}))

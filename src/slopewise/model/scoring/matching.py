@@ -59,9 +59,12 @@ def renamed(model: Model, table: Table, first_index: int | None) -> Table:
     if table.has_header and expectation(model).had_header:
         spare = [name for name in table.columns if name not in {*needed, *targets}]
         near = difflib.get_close_matches(absent[0], spare, n=1)
+        is_garbled = not ("".join(absent).isascii() or "".join(spare).isascii())
+        cure = " If a name is garbled, pass the --encoding that spells it so, or fit again."
         raise InputError(
             f"The data has no column {listing(map(quote, absent))}, which the model needs."
             + (f" Is {quote(near[0])} misspelt?" if near else "")
+            + (cure if is_garbled else "")
         )
     known = list(schema.columns) or [*needed, *targets]
     layouts = [known, [name for name in known if name not in targets], needed, [*needed, *targets]]
