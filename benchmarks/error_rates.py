@@ -173,6 +173,16 @@ def _policy(generator: np.random.Generator) -> Drawn:
     return table | {"y": _series(generator, 0.85, 30, 24).ravel()}, {"absorb": "region,quarter"}
 
 
+@world("a policy on counts, in regions of very unequal size")
+def _unequal_regions(generator: np.random.Generator) -> Drawn:
+    region, year = np.divmod(np.arange(384), 8)
+    people = generator.lognormal(6, 1.2, 48)[region]
+    counts = generator.poisson(people * np.exp(_series(generator, 0.85, 48, 8).ravel() / 5))
+    x = 1.0 * (year >= generator.integers(2, 11, 48)[region])
+    table = {"x": x, "region": region, "year": year, "people": people, "y": counts}
+    return table, {"absorb": "region,year", "exposure": "people"}
+
+
 @world("a daily series")
 def _daily(generator: np.random.Generator) -> Drawn:
     x, y = _series(generator, 0.7, 2, 365)

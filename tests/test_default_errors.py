@@ -151,6 +151,39 @@ def test_rows_that_are_alike_by_chance_are_no_copies(table):
     assert not notes(sw.fit(table, "y ~ x", folds=0), "copies")
 
 
+@pytest.mark.parametrize("memory", [None, "100kB"])
+def test_unused_columns_show_the_copies_of_a_coarse_model(memory, tmp_path):
+    generator = np.random.default_rng(0)
+    people = pd.DataFrame(generator.integers(0, 2, (1500, 2)), columns=["x", "y"])
+    people = people.assign(
+        name=[f"p{at}" for at in people.index], age=generator.integers(18, 80, 1500)
+    )
+    joined = pd.concat([people] * 3).sample(frac=1, random_state=0).reset_index(drop=True)
+    joined.to_csv(tmp_path / "t.csv", index_label="rownames")
+    once = sw.fit(people, "y ~ x", folds=0)
+    found = sw.fit(tmp_path / "t.csv", "y ~ x", memory=memory, folds=0)
+    assert not notes(once, "copies") and statistics_of(found)["clusters"] == [1500]
+    assert table_of(found)["x"]["std_error"] == pytest.approx(
+        table_of(once)["x"]["std_error"], 0.01
+    )
+
+
+def test_one_treated_unit_of_a_panel_gets_no_finding():
+    table, options = drawn("a staggered policy in a panel")
+    table["x"] = 1.0 * ((table.region == 3) & (table.quarter >= 12))
+    model = sw.fit(table, "y", **options)
+    assert table_of(model)["x"]["p_value"] is None and "too few" in notes(model, "clusters")
+
+
+@pytest.mark.parametrize(("option", "kind"), [("absorb", "clusters"), ("time", "serial")])
+def test_a_few_levels_or_times_earn_only_a_note(option, kind):
+    x, noise = np.random.default_rng(0).normal(size=(2, 900))
+    wave = np.arange(900) % 3
+    table = {"x": x, "wave": wave, "y": (1 + wave / 3) * x + wave + noise}
+    model = sw.fit(table, "y ~ x", folds=0, **{option: "wave"})
+    assert table_of(model)["x"]["p_value"] < 1e-20 and "wave" in notes(model, kind)
+
+
 def test_counts_turn_the_search_for_copies_off():
     table, options = drawn("two arms, each row twice")
     model = sw.fit(table, "y", weight_kind="counts", **options)

@@ -15,16 +15,15 @@ from slopewise.fitting.clustered_errors import Errors, clustered
 from slopewise.fitting.independence import time_column
 from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.problem import Problem
-from slopewise.fitting.settings import Settings
 from slopewise.inference.covariance import Covariance
 from slopewise.inference.overdispersion import measure_overdispersion
-from slopewise.inference.score_tests import HARMLESS, ScoreTests
+from slopewise.inference.score_tests import HARMLESS, UNDERSTATED, ScoreTests
 from slopewise.inference.series import in_time, periods
 from slopewise.support.arrays import Array
-from slopewise.support.notes import Note
+from slopewise.support.notes import Note, count
 
 ROW_SANDWICHES = ("hc0", "hc1", "hc2", "hc3", "hc4")
-_UNDERSTATED = 1.25  # a variance that is so many times the stated one leaves a 5% test at 8%
+_FEWEST_GROUPS = 10  # levels or times. Fewer are seldom a sample, and would leave a test no power
 _MANY_PARAMETERS = 50
 
 
@@ -60,22 +59,22 @@ def standard_errors(fit: Likelihood, levels: tuple[str, ...], thorough: bool) ->
     if asked != "auto" or fit.is_exact or (fit.settings.firth and not problem.is_reweighted):
         return classic.errors
     tests = ScoreTests(fit.covariance, fit.mean_loss)
-    if found := _of_related_rows(fit, tests, levels):
+    notes: list[Note] = []
+    if found := _of_related_rows(fit, tests, levels, notes):
         return _at_least(found, classic)
     errors = _of_independent_rows(fit, tests, classic)
-    if thorough and not (problem.source.has_time or levels) and tests.finds_correlation_in_order():
-        return errors._replace(notes=(*errors.notes, _order_note(fit.settings)))
-    return errors
+    if thorough and tests.finds_correlation_in_order():
+        notes.append(_order_note(problem))
+    return errors._replace(notes=(*errors.notes, *notes))
 
 
-def _order_note(settings: Settings) -> Note:
-    message = (
-        "Neighbouring rows have correlated residuals. If the rows are in time order, the standard "
-        "errors are too small: name the column of time with --time."
-    )
-    if not settings.splits_in_time:
-        message += " If related rows stand together, name their label with --groups."
-    return Note("serial", message)
+def _order_note(problem: Problem) -> Note:
+    sentences = ["Neighbouring rows have correlated residuals, so the errors may be too small."]
+    if not problem.settings.splits_in_time:
+        sentences.append("If related rows stand together, name their label with --groups.")
+    if not problem.source.has_time:
+        sentences.append("If the rows are one series, name its column of time with --time.")
+    return Note("serial", " ".join(sentences))
 
 
 def _of_known_clusters(fit: Likelihood) -> Errors:
@@ -95,18 +94,34 @@ def _of_known_clusters(fit: Likelihood) -> Errors:
     return _at_least(errors, _classic(fit))
 
 
-def _of_related_rows(fit: Likelihood, tests: ScoreTests, levels: tuple[str, ...]) -> Errors | None:
+def _of_related_rows(
+    fit: Likelihood, tests: ScoreTests, levels: tuple[str, ...], notes: list[Note]
+) -> Errors | None:
+    """Where the levels or the times are too few to go by, it only adds to the ``notes``."""
     named = [at for at, name in enumerate(levels) if name in (fit.settings.absorb or ())]
-    ratio, at = max(((tests.within(partial(_codes, at)), at) for at in named), default=(0, 0))
-    if ratio:
+    each = sorted(((tests.within(partial(_codes, at)), at) for at in named), reverse=True)
+    for found, at in (one for one in each if one[0].ratio):
+        if found.groups < _FEWEST_GROUPS:
+            message = (
+                f"The slopes differ between the {found.groups} levels of {levels[at]}, or their "
+                f"rows are related. To speak of other levels than these, cluster by {levels[at]}."
+            )
+            notes.append(Note("clusters", message, (levels[at],)))
+            continue
         source = fit.objective.source.map(partial(_clustered_by, at))
         errors = clustered(fit, _robust(fit), source)
         reason = f"residuals are correlated within the levels of {levels[at]}"
         return errors._replace(reason=_joined(reason, errors.reason))
-    if fit.problem.source.has_time and tests.finds_correlation_in_time(periods):
-        name = time_column(fit.problem.dataset) or "time"
-        errors = _in_time(_robust(fit))
-        return errors._replace(reason=f"residuals are correlated over {name}")
+    if not (fit.problem.source.has_time and (found := tests.in_time(periods)).ratio):
+        return None
+    name = time_column(fit.problem.dataset) or "time"
+    if found.groups >= _FEWEST_GROUPS:
+        return _in_time(_robust(fit))._replace(reason=f"residuals are correlated over {name}")
+    message = (
+        f"Rows with the same {name} have correlated residuals, and {found.groups} times are too "
+        f"few to allow for that. Give each time an effect of its own, as with C({name})."
+    )
+    notes.append(Note("serial", message, (name,)))
     return None
 
 
@@ -116,9 +131,9 @@ def _of_independent_rows(fit: Likelihood, tests: ScoreTests, classic: _Classic) 
     by_leverage = "hc2" if covariance.parameters > _MANY_PARAMETERS else "hc4"
     if problem.weight_kind == "sampling":
         reason, usual = "the weights are sampling weights", _by_rows(fit, covariance, "hc1")
-        if not covariance.cuts and _UNDERSTATED * (1 - covariance.leverages.greatest) ** 4 < 1:
+        if not covariance.cuts and UNDERSTATED * (1 - covariance.leverages.greatest) ** 4 < 1:
             errors = _by_rows(fit, covariance, by_leverage)
-            if covariance.exceeds(errors.root, usual.root, _UNDERSTATED):
+            if covariance.exceeds(errors.root, usual.root, UNDERSTATED):
                 return errors._replace(reason=f"{reason}, and some rows have high leverage")
         return usual._replace(reason=reason)
     if problem.class_weights is not None:
@@ -166,7 +181,12 @@ def _by_rows(fit: Likelihood, covariance: Covariance, kind: str) -> Errors:
 
 
 def _in_time(covariance: Covariance) -> Errors:
-    return Errors("hac", covariance, *in_time(covariance))
+    errors = Errors("hac", covariance, *in_time(covariance))
+    message = (
+        f"So few times leave the tests only {count(errors.df or 0, 'degree')} of freedom, and "
+        "little power."
+    )
+    return errors._replace(notes=(Note("serial", message),)) if (errors.df or 0) < 3 else errors
 
 
 def _robust(fit: Likelihood) -> Covariance:

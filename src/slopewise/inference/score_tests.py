@@ -19,8 +19,14 @@ from slopewise.support.arrays import Array, places_of_largest
 
 LEVEL = 0.01
 HARMLESS = 1.1  # a variance that is so many times the stated one leaves a 5% test at 6%
+UNDERSTATED = 1.25  # and this at 8%
 _FIRST_ROWS = 20_000
 _MOST_OUTPUTS, _MOST_SUSPECTS = 20, 32
+
+
+class Correlation(NamedTuple):
+    ratio: float  # how many times too small some variance is; 0 if none is found to be
+    groups: int  # the levels, or the times
 
 
 class Excess(NamedTuple):
@@ -35,9 +41,9 @@ class Excess(NamedTuple):
     def ratios(self) -> Array:
         return 1 + self.total / np.where(self.base > 0, self.base, np.inf)
 
-    def chances(self) -> Array:
-        """1 where the excess is harmless."""
-        return np.where(self.ratios > HARMLESS, _upper_tail(*self[:3]), 1)
+    def chances(self, harmless: float) -> Array:
+        """1 where the ratio is at most ``harmless``."""
+        return np.where(self.ratios > harmless, _upper_tail(*self[:3]), 1)
 
 
 def _upper_tail(total: Array, variance: Array, third: Array) -> Array:
@@ -108,30 +114,41 @@ class ScoreTests:
         unit = np.sqrt(abs(self.mean_loss)) * objective.moments.weight / objective.moments.rows
         return _Products(terms=self.covariance.rows, columns=columns, scale=scale * (unit or 1))
 
-    def _by_group(self, ids_of: Callable[[Block], Array], are_ordered: bool) -> Excess:
+    def _by_group(self, ids_of: Callable[[Block], Array]) -> list[Array]:
+        """The three sums of ``_Products``, each as groups in their order by columns."""
         source = self.covariance.objective.source
         found = source.reduce(partial(self._products.sums, ids_of))
         ids, sums = found.summed(source.shape.is_compiled)
-        sums = sums[np.argsort(ids)] if are_ordered else sums
-        products, squares, fourths = np.hsplit(sums, 3)
-        return _among_pairs(products, squares, fourths, are_neighbours=are_ordered)
+        return np.hsplit(sums[np.argsort(ids)], 3)
 
-    def within(self, ids_of: Callable[[Block], Array]) -> float:
-        """How many times too small a variance is, for correlation within absorbed levels; or 0."""
-        excess = self._by_group(ids_of, are_ordered=False)
-        chances = excess.chances()[1:]
-        return float(excess.ratios[1 + chances.argmin()]) if _any_of(chances) < LEVEL else 0.0
+    def within(self, ids_of: Callable[[Block], Array]) -> Correlation:
+        """Within absorbed levels. Half of the level goes to a test in which all count alike.
 
-    def finds_correlation_in_time(self, ids_of: Callable[[Block], Array]) -> bool:
+        That one is not blunted where a few levels are very large, or only a few are treated.
+        """
+        sums, squares, fourths = (one[:, 1:] for one in self._by_group(ids_of))
+        sizes = np.where(squares > 1e-12 * squares.mean(axis=0), squares, np.inf)
+        plain = _among_pairs(sums, squares, fourths, are_neighbours=False)
+        alike = _among_pairs(sums / np.sqrt(sizes), squares / sizes, fourths / sizes**2, False)
+        chances = np.append(plain.chances(HARMLESS), alike.chances(UNDERSTATED))
+        ratios = np.append(plain.ratios, alike.ratios)
+        return Correlation(
+            float(ratios[chances.argmin()]) if _any_of(chances) < LEVEL else 0, len(sums)
+        )
+
+    def in_time(self, ids_of: Callable[[Block], Array]) -> Correlation:
         """Among rows of one time, or of two in a row. The residuals alone get half of the level."""
-        chances = self._by_group(ids_of, are_ordered=True).chances()
-        return min(chances[0], _any_of(chances[1:])) < LEVEL / 2
+        sums, squares, fourths = self._by_group(ids_of)
+        excess = _among_pairs(sums, squares, fourths, are_neighbours=True)
+        chances = excess.chances(HARMLESS)
+        is_found = min(chances[0], _any_of(chances[1:])) < LEVEL / 2
+        return Correlation(float(excess.ratios[chances.argmin()]) if is_found else 0, len(sums))
 
     def finds_correlation_in_order(self) -> bool:
         """Among neighbours in the first rows, unless the target put them in that order."""
         source = self.covariance.objective.source
         found = source.first(partial(_of_neighbours, self._products))
-        return found is not None and _any_of(found.chances()[1:]) < LEVEL
+        return found is not None and _any_of(found.chances(HARMLESS)[1:]) < LEVEL
 
     def finds_uneven_variance(self) -> bool:
         """Of one column or level at a time, so that many do not dilute it.
