@@ -119,10 +119,11 @@ def test_a_table_is_judged_on_all_its_columns(memory, tmp_path):
     cells = pd.DataFrame(itertools.product(range(3000), "ab", [0, 1]), columns=["town", "arm", "y"])
     cells["n"] = np.random.default_rng(0).integers(1, 60, len(cells))
     options = {"features": "arm", "weights": "n", "folds": 0, "memory": memory}
-    for kind, frame in {
-        "counts": cells.sort_values("y"),
-        "sampling": cells.assign(person=np.arange(len(cells))),
-    }.items():
+    for kind, frame in [
+        ("counts", cells.sort_values("y")),
+        ("counts", cells.assign(rownames=np.arange(len(cells)), share=cells.n + cells.index / 1e5)),
+        ("sampling", cells.assign(wave=np.arange(len(cells)) % 3)),
+    ]:
         frame.to_csv(tmp_path / "t.csv", index=False)
         assert kind_of(sw.fit(tmp_path / "t.csv", "y", **options)) == kind
 

@@ -29,7 +29,7 @@ class Chunk:
     clusters: Array | None = None
     groups: Array | None = None
     time: Array | None = None
-    unused: Array | None = None  # of weighted rows: a hash of the table's other columns
+    unused: Array | None = None  # rows by some of the table's other columns, as hashes
 
     def __len__(self) -> int:
         return len(self.numbers)

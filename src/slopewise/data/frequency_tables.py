@@ -32,8 +32,8 @@ def _some_outcomes(chunk: Chunk) -> list[Array]:
 
 def _some_rows(one_in: int, chunk: Chunk) -> list[tuple[Array, Array]]:
     """Patterns are of all the table's columns, whether the model reads them or not."""
-    patterns = pattern_hashes(chunk)
-    for ids in (chunk.unused, chunk.groups, *([] if chunk.clusters is None else chunk.clusters.T)):
+    patterns = pattern_hashes(chunk, with_unused=True)
+    for ids in (chunk.groups, *([] if chunk.clusters is None else chunk.clusters.T)):
         patterns = patterns if ids is None else hashing.mixed(patterns + ids.view(np.uint64))
     rows = (patterns % np.uint64(one_in) == 0) & (chunk.weights > 0)
     return [(patterns[rows], target_hashes(chunk)[rows])]

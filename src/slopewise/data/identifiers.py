@@ -45,7 +45,7 @@ class Profile:
         words = pc.unique(cells if len(filled) == len(cells) else take(cells, filled))
         return cls(
             present=len(filled),
-            least_hashes=np.unique(_hashes(words))[:_SKETCH].copy(),
+            least_hashes=np.unique(text_hashes(words))[:_SKETCH].copy(),
             repeats=len(words) < len(filled),
             rows=len(cells),
         )
@@ -72,7 +72,7 @@ class Profile:
         return (_SKETCH - 1) * 2.0**64 / float(self.least_hashes[-1])
 
 
-def _hashes(words: Any) -> Array:
+def text_hashes(words: Any) -> Array:
     """Of each word's length and first bytes."""
     if not len(words):
         return np.zeros(0, np.uint64)

@@ -30,6 +30,7 @@ from slopewise.data.schema import Schema
 from slopewise.data.summaries import Given, PartSummary
 from slopewise.data.targets import first_invalid
 from slopewise.data.typed import TypedTable
+from slopewise.data.unused_columns import cell_hashes, telling_columns
 from slopewise.errors import InputError, SlopewiseError
 from slopewise.support.notes import Note, quote
 from slopewise.terms.columns import Column
@@ -60,6 +61,7 @@ class TableReader:
     codes: dict[str, tuple[str, ...]]  # the words for missing that are labels in each
     watched: dict[str, str]
     unsure: dict[str, str]  # the kinds of the columns of text that later parts may overturn
+    unused: tuple[str, ...]  # columns that show which rows are the same
     first_file: str | None
     planned_on: tuple[int, ...]
     choices: tuple[Note, ...]  # made in planning, which no part makes again
@@ -143,8 +145,8 @@ class TableReader:
         fields |= (
             per_row(given.arguments, rows, family) if given.arguments else {"answers": answers}
         )
-        if roles.weights or getattr(given.arguments, "weights", None) is not None:
-            fields["unused"] = typed.hashes(self.columns.left_out, given.typed is not None)
+        if self.unused:
+            fields["unused"] = cell_hashes(typed.table, self.unused, given.typed is not None)
         if self.schema.missing in ("drop", "error"):
             absent |= {name: column.missing for name, column in columns.items()}
         unwanted = [("for having no target", column.missing) for column in answers]
@@ -236,6 +238,12 @@ def plan_reader(
             for name, kind in typed.typist.inferred.items()
             if kinds.get(name) == kind and name not in verdicts.tallies
         },
+        unused=telling_columns(
+            table,
+            plan.left_out,
+            (typed.column(name, kind) for name, kind in kinds.items() if kind not in TEXT_KINDS),
+            is_weighted=roles.weights is not None,
+        ),
         first_file=table.file,
         planned_on=numbers,
         choices=tuple(typed.typist.notes),

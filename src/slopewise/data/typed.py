@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from slopewise.data.account import ReadingRemarks
 from slopewise.data.plan import Roles
@@ -129,17 +128,6 @@ class TypedTable:
         except InputError as error:
             error.args = (f"time needs a column of dates or numbers. {error}",)
             raise
-
-    def hashes(self, names: Collection[str], is_all_rows: bool) -> Array:
-        """Of each row's cells in these columns. Of all rows, it stops once most differ."""
-        total = np.zeros(self.table.rows, np.uint64)
-        for name in names:
-            cells = self.table.columns[name]
-            if not pa.types.is_nested(cells.type):
-                total = hashing.mixed(total + self.ids(name)[0].view(np.uint64))
-            if is_all_rows and len(np.unique(total)) > 0.75 * len(total):
-                break
-        return total
 
     def remarks(self) -> ReadingRemarks:
         table = self.table

@@ -3,15 +3,17 @@
 Rows belong together if they share a group or a cluster, or are copies of each other.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
 from slopewise.data.chunks import Chunk
+from slopewise.data.copies import Copies
 from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
 from slopewise.data.row_hashes import row_hashes
-from slopewise.inference.score_tests import HARMLESS
+from slopewise.inference.score_tests import UNDERSTATED
 
 if TYPE_CHECKING:
     from slopewise.fitting.settings import Settings
@@ -23,9 +25,9 @@ def with_fold_groups(dataset: Dataset) -> Dataset:
     if dataset.has("groups"):
         return dataset
     if holds_out_clusters(dataset):
-        change = _grouped_by_cluster
+        change: Callable[[Chunk], Chunk] = _grouped_by_cluster
     elif dataset.copies:
-        change = _grouped_by_copy
+        change = partial(_grouped_by_copy, dataset.copies.with_unused)
     else:
         return dataset
     store, extras = dataset.store.map(change), dataset.extras | {"groups"}
@@ -49,8 +51,8 @@ def with_related_rows(dataset: Dataset, settings: "Settings") -> Dataset:
     if is_classical and settings.wants_errors and not dataset.has("clusters"):
         if dataset.has("groups") and settings.errors != "classic":
             store = store.map(_clustered_by_group)
-        elif settings.errors == "auto" and _has_harmful_copies(dataset, settings):
-            store = store.map(_clustered_by_copy)
+        elif settings.errors == "auto" and (copies := _harmful_copies(dataset, settings)):
+            store = store.map(partial(_clustered_by_copy, copies.with_unused))
     return replace(dataset, store=store)
 
 
@@ -62,11 +64,11 @@ def time_column(dataset: Dataset) -> str | None:
     return plan.roles.time or (dates[0] if len(dates) == 1 and not dataset.has("time") else None)
 
 
-def _has_harmful_copies(dataset: Dataset, settings: "Settings") -> bool:
+def _harmful_copies(dataset: Dataset, settings: "Settings") -> Copies | None:
     """Counts are taken at their word."""
     if dataset.are_counts or settings.weight_kind == "counts" or dataset.text_columns:
-        return False
-    return dataset.copies is not None and dataset.copies.design_effect > HARMLESS
+        return None
+    return copies if (copies := dataset.copies) and copies.design_effect > UNDERSTATED else None
 
 
 def _grouped_by_cluster(chunk: Chunk) -> Chunk:
@@ -74,8 +76,8 @@ def _grouped_by_cluster(chunk: Chunk) -> Chunk:
     return replace(chunk, groups=chunk.clusters[:, 0])
 
 
-def _grouped_by_copy(chunk: Chunk) -> Chunk:
-    return replace(chunk, groups=row_hashes(chunk))
+def _grouped_by_copy(with_unused: bool, chunk: Chunk) -> Chunk:
+    return replace(chunk, groups=row_hashes(chunk, with_unused))
 
 
 def _clustered_by_group(chunk: Chunk) -> Chunk:
@@ -83,8 +85,8 @@ def _clustered_by_group(chunk: Chunk) -> Chunk:
     return replace(chunk, clusters=chunk.groups[:, None])
 
 
-def _clustered_by_copy(chunk: Chunk) -> Chunk:
-    return replace(chunk, clusters=row_hashes(chunk).view("int64")[:, None])
+def _clustered_by_copy(with_unused: bool, chunk: Chunk) -> Chunk:
+    return replace(chunk, clusters=row_hashes(chunk, with_unused).view("int64")[:, None])
 
 
 def _timed(name: str, chunk: Chunk) -> Chunk:
