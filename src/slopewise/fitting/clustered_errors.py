@@ -17,7 +17,7 @@ _FEW = 50  # clusters
 _UNEVEN = 1 / 15  # one cluster's leverage. If so few decide a term, the usual 5% test is at 8%
 _MOST_BY_DEFAULT = 20_000  # clusters
 _WORK_BY_DEFAULT = 2e10  # rows times columns squared
-_CELLS_BY_DEFAULT, _MOST_CELLS = 2e7, 2e8  # clusters times columns squared
+_CELLS_BY_DEFAULT, _MOST_CELLS = 5e6, 2e8  # clusters times columns squared
 
 
 class Errors(NamedTuple):

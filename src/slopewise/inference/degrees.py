@@ -5,8 +5,9 @@ One contrast has Satterthwaite's. Several have Hotelling's approximation: Pustej
 fixed effects models". Contrasts are any by lines by the columns of the covariance's root.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import scipy
@@ -17,7 +18,7 @@ from slopewise.model.information import ClusterMoments
 from slopewise.support.arrays import Array
 
 Contrasts = Callable[[], tuple[Array, Array]]  # those that are tested, and those that are given
-_MOST_CELLS = 1 << 24
+_MOST_CELLS, _AT_ONCE = 1 << 24, 64
 _ROUNDING = 1e-10
 _MOST_CALIBRATED, _ANGLES = 1000, 64  # clusters, and points of an integral
 
@@ -49,7 +50,8 @@ class Degrees:
         whitened = contrasts @ self.moments.root.T
         longest = np.linalg.norm(whitened, axis=2).argmax(axis=1)  # the lines are alike
         lines = whitened[np.arange(len(whitened)), longest]
-        return np.array([_wishart_df(self.moments, line[:, None]) for line in lines])
+        runs = (lines[at : at + _AT_ONCE] for at in range(0, len(lines), _AT_ONCE))
+        return np.array([df for run in runs for df in _satterthwaite_dfs(self.moments, run.T)])
 
     def roughly(self, contrasts: Array) -> Array | float | None:
         """The harmonic mean of the columns' own, by what each adds to the variance."""
@@ -104,13 +106,29 @@ def _expected(moments: ClusterMoments) -> Array:
     return moments.own.sum(axis=0) - np.tensordot(moments.left, moments.rights, ((0, 1), (0, 1)))
 
 
+def _satterthwaite_dfs(moments: ClusterMoments, directions: Array) -> Iterator[float]:
+    directions = directions / np.maximum(np.linalg.norm(directions, axis=0), 1e-300)
+    own = np.sum(moments.own @ directions * directions, axis=1).T[:, :, None, None]
+    left = np.tensordot(directions, moments.left, (0, 2))[..., None]
+    right = (
+        left
+        if moments.right is None
+        else np.tensordot(directions, moments.right, (0, 2))[..., None]
+    )
+    return map(partial(_of_projected, moments.is_calibrated), own, left, right)
+
+
 def _wishart_df(moments: ClusterMoments, directions: Array) -> float:
-    """Of the Wishart matrix that varies as much as the estimated covariance in these directions."""
+    """Of the Wishart matrix that varies as much as the covariance in these unit directions."""
     own = directions.T @ moments.own @ directions
     left, right = moments.left @ directions, moments.rights @ directions
+    return _of_projected(moments.is_calibrated, own, left, right)
+
+
+def _of_projected(is_calibrated: bool, own: Array, left: Array, right: Array) -> float:
     within = left.transpose(0, 2, 1) @ right
     values, vectors = np.linalg.eigh((own - within).sum(axis=0))
-    if not values[0] > _ROUNDING * np.sum(directions**2):
+    if not values[0] > _ROUNDING:
         return np.nan
     unit = vectors / np.sqrt(values)
     own, within, left, right = (
@@ -121,7 +139,7 @@ def _wishart_df(moments: ClusterMoments, directions: Array) -> float:
     )
     variance = _over_pairs(left, right) - _squares(within) + _squares(own - within)
     df = len(values) * (len(values) + 1) / variance
-    if moments.is_calibrated and len(values) == 1 and df < 2 and len(own) <= _MOST_CALIBRATED:
+    if is_calibrated and len(values) == 1 and df < 2 and len(own) <= _MOST_CALIBRATED:
         covariance = np.diag(own.ravel()) - left[..., 0] @ right[..., 0].T
         return max(df, _calibrated_df(np.maximum(np.linalg.eigvalsh(covariance), 0)))
     return df
