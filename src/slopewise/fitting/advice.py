@@ -50,7 +50,7 @@ def reference_notes(problem: Problem, found: Estimate, plan: object) -> list[Not
                 and rows[0] < _FEW_ROWS
                 and _RARER * rows[0] <= rows.max()
             ):
-                rare[name] = f"{name}={levels[0]} ({count(round(rows[0]), 'row')})"
+                rare[name] = f"{name}={levels[0]} ({count(max(round(rows[0]), 1), 'row')})"
                 better.append(f"{name}={levels[int(rows.argmax())]}")
     if not rare:
         return []

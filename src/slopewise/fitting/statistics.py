@@ -220,7 +220,8 @@ class Inference:
         if lone[1:].any():
             names = self.design.name_slots(self.columns[1:][lone[1:]])
             message = (
-                f"A single row decides {names}, so there is no robust standard error for that."
+                f"There is no robust standard error for {names}: a single row decides that, or "
+                "the reference level that it is compared with."
             )
             self.notes.append(Note("inference", message))
         return lone
