@@ -136,7 +136,7 @@ def test_clusters_stay_aligned_when_rows_are_dropped():
         "g": [0, 0, 0, 1, 1, 2, 2],
         "y": [1, 3, 2, 5, 4, 7, 6],
     }
-    model = sw.fit(frame, missing="drop", cluster="g")
+    model = sw.fit(frame, missing="drop", cluster="g", errors="hc1")
     found = [
         [entry[key] for entry in table_of(model).values()] for key in ("estimate", "std_error")
     ]

@@ -132,6 +132,7 @@ sw.LinearRegression().fit(X, X[:, 0] ** 2)
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     assert python(code, env).count("compiling") == 1
     assert {path.name.split(".")[0] for path in tmp_path.rglob("*.nbc")} == {
+        "dense",
         "gram",
         "tiles",
         "moments",

@@ -104,9 +104,9 @@ def test_ratios_have_their_interval_and_a_unit():
 
 def test_clusters_and_counts_are_named():
     frame = table().assign(shop=np.arange(140) // 4, n=3)
-    known = sw.fit(frame, "y ~ x", cluster="shop", folds=2)
+    known = sw.fit(frame, "y ~ x", cluster="shop", absorb="shop", folds=2)
     assert "from 35 clusters" in str(known.summary()) and "known clusters" in str(known.summary())
-    new = sw.fit(frame, "y ~ x", cluster="shop", groups="shop", folds=2)
+    new = sw.fit(frame, "y ~ x", cluster="shop", folds=2)
     assert new.summary().to_dict()["held_out"]["scope"] == "new clusters"
     counted = sw.fit(frame, "g ~ x", weights="n", weight_kind="counts", folds=0)
     assert "The rows stand for 420 observations." in str(counted.summary())

@@ -68,5 +68,6 @@ def test_faults_name_the_test_data(cli, files):
     assert "no test file" in cli(*FIT, "absent.csv").err
     assert "train.csv is also trained on" in cli(*FIT, "t*.csv").err
     assert "no folds" in cli(*FIT, "test.csv", "--folds", 3).err
-    assert "overwrite" in cli(*FIT, "test.csv", "-o", "test.csv").err
+    TEST.to_json("test.json", orient="records")
+    assert "overwrite" in cli(*FIT, "test.json", "-o", "test.json").err
     assert not cli(*FIT, "test.csv", "--folds", 2, "--alpha", "cv").status
