@@ -23,6 +23,7 @@ from slopewise.fitting.importances import pooled_importances
 from slopewise.fitting.independence import with_related_rows
 from slopewise.fitting.information import with_margins
 from slopewise.fitting.leads import lead_of
+from slopewise.fitting.level_effects import with_least_effects
 from slopewise.fitting.nested_levels import with_nested_levels
 from slopewise.fitting.ordered_statistics import OrderedInference
 from slopewise.fitting.outliers import without_outliers
@@ -211,7 +212,8 @@ def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
         problem = Problem.of(estimated, settings, design)
         found, tuning = _solve(dataset, problem, final)
     model = assemble(dataset, problem, found, problem.source.tally.passes)
-    model = with_nested_levels(with_smearing(model, problem), problem, found)
+    model = with_least_effects(with_smearing(model, problem), problem, found)
+    model = with_nested_levels(model, problem, found)
     if settings.leaves_gaps:
         model = gaps.with_gap_terms(model, dataset, problem)
     if isinstance(settings.threshold, str):

@@ -52,7 +52,10 @@ class WithinInference(Inference):
             objective=objective,
             solution=replace(whole.solution, params=params),
             centre=None,
-            redundant=[Redundancy(int(others.searchsorted(x.slot)), []) for x in whole.redundant],
+            redundant=[
+                Redundancy(int(others.searchsorted(x.slot)), [], x.alias[others])
+                for x in whole.redundant
+            ],
             separation=separation,
             absorption=None,
         )

@@ -9,12 +9,10 @@ from slopewise.families.ordered import Ordered
 from slopewise.inference.analysis_table import chosen_level
 from slopewise.inference.degrees import Degrees
 from slopewise.inference.distributions import critical
-from slopewise.inference.uncertainty import (
-    LARGEST_SAVED_COVARIANCE,
-    columns_in_slots,
-    root_in_slots,
-)
+from slopewise.inference.level_effects import to_least_effects
+from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE, root_in_slots
 from slopewise.inference.within_levels import absorbed_columns
+from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice
@@ -45,10 +43,15 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
             "Prediction intervals are for linear models; ask for a confidence interval."
         )
     level, root = chosen_level(model, level), statistics.covariance_root
-    slots = root_in_slots(model, batch.design, root)
+    slots = root_in_slots(model, batch.design, _as_predicted(model, root))
     flat, degrees = slots.reshape(-1, slots.shape[-1]), Degrees.of(statistics)
     noise = (statistics.figures["sigma"] or 0) ** 2 if kind == "prediction" else 0
     link = LogitLink() if target.family.has_free_shift else target.family.link
+
+    by_columns = None
+    if degrees.dfs is not None and not noise:
+        units = _as_predicted(model, np.eye(1 + model.design.size))
+        by_columns = model.slot_coefficients(batch.design, units[:, 0], units[:, 1:])
 
     def bounds(block: Block) -> Array:
         scores = batch.scorer.scores(block)
@@ -63,10 +66,8 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
             cuts_root = statistics.thresholds.cuts_root
             scores, spread = _by_stretch(response, scores, spread, cuts_root)
         df: Array | float | None = degrees.df
-        if degrees.dfs is not None and not noise:
-            columns = block.centred(batch.scorer.centre).times(
-                columns_in_slots(model, batch.design)
-            )
+        if by_columns is not None:
+            columns = block.centred(batch.scorer.centre).times(by_columns)
             df = degrees.roughly(columns.T[:, None])
         reach = critical(level, df)
         half = reach * np.sqrt((spread**2).sum(axis=0) + noise)
@@ -84,6 +85,14 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
         bounds, max(16, _TILE_CELLS // (len(flat) + len(root) * model.thresholds.size))
     ).transpose(0, 2, 1)
     return ends if target.classifies else ends[..., 0]
+
+
+def _as_predicted(model: Model, changes: Array) -> Array:
+    """What changes of the estimates do to the coefficients that predict."""
+    information = model.record.statistics.information if model.record.statistics else None
+    if model.moved is None or information is None or information.aliases is None:
+        return changes
+    return changes + to_least_effects(model, information.aliases, changes).change
 
 
 def _filled_in(batch: Batch, block: Block) -> list[Array]:

@@ -45,6 +45,7 @@ def within_levels(model: Model, also: Collection[str] = ()) -> Model:
         model,
         design=replace(design, terms=tuple(terms)),
         record=replace(model.record, statistics=statistics, status=status, settings=settings),
+        moved=None if model.moved is None else model.moved[:, np.r_[True, kept]],
         **{
             name: getattr(model, name)[..., kept]
             for name in ("coef", "centre", "mean", "deviation", "span")

@@ -53,6 +53,7 @@ def check_model(model: Model) -> None:
     outputs, size = model.target.family.outputs, model.design.size
     shapes = {"coef": (outputs, size), "intercept": (outputs,), "level": (outputs,)}
     shapes |= {"span": (2, size)} | dict.fromkeys(("centre", "mean", "deviation"), (size,))
+    shapes |= {} if model.moved is None else {"moved": (outputs, 1 + size)}
     for name, shape in shapes.items():
         values = getattr(model, name)
         require(values.shape == shape, f"{name} does not fit the terms")

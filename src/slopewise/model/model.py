@@ -43,6 +43,8 @@ class Model:
     record: Record
     baseline: float = 0.0  # the score of the model with no terms, where it is needed
     target_range: tuple[float, float] | None = None  # in training, if predictions can run wild
+    # Laid out as ``shown``, by outputs: what was added to the estimates, for new levels' sake.
+    moved: Array | None = None
 
     def __post_init__(self) -> None:
         for values in (self.intercept, self.coef, self.centre, self.level):
@@ -97,13 +99,19 @@ class Model:
     @cached_property
     def shown(self) -> Array:
         """Intercepts and coefficients as tables give them."""
-        return against(np.column_stack([self.intercept, self.coef]), self.reference)
+        lines = np.column_stack([self.intercept, self.coef])
+        return against(lines if self.moved is None else lines - self.moved, self.reference)
 
     @property
     def thresholds(self) -> Array:
         """Of ordered classes, as R gives them: they take the place of the intercept."""
         response = self.target.family.response
         return response.cuts - self.intercept if isinstance(response, Ordered) else np.zeros(0)
+
+    @property
+    def shown_thresholds(self) -> Array:
+        """Those that go with ``shown``."""
+        return self.thresholds if self.moved is None else self.thresholds + self.moved[0, 0]
 
     @property
     def shows_intercept(self) -> bool:

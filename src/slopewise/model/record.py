@@ -109,7 +109,7 @@ class Record:
     alpha: float
     settings: dict[str, Any]
     result: Result
-    status: dict[str, list[int]]  # the terms that are "constant", "redundant", "held" or "gap"
+    status: dict[str, list[int]]  # the terms that are "constant", "redundant", "held" and so on
     penalised: bool = False
     weighted: bool = False
     train: dict[str, Any] | None = None

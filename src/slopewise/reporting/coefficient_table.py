@@ -51,6 +51,11 @@ def coefficient_section(table: Coefficients, most: int | None) -> Section:
         lines.append(
             "Terms marked gap serve to predict the rows with gaps, and were fitted afterwards."
         )
+    if any(entry["status"] == "tied" for entry in entries):
+        lines.append(
+            "A term marked tied includes the effect of a redundant one, and the data cannot tell "
+            "its own."
+        )
     if "ratio_unit" in columns:
         lines.append(f"The {table.ratio_name} is for a rise of 1, or of the amount under per.")
     if "std_error" in columns:

@@ -61,14 +61,16 @@ class Coefficients:
             from slopewise.inference.distributions import critical, two_sided
 
             error = statistics.std_errors
-            tested = np.where(self._is_basis, np.nan, error)
+            tested = np.where(self._is_untested, np.nan, error)
             with np.errstate(divide="ignore", invalid="ignore"):
                 statistic = estimate / tested
             df = statistics.df if statistics.dfs is None else statistics.dfs
             p_value, reach = two_sided(statistic, df), critical(self.level, df)
             low, high = estimate - reach * tested, estimate + reach * tested
             if statistics.profile is not None:
-                low, high, p_value = statistics.profile[:, None]
+                low, high, p_value = np.where(
+                    self._is_untested, np.nan, statistics.profile[:, None]
+                )
             if statistics.inflation is not None:
                 inflation = np.broadcast_to(np.append(np.nan, statistics.inflation), estimate.shape)
         numbers = {
@@ -90,10 +92,10 @@ class Coefficients:
         return numbers | {"vif": inflation}
 
     @property
-    def _is_basis(self) -> Array:
-        """The columns of smooths, which mean nothing one by one."""
-        terms = np.arange(-1, self.model.design.size)
-        return np.isin(terms, self.model.record.status.get("smooth", []))
+    def _is_untested(self) -> Array:
+        """The columns of smooths and the tied slopes, which mean nothing one by one."""
+        terms, status = np.arange(-1, self.model.design.size), self.model.record.status
+        return np.isin(terms, status.get("smooth", []) + status.get("tied", []))
 
     @property
     def _units(self) -> Array:

@@ -23,7 +23,7 @@ def thresholds(model: Model) -> list[dict[str, Any]]:
     return [
         {"term": f"{lower}|{upper}", "estimate": estimate, "std_error": error}
         for (lower, upper), estimate, error in zip(
-            pairwise(model.target.classes), model.thresholds.tolist(), errors, strict=False
+            pairwise(model.target.classes), model.shown_thresholds.tolist(), errors, strict=False
         )
     ]
 

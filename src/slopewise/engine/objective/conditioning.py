@@ -6,7 +6,7 @@ repeated. This is a QR factorisation carried only as far as the data calls for.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -27,6 +27,7 @@ _ROUNDS = 8
 class Redundancy:
     slot: int
     determined_by: list[int]
+    alias: Array = field(compare=False)  # a change of the slots' coefficients that moves no row
 
 
 def is_well_conditioned(objective: Objective) -> bool:
@@ -128,7 +129,7 @@ def _orthogonalise(
         for line, slot in zip(lines[exact], origin[exact].tolist(), strict=True):
             shares = np.abs(line) * scale
             others = np.flatnonzero(shares > 1e-5 * shares[slot]).tolist()
-            redundant.append(Redundancy(slot, [j for j in others if j not in (0, slot)]))
+            redundant.append(Redundancy(slot, [j for j in others if j not in (0, slot)], line))
         split, replaced = len(basis.plain), suspect & ~exact
         derived = [basis.derived[~suspect[split:]], lines[replaced] / residual[replaced, None]]
         stand_ins = [*origin[split:][~suspect[split:]].tolist(), *origin[replaced].tolist()]

@@ -64,7 +64,7 @@ def absorbed_newton(
     levels = projection.levels
     if objective.family.is_quadratic:
         coef[0, levels.own] += projection.step
-    inner, redundant = _independent(objective, within(objective, projection, coef)[0])
+    inner, redundant = _independent(objective, projection, within(objective, projection, coef)[0])
     used = objective.basis.slots_in_use
     used[[item.slot for item in redundant]] = False
     if objective.family.is_quadratic:
@@ -82,22 +82,39 @@ def absorbed_newton(
     return found, solution, redundant, _separation(fit)
 
 
-def _independent(whole: Objective, inner: Objective) -> tuple[Objective, list[Redundancy]]:
+def _independent(
+    whole: Objective, projection: Projection, inner: Objective
+) -> tuple[Objective, list[Redundancy]]:
     """Without the columns that the levels determine, alone or with earlier columns."""
     others, moments = levels_of(whole).others, inner.moments
     spreads, basis = whole.moments.deviation[others], inner.basis
     kept = np.hypot(moments.mean, moments.deviation) > _REDUNDANT * spreads
-    redundant = [Redundancy(slot, []) for slot in basis.plain[~kept[basis.plain]].tolist()]
+    redundant = [
+        Redundancy(slot, [], 1.0 * (np.arange(len(others)) == slot))
+        for slot in basis.plain[~kept[basis.plain]].tolist()
+    ]
     rounded = replace(
         moments, dense_squares=spreads[1:] ** 2 * moments.weight, precision=_REDUNDANT / 2
     )
     inner = replace(inner, basis=replace(basis, plain=basis.plain[kept[basis.plain]]))
     none, far_cells = np.zeros(len(others), bool), partial(far_cells_within, whole)
     safe, further = condition(replace(inner, moments=rounded), none, far_cells)
+    redundant = sorted(redundant + further, key=lambda item: item.slot)
+    aliases = whole_aliases(whole.basis, projection, [item.alias for item in redundant])
     return replace(safe, moments=moments), [
-        Redundancy(int(others[item.slot]), others[item.determined_by].tolist())
-        for item in sorted(redundant + further, key=lambda item: item.slot)
+        Redundancy(int(others[item.slot]), others[item.determined_by].tolist(), alias)
+        for item, alias in zip(redundant, aliases, strict=True)
     ]
+
+
+def whole_aliases(basis: Basis, projection: Projection, lines: Array | list[Array]) -> Array:
+    """Combinations of the other columns that the levels determine, less those levels' part."""
+    within_lines = np.reshape(lines, (-1, len(projection.levels.others))).copy()
+    within_lines[:, 0] = 0
+    aliases = projection.in_slots(within_lines)
+    for line in aliases:
+        line[:] = against_references(basis, line[None], projection.system.weights)[0]
+    return aliases
 
 
 def _least_squares(projection: Projection, inner: Objective, coef: Array) -> WithinFit:

@@ -73,8 +73,7 @@ class Surprises:
         for terms, rows in self.not_estimable.items():
             message = (
                 f"The training rows cannot tell the prediction for {count(rows, 'row')}. Some "
-                "terms never varied there, or only together with others, and got no effect: "
-                f"{listing(terms)}."
+                f"terms never varied there, or only together with others: {listing(terms)}."
             )
             notes.append(Note("unseen", message, rows=rows))
         if self.beyond:
