@@ -163,3 +163,22 @@ def test_in_exports(engine):
 def test_in_folds():
     figures = fit(folds=5).summary().to_dict()["held_out"]
     assert figures["new_levels"]["r2"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("target", "options"), [("y", {}), ("y", {"absorb": "id"}), ("y ~ C(id) + hours", {})]
+)
+def test_a_slope_that_misleads_between_levels_is_a_worry(target, options):
+    def crossed(rows):
+        """Those who work longer earn less, though each earns more by working longer."""
+        return rows[["id"]].assign(hours=rows.hours + 3 * rows.school, y=rows.hours - rows.school)
+
+    old, new = crossed(OLD).assign(y=lambda x: x.y + np.sin(x.index) / 3), crossed(NEW)
+    model = fit(old, target, folds=5, **options)
+    assert "without id" in notes(model, "new_levels")
+    assert model.score(new, new.y) < 0 < fit(old.drop(columns="id")).score(new, new.y)
+
+
+def test_levels_that_nothing_else_explains_are_no_worry():
+    for columns in (COLUMNS, ["id"], ["id", "sex"]):
+        assert not notes(fit(OLD[[*columns, "y"]], folds=5), "new_levels")

@@ -8,7 +8,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.fitting.refusals import worded
 from slopewise.inference import metrics
 from slopewise.support.arrays import Array
-from slopewise.support.notes import Note
+from slopewise.support.notes import Note, listing
 
 _CRITICAL = 2  # standard errors of the held-out loss
 _CLEARLY = 0.02  # of R2, or its like
@@ -49,6 +49,23 @@ class Judge:
             )
             return [Note("overfit", message)]
         return [Note("no_skill", _NO_SKILL)] if new.skill <= 0 else []
+
+    def new_level_notes(
+        self, names: list[str], held_out: metrics.Sums, as_new: metrics.Sums
+    ) -> list[Note]:
+        known, new = self._weighed(held_out), self._weighed(as_new)
+        if known.skill is None or new.skill is None or known.skill <= 0 or new.skill > -_CLEARLY:
+            return []
+        baseline = new.loss / (1 - new.skill)
+        # One standard error will do: the two losses are of the same rows, and vary together.
+        if new.loss - baseline <= new.losses.std_error:
+            return []
+        message = (
+            f"For new levels of {listing(names)}, the model does worse than one that ignores every "
+            "column. Slopes within levels need not hold between them. To predict such rows, "
+            f"fit another model without {listing(names)}."
+        )
+        return [Note("new_levels", message, tuple(names))]
 
     def _weighed(self, sums: metrics.Sums) -> metrics.Sums:
         if self.class_weights is None:

@@ -124,7 +124,7 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     judge = Judge.of(fit.problem, fit.found)
     if settings.held_out is not None:
         led = _for_folds(fit.problem, fit.found)
-        held_out, about = hold_out(fit_fold, dataset, led, settings.held_out, notes)
+        held_out, about = hold_out(fit_fold, dataset, led, settings.held_out, judge, notes)
         comparable = on_train  # of the same rows as the held-out figures
         if settings.leaves_gaps:
             comparable = score(model, used)

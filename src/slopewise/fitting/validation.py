@@ -15,6 +15,7 @@ from slopewise.errors import InputError
 from slopewise.fitting.folds import Folds, splits
 from slopewise.fitting.independence import holds_out_clusters
 from slopewise.fitting.new_levels import as_new, of_many_levels
+from slopewise.fitting.overfitting import Judge
 from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
 from slopewise.inference import metrics
@@ -61,7 +62,7 @@ def _is_table_of_shares(dataset: Dataset) -> bool:
 
 
 def hold_out(
-    fit: Fitter, dataset: Dataset, settings: Settings, folds: Folds, notes: list[Note]
+    fit: Fitter, dataset: Dataset, settings: Settings, folds: Folds, judge: Judge, notes: list[Note]
 ) -> tuple[metrics.Sums | None, dict[str, Any]]:
     """Also the method, and the figures for new levels where a category has many."""
     if _is_table_of_shares(dataset):
@@ -105,9 +106,11 @@ def hold_out(
         return None, {}
     how = "one split" if dataset.rows > LARGE_ROWS else count(len(sums), "fold")
     about: dict[str, Any] = {"method": how + (" in time order" if folds.split == "time" else "")}
+    merged = _merge(sums)
     if names:
+        notes += judge.new_level_notes(names, merged, _merge(for_new))
         about |= {"new_levels_of": names, "new_levels": _main_figures(for_new, dataset)}
-    return _merge(sums), about
+    return merged, about
 
 
 def tune_threshold(fit: Fitter, dataset: Dataset, settings: Settings, alpha: float) -> float:

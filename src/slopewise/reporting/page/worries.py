@@ -5,9 +5,9 @@ from slopewise.support.notes import Note
 # Predictions, figures or conclusions may be wrong. The most serious come first.
 WORRIES = (
     *("leak", "missing_code", "notation", "codes", "out_of_range", "convergence", "no_skill"),
-    *("overfit", "separation", "curved", "smooth", "bad_rows", "unseen", "folds", "rare_class"),
-    *("similar_levels", "overdispersion", "proportional_odds", "few_events", "clusters"),
-    *("serial", "collinearity", "inference"),
+    *("overfit", "new_levels", "separation", "curved", "smooth", "bad_rows", "unseen", "folds"),
+    *("rare_class", "similar_levels", "overdispersion", "proportional_odds", "few_events"),
+    *("clusters", "serial", "collinearity", "inference"),
 )
 # These only say what was done, or what was found and dealt with.
 REMARKS = (
