@@ -57,18 +57,21 @@ def _candidates(problem: Problem, found: Estimate) -> list[Placed]:
 
 def _nested_pairs(problem: Problem, small: Placed, large: Placed) -> Array | None:
     slots = tuple(range(one.slots.start, one.slots.stop) for one in (small, large))
-    of_block = partial(_pairs, Levels(slots, problem.design.slots))
-    source = problem.raw_source
-    if not _is_nested(source.first(lambda block: of_block(block.take(slice(_FIRST_ROWS))))[0]):
+    levels, source = Levels(slots, problem.design.slots), problem.raw_source
+    first = source.first(lambda block: _cells(levels, block.take(slice(_FIRST_ROWS))))
+    if not _is_nested(_pairs(levels, first)):
         return None
-    pairs = np.unique(np.hstack(source.reduce(of_block)), axis=1)
+    pairs = _pairs(levels, source.reduce(partial(_cells, levels)))
     return pairs if _is_nested(pairs) else None
 
 
-def _pairs(levels: Levels, block: Block) -> list[Array]:
+def _cells(levels: Levels, block: Block) -> list[Array]:
     small, large = levels.codes(block)[:, block.weights > 0].astype(np.int64)
-    cells = np.unique(small * levels.slots + large - levels.spans[1].start)
-    return [np.array(np.divmod(cells, levels.slots))]
+    return [np.unique(small * levels.slots + large - levels.spans[1].start)]
+
+
+def _pairs(levels: Levels, cells: list[Array]) -> Array:
+    return np.array(np.divmod(np.unique(np.concatenate(cells)), levels.slots))
 
 
 def _is_nested(pairs: Array) -> bool:

@@ -57,4 +57,7 @@ def _categories(design: Design) -> list[tuple[Category, slice]]:
 def _spread_of_effects(term: Category, coef: Array) -> Array:
     """The squares of each line add up to the variance of its effects over the rows."""
     slots = Category(term.feature, term.keeps_reference).spread(coef)
-    return (slots[..., :-1] - slots[..., -1:]) * np.sqrt(term.feature.share_line)
+    effects = slots[..., :-1]
+    effects -= slots[..., -1:].copy()
+    effects *= np.sqrt(term.feature.share_line)
+    return effects
