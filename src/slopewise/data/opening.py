@@ -63,6 +63,8 @@ def open_data(
         total = filled.total
         if not total.target.rows:
             raise total.account.nothing_left()
+        for column in total.sums.values():
+            column.check()
         store = filled.store.only(at for at, one in enumerate(filled.summaries) if one.target.rows)
         notes = total.account.notes()
         if arguments is not None:

@@ -19,6 +19,7 @@ from slopewise.terms.surveys import Survey
 
 if TYPE_CHECKING:
     from slopewise.data.identifiers import Profile
+    from slopewise.data.totals import ColumnSum
     from slopewise.data.typed import TypedTable
     from slopewise.terms.columns import Numbers
 
@@ -45,6 +46,7 @@ class PartSummary:
     remarks: ReadingRemarks = field(default_factory=ReadingRemarks)
     notations: dict[str, Notation] = field(default_factory=dict)
     profiles: dict[str, "Profile"] = field(default_factory=dict)
+    sums: dict[str, "ColumnSum"] = field(default_factory=dict)
 
     @classmethod
     def of(cls, chunk: Chunk, family: Family | None, **others: Any) -> "PartSummary":
@@ -80,6 +82,7 @@ class PartSummary:
                 for name, own in self.notations.items()
             },
             profiles={name: own + other.profiles[name] for name, own in self.profiles.items()},
+            sums={name: own + other.sums[name] for name, own in self.sums.items()},
         )
 
 

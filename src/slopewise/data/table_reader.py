@@ -29,6 +29,7 @@ from slopewise.data.roles import find_roles, resolve_all
 from slopewise.data.schema import Schema
 from slopewise.data.summaries import Given, PartSummary
 from slopewise.data.targets import first_invalid
+from slopewise.data.totals import column_sums
 from slopewise.data.typed import TypedTable
 from slopewise.data.unused_columns import cell_hashes, telling_columns
 from slopewise.errors import InputError, SlopewiseError
@@ -102,7 +103,9 @@ class TableReader:
             raise Misfit(number) from None
         if number not in self.planned_on and self._is_contradicted(typed):
             raise Misfit(number)
-        chunk, account = self._chunk(typed, given, columns)
+        chunk, account = self._chunk(typed, given, dict(columns))
+        searched = {} if given.arguments else dict(reversed(columns.items()))  # targets first
+        sums = column_sums(typed.table, searched, list(typed.typist.damaged), chunk.numbers)
         return chunk, PartSummary.of(
             chunk,
             self.request.table.family,
@@ -110,6 +113,7 @@ class TableReader:
             remarks=typed.remarks() + ReadingRemarks(notes=self.choices),
             notations=typed.typist.notations,
             profiles=profiles,
+            sums=sums,
         )
 
     def _profiles(self, typed: TypedTable) -> dict[str, Profile]:
