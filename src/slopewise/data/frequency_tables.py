@@ -18,6 +18,8 @@ def is_frequency_table(store: Store, rows: int) -> bool:
     outcomes = len(np.unique(np.concatenate(store.total(_some_outcomes))))
     if outcomes > min(rows / 2, _MOST_OUTCOMES):
         return False
+    if len(store.handles) == 1 and store.first(_has_a_distinct_column):
+        return False
     found = store.total(partial(_some_rows, -(-rows // ROWS_JUDGED)))
     patterns, targets = map(np.concatenate, zip(*found, strict=True))
     if len(np.unique(patterns + targets)) < len(patterns):
@@ -28,6 +30,14 @@ def is_frequency_table(store: Store, rows: int) -> bool:
 
 def _some_outcomes(chunk: Chunk) -> list[Array]:
     return [np.unique(chunk.target[chunk.weights > 0])[: _MOST_OUTCOMES + 1]]
+
+
+def _has_a_distinct_column(chunk: Chunk) -> bool:
+    """A quick look at a dense matrix, which spares hashing all of it."""
+    if not (isinstance(chunk.matrix, np.ndarray) and chunk.matrix.size):
+        return False
+    values = chunk.matrix[:, 0][chunk.weights > 0]
+    return len(np.unique(values)) > 0.75 * len(values)
 
 
 def _some_rows(one_in: int, chunk: Chunk) -> list[tuple[Array, Array]]:

@@ -37,7 +37,8 @@ def row_hashes(chunk: Chunk, with_unused: bool) -> Array:
 
 def column_hashes(column: Column) -> Array:
     if isinstance(column, Labels):
-        hashes = hashing.of_texts(map(str, column.labels))
+        used, hashes = np.flatnonzero(column.counts()[:-1]), np.zeros(len(column.labels), np.int64)
+        hashes[used] = hashing.of_texts(str(column.labels[at]) for at in used.tolist())
         return column.looked_up(hashes, 0, np.int64).view(np.uint64)
     if isinstance(column, Numbers):
         return hashing.of_floats(np.nan_to_num(column.values, nan=np.inf))

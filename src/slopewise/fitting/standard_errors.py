@@ -99,7 +99,8 @@ def _of_related_rows(
 ) -> Errors | None:
     """Where the levels or the times are too few to go by, it only adds to the ``notes``."""
     named = [at for at, name in enumerate(levels) if name in (fit.settings.absorb or ())]
-    each = sorted(((tests.within(partial(_codes, at)), at) for at in named), reverse=True)
+    sizes = [len(own) for own in system.levels.by_size] if (system := fit.covariance.levels) else []
+    each = sorted(((tests.within(partial(_codes, x), sizes[x]), x) for x in named), reverse=True)
     for found, at in (one for one in each if one[0].ratio):
         if found.groups < _FEWEST_GROUPS:
             message = (

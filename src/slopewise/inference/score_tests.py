@@ -20,6 +20,8 @@ from slopewise.support.arrays import Array, places_of_largest
 LEVEL = 0.01
 HARMLESS = 1.1  # a variance that is so many times the stated one leaves a 5% test at 6%
 UNDERSTATED = 1.25  # and this at 8%
+_AMPLE_ROWS, _AMPLE_LEVELS = 100_000, 200  # of more, a share of the levels is tested
+_ROWS_FOR_NO_LEVERAGE = 200  # for each parameter. Leverage is then too slight to be worth a pass
 _FIRST_ROWS = 20_000
 _MOST_OUTPUTS, _MOST_SUSPECTS = 20, 32
 
@@ -74,9 +76,10 @@ class _Products:
         products = slopes if len(slopes) > 1 else rows.dense.explicit()[self.columns] * slopes
         return products * self.terms.unit_weights(rows) / self.scale[:, None]
 
-    def sums(self, ids_of: Callable[[Block], Array], block: Block) -> ClusterSums:
+    def sums(self, ids_of: Callable[[Block], Array], one_in: int, block: Block) -> ClusterSums:
         """By group: of the products, of their squares, and of their fourth powers."""
         rows = block.with_weight()
+        rows = rows if one_in == 1 else rows.take(np.flatnonzero(ids_of(rows) % one_in == 0))
         products, repeats = self.of(rows), rows.weights / self.terms.unit_weights(rows)
         squares = products**2 / self.terms.left_by_levels(rows)
         lines = np.vstack([products, squares, squares**2]) * repeats
@@ -114,19 +117,21 @@ class ScoreTests:
         unit = np.sqrt(abs(self.mean_loss)) * objective.moments.weight / objective.moments.rows
         return _Products(terms=self.covariance.rows, columns=columns, scale=scale * (unit or 1))
 
-    def _by_group(self, ids_of: Callable[[Block], Array]) -> list[Array]:
+    def _by_group(self, ids_of: Callable[[Block], Array], one_in: int = 1) -> list[Array]:
         """The three sums of ``_Products``, each as groups in their order by columns."""
         source = self.covariance.objective.source
-        found = source.reduce(partial(self._products.sums, ids_of))
+        found = source.reduce(partial(self._products.sums, ids_of, one_in))
         ids, sums = found.summed(source.shape.is_compiled)
         return np.hsplit(sums[np.argsort(ids)], 3)
 
-    def within(self, ids_of: Callable[[Block], Array]) -> Correlation:
+    def within(self, ids_of: Callable[[Block], Array], levels: int) -> Correlation:
         """Within absorbed levels. Half of the level goes to a test in which all count alike.
 
         That one is not blunted where a few levels are very large, or only a few are treated.
         """
-        sums, squares, fourths = (one[:, 1:] for one in self._by_group(ids_of))
+        rows = self.covariance.objective.moments.rows
+        one_in = max(min(rows // _AMPLE_ROWS, levels // _AMPLE_LEVELS), 1)
+        sums, squares, fourths = (one[:, 1:] for one in self._by_group(ids_of, one_in))
         sizes = np.where(squares > 1e-12 * squares.mean(axis=0), squares, np.inf)
         plain = _among_pairs(sums, squares, fourths, are_neighbours=False)
         alike = _among_pairs(sums / np.sqrt(sizes), squares / sizes, fourths / sizes**2, False)
@@ -170,8 +175,11 @@ class ScoreTests:
         )
         if not len(suspects := suspects[ratios[suspects] > HARMLESS]):
             return False
+        has_leverage = covariance.observations < _ROWS_FOR_NO_LEVERAGE * covariance.parameters
         own, products = source.reduce(
-            partial(_moments, terms, noise, signs / rows, suspects, objective.basis.scale)
+            partial(
+                _moments, terms, noise, signs / rows, has_leverage, suspects, objective.basis.scale
+            )
         )
         (variance, third), (spreads, skews) = _central(own[:, 0]), _central(own[:, 1:])
         totals = products - own[1, 0] * own[1, 1:] / own[0, 0]
@@ -216,7 +224,13 @@ def _signs(residuals: Array) -> Array:
 
 
 def _moments(
-    terms: RowTerms, noise: float, mean_sign: float, slots: Array, scale: Array, block: Block
+    terms: RowTerms,
+    noise: float,
+    mean_sign: float,
+    has_leverage: bool,
+    slots: Array,
+    scale: Array,
+    block: Block,
 ) -> tuple[Array, Array]:
     """The first power sums of the residuals' sizes, and of what they are set against; and the
     sums of their products. A row counts for the share of its noise that its residual keeps.
@@ -224,7 +238,7 @@ def _moments(
     powers, products = np.zeros(()), np.zeros(())
     for run in terms.runs(block.with_weight()):
         residuals, information, scores = _residuals(terms, noise, run)
-        left = 1 - terms.leverage(run)
+        left = 1 - terms.leverage(run) if has_leverage else np.ones(len(run))
         weights = np.where(left > 1e-9, left, 0) * terms.repeats(run)
         sizes = (np.abs(residuals) - mean_sign * residuals) / np.sqrt(np.maximum(left, 1e-9))
         columns = run.columns(np.append(0, slots)).explicit()[1:] / scale[slots, None]
