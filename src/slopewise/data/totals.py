@@ -158,10 +158,11 @@ def _next_sum(values: Array, step: float, largest: float) -> tuple[int, float] |
     if not fits.any():
         return None
     at = int(fits.argmax())
-    # Series that double, and those that cancel, such as differences, match by their nature.
+    # Series that double or cancel match by their nature, as does a huge figure that recurs.
+    recurs = (values[:at] == values[at]).any()
     is_doubling = abs(sizes[at] - 2 * sizes[at - 1]) <= 2 * slack[at]
     cancels = sizes[:at].sum() > 2 * sizes[at]
-    return at, 1 if is_doubling or cancels else max(step, 2 * slack[at]) / sizes[at]
+    return at, 1 if is_doubling or cancels or recurs else max(step, 2 * slack[at]) / sizes[at]
 
 
 def _next_mean(values: Array, step: float) -> tuple[int, float] | None:
