@@ -19,6 +19,7 @@ _NO_SKILL = "On held-out rows the model does no better than one that ignores eve
 class Judge:
     class_weights: Array | None  # a fit is judged by the loss that it was asked to lower
     cure: str | None  # for overfitting; None where the fit has taken it, or has no use for it
+    has_terms: bool
 
     @classmethod
     def of(cls, problem: Problem, found: Estimate) -> "Judge":
@@ -30,7 +31,7 @@ class Judge:
                 {"alpha": "cv"},
             )
             cure = worded("Use fewer terms.", (tuned,), settings, problem.dataset)
-        return cls(problem.class_weights, cure)
+        return cls(problem.class_weights, cure, problem.design.size > 0)
 
     def notes(self, on_train: metrics.Sums | None, held_out: metrics.Sums | None) -> list[Note]:
         if on_train is None or held_out is None:
@@ -48,7 +49,7 @@ class Judge:
                 f"and {on_train.loss:.3g} in training. {self.cure}"
             )
             return [Note("overfit", message)]
-        return [Note("no_skill", _NO_SKILL)] if new.skill <= 0 else []
+        return [Note("no_skill", _NO_SKILL)] if self.has_terms and new.skill <= 0 else []
 
     def new_level_notes(
         self, names: list[str], held_out: metrics.Sums, as_new: metrics.Sums
