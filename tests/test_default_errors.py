@@ -74,6 +74,21 @@ def test_sampling_weights_get_hc4_where_a_row_has_high_leverage():
     assert "leverage" in str(model.summary())
 
 
+def test_a_level_of_one_row_costs_no_test_under_sampling_weights():
+    table, options = drawn("survey weights")
+    table["g"] = ["alone", *np.resize(["p", "q"], 299)]
+    tests = []
+    for level in ("alone", "p"):
+        model = sw.fit(table, "y ~ g", reference={"g": level}, **options)
+        tests.append(model.contrasts("g").to_frame().std_error.sort_values())
+    assert_allclose(*tests)
+    assert tests[0].max() == pytest.approx(statistics_of(model)["sigma"], rel=0.02)
+
+
+def test_a_model_without_terms_is_not_told_that_it_has_no_skill():
+    assert not notes(sw.fit(drawn("independent rows")[0], "y ~ 1"), "no_skill")
+
+
 def by_cosines(table, columns, time):
     """The estimator, as its paper writes it."""
     design = sm.add_constant(table[columns])

@@ -30,7 +30,7 @@ class Errors(NamedTuple):
     clusters: tuple[int, ...] = ()  # how many, in each way
     adjusted: Adjusted | None = None  # of CR2
     excess: float | None = None  # Pearson's ratio, where they allow for overdispersion
-    has_floor: bool = False  # whether they were raised to the classic ones
+    has_floor: bool = False  # whether classic errors stand in where there are no residuals
     negative: Array | None = None  # the root of what two ways gave below zero, and was left out
 
 

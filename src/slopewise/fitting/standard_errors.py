@@ -131,12 +131,17 @@ def _of_independent_rows(fit: Likelihood, tests: ScoreTests, classic: _Classic) 
     # Beside many levels of two rows each, any more than HC2 would multiply the variance.
     by_leverage = "hc2" if covariance.parameters > _MANY_PARAMETERS else "hc4"
     if problem.weight_kind == "sampling":
-        reason, usual = "the weights are sampling weights", _by_rows(fit, covariance, "hc1")
-        if not covariance.cuts and UNDERSTATED * (1 - covariance.leverages.greatest) ** 4 < 1:
-            errors = _by_rows(fit, covariance, by_leverage)
-            if covariance.exceeds(errors.root, usual.root, UNDERSTATED):
-                return errors._replace(reason=f"{reason}, and some rows have high leverage")
-        return usual._replace(reason=reason)
+        errors = _by_rows(fit, covariance, "hc1")._replace(
+            reason="the weights are sampling weights"
+        )
+        if covariance.cuts:
+            return errors
+        if UNDERSTATED * (1 - covariance.leverages.greatest) ** 4 < 1:
+            reason = f"{errors.reason}, and some rows have high leverage"
+            wider = _by_rows(fit, covariance, by_leverage)._replace(reason=reason)
+            errors = wider if covariance.exceeds(wider.root, errors.root, UNDERSTATED) else errors
+        noise = fit.dispersion if fit.family.has_dispersion else 1.0
+        return errors._replace(root=covariance.with_lone_rows(errors.root, noise), has_floor=True)
     if problem.class_weights is not None:
         return _by_rows(fit, covariance, "hc0")._replace(reason="the classes are weighted")
     if classic.errors.excess is not None:

@@ -138,14 +138,17 @@ class RowTerms:
         return gradients_by_cluster(rows, self.slopes(rows, rows.scores(self.coef)) * rows.weights)
 
     def leverages(self, block: Block) -> tuple[list[float], list[Array]]:
-        """The greatest; and how each row that fits itself exactly moves the coefficients."""
+        """The greatest; and how the noise of each row that fits itself moves the estimates."""
         greatest, found = 0.0, []
         for run in self.runs(block.with_weight()):
             leverage = self.leverage(run)
             greatest = leverage.max(initial=greatest, where=leverage <= 1 - 1e-9)
             if (lone := np.flatnonzero(leverage > 1 - 1e-9)).size:
                 root = self.root[:, 0]
-                found += list(run.take(lone).times(root).T @ root)
+                rows = run.take(lone)
+                trials = self.family.response.trials(rows.target)
+                sizes = np.sqrt(self._unit_information(rows) * rows.weights / trials)
+                found += list((rows.times(root) * sizes).T @ root)
         return [greatest], found
 
     def influence(self, block: Block) -> list[tuple[float, int, float]]:
@@ -337,6 +340,11 @@ class Covariance:
             return RowLeverages(0.0, np.zeros((0, slots)))
         greatest, found = self.objective.source.reduce(self.rows.leverages)
         return RowLeverages(max(greatest), np.reshape(found, (len(found), slots)))
+
+    def with_lone_rows(self, root: Array, noise: float) -> Array:
+        """Rows that leave no residual are given the usual ``noise``, as classic errors give it."""
+        lines = self.objective.basis.parameters(self.leverages.lone_pulls) * np.sqrt(noise)
+        return np.vstack([root, lines]) if len(lines) else root
 
     def sandwich(self, meat: Array) -> Array:
         return self._positive_part(self.bread @ meat @ self.bread.T)
