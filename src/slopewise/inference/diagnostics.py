@@ -7,7 +7,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
 from slopewise.inference.analysis_table import AnalysisTable
-from slopewise.inference.covariance import RowTerms, information_of
+from slopewise.inference.row_terms import RowTerms, information_of
 from slopewise.inference.uncertainty import root_in_slots, statistics_of
 from slopewise.inference.within_levels import absorbed_columns
 from slopewise.model import Model

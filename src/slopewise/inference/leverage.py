@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.inference.covariance import Covariance, RowTerms
+from slopewise.inference.covariance import Covariance
+from slopewise.inference.row_terms import RowTerms
 from slopewise.support.arrays import Array
 from slopewise.support.hashing import scatter
 

@@ -8,8 +8,9 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.families.ordinal import Ordinal
 from slopewise.inference.clusters import ClusterSums, gradients_by_cluster
-from slopewise.inference.covariance import Covariance, RowTerms
+from slopewise.inference.covariance import Covariance
 from slopewise.inference.cuts import cut_sums, derivatives, lines_times
+from slopewise.inference.row_terms import RowTerms
 from slopewise.support.arrays import Array
 
 

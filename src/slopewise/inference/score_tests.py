@@ -14,7 +14,8 @@ import scipy
 
 from slopewise.engine.blocks import Block
 from slopewise.inference.clusters import ClusterSums
-from slopewise.inference.covariance import Covariance, RowTerms
+from slopewise.inference.covariance import Covariance
+from slopewise.inference.row_terms import RowTerms
 from slopewise.support.arrays import Array, places_of_largest
 
 LEVEL = 0.01
