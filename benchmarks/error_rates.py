@@ -223,6 +223,7 @@ def finding(name: str, seed: int, is_classic: bool = False) -> tuple[bool, str]:
     table = pd.DataFrame(table)
     if is_classic:
         related = [x for key in ("cluster", "groups") for x in options.pop(key, "").split(",") if x]
+        options.pop("time", None)
         table, options = table.drop(columns=related), options | {"errors": "classic"}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", sw.SlopewiseWarning)

@@ -210,6 +210,8 @@ def test_counts_turn_the_search_for_copies_off():
     [
         ({"errors": "hac"}, "need time"),
         ({"time": "g"}, "dates or numbers"),
+        ({"time": "a", "errors": "hc1"}, "time is for"),
+        ({"time": "a", "alpha": 0.1}, "time is for"),
         ({"time": "y"}, "cannot be the target"),
         ({"errors": "classic", "weight_kind": "sampling"}, "would be wrong"),
     ],

@@ -73,6 +73,8 @@ def _check_errors(settings: Settings, dataset: Dataset) -> None:
     is_clustered = has_clusters or dataset.has("groups")
     is_reweighted = settings.weight_kind == "sampling" or settings.class_weight is not None
     has_time = dataset.has("time") or time_column(dataset) is not None
+    is_classical = settings.alpha in ("auto", 0) and not (settings.flexible or settings.descent)
+    allows_for_time = errors in ("auto", "hac") and is_classical and not is_clustered
     faults = {
         f"Clustered errors have no {errors} form. Use cr2, hc0 or hc1, or leave errors out.": (
             is_clustered and errors in ("hc2", "hc3", "hac", "quasi")
@@ -87,6 +89,9 @@ def _check_errors(settings: Settings, dataset: Dataset) -> None:
         "hac errors need time: a column of dates or numbers that puts the rows in order.": (
             errors == "hac" and not has_time
         ),
+        'time is for split="time", or for the default or hac errors of an unpenalised fit without '
+        "clusters. Leave it out.": dataset.has("time")
+        and not (settings.splits_in_time or allows_for_time),
         "margins are of the classes' real shares, so leave class_weight out.": settings.margins
         and settings.class_weight is not None,
     }
