@@ -68,6 +68,8 @@ def test_a_total_without_a_target_is_only_dropped():
         np.resize([1001, 2002, 3003], 48),
         np.resize([10.5, 30.25, 20.375, 20.375], 48),
         np.r_[1, 2.0 ** np.arange(47)],
+        np.resize([1, 1, 2, 1, 2, 3, 2, 2, 4, 3], 48) * np.pi,
+        np.pi * np.r_[np.resize([2, 4, 6, 8], 40), 5, np.full(7, 9)],
         0.5 ** np.arange(48),
         np.diff(np.random.default_rng(1).integers(100, size=49)),
     ],

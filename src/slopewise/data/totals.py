@@ -34,6 +34,7 @@ class ColumnSum:
     squares: float
     rows: int
     step: float
+    grain: float
     largest: float  # on the side of zero that the total is on
     refusal: InputError | None  # for that figure's row; None if it is not fitted, or no total
 
@@ -44,6 +45,7 @@ class ColumnSum:
             squares=self.squares + other.squares,
             rows=self.rows + other.rows,
             step=min(self.step, other.step),
+            grain=min(self.grain, other.grain),
         )
 
     def check(self) -> None:
@@ -52,7 +54,7 @@ class ColumnSum:
             return
         addends = size * size / (self.squares - size * size)
         slack = float(_slack(size, self.step, self.rows))
-        chance = max(self.step, 2 * slack) / size / addends**2
+        chance = max(self.grain, 2 * slack) / size / addends**2
         is_sum = abs(self.total - 2 * self.largest) <= slack
         if is_sum and addends > _LEAST_ADDENDS and chance < _CHANCE:
             raise self.refusal
@@ -85,7 +87,9 @@ def _column_sum(
         values = values[rows := np.flatnonzero(~np.isnan(values))]
         total = float(values.sum())
     if not len(values):
-        return ColumnSum(total=0, squares=0, rows=0, step=np.inf, largest=0, refusal=None)
+        return ColumnSum(
+            total=0, squares=0, rows=0, step=np.inf, grain=np.inf, largest=0, refusal=None
+        )
 
     def refusal(at: int, what: str) -> InputError | None:
         row = int(rows[at]) if len(rows) else at
@@ -107,6 +111,7 @@ def _column_sum(
         squares=squares,
         rows=len(values),
         step=step,
+        grain=step or _grain(values),
         largest=largest,
         refusal=None if top is None else refusal(top, "sum of all other rows"),
     )
@@ -118,6 +123,12 @@ def _step(values: Array) -> float:
         if _are_whole(values[:8] * 10**decimals) and _are_whole(ticks := values * 10**decimals):
             return float(np.gcd.reduce(np.round(ticks).astype(np.int64)) / 10**decimals or np.inf)
     return 0
+
+
+def _grain(values: Array) -> float:
+    """The least distance between figures. Counts keep theirs in any unit, and from any origin."""
+    gaps = np.diff(np.sort(values[:_HEAD]))
+    return float(gaps[gaps > _PRECISION * np.abs(values[:_HEAD]).max()].min(initial=np.inf))
 
 
 def _are_whole(values: Array) -> bool:
@@ -132,17 +143,19 @@ def _slack(size: Array | float, step: float, rows: Array | int) -> Array:
 def _totals_of_runs(values: Array, step: float, largest: float) -> Iterator[tuple[str, int]]:
     """Runs follow each other from either end. One alone must be most of the rows."""
     for what, side in (("sum", "above"), ("sum", "below"), ("mean", "above")):
-        line, start, chances, found = values if side == "above" else values[::-1], 0, {}, []
+        line, start, chances, found = values if side == "above" else values[::-1], 0, [], []
         for _ in range(_MOST_RUNS):
             rest = line[start:]
             match = _next_sum(rest, step, largest) if what == "sum" else _next_mean(rest, step)
             if match is None:
                 break
             found.append(start + match[0])
-            chances[line[found[-1]]] = min(match[1], 1)  # a figure that recurs tells nothing new
+            # A figure that recurs is one of a few, as in a count of any unit, and tells nothing.
+            if np.count_nonzero(line[: found[-1] + _HEAD] == line[found[-1]]) == 1:
+                chances.append(min(match[1], 1))
             start = found[-1] + 1
         is_enough = len(chances) > 1 or (found and 2 * found[0] > len(values))
-        if is_enough and np.prod(list(chances.values())) < _CHANCE_OF_RUNS:
+        if is_enough and np.prod(chances) < _CHANCE_OF_RUNS:
             for at in found:
                 row = at if side == "above" else len(values) - 1 - at
                 yield f"{what} of the run of rows {side} it", row
@@ -158,11 +171,12 @@ def _next_sum(values: Array, step: float, largest: float) -> tuple[int, float] |
     if not fits.any():
         return None
     at = int(fits.argmax())
-    # Series that double or cancel match by their nature, as does a huge figure that recurs.
-    recurs = (values[:at] == values[at]).any()
+    # Series that double, and those that cancel, such as differences, match by their nature.
     is_doubling = abs(sizes[at] - 2 * sizes[at - 1]) <= 2 * slack[at]
     cancels = sizes[:at].sum() > 2 * sizes[at]
-    return at, 1 if is_doubling or cancels or recurs else max(step, 2 * slack[at]) / sizes[at]
+    return at, 1 if is_doubling or cancels else max(step or _grain(values), 2 * slack[at]) / sizes[
+        at
+    ]
 
 
 def _next_mean(values: Array, step: float) -> tuple[int, float] | None:
@@ -174,6 +188,6 @@ def _next_mean(values: Array, step: float) -> tuple[int, float] | None:
     if not (fits := fits & (before > 2)).any():
         return None
     at = int(fits.argmax())
-    if (values[:at] == values[at]).any():
-        return at, 1
-    return at, 10 * at * max(step, 2 * slack[at]) / values[:at].std()
+    # Among rounded figures, one that is not rounded could have fallen anywhere.
+    width = _step(values[: at + 1]) or (0 if _step(values[:at]) else _grain(values))
+    return at, 10 * at * max(width, 2 * slack[at]) / values[:at].std()
