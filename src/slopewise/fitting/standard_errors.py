@@ -24,7 +24,7 @@ from slopewise.support.notes import Note, count
 
 ROW_SANDWICHES = ("hc0", "hc1", "hc2", "hc3", "hc4")
 _FEWEST_GROUPS = 10  # levels or times. Fewer are seldom a sample, and would leave a test no power
-_MANY_PARAMETERS = 50
+_MANY_LEVELS, _MANY_PARAMETERS = 30, 50
 
 
 class _Classic(NamedTuple):
@@ -63,6 +63,12 @@ def standard_errors(fit: Likelihood, levels: tuple[str, ...], thorough: bool) ->
     if found := _of_related_rows(fit, tests, levels, notes):
         return _at_least(found, classic)
     errors = _of_independent_rows(fit, tests, classic)
+    if errors.kind != "classic" and not problem.is_reweighted and _has_many_levels(fit, levels):
+        # The test of correlation is weak where the variance is uneven. Clusters allow for both.
+        found = _by_levels(fit, len(levels) - 1)
+        uneven = errors.reason or "the counts are overdispersed"
+        reason = _joined(f"{uneven}, and rows of one {levels[-1]} may be related", found.reason)
+        return _at_least(found._replace(reason=reason), classic)
     if thorough and tests.finds_correlation_in_order():
         notes.append(_order_note(problem))
     return errors._replace(notes=(*errors.notes, *notes))
@@ -109,8 +115,7 @@ def _of_related_rows(
             )
             notes.append(Note("clusters", message, (levels[at],)))
             continue
-        source = fit.objective.source.map(partial(_clustered_by, at))
-        errors = clustered(fit, _robust(fit), source)
+        errors = _by_levels(fit, at)
         reason = f"residuals are correlated within the levels of {levels[at]}"
         return errors._replace(reason=_joined(reason, errors.reason))
     if not (fit.problem.source.has_time and (found := tests.in_time(periods)).ratio):
@@ -179,6 +184,17 @@ def _at_least(errors: Errors, classic: _Classic) -> Errors:
         excess=classic.errors.excess,
         has_floor=True,
     )
+
+
+def _has_many_levels(fit: Likelihood, levels: tuple[str, ...]) -> bool:
+    """Whether the largest absorbed category was named, and clustering by it costs little power."""
+    if (system := fit.covariance.levels) is None or levels[-1] not in (fit.settings.absorb or ()):
+        return False
+    return bool((system.weights[system.rest :] > 0).sum() >= _MANY_LEVELS)
+
+
+def _by_levels(fit: Likelihood, category: int) -> Errors:
+    return clustered(fit, _robust(fit), fit.objective.source.map(partial(_clustered_by, category)))
 
 
 def _by_rows(fit: Likelihood, covariance: Covariance, kind: str) -> Errors:
