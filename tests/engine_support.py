@@ -10,7 +10,7 @@ from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers import choose
 from slopewise.engine.sources import MemorySource
-from slopewise.support.threads import serial_blas
+from slopewise.support.system.threads import serial_blas
 
 
 def objective_of(family, X, y, penalty=None, offset=None, compiled=None, dense=DenseRows):

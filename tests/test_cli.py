@@ -199,7 +199,7 @@ from numpy.testing import assert_equal
 def test_a_signal_that_a_library_swallows_still_stops_the_command(python, name):
     code = f"""
 import contextlib, signal
-from slopewise.support import progress
+from slopewise.support.system import progress
 from slopewise.cli.terminal import supervise
 
 def work():

@@ -10,7 +10,7 @@ import slopewise as sw
 from slopewise.data import filling
 from slopewise.data.opening import open_data
 from slopewise.data.options import Request, TableOptions
-from slopewise.support.memory import Budget
+from slopewise.support.system.memory import Budget
 
 ROWS = 3000
 

@@ -14,7 +14,7 @@ from test_dask_pairing import FRAMES, assert_paired
 
 import slopewise as sw
 from slopewise.data import routes
-from slopewise.support import progress
+from slopewise.support.system import progress
 
 KINDS = {
     "linear": sw.LinearRegression,

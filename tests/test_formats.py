@@ -305,7 +305,7 @@ def test_a_file_that_cannot_stream_must_fit_the_memory(name, tmp_path, monkeypat
     }
     writers[name](random_frame(rows=2000), tmp_path / "t")
     assert cli("fit", "t", "--folds", "0", "--memory", "100kB", "-o", "m.json").status == 0
-    monkeypatch.setattr("slopewise.support.memory._LEAST_WHOLE", 0)
+    monkeypatch.setattr("slopewise.support.system.memory._LEAST_WHOLE", 0)
     for command in (["fit", "t", "--folds", "0"], ["predict", "m.json", "t"]):
         run = cli(*command, "--memory", "100kB")
         is_refused = "cannot be streamed" in " ".join(run.err.split())
@@ -313,7 +313,7 @@ def test_a_file_that_cannot_stream_must_fit_the_memory(name, tmp_path, monkeypat
 
 
 def test_only_the_sheet_that_is_read_must_fit_the_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr("slopewise.support.memory._LEAST_WHOLE", 0)
+    monkeypatch.setattr("slopewise.support.system.memory._LEAST_WHOLE", 0)
     with pd.ExcelWriter(path := tmp_path / "t.xlsx", engine="openpyxl") as book:
         random_frame(rows=50).to_excel(book, sheet_name="small", index=False)
         random_frame(rows=1000).to_excel(book, sheet_name="large", index=False)

@@ -17,8 +17,8 @@ from slopewise.errors import DivergenceError
 from slopewise.families import Family, Linear, Logistic, Softmax
 from slopewise.families.links import LogLink
 from slopewise.families.responses import Amount
-from slopewise.support.scalars import exp, log
-from slopewise.support.threads import serial_blas
+from slopewise.support.numerics.scalars import exp, log
+from slopewise.support.system.threads import serial_blas
 
 
 class Poisson(Family):

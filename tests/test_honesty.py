@@ -270,7 +270,7 @@ def test_a_hangup_leaves_no_partial_file(tmp_path):
     code = """
 import signal, sys
 from slopewise.cli.terminal import supervise
-from slopewise.support.atomic_writes import atomic
+from slopewise.support.system.atomic_writes import atomic
 
 def work():
     with atomic("out.csv"):

@@ -14,7 +14,7 @@ from slopewise.engine.blocks.compiled import CompiledDenseRows
 from slopewise.engine.blocks.dense import DenseRows
 from slopewise.engine.solvers.class_factors import _groups
 from slopewise.families import Logistic
-from slopewise.support.threads import ordered_total
+from slopewise.support.system.threads import ordered_total
 
 
 @pytest.mark.parametrize("order", ["C", "F", "unaligned"])

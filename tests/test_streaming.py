@@ -221,7 +221,7 @@ def test_an_interrupted_fit_cleans_up(file, spill, stop):
 def test_no_task_outlives_an_interrupted_map(python):
     code = """
 import signal, threading, time
-from slopewise.support.threads import ordered_map
+from slopewise.support.system.threads import ordered_map
 
 finished = []
 def work(item):

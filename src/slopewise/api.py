@@ -24,8 +24,8 @@ from slopewise.model import file
 from slopewise.reporting.several import merged_notes
 from slopewise.support.checks import check_whole
 from slopewise.support.inputs import is_dask, is_path
-from slopewise.support.memory import Budget
 from slopewise.support.notes import Note, warn
+from slopewise.support.system.memory import Budget
 from slopewise.support.translations import unknown_setting
 
 _OWN_OPTIONS: dict[str, Any] = {"folds": 5, "split": "random", "seed": 0}

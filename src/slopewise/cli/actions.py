@@ -17,11 +17,11 @@ from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.model import Model, file
 from slopewise.reporting import quality, several
 from slopewise.reporting.sections import Section
-from slopewise.support import atomic_writes, progress
-from slopewise.support.memory import Budget
 from slopewise.support.notes import count, listing
-from slopewise.support.output_names import format_of
 from slopewise.support.plain import to_plain
+from slopewise.support.system import atomic_writes, progress
+from slopewise.support.system.memory import Budget
+from slopewise.support.system.output_names import format_of
 
 _COMPILED_FROM = 10_000_000  # entries: a single fit must earn back the loading of Numba by itself
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from slopewise.data.reading.files import input_files
 from slopewise.data.routes import local_files
 from slopewise.errors import InputError
-from slopewise.support import atomic_writes
+from slopewise.support.system import atomic_writes
 
 
 @contextlib.contextmanager

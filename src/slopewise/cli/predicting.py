@@ -28,11 +28,11 @@ from slopewise.model.scoring.contributions import contributions
 from slopewise.model.scoring.data import typed_tables
 from slopewise.model.scoring.exposure import with_exposure_column
 from slopewise.model.scoring.surprises import Surprises
-from slopewise.support import atomic_writes
 from slopewise.support.arrays import Array
-from slopewise.support.memory import Budget
 from slopewise.support.notes import count
-from slopewise.support.output_names import format_of
+from slopewise.support.system import atomic_writes
+from slopewise.support.system.memory import Budget
+from slopewise.support.system.output_names import format_of
 
 
 def predict(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from slopewise.support import progress
+from slopewise.support.system import progress
 
 
 class Stopped(KeyboardInterrupt):

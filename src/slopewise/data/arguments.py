@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.errors import InputError, SlopewiseWarning
-from slopewise.support import hashing, limits
+from slopewise.support import limits
 from slopewise.support.arrays import Array, by_counting
 from slopewise.support.devices import to_host
 from slopewise.support.inputs import (
@@ -22,6 +22,7 @@ from slopewise.support.inputs import (
     to_offset,
     to_weights,
 )
+from slopewise.support.numerics import hashing
 from slopewise.terms.columns import Column, Labels, Numbers
 
 

@@ -23,9 +23,9 @@ from slopewise.data.row_hashes import (
 )
 from slopewise.engine.sources.stores import Store
 from slopewise.families.responses import Classes, Response
-from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_sparse
+from slopewise.support.numerics import hashing
 from slopewise.terms.columns import Numbers
 
 _LEAST_SAMPLE, _FEWEST = 5000, 10  # rows

@@ -7,8 +7,8 @@ import numpy as np
 from slopewise.data.chunks import Chunk
 from slopewise.data.row_hashes import ROWS_JUDGED, pattern_hashes, target_hashes
 from slopewise.engine.sources.stores import Store
-from slopewise.support import hashing
 from slopewise.support.arrays import Array
+from slopewise.support.numerics import hashing
 
 _MOST_OUTCOMES = 1000
 

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from slopewise.data.reading import prose
 from slopewise.data.reading.strings import take, to_numpy
-from slopewise.support import hashing
 from slopewise.support.arrays import Array, are_whole
+from slopewise.support.numerics import hashing
 
 _SKETCH = 4096
 _HASHED_BYTES = 64

@@ -11,7 +11,7 @@ from slopewise.errors import InputError
 from slopewise.families import FAMILIES, Family
 from slopewise.families.target import Label
 from slopewise.support.checks import check_choice, check_whole
-from slopewise.support.memory import Budget
+from slopewise.support.system.memory import Budget
 
 Names = str | Iterable[Any] | None
 _IMPLIED = {"power": "tweedie", "trials": "logistic", "exposure": "poisson"}  # if no model is named

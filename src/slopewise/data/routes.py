@@ -21,8 +21,8 @@ from slopewise.data.summaries import Given
 from slopewise.engine.sources.stores import DiskStore, Store
 from slopewise.errors import InputError
 from slopewise.support.inputs import is_dask, is_frame, is_path
-from slopewise.support.memory import Budget
 from slopewise.support.notes import quote
+from slopewise.support.system.memory import Budget
 from slopewise.terms.matrix_design import MatrixDesign, far_columns
 from slopewise.terms.matrix_input import to_matrix
 

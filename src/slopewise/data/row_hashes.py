@@ -6,10 +6,10 @@ import numpy as np
 
 from slopewise.data.chunks import Chunk
 from slopewise.engine.blocks.device import DeviceRows
-from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.support.devices import is_foreign
 from slopewise.support.inputs import is_sparse
+from slopewise.support.numerics import hashing
 from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 
 ROWS_JUDGED = 200_000  # of more, a share is chosen by these hashes

@@ -9,7 +9,7 @@ import numpy as np
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.support.arrays import Array
-from slopewise.support.hashing import scatter
+from slopewise.support.numerics.hashing import scatter
 from slopewise.terms.columns import Column, Numbers, PlainColumn
 from slopewise.terms.matrix_design import MatrixDesign
 

@@ -14,10 +14,10 @@ from slopewise.data.reading.typist import Typist, Unusable
 from slopewise.data.trials import Answers, with_trials
 from slopewise.errors import InputError
 from slopewise.families import Family
-from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.support.labels import key_of, tidy
 from slopewise.support.notes import quote
+from slopewise.support.numerics import hashing
 from slopewise.terms.columns import Column, Labels, Numbers
 
 

@@ -11,8 +11,8 @@ from slopewise.data.identifiers import text_hashes
 from slopewise.data.reading.strings import to_numpy
 from slopewise.data.reading.table import Table
 from slopewise.data.row_hashes import column_hashes
-from slopewise.support import hashing
 from slopewise.support.arrays import Array
+from slopewise.support.numerics import hashing
 from slopewise.terms.columns import Column, Labels, Numbers
 
 _FIRST_ROWS, _MOST_COLUMNS = 20_000, 8

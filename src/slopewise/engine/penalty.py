@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import semidefinite_root
+from slopewise.support.numerics.linalg import semidefinite_root
 
 Values = TypeVar("Values", float, Array)
 

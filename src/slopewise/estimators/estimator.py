@@ -41,7 +41,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number, check_whole
 from slopewise.support.inputs import check_finite, is_dask, is_frame, to_numbers
 from slopewise.support.notes import listing, warn
-from slopewise.support.threads import serial_blas
+from slopewise.support.system.threads import serial_blas
 from slopewise.terms.matrix_design import MatrixDesign
 
 

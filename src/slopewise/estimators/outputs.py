@@ -12,10 +12,10 @@ from slopewise.model import Model, file
 from slopewise.reporting.notebook import Report
 from slopewise.reporting.several import Summaries, summarise
 from slopewise.reporting.summary import Summary
-from slopewise.support import atomic_writes
-from slopewise.support.atomic_writes import PathLike
 from slopewise.support.inputs import is_path
-from slopewise.support.output_names import format_of
+from slopewise.support.system import atomic_writes
+from slopewise.support.system.atomic_writes import PathLike
+from slopewise.support.system.output_names import format_of
 
 
 class Outputs(ABC):

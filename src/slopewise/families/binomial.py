@@ -13,7 +13,7 @@ from slopewise.families.glm import is_whole, log_or_zero
 from slopewise.families.logistic import Logistic
 from slopewise.families.probit import Probit
 from slopewise.support.arrays import Array
-from slopewise.support.scalars import log
+from slopewise.support.numerics.scalars import log
 
 
 class Grouped(Family):

@@ -10,7 +10,7 @@ from slopewise.families.family import Constants, FitTotals
 from slopewise.families.glm import ExponentialFamily, log_or_zero
 from slopewise.families.links import LogLink
 from slopewise.support.arrays import Array
-from slopewise.support.scalars import exp, log
+from slopewise.support.numerics.scalars import exp, log
 
 
 class Gamma(ExponentialFamily):

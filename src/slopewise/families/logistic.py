@@ -8,7 +8,7 @@ from slopewise.families.family import Constants, Family
 from slopewise.families.links import LogitLink
 from slopewise.families.responses import TwoClasses
 from slopewise.support.arrays import Array
-from slopewise.support.scalars import exp, log1p
+from slopewise.support.numerics.scalars import exp, log1p
 
 
 class Logistic(Family):

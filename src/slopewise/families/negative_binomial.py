@@ -16,7 +16,7 @@ from slopewise.families.links import LogLink
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
 from slopewise.support.notes import Note
-from slopewise.support.scalars import exp, log, log1p
+from slopewise.support.numerics.scalars import exp, log, log1p
 
 _AS_POISSON = 1e15  # the theta of counts that are not overdispersed
 _LEAST_EXCESS = 1e-5  # of the variance; rounding hides the likelihood's slope below this

@@ -11,7 +11,7 @@ from slopewise.families.links import LogitLink
 from slopewise.families.ordered import BEYOND, Ordered, stretch_loss
 from slopewise.support import limits
 from slopewise.support.arrays import Array
-from slopewise.support.scalars import exp, log1p
+from slopewise.support.numerics.scalars import exp, log1p
 
 _MOST_CLASSES = 200
 

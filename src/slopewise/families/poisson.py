@@ -12,7 +12,7 @@ from slopewise.families.fitted_rows import Rows
 from slopewise.families.glm import ExponentialFamily, is_whole, log_or_zero
 from slopewise.families.links import LogLink
 from slopewise.support.arrays import Array
-from slopewise.support.scalars import exp, log
+from slopewise.support.numerics.scalars import exp, log
 
 
 class Poisson(ExponentialFamily):

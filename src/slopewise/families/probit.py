@@ -10,8 +10,8 @@ from slopewise.families.links import Link
 from slopewise.families.responses import TwoClasses
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, call
-from slopewise.support.normal import PEAK, scaled_tail
-from slopewise.support.scalars import exp, log, log1p
+from slopewise.support.numerics.normal import PEAK, scaled_tail
+from slopewise.support.numerics.scalars import exp, log, log1p
 
 _FLAT = 1e4  # from here the curvature is 1, and its formula all rounding
 

@@ -8,7 +8,7 @@ from slopewise.families.family import Family
 from slopewise.families.links import SoftmaxLink
 from slopewise.families.responses import ManyClasses
 from slopewise.support.arrays import Array
-from slopewise.support.scalars import exp, log1p
+from slopewise.support.numerics.scalars import exp, log1p
 
 
 class Softmax(Family):

@@ -13,7 +13,7 @@ from slopewise.families.links import LogLink
 from slopewise.support.arrays import Array
 from slopewise.support.checks import is_number
 from slopewise.support.notes import quote
-from slopewise.support.scalars import exp, log
+from slopewise.support.numerics.scalars import exp, log
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.null_model import null_loss
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.refusals import accepts
-from slopewise.support import hashing
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
+from slopewise.support.numerics import hashing
 from slopewise.terms import Category, Gap, Number
 from slopewise.terms.table_design import TableDesign
 

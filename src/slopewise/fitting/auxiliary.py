@@ -19,7 +19,7 @@ from slopewise.fitting.candidates import Candidate, Solved
 from slopewise.inference.cuts import CutSums, cut_sums
 from slopewise.inference.row_sums import constant_score, fitted_rows
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
 
 Found = TypeVar("Found", bound=Candidate)
 _ROUNDS = 200

@@ -15,7 +15,7 @@ from slopewise.families import Family
 from slopewise.families.fitted_rows import FittedRows, Rows
 from slopewise.inference.row_sums import derivative_sums, fitted_rows
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
 
 _CHEAP_HESSIAN = 500  # parameters
 _MOST_LEVERAGE = 0.9

@@ -14,7 +14,7 @@ from slopewise.fitting.absorbing import Absorption, largest
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
 
 _CRITICAL = 3.0  # standard errors, for a single term
 _MATERIAL = 0.02  # of a row's noise: the variance of the scores that a term wrongly claims

@@ -17,7 +17,7 @@ from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.given_weights import GivenWeights
 from slopewise.fitting.problem import Problem, weigh_classes
 from slopewise.support.arrays import Array
-from slopewise.support.threads import serial_blas
+from slopewise.support.system.threads import serial_blas
 from slopewise.terms.design import Design
 
 

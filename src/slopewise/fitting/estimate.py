@@ -31,9 +31,9 @@ from slopewise.fitting.warm import exact_start
 from slopewise.fitting.weak_prior import holding, plain_ridge
 from slopewise.inference.explanations import explain
 from slopewise.model import Shrinkage
-from slopewise.support import extended
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, listing
+from slopewise.support.numerics import extended
 
 if TYPE_CHECKING:
     from slopewise.engine.shrinkage import Start

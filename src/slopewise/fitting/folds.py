@@ -14,7 +14,7 @@ from slopewise.errors import InputError
 from slopewise.fitting.independence import with_fold_groups
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_whole
-from slopewise.support.hashing import scatter
+from slopewise.support.numerics.hashing import scatter
 
 Split = tuple[Dataset, Dataset]
 _NEVER = -1  # the fold of rows that are always trained on

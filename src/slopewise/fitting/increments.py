@@ -25,7 +25,7 @@ from slopewise.model import Model, Record, Result
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, quote
-from slopewise.support.threads import serial_blas
+from slopewise.support.system.threads import serial_blas
 from slopewise.terms.columns import Numbers
 from slopewise.terms.design import Design
 from slopewise.terms.table_design import TableDesign, texts_of

@@ -14,8 +14,8 @@ from slopewise.inference.analysis_table import chosen_level
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
 from slopewise.support.notes import Note
+from slopewise.support.numerics.linalg import Factor
 
 
 def totals(moments: Moments) -> Array:

@@ -13,10 +13,10 @@ from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.training import fit_fold, prepared
 from slopewise.fitting.validation import LARGE_ROWS
-from slopewise.support import progress
 from slopewise.support.arrays import Array
-from slopewise.support.hashing import scatter
-from slopewise.support.threads import serial_blas
+from slopewise.support.numerics.hashing import scatter
+from slopewise.support.system import progress
+from slopewise.support.system.threads import serial_blas
 
 _PERCENTAGES = (10, 20, 35, 50, 75, 100)
 

@@ -12,9 +12,9 @@ from slopewise.engine.solvers.solution import TOLERANCE
 from slopewise.fitting.auxiliary import settled
 from slopewise.fitting.estimate import Estimate, check_unpenalised_terms, from_minimum
 from slopewise.fitting.problem import Problem
-from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
+from slopewise.support.system import progress
 
 _ROUGH_GAP = 1e-5
 

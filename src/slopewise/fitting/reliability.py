@@ -8,8 +8,8 @@ from slopewise.fitting.term_tests import TermTests
 from slopewise.inference.covariance import Covariance
 from slopewise.inference.hierarchy import Hierarchy
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
 from slopewise.support.notes import Note, count
+from slopewise.support.numerics.linalg import Factor
 
 _AMPLE_EVENTS = 10  # for each term: with these the bias is not worth a Hessian
 _STEP = 0.02

@@ -16,7 +16,7 @@ from slopewise.engine.sources.source import add
 from slopewise.engine.sources.stores import Store, StoredSource, apply_all
 from slopewise.inference import metrics
 from slopewise.model import Model
-from slopewise.support.threads import ordered_map
+from slopewise.support.system.threads import ordered_map
 from slopewise.terms import Text, Values
 from slopewise.terms.table_design import TableDesign, texts_of
 from slopewise.terms.text.column import Texts

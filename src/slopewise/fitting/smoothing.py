@@ -22,7 +22,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.inference.smooths import smooth_slots
 from slopewise.support import limits
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
 
 _CYCLES, _ROUNDS = 40, 500
 _TURNS = 2  # between the strengths and a family's own parameters, such as theta

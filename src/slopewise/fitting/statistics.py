@@ -25,9 +25,9 @@ from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.model import Statistics, Test
 from slopewise.model.information import ClusterMoments, Information
 from slopewise.model.model import against
-from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
+from slopewise.support.system import progress
 from slopewise.terms.table_design import TableDesign
 
 _PROFILE_BUDGET = 2e9  # rows times terms cubed

@@ -10,9 +10,9 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import Evaluation, evaluate_each
-from slopewise.support import progress
 from slopewise.support.inputs import is_path
-from slopewise.support.memory import Budget
+from slopewise.support.system import progress
+from slopewise.support.system.memory import Budget
 
 _WHERE = "In the test data: "
 

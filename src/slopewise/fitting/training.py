@@ -40,10 +40,10 @@ from slopewise.fitting.within_statistics import WithinInference
 from slopewise.inference import metrics
 from slopewise.inference.leverage import Leverages
 from slopewise.model import Model, Statistics, Tuning
-from slopewise.support import progress
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
-from slopewise.support.threads import serial_blas
+from slopewise.support.system import progress
+from slopewise.support.system.threads import serial_blas
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ import numpy as np
 from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.data.row_hashes import ROWS_JUDGED, column_hashes, target_hashes
-from slopewise.support import hashing
 from slopewise.support.arrays import Array
+from slopewise.support.numerics import hashing
 from slopewise.terms.axis import Axis
 
 _GROUPS_A_KNOT = 30

@@ -20,8 +20,8 @@ from slopewise.fitting.runs import score
 from slopewise.fitting.settings import Settings
 from slopewise.inference import metrics
 from slopewise.model import Model
-from slopewise.support import progress
 from slopewise.support.notes import Note, count, listing
+from slopewise.support.system import progress
 
 Fitter = Callable[[Dataset, Settings], Model]
 LARGE_ROWS = 100_000  # from here, one split is precise enough, and arrays skip the extras

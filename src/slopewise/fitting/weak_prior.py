@@ -16,7 +16,7 @@ from slopewise.engine.objective.separation import Separation
 from slopewise.engine.penalty import Penalty, PenaltyBlock
 from slopewise.fitting.problem import Problem
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import semidefinite_root
+from slopewise.support.numerics.linalg import semidefinite_root
 from slopewise.terms import Gap
 from slopewise.terms.design import Design, Placed
 

@@ -21,7 +21,7 @@ from slopewise.inference.distributions import chi_squared_test
 from slopewise.inference.row_terms import information_of
 from slopewise.model import Statistics, Test
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
 from slopewise.terms.table_design import TableDesign
 
 

@@ -27,9 +27,9 @@ from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_dask, is_frame, is_path, to_weights
 from slopewise.support.labels import MISSING_LEVEL
-from slopewise.support.memory import Budget
 from slopewise.support.notes import Note
-from slopewise.support.threads import serial_blas
+from slopewise.support.system.memory import Budget
+from slopewise.support.system.threads import serial_blas
 from slopewise.terms.columns import Labels, Numbers
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.table_design import TableDesign

@@ -13,9 +13,9 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
 from slopewise.engine.objective.levels import indicators
-from slopewise.support import hashing
 from slopewise.support.arrays import Array, numbered
-from slopewise.support.threads import ordered_map
+from slopewise.support.numerics import hashing
+from slopewise.support.system.threads import ordered_map
 
 _LOOSE_CELLS = 1 << 23
 _TILE_CELLS = 1 << 20

@@ -20,7 +20,7 @@ from slopewise.inference.absorbed import Absorbed, CountedLevels
 from slopewise.inference.row_terms import MOST_INFLUENTIAL, Information, RowTerms, information_of
 from slopewise.inference.score_variances import has_few_entries
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
 
 _SKETCHED, _SHORTLIST = 16, 200  # random directions, and the rows that they pick out
 _FREE_WORK, _MOST_WORK = 1e8, 1e9  # operations, on leaving out rows with several scores

@@ -23,9 +23,9 @@ from slopewise.model.scoring.data import open_batches, typed_tables
 from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_dask, to_weights
-from slopewise.support.memory import Budget
 from slopewise.support.notes import Note, count, listing, quote
-from slopewise.support.threads import serial_blas
+from slopewise.support.system.memory import Budget
+from slopewise.support.system.threads import serial_blas
 
 if TYPE_CHECKING:
     from slopewise.data.typed import TypedTable

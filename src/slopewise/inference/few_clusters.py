@@ -24,7 +24,7 @@ from slopewise.inference.covariance import Covariance
 from slopewise.inference.row_terms import RowTerms
 from slopewise.model.information import ClusterMoments
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
 
 # Any ``D`` removes the bias. Past so many rows it is the identity, which lets them be compressed.
 _MOST_ROWS = 200

@@ -18,9 +18,9 @@ from slopewise.engine.solvers.choose import minimise
 from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
 from slopewise.engine.solvers.solution import Solution
 from slopewise.inference.distributions import critical, two_sided
-from slopewise.support import progress
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
+from slopewise.support.system import progress
 
 _STEPS = 200
 

@@ -9,7 +9,7 @@ from slopewise.engine.blocks import Block
 from slopewise.inference.covariance import Covariance
 from slopewise.inference.row_terms import RowTerms
 from slopewise.support.arrays import Array
-from slopewise.support.hashing import scatter
+from slopewise.support.numerics.hashing import scatter
 
 _POINTS = 2000
 

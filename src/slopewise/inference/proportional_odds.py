@@ -16,8 +16,8 @@ from slopewise.families.ordinal import Ordinal, density
 from slopewise.inference.distributions import chi_squared_test
 from slopewise.model import Test
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
 from slopewise.support.notes import Note, listing
+from slopewise.support.numerics.linalg import Factor
 from slopewise.terms.design import Design
 
 _MOST_PARAMETERS = 2000

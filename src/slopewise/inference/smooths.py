@@ -13,8 +13,8 @@ from slopewise.inference.covariance import Covariance
 from slopewise.inference.distributions import chi_squared_test
 from slopewise.model import Test
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import semidefinite_root
 from slopewise.support.notes import Note
+from slopewise.support.numerics.linalg import semidefinite_root
 from slopewise.terms.cubics import MOST_KNOTS
 from slopewise.terms.design import Design
 from slopewise.terms.smooth import Smooth

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.support.compiling import can_compile
 from slopewise.support.devices import detached, is_foreign
 from slopewise.support.inputs import is_sparse, to_numbers
 from slopewise.support.notes import count
+from slopewise.support.system.compiling import can_compile
 
 
 def as_rows(data: Any, width: int = 1) -> Any:

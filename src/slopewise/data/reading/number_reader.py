@@ -20,7 +20,7 @@ from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.notes import listing, quote
-from slopewise.support.threads import ordered_map
+from slopewise.support.system.threads import ordered_map
 from slopewise.terms.columns import Numbers
 
 

@@ -16,7 +16,7 @@ from slopewise.data.reading.partitions import partition_values, with_partition
 from slopewise.data.reading.read import checked, encoding_in_words, noting, read_file
 from slopewise.data.reading.table import Table
 from slopewise.data.reading.unpacking import unpacked
-from slopewise.support import progress
+from slopewise.support.system import progress
 
 TableMaker = Callable[[], Table]
 Parser = Callable[[bytes], Table]

@@ -15,8 +15,8 @@ from slopewise.data.reading.partitions import partition_values, with_partition
 from slopewise.data.reading.subtotals import without_subtotals
 from slopewise.data.reading.table import Table
 from slopewise.data.reading.unpacking import Origin, unpacked
-from slopewise.support import progress
 from slopewise.support.inputs import is_frame
+from slopewise.support.system import progress
 
 _COLUMNAR = {FileFormat.PARQUET: columnar.read_parquet, FileFormat.FEATHER: columnar.read_feather}
 

@@ -12,7 +12,8 @@ from slopewise.data.reading.joining import from_file
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.unpacking import Content, unpacked
 from slopewise.errors import InputError
-from slopewise.support import limits, memory
+from slopewise.support import limits
+from slopewise.support.system import memory
 
 _TEXT_GROWTH = 6  # bytes of memory for each byte of text, at the peak
 _VALUE_GROWTH = 4  # and for each byte of values that are already typed

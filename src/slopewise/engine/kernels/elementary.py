@@ -10,7 +10,7 @@ import numpy as np
 
 from slopewise.engine.kernels.compiler import inlined
 from slopewise.engine.kernels.lanes import from_bits, least, polynomial, to_bits
-from slopewise.support import scalars
+from slopewise.support.numerics import scalars
 
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _BITS_OF_ROOT_HALF = int(np.sqrt(0.5).view(np.int64))

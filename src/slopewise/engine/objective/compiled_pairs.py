@@ -11,7 +11,7 @@ from slopewise.engine.kernels import levels
 from slopewise.engine.kernels.lanes import LINE, WIDTH
 from slopewise.engine.objective.level_pairs import PairList, PairTable
 from slopewise.support.arrays import Array
-from slopewise.support.threads import ordered_total
+from slopewise.support.system.threads import ordered_total
 
 _RUN_ENTRIES = 1 << 18  # worth a thread
 

@@ -14,7 +14,7 @@ from slopewise.engine.objective.basis import Basis
 from slopewise.engine.objective.far_cells import FarCells, find_far_cells, levelled
 from slopewise.engine.objective.objective import Objective
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Dependence, Factor, find_dependence
+from slopewise.support.numerics.linalg import Dependence, Factor, find_dependence
 
 _SUSPECT = 1e-8  # the unexplained share of a column's square
 _PIVOT_NOISE = 1e-15

@@ -17,7 +17,7 @@ from slopewise.engine.objective.objective import Objective
 from slopewise.engine.sources import MemorySource
 from slopewise.families import Family, Linear, Softmax
 from slopewise.support.arrays import Array
-from slopewise.support.threads import ordered_total
+from slopewise.support.system.threads import ordered_total
 
 _MOST_CLASS_CELLS = 1 << 23  # rows times classes
 _ROUND_WORK = 1 << 19  # entries times outputs, beside which handing them to a thread costs little

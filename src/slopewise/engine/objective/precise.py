@@ -6,8 +6,8 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective.objective import Objective, Point
-from slopewise.support import extended
 from slopewise.support.arrays import Array
+from slopewise.support.numerics import extended
 
 _TILE_CELLS = 1 << 14
 

@@ -22,7 +22,7 @@ from slopewise.engine.objective.objective import COSTLY_HESSIAN, Objective
 from slopewise.errors import Advice, SeparationError
 from slopewise.families import Family
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor, find_dependence
+from slopewise.support.numerics.linalg import Factor, find_dependence
 
 _FAR_OUT = 9.0  # a probability of about 1e-4
 _NULL_PIVOT = 1e-9

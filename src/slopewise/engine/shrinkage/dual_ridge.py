@@ -17,8 +17,8 @@ from slopewise.engine.shrinkage.wide_ridge import ROUGH_GAP, WideRidge
 from slopewise.engine.solvers.dual_ascent import dual_ascent
 from slopewise.engine.solvers.solution import Solution
 from slopewise.engine.sources import MemorySource
-from slopewise.support import progress
 from slopewise.support.arrays import Array
+from slopewise.support.system import progress
 
 _SOONER = 4  # a search takes so many more passes than a fit, and so repays loading the kernels
 _MOST_SWEEPS = 30

@@ -6,7 +6,7 @@ from slopewise.engine.shrinkage.components import Coordinates
 from slopewise.engine.shrinkage.grams import Curvature
 from slopewise.families import Family
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
 
 _TRUST_IN_DIAGONAL = 0.3  # of overlapping columns, where all of it only spreads the spectrum
 

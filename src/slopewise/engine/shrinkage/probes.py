@@ -12,7 +12,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
 from slopewise.families import Family
 from slopewise.support.arrays import Array
-from slopewise.support.hashing import scatter
+from slopewise.support.numerics.hashing import scatter
 
 _MOST_RANKED = 1 << 18  # rows; the noise fades with their number, and every worker gets the ranks
 

@@ -17,8 +17,8 @@ from slopewise.engine.shrinkage.probes import probe, row_ranks
 from slopewise.engine.shrinkage.products import hessian_products
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
-from slopewise.support import progress
 from slopewise.support.arrays import Array
+from slopewise.support.system import progress
 
 _POLISHING_STEPS = 60
 _POLISHING_PRODUCTS = 2000

@@ -27,9 +27,9 @@ from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import SlopewiseError
-from slopewise.support import progress
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
+from slopewise.support.system import progress
 
 METHOD = "absorbed"
 _REDUNDANT = 1e-7  # the share of a column's spread that must be left within levels, as in R's lm

@@ -12,8 +12,8 @@ from slopewise.engine.solvers import elimination, preconditioners
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.quasi_newton import Secant, direction, remember
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
-from slopewise.support import progress
 from slopewise.support.arrays import Array
+from slopewise.support.system import progress
 
 _MEMORY = 3  # with millions of parameters, each pair costs a tenth of a pass
 _STEPS = 60  # a problem that needs more is better left to conjugate gradients

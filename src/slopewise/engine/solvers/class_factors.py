@@ -18,8 +18,8 @@ from slopewise.engine.solvers.quasi_newton import Solve
 from slopewise.engine.sources import Source
 from slopewise.families import Family
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import RESOLVED_IN_SINGLE, Factor
-from slopewise.support.threads import ordered_map
+from slopewise.support.numerics.linalg import RESOLVED_IN_SINGLE, Factor
+from slopewise.support.system.threads import ordered_map
 
 _ROWS_PER_TERM = 5
 _CHEAP = 5e8  # operations, to sum the factors over all rows

@@ -18,10 +18,11 @@ from slopewise.engine.objective.batches import Batches, batches
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import DivergenceError, InputError
 from slopewise.families import Family
-from slopewise.support import limits, progress
+from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_number, check_whole
 from slopewise.support.notes import UNSAVED
+from slopewise.support.system import progress
 
 OnEpoch = Callable[[int, float, float | None, Array], None]  # epoch, cost, accuracy, parameters
 _RUNAWAY = 1e4  # times the cost at the start

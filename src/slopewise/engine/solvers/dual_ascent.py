@@ -12,8 +12,8 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.objective.dual import Dual, WholeRows, can_sweep
 from slopewise.engine.solvers.bounded_quasi_newton import bounded_quasi_newton
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
-from slopewise.support import progress
 from slopewise.support.arrays import Array
+from slopewise.support.system import progress
 
 _GREATEST_REACH = 3  # the variance of a row's score, over that of its noise
 _SWEEPS = 400

@@ -14,7 +14,7 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.quasi_newton import Solve
 from slopewise.families import Family
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
 
 _MOST_OTHERS, _MOST_CELLS = 1000, 1 << 24  # other slots, and those times the levels
 _KEY = "elimination"

@@ -12,8 +12,8 @@ import numpy as np
 from slopewise.engine.objective.objective import LEAST_CURVATURE
 from slopewise.engine.penalty import soft_threshold
 from slopewise.support.arrays import Array
-from slopewise.support.compiling import can_compile
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
+from slopewise.support.system.compiling import can_compile
 
 _ROUNDS = 60
 _SINGLE_FROM = 150  # nonzero parameters

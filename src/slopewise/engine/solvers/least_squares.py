@@ -9,7 +9,7 @@ from slopewise.engine.blocks.moments import EPSILON
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.precise import evaluate_precisely
 from slopewise.engine.solvers.solution import Solution
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
 
 _ALWAYS_PRECISE = 5_000  # entries; this costs less than a millisecond
 _NEVER_PRECISE = 50_000_000

@@ -11,9 +11,9 @@ import numpy as np
 from slopewise.engine.objective import Objective, Point
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import Solution
-from slopewise.support import progress
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import Factor
+from slopewise.support.numerics.linalg import Factor
+from slopewise.support.system import progress
 
 _STEPS = 200
 _NEAR = 1e-7  # from here the old Hessian is as good as a new one

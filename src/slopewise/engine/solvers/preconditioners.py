@@ -6,7 +6,7 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.objective.objective import LEAST_CURVATURE
 from slopewise.engine.solvers.quasi_newton import Solve
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import RESOLVED_IN_SINGLE, Factor
+from slopewise.support.numerics.linalg import RESOLVED_IN_SINGLE, Factor
 
 _TRUST_IN_DIAGONAL = 0.1
 

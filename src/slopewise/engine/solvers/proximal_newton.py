@@ -19,8 +19,8 @@ from slopewise.engine.solvers import lasso_step
 from slopewise.engine.solvers.line_search import lasso_line_search
 from slopewise.engine.solvers.restarts import past_stalls
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
-from slopewise.support import progress
 from slopewise.support.arrays import Array
+from slopewise.support.system import progress
 
 _ROUNDS = 100
 _STEPS = 200

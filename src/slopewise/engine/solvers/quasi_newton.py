@@ -15,8 +15,8 @@ from scipy.linalg.blas import daxpy
 from slopewise.engine.objective import Point
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import Solution
-from slopewise.support import progress
 from slopewise.support.arrays import Array
+from slopewise.support.system import progress
 
 Solve = Callable[[Array], Array]
 _MEMORY = 20

@@ -14,7 +14,7 @@ from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
 from slopewise.engine.solvers.solution import Solution
 from slopewise.engine.sources import Source
 from slopewise.support.arrays import Array
-from slopewise.support.linalg import RESOLVED_IN_SINGLE, Factor
+from slopewise.support.numerics.linalg import RESOLVED_IN_SINGLE, Factor
 
 _STEPS = 25
 _WITHIN_NOISE = 3e-4  # a gap; the sample's own minimum lies further from the true one

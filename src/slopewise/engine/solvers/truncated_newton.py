@@ -12,8 +12,8 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.quasi_newton import Solve
 from slopewise.engine.solvers.solution import Solution
-from slopewise.support import progress
 from slopewise.support.arrays import Array
+from slopewise.support.system import progress
 
 _STEPS = 200
 _INNER_STEPS = 5000

@@ -12,7 +12,7 @@ from distributed import futures_of
 
 from slopewise.engine.sources.source import add
 from slopewise.engine.sources.stores import Change, Store, apply_all
-from slopewise.support.threads import on_one_thread
+from slopewise.support.system.threads import on_one_thread
 
 Result = TypeVar("Result")
 _FAN_IN = 8

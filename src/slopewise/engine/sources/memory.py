@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block, concatenate
 from slopewise.engine.sources.source import Shape, Source, Tally, add, gather
-from slopewise.support.threads import ordered_map, ordered_total
+from slopewise.support.system.threads import ordered_map, ordered_total
 
 Result = TypeVar("Result")
 

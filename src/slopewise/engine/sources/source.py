@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 
 from slopewise.engine.blocks import Block, concatenate
-from slopewise.support.compiling import can_compile
+from slopewise.support.system.compiling import can_compile
 
 Result = TypeVar("Result")
 

@@ -17,7 +17,7 @@ from slopewise.engine.blocks import Block, concatenate
 from slopewise.engine.sources.memory import MemorySource, gathered
 from slopewise.engine.sources.source import Shape, Source, Tally, add
 from slopewise.errors import InputError
-from slopewise.support.threads import ordered_map
+from slopewise.support.system.threads import ordered_map
 
 Result = TypeVar("Result")
 Change = Callable[[Any], Any]

@@ -23,7 +23,7 @@ from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.checks import is_number
 from slopewise.support.inputs import fit_offset, to_offset
-from slopewise.support.threads import ordered_map, serial_blas
+from slopewise.support.system.threads import ordered_map, serial_blas
 from slopewise.terms.bad_values import describe_bad_value
 from slopewise.terms.columns import Column, Labels
 from slopewise.terms.design import Design

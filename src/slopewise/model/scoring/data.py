@@ -16,7 +16,7 @@ from slopewise.model.scoring.batch import Batch, from_matrix
 from slopewise.model.scoring.exposure import WithExposure
 from slopewise.support.devices import to_host
 from slopewise.support.inputs import is_frame, is_path, is_sparse
-from slopewise.support.memory import Budget
+from slopewise.support.system.memory import Budget
 from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.table_design import texts_of
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.model import Model
-from slopewise.support import hashing
 from slopewise.support.arrays import Array
+from slopewise.support.numerics import hashing
 
 _OF_SPREAD, _OF_SIZE = 1e-5, 1e-6  # what rounding may leave of a tie, in float32 too
 

@@ -14,7 +14,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from slopewise.support.arrays import Array
-from slopewise.support.threads import ordered_map
+from slopewise.support.system.threads import ordered_map
 from slopewise.terms.text.alphabet import RUN_LENGTHS
 from slopewise.terms.text.splitting import Sequences, split
 from slopewise.terms.text.strings import content_of, from_content, joined, numbered, take

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.support.arrays import Array
-from slopewise.support.threads import ordered_map
+from slopewise.support.system.threads import ordered_map
 from slopewise.terms.text.alphabet import LETTER, SPACE, SPACE_CHARACTERS, classes_of
 from slopewise.terms.text.strings import (
     content_of,

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.support.arrays import Array
-from slopewise.support.hashing import mixed
+from slopewise.support.numerics.hashing import mixed
 
 
 def content_of(strings: Any) -> tuple[Array, Array]:

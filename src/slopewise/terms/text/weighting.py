@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.engine.blocks import ScatteredRows
 from slopewise.support.arrays import Array
-from slopewise.support.threads import ordered_map
+from slopewise.support.system.threads import ordered_map
 
 _RUN_ENTRIES = 1 << 18
 

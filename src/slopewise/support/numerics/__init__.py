@@ -1,0 +1,1 @@
+"""Arithmetic that NumPy lacks: extended precision, factors of small matrices, and hashes."""
