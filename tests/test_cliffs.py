@@ -15,7 +15,7 @@ from slopewise.engine.solvers import large_newton
 from slopewise.fitting import training
 from slopewise.inference import covariance
 from slopewise.model.scoring import batch, tables
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 

@@ -10,10 +10,10 @@ from slopewise.engine.blocks import Block
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import add_offsets
 from slopewise.terms.columns import Column
-from slopewise.terms.design import Design
-from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.surveys import Survey
-from slopewise.terms.table_design import TableDesign
 from slopewise.terms.text.column import Texts
 
 

@@ -18,11 +18,11 @@ from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 from slopewise.terms import Term, Values
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import TableDesign, texts_of
 from slopewise.terms.features import Feature
-from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.surveys import Survey
-from slopewise.terms.table_design import TableDesign, texts_of
 
 Result = TypeVar("Result")
 Selection = Callable[[Chunk], Array]  # the share of each row's weight that is kept

@@ -11,10 +11,10 @@ from slopewise.support.arrays import Array
 from slopewise.support.computing import compute
 from slopewise.support.notes import listing
 from slopewise.terms import Interaction, Term, Values
-from slopewise.terms.arithmetic import Arithmetic
 from slopewise.terms.columns import Column, Numbers
 from slopewise.terms.features import Feature
-from slopewise.terms.written import Condition, Written, defined
+from slopewise.terms.functions.arithmetic import Arithmetic
+from slopewise.terms.functions.written import Condition, Written, defined
 
 if TYPE_CHECKING:
     from slopewise.data.typed import TypedTable

@@ -9,7 +9,7 @@ from slopewise.errors import InputError
 from slopewise.families.transforms import Transform
 from slopewise.support.notes import quote
 from slopewise.support.syntax import Node, parse
-from slopewise.terms.arithmetic import Arithmetic, constant, walk
+from slopewise.terms.functions.arithmetic import Arithmetic, constant, walk
 
 if TYPE_CHECKING:
     from slopewise.data.reading.table import Table

@@ -14,9 +14,9 @@ from slopewise.errors import InputError
 from slopewise.support.notes import quote, unknown
 from slopewise.support.syntax import Node, quoted
 from slopewise.terms import TERMS, Category, Gap, NamedCategory, Number, Term, Vector
-from slopewise.terms.arithmetic import Arithmetic, walk
 from slopewise.terms.features import Feature
-from slopewise.terms.written import FunctionCall, Written
+from slopewise.terms.functions.arithmetic import Arithmetic, walk
+from slopewise.terms.functions.written import FunctionCall, Written
 
 Variable = Term | Arithmetic  # an offset is the latter
 

@@ -8,9 +8,9 @@ from slopewise.support import limits
 from slopewise.support.notes import quote
 from slopewise.support.syntax import Node, quoted
 from slopewise.terms import Category, Interaction, Number, Product, Term
-from slopewise.terms.arithmetic import walk
 from slopewise.terms.features import Feature
-from slopewise.terms.written import Written
+from slopewise.terms.functions.arithmetic import walk
+from slopewise.terms.functions.written import Written
 
 Crossed = frozenset[int]  # the numbers of its variables
 _MOST_VARIABLES = 12  # in one term

@@ -11,8 +11,8 @@ from slopewise.data.summaries import Given, PartSummary
 from slopewise.data.targets import check_answers
 from slopewise.data.trials import with_given_trials
 from slopewise.families import Family
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.matrix_input import to_matrix
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.matrix_input import to_matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ from slopewise.data.orders import Order, ordered_survey
 from slopewise.families.transforms import Transform
 from slopewise.support.notes import Note, listing
 from slopewise.terms import Category, Term
-from slopewise.terms.arithmetic import Arithmetic
 from slopewise.terms.features import Feature
+from slopewise.terms.functions.arithmetic import Arithmetic
 from slopewise.terms.surveys import Survey, learn_feature
 
 NOT_ASKED = "not asked for"

@@ -6,7 +6,7 @@ from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
 from slopewise.support.labels import LabelIndex
 from slopewise.support.notes import quote, unknown
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 from slopewise.terms.features import KINDS
 from slopewise.terms.surveys import Survey
 

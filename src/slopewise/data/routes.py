@@ -23,8 +23,8 @@ from slopewise.errors import InputError
 from slopewise.support.inputs import is_dask, is_frame, is_path
 from slopewise.support.notes import quote
 from slopewise.support.system.memory import Budget
-from slopewise.terms.matrix_design import MatrixDesign, far_columns
-from slopewise.terms.matrix_input import to_matrix
+from slopewise.terms.designs.matrix_design import MatrixDesign, far_columns
+from slopewise.terms.designs.matrix_input import to_matrix
 
 if TYPE_CHECKING:
     from slopewise.data.reading.table import Table

@@ -11,7 +11,7 @@ from slopewise.data.dataset import Dataset
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.hashing import scatter
 from slopewise.terms.columns import Column, Numbers, PlainColumn
-from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.designs.matrix_design import MatrixDesign
 
 _ROWS = 3000
 

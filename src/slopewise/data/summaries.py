@@ -14,7 +14,7 @@ from slopewise.data.schema import Schema
 from slopewise.data.targets import TargetSurvey
 from slopewise.engine.sources.source import add
 from slopewise.families import Family
-from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.surveys import Survey
 
 if TYPE_CHECKING:

@@ -35,7 +35,7 @@ from slopewise.data.unused_columns import cell_hashes, telling_columns
 from slopewise.errors import InputError, SlopewiseError
 from slopewise.support.notes import Note, quote
 from slopewise.terms.columns import Column
-from slopewise.terms.matrix_design import MatrixDesign, far_columns
+from slopewise.terms.designs.matrix_design import MatrixDesign, far_columns
 from slopewise.terms.text.column import TEXT_KINDS
 
 

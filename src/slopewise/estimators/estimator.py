@@ -42,7 +42,7 @@ from slopewise.support.checks import check_number, check_whole
 from slopewise.support.inputs import check_finite, is_dask, is_frame, to_numbers
 from slopewise.support.notes import listing, warn
 from slopewise.support.system.threads import serial_blas
-from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.designs.matrix_design import MatrixDesign
 
 
 @dataclass(eq=False, repr=False)

@@ -11,7 +11,7 @@ from slopewise.families import Family
 from slopewise.model import Model
 from slopewise.model.scoring.exposure import WithExposure
 from slopewise.support.inputs import is_dask, to_numbers
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 
 def offset_and_options(

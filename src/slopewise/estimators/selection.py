@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.model import Model
 from slopewise.support.notes import count, listing
-from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.designs.matrix_design import MatrixDesign
 
 _LEAST_KEPT = 1e-5  # SelectFromModel takes a lasso's smaller coefficients for zero
 

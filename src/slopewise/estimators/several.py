@@ -14,7 +14,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.devices import Device, is_foreign
 from slopewise.support.inputs import is_dask, is_sparse
 from slopewise.support.notes import count, listing
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 
 
 def overlapping_columns(y: Any, family: Family | None) -> dict[str, Any] | None:

@@ -23,7 +23,7 @@ from slopewise.fitting.settings import Settings
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms import Category
-from slopewise.terms.design import Placed
+from slopewise.terms.designs.design import Placed
 
 _FACTORED_SLOTS = 600  # a model this small keeps its whole covariance, for intervals and tests
 _MANY_LEVELS = 50

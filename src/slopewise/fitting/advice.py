@@ -17,7 +17,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.support.numerics import hashing
 from slopewise.terms import Category, Gap, Number
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 _FEW_ROWS = 30
 _RARER = 10  # times than the commonest level

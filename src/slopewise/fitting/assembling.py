@@ -14,7 +14,7 @@ from slopewise.model import Model, Record, Result
 from slopewise.model.packing import in_single_precision
 from slopewise.support.arrays import Array, as_slice
 from slopewise.support.notes import Note
-from slopewise.terms.matrix_design import FAR_FROM_ZERO
+from slopewise.terms.designs.matrix_design import FAR_FROM_ZERO
 
 
 def dense_centre(model: Model) -> Array:

@@ -17,7 +17,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Choice
 from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.support.notes import Note, count, listing
-from slopewise.terms.table_design import texts_of
+from slopewise.terms.designs.table_design import texts_of
 
 _FEW_PARAMETERS = 100
 _HANDFUL, _FEW_ROWS = 20, 5  # parameters that are always classical, and rows for each

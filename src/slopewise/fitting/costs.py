@@ -18,7 +18,7 @@ from slopewise.fitting.given_weights import GivenWeights
 from slopewise.fitting.problem import Problem, weigh_classes
 from slopewise.support.arrays import Array
 from slopewise.support.system.threads import serial_blas
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,12 +22,12 @@ from slopewise.terms import Curve, DatePart, Number, Term
 from slopewise.terms.axis import Axis
 from slopewise.terms.calendar import DATE_PARTS
 from slopewise.terms.columns import Column, Numbers
-from slopewise.terms.curve import knots_for
-from slopewise.terms.design import Design
+from slopewise.terms.curves.curve import knots_for
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
-from slopewise.terms.matrix_design import MatrixDesign
 from slopewise.terms.sketch import Sketch
-from slopewise.terms.table_design import TableDesign
 
 _FIRST_CYCLES, _PAIR_CYCLES = 4, (2, 3)
 _CURVES_SHARE = 0.3  # of the weights that may be factored

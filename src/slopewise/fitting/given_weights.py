@@ -7,7 +7,7 @@ import numpy as np
 from slopewise.errors import InputError
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import check_finite, to_numbers
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 
 
 class GivenWeights(NamedTuple):

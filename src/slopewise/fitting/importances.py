@@ -14,8 +14,8 @@ from slopewise.data.sample import sample_rows
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.terms.columns import Column
-from slopewise.terms.design import Placed
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.design import Placed
+from slopewise.terms.designs.table_design import TableDesign
 
 _MOST_PAIRS, _MOST_CELLS = 24_000, 1_000_000
 

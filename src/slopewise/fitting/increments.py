@@ -27,8 +27,8 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, quote
 from slopewise.support.system.threads import serial_blas
 from slopewise.terms.columns import Numbers
-from slopewise.terms.design import Design
-from slopewise.terms.table_design import TableDesign, texts_of
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.table_design import TableDesign, texts_of
 
 _STATUS = ("constant", "redundant")
 

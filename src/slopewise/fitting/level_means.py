@@ -17,7 +17,7 @@ from slopewise.fitting.shrinking import shrink
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression
 from slopewise.terms import Term, Values
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 
 @dataclass(frozen=True)

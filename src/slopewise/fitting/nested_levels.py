@@ -13,7 +13,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.terms import Category, NestedCategory, Term
-from slopewise.terms.design import Placed
+from slopewise.terms.designs.design import Placed
 from slopewise.terms.features import Feature
 
 _FIRST_ROWS = 4096  # which nearly always show that two categories are crossed

@@ -18,7 +18,7 @@ from slopewise.fitting.settings import Settings
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms import Number
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 _FENCE = 3  # interquartile ranges beyond a quartile: Tukey's "far out"
 _LEAST_DISTINCT = 8

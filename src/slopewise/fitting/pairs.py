@@ -14,8 +14,8 @@ from slopewise.fitting.traits import Traits
 from slopewise.support.arrays import Array
 from slopewise.terms import Category, Curve, Gap, Pair, Term
 from slopewise.terms.axis import Axis
+from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.sketch import Sketch
-from slopewise.terms.table_design import TableDesign
 
 _MOST_SCREENED = 80  # terms
 _SCREENED_CELLS = 1 << 22  # of all outputs' products of shapes

@@ -5,7 +5,7 @@ import numpy as np
 from slopewise.data.plan import Plan
 from slopewise.support.arrays import Array
 from slopewise.terms import Interaction
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 
 
 def ranks_of(design: Design, plan: Plan | Design) -> Array | None:

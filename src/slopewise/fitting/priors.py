@@ -10,7 +10,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.support.arrays import Array
 from slopewise.terms import Term
 from slopewise.terms.crossing import Crossing
-from slopewise.terms.design import Placed
+from slopewise.terms.designs.design import Placed
 from slopewise.terms.penalties import LEVEL, LINE, Shapes, as_shapes
 
 LARGE = "large category"

@@ -29,9 +29,9 @@ from slopewise.support.checks import check_number
 from slopewise.support.devices import Device
 from slopewise.support.inputs import is_sparse, to_numbers
 from slopewise.support.notes import count, listing, quote, unknown
-from slopewise.terms.bad_values import describe_bad_value
-from slopewise.terms.design import Design
-from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.designs.bad_values import describe_bad_value
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.matrix_design import MatrixDesign
 
 WEAK_RIDGE = 0.25  # over the rows: a normal prior of standard deviation 2 on a scaled coefficient
 _FITS_FOR_SMOOTHS = 3

@@ -16,8 +16,8 @@ from slopewise.fitting.independence import time_column
 from slopewise.fitting.settings import Settings
 from slopewise.support.inputs import fit_offset
 from slopewise.support.notes import Note
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.smooth import Smooth
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.functions.smooth import Smooth
 
 
 def check(settings: Settings, dataset: Dataset) -> None:

@@ -18,7 +18,7 @@ from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support.system.threads import ordered_map
 from slopewise.terms import Text, Values
-from slopewise.terms.table_design import TableDesign, texts_of
+from slopewise.terms.designs.table_design import TableDesign, texts_of
 from slopewise.terms.text.column import Texts
 
 Result = TypeVar("Result")

@@ -11,7 +11,7 @@ from slopewise.engine.shrinkage.projections import projection_moments
 from slopewise.fitting.problem import Problem
 from slopewise.model.record import Shrinkage
 from slopewise.support.arrays import Array
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 
 def describe_shrinkage(problem: Problem, learners: list[Learner]) -> Shrinkage:

@@ -22,7 +22,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.fitting.shrinkage_record import describe_shrinkage
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
-from slopewise.terms.table_design import texts_of
+from slopewise.terms.designs.table_design import texts_of
 
 _CYCLES = 6
 _FOLD_GAP = 1e-6  # only a few digits of a fold's held-out loss are kept

@@ -28,7 +28,7 @@ from slopewise.model.model import against
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 from slopewise.support.system import progress
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 _PROFILE_BUDGET = 2e9  # rows times terms cubed
 _SAVED_MOMENTS = 100_000  # numbers

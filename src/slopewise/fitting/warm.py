@@ -18,10 +18,10 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import count, listing, quote
 from slopewise.support.plain import to_plain
 from slopewise.terms.columns import Numbers
-from slopewise.terms.design import Design
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.number import Number
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import TableDesign
+from slopewise.terms.plain.number import Number
 
 _EARLIER = "The model to start from"
 

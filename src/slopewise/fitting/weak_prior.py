@@ -18,7 +18,7 @@ from slopewise.fitting.problem import Problem
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import semidefinite_root
 from slopewise.terms import Gap
-from slopewise.terms.design import Design, Placed
+from slopewise.terms.designs.design import Design, Placed
 
 _ROUNDING = 1e-6  # of a direction, as where the separated slots are picked
 

@@ -22,7 +22,7 @@ from slopewise.inference.row_terms import information_of
 from slopewise.model import Statistics, Test
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 
 class WithinInference(Inference):

@@ -31,8 +31,8 @@ from slopewise.support.notes import Note
 from slopewise.support.system.memory import Budget
 from slopewise.support.system.threads import serial_blas
 from slopewise.terms.columns import Labels, Numbers
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 if TYPE_CHECKING:
     from slopewise.data.typed import TypedTable

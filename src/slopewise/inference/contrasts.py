@@ -31,8 +31,8 @@ from slopewise.model.model import against
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.notes import listing, quote
+from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
-from slopewise.terms.table_design import TableDesign
 
 _MOST_PAIRS = 200_000
 

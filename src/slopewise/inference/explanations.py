@@ -11,7 +11,7 @@ from slopewise.families.responses import Response
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import listing
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 
 _MOST_CAUSES = 8
 _MOST_EXAMINED = 500

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.support.arrays import Array
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 
 
 class Hierarchy:

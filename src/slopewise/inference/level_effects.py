@@ -11,7 +11,7 @@ import numpy as np
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.terms import Category
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 
 _ROUNDING = 1e-8  # of an alias's square: what it may seem to move the levels' effects by
 

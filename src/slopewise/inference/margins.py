@@ -38,8 +38,8 @@ from slopewise.support.labels import sort_key
 from slopewise.support.notes import count, listing
 from slopewise.terms import Values
 from slopewise.terms.columns import Column
+from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
-from slopewise.terms.table_design import TableDesign
 
 _TILE_CELLS = 1 << 20
 

@@ -7,8 +7,8 @@ from slopewise.inference.uncertainty import estimated_columns
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.terms.columns import Column, Labels, Numbers
+from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
-from slopewise.terms.table_design import TableDesign
 
 _ROWS_PER_TERM = 20
 _MOST_CELLS = 30_000_000

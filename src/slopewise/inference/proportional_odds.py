@@ -18,7 +18,7 @@ from slopewise.model import Test
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, listing
 from slopewise.support.numerics.linalg import Factor
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 
 _MOST_PARAMETERS = 2000
 _ALARM = 0.01

@@ -15,8 +15,8 @@ from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.notes import quote, unknown
 from slopewise.terms.columns import Column, Labels, Numbers
+from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
-from slopewise.terms.table_design import TableDesign
 
 MOST_SCENARIOS = 1000
 Scenario = dict[str, float]  # for each column a number, or the code of a level

@@ -15,9 +15,9 @@ from slopewise.model import Test
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 from slopewise.support.numerics.linalg import semidefinite_root
-from slopewise.terms.cubics import MOST_KNOTS
-from slopewise.terms.design import Design
-from slopewise.terms.smooth import Smooth
+from slopewise.terms.designs.design import Design
+from slopewise.terms.functions.cubics import MOST_KNOTS
+from slopewise.terms.functions.smooth import Smooth
 
 _CRAMPED = 0.9  # of the most edf that the knots allow
 

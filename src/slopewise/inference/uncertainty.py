@@ -11,7 +11,7 @@ from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model, Statistics
 from slopewise.support.arrays import Array
 from slopewise.support.notes import listing
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 
 LARGEST_SAVED_COVARIANCE = 600  # parameters
 _ORTHOGONAL = 1e-7

@@ -7,7 +7,7 @@ import numpy as np
 
 from slopewise.model import Model
 from slopewise.terms import Category
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 
 def absorbed_columns(model: Model) -> tuple[str, ...]:

@@ -9,10 +9,10 @@ from slopewise.families.target import Label, Target
 from slopewise.model.model import Model
 from slopewise.model.record import Record, Shrinkage, Statistics
 from slopewise.support.plain import from_plain
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import KINDS, Feature
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.table_design import TableDesign
 
 _OfClass = TypedDict(
     "_OfClass",

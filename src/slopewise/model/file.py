@@ -17,10 +17,10 @@ from slopewise.model.packing import PACKED, pack, unpack
 from slopewise.support.notes import quote, unusable
 from slopewise.support.plain import Special, from_plain, is_uniform, to_json, to_plain
 from slopewise.terms import TERMS, Term
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import TableDesign, texts_of
 from slopewise.terms.features import Feature
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.table_design import TableDesign, texts_of
 
 _SEVERAL = "slopewise-models"  # a list of whole model files
 FORMAT, VERSION = "slopewise-model", 3

@@ -14,9 +14,9 @@ from slopewise.families.target import Target
 from slopewise.model.record import Record
 from slopewise.support import limits
 from slopewise.support.arrays import Array
-from slopewise.terms.design import Design
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 Prepared = TypeVar("Prepared")
 

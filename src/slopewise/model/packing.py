@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.model.model import Model
 from slopewise.support.arrays import Array
-from slopewise.terms.table_design import texts_of
+from slopewise.terms.designs.table_design import texts_of
 
 PACKED = ("coef", "mean", "deviation", "span")
 _PACKED_FROM = 10_000  # numbers

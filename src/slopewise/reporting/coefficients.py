@@ -12,8 +12,8 @@ from slopewise.reporting.parts import is_flexible
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
 from slopewise.support.plain import to_plain
-from slopewise.terms.design import Group
-from slopewise.terms.table_design import texts_of
+from slopewise.terms.designs.design import Group
+from slopewise.terms.designs.table_design import texts_of
 
 _LEVELS_SHOWN = 5
 _PLAIN_DEVIATIONS = 0.1, 50

@@ -14,10 +14,10 @@ from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 from slopewise.support.notes import quote, unknown
 from slopewise.terms.columns import Labels, Numbers
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.number import Number
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.plain.number import Number
 
 _POINTS = 40
 _MOST_LEVELS, _MOST_SPLITS = 12, 4

@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.terms.axis import Axis
-from slopewise.terms.design import Placed
+from slopewise.terms.designs.design import Placed
 from slopewise.terms.features import Feature
 
 

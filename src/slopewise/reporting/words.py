@@ -9,7 +9,7 @@ from slopewise.model import Model
 from slopewise.reporting.sections import Section
 from slopewise.support.arrays import Array, places_of_largest
 from slopewise.terms import Text
-from slopewise.terms.table_design import texts_of
+from slopewise.terms.designs.table_design import texts_of
 
 _FOR_TWO, _FOR_MANY = 15, 6  # words shown for each direction, or for each of many classes
 _MOST_CLASSES = 100

@@ -1,23 +1,23 @@
 """Terms: plain data that turns a user's columns into the slots of a block."""
 
-from slopewise.terms.category import Category
-from slopewise.terms.computed import Comparison, Computed
-from slopewise.terms.curve import Curve
-from slopewise.terms.cut import Cut
-from slopewise.terms.date_part import DatePart
-from slopewise.terms.gap import Gap
-from slopewise.terms.interaction import Interaction
-from slopewise.terms.named_category import NamedCategory
-from slopewise.terms.nested_category import NestedCategory
-from slopewise.terms.number import Number
-from slopewise.terms.pair import Pair
-from slopewise.terms.product import Product
-from slopewise.terms.smooth import Smooth
-from slopewise.terms.spline import Spline
+from slopewise.terms.curves.curve import Curve
+from slopewise.terms.curves.date_part import DatePart
+from slopewise.terms.curves.pair import Pair
+from slopewise.terms.functions.computed import Comparison, Computed
+from slopewise.terms.functions.cut import Cut
+from slopewise.terms.functions.smooth import Smooth
+from slopewise.terms.functions.spline import Spline
+from slopewise.terms.plain.category import Category
+from slopewise.terms.plain.interaction import Interaction
+from slopewise.terms.plain.missing import Gap
+from slopewise.terms.plain.named_category import NamedCategory
+from slopewise.terms.plain.nested_category import NestedCategory
+from slopewise.terms.plain.number import Number
+from slopewise.terms.plain.product import Product
+from slopewise.terms.plain.text import Text
+from slopewise.terms.plain.vector import Vector
 from slopewise.terms.term import TERMS, Entries, Term, register_term
-from slopewise.terms.text.term import Text
 from slopewise.terms.values import Values
-from slopewise.terms.vector import Vector
 
 __all__ = [
     "TERMS",

@@ -15,8 +15,8 @@ from slopewise.model.export.onnx_labels import label_codes
 from slopewise.model.export.scores import feature_of, predicted
 from slopewise.model.export.spellings import Spellings, missing_numbers
 from slopewise.support.notes import quote
+from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.features import Feature
-from slopewise.terms.matrix_design import MatrixDesign
 
 _IR_VERSION = 9
 

@@ -24,12 +24,12 @@ from slopewise.support.arrays import Array
 from slopewise.support.checks import is_number
 from slopewise.support.inputs import fit_offset, to_offset
 from slopewise.support.system.threads import ordered_map, serial_blas
-from slopewise.terms.bad_values import describe_bad_value
 from slopewise.terms.columns import Column, Labels
-from slopewise.terms.design import Design
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.matrix_input import as_rows, to_matrix
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.bad_values import describe_bad_value
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.matrix_input import as_rows, to_matrix
+from slopewise.terms.designs.table_design import TableDesign
 
 RUN_ROWS = 1 << 14
 

@@ -7,7 +7,7 @@ import numpy as np
 from slopewise.errors import InputError
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
-from slopewise.terms.table_design import texts_of
+from slopewise.terms.designs.table_design import texts_of
 
 _MOST_CONTRIBUTIONS = 20_000
 

@@ -17,8 +17,8 @@ from slopewise.model.scoring.exposure import WithExposure
 from slopewise.support.devices import to_host
 from slopewise.support.inputs import is_frame, is_path, is_sparse
 from slopewise.support.system.memory import Budget
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.table_design import texts_of
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import texts_of
 
 if TYPE_CHECKING:
     from slopewise.data.reading.table import Table

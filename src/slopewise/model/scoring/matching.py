@@ -12,7 +12,7 @@ from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.support.labels import LabelIndex
 from slopewise.support.notes import count, listing, quote
-from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.designs.matrix_design import MatrixDesign
 
 
 def expectation(model: Model) -> Expectation:

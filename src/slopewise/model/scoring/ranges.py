@@ -8,8 +8,8 @@ import numpy as np
 
 from slopewise.model import Model
 from slopewise.support.arrays import Array
+from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.features import Feature
-from slopewise.terms.matrix_design import MatrixDesign
 
 _FAR = 3  # widths of a column's training range, beyond one of its ends
 _WILD = 10  # the same for a prediction, and the target's range

@@ -9,7 +9,7 @@ from scipy import sparse
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 from slopewise.terms import Text
-from slopewise.terms.table_design import texts_of
+from slopewise.terms.designs.table_design import texts_of
 from slopewise.terms.text.bags import Bag, runs_of
 from slopewise.terms.text.column import TEXT
 from slopewise.terms.text.strings import take

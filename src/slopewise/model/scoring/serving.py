@@ -19,7 +19,7 @@ from slopewise.model.scoring.ranges import tame_scores
 from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_sparse
-from slopewise.terms.matrix_design import MatrixDesign
+from slopewise.terms.designs.matrix_design import MatrixDesign
 
 _NO_COLUMNS = Block(DenseRows(np.zeros((1, 0))), None, range(1), np.ones(1))
 

@@ -25,8 +25,8 @@ from slopewise.support.inputs import add_offsets
 from slopewise.support.notes import listing, quote
 from slopewise.terms import Values
 from slopewise.terms.columns import Column, Numbers
-from slopewise.terms.matrix_design import MatrixDesign
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.designs.matrix_design import MatrixDesign
+from slopewise.terms.designs.table_design import TableDesign
 
 _LONGEST_MISSING = max(map(len, MISSING))
 

@@ -9,9 +9,9 @@ import numpy as np
 from slopewise.errors import InputError
 from slopewise.support.arrays import Array, numbered
 from slopewise.support.expressions import Bin, Expression, Lookup
+from slopewise.terms.functions.written import Written
 from slopewise.terms.quantiles import Quantiles
 from slopewise.terms.values import Values
-from slopewise.terms.written import Written
 
 MOST_KNOTS = 100
 _SAMPLED, _MOSTLY = 2000, 0.9  # rows, and the share of distinct values that spares no work

@@ -13,13 +13,13 @@ from slopewise.engine.blocks import Block, DenseRows, ScatteredRows
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression
-from slopewise.terms.arithmetic import Arithmetic
 from slopewise.terms.columns import Column
-from slopewise.terms.design import Design, Group, Placed
+from slopewise.terms.designs.design import Design, Group, Placed
 from slopewise.terms.features import Feature
+from slopewise.terms.functions.arithmetic import Arithmetic
 from slopewise.terms.penalties import as_matrices
+from slopewise.terms.plain.text import Text
 from slopewise.terms.term import Entries, Term
-from slopewise.terms.text.term import Text
 from slopewise.terms.values import Values
 
 _TILE_CELLS = 1 << 17

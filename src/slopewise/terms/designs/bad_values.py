@@ -7,7 +7,7 @@ from slopewise.engine.sources import Source
 from slopewise.errors import InputError
 from slopewise.support import limits
 from slopewise.support.notes import quote
-from slopewise.terms.design import Design
+from slopewise.terms.designs.design import Design
 
 
 def describe_bad_value(source: Source, design: Design) -> InputError:

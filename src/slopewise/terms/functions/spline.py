@@ -10,11 +10,11 @@ import numpy as np
 from slopewise.errors import InputError
 from slopewise.support.arrays import Array
 from slopewise.support.notes import count
-from slopewise.terms.cubics import MOST_KNOTS, Cubics
 from slopewise.terms.features import Feature
+from slopewise.terms.functions.cubics import MOST_KNOTS, Cubics
+from slopewise.terms.functions.written import FunctionCall
 from slopewise.terms.quantiles import Quantiles
 from slopewise.terms.values import Values
-from slopewise.terms.written import FunctionCall
 
 
 @dataclass(frozen=True, kw_only=True)

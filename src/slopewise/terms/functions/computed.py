@@ -8,10 +8,10 @@ import numpy as np
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, call
 from slopewise.support.syntax import parse
-from slopewise.terms.arithmetic import FUNCTIONS
+from slopewise.terms.functions.arithmetic import FUNCTIONS
+from slopewise.terms.functions.written import FunctionCall, Written
 from slopewise.terms.term import weighted_sum
 from slopewise.terms.values import Values
-from slopewise.terms.written import FunctionCall, Written
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from slopewise.support.arrays import Array
 from slopewise.support.expressions import Bin, Expression, Lookup, call
 from slopewise.support.notes import count
 from slopewise.terms.features import Feature
+from slopewise.terms.functions.written import Condition, FunctionCall, Written
 from slopewise.terms.quantiles import Quantiles
 from slopewise.terms.term import Entries
 from slopewise.terms.values import Values
-from slopewise.terms.written import Condition, FunctionCall, Written
 
 _MOST_INTERVALS = 1000
 

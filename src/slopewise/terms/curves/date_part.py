@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from slopewise.terms.calendar import WEEKDAYS
-from slopewise.terms.curve import Curve
+from slopewise.terms.curves.curve import Curve
 from slopewise.terms.penalties import Shapes
 from slopewise.terms.sketch import Sketch
 

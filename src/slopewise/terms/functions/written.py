@@ -11,7 +11,7 @@ from slopewise.errors import InputError
 from slopewise.support.expressions import Expression
 from slopewise.support.notes import listing, quote
 from slopewise.support.syntax import Node
-from slopewise.terms.arithmetic import Arithmetic, constant
+from slopewise.terms.functions.arithmetic import Arithmetic, constant
 from slopewise.terms.term import Term
 
 

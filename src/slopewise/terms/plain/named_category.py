@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from slopewise.terms.category import Category
+from slopewise.terms.plain.category import Category
 
 
 @dataclass(frozen=True, kw_only=True)

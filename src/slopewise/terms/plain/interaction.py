@@ -12,8 +12,8 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, total
-from slopewise.terms.category import Category
 from slopewise.terms.features import Feature
+from slopewise.terms.plain.category import Category
 from slopewise.terms.term import Entries, Term
 from slopewise.terms.values import Values
 

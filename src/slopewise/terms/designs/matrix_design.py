@@ -12,10 +12,10 @@ from slopewise.support.arrays import Array
 from slopewise.support.devices import is_foreign
 from slopewise.support.expressions import Expression
 from slopewise.support.inputs import is_sparse, to_weights
-from slopewise.terms.design import Design, Group
+from slopewise.terms.designs.design import Design, Group
+from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
-from slopewise.terms.number import Number
-from slopewise.terms.table_design import TableDesign
+from slopewise.terms.plain.number import Number
 
 FAR_FROM_ZERO = 10  # standard deviations; beyond this a column must be centred before it is used
 

@@ -12,9 +12,9 @@ import numpy as np
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, Input, Lookup
-from slopewise.terms.category import level_name
 from slopewise.terms.crossing import Crossing
 from slopewise.terms.features import Feature
+from slopewise.terms.plain.category import level_name
 from slopewise.terms.term import Entries, Term, weighted_sum
 from slopewise.terms.values import Values
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, Input, Lookup
-from slopewise.terms.category import Category
 from slopewise.terms.features import Feature
-from slopewise.terms.named_category import NamedCategory
+from slopewise.terms.plain.category import Category
+from slopewise.terms.plain.named_category import NamedCategory
 from slopewise.terms.term import Entries
 from slopewise.terms.values import Values
 

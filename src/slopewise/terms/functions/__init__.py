@@ -1,0 +1,1 @@
+"""Terms that a formula writes as functions."""
