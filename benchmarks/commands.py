@@ -113,7 +113,7 @@ def reading() -> dict[str, Any]:
 
     from slopewise.data.reading.options import ReadOptions
     from slopewise.data.reading.read import read_file
-    from slopewise.data.reading.typist import Typist
+    from slopewise.data.reading.values.column_types import Typist
 
     def ours(path: Path) -> list[Any]:
         typist = Typist(read_file(path, ReadOptions()), ReadOptions())

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
-from slopewise.data.reading.table import clean_name
+from slopewise.data.reading.tables.table import clean_name
 
 DAY = pd.Timedelta(days=1)
 

@@ -1,7 +1,7 @@
 """Read a file by every route, as plain Python values."""
 
 from slopewise.data.reading.files import input_files
-from slopewise.data.reading.joining import join
+from slopewise.data.reading.layout.joining import join
 from slopewise.data.reading.options import Expectation, ReadOptions
 from slopewise.data.reading.parts import parts_of
 from slopewise.data.reading.read import read_table

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from support import notes
 
 import slopewise as sw
-from slopewise.data import filling
+from slopewise.data.loading import filling
 from slopewise.data.opening import open_data
 from slopewise.data.options import Request, TableOptions
 from slopewise.support.system.memory import Budget

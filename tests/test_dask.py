@@ -13,7 +13,7 @@ from support import assert_same_fit, messy_frame, simulate
 from test_dask_pairing import FRAMES, assert_paired
 
 import slopewise as sw
-from slopewise.data import routes
+from slopewise.data.loading import routes
 from slopewise.support.system import progress
 
 KINDS = {

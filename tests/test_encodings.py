@@ -50,7 +50,7 @@ def test_the_only_accent_may_end_the_header(name, encoding, saved):
 @pytest.mark.parametrize("encoding", ["utf-8", "cp949", "utf-16"])
 @pytest.mark.parametrize("shift", range(3))
 def test_the_sample_may_end_inside_a_character(encoding, shift, saved, monkeypatch):
-    monkeypatch.setattr("slopewise.data.reading.formats.BLOCK", 1000 + shift)
+    monkeypatch.setattr("slopewise.data.reading.formats.detection.BLOCK", 1000 + shift)
     text = "g,y\n" + "서울특별시강남구,1\n" * 200
     assert set(cells(whole(saved(text.encode(encoding))))["g"]) == {"서울특별시강남구"}
 

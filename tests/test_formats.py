@@ -22,7 +22,7 @@ from routes import by_every_route, cells, in_parts, whole
 
 import slopewise as sw
 from slopewise.data.reading.files import input_files
-from slopewise.data.reading.frames import from_frame
+from slopewise.data.reading.formats.frames import from_frame
 from slopewise.data.reading.options import Expectation
 from slopewise.data.reading.sizing import memory_needed
 from slopewise.support.inputs import is_frame
@@ -287,7 +287,7 @@ def test_frames_of_every_library():
 
 
 def test_libsvm_is_read_in_runs(tmp_path, monkeypatch):
-    monkeypatch.setattr("slopewise.data.reading.libsvm._BYTES_AT_ONCE", 100)
+    monkeypatch.setattr("slopewise.data.reading.formats.libsvm._BYTES_AT_ONCE", 100)
     text = "".join(f"{n % 2} 3:{n} 1:0.5\n" if n % 5 else "0\n" for n in range(50))
     (tmp_path / "t").write_text(text)
     expected = [[0, 0.5, 0, n] if n % 5 else [0] * 4 for n in range(50)]

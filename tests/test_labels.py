@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from support import notes
 
 import slopewise as sw
-from slopewise.data import filling
+from slopewise.data.loading import filling
 from slopewise.terms.columns import Labels
 from slopewise.terms.features import Feature
 from slopewise.terms.surveys import Survey, learn_feature

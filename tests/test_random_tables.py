@@ -13,7 +13,7 @@ from exports import DuckDB, Onnx, answers, assert_same_answers
 from support import notes
 
 import slopewise as sw
-from slopewise.data import filling
+from slopewise.data.loading import filling
 from slopewise.data.reading import sizing
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")

@@ -17,7 +17,7 @@ from support import PENGUINS
 import slopewise as sw
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.read import read_file
-from slopewise.data.reading.typist import Typist
+from slopewise.data.reading.values.column_types import Typist
 from slopewise.support.labels import tidy
 from slopewise.terms.columns import Labels
 

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose
 from support import assert_same_fit, notes
 
 import slopewise as sw
-from slopewise.data import filling
+from slopewise.data.loading import filling
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 DATABASES = pytest.mark.parametrize("engine", ["duckdb", "sqlite", "postgresql"], indirect=True)

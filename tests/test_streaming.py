@@ -18,7 +18,7 @@ from numpy.testing import assert_allclose
 from support import assert_same_fit, messy_frame, notes
 
 import slopewise as sw
-from slopewise.data import filling
+from slopewise.data.loading import filling
 
 SMALL = {"memory": "300kB"}
 

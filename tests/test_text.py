@@ -270,7 +270,7 @@ def test_texts_of_several_lines_are_read_whole(end, tmp_path):
 def test_a_quotation_within_a_cell_does_not_slow_the_reading(tmp_path, monkeypatch):
     frame = pd.DataFrame({"text": ['he said, "no, never"', "so good"] * 30, "y": [0, 1] * 30})
     frame.to_csv(tmp_path / "t.csv", index=False)
-    monkeypatch.delattr("slopewise.data.reading.text._walk")
+    monkeypatch.delattr("slopewise.data.reading.delimited.text._walk")
     table = read_table([tmp_path / "t.csv"], ReadOptions())
     assert table.columns["text"].to_pylist() == frame.text.tolist()
 

@@ -10,11 +10,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import slopewise as sw
-from slopewise.data.reading.notation import Notation
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.reading.settling import in_agreement, merged, settle
-from slopewise.data.reading.table import Table
-from slopewise.data.reading.typist import Typist
+from slopewise.data.reading.tables.notation import Notation
+from slopewise.data.reading.tables.table import Table
+from slopewise.data.reading.values.column_types import Typist
+from slopewise.data.reading.values.shared_notation import in_agreement, merged, settle
 from slopewise.errors import AmbiguityError
 from slopewise.support.plain import from_plain, to_plain
 
@@ -179,8 +179,8 @@ def test_reading_values_does_not_import_pandas(python):
     code = """
 import io, sys, pyarrow.csv
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.reading.table import Table
-from slopewise.data.reading.typist import Typist
+from slopewise.data.reading.tables.table import Table
+from slopewise.data.reading.values.column_types import Typist
 cells = pyarrow.csv.read_csv(io.BytesIO(b"a,b,c,d\\n1.5,$2,13/01/2024,3 kg\\n,?,,4 kg"))
 typist = Typist(Table(dict(zip("abcd", cells.columns)), 2), ReadOptions(missing_values="9"))
 print(*(typist.infer(name).values[0] for name in "abcd"), "pandas" in sys.modules)

@@ -9,9 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import slopewise as sw
-from slopewise.data.reading.frames import from_frame
+from slopewise.data.reading.formats.frames import from_frame
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.reading.typist import Typist
+from slopewise.data.reading.values.column_types import Typist
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 GENERATOR = np.random.default_rng(0)

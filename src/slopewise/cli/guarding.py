@@ -5,8 +5,8 @@ import filecmp
 from collections.abc import Iterator
 from pathlib import Path
 
+from slopewise.data.loading.routes import local_files
 from slopewise.data.reading.files import input_files
-from slopewise.data.routes import local_files
 from slopewise.errors import InputError
 from slopewise.support.system import atomic_writes
 

@@ -14,9 +14,9 @@ from slopewise.cli import terminal, writing
 from slopewise.cli.guarding import guarded
 from slopewise.cli.values import number_or_word
 from slopewise.data.account import ReadingRemarks, damage_note
+from slopewise.data.planning.roles import resolve_all
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.reading.table import Damage
-from slopewise.data.roles import resolve_all
+from slopewise.data.reading.tables.table import Damage
 from slopewise.errors import InputError
 from slopewise.estimators.reading import at_exposure
 from slopewise.inference.intervals import intervals

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slopewise.data.reading.strings import matches, rewrite
+from slopewise.data.reading.tables.strings import matches, rewrite
 from slopewise.model.scoring.columns import with_kept
 from slopewise.support.arrays import Array
 from slopewise.support.plain import to_plain

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from slopewise.data.reading.table import Damage
+from slopewise.data.reading.tables.table import Damage
 from slopewise.errors import InputError
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing

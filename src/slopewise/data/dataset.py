@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self, TypeVar
 
-from slopewise.data.chunks import Chunk
-from slopewise.data.copies import Copies, find_copies
-from slopewise.data.frequency_tables import is_frequency_table
 from slopewise.data.plan import Plan
+from slopewise.data.rows.chunks import Chunk
+from slopewise.data.rows.copies import Copies, find_copies
+from slopewise.data.rows.frequency_tables import is_frequency_table
 from slopewise.data.schema import Schema
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources import MemorySource, Shape, Source

@@ -13,24 +13,25 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.data import spellings, targets
 from slopewise.data.account import ReadingRemarks
 from slopewise.data.arguments import Arguments, warn_of_column
-from slopewise.data.chunks import Chunk
-from slopewise.data.code_notes import code_notes
+from slopewise.data.checks.code_notes import code_notes
+from slopewise.data.checks.leaks import leak_notes
+from slopewise.data.checks.missing_codes import missing_code_notes
+from slopewise.data.checks.remarks import check_references
+from slopewise.data.checks.sample import sample_columns
 from slopewise.data.dataset import Dataset, MemoryStore, Opened
-from slopewise.data.filling import Filled, fill, fill_with_tables
-from slopewise.data.leaks import leak_notes
-from slopewise.data.matrix_reader import MatrixReader
-from slopewise.data.missing_codes import missing_code_notes
+from slopewise.data.loading.filling import Filled, fill, fill_with_tables
+from slopewise.data.loading.matrix_reader import MatrixReader
+from slopewise.data.loading.routes import route_of
 from slopewise.data.options import Request, TableOptions
 from slopewise.data.orders import declared_order
 from slopewise.data.plan import Plan
+from slopewise.data.planning import spellings
 from slopewise.data.reading.files import passed_over
-from slopewise.data.remarks import check_references
-from slopewise.data.routes import route_of
-from slopewise.data.sample import sample_columns
+from slopewise.data.rows.chunks import Chunk
 from slopewise.data.schema import Schema
+from slopewise.data.targets import coding as targets
 from slopewise.engine.sources.stores import Store
 from slopewise.errors import InputError
 from slopewise.families import Linear

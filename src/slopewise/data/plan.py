@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from slopewise.data.formula import Formula
+from slopewise.data.formulas.formula import Formula
 from slopewise.data.orders import Order, ordered_survey
 from slopewise.families.transforms import Transform
 from slopewise.support.notes import Note, listing

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from slopewise.data.reading.notation import Notation
+from slopewise.data.reading.tables.notation import Notation
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,10 +8,10 @@ import numpy as np
 
 from slopewise.data.account import ReadingRemarks
 from slopewise.data.plan import Roles
-from slopewise.data.reading.labelling import codes_among, with_labels
-from slopewise.data.reading.notation import Notation
-from slopewise.data.reading.typist import Typist, Unusable
-from slopewise.data.trials import Answers, with_trials
+from slopewise.data.reading.tables.notation import Notation
+from slopewise.data.reading.values.column_types import Typist, Unusable
+from slopewise.data.reading.values.labelling import codes_among, with_labels
+from slopewise.data.targets.trials import Answers, with_trials
 from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.support.arrays import Array

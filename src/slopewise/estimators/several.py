@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.data.arguments import Arguments, to_array
-from slopewise.data.indicators import Indicators
+from slopewise.data.targets.indicators import Indicators
 from slopewise.errors import InputError, UnavailableError
 from slopewise.families import Family
 from slopewise.model import Model

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopewise.data import leaks
+from slopewise.data.checks import leaks
 from slopewise.fitting.estimate import Estimate
 from slopewise.inference import metrics
 from slopewise.model import Model

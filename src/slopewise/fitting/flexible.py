@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset, survey_terms
 from slopewise.data.plan import Plan, Roles
+from slopewise.data.rows.chunks import Chunk
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.pairs import choose_pairs, sides_of
 from slopewise.fitting.priors import weight_budget

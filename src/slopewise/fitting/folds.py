@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
+from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import InputError
 from slopewise.fitting.independence import with_fold_groups
 from slopewise.support.arrays import Array

@@ -10,9 +10,9 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
+from slopewise.data.rows.chunks import Chunk
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
 from slopewise.engine.objective.units import loss_unit

@@ -9,8 +9,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from slopewise.data.checks.sample import sample_rows
 from slopewise.data.dataset import Dataset
-from slopewise.data.sample import sample_rows
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.terms.columns import Column

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from slopewise.data.checks.remarks import describe_columns
 from slopewise.data.dataset import Dataset, MemoryStore, Opened
-from slopewise.data.remarks import describe_columns
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.solvers.descent import Pace, descend_once

@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
-from slopewise.data.chunks import Chunk
-from slopewise.data.copies import Copies
 from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
-from slopewise.data.row_hashes import row_hashes
+from slopewise.data.rows.chunks import Chunk
+from slopewise.data.rows.copies import Copies
+from slopewise.data.rows.row_hashes import row_hashes
 from slopewise.inference.score_tests import UNDERSTATED
 
 if TYPE_CHECKING:

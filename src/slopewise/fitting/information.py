@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
+from slopewise.data.rows.chunks import Chunk
 from slopewise.engine.blocks import Moments
 from slopewise.errors import InputError
 from slopewise.fitting.estimate import Estimate

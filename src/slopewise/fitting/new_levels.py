@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
+from slopewise.data.rows.chunks import Chunk
 from slopewise.model import Model
 from slopewise.terms.values import Coded
 

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
+from slopewise.data.rows.chunks import Chunk
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective.sampling import draw
 from slopewise.engine.sources import Source, gather

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
+from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import Advice, InputError
 from slopewise.families import FAMILIES
 from slopewise.fitting.independence import time_column

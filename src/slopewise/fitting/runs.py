@@ -8,8 +8,8 @@ from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset, MemoryStore
+from slopewise.data.rows.chunks import Chunk
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources import Shape, Source
 from slopewise.engine.sources.source import add

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from slopewise.data.chunks import Chunk
+from slopewise.data.checks.remarks import describe_columns
 from slopewise.data.dataset import Dataset, Opened
 from slopewise.data.plan import Plan
-from slopewise.data.remarks import describe_columns
+from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import InputError
 from slopewise.fitting import gaps, refusals
 from slopewise.fitting.absorbing import absorbed_columns

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
-from slopewise.data.row_hashes import ROWS_JUDGED, column_hashes, target_hashes
+from slopewise.data.rows.chunks import Chunk
+from slopewise.data.rows.row_hashes import ROWS_JUDGED, column_hashes, target_hashes
 from slopewise.support.arrays import Array
 from slopewise.support.numerics import hashing
 from slopewise.terms.axis import Axis

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
+from slopewise.data.rows.chunks import Chunk
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.choose import minimise
 from slopewise.errors import InputError

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.data.chunks import Chunk
 from slopewise.data.dataset import Dataset
+from slopewise.data.rows.chunks import Chunk
 from slopewise.families.responses import Response
 from slopewise.fitting.settings import Settings
 from slopewise.support.arrays import Array

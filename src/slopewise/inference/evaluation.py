@@ -10,10 +10,10 @@ import numpy as np
 
 from slopewise.data.account import Account, ReadingRemarks
 from slopewise.data.arguments import Arguments, to_answers, to_labels
-from slopewise.data.domains import first_undefined
+from slopewise.data.formulas.domains import first_undefined
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.targets import check_answers, code_target
-from slopewise.data.trials import with_given_trials
+from slopewise.data.targets.coding import check_answers, code_target
+from slopewise.data.targets.trials import with_given_trials
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.inference import metrics
@@ -127,7 +127,7 @@ def on_partitions(
     function: Callable[[Any, Arguments], Result], data: Any, arguments: Arguments
 ) -> list[Result]:
     """``function`` of each partition of Dask data that has rows, computed where it lies."""
-    from slopewise.data.dask_parts import paired
+    from slopewise.data.loading.dask_parts import paired
     from slopewise.engine.sources.cluster import ClusterStore
 
     def of_partition(pair: tuple[Any, dict[str, Any]]) -> tuple[None, list[Result]]:

@@ -6,15 +6,16 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from slopewise.data.reading import columnar, json_records, text
-from slopewise.data.reading.formats import FileFormat, Identity, identify
-from slopewise.data.reading.grid import Position
-from slopewise.data.reading.joining import from_file
-from slopewise.data.reading.lines import pieces
+from slopewise.data.reading.delimited import text
+from slopewise.data.reading.delimited.lines import pieces
+from slopewise.data.reading.formats import columnar, json_records
+from slopewise.data.reading.formats.detection import FileFormat, Identity, identify
+from slopewise.data.reading.formats.partitions import partition_values, with_partition
+from slopewise.data.reading.layout.grid import Position
+from slopewise.data.reading.layout.joining import from_file
 from slopewise.data.reading.options import Expectation, ReadOptions
-from slopewise.data.reading.partitions import partition_values, with_partition
 from slopewise.data.reading.read import checked, encoding_in_words, noting, read_file
-from slopewise.data.reading.table import Table
+from slopewise.data.reading.tables.table import Table
 from slopewise.data.reading.unpacking import unpacked
 from slopewise.support.system import progress
 

@@ -6,14 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from slopewise.data.reading import columnar, frames, json_records, libsvm, statistical, text
-from slopewise.data.reading.formats import FileFormat, Identity, check_options, identify
-from slopewise.data.reading.joining import from_file, join
-from slopewise.data.reading.lines import check_line_lengths, to_utf8
+from slopewise.data.reading.delimited import text
+from slopewise.data.reading.delimited.lines import check_line_lengths, to_utf8
+from slopewise.data.reading.formats import columnar, frames, json_records, libsvm, statistical
+from slopewise.data.reading.formats.detection import FileFormat, Identity, check_options, identify
+from slopewise.data.reading.formats.partitions import partition_values, with_partition
+from slopewise.data.reading.layout.joining import from_file, join
+from slopewise.data.reading.layout.subtotals import without_subtotals
 from slopewise.data.reading.options import Expectation, ReadOptions
-from slopewise.data.reading.partitions import partition_values, with_partition
-from slopewise.data.reading.subtotals import without_subtotals
-from slopewise.data.reading.table import Table
+from slopewise.data.reading.tables.table import Table
 from slopewise.data.reading.unpacking import Origin, unpacked
 from slopewise.support.inputs import is_frame
 from slopewise.support.system import progress
@@ -64,7 +65,7 @@ def read_file(origin: Origin, options: ReadOptions, expected: Expectation | None
     elif kind in statistical.READERS:
         table = statistical.read_statistical(data, kind, options.encoding, expected)
     elif kind is FileFormat.WORKBOOK:
-        from slopewise.data.reading.workbook import read_workbook
+        from slopewise.data.reading.formats.workbook import read_workbook
 
         table = read_workbook(data, options, expected)
     else:

@@ -6,9 +6,9 @@ from functools import partial
 from itertools import accumulate
 from pathlib import Path
 
-from slopewise.data.reading import columnar, statistical
-from slopewise.data.reading.formats import FileFormat, binary_format, identify
-from slopewise.data.reading.joining import from_file
+from slopewise.data.reading.formats import columnar, statistical
+from slopewise.data.reading.formats.detection import FileFormat, binary_format, identify
+from slopewise.data.reading.layout.joining import from_file
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.unpacking import Content, unpacked
 from slopewise.errors import InputError
@@ -58,7 +58,7 @@ def _needs(path: Path, content: Content, kind: FileFormat, options: ReadOptions)
     if content.packing is None and kind in statistical.READERS:
         yield statistical.count_cells(path, kind, options.encoding) * _LEAST_CELL_BYTES
     elif content.packing is None and kind is FileFormat.WORKBOOK:
-        from slopewise.data.reading.workbook import sheet_bytes
+        from slopewise.data.reading.formats.workbook import sheet_bytes
 
         yield sheet_bytes(content.read(), options.sheet) * _LEAST_SHEET_GROWTH
 

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from slopewise.data.reading.cells import MISSING
+from slopewise.data.reading.tables.cells import MISSING
 from slopewise.data.schema import Schema
 from slopewise.support.labels import MISSING_LEVEL, key_of, tidy
 from slopewise.terms.features import Feature

@@ -7,9 +7,9 @@ import string
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from slopewise.data.reading.date_numbers import SERIAL_OF_1970, USUAL_CENTURY_END
-from slopewise.data.reading.dates import MONTHS
-from slopewise.data.reading.notation import Notation
+from slopewise.data.reading.tables.notation import Notation
+from slopewise.data.reading.values.date_numbers import SERIAL_OF_1970, USUAL_CENTURY_END
+from slopewise.data.reading.values.dates import MONTHS
 from slopewise.model.export import sql_text as sql
 
 _DIGITS = "0123456789"

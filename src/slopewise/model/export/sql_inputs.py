@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from slopewise.data.reading.cells import MISSING_NUMBER
-from slopewise.data.reading.notation import Notation
+from slopewise.data.reading.tables.cells import MISSING_NUMBER
+from slopewise.data.reading.tables.notation import Notation
 from slopewise.data.schema import Schema
 from slopewise.model.export import sql_text as sql
 from slopewise.model.export.spellings import DOUBT, Spellings, agreed, missing_numbers

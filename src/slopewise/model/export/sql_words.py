@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from slopewise.data.reading.prose import PADDING, missing_words
+from slopewise.data.reading.values.prose import PADDING, missing_words
 from slopewise.data.schema import Schema
 from slopewise.errors import InputError
 from slopewise.model.export import sql_text as sql

@@ -68,7 +68,7 @@ def by_partition(answer: Answer, open_batch: Callable[[Any], Batch], X: Any) -> 
     import dask
     import dask.array
 
-    from slopewise.data.dask_parts import is_array, partitions, without_rows
+    from slopewise.data.loading.dask_parts import is_array, partitions, without_rows
 
     like = answer(open_batch(without_rows(X)))
     parts = partitions(X)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.data.reading.table import Damage
+from slopewise.data.reading.tables.table import Damage
 from slopewise.engine.blocks import Block
 from slopewise.engine.blocks.device import DeviceRows
 from slopewise.engine.sources import MemorySource, Source

@@ -8,8 +8,8 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 from slopewise.data import flat
+from slopewise.data.loading.routes import local_files, tables_of
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.routes import local_files, tables_of
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch, from_matrix
@@ -21,7 +21,7 @@ from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.designs.table_design import texts_of
 
 if TYPE_CHECKING:
-    from slopewise.data.reading.table import Table
+    from slopewise.data.reading.tables.table import Table
     from slopewise.data.typed import TypedTable
 
 
@@ -55,8 +55,8 @@ def typed_tables(
     model: Model, data: Any, options: ReadOptions, budget: Budget
 ) -> Iterator["TypedTable"]:
     """Under the model's names, and held against the way that its training data was written."""
-    from slopewise.data.reading.settling import in_agreement
-    from slopewise.data.reading.typist import Typist
+    from slopewise.data.reading.values.column_types import Typist
+    from slopewise.data.reading.values.shared_notation import in_agreement
     from slopewise.data.typed import TypedTable
     from slopewise.model.scoring.matching import expectation
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.data.reading.options import ReadOptions
-from slopewise.data.reading.table import Table
+from slopewise.data.reading.tables.table import Table
 from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.model import Model
@@ -38,7 +38,7 @@ class WithExposure(ReadOptions):
         return cls(**given)
 
     def filled(self, model: Model, table: Table) -> Table:
-        from slopewise.data.reading.frames import to_column
+        from slopewise.data.reading.formats.frames import to_column
 
         name = str(model.schema.exposure)
         if self.exposure.size not in (1, table.rows):

@@ -4,10 +4,10 @@ import difflib
 import re
 from dataclasses import replace
 
-from slopewise.data.reading import libsvm
+from slopewise.data.reading.formats import libsvm
 from slopewise.data.reading.options import Expectation
-from slopewise.data.reading.table import Table, generated_names
-from slopewise.data.reading.value_labels import as_learned
+from slopewise.data.reading.tables.table import Table, generated_names
+from slopewise.data.reading.values.value_labels import as_learned
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.support.labels import LabelIndex

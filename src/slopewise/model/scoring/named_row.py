@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.data.domains import conditions_of
-from slopewise.data.reading.table import Table, distinct_names
+from slopewise.data.formulas.domains import conditions_of
+from slopewise.data.reading.tables.table import Table, distinct_names
 from slopewise.model import Model
 from slopewise.model.export.scores import scores_of
 from slopewise.model.scoring.estimable import ties_of

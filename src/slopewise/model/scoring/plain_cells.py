@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.data.reading import units
-from slopewise.data.reading.cells import MISSING
-from slopewise.data.reading.notation import Notation
+from slopewise.data.reading.tables.cells import MISSING
+from slopewise.data.reading.tables.notation import Notation
+from slopewise.data.reading.values import units
 from slopewise.data.schema import Schema
 from slopewise.model.scoring.ranges import Usual
 from slopewise.support.labels import key_of

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from slopewise.data.account import Account
-from slopewise.data.domains import check_domains, check_target
-from slopewise.data.reading import libsvm
-from slopewise.data.reading.cells import MISSING
-from slopewise.data.targets import code_target, first_invalid
+from slopewise.data.formulas.domains import check_domains, check_target
+from slopewise.data.reading.formats import libsvm
+from slopewise.data.reading.tables.cells import MISSING
+from slopewise.data.targets.coding import code_target, first_invalid
 from slopewise.data.typed import TypedTable
 from slopewise.engine.blocks import Block
 from slopewise.engine.blocks.dense import DenseRows

@@ -1,0 +1,1 @@
+"""What a user should know of the columns before any fit."""

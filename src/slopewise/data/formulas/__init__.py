@@ -1,0 +1,1 @@
+"""R's formulas, read against a table's columns."""

@@ -1,0 +1,1 @@
+"""From the parts of an input to a store of typed rows."""

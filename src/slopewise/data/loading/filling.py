@@ -1,0 +1,144 @@
+"""Read every part into a store, again if the plan turns out wrong."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from slopewise.data.dataset import MemoryStore
+from slopewise.data.loading.routes import Route
+from slopewise.data.loading.summaries import Given, PartSummary, Reader
+from slopewise.data.options import Request
+from slopewise.engine.sources.source import add
+from slopewise.engine.sources.stores import Store
+from slopewise.errors import AmbiguityError, InputError
+
+if TYPE_CHECKING:
+    from slopewise.data.loading.table_reader import TableReader, Verdicts
+    from slopewise.data.reading.values.tallies import Tally
+
+_PLANNING_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Filled:
+    reader: Reader
+    store: Store  # of pairs: a part's number, and its chunk
+    summaries: list[PartSummary]
+
+    @cached_property
+    def total(self) -> PartSummary:
+        return reduce(add, self.summaries)
+
+
+def fill(route: Route, reader: Reader) -> Filled:
+    makers = (
+        route.store.bind(partial(_read, reader, number), part)
+        for number, part in enumerate(route.parts())
+    )
+    return Filled(reader, *route.store.filled(makers))
+
+
+def _read(reader: Reader, number: int, part: Callable[[], Given]) -> tuple[Any, PartSummary]:
+    chunk, summary = reader.read(number, part())
+    return (number, chunk), summary
+
+
+def fill_with_tables(route: Route, request: Request) -> Filled:
+    from slopewise.data.loading.table_reader import Misfit, Verdicts
+
+    chosen = _first_parts(route)
+    verdicts, is_checked = Verdicts(), False
+    reader = _settled(route, request, chosen, verdicts)
+    while True:
+        try:
+            filled = fill(route, reader)
+        except Misfit as misfit:
+            number, *doubtful = misfit.args
+            chosen[number] = next(islice(route.parts(), number, None))
+            verdicts = replace(verdicts, tallies=verdicts.tallies | _tallies(route, doubtful))
+            reader = _settled(route, request, chosen, verdicts)
+            continue
+        if is_checked or len(filled.summaries) == len(chosen):
+            return filled
+        verdicts = replace(reader.verdicts(filled.total), tallies=verdicts.tallies)
+        is_checked = True
+        earlier, reader = reader, _settled(route, request, chosen, verdicts)
+        if reader.decisions() == earlier.decisions():
+            return Filled(reader, filled.store, filled.summaries)
+
+
+def _tallies(route: Route, names: list[str]) -> dict[str, "Tally | None"]:
+    """One more pass, for columns on which the parts disagree."""
+    from slopewise.data.reading.values.tallies import MOST_CELLS
+
+    totals: dict[str, Tally] = {name: Counter() for name in names}
+    for part in route.parts() if names else ():
+        for name, counts in route.store.call(partial(_tally, list(totals)), part).items():
+            totals[name].update(counts)
+        totals = {name: one for name, one in totals.items() if len(one) <= MOST_CELLS}
+        if not totals:
+            break
+    return {name: totals.get(name) for name in names}
+
+
+def _tally(names: list[str], part: Callable[[], Given]) -> dict[str, "Tally"]:
+    from slopewise.data.reading.values.tallies import tally
+
+    return tally(part().X, names)
+
+
+def _empty_columns(part: Callable[[], Given]) -> set[str]:
+    from slopewise.data.reading.values.tallies import is_empty
+
+    return {name for name, cells in part().X.columns.items() if is_empty(cells)}
+
+
+def _first_parts(route: Route) -> dict[int, Any]:
+    chosen, cells = {}, 0
+    for number, part in enumerate(route.parts()):
+        chosen[number] = part
+        cells += route.store.call(_cells, part)
+        if cells >= _PLANNING_CELLS:
+            break
+    return chosen
+
+
+def _cells(part: Callable[[], Given]) -> int:
+    table = part().X
+    size = sum(cells.get_total_buffer_size() for cells in table.columns.values())
+    return max(table.rows * len(table.columns), size // 32)
+
+
+def _settled(
+    route: Route, request: Request, chosen: dict[int, Any], verdicts: "Verdicts"
+) -> "TableReader":
+    """Dates or decimals that the chosen parts leave open may be settled by any other."""
+    from slopewise.data.loading.table_reader import plan_reader
+
+    def plan_on(parts: dict[int, Any]) -> "TableReader":
+        planner = partial(plan_reader, request, tuple(parts), verdicts)
+        return route.store.call(planner, *parts.values())
+
+    try:
+        return plan_on(chosen)
+    except AmbiguityError:
+        for number, part in enumerate(route.parts()):
+            with contextlib.suppress(AmbiguityError):
+                if number not in chosen:
+                    reader = plan_on(chosen | {number: part})
+                    chosen[number] = part
+                    return reader
+        raise
+    except InputError:  # perhaps for want of values, which a later part has
+        if isinstance(route.store, MemoryStore):
+            raise
+        empty = set.intersection(*(route.store.call(_empty_columns, x) for x in chosen.values()))
+        for number, part in enumerate(route.parts() if empty else ()):
+            if number not in chosen and empty - route.store.call(_empty_columns, part):
+                chosen[number] = part
+                return _settled(route, request, chosen, verdicts)
+        raise

@@ -1,0 +1,151 @@
+"""Plan a table's columns as a formula asks."""
+
+from dataclasses import replace
+
+from slopewise.data.formulas.formula import CATEGORY_FUNCTIONS, Formula
+from slopewise.data.formulas.formula_terms import Expansion, coded, is_dot
+from slopewise.data.options import TableOptions
+from slopewise.data.orders import to_orders
+from slopewise.data.plan import Plan
+from slopewise.data.planning.from_options import Planner
+from slopewise.data.planning.roles import resolve_all
+from slopewise.data.reading.tables.table import Table
+from slopewise.errors import InputError
+from slopewise.support.notes import quote, unknown
+from slopewise.support.syntax import Node, quoted
+from slopewise.terms import TERMS, Category, Gap, NamedCategory, Number, Term, Vector
+from slopewise.terms.features import Feature
+from slopewise.terms.functions.arithmetic import Arithmetic, walk
+from slopewise.terms.functions.written import FunctionCall, Written
+
+Variable = Term | Arithmetic  # an offset is the latter
+
+
+def with_target(formula: Formula, table: Table, options: TableOptions) -> TableOptions:
+    categorical = resolve_all(table, options.categorical)
+    return replace(
+        options,
+        target=[formula.target],
+        formula=formula.text,
+        model=options.model or ("linear" if formula.transform else None),
+        categorical=[*categorical, formula.target] if formula.is_categorical else categorical,
+    )
+
+
+def plan_formula(planner: Planner, formula: Formula) -> Plan:
+    """The planner reads the columns, and chooses among those that a dot stands for."""
+    table, options = planner.typed.table, planner.options
+    calls = [x for x in walk(formula.right) if x.kind == "call" and x.value in CATEGORY_FUNCTIONS]
+    as_levels = [_variable(node, table).columns[0] for node in calls]
+    absorbed = resolve_all(table, options.absorb)
+    formula = _with_absorbed(formula, absorbed, dict(zip(as_levels, calls, strict=True)))
+    taken = {*planner.roles.parts(), *resolve_all(table, options.ignore), *as_levels}
+    has_dot = any(map(is_dot, walk(formula.right)))
+    dot = [name for name in table.columns if name not in taken] if has_dot else []
+    variables = list(_expanded(formula, table, dot)[1].values())
+    used = list(dict.fromkeys(name for variable in variables for name in variable.columns))
+    written = {table.find(node.value) for node in walk(formula.right) if node.is_name}
+    computed = {
+        x for one in variables if isinstance(one, Written | Arithmetic) for x in one.columns
+    }
+    given = [*resolve_all(table, options.categorical), *absorbed]
+    given += map(table.resolve, [*options.reference, *to_orders(options.order)])
+    for name in (*given, *as_levels):
+        if name in computed or (name in as_levels and Number(name) in variables):
+            raise _column_fault(name, "cannot be a number and a category too")
+        if name not in (*used, formula.target, *as_levels):
+            raise _column_fault(name, "is given levels, but is not in the formula")
+    categorical = [*given, *(name for name in as_levels if name in used)]
+    planner.options = replace(options, features=used, categorical=categorical)
+    planner.reads_prose = False
+    planner.optional = frozenset(used) - written
+    plan = planner.plan()
+    features = {
+        one.name: Feature(name=one.name) if one.is_category and one.name in computed else one
+        for one in plan.features
+    }
+    if absent := [name for name in used if name in written and name not in features]:
+        raise _column_fault(absent[0], f"cannot be in the formula: {plan.left_out[absent[0]]}")
+    dot = [name for name in dot if name in features or name not in used]
+    return _with_terms(plan, formula, features, *_expanded(formula, table, dot))
+
+
+def _column_fault(name: str, what: str) -> InputError:
+    return InputError(f"Column {quote(name)} {what}.", column=name)
+
+
+def _with_absorbed(formula: Formula, names: list[str], calls: dict[str, Node]) -> Formula:
+    """Each is a term by itself. One that ``calls`` has, as in C(firm), keeps its name and place."""
+    if not names:
+        return formula
+    first = [quoted(name) for name in names if name not in calls]
+    operands = (*first, formula.right, *(calls[name] for name in names if name in calls))
+    right = Node(
+        kind="chain", text=formula.right.text, operands=operands, operators=("+",) * len(names)
+    )
+    return replace(formula, right=right)
+
+
+def _expanded(
+    formula: Formula, table: Table, dot: list[str]
+) -> tuple[Expansion, dict[int, Variable]]:
+    expansion = Expansion(formula.right, table.resolve, dot)
+    return expansion, {at: _variable(expansion.variables[at], table) for at in expansion.used}
+
+
+def _variable(node: Node, table: Table) -> Variable:
+    """A plain column is a number until its kind is known."""
+    if node.is_name:
+        return Number(table.resolve(node.value))
+    call = FunctionCall(node, table.resolve)
+    kinds = {name: x for x in TERMS.values() if issubclass(x, Written) for name in x.functions}
+    if node.value in kinds:
+        return kinds[node.value].of(call)
+    if node.value not in ("offset", *CATEGORY_FUNCTIONS):
+        raise unknown("function", node.value, [*kinds, "offset", *CATEGORY_FUNCTIONS])
+    call.options()
+    if node.value == "offset":
+        return call.arithmetic()
+    if not node.operands[0].is_name:
+        raise call.fault(f"{node.value} takes a column")
+    feature = Feature(name=table.resolve(node.operands[0].value), kind="category")
+    return NamedCategory(feature, label=node.label)
+
+
+def _with_terms(
+    plan: Plan,
+    formula: Formula,
+    features: dict[str, Feature],
+    expansion: Expansion,
+    variables: dict[int, Variable],
+) -> Plan:
+    offsets = {at: one for at, one in variables.items() if isinstance(one, Arithmetic)}
+    crossed = [term for term in expansion.terms if not term & offsets.keys()]
+    if any(len(term) > 1 and term & offsets.keys() for term in expansion.terms):
+        raise InputError("An offset has no coefficient, so it cannot be in an interaction.")
+    if not crossed and not expansion.has_intercept:
+        raise InputError(f"{quote(formula.text)} has neither terms nor an intercept.")
+    typed = {
+        at: Category(features[one.name])
+        if isinstance(one, Number) and features[one.name].is_category
+        else one
+        for at, one in variables.items()
+        if isinstance(one, Term)
+    }
+    for at, one in typed.items():
+        if odd := [name for name in one.columns if not features[name].is_plain]:
+            if not isinstance(one, Number) or any(at in term for term in crossed if len(term) > 1):
+                raise _column_fault(odd[0], "holds vectors, so it can only be a term by itself")
+            typed[at] = Vector(features[one.name])
+    terms: list[Term] = []
+    gaps = {name: Gap(name) for name, feature in features.items() if not feature.is_category}
+    for term in coded(crossed, typed, expansion.has_intercept):
+        terms += [term, gaps.pop(term.name)] if isinstance(term, Number) else [term]
+    return replace(
+        plan,
+        features=tuple(features.values()),
+        terms=(*terms, *gaps.values()),
+        formula=replace(
+            formula, has_intercept=expansion.has_intercept, offsets=tuple(offsets.values())
+        ),
+    )

@@ -1,0 +1,1 @@
+"""Every format but delimited text, and how each is recognised."""

@@ -1,0 +1,1 @@
+"""Where the data lies among titles, headers, totals and footnotes."""

@@ -1,0 +1,1 @@
+"""A table as it was read, and its cells."""

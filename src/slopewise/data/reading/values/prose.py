@@ -1,0 +1,87 @@
+"""Tell prose from names, addresses and codes; and read a column as text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slopewise.data.reading.tables.cells import MISSING
+from slopewise.data.reading.tables.strings import blank_unless, flags, take, texts
+from slopewise.data.reading.values.findings import Findings
+from slopewise.support.arrays import Array
+from slopewise.terms.text.column import LONG_TEXT, TEXT, Texts
+
+PADDING = " \t\r\n"
+_JUDGED_CELLS, _JUDGED_CHARACTERS = 1000, 150_000
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Chinese
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
+_CODE = re.compile(r"[\d_/\\@=]")
+_LEAST_PLAIN_WORDS = 3.5  # in the average cell; a name in small letters has fewer
+_LEAST_WORDS = 7  # if they have capitals, as headlines do
+_ADDRESS_WORDS, _ADDRESS_VARIATION, _ADDRESS_NUMBERED = 15, 0.35, 0.7
+_LONG_WORDS = 60
+_MOST_NEW = 0.3  # the share of words that occur once; beyond it, whole words say too little
+
+
+def missing_words(given: Iterable[str]) -> set[str]:
+    return {"", *MISSING, *(word.strip().lower() for word in given)}
+
+
+def absent(cells: Any, given: Iterable[str]) -> Array:
+    """Whether each cell is null, or only a word for a missing value."""
+    words = missing_words(given)
+    trimmed = pc.utf8_trim(cells, PADDING)
+    short = pc.utf8_slice_codeunits(trimmed, 0, max(map(len, words)) + 1)
+    return flags(pc.is_in(pc.utf8_lower(short), texts(words))) | flags(cells.is_null())
+
+
+def read_texts(findings: Findings, name: str, kind: str) -> Texts:
+    cells = findings.cells(name)
+    if pa.types.is_floating(cells.type):  # as pandas types a column that is empty
+        cells = blank_unless(cells, pc.invert(pc.is_nan(cells)))
+    cells = cells.cast(pa.large_string()).combine_chunks()
+    missing = absent(cells, findings.given_missing)
+    if missing.any():
+        places = np.where(missing, len(cells), np.arange(len(cells)))
+        cells = take(pa.concat_arrays([cells, texts([""]).cast(pa.large_string())]), places)
+    return Texts.of(cells, missing, kind)
+
+
+def first_texts(findings: Findings, name: str) -> list[list[str]]:
+    """The words of the first cells that have any. Those are the same on every route."""
+    cells, found, size = findings.cells(name), list[list[str]](), 0
+    for start in range(0, len(cells), _JUDGED_CELLS):
+        some = cells[start : start + _JUDGED_CELLS].cast(pa.string())
+        for text in take(some, np.flatnonzero(~absent(some, findings.given_missing))).to_pylist():
+            found.append(_WORD.findall(text[:_JUDGED_CHARACTERS]))
+            size += len(text)
+            if len(found) == _JUDGED_CELLS or size >= _JUDGED_CHARACTERS:
+                return found
+    return found
+
+
+def is_prose(cells: list[list[str]]) -> bool:
+    """Names have few words, with capitals. Addresses have numbers, and are alike in length."""
+    if not cells:
+        return False
+    lengths = np.array(list(map(len, cells)))
+    words = [x for cell in cells for x in cell if not _CODE.search(x) and any(map(str.isalpha, x))]
+    plain = sum(word == word.lower() for word in words)
+    numbered = np.mean([bool(re.search(r"\d", "".join(cell))) for cell in cells])
+    is_short_and_even = lengths.std() / _ADDRESS_VARIATION < lengths.mean() < _ADDRESS_WORDS
+    if is_short_and_even and numbered > _ADDRESS_NUMBERED:
+        return False
+    return plain >= _LEAST_PLAIN_WORDS * len(cells) or len(words) >= _LEAST_WORDS * len(cells)
+
+
+def kind_of_text(cells: list[list[str]]) -> str:
+    """Runs of letters are left out where texts are long, and their words spaced and common."""
+    text = " ".join(map(" ".join, cells)).lower()
+    words, unspaced = Counter(text.split()), len(re.findall(f" [{_UNSPACED}]", text))
+    new = unspaced + sum(uses == 1 for uses in words.values())
+    is_long = words.total() > _LONG_WORDS * len(cells) and new < _MOST_NEW * words.total()
+    return LONG_TEXT if is_long else TEXT

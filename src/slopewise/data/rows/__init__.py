@@ -1,0 +1,1 @@
+"""Typed rows, and which of them are alike."""
