@@ -15,7 +15,7 @@ from slopewise.engine.objective import compiled_pairs, level_pairs
 from slopewise.engine.solvers import absorbed_newton
 from slopewise.engine.sources import Shape, tiled
 from slopewise.fitting import absorbing
-from slopewise.inference import clusters
+from slopewise.inference.covariance import clusters
 
 FOLDER = Path(__file__).parent / "data" / "panel"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())

@@ -17,7 +17,7 @@ from test_contracts import table_for
 
 import slopewise as sw
 from slopewise.families import FAMILIES
-from slopewise.inference.studentized_range import Tukey
+from slopewise.inference.analyses.studentized_range import Tukey
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 BIRDS = TABLES["penguins"]

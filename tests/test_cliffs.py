@@ -13,7 +13,7 @@ from slopewise.engine.objective import Objective, separation
 from slopewise.engine.shrinkage import Learner
 from slopewise.engine.solvers import large_newton
 from slopewise.fitting import training
-from slopewise.inference import covariance
+from slopewise.inference.covariance import covariance
 from slopewise.model.scoring import batch, tables
 from slopewise.terms.designs.table_design import TableDesign
 

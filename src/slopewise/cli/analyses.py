@@ -56,7 +56,7 @@ def margins(
     memory: str | None = None,
     **reading: Any,
 ) -> None:
-    from slopewise.inference.analyses import GivenRows, average_margins
+    from slopewise.inference.analyses.over_rows import GivenRows, average_margins
 
     rows = GivenRows(data, Arguments(y=None), ReadOptions(**reading), memory)
     findings, notes = average_margins(load(model).training_.model, rows, _values(at), by, level)
@@ -69,7 +69,7 @@ def diagnostics(
 ) -> None:
     import pyarrow
 
-    from slopewise.inference.analyses import GivenRows, diagnose
+    from slopewise.inference.analyses.over_rows import GivenRows, diagnose
 
     rows = GivenRows(data, Arguments(y=None), ReadOptions(**reading), memory)
     findings, notes = diagnose(load(model).training_.model, rows)

@@ -19,7 +19,7 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.tables.table import Damage
 from slopewise.errors import InputError
 from slopewise.estimators.reading import at_exposure
-from slopewise.inference.intervals import intervals
+from slopewise.inference.analyses.intervals import intervals
 from slopewise.model.scoring import answers, tables
 from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.by_target import by_target

@@ -8,7 +8,7 @@ from slopewise.data.arguments import Arguments
 from slopewise.data.options import to_items
 from slopewise.errors import InputError, UnavailableError
 from slopewise.estimators.reading import offset_and_options
-from slopewise.inference.uncertainty import covariance
+from slopewise.inference.analyses.uncertainty import covariance
 from slopewise.model import Model
 from slopewise.reporting.analysis import Analysis
 from slopewise.support.arrays import Array
@@ -30,7 +30,7 @@ class Analyses(ABC):
 
     def test(self, *hypotheses: str | Iterable[str], level: float | None = None) -> Analysis:
         """Test linear hypotheses such as ``"a = 2 * b"``, each alone and all together."""
-        from slopewise.inference.hypotheses import test_hypotheses
+        from slopewise.inference.analyses.hypotheses import test_hypotheses
 
         texts = [text for given in hypotheses for text in to_items(given)]
         return Analysis(test_hypotheses(self._model, texts, level))
@@ -44,7 +44,7 @@ class Analyses(ABC):
         level: float | None = None,
     ) -> Analysis:
         """Compare each pair of a category's levels, with Tukey's adjustment."""
-        from slopewise.inference.contrasts import contrast_levels
+        from slopewise.inference.analyses.contrasts import contrast_levels
 
         return Analysis(contrast_levels(self._model, column, at, by, level))
 
@@ -64,7 +64,7 @@ class Analyses(ABC):
 
         ``at`` first sets columns to a value, or to each of several. ``exposure`` is ``predict``'s.
         """
-        from slopewise.inference.analyses import GivenRows, average_margins
+        from slopewise.inference.analyses.over_rows import GivenRows, average_margins
 
         offset, options = offset_and_options(self._model, X, offset, reading)
         given = Arguments(y=None, weights=sample_weight, offset=offset)
@@ -84,7 +84,7 @@ class Analyses(ABC):
         **reading: Any,
     ) -> Analysis:
         """Each training row's fitted value, residual, leverage and Cook's distance."""
-        from slopewise.inference.analyses import GivenRows, diagnose
+        from slopewise.inference.analyses.over_rows import GivenRows, diagnose
 
         offset, options = offset_and_options(self._model, X, offset, reading)
         given = Arguments(y=y, weights=sample_weight, offset=offset)
@@ -98,7 +98,7 @@ Models = Analyses | Iterable[Analyses] | Mapping[str, Analyses]
 
 def compare(*models: Models) -> Analysis:
     """A row for each model: AIC, held-out loss, and a test against the one before, if nested."""
-    from slopewise.inference.comparison import compare_models
+    from slopewise.inference.analyses.comparison import compare_models
 
     return Analysis(compare_models(_named(models)))
 

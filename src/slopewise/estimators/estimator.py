@@ -28,8 +28,8 @@ from slopewise.fitting import paths, refusals
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.training import Trained, train
 from slopewise.fitting.validation import LARGE_ROWS
+from slopewise.inference.analyses.intervals import intervals
 from slopewise.inference.evaluation import Evaluation, evaluate_each
-from slopewise.inference.intervals import intervals
 from slopewise.model import Model, Result, Tuning
 from slopewise.model.scoring import answers
 from slopewise.model.scoring.batch import Batch

@@ -8,8 +8,8 @@ from slopewise.data.dataset import Dataset
 from slopewise.errors import Advice
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
+from slopewise.inference.covariance.smooths import smooth_slots
 from slopewise.inference.row_sums import constant_score
-from slopewise.inference.smooths import smooth_slots
 from slopewise.model import Model, Record, Result
 from slopewise.model.packing import in_single_precision
 from slopewise.support.arrays import Array, as_slice

@@ -15,7 +15,7 @@ from slopewise.fitting.left_out import left_out_loss
 from slopewise.fitting.null_model import null_loss
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.settings import Choice
-from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE
+from slopewise.inference.analyses.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms.designs.table_design import texts_of
 

@@ -8,8 +8,8 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.sources import Source
 from slopewise.errors import InputError
 from slopewise.fitting.likelihood import Likelihood
-from slopewise.inference.covariance import Covariance
-from slopewise.inference.few_clusters import Adjusted, FewClusters
+from slopewise.inference.covariance.covariance import Covariance
+from slopewise.inference.covariance.few_clusters import Adjusted, FewClusters
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 

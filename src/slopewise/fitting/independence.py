@@ -13,7 +13,7 @@ from slopewise.data.plan import Plan
 from slopewise.data.rows.chunks import Chunk
 from slopewise.data.rows.copies import Copies
 from slopewise.data.rows.row_hashes import row_hashes
-from slopewise.inference.score_tests import UNDERSTATED
+from slopewise.inference.covariance.score_tests import UNDERSTATED
 
 if TYPE_CHECKING:
     from slopewise.fitting.settings import Settings

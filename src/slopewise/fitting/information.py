@@ -10,7 +10,7 @@ from slopewise.data.rows.chunks import Chunk
 from slopewise.engine.blocks import Moments
 from slopewise.errors import InputError
 from slopewise.fitting.estimate import Estimate
-from slopewise.inference.analysis_table import chosen_level
+from slopewise.inference.analyses.analysis_table import chosen_level
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
@@ -40,8 +40,8 @@ def aliases(found: Estimate, in_columns: Callable[[Array], Array]) -> Array | No
 
 def with_margins(model: Model, dataset: Dataset) -> Model:
     """Averaged over the rows behind the estimates. If there can be none, a note says why."""
-    from slopewise.inference.analyses import margin_sums
-    from slopewise.inference.margins import Margins, MarginSums, for_margins
+    from slopewise.inference.analyses.margins import Margins, MarginSums, for_margins
+    from slopewise.inference.analyses.over_rows import margin_sums
 
     record = model.record
 

@@ -7,8 +7,8 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.fitting.estimate import Estimate
 from slopewise.fitting.problem import Problem
-from slopewise.inference.covariance import Covariance
-from slopewise.inference.row_terms import RowTerms
+from slopewise.inference.covariance.covariance import Covariance
+from slopewise.inference.covariance.row_terms import RowTerms
 from slopewise.support.arrays import Array
 
 _USUAL, _HIGH, _LONE = range(3)  # leverages: up to a half, above that, and one

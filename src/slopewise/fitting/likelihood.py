@@ -15,7 +15,7 @@ from slopewise.fitting.fit_figures import (
 )
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.term_tests import LIKELIHOOD_RATIO, LeastLosses
-from slopewise.inference.covariance import Covariance
+from slopewise.inference.covariance.covariance import Covariance
 from slopewise.inference.distributions import chi_squared_test
 from slopewise.inference.row_sums import fitted_rows
 from slopewise.model import Test

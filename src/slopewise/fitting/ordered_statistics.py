@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.fitting.statistics import Inference
-from slopewise.inference.ordered_covariance import OrderedCovariance
+from slopewise.inference.covariance.ordered_covariance import OrderedCovariance
 from slopewise.inference.proportional_odds import check_proportional_odds
 from slopewise.model import Statistics
 from slopewise.model.record import Thresholds

@@ -22,7 +22,7 @@ from slopewise.fitting.auxiliary import first_guess
 from slopewise.fitting.precedence import ranks_of
 from slopewise.fitting.settings import Settings
 from slopewise.fitting.weights import kind_for_errors, weight_kind
-from slopewise.inference.smooths import smooth_slots
+from slopewise.inference.covariance.smooths import smooth_slots
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number

@@ -5,7 +5,7 @@ import numpy as np
 from slopewise.fitting.estimate import Estimate, firth_advice
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.term_tests import TermTests
-from slopewise.inference.covariance import Covariance
+from slopewise.inference.covariance.covariance import Covariance
 from slopewise.inference.hierarchy import Hierarchy
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count

@@ -19,7 +19,7 @@ from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size, minim
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.fitting.auxiliary import settled
 from slopewise.fitting.problem import Problem
-from slopewise.inference.smooths import smooth_slots
+from slopewise.inference.covariance.smooths import smooth_slots
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor

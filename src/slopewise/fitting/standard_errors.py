@@ -15,10 +15,10 @@ from slopewise.fitting.clustered_errors import Errors, clustered
 from slopewise.fitting.independence import time_column
 from slopewise.fitting.likelihood import Likelihood
 from slopewise.fitting.problem import Problem
-from slopewise.inference.covariance import Covariance
+from slopewise.inference.covariance.covariance import Covariance
+from slopewise.inference.covariance.score_tests import HARMLESS, UNDERSTATED, ScoreTests
+from slopewise.inference.covariance.series import in_time, periods
 from slopewise.inference.overdispersion import measure_overdispersion
-from slopewise.inference.score_tests import HARMLESS, UNDERSTATED, ScoreTests
-from slopewise.inference.series import in_time, periods
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count
 

@@ -16,12 +16,12 @@ from slopewise.fitting.problem import Problem
 from slopewise.fitting.reliability import event_notes, variance_inflation
 from slopewise.fitting.standard_errors import ROW_SANDWICHES, is_sandwich, standard_errors
 from slopewise.fitting.term_tests import TermTests
-from slopewise.inference.covariance import Covariance
+from slopewise.inference.analyses.uncertainty import LARGEST_SAVED_COVARIANCE
+from slopewise.inference.covariance.covariance import Covariance
+from slopewise.inference.covariance.leverage import Leverages, leverages
+from slopewise.inference.covariance.smooths import Smooths, smooth_slots
 from slopewise.inference.degrees import Degrees
 from slopewise.inference.hierarchy import Hierarchy
-from slopewise.inference.leverage import Leverages, leverages
-from slopewise.inference.smooths import Smooths, smooth_slots
-from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.model import Statistics, Test
 from slopewise.model.information import ClusterMoments, Information
 from slopewise.model.model import against

@@ -38,7 +38,7 @@ from slopewise.fitting.validation import held_out_context, hold_out, tune_thresh
 from slopewise.fitting.weights import weighed
 from slopewise.fitting.within_statistics import WithinInference
 from slopewise.inference import metrics
-from slopewise.inference.leverage import Leverages
+from slopewise.inference.covariance.leverage import Leverages
 from slopewise.model import Model, Statistics, Tuning
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note

@@ -16,9 +16,9 @@ from slopewise.fitting.null_model import null_loss, without_terms
 from slopewise.fitting.problem import Problem
 from slopewise.fitting.standard_errors import is_sandwich
 from slopewise.fitting.statistics import Inference
-from slopewise.inference.absorbed import CHEAP_LEVELS, Absorbed
+from slopewise.inference.covariance.absorbed import CHEAP_LEVELS, Absorbed
+from slopewise.inference.covariance.row_terms import information_of
 from slopewise.inference.distributions import chi_squared_test
-from slopewise.inference.row_terms import information_of
 from slopewise.model import Statistics, Test
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from slopewise.errors import InputError
-from slopewise.inference.analysis_table import AnalysisTable, columns_of, wald_headings
+from slopewise.inference.analyses.analysis_table import AnalysisTable, columns_of, wald_headings
 from slopewise.model import Model
 from slopewise.reporting.notebook import Shown
 from slopewise.reporting.sections import Section, figure, probability
@@ -64,7 +64,7 @@ def margin_sections(model: Model) -> list[Section]:
     rows, statistics = model.record.margins, model.record.statistics
     if not rows or statistics is None:
         return []
-    from slopewise.inference.margins import margins_title
+    from slopewise.inference.analyses.margins import margins_title
 
     labels, headings = columns_of(rows), wald_headings(statistics.df, statistics.level)
     figures = {key: labels.pop(key) for key in list(labels) if key in ("estimate", "df", *headings)}

@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
-from slopewise.inference.intervals import intervals
+from slopewise.inference.analyses.intervals import intervals
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array

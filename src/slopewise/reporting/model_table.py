@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from slopewise.errors import InputError
-from slopewise.inference.analysis_table import AnalysisTable, columns_of
+from slopewise.inference.analyses.analysis_table import AnalysisTable, columns_of
 from slopewise.model import Model
 from slopewise.reporting.analysis import Analysis
 from slopewise.reporting.coefficients import Coefficients

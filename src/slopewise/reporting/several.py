@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from slopewise.errors import InputError
-from slopewise.inference.analysis_table import columns_of
+from slopewise.inference.analyses.analysis_table import columns_of
 from slopewise.model import Model
 from slopewise.reporting.analysis import frame_of
 from slopewise.reporting.notebook import Shown

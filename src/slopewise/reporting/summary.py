@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from slopewise.inference.analysis_table import columns_of
+from slopewise.inference.analyses.analysis_table import columns_of
 from slopewise.model import Model
 from slopewise.reporting import quality
 from slopewise.reporting.analysis import frame_of, margin_sections

@@ -5,7 +5,7 @@ import scipy
 from matplotlib.axes import Axes
 
 from slopewise.fitting.training import Trained
-from slopewise.inference.leverage import Leverages
+from slopewise.inference.covariance.leverage import Leverages
 from slopewise.inference.metrics import ErrorSums
 from slopewise.inference.metrics.deviance import DevianceSums
 from slopewise.model import Model

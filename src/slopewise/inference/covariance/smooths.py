@@ -9,7 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.inference.covariance import Covariance
+from slopewise.inference.covariance.covariance import Covariance
 from slopewise.inference.distributions import chi_squared_test
 from slopewise.model import Test
 from slopewise.support.arrays import Array

@@ -9,9 +9,9 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, sums
 from slopewise.engine.objective.within import codes_of
 from slopewise.families import Family
-from slopewise.inference.absorbed import Absorbed
-from slopewise.inference.clusters import ClusterSums, gradients_by_cluster
-from slopewise.inference.score_variances import by_entries
+from slopewise.inference.covariance.absorbed import Absorbed
+from slopewise.inference.covariance.clusters import ClusterSums, gradients_by_cluster
+from slopewise.inference.covariance.score_variances import by_entries
 from slopewise.support.arrays import Array, places_of_largest
 
 _TILE_CELLS = 1 << 19

@@ -12,8 +12,8 @@ import scipy
 
 from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
-from slopewise.inference.clusters import by_parameters
-from slopewise.inference.covariance import Covariance
+from slopewise.inference.covariance.clusters import by_parameters
+from slopewise.inference.covariance.covariance import Covariance
 from slopewise.support.arrays import Array
 
 _TILE_CELLS = 1 << 22

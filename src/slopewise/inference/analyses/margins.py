@@ -10,14 +10,14 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
-from slopewise.inference.analysis_table import (
+from slopewise.inference.analyses.analysis_table import (
     AnalysisTable,
     columns_of,
     wald_figures,
     wald_headings,
 )
-from slopewise.inference.outcomes import Outcomes
-from slopewise.inference.scenarios import (
+from slopewise.inference.analyses.outcomes import Outcomes
+from slopewise.inference.analyses.scenarios import (
     MOST_SCENARIOS,
     Scenario,
     column_of,
@@ -27,8 +27,8 @@ from slopewise.inference.scenarios import (
     only_terms,
     settable,
 )
-from slopewise.inference.uncertainty import Uncertainty, gap_lines, statistics_of
-from slopewise.inference.within_levels import absorbed_columns, within_levels
+from slopewise.inference.analyses.uncertainty import Uncertainty, gap_lines, statistics_of
+from slopewise.inference.analyses.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model
 from slopewise.model.model import Scorer
 from slopewise.support import limits

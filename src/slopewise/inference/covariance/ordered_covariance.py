@@ -7,10 +7,10 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.families.ordinal import Ordinal
-from slopewise.inference.clusters import ClusterSums, gradients_by_cluster
-from slopewise.inference.covariance import Covariance
+from slopewise.inference.covariance.clusters import ClusterSums, gradients_by_cluster
+from slopewise.inference.covariance.covariance import Covariance
+from slopewise.inference.covariance.row_terms import RowTerms
 from slopewise.inference.cuts import cut_sums, derivatives, lines_times
-from slopewise.inference.row_terms import RowTerms
 from slopewise.support.arrays import Array
 
 

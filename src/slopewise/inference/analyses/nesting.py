@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from slopewise.inference.scenarios import column_of, estimated_levels
-from slopewise.inference.uncertainty import estimated_columns
+from slopewise.inference.analyses.scenarios import column_of, estimated_levels
+from slopewise.inference.analyses.uncertainty import estimated_columns
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.terms.columns import Column, Labels, Numbers

@@ -18,10 +18,10 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources import Source
-from slopewise.inference.absorbed import LevelColumns
-from slopewise.inference.clusters import ClusterSums, ways
-from slopewise.inference.covariance import Covariance
-from slopewise.inference.row_terms import RowTerms
+from slopewise.inference.covariance.absorbed import LevelColumns
+from slopewise.inference.covariance.clusters import ClusterSums, ways
+from slopewise.inference.covariance.covariance import Covariance
+from slopewise.inference.covariance.row_terms import RowTerms
 from slopewise.model.information import ClusterMoments
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor

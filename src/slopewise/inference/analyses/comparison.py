@@ -10,11 +10,11 @@ import scipy
 from slopewise.errors import InputError
 from slopewise.families.negative_binomial import NegativeBinomial
 from slopewise.families.poisson import Poisson
-from slopewise.inference.analysis_table import AnalysisTable, columns_of
+from slopewise.inference.analyses.analysis_table import AnalysisTable, columns_of
+from slopewise.inference.analyses.nesting import embedding
+from slopewise.inference.analyses.uncertainty import estimated_columns, shown_degrees, shown_root
+from slopewise.inference.analyses.within_levels import absorbed_columns, within_levels
 from slopewise.inference.distributions import chi_squared_test, wald
-from slopewise.inference.nesting import embedding
-from slopewise.inference.uncertainty import estimated_columns, shown_degrees, shown_root
-from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model, Statistics
 from slopewise.model.information import Information
 from slopewise.support.arrays import Array

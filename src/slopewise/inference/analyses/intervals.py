@@ -6,12 +6,12 @@ from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
 from slopewise.families.links import LogitLink
 from slopewise.families.ordered import Ordered
-from slopewise.inference.analysis_table import chosen_level
+from slopewise.inference.analyses.analysis_table import chosen_level
+from slopewise.inference.analyses.uncertainty import LARGEST_SAVED_COVARIANCE, root_in_slots
+from slopewise.inference.analyses.within_levels import absorbed_columns
 from slopewise.inference.degrees import Degrees
 from slopewise.inference.distributions import critical
 from slopewise.inference.level_effects import to_least_effects
-from slopewise.inference.uncertainty import LARGEST_SAVED_COVARIANCE, root_in_slots
-from slopewise.inference.within_levels import absorbed_columns
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array

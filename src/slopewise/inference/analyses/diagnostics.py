@@ -6,10 +6,10 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
-from slopewise.inference.analysis_table import AnalysisTable
-from slopewise.inference.row_terms import RowTerms, information_of
-from slopewise.inference.uncertainty import root_in_slots, statistics_of
-from slopewise.inference.within_levels import absorbed_columns
+from slopewise.inference.analyses.analysis_table import AnalysisTable
+from slopewise.inference.analyses.uncertainty import root_in_slots, statistics_of
+from slopewise.inference.analyses.within_levels import absorbed_columns
+from slopewise.inference.covariance.row_terms import RowTerms, information_of
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array

@@ -9,21 +9,21 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.inference.analysis_table import (
+from slopewise.inference.analyses.analysis_table import (
     AnalysisTable,
     chosen_level,
     wald_figures,
     wald_headings,
 )
-from slopewise.inference.distributions import wald
-from slopewise.inference.uncertainty import (
+from slopewise.inference.analyses.uncertainty import (
     Uncertainty,
     estimated_columns,
     gap_lines,
     shown_degrees,
     shown_root,
 )
-from slopewise.inference.within_levels import absorbed_columns, within_levels
+from slopewise.inference.analyses.within_levels import absorbed_columns, within_levels
+from slopewise.inference.distributions import wald
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.notes import quote, unknown

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.inference.covariance import Covariance
-from slopewise.inference.row_terms import RowTerms
+from slopewise.inference.covariance.covariance import Covariance
+from slopewise.inference.covariance.row_terms import RowTerms
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.hashing import scatter
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.inference.analysis_table import (
+from slopewise.inference.analyses.analysis_table import (
     AnalysisTable,
     chosen_level,
     columns_of,
     wald_figures,
     wald_headings,
 )
-from slopewise.inference.scenarios import (
+from slopewise.inference.analyses.scenarios import (
     Scenario,
     column_of,
     estimated_levels,
@@ -23,9 +23,9 @@ from slopewise.inference.scenarios import (
     only_terms,
     scenarios,
 )
-from slopewise.inference.studentized_range import Tukey
-from slopewise.inference.uncertainty import Uncertainty, gap_lines
-from slopewise.inference.within_levels import absorbed_columns, within_levels
+from slopewise.inference.analyses.studentized_range import Tukey
+from slopewise.inference.analyses.uncertainty import Uncertainty, gap_lines
+from slopewise.inference.analyses.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model
 from slopewise.model.model import against
 from slopewise.support import limits

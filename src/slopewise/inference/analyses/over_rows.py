@@ -12,13 +12,13 @@ from slopewise.data.arguments import Arguments
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
-from slopewise.inference.analysis_table import AnalysisTable, chosen_level
-from slopewise.inference.diagnostics import diagnose_rows, joined_diagnostics
+from slopewise.inference.analyses.analysis_table import AnalysisTable, chosen_level
+from slopewise.inference.analyses.diagnostics import diagnose_rows, joined_diagnostics
+from slopewise.inference.analyses.margins import Margins, MarginSums, for_margins
+from slopewise.inference.analyses.scenarios import scenarios, settable
+from slopewise.inference.analyses.uncertainty import statistics_of
+from slopewise.inference.analyses.within_levels import absorbed_columns
 from slopewise.inference.evaluation import answered_batch, on_partitions
-from slopewise.inference.margins import Margins, MarginSums, for_margins
-from slopewise.inference.scenarios import scenarios, settable
-from slopewise.inference.uncertainty import statistics_of
-from slopewise.inference.within_levels import absorbed_columns
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.data import open_batch, typed_tables

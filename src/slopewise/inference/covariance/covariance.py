@@ -16,9 +16,14 @@ from slopewise.engine.objective.levels import LevelSystem
 from slopewise.engine.sources import Source
 from slopewise.errors import InputError
 from slopewise.families import Family
-from slopewise.inference.absorbed import Absorbed, CountedLevels
-from slopewise.inference.row_terms import MOST_INFLUENTIAL, Information, RowTerms, information_of
-from slopewise.inference.score_variances import has_few_entries
+from slopewise.inference.covariance.absorbed import Absorbed, CountedLevels
+from slopewise.inference.covariance.row_terms import (
+    MOST_INFLUENTIAL,
+    Information,
+    RowTerms,
+    information_of,
+)
+from slopewise.inference.covariance.score_variances import has_few_entries
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor
 

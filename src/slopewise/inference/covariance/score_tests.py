@@ -13,9 +13,9 @@ import numpy as np
 import scipy
 
 from slopewise.engine.blocks import Block
-from slopewise.inference.clusters import ClusterSums
-from slopewise.inference.covariance import Covariance
-from slopewise.inference.row_terms import RowTerms
+from slopewise.inference.covariance.clusters import ClusterSums
+from slopewise.inference.covariance.covariance import Covariance
+from slopewise.inference.covariance.row_terms import RowTerms
 from slopewise.support.arrays import Array, places_of_largest
 
 LEVEL = 0.01

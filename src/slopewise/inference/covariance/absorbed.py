@@ -10,7 +10,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective.levels import LevelSystem, LevelVariances
 from slopewise.engine.objective.within import codes_of
 from slopewise.engine.sources import Source
-from slopewise.inference.clusters import ways
+from slopewise.inference.covariance.clusters import ways
 from slopewise.support.arrays import Array
 
 _NOWHERE = np.iinfo(np.int64).min

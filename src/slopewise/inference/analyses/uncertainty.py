@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.errors import InputError
+from slopewise.inference.analyses.within_levels import absorbed_columns, within_levels
 from slopewise.inference.degrees import Degrees
-from slopewise.inference.within_levels import absorbed_columns, within_levels
 from slopewise.model import Model, Statistics
 from slopewise.support.arrays import Array
 from slopewise.support.notes import listing

@@ -1,0 +1,1 @@
+"""What an analyst asks of a fitted model."""

@@ -1,0 +1,1 @@
+"""The covariance of an estimate, from sums over its rows."""
