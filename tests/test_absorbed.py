@@ -14,7 +14,7 @@ import slopewise as sw
 from slopewise.engine.objective import compiled_pairs, level_pairs
 from slopewise.engine.solvers import absorbed_newton
 from slopewise.engine.sources import Shape, tiled
-from slopewise.fitting import absorbing
+from slopewise.fitting.estimation import fixed_effects as absorbing
 from slopewise.inference.covariance import clusters
 
 FOLDER = Path(__file__).parent / "data" / "panel"

@@ -8,7 +8,8 @@ from scipy import sparse
 from support import notes, shared, table_of
 
 import slopewise as sw
-from slopewise.fitting import choosing, shrinking
+from slopewise.fitting import choosing
+from slopewise.fitting.shrinkage import shrinking
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 

@@ -15,7 +15,7 @@ from sklearn.utils import estimator_html_repr
 from support import PENGUINS, notes, simulate
 
 import slopewise as sw
-from slopewise.fitting import trail
+from slopewise.fitting.estimation import weight_history as trail
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 KINDS = {"linear": sw.LinearRegression, "logistic": sw.LogisticRegression}

@@ -15,7 +15,7 @@ from support import shared
 import slopewise as sw
 from slopewise.api import fit_table
 from slopewise.data.reading.sizing import memory_needed
-from slopewise.fitting import runs
+from slopewise.fitting.rows import batches as runs
 from slopewise.terms.calendar import DATE_PARTS
 from slopewise.terms.sketch import Sketch
 

@@ -12,8 +12,9 @@ from sklearn.metrics import log_loss
 from support import optimality, shared, simulate
 
 import slopewise as sw
-from slopewise.fitting import priors, shrinking, training
-from slopewise.fitting.shrinking import shrink
+from slopewise.fitting import training
+from slopewise.fitting.shrinkage import priors, shrinking
+from slopewise.fitting.shrinkage.shrinking import shrink
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 

@@ -86,7 +86,7 @@ def test_tokens_are_those_of_a_plain_reference(piece_bytes, monkeypatch):
 
 
 def test_a_fit_is_scikit_learns_on_the_same_weighting(monkeypatch):
-    monkeypatch.setattr("slopewise.fitting.recalibration._CLEARLY", np.inf)
+    monkeypatch.setattr("slopewise.fitting.shrinkage.recalibration._CLEARLY", np.inf)
     frame = messages()[:300]
     rows = list(map(reference_tokens, frame.sms))
     counts = Counter(token for row in rows for token in row)

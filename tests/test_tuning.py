@@ -10,7 +10,7 @@ from support import notes, optimality, simulate
 import slopewise as sw
 from slopewise.data.arguments import Arguments
 from slopewise.estimators.training import training_data
-from slopewise.fitting.folds import splits
+from slopewise.fitting.validation.folds import splits
 
 KINDS = {
     "linear": sw.LinearRegression,

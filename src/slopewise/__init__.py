@@ -41,7 +41,7 @@ if TYPE_CHECKING:
         TweedieRegression,
     )
     from slopewise.estimators.analyses import compare, table
-    from slopewise.fitting.folds import Folds
+    from slopewise.fitting.validation.folds import Folds
     from slopewise.support.examples import example
 
 __version__ = "0.5.0"

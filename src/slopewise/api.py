@@ -14,12 +14,12 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, ModelFileError
 from slopewise.estimators import Classifier, Regressor, estimator_for
 from slopewise.estimators.training import check_tunes, with_start
-from slopewise.fitting import learning
-from slopewise.fitting.folds import Folds
+from slopewise.fitting import learning_curve as learning
 from slopewise.fitting.formulas import as_written
-from slopewise.fitting.settings import Settings, restore
-from slopewise.fitting.testing import check_test, files_of, with_test
+from slopewise.fitting.spec.spec import Settings, restore
+from slopewise.fitting.test_data import check_test, files_of, with_test
 from slopewise.fitting.training import Trained, train
+from slopewise.fitting.validation.folds import Folds
 from slopewise.model import file
 from slopewise.reporting.several import merged_notes
 from slopewise.support.checks import check_whole

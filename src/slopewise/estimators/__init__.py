@@ -17,7 +17,7 @@ from slopewise.estimators.generalised import (
 from slopewise.estimators.parameter_help import document
 from slopewise.estimators.regressors import FamilyRegressor, LinearRegression, Regressor
 from slopewise.estimators.table_options import TableOnly
-from slopewise.fitting.settings import Settings
+from slopewise.fitting.spec.spec import Settings
 from slopewise.fitting.training import Trained
 
 __all__ = [

@@ -9,8 +9,8 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.estimators.training import with_exposure
 from slopewise.families import Family
-from slopewise.fitting.costs import CostAndGradient, CostFunction, Weighing
-from slopewise.fitting.problem import Problem
+from slopewise.fitting.descent.costs import CostAndGradient, CostFunction, Weighing
+from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import answered_batch
 from slopewise.model.scoring.data import open_batch

@@ -24,10 +24,11 @@ from slopewise.estimators.selection import selection_fault
 from slopewise.estimators.several import columns_for, shared_design, side_by_side
 from slopewise.estimators.training import training_data, with_exposure
 from slopewise.families import Family
-from slopewise.fitting import paths, refusals
-from slopewise.fitting.problem import Problem
+from slopewise.fitting import refusals
+from slopewise.fitting.estimation import paths
+from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.training import Trained, train
-from slopewise.fitting.validation import LARGE_ROWS
+from slopewise.fitting.validation.held_out import LARGE_ROWS
 from slopewise.inference.analyses.intervals import intervals
 from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.model import Model, Result, Tuning

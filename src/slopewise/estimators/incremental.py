@@ -12,7 +12,7 @@ from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError, UnavailableError
 from slopewise.estimators.training import settings_of, training_data, with_exposure
 from slopewise.families.target import Label
-from slopewise.fitting.increments import Progress, advance, untrained
+from slopewise.fitting.partial_fit import Progress, advance, untrained
 from slopewise.inference.evaluation import answered_batch
 from slopewise.model import Model
 from slopewise.model.scoring.data import open_batch

@@ -14,7 +14,7 @@ from slopewise.data.orders import to_order
 from slopewise.errors import InputError
 from slopewise.estimators.outputs import Outputs
 from slopewise.families import Family
-from slopewise.fitting.settings import Settings
+from slopewise.fitting.spec.spec import Settings
 from slopewise.model import Model, file
 from slopewise.model.scoring.exposure import check_takes_exposure
 from slopewise.support.inputs import is_path

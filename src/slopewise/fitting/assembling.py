@@ -6,8 +6,8 @@ import numpy as np
 
 from slopewise.data.dataset import Dataset
 from slopewise.errors import Advice
-from slopewise.fitting.estimate import Estimate
-from slopewise.fitting.problem import Problem
+from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.problem import Problem
 from slopewise.inference.covariance.smooths import smooth_slots
 from slopewise.inference.row_sums import constant_score
 from slopewise.model import Model, Record, Result

@@ -7,14 +7,14 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.objective.separation import UnsettledSeparation
 from slopewise.engine.objective.units import has_free_dispersion, least_dispersion
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
-from slopewise.fitting.absorbing import is_probability
-from slopewise.fitting.auxiliary import UnboundedCuts
-from slopewise.fitting.confounding import confounded_slots, many_levels
-from slopewise.fitting.estimate import Estimate, Unpenalised, estimate
-from slopewise.fitting.left_out import left_out_loss
-from slopewise.fitting.null_model import null_loss
-from slopewise.fitting.problem import Problem
-from slopewise.fitting.settings import Choice
+from slopewise.fitting.estimation.auxiliary import UnboundedCuts
+from slopewise.fitting.estimation.fit import Estimate, Unpenalised, estimate
+from slopewise.fitting.estimation.fixed_effects import is_probability
+from slopewise.fitting.estimation.left_out import left_out_loss
+from slopewise.fitting.estimation.null_model import null_loss
+from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.shrinkage.confounding import confounded_slots, many_levels
+from slopewise.fitting.spec.spec import Choice
 from slopewise.inference.analyses.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms.designs.table_design import texts_of
@@ -56,9 +56,9 @@ def choose(problem: Problem, tolerance: float = 1e-9) -> Estimate:
 
 
 def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> Estimate:
-    from slopewise.fitting.level_means import shrink_towards_means
-    from slopewise.fitting.recalibration import recalibrated
-    from slopewise.fitting.shrinking import shrink
+    from slopewise.fitting.shrinkage.level_means import shrink_towards_means
+    from slopewise.fitting.shrinkage.recalibration import recalibrated
+    from slopewise.fitting.shrinkage.shrinking import shrink
 
     if choice.level_means and (absorption := many_levels(problem)):
         found = shrink_towards_means(absorption, choice.level_means)
@@ -68,8 +68,8 @@ def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> 
 
 def _with_text(problem: Problem) -> Estimate:
     """The folds keep the strength of the words, whose search would be most of their work."""
-    from slopewise.fitting.recalibration import platt_line
-    from slopewise.fitting.shrinking import shrink
+    from slopewise.fitting.shrinkage.recalibration import platt_line
+    from slopewise.fitting.shrinkage.shrinking import shrink
 
     found, rows = shrink(problem), problem.observations
     assert found.shrinkage is not None
@@ -174,7 +174,7 @@ def _can_leave_out(fit: Unpenalised) -> bool:
 
 def _better(fit: Unpenalised) -> Estimate:
     """The classical fit is paid for only where it is cheap, or may win."""
-    from slopewise.fitting.shrinking import shrink
+    from slopewise.fitting.shrinkage.shrinking import shrink
 
     problem, shrunk = fit.problem, shrink(fit.problem)
     family, learned, rows = shrunk.objective.family, shrunk.shrinkage, problem.observations

@@ -9,8 +9,8 @@ from slopewise.data.plan import Plan
 from slopewise.engine.blocks import Block
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN
 from slopewise.errors import InputError
-from slopewise.fitting.problem import Problem
-from slopewise.fitting.settings import Settings
+from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.spec.spec import Settings
 from slopewise.model import Model
 from slopewise.support import limits
 from slopewise.support.arrays import Array

@@ -13,8 +13,8 @@ from slopewise.engine.objective.sampling import draw
 from slopewise.engine.sources import Source, gather
 from slopewise.errors import InputError
 from slopewise.fitting.choosing import choose
-from slopewise.fitting.problem import Problem
-from slopewise.fitting.settings import Settings
+from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.spec.spec import Settings
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms import Number

@@ -12,8 +12,8 @@ from slopewise.data.plan import Plan
 from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import Advice, InputError
 from slopewise.families import FAMILIES
-from slopewise.fitting.independence import time_column
-from slopewise.fitting.settings import Settings
+from slopewise.fitting.rows.independence import time_column
+from slopewise.fitting.spec.spec import Settings
 from slopewise.support.inputs import fit_offset
 from slopewise.support.notes import Note
 from slopewise.terms.designs.matrix_design import MatrixDesign

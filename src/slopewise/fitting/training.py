@@ -8,35 +8,41 @@ from slopewise.data.dataset import Dataset, Opened
 from slopewise.data.plan import Plan
 from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import InputError
-from slopewise.fitting import gaps, refusals
-from slopewise.fitting.absorbing import absorbed_columns
-from slopewise.fitting.advice import curve_notes, lasso_notes, reference_notes, way_to_classical
+from slopewise.fitting import refusals
 from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
 from slopewise.fitting.choosing import choose
-from slopewise.fitting.costs import Weighing
-from slopewise.fitting.descending import by_descent
-from slopewise.fitting.estimate import Estimate, estimate
-from slopewise.fitting.exact_fits import exact_fit_notes
-from slopewise.fitting.flexible import as_table, fit_flexibly
+from slopewise.fitting.descent.costs import Weighing
+from slopewise.fitting.descent.descending import by_descent
+from slopewise.fitting.estimation import missing_values as gaps
+from slopewise.fitting.estimation.fit import Estimate, estimate
+from slopewise.fitting.estimation.fixed_effects import absorbed_columns
+from slopewise.fitting.estimation.level_effects import with_least_effects
+from slopewise.fitting.estimation.nested_levels import with_nested_levels
+from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.estimation.warm_starts import lead_of
+from slopewise.fitting.findings.advice import (
+    curve_notes,
+    lasso_notes,
+    reference_notes,
+    way_to_classical,
+)
+from slopewise.fitting.findings.exact_fits import exact_fit_notes
+from slopewise.fitting.findings.importances import pooled_importances
+from slopewise.fitting.findings.target_range import target_range
 from slopewise.fitting.formulas import with_smearing
-from slopewise.fitting.importances import pooled_importances
-from slopewise.fitting.independence import with_related_rows
-from slopewise.fitting.information import with_margins
-from slopewise.fitting.leads import lead_of
-from slopewise.fitting.level_effects import with_least_effects
-from slopewise.fitting.nested_levels import with_nested_levels
-from slopewise.fitting.ordered_statistics import OrderedInference
 from slopewise.fitting.outliers import without_outliers
-from slopewise.fitting.overfitting import Judge
-from slopewise.fitting.problem import Problem
-from slopewise.fitting.runs import score
-from slopewise.fitting.settings import Settings
-from slopewise.fitting.statistics import Inference, can_infer
-from slopewise.fitting.target_range import target_range
-from slopewise.fitting.tuning import tune, with_path
-from slopewise.fitting.validation import held_out_context, hold_out, tune_threshold
-from slopewise.fitting.weights import weighed
-from slopewise.fitting.within_statistics import WithinInference
+from slopewise.fitting.rows.batches import score
+from slopewise.fitting.rows.independence import with_related_rows
+from slopewise.fitting.rows.weights import weighed
+from slopewise.fitting.shrinkage.flexible import as_table, fit_flexibly
+from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.statistics.information import with_margins
+from slopewise.fitting.statistics.ordered_statistics import OrderedInference
+from slopewise.fitting.statistics.statistics import Inference, can_infer
+from slopewise.fitting.statistics.within_statistics import WithinInference
+from slopewise.fitting.validation.held_out import held_out_context, hold_out, tune_threshold
+from slopewise.fitting.validation.overfitting import Judge
+from slopewise.fitting.validation.tuning import tune, with_path
 from slopewise.inference import metrics
 from slopewise.inference.covariance.leverage import Leverages
 from slopewise.model import Model, Statistics, Tuning

@@ -14,8 +14,8 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.estimators import Estimator
 from slopewise.estimators.training import training_data
-from slopewise.fitting import learning
-from slopewise.fitting.paths import Path
+from slopewise.fitting import learning_curve as learning
+from slopewise.fitting.estimation.paths import Path
 from slopewise.inference.evaluation import evaluate
 from slopewise.inference.metrics import ClassSums, ErrorSums
 from slopewise.inference.metrics.deviance import DevianceSums

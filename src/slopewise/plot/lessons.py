@@ -18,8 +18,8 @@ from slopewise.errors import DivergenceError, InputError, SlopewiseWarning
 from slopewise.estimators import Classifier, Estimator
 from slopewise.estimators.training import training_data
 from slopewise.families import Logistic
-from slopewise.fitting.descending import is_scaled, scaled_objective, starting_weights
-from slopewise.fitting.problem import Problem
+from slopewise.fitting.descent.descending import is_scaled, scaled_objective, starting_weights
+from slopewise.fitting.estimation.problem import Problem
 from slopewise.model.scoring.data import open_batch
 from slopewise.plot.axes import closed, opened
 from slopewise.reporting.figures.model import thinned

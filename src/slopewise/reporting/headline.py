@@ -1,6 +1,6 @@
 """A summary's first lines: what was fitted, in which way, and why."""
 
-from slopewise.fitting.scoring import score_named
+from slopewise.fitting.spec.scoring import score_named
 from slopewise.model import Model
 from slopewise.reporting.coefficients import Coefficients
 from slopewise.reporting.family import family_lines

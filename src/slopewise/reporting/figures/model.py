@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from slopewise.engine.solvers.descent import cost_factor
-from slopewise.fitting.scoring import score_named
+from slopewise.fitting.spec.scoring import score_named
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.reporting import effects

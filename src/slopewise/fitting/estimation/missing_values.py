@@ -1,0 +1,149 @@
+"""Rows with gaps under ``missing="auto"``.
+
+Filling a confounder's gaps leaves part of its effect to the columns that it is tied to, and so
+makes findings. The estimates therefore come from complete rows, and what a gap means for a
+prediction is learned from the others afterwards.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from slopewise.data.dataset import Dataset
+from slopewise.data.plan import Plan
+from slopewise.data.rows.chunks import Chunk
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Basis
+from slopewise.engine.objective.units import loss_unit
+from slopewise.engine.solvers.choose import minimise
+from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.estimation.weak_prior import plain_ridge
+from slopewise.fitting.spec.spec import Settings
+from slopewise.model import Model
+from slopewise.model.model import Scorer
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note, count, listing
+from slopewise.terms import Category, Interaction, Product, Term
+
+_MOST_LOST = 1 / 3
+
+
+def incomplete_rows(dataset: Dataset) -> int:
+    if not any(survey.missing for survey in dataset.surveys):
+        return 0
+    return dataset.store.total(_count_incomplete)
+
+
+def _count_incomplete(chunk: Chunk) -> int:
+    return int(np.count_nonzero(_incomplete(chunk) & (chunk.weights > 0)))
+
+
+def _incomplete(chunk: Chunk) -> Array:
+    return ~chunk.complete()
+
+
+def should_leave(dataset: Dataset, settings: Settings, incomplete: int, is_clustered: bool) -> bool:
+    """A penalised fit claims nothing about its coefficients, so it uses every row."""
+    is_classical = settings.alpha in ("auto", 0) and settings.descent is None
+    is_classical = is_classical and not dataset.text_columns
+    if not (incomplete and dataset.schema.missing == "auto" and is_classical):
+        return False
+    is_affordable = incomplete <= _MOST_LOST * dataset.surveys[0].rows
+    return is_affordable or settings.asks_for_statistics(is_clustered)
+
+
+def with_gap_terms(model: Model, dataset: Dataset, complete: Problem) -> Model:
+    """Fit the coefficients that only incomplete rows bear on, with all others held.
+
+    A level that no complete row has starts as the average level. It then learns an effect of its
+    own, but no interactions: a few rows would make those wild, and tie them to the references.
+    """
+    if not incomplete_rows(dataset):
+        return model
+    design, rows = model.design, dataset.where(_incomplete)
+    coef, (is_new, is_crossed) = model.coef.copy(), np.zeros((2, design.size), bool)
+    for term, coefs, _ in design.placed:
+        coef[:, coefs], is_new[coefs] = _with_average_levels(term, coef[:, coefs])
+        is_crossed[coefs] = is_new[coefs] & (len(term.columns) > 1)
+    scorer = replace(model, coef=coef).bind()
+    source = rows.source(design).map(partial(_held, scorer, complete.class_weights))
+    plain = replace(complete.settings, fit_intercept=False, class_weight=None)
+    problem = Problem(rows, design, source, plain)
+    was_empty = (~complete.free & (complete.moments.mean == 0))[complete.design.coef_slots]
+    is_fitted = ((problem.free[design.coef_slots] & was_empty) | is_new) & ~is_crossed
+    if is_fitted.any():
+        slots = np.isin(np.arange(design.slots), design.coef_slots[is_fitted])
+        ridge = plain_ridge(problem, problem.weak_alpha * _dispersion(model, complete), slots)
+        objective = problem.objective(ridge, model.target.family)
+        objective = replace(objective, basis=Basis.of(slots, problem.spread))
+        found = minimise(objective, design.indicators)
+        change = found.objective.basis.coefficients(found.solution.params)
+        coef = coef + change[:, design.coef_slots]
+    learned = np.flatnonzero(is_fitted | is_new)
+    constant = np.setdiff1d(model.record.status["constant"], learned).astype(int)
+    status = model.record.status | {"constant": constant.tolist(), "gap": learned.tolist()}
+    return replace(model, coef=coef, record=replace(model.record, status=status))
+
+
+def _dispersion(model: Model, complete: Problem) -> float:
+    scorer = model.bind(complete.design)
+    objective = complete.objective(complete.penalty(0), model.target.family)
+    source = complete.raw_source.map(partial(Block.centred, centre=scorer.centre))
+    return loss_unit(replace(objective, source=source), scorer.coef)
+
+
+def _with_average_levels(term: Term, coef: Array) -> tuple[Array, Array]:
+    """Also which of the coefficients are of a level that has no share of the complete rows."""
+    axes = _shares(term)
+    table = coef.reshape(len(coef), *map(len, axes)).copy()
+    is_new = np.zeros(table.shape[1:], bool)
+    for axis, shares in enumerate(axes):
+        along = np.moveaxis(table, 1 + axis, -1)
+        along[..., shares == 0] = (along @ shares)[..., None]
+        np.moveaxis(is_new, axis, -1)[..., shares == 0] = True
+    return table.reshape(coef.shape), is_new.ravel()
+
+
+def _shares(term: Term) -> list[Array]:
+    """For each axis of its table of coefficients: the levels' shares, or ones for other places."""
+    if isinstance(term, Category):
+        return [term.feature.share_line[term.coef_slots]]
+    if isinstance(term, Interaction):
+        return [shares for part in term.parts for shares in _shares(part)]
+    if isinstance(term, Product) and term.has_levels:
+        return [one.share_line[1:] for one, _ in term.factors if one.is_category]
+    return [np.ones(term.size)]
+
+
+def _held(scorer: Scorer, class_weights: Array | None, block: Block) -> Block:
+    weights = (
+        block.weights if class_weights is None else block.weights * class_weights[block.target]
+    )
+    return replace(block, offset=scorer.scores(block).T, weights=weights)
+
+
+def gap_notes(dataset: Dataset, incomplete: int, left_out: bool, withheld: bool) -> list[Note]:
+    """``withheld`` says that filling has cost the fit its p-values."""
+    if not incomplete or not isinstance(dataset.plan, Plan):
+        return []
+    pairs = zip(dataset.plan.features, dataset.surveys, strict=True)
+    gaps = {feature.name: survey.missing for feature, survey in pairs if survey.missing}
+    places = listing(f"{name} ({rows:,})" for name, rows in gaps.items())
+    start = f"{count(incomplete, 'row')} {'has' if incomplete == 1 else 'have'} gaps, in {places}."
+    if left_out:
+        rest = (
+            "The estimates come from the complete rows. Rows with gaps are still predicted, by "
+            "terms of their own, and count in the held-out figures."
+        )
+    else:
+        rest = (
+            'A missing number got the mean and an "is missing" term, and a missing label a '
+            "level of its own."
+        )
+    if withheld:
+        rest += (
+            " Filled gaps can make false findings, so there are no p-values. For those, leave out "
+            "the columns with most gaps, or pass --missing drop."
+        )
+    return [Note("missing", f"{start} {rest}", tuple(gaps), incomplete)]

@@ -1,0 +1,100 @@
+"""Fits along a falling sequence of penalty strengths, each starting from the last."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slopewise.engine.objective import Basis
+from slopewise.engine.solvers.choose import Minimum, minimise
+from slopewise.engine.solvers.proximal_newton import ProximalNewton
+from slopewise.engine.solvers.solution import TOLERANCE
+from slopewise.fitting.estimation.auxiliary import settled
+from slopewise.fitting.estimation.fit import Estimate, check_unpenalised_terms, from_minimum
+from slopewise.fitting.estimation.problem import Problem
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note
+from slopewise.support.system import progress
+
+_ROUGH_GAP = 1e-5
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """One model for each strength, strongest first. ``coefs`` is strengths by outputs by terms."""
+
+    alphas: Array
+    coefs: Array
+    intercepts: Array
+    gaps: Array
+    terms: list[str]
+
+    def notes(self) -> list[Note]:
+        short = np.count_nonzero(~(self.gaps <= TOLERANCE))
+        message = f"{short} of the fits stopped short of the optimum; see gaps."
+        return [Note("convergence", message)] if short else []
+
+
+def strengths(problem: Problem, number: int, smallest: float | None = None) -> Array:
+    """From where the model is empty, or all but, down to ``smallest`` times that."""
+    unit = problem.penalty(1.0)
+    objective = problem.objective(unit)
+    plain, wide = objective.basis.plain, objective.basis.size > problem.moments.rows
+    if unit.has_lasso:
+        # The gradient where only the unpenalised terms are fitted says when the first other enters.
+        unpenalised = problem.free & (unit.lasso == 0)
+        point, margin = objective.at_start, 1e-10
+        if unpenalised[1:].any() or problem.source.has_offset:
+            alone = replace(
+                problem.objective(problem.penalty(0)), basis=Basis.of(unpenalised, problem.spread)
+            )
+            fitted = minimise(alone, problem.design.indicators)
+            coef = fitted.objective.basis.coefficients(fitted.solution.params)
+            margin = 1e-3  # the path's own first fit of those terms is less exact
+            whole = replace(alone, basis=Basis.of(problem.free, problem.spread))
+            point = whole.evaluate((coef * problem.spread)[:, plain])
+        pulls, thresholds = np.abs(point.gradient).max(axis=0), objective.thresholds
+        largest = (pulls[thresholds > 0] / thresholds[thresholds > 0]).max(initial=0) * (1 + margin)
+        ratio = smallest or (1e-2 if wide else 1e-4) * problem.settings.l1_ratio
+    else:
+        curvatures = (problem.spread**2)[unit.ridge > 0] / unit.ridge[unit.ridge > 0]
+        largest = 30 * curvatures.sum() ** 0.5 * curvatures.max(initial=0) ** 0.5
+        least = min(1e-3, 0.01 / problem.moments.rows) * curvatures.min(initial=np.inf)
+        ratio = smallest or (max(least / largest, 1e-16) if largest else 1)
+    return (largest or 1.0) * np.geomspace(1, ratio, number)
+
+
+def along(problem: Problem, alphas: Iterable[float], rough: bool = True) -> Iterator[Estimate]:
+    """``rough`` is of a family's own parameters."""
+    alphas = [float(alpha) for alpha in alphas]
+    check_unpenalised_terms(problem)
+    base = problem.objective(problem.penalty(alphas[0]))
+    lasso, start, family = ProximalNewton(), None, base.family
+    for done, alpha in enumerate(alphas):
+        progress.report("Following the path", done, len(alphas))
+        objective = replace(base, penalty=problem.penalty(alpha), family=family)
+        with progress.listening(None):
+            if objective.penalty.has_lasso:
+                minimum = Minimum(objective, lasso.solve(objective))
+            else:
+                minimum = minimise(objective, problem.design.indicators, start=start)
+            minimum = settled(minimum, problem.design.indicators, _ROUGH_GAP if rough else 1e-9)
+        family = minimum.objective.family
+        start = minimum.solution.params if minimum.objective.basis is base.basis else None
+        yield from_minimum(problem, minimum, alpha)
+
+
+def path(problem: Problem, alphas: Array) -> Path:
+    slots = problem.design.coef_slots
+    coefs = np.empty((len(alphas), problem.target.family.outputs, len(slots)))
+    intercepts, gaps = np.empty(coefs.shape[:2]), np.empty(len(alphas))
+    for at, found in enumerate(along(problem, alphas, rough=False)):
+        coefs[at], intercepts[at] = found.coef[:, slots], found.level_at(0)
+        gaps[at] = found.solution.gap
+    return Path(
+        alphas=alphas,
+        coefs=coefs,
+        intercepts=intercepts,
+        gaps=gaps,
+        terms=problem.design.coef_names,
+    )

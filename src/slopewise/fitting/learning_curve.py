@@ -1,0 +1,51 @@
+"""The learning curve: how training and held-out loss change with the number of rows."""
+
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from slopewise.data.dataset import Dataset
+from slopewise.data.rows.chunks import Chunk
+from slopewise.errors import InputError
+from slopewise.fitting.rows.batches import score
+from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.training import fit_fold, prepared
+from slopewise.fitting.validation.folds import Folds, splits
+from slopewise.fitting.validation.held_out import LARGE_ROWS
+from slopewise.support.arrays import Array
+from slopewise.support.numerics.hashing import scatter
+from slopewise.support.system import progress
+from slopewise.support.system.threads import serial_blas
+
+_PERCENTAGES = (10, 20, 35, 50, 75, 100)
+
+
+@serial_blas
+def learning_curve(dataset: Dataset, settings: Settings) -> Array:
+    """Lines of: training rows, their loss, and the held-out loss; each a mean over folds."""
+    if settings.descent and settings.start:
+        raise InputError("A learning curve needs a descent that starts afresh, not from a model.")
+    dataset = prepared(dataset, settings)[0]
+    folds, points = settings.held_out or Folds(), []
+    for done, percentage in enumerate(_PERCENTAGES):
+        progress.report("Learning curve", done, len(_PERCENTAGES))
+        found = []
+        for training, test in islice(
+            splits(dataset, folds),
+            1 if dataset.rows > LARGE_ROWS else None,
+        ):
+            some = training.where(partial(_share, percentage, folds.seed + 1))
+            try:
+                model = fit_fold(some, settings)
+            except InputError:
+                continue  # too few rows, or a class is absent
+            own, new = (score(model, part) for part in (some, test))
+            found.append((own.rows, own.loss, new.loss))
+        if found:
+            points.append(np.mean(found, axis=0))
+    return np.reshape(points, (-1, 3))
+
+
+def _share(percentage: int, seed: int, chunk: Chunk) -> Array:
+    return scatter(chunk.row_numbers, 100, seed) < percentage

@@ -1,0 +1,1 @@
+"""Fits whose regularisation strengths are learned from the data."""

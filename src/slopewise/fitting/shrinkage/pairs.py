@@ -1,0 +1,120 @@
+"""Choose the pairs of columns that earn a place in a flexible fit."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from slopewise.engine.shrinkage.components import Key
+from slopewise.engine.shrinkage.screening import screen
+from slopewise.fitting.shrinkage.group_columns import Traits
+from slopewise.fitting.shrinkage.priors import weight_budget
+from slopewise.fitting.shrinkage.shrinking import ShrunkFit
+from slopewise.support.arrays import Array
+from slopewise.terms import Category, Curve, Gap, Pair, Term
+from slopewise.terms.axis import Axis
+from slopewise.terms.designs.table_design import TableDesign
+from slopewise.terms.sketch import Sketch
+
+_MOST_SCREENED = 80  # terms
+_SCREENED_CELLS = 1 << 22  # of all outputs' products of shapes
+_LEADING = 4  # shapes of each term, that the screening looks at
+_MOST_A_STAGE = 16
+_MOST_SLOTS = 5000  # that are factored
+_RANKS = (4, 48)
+_RESOLVED = 0.25  # the least signal of a shape that a pair keeps
+
+
+class Side(NamedTuple):
+    """A term, as it would enter a pair."""
+
+    term: Term
+    axis: Axis
+    shapes: Array  # the axis's leading ones, as coefficients of some of the term's slots
+    slots: Array
+
+
+class Chosen(NamedTuple):
+    pairs: list[Pair]
+    variances: list[dict[Key, float]]  # that each learner starts them from
+
+
+def sides_of(fit: ShrunkFit, design: TableDesign, sketches: Mapping[Term, Sketch]) -> list[Side]:
+    """Of the terms that do most by themselves."""
+    edf = Counter[str]()
+    for learner in fit.learners:
+        used = learner.coordinates.by_component(learner.edf)
+        for component, own in zip(learner.coordinates.components, used, strict=True):
+            edf[component.name] += own
+    places = int(np.clip(1.25 * fit.learners[0].rows ** 0.25 + 2.000001, 4, 16))
+    outputs = fit.problem.target.family.outputs
+    most = min(_MOST_SCREENED, int(np.sqrt(_SCREENED_CELLS / outputs) / _LEADING))
+    sides: list[Side] = []
+    for term, _, slots in sorted(design.placed, key=lambda one: -round(edf[one.term.name], 6)):
+        mean = fit.problem.moments.mean[slots]
+        if len(sides) < most and (axis := _axis(term, mean, sketches, places)):
+            shapes, own = axis.principal_shapes[0][:, :_LEADING], np.arange(term.slots)
+            if isinstance(term, Curve) and axis.is_ordered:
+                shapes = np.array([np.interp(term.axis.knots, axis.knots, x) for x in shapes.T]).T
+            own = np.array(axis.codes) if axis.codes else own
+            sides += [Side(term, axis, shapes, slots.start + own)] if shapes.size else []
+    return sorted(sides, key=lambda side: side.slots[0])
+
+
+def _axis(term: Term, mean: Array, sketches: Mapping[Term, Sketch], places: int) -> Axis | None:
+    if isinstance(term, Curve) and term in sketches:
+        axis, sketch = term.axis, sketches[term]
+        return axis.at_knots(sketch, sketch.knots(places)) if axis.is_ordered else axis
+    if isinstance(term, Category) and len(term.feature.levels) > 1:
+        return Axis.of_levels(term.feature, 2 * places)
+    if isinstance(term, Gap):
+        return Axis(column=term.column, part="missing", shares=tuple(mean.tolist()))
+    return None
+
+
+def choose_pairs(fit: ShrunkFit, design: TableDesign, sides: list[Side], traits: Traits) -> Chosen:
+    """Further ones. ``design`` may have gained pairs since the ``sides`` were found."""
+    starts = np.cumsum([0, *(side.shapes.shape[1] for side in sides)])
+    shapes = _joined(sides, starts, design.slots)
+    screened = [screen(learner, shapes, starts[:-1]) for learner in fit.learners]
+    gains = np.triu(np.max([one.gains for one in screened], axis=0), 1)
+    learner, names = fit.learners[0], {term.name for term in design.terms}
+    factored = [one for one in learner.coordinates.components if one.layout == "factored"]
+    slots = _MOST_SLOTS - sum({one.name: len(one.slots) for one in factored}.values())
+    weights = weight_budget(learner.objective.family.outputs) - learner.coordinates.factored
+    # More candidates, more lucky ones; and a lucky one costs most on few rows.
+    bar = max(1, np.log(len(sides) * (len(sides) - 1) / 2) * (0.5 + 250 / learner.rows))
+    most = min(0.35 * learner.rows**0.5, _MOST_A_STAGE)
+    pairs: list[Pair] = []
+    variances: list[dict[Key, float]] = [{} for _ in screened]
+    for a, b in sorted(np.argwhere(gains > bar).tolist(), key=lambda at: -gains[at[0], at[1]]):
+        pair = _pair(sides[a].axis, sides[b].axis, max(one.signals[a, b] for one in screened))
+        if pair.name in names or not traits.allow_pair(sides[a].axis, sides[b].axis):
+            continue
+        weights, slots = weights - pair.rank, slots - pair.slots
+        if len(pairs) + 1 > most or min(weights, slots) < 0:
+            break
+        pairs.append(pair)
+        for own, one in zip(variances, screened, strict=True):
+            own[pair.name, pair.kind] = max(one.signals[a, b], 1) / one.information
+    return Chosen(pairs, variances)
+
+
+def _pair(first: Axis, second: Axis, signal: float) -> Pair:
+    """With the shapes that the rows could resolve."""
+    sizes = np.outer(first.principal_shapes[1], second.principal_shapes[1])
+    rank = int(np.clip(np.count_nonzero(sizes * signal > _RESOLVED), *_RANKS))
+    return Pair(first, second, min(rank, sizes.size))
+
+
+def _joined(sides: list[Side], starts: Array, slots: int) -> Any:
+    from scipy.sparse import csr_array
+
+    rows = [np.repeat(side.slots, side.shapes.shape[1]) for side in sides]
+    columns = [
+        np.tile(np.arange(starts[at], starts[at + 1]), len(side.slots))
+        for at, side in enumerate(sides)
+    ]
+    values = np.concatenate([side.shapes.ravel() for side in sides])
+    return csr_array((values, (np.concatenate(rows), np.concatenate(columns))), (slots, starts[-1]))

@@ -1,0 +1,156 @@
+"""A fit whose terms are held by strengths learned from the data."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.blocks import Block
+from slopewise.engine.objective import Basis, Objective
+from slopewise.engine.penalty import Penalty
+from slopewise.engine.shrinkage import Learner, Start
+from slopewise.engine.shrinkage.climbing import Climber
+from slopewise.engine.shrinkage.loosening import loosen
+from slopewise.engine.shrinkage.wide_ridge import quickest
+from slopewise.engine.solvers.solution import Solution
+from slopewise.families import Family
+from slopewise.fitting.estimation.auxiliary import settle
+from slopewise.fitting.estimation.candidates import Shrunk
+from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.shrinkage.priors import Priors
+from slopewise.fitting.shrinkage.record import describe_shrinkage
+from slopewise.support.arrays import Array
+from slopewise.support.notes import Note
+from slopewise.terms.designs.table_design import texts_of
+
+_CYCLES = 6
+_FOLD_GAP = 1e-6  # only a few digits of a fold's held-out loss are kept
+_RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters depend on each other
+
+
+def shrink(problem: Problem) -> Estimate:
+    """The estimate's objective is the loss alone, without the penalty."""
+    if (lead := problem.settings.lead) and lead.starts:
+        fit = ShrunkFit(problem, list(lead.starts))
+        for learner in fit.learners:
+            learner.fit = quickest(learner.fit)
+            learner.fit.tolerance = _FOLD_GAP
+        return fit.estimate([], is_described=False)
+    fit = ShrunkFit(problem).learn(_CYCLES)
+    fit.learners[0].fit = quickest(fit.learners[0].fit)
+    if problem.target.classifies and not isinstance(fit.learners[0], Climber):
+        loosen(fit.learners[0])
+    is_fold = problem.settings.choice is not None and bool(problem.settings.choice.variances)
+    return fit.estimate([], is_described=not is_fold)
+
+
+class ShrunkFit:
+    """Several amounts have a learner each, since their units and their noise differ."""
+
+    def __init__(
+        self, problem: Problem, starts: list[Start] | None = None, family: Family | None = None
+    ) -> None:
+        family = family or problem.family
+        is_split = family.outputs > 1 and not family.classifies
+        self.problem, self.priors = problem, Priors(problem, 1 if is_split else family.outputs)
+        self._centre = problem.centre
+        source, free = problem.source, problem.free.copy()
+        if self.priors.stand_in:
+            self._centre, free[0] = problem.moments.centre, True
+            source = problem.raw_source.map(partial(Block.centred, centre=self._centre))
+        ones = np.ones(problem.design.slots)
+        self._whole = replace(
+            problem.objective(Penalty.none(len(ones)), family),
+            source=source,
+            basis=Basis.of(free, ones),
+        )
+        objectives = [self._whole]
+        if is_split:
+            objectives = [_one_output(self._whole, at) for at in range(family.outputs)]
+        texts = [one.term.name for one in texts_of(problem.design)]
+        climbs = texts and family.classifies and problem.settings.scale in ("auto", "none")
+        known = problem.settings.choice.variances if problem.settings.choice else {}
+        learner = partial(Climber, terms=texts, known=known) if climbs else Learner
+        self.learners: list[Learner] = [
+            learner(
+                objective,
+                problem.observations,
+                self.priors.components,
+                starts[at] if starts else None,
+            )
+            for at, objective in enumerate(objectives)
+        ]
+
+    def learn(self, cycles: int) -> "ShrunkFit":
+        for learner in self.learners:
+            learner.learn(cycles)
+        for _ in range(_RELEARNINGS if self.family.has_auxiliary else 0):
+            self._settle(_ROUGH_GAP)
+            self.learners[0].learn(2)
+        return self
+
+    @property
+    def family(self) -> Family:
+        return self._whole.family
+
+    def _settle(self, tolerance: float) -> Solution:
+        """Fit the family's own parameters, with the strengths as they are."""
+        learner = self.learners[0]
+        first = Shrunk(learner.fit, learner.fit.polish(), self.problem.distinct_rows)
+        found, gap = settle(first, tolerance)
+        learner.fit, learner.objective, self._whole = found.ridge, found.objective, found.objective
+        return replace(found.solution, gap=max(gap, found.solution.gap))
+
+    def estimate(self, notes: list[Note], is_described: bool = True) -> Estimate:
+        if self.family.has_auxiliary:
+            solutions = [self._settle(1e-9)]
+        else:
+            solutions = [learner.fit.polish() for learner in self.learners]
+        shrinkage = describe_shrinkage(self.problem, self.learners) if is_described else None
+        coef = self._stated(np.vstack([learner.fit.coef for learner in self.learners]))
+        value = sum(one.value for one in solutions)
+        solution = Solution(
+            method=solutions[0].method,
+            params=coef,
+            value=value,
+            gap=max(one.gap for one in solutions),
+            history=solutions[0].history if len(solutions) == 1 else [value],
+        )
+        every = Basis.of(np.ones(coef.shape[1], bool), np.ones(coef.shape[1]))
+        return Estimate(
+            objective=replace(self._whole, source=self.problem.source, basis=every),
+            solution=solution,
+            centre=self.problem.centre,
+            alpha=shrinkage.alpha if shrinkage else self.problem.weak_alpha,
+            penalised=True,
+            notes=notes,
+            shrinkage=shrinkage,
+            starts=tuple(x.progress({}) for x in self.learners if not isinstance(x, Climber)),
+        )
+
+    def _stated(self, coef: Array) -> Array:
+        coef = self.priors.against_references(coef)
+        if (placed := self.priors.stand_in) and self._centre is not None:
+            intercept = coef[:, 0] - coef[:, self.problem.moments.dense] @ self._centre
+            coef[:, placed.slots.start + placed.term.coef_slots] += intercept[:, None]
+            coef[:, 0] = 0
+        return coef
+
+
+def _one_output(objective: Objective, at: int) -> Objective:
+    moments = objective.moments
+    offsets = np.broadcast_to(moments.offset_sums, moments.target_sums.shape)
+    return replace(
+        objective,
+        source=objective.source.map(partial(_one_target, at)),
+        family=replace(objective.family, outputs=1),
+        moments=replace(moments, target_sums=moments.target_sums[[at]], offset_sums=offsets[[at]]),
+    )
+
+
+def _one_target(at: int, block: Block) -> Block:
+    offset = block.offset
+    if offset is not None and offset.shape[1] > 1:
+        offset = offset[:, at : at + 1]
+    return replace(block, target=block.target[:, at : at + 1], offset=offset)

@@ -1,0 +1,1 @@
+"""Standard errors, tests and figures of a classical fit."""

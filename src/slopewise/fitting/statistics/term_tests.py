@@ -1,0 +1,86 @@
+"""Type II tests: each term, given all others but those that contain it, as in R's car."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from slopewise.engine.objective import Basis
+from slopewise.engine.solvers.choose import minimise
+from slopewise.families import Family
+from slopewise.fitting.estimation.problem import Problem
+from slopewise.inference.degrees import Degrees
+from slopewise.inference.distributions import chi_squared_test, wald
+from slopewise.model import Test
+from slopewise.support.arrays import Array
+
+LIKELIHOOD_RATIO = "likelihood-ratio"
+_MOST_REFITS = 24
+_NONE = np.zeros(0, dtype=int)
+
+
+class LeastLosses:
+    """The mean loss that the terms can approach, which exists even where they are separated."""
+
+    def __init__(
+        self, problem: Problem, family: Family, fitted: Array, with_all: float | None
+    ) -> None:
+        self._problem, self._family, self._fitted = problem, family, fitted
+        self._known: dict[frozenset[int], float] = (
+            {} if with_all is None else {frozenset(): with_all}
+        )
+
+    @property
+    def has_budget(self) -> bool:
+        return len(self._known) < _MOST_REFITS
+
+    def without(self, columns: Array = _NONE) -> float:
+        """Columns count the intercept and then each coefficient."""
+        if (key := frozenset(columns.tolist())) not in self._known:
+            problem, kept = self._problem, self._fitted.copy()
+            kept[columns] = False
+            free = np.zeros(problem.design.slots, bool)
+            free[np.append(0, problem.design.coef_slots)[kept]] = True
+            objective = problem.objective(problem.penalty(0), self._family)
+            objective = replace(objective, basis=Basis.of(free, problem.spread), memo={})
+            self._known[key] = (
+                minimise(
+                    objective, problem.design.indicators, 1e-12, diagnosis="value"
+                ).solution.value
+                if free.any()
+                else objective.evaluate(np.zeros((self._family.outputs, 0))).value
+            )
+        return self._known[key]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TermTests:
+    """Wald's tests; or, of separated terms, which have no errors, likelihood ratios."""
+
+    estimates: Array  # lines by columns
+    root: Array  # of their covariance: any by lines by columns
+    fitted: Array
+    known: Array  # the columns that have errors
+    degrees: Degrees
+    losses: LeastLosses | None  # where likelihood ratios are wanted, and valid
+    per_loss: float  # the statistic, for each unit of mean loss
+
+    def _contrasts(self, above: Array, columns: Array) -> tuple[Array, Array]:
+        units = np.eye(len(self.known))[:, None]
+        return units[columns], units[above]
+
+    def test(self, name: str, columns: Array, above: Array = _NONE) -> Test:
+        """``above`` are the columns of the terms that contain this one."""
+        columns, above = columns[self.fitted[columns]], above[self.fitted[above]]
+        both, lines = np.append(above, columns), len(self.estimates)
+        size, df = len(columns) * lines, self.degrees.df
+        if self.known[both].all():
+            root = self.root[:, :, both].transpose(0, 2, 1).reshape(len(self.root), -1)
+            statistic = wald(self.estimates[:, both].T.ravel(), root, len(above) * lines)
+            return self.degrees.test(
+                name, statistic, size, partial(self._contrasts, above, columns)
+            )
+        if size and self.losses and self.losses.has_budget:
+            gain = self.per_loss * (self.losses.without(both) - self.losses.without(above))
+            return chi_squared_test(name, gain, size, df, LIKELIHOOD_RATIO)
+        return chi_squared_test(name, None, size, df)

@@ -1,0 +1,156 @@
+"""Judge a way of fitting on rows that it has not seen."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import reduce
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from slopewise.data.dataset import Dataset
+from slopewise.data.plan import Plan
+from slopewise.engine.sources.source import add
+from slopewise.errors import InputError
+from slopewise.fitting.rows.batches import score
+from slopewise.fitting.rows.independence import holds_out_clusters
+from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.validation.folds import Folds, splits
+from slopewise.fitting.validation.new_levels import as_new, of_many_levels
+from slopewise.fitting.validation.overfitting import Judge
+from slopewise.inference import metrics
+from slopewise.model import Model
+from slopewise.support.notes import Note, count, listing
+from slopewise.support.system import progress
+
+Fitter = Callable[[Dataset, Settings], Model]
+LARGE_ROWS = 100_000  # from here, one split is precise enough, and arrays skip the extras
+
+
+def _fit_folds(
+    fit: Fitter, dataset: Dataset, settings: Settings, cv: object, faults: list[str]
+) -> Iterator[tuple[Model, Dataset]]:
+    """Each model with its held-out rows. A fold that cannot be fitted is passed over."""
+    most = 1 if isinstance(cv, Folds) and dataset.rows > LARGE_ROWS else None
+    pairs = splits(dataset, cv)
+    for done, (training, test) in enumerate(islice(pairs, most)):
+        progress.report("Held-out folds", done, most or getattr(cv, "count", None))
+        try:
+            model = fit(training, settings)
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        if test.rows:
+            yield model, test
+
+
+def _score_folds(
+    fit: Fitter, dataset: Dataset, settings: Settings, cv: object, faults: list[str]
+) -> list[metrics.Sums]:
+    sums = (score(*fold, dataset.rows) for fold in _fit_folds(fit, dataset, settings, cv, faults))
+    return [one for one in sums if one.rows]
+
+
+def _merge(sums: list[metrics.Sums]) -> metrics.Sums:
+    return reduce(add, sums)
+
+
+def _is_table_of_shares(dataset: Dataset) -> bool:
+    is_split = dataset.weights != "none" and not (dataset.has("groups") or dataset.has("clusters"))
+    can_be_dealt = dataset.are_counts and dataset.weights == "whole"
+    return is_split and not can_be_dealt and dataset.is_frequency_table
+
+
+def hold_out(
+    fit: Fitter, dataset: Dataset, settings: Settings, folds: Folds, judge: Judge, notes: list[Note]
+) -> tuple[metrics.Sums | None, dict[str, Any]]:
+    """Also the method, and the figures for new levels where a category has many."""
+    if _is_table_of_shares(dataset):
+        message = (
+            "There are no held-out figures: each row stands for all the cases of one outcome, "
+            "and weights that are not counts cannot be split. Give the counts as weights."
+        )
+        notes.append(Note("folds", message))
+        return None, {}
+    faults: list[str] = []
+    sums, for_new, names = [], [], of_many_levels(dataset)
+    for model, test in _fit_folds(fit, dataset, settings, folds, faults):
+        if (own := score(model, test, dataset.rows)).rows:
+            sums.append(own)
+            for_new += [score(model, as_new(test, model, names), dataset.rows)] if names else []
+    if faults:
+        notes.append(
+            Note(
+                "folds",
+                f"Held-out figures lack {count(len(faults), 'fold')} that could not be fitted. "
+                f"{faults[0]}",
+            )
+        )
+    if (chunk := dataset.chunk) is not None and dataset.target.classifies:
+        counts = chunk.weights if dataset.are_counts else chunk.weights > 0
+        sizes = np.bincount(chunk.target, counts, len(dataset.target.classes))
+        if rare := [
+            f"{c} ({count(n, 'row')})"
+            for c, n in zip(dataset.target.coded, sizes, strict=True)
+            if n < folds.count
+        ]:
+            lone = " A class's only row is never held out." if (sizes == 1).any() else ""
+            notes.append(
+                Note(
+                    "rare_class",
+                    f"Class {listing(rare)} is too rare to be in every fold, so held-out figures "
+                    f"say little about it.{lone}",
+                )
+            )
+    if not sums:
+        return None, {}
+    how = "one split" if dataset.rows > LARGE_ROWS else count(len(sums), "fold")
+    about: dict[str, Any] = {"method": how + (" in time order" if folds.split == "time" else "")}
+    merged = _merge(sums)
+    if names:
+        notes += judge.new_level_notes(names, merged, _merge(for_new))
+        about |= {"new_levels_of": names, "new_levels": _main_figures(for_new, dataset)}
+    return merged, about
+
+
+def tune_threshold(fit: Fitter, dataset: Dataset, settings: Settings, alpha: float) -> float:
+    plain = replace(
+        settings, threshold=0.5, alpha=alpha if settings.alpha == "cv" else settings.alpha
+    )
+    cv = Folds(settings.cv) if isinstance(settings.cv, int) else settings.cv
+    if not (sums := _score_folds(fit, dataset, plain, cv, [])):
+        raise InputError("There are too few rows to tune a threshold on. Give it as a number.")
+    merged = _merge(sums)
+    assert isinstance(merged, metrics.ClassSums)
+    cut = merged.scores.ranking(0).best_cut(str(settings.threshold))
+    return float(np.clip(dataset.target.family.link.mean(np.array(cut)), 1e-13, 1 - 1e-13))
+
+
+def held_out_context(fit: Fitter, dataset: Dataset, settings: Settings) -> dict[str, Any]:
+    """What it takes to read the held-out figures rightly."""
+    straight = _straight_figures(fit, dataset, settings) if settings.flexible else None
+    context = {"scope": _scope(dataset, settings), "straight": straight}
+    return {key: value for key, value in context.items() if value}
+
+
+def _scope(dataset: Dataset, settings: Settings) -> str | None:
+    """Whether held-out rows share their clusters with the rows that predict them."""
+    if dataset.has("groups"):
+        roles = dataset.plan.roles if isinstance(dataset.plan, Plan) else None
+        return "new clusters" if roles and roles.groups in roles.clusters else "new groups"
+    if dataset.has("clusters"):
+        return "new clusters" if holds_out_clusters(dataset) else "known clusters"
+    return "known levels" if settings.absorb or of_many_levels(dataset) else None
+
+
+def _straight_figures(fit: Fitter, dataset: Dataset, settings: Settings) -> dict[str, Any] | None:
+    """The held-out figures of the default fit, on the folds of a flexible one."""
+    faults: list[str] = []
+    plain = replace(settings, flexible=False, choice=None)
+    sums = _score_folds(fit, dataset, plain, settings.held_out, faults)
+    return None if faults or not sums else _main_figures(sums, dataset)
+
+
+def _main_figures(sums: list[metrics.Sums], dataset: Dataset) -> dict[str, Any]:
+    figures = _merge(sums).figures(dataset.target)
+    return {key: value for key, value in figures.items() if not isinstance(value, list | dict)}
