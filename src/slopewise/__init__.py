@@ -41,7 +41,7 @@ if TYPE_CHECKING:
         TweedieRegression,
     )
     from slopewise.estimators.analyses import compare, table
-    from slopewise.fitting.validation.folds import Folds
+    from slopewise.fitting.spec.folds import Folds
     from slopewise.support.examples import example
 
 __version__ = "0.5.0"
@@ -92,7 +92,7 @@ _HOMES = {
     "FamilyClassifier": "estimators",
     "FamilyRegressor": "estimators",
     "example": "support.examples",
-    "Folds": "fitting.folds",
+    "Folds": "fitting.spec.folds",
     "GradientDescent": "engine.solvers.descent",
 }
 

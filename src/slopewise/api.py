@@ -14,12 +14,12 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, ModelFileError
 from slopewise.estimators import Classifier, Regressor, estimator_for
 from slopewise.estimators.training import check_tunes, with_start
-from slopewise.fitting import learning_curve as learning
 from slopewise.fitting.formulas import as_written
+from slopewise.fitting.learning_curve import learning_curve
+from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.spec import Settings, restore
 from slopewise.fitting.test_data import check_test, files_of, with_test
 from slopewise.fitting.training import Trained, train
-from slopewise.fitting.validation.folds import Folds
 from slopewise.model import file
 from slopewise.reporting.several import merged_notes
 from slopewise.support.checks import check_whole
@@ -136,7 +136,7 @@ def _train(opened: Opened, settings: Settings, with_folds: bool, with_curve: boo
         with_folds = False
     own = settings if with_folds else replace(settings, held_out=None)
     trained = train(opened, own, thorough=True)
-    curve = learning.learning_curve(opened.dataset, settings) if with_curve else None
+    curve = learning_curve(opened.dataset, settings) if with_curve else None
     return replace(trained, learning_curve=curve)
 
 

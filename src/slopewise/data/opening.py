@@ -31,7 +31,7 @@ from slopewise.data.planning import spellings
 from slopewise.data.reading.files import passed_over
 from slopewise.data.rows.chunks import Chunk
 from slopewise.data.schema import Schema
-from slopewise.data.targets import coding as targets
+from slopewise.data.targets import coding
 from slopewise.engine.sources.stores import Store
 from slopewise.errors import InputError
 from slopewise.families import Linear
@@ -74,7 +74,7 @@ def open_data(
             yield [_opened(filled, request, store, target, notes)]
             return
         notes, names = [_reading_note(filled, data), *notes], _target_names(filled)
-        if each := targets.overlapping_targets(total.target, names, family, request.positive):
+        if each := coding.overlapping_targets(total.target, names, family, request.positive):
             yield [
                 _opened(filled, request, store.map(partial(_with_one_answer, at)), target, notes)
                 for at, target in enumerate(each)
@@ -150,7 +150,7 @@ def _given_target(
         raise InputError(f"Only binary classification is supported: y has {len(classes)} classes.")
     order = request.classes or declared_order(arguments.y)
     order = order if family is not None and family.response.is_ordered else None
-    target = targets.decide_target(survey, names, classes, family, request.positive, order)
+    target = coding.decide_target(survey, names, classes, family, request.positive, order)
     as_column = not target.classifies and len(names) == 1 and len(_shape(arguments.y)) == 2
     if as_column and not target.family.response.allows_several:
         warn_of_column(arguments.y, "one target")
@@ -175,21 +175,21 @@ def _table_target(filled: Filled, request: Request) -> tuple[Target, list[Note]]
     has_formula = isinstance(plan, Plan) and plan.formula is not None
     is_amount = has_formula and len(survey.values) > 2 and positive is None
     chosen = family or (Linear() if is_amount else None)
-    target = targets.decide_target(survey, names, classes, chosen, positive, order)
+    target = coding.decide_target(survey, names, classes, chosen, positive, order)
     target = replace(target, spellings=found)
     is_open = family is None or target.has_positive_class
     if positive is not None and len(target.classes) > 2 and len(names) == 1 and is_open:
-        target = targets.against_rest(target, positive, family)
+        target = coding.against_rest(target, positive, family)
     references: dict[str, Any] = plan.references if isinstance(plan, Plan) else {}
     for name in names:
         if name in references:
-            target = targets.with_reference(target, references[name], positive)
-    return target, notes + (targets.choice_notes(survey, target) if family is None else [])
+            target = coding.with_reference(target, references[name], positive)
+    return target, notes + (coding.choice_notes(survey, target) if family is None else [])
 
 
 def _coded(starts: list[int], target: Target, numbered: tuple[int, Chunk]) -> Chunk:
     number, chunk = numbered
-    values, family = targets.code_target(target, chunk.answers), target.family
+    values, family = coding.code_target(target, chunk.answers), target.family
     if target.classifies and chunk.matrix is not None:
         values = np.maximum(values, 0)  # a label whose rows have no weight is no class
     return replace(

@@ -9,9 +9,10 @@ from slopewise.data.dataset import Dataset
 from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import InputError
 from slopewise.fitting.rows.batches import score
+from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.spec import Settings
 from slopewise.fitting.training import fit_fold, prepared
-from slopewise.fitting.validation.folds import Folds, splits
+from slopewise.fitting.validation.folds import splits
 from slopewise.fitting.validation.held_out import LARGE_ROWS
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.hashing import scatter

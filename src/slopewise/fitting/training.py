@@ -13,7 +13,7 @@ from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
 from slopewise.fitting.choosing import choose
 from slopewise.fitting.descent.costs import Weighing
 from slopewise.fitting.descent.descending import by_descent
-from slopewise.fitting.estimation import missing_values as gaps
+from slopewise.fitting.estimation import missing_values
 from slopewise.fitting.estimation.fit import Estimate, estimate
 from slopewise.fitting.estimation.fixed_effects import absorbed_columns
 from slopewise.fitting.estimation.level_effects import with_least_effects
@@ -103,12 +103,14 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     if settings.drop_outliers:
         used, dropped = without_outliers(dataset, settings)
         notes += dropped
-    incomplete = gaps.incomplete_rows(used)
+    incomplete = missing_values.incomplete_rows(used)
     fit, settings = _final_fit(used, settings, incomplete)
     model = fit.model
     has_errors = settings.wants_errors and can_infer(fit.found)
     is_filled = incomplete > 0 and dataset.schema.missing == "auto" and not settings.leaves_gaps
-    notes += gaps.gap_notes(used, incomplete, settings.leaves_gaps, is_filled and has_errors)
+    notes += missing_values.gap_notes(
+        used, incomplete, settings.leaves_gaps, is_filled and has_errors
+    )
     notes += [*constant_notes(model), *model.record.result.notes]
     notes += exact_fit_notes(model, fit.found, notes)
     statistics = leverages = on_train = held_out = figures = None
@@ -168,7 +170,9 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
 def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[Fit, Settings]:
     """Also the settings that say what became of the gaps, for the folds to do the same."""
     is_clustered = dataset.has("clusters")
-    if not settings.flexible and gaps.should_leave(dataset, settings, incomplete, is_clustered):
+    if not settings.flexible and missing_values.should_leave(
+        dataset, settings, incomplete, is_clustered
+    ):
         leaving = replace(settings, leaves_gaps=True)
         insists = settings.asks_for_statistics(is_clustered)
         try:
@@ -221,7 +225,7 @@ def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
     model = with_least_effects(with_smearing(model, problem), problem, found)
     model = with_nested_levels(model, problem, found)
     if settings.leaves_gaps:
-        model = gaps.with_gap_terms(model, dataset, problem)
+        model = missing_values.with_gap_terms(model, dataset, problem)
     if isinstance(settings.threshold, str):
         chosen = _for_folds(problem, found)
         model = replace(model, threshold=tune_threshold(fit_fold, dataset, chosen, found.alpha))

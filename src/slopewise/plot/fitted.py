@@ -14,8 +14,8 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.estimators import Estimator
 from slopewise.estimators.training import training_data
-from slopewise.fitting import learning_curve as learning
 from slopewise.fitting.estimation.paths import Path
+from slopewise.fitting.learning_curve import learning_curve as losses_by_rows
 from slopewise.inference.evaluation import evaluate
 from slopewise.inference.metrics import ClassSums, ErrorSums
 from slopewise.inference.metrics.deviance import DevianceSums
@@ -183,7 +183,7 @@ def learning_curve(
     points = model.training_.learning_curve
     if X is not None:
         with training_data(model, X, Arguments(y=y)) as (data, settings):
-            points = learning.learning_curve(data.dataset, settings)
+            points = losses_by_rows(data.dataset, settings)
     if points is None:
         raise InputError("Pass X and y, or call slopewise.fit with learning_curve=True.")
     return closed(of_model.learning_curve(opened(ax), model.training_.model, points))

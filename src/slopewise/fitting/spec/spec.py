@@ -9,8 +9,8 @@ from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import Advice, InputError
 from slopewise.families import Logistic
 from slopewise.families.target import Label, Target
+from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.scoring import score_named
-from slopewise.fitting.validation.folds import Folds
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_choice, check_number, check_whole, is_number

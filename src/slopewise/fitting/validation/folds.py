@@ -1,7 +1,6 @@
 """Split rows into training and held-out parts."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
 from typing import Any
@@ -12,31 +11,12 @@ from slopewise.data.dataset import Dataset
 from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import InputError
 from slopewise.fitting.rows.independence import with_fold_groups
+from slopewise.fitting.spec.folds import Folds
 from slopewise.support.arrays import Array
-from slopewise.support.checks import check_choice, check_whole
 from slopewise.support.numerics.hashing import scatter
 
 Split = tuple[Dataset, Dataset]
 _NEVER = -1  # the fold of rows that are always trained on
-
-
-@dataclass(frozen=True)
-class Folds:
-    """How to cross-validate.
-
-    ``split="random"`` is seeded, keeps each class's share in every fold, and keeps the rows of a
-    group together. ``split="time"`` tests each stretch of time on a model of the stretches before
-    it. Without a column of time, or one date among the features, it takes the rows to be in order.
-    """
-
-    count: int = 5
-    split: str = "random"
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        check_whole("The number of folds", self.count, least=2)
-        check_choice("split", self.split, ("random", "time"))
-        check_whole("seed", self.seed, least=0)
 
 
 def splits(dataset: Dataset, cv: Any) -> Iterator[Split]:

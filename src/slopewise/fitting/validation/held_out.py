@@ -14,8 +14,9 @@ from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.fitting.rows.batches import score
 from slopewise.fitting.rows.independence import holds_out_clusters
+from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.spec import Settings
-from slopewise.fitting.validation.folds import Folds, splits
+from slopewise.fitting.validation.folds import splits
 from slopewise.fitting.validation.new_levels import as_new, of_many_levels
 from slopewise.fitting.validation.overfitting import Judge
 from slopewise.inference import metrics

@@ -12,8 +12,8 @@ from slopewise.families.responses import Predicted
 from slopewise.model import Model
 from slopewise.model.export.onnx_graph import Graph
 from slopewise.model.export.onnx_labels import label_codes
-from slopewise.model.export.scores import feature_of, predicted
 from slopewise.model.export.spellings import Spellings, missing_numbers
+from slopewise.model.scoring.expressions import feature_of, predicted
 from slopewise.support.notes import quote
 from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.features import Feature

@@ -9,13 +9,13 @@ from slopewise.data.options import to_names
 from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.model.export import sql_text as sql
-from slopewise.model.export.scores import feature_of, predicted
 from slopewise.model.export.sql_inputs import ColumnReader
 from slopewise.model.export.sql_lists import element, read_list
 from slopewise.model.export.sql_query import Code, Query
 from slopewise.model.export.sql_words import read_text, token_scores
 from slopewise.model.scoring.by_target import by_target
 from slopewise.model.scoring.columns import with_kept
+from slopewise.model.scoring.expressions import feature_of, predicted
 from slopewise.support.checks import check_choice
 from slopewise.support.expressions import Element, Input, TokenScores
 from slopewise.support.notes import quote

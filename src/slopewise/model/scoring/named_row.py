@@ -13,8 +13,8 @@ import numpy as np
 from slopewise.data.formulas.domains import conditions_of
 from slopewise.data.reading.tables.table import Table, distinct_names
 from slopewise.model import Model
-from slopewise.model.export.scores import scores_of
 from slopewise.model.scoring.estimable import ties_of
+from slopewise.model.scoring.expressions import scores_of
 from slopewise.model.scoring.plain_cells import NotPlain, cell_reader
 from slopewise.model.scoring.ranges import tame_scores, usual_numbers
 from slopewise.support.arrays import Array
