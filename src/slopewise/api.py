@@ -17,7 +17,7 @@ from slopewise.estimators.training import check_tunes, with_start
 from slopewise.fitting.formulas import as_written
 from slopewise.fitting.learning_curve import learning_curve
 from slopewise.fitting.spec.folds import Folds
-from slopewise.fitting.spec.spec import Settings, restore
+from slopewise.fitting.spec.spec import Spec, restore
 from slopewise.fitting.test_data import check_test, files_of, with_test
 from slopewise.fitting.training import Trained, train
 from slopewise.model import file
@@ -57,9 +57,9 @@ def fit(data: Any, target: Any = None, **options: Any) -> Regressor | Classifier
     It returns a fitted estimator: print its ``summary()``.
     """
     _check_target_is_named(data, options.get("y", target))
-    trained, settings = fit_table(data, options | {"target": target})
+    trained, spec = fit_table(data, options | {"target": target})
     warn(merged_notes([one.model for one in trained]))
-    return _from_file(estimator_for(trained, vars(settings)), options.get("start"))
+    return _from_file(estimator_for(trained, vars(spec)), options.get("start"))
 
 
 def _check_target_is_named(data: Any, target: Any) -> None:
@@ -80,44 +80,44 @@ def _check_target_is_named(data: Any, target: Any) -> None:
 
 def fit_table(
     data: Any, options: dict[str, Any], compiled_from: int | None = None
-) -> tuple[tuple[Trained, ...], Settings]:
+) -> tuple[tuple[Trained, ...], Spec]:
     """There is one fit, or one for each of several overlapping 0/1 targets."""
     names = {
         kind: {one.name for one in fields(kind) if one.repr} - {"first_index"}
-        for kind in (ReadOptions, TableOptions, Settings)
+        for kind in (ReadOptions, TableOptions, Spec)
     }
     known = set(_OWN_OPTIONS).union(*names.values())
     if strange := [name for name in options if name not in known]:
         raise unknown_setting("option", strange[0], sorted(known))
     parts = {kind: {x: options[x] for x in own if x in options} for kind, own in names.items()}
     has_folds, options = bool(options.get("folds")), _OWN_OPTIONS | options
-    settings = _settings(parts[Settings], options["folds"], options["split"], options["seed"])
+    spec = _spec(parts[Spec], options["folds"], options["split"], options["seed"])
     if "cv" in options:
-        check_tunes(settings)
-    settings, test = with_start(settings, options["start"]), options["test"]
+        check_tunes(spec)
+    spec, test = with_start(spec, options["start"]), options["test"]
     if test is not None:
-        check_test(data, test, has_folds and not (settings.tunes or options["learning_curve"]))
+        check_test(data, test, has_folds and not (spec.tunes or options["learning_curve"]))
     budget = Budget.of(options["memory"])
     request = Request(
         table=TableOptions(**parts[TableOptions]),
         reading=ReadOptions(**parts[ReadOptions]),
-        positive=settings.positive,
+        positive=spec.positive,
         budget=budget,
         scheduler=options["scheduler"],
-        wants_statistics=settings.asks_for_statistics(options.get("cluster") is not None),
+        wants_statistics=spec.asks_for_statistics(options.get("cluster") is not None),
         compiled_from=compiled_from,
     )
     with open_data(data, request) as each:
-        settings = as_written(settings, each[0].dataset, options.get("fit_intercept"))
+        spec = as_written(spec, each[0].dataset, options.get("fit_intercept"))
         fits = []
         for opened in each:
             with _naming(opened, len(each) > 1):
-                fits.append(_train(opened, settings, test is None, options["learning_curve"]))
+                fits.append(_train(opened, spec, test is None, options["learning_curve"]))
     if test is not None:
         reading = request.reading if is_path(test) == is_path(data) else ReadOptions()
         fits = with_test(fits, test, reading, budget)
     inputs = tuple(str(path.absolute()) for path in files_of(data) + files_of(test))
-    return tuple(replace(one, inputs=inputs) for one in fits), settings
+    return tuple(replace(one, inputs=inputs) for one in fits), spec
 
 
 @contextmanager
@@ -130,22 +130,22 @@ def _naming(opened: Opened, is_one_of_several: bool) -> Iterator[None]:
         raise
 
 
-def _train(opened: Opened, settings: Settings, with_folds: bool, with_curve: bool) -> Trained:
-    if with_folds and settings.held_out and settings.descent and settings.start:
+def _train(opened: Opened, spec: Spec, with_folds: bool, with_curve: bool) -> Trained:
+    if with_folds and spec.held_out and spec.descent and spec.start:
         opened = replace(opened, notes=[*opened.notes, _STARTED_FROM_THESE_ROWS])
         with_folds = False
-    own = settings if with_folds else replace(settings, held_out=None)
+    own = spec if with_folds else replace(spec, held_out=None)
     trained = train(opened, own, thorough=True)
-    curve = learning_curve(opened.dataset, settings) if with_curve else None
+    curve = learning_curve(opened.dataset, spec) if with_curve else None
     return replace(trained, learning_curve=curve)
 
 
-def _settings(given: dict[str, Any], folds: int, split: str, seed: int) -> Settings:
+def _spec(given: dict[str, Any], folds: int, split: str, seed: int) -> Spec:
     check_whole("folds", folds, least=0)
     if folds == 1:
         raise InputError("folds must be 2 or more, or 0 for no held-out figures.")
     inner = given.pop("cv", folds or 5)
-    return Settings(
+    return Spec(
         **given,
         cv=Folds(inner, split, seed) if isinstance(inner, int) else inner,
         held_out=Folds(folds, split, seed) if folds else None,
@@ -156,10 +156,10 @@ def load(path: str | os.PathLike[str]) -> Regressor | Classifier:
     """Open a saved model. The file is plain JSON, and no code in it can run."""
     models = file.read(path)
     try:
-        settings = Settings(**restore(models[0].record.settings))
+        spec = Spec(**restore(models[0].record.settings))
     except (TypeError, ValueError, KeyError) as error:
         raise ModelFileError(f"{path} is damaged: its settings are invalid ({error}).") from None
-    return _from_file(estimator_for(tuple(map(Trained, models)), vars(settings)), path)
+    return _from_file(estimator_for(tuple(map(Trained, models)), vars(spec)), path)
 
 
 def _from_file(estimator: Regressor | Classifier, path: Any) -> Regressor | Classifier:

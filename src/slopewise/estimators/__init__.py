@@ -17,7 +17,7 @@ from slopewise.estimators.generalised import (
 from slopewise.estimators.parameter_help import document
 from slopewise.estimators.regressors import FamilyRegressor, LinearRegression, Regressor
 from slopewise.estimators.table_options import TableOnly
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.training import Trained
 
 __all__ = [
@@ -70,7 +70,7 @@ def estimator_for(
     }
     if "text" in model.schema.options:
         own["text"] = [feature.name for feature in model.design.features if feature.is_text]
-    if not Settings(**settings).tunes:
+    if not Spec(**settings).tunes:
         own["cv"] = 5  # its folds were for held-out figures, which an estimator does not take
     estimator = kind._holding(trained, {**vars(family), **settings, **own})
     estimator._table_only = TableOnly.of(model)

@@ -113,11 +113,11 @@ def _as_fitted(trained: Trained, X: Any, given: Arguments) -> CostFunction:
 
 
 def _before_fitting(problem: Problem) -> CostFunction:
-    settings = problem.settings
-    _check_is_not_firth(settings.firth)
-    if settings.alpha == "cv" or settings.flexible or problem.target.family.has_auxiliary:
+    spec = problem.spec
+    _check_is_not_firth(spec.firth)
+    if spec.alpha == "cv" or spec.flexible or problem.target.family.has_auxiliary:
         raise InputError("This model's cost depends on what its fit learns. Call fit first.")
-    penalty = None if isinstance(settings.alpha, str) else problem.penalty(settings.alpha)
+    penalty = None if isinstance(spec.alpha, str) else problem.penalty(spec.alpha)
     return CostFunction(
         target=problem.target,
         design=problem.design,

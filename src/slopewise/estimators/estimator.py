@@ -152,9 +152,9 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
             raise InputError("trials needs one target. Give each column of y its own estimator.")
         for name, column in (several or {"": y}).items():
             own = replace(given, y=column)
-            with training_data(self, X, own, earlier, target_name=name) as (opened, settings):
+            with training_data(self, X, own, earlier, target_name=name) as (opened, spec):
                 thorough = opened.dataset.rows <= LARGE_ROWS and not is_dask(X)
-                fits.append(train(opened, settings, thorough))
+                fits.append(train(opened, spec, thorough))
         self._trained: tuple[Trained, ...] = tuple(fits)
         # An array that fits exactly is most often an exercise, so that is only noted.
         warn(note for note in merged_notes(self._models) if note.kind != "leak" or is_frame(X))
@@ -171,12 +171,12 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
         smallest: float | None = None,
     ) -> paths.Path:
         """Fit at many strengths: the given ones, or so many down to ``smallest`` of the largest."""
-        with training_data(self, X, Arguments(y=y, weights=sample_weight)) as (opened, settings):
-            if settings.descent:
+        with training_data(self, X, Arguments(y=y, weights=sample_weight)) as (opened, spec):
+            if spec.descent:
                 raise InputError("A path is fitted exactly, so leave solver out.")
-            settings = replace(settings, alpha="cv" if settings.alpha == "cv" else 1.0)
-            refusals.check(settings, opened.dataset)  # as of any fit with a penalty
-            problem = Problem.of(opened.dataset, replace(settings, alpha=1.0))
+            spec = replace(spec, alpha="cv" if spec.alpha == "cv" else 1.0)
+            refusals.check(spec, opened.dataset)  # as of any fit with a penalty
+            problem = Problem.of(opened.dataset, replace(spec, alpha=1.0))
         if np.ndim(alphas) == 0:
             check_whole("alphas", alphas, least=1)
             if smallest is not None:
@@ -193,9 +193,9 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
         return found
 
     def _problem(self, X: Any, arguments: Arguments) -> Problem:
-        with training_data(self, X, arguments) as (opened, settings):
-            refusals.check(settings, opened.dataset)
-            return Problem.of(opened.dataset, settings)
+        with training_data(self, X, arguments) as (opened, spec):
+            refusals.check(spec, opened.dataset)
+            return Problem.of(opened.dataset, spec)
 
     @property
     def result_(self) -> Result:

@@ -10,7 +10,7 @@ from slopewise.data.arguments import Arguments, to_labels
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError, UnavailableError
-from slopewise.estimators.training import settings_of, training_data, with_exposure
+from slopewise.estimators.training import spec_of, training_data, with_exposure
 from slopewise.families.target import Label
 from slopewise.fitting.partial_fit import Progress, advance, untrained
 from slopewise.inference.evaluation import answered_batch
@@ -75,7 +75,7 @@ def partial_fit(
         weights = weights * ~np.any(list(batch.gaps.values()), axis=0)
     batch = replace(batch, block=batch.block.weighted(weights))
     progress = vars(self).get("_progress") or Progress.of(model)
-    trained, progress = advance(batch, settings_of(self, (model,)), progress)
+    trained, progress = advance(batch, spec_of(self, (model,)), progress)
     if self.__sklearn_is_fitted__():
         trained = replace(trained, inputs=self.training_.inputs)
     vars(self).update(_trained=(trained,), _progress=progress)
@@ -94,5 +94,5 @@ def _begun(
     family = estimator._unfitted_family(given.trials is not None)
     if classes is None and (family is None or family.classifies):
         raise InputError("classes must be passed on the first call to partial_fit: list them all.")
-    with training_data(estimator, X, given, all_classes=classes) as (opened, settings):
-        return untrained(opened, settings)
+    with training_data(estimator, X, given, all_classes=classes) as (opened, spec):
+        return untrained(opened, spec)

@@ -14,7 +14,7 @@ from slopewise.data.orders import to_order
 from slopewise.errors import InputError
 from slopewise.estimators.outputs import Outputs
 from slopewise.families import Family
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.model import Model, file
 from slopewise.model.scoring.exposure import check_takes_exposure
 from slopewise.support.inputs import is_path
@@ -25,37 +25,37 @@ if TYPE_CHECKING:
 _NOT_SETTINGS = ("family", "missing", "text", "power", "order", "warm_start")
 
 
-def settings_of(estimator: "Estimator", earlier: tuple[Model, ...] = ()) -> Settings:
+def spec_of(estimator: "Estimator", earlier: tuple[Model, ...] = ()) -> Spec:
     """``earlier`` is the fit to carry on from."""
     params = estimator.get_params(deep=False)
-    settings = Settings(**{name: params[name] for name in params if name not in _NOT_SETTINGS})
+    spec = Spec(**{name: params[name] for name in params if name not in _NOT_SETTINGS})
     # scikit-learn's own checks hand a list of splits to every estimator that has a cv.
-    if not isinstance(settings.cv, list) and repr(settings.cv) != repr(Settings.cv):
-        check_tunes(settings)
-    return replace(settings, start=earlier) if earlier else with_start(settings)
+    if not isinstance(spec.cv, list) and repr(spec.cv) != repr(Spec.cv):
+        check_tunes(spec)
+    return replace(spec, start=earlier) if earlier else with_start(spec)
 
 
-def check_tunes(settings: Settings) -> None:
+def check_tunes(spec: Spec) -> None:
     """For a fit that was given ``cv``."""
-    if not settings.tunes:
+    if not spec.tunes:
         raise InputError('cv is for tuning, so it needs alpha="cv" or a tuned threshold.')
 
 
-def with_start(settings: Settings, start: Any = None) -> Settings:
+def with_start(spec: Spec, start: Any = None) -> Spec:
     """Open the model that ``start``, or else the descent's, stands for."""
-    descent = settings.descent
+    descent = spec.descent
     if descent is not None and descent.starts_from_model:
         if start is not None:
             raise InputError("start is given twice: as an option, and to GradientDescent.")
         start = descent.start
     if start is None:
-        return settings
-    settings.check_start()
+        return spec
+    spec.check_start()
     if isinstance(start, Outputs):
-        return replace(settings, start=start._models)
+        return replace(spec, start=start._models)
     if not is_path(start):
         raise InputError("start must be a fitted model, or the path of a saved one.")
-    return replace(settings, start=file.read(start))
+    return replace(spec, start=file.read(start))
 
 
 @contextmanager
@@ -65,26 +65,26 @@ def training_data(
     arguments: Arguments,
     earlier: tuple[Model, ...] = (),
     **requested: Any,
-) -> Iterator[tuple[Opened, Settings]]:
+) -> Iterator[tuple[Opened, Spec]]:
     """The data and the settings, as this estimator's ``fit`` would have them."""
     if is_path(X):
         raise InputError(
             "X must be an array or a dataframe. To fit a file, call slopewise.fit(path)."
         )
     estimator._table_only.check(X, arguments)
-    settings, order = settings_of(estimator, earlier), getattr(estimator, "order", None)
+    spec, order = spec_of(estimator, earlier), getattr(estimator, "order", None)
     family = estimator._unfitted_family(arguments.trials is not None)
     request = Request(
         table=TableOptions(
             model=family, missing=estimator.missing, text=estimator.text, absorb=estimator.absorb
         ),
-        positive=settings.positive,
-        wants_statistics=settings.asks_for_statistics(arguments.clusters is not None),
+        positive=spec.positive,
+        wants_statistics=spec.asks_for_statistics(arguments.clusters is not None),
         classes=None if order is None else to_order(order),
         **requested,
     )
     with open_data(flat.to_fit(X), request, arguments) as (opened,):
-        yield _with_sorted_classes(opened), settings
+        yield _with_sorted_classes(opened), spec
 
 
 def _with_sorted_classes(opened: Opened) -> Opened:

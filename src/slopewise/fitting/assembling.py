@@ -6,7 +6,7 @@ import numpy as np
 
 from slopewise.data.dataset import Dataset
 from slopewise.errors import Advice
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.inference.covariance.smooths import smooth_slots
 from slopewise.inference.row_sums import constant_score
@@ -22,12 +22,12 @@ def dense_centre(model: Model) -> Array:
     return np.zeros(model.design.dense) if centre is None else centre
 
 
-def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -> Model:
-    design, moments, solution, settings = (
+def assemble(dataset: Dataset, problem: Problem, found: Fit, passes: int) -> Model:
+    design, moments, solution, spec = (
         problem.design,
         problem.moments,
         found.solution,
-        problem.settings,
+        problem.spec,
     )
     slots, centre = as_slice(design.coef_slots), np.zeros(design.slots)
     if found.centre is not None:
@@ -44,7 +44,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         marks["held"] = found.held
     family = found.objective.family
     notes = [*found.notes, *family.notes()]
-    if not solution.converged and settings.descent is None:
+    if not solution.converged and spec.descent is None:
         message = (
             f"The solver stopped short of the optimum: the estimated gap is {solution.gap:.2g}."
         )
@@ -54,7 +54,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
             {"alpha": alpha},
         )
         notes.append(Note("convergence", message, advice=(larger,)))
-    passes = max(passes, len(solution.history)) if settings.descent else passes
+    passes = max(passes, len(solution.history)) if spec.descent else passes
     result = Result(
         converged=solution.converged,
         passes=passes,
@@ -91,7 +91,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Estimate, passes: int) -
         mean=moments.mean[slots],
         deviation=moments.deviation[slots],
         span=moments.span()[:, slots],
-        threshold=0.5 if isinstance(settings.threshold, str) else float(settings.threshold),
+        threshold=0.5 if isinstance(spec.threshold, str) else float(spec.threshold),
         schema=dataset.schema,
         record=record,
         baseline=constant_score(found.objective) if _needs_baseline(problem) else 0.0,

@@ -8,7 +8,7 @@ from slopewise.engine.objective.separation import UnsettledSeparation
 from slopewise.engine.objective.units import has_free_dispersion, least_dispersion
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
 from slopewise.fitting.estimation.auxiliary import UnboundedCuts
-from slopewise.fitting.estimation.fit import Estimate, Unpenalised, estimate
+from slopewise.fitting.estimation.fit import Fit, Unpenalised, estimate
 from slopewise.fitting.estimation.fixed_effects import is_probability
 from slopewise.fitting.estimation.left_out import left_out_loss
 from slopewise.fitting.estimation.null_model import null_loss
@@ -29,10 +29,10 @@ _SO_SHRUNK = "So all terms are shrunk, by strengths learned from the data."
 ASKED = Choice(is_shrunk=False, reason="statistics were asked for")
 
 
-def choose(problem: Problem, tolerance: float = 1e-9) -> Estimate:
-    settings, made = problem.settings, problem.settings.choice
-    if settings.asks_for_statistics(problem.dataset.has("clusters")):
-        return replace(estimate(problem, settings.alpha, tolerance), choice=ASKED)
+def choose(problem: Problem, tolerance: float = 1e-9) -> Fit:
+    spec, made = problem.spec, problem.spec.choice
+    if spec.asks_for_statistics(problem.dataset.has("clusters")):
+        return replace(estimate(problem, spec.alpha, tolerance), choice=ASKED)
     if made and made.is_shrunk:
         return _shrunk(problem, made)
     if texts_of(problem.design):
@@ -55,7 +55,7 @@ def choose(problem: Problem, tolerance: float = 1e-9) -> Estimate:
         return _unsettled(problem)
 
 
-def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> Estimate:
+def _shrunk(problem: Problem, choice: Choice, found: Fit | None = None) -> Fit:
     from slopewise.fitting.shrinkage.level_means import shrink_towards_means
     from slopewise.fitting.shrinkage.recalibration import recalibrated
     from slopewise.fitting.shrinkage.shrinking import shrink
@@ -66,7 +66,7 @@ def _shrunk(problem: Problem, choice: Choice, found: Estimate | None = None) -> 
     return recalibrated(found, choice.recalibration)
 
 
-def _with_text(problem: Problem) -> Estimate:
+def _with_text(problem: Problem) -> Fit:
     """The folds keep the strength of the words, whose search would be most of their work."""
     from slopewise.fitting.shrinkage.recalibration import platt_line
     from slopewise.fitting.shrinkage.shrinking import shrink
@@ -78,7 +78,7 @@ def _with_text(problem: Problem) -> Estimate:
     return _shrunk(problem, replace(choice, recalibration=platt_line(problem, found, rows)), found)
 
 
-def _classical(fit: Unpenalised, reason: str, shrunk: Estimate | None = None) -> Estimate:
+def _classical(fit: Unpenalised, reason: str, shrunk: Fit | None = None) -> Fit:
     try:
         if not fit.is_wholly_separated:
             return replace(fit.held(), choice=Choice(is_shrunk=False, reason=reason))
@@ -91,13 +91,13 @@ def _separation_notes(cause: str) -> tuple[Note, ...]:
     return (Note("separation", f"No finite estimate exists: {cause}. {_SO_SHRUNK}"),)
 
 
-def _separated(problem: Problem, cause: str, shrunk: Estimate | None = None) -> Estimate:
+def _separated(problem: Problem, cause: str, shrunk: Fit | None = None) -> Fit:
     notes = _separation_notes(cause)
     choice = Choice(is_shrunk=True, reason="the classes are wholly separated", notes=notes)
     return _shrunk(problem, choice, shrunk)
 
 
-def _unsettled(problem: Problem, shrunk: Estimate | None = None) -> Estimate:
+def _unsettled(problem: Problem, shrunk: Fit | None = None) -> Fit:
     message = f"A finite estimate may not exist: {UnsettledSeparation.cause}. {_SO_SHRUNK}"
     notes = (Note("separation", message),)
     choice = Choice(is_shrunk=True, reason="the classes are all but separated", notes=notes)
@@ -123,7 +123,7 @@ def _why_too_large(fit: Unpenalised) -> str | None:
     return None
 
 
-def _small(fit: Unpenalised, parameters: int) -> Estimate:
+def _small(fit: Unpenalised, parameters: int) -> Fit:
     """Classical, unless its rows are so few that it is worse than no model."""
     problem, verb = fit.problem, "is" if parameters == 1 else "are"
     found = _classical(fit, f"there {verb} only {count(parameters, 'parameter')}")
@@ -172,7 +172,7 @@ def _can_leave_out(fit: Unpenalised) -> bool:
     return has_few_classes and not fit.absorption and _is_readable(fit)
 
 
-def _better(fit: Unpenalised) -> Estimate:
+def _better(fit: Unpenalised) -> Fit:
     """The classical fit is paid for only where it is cheap, or may win."""
     from slopewise.fitting.shrinkage.shrinking import shrink
 
@@ -207,15 +207,13 @@ def _better(fit: Unpenalised) -> Estimate:
     return _unless_confounded(fit, shrunk, Choice(is_shrunk=True, reason=reason), noise)
 
 
-def _unless_confounded(
-    fit: Unpenalised, shrunk: Estimate, choice: Choice, noise: float
-) -> Estimate:
+def _unless_confounded(fit: Unpenalised, shrunk: Fit, choice: Choice, noise: float) -> Fit:
     """Better predictions are not worth a false slope."""
     problem, absorption = fit.problem, many_levels(fit.problem)
     if absorption is None or not len(slots := confounded_slots(absorption, shrunk, noise)):
         return _shrunk(problem, choice, shrunk)
     terms, columns = problem.design.name_slots(slots, 4), listing(absorption.names)
-    if not (is_probability(problem.target.family) and problem.settings.fit_intercept):
+    if not (is_probability(problem.target.family) and problem.spec.fit_intercept):
         return _classical(fit, f"shrinking the levels of {columns} would bias {terms}", shrunk)
     message = (
         f"The effects of {columns} are tied to {terms}. So they are shrunk towards what each "

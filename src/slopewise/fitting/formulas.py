@@ -10,18 +10,18 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN
 from slopewise.errors import InputError
 from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.model import Model
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.terms import Interaction, Product
 
 
-def as_written(settings: Settings, dataset: Dataset, fit_intercept: bool | None) -> Settings:
+def as_written(spec: Spec, dataset: Dataset, fit_intercept: bool | None) -> Spec:
     """``fit_intercept`` is None unless the user gave it."""
     formula = dataset.plan.formula if isinstance(dataset.plan, Plan) else None
     if formula is None:
-        return settings
+        return spec
     faults = {
         "A formula has an intercept unless it begins with 0 +, so leave fit_intercept out.": (
             fit_intercept not in (None, formula.has_intercept)
@@ -34,7 +34,7 @@ def as_written(settings: Settings, dataset: Dataset, fit_intercept: bool | None)
         if applies:
             raise InputError(message)
     _check_size(dataset)
-    return replace(settings, has_formula=True, fit_intercept=formula.has_intercept)
+    return replace(spec, has_formula=True, fit_intercept=formula.has_intercept)
 
 
 def _check_size(dataset: Dataset) -> None:

@@ -10,7 +10,7 @@ from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import InputError
 from slopewise.fitting.rows.batches import score
 from slopewise.fitting.spec.folds import Folds
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.training import fit_fold, prepared
 from slopewise.fitting.validation.folds import splits
 from slopewise.fitting.validation.held_out import LARGE_ROWS
@@ -23,12 +23,12 @@ _PERCENTAGES = (10, 20, 35, 50, 75, 100)
 
 
 @serial_blas
-def learning_curve(dataset: Dataset, settings: Settings) -> Array:
+def learning_curve(dataset: Dataset, spec: Spec) -> Array:
     """Lines of: training rows, their loss, and the held-out loss; each a mean over folds."""
-    if settings.descent and settings.start:
+    if spec.descent and spec.start:
         raise InputError("A learning curve needs a descent that starts afresh, not from a model.")
-    dataset = prepared(dataset, settings)[0]
-    folds, points = settings.held_out or Folds(), []
+    dataset = prepared(dataset, spec)[0]
+    folds, points = spec.held_out or Folds(), []
     for done, percentage in enumerate(_PERCENTAGES):
         progress.report("Learning curve", done, len(_PERCENTAGES))
         found = []
@@ -38,7 +38,7 @@ def learning_curve(dataset: Dataset, settings: Settings) -> Array:
         ):
             some = training.where(partial(_share, percentage, folds.seed + 1))
             try:
-                model = fit_fold(some, settings)
+                model = fit_fold(some, spec)
             except InputError:
                 continue  # too few rows, or a class is absent
             own, new = (score(model, part) for part in (some, test))

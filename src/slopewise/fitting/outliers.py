@@ -14,7 +14,7 @@ from slopewise.engine.sources import Source, gather
 from slopewise.errors import InputError
 from slopewise.fitting.choosing import choose
 from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms import Number
@@ -27,9 +27,9 @@ _REFITS = 5
 _MOST_LISTED = 50
 
 
-def without_outliers(dataset: Dataset, settings: Settings) -> tuple[Dataset, list[Note]]:
+def without_outliers(dataset: Dataset, spec: Spec) -> tuple[Dataset, list[Note]]:
     """Drop rows far out in a numeric column; then, for a linear model, in their residual."""
-    design = dataset.learn_design(settings.fit_intercept)
+    design = dataset.learn_design(spec.fit_intercept)
     if not isinstance(design, TableDesign):
         raise InputError("--drop-outliers judges columns, and a sparse matrix has too many.")
     measured = [
@@ -44,7 +44,7 @@ def without_outliers(dataset: Dataset, settings: Settings) -> tuple[Dataset, lis
         values = block.dense.take(slice(None))[:, columns]
         return np.where(values == fills, np.nan, values).T
 
-    plain = replace(settings, alpha="auto", solver="auto", flexible=False, choice=None)
+    plain = replace(spec, alpha="auto", solver="auto", flexible=False, choice=None)
     reasons = _far_out(dataset.source(design), observed, [feature.name for feature, _ in measured])
     for _ in range(_REFITS if dataset.target.family.is_quadratic else 0):
         problem = Problem.of(dataset.where(partial(_outside, list(reasons))), plain)

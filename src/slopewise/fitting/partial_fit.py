@@ -19,7 +19,7 @@ from slopewise.fitting import refusals
 from slopewise.fitting.descent.costs import Weighing
 from slopewise.fitting.descent.descending import is_scaled, starting_weights
 from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.training import Trained
 from slopewise.model import Model, Record, Result
 from slopewise.model.scoring.batch import Batch
@@ -49,32 +49,32 @@ class Progress:
         return cls(pace=Pace(), weight=rows, totals=rows * np.array([rate, 1.0]))
 
 
-def _check(settings: Settings, design: Design) -> None:
+def _check(spec: Spec, design: Design) -> None:
     needs_all_rows = {
-        'scale="minmax"': settings.scale == "minmax",
-        'class_weight="balanced"': isinstance(settings.class_weight, str),
-        "A tuned threshold": isinstance(settings.threshold, str),
+        'scale="minmax"': spec.scale == "minmax",
+        'class_weight="balanced"': isinstance(spec.class_weight, str),
+        "A tuned threshold": isinstance(spec.threshold, str),
         "A column of text": bool(texts_of(design)),
-        "device": settings.device not in (None, "cpu"),
+        "device": spec.device not in (None, "cpu"),
     }
     for what, applies in needs_all_rows.items():
         if applies:
             raise InputError(f"{what} needs all rows at once, so partial_fit cannot have it.")
-    if settings.descent and settings.descent.print_every:
+    if spec.descent and spec.descent.print_every:
         raise InputError("partial_fit runs one epoch and prints nothing, so leave print_every out.")
-    if settings.weight_kind is not None:
+    if spec.weight_kind is not None:
         raise InputError("partial_fit takes weights as they are, so leave weight_kind out.")
 
 
 @serial_blas
-def untrained(opened: Opened, settings: Settings) -> Model:
+def untrained(opened: Opened, spec: Spec) -> Model:
     """The starting weights, with the columns and levels of the first batch."""
-    dataset, descent = opened.dataset, settings.descent
+    dataset, descent = opened.dataset, spec.descent
     assert descent is not None
-    refusals.check(settings, dataset)
-    design = dataset.learn_design(settings.fit_intercept)
-    _check(settings, design)
-    problem = Problem(dataset, design, dataset.source(design), settings)
+    refusals.check(spec, dataset)
+    design = dataset.learn_design(spec.fit_intercept)
+    _check(spec, design)
+    problem = Problem(dataset, design, dataset.source(design), spec)
     slots, moments = design.coef_slots, problem.moments
     problem, objective = _scaled(problem, moments.mean[slots], moments.deviation[slots])
     coef = objective.basis.coefficients(starting_weights(problem, objective, descent, None))
@@ -103,11 +103,11 @@ def untrained(opened: Opened, settings: Settings) -> Model:
 
 
 @serial_blas
-def advance(batch: Batch, settings: Settings, progress: Progress) -> tuple[Trained, Progress]:
+def advance(batch: Batch, spec: Spec, progress: Progress) -> tuple[Trained, Progress]:
     """One epoch over these rows."""
-    model, design, descent = batch.model, batch.design, settings.descent
+    model, design, descent = batch.model, batch.design, spec.descent
     assert descent is not None
-    problem = _problem(batch, settings)
+    problem = _problem(batch, spec)
     weight = progress.weight + problem.moments.weight
     mean, deviation = _merged(model, problem, problem.moments.weight / weight)
     before = _scaled(problem, model.mean, model.deviation)[1].basis
@@ -125,11 +125,11 @@ def advance(batch: Batch, settings: Settings, progress: Progress) -> tuple[Train
     notes.append(Note("descent", message))
     record = Record(
         rows=model.record.rows + problem.moments.rows,
-        alpha=settings.given_alpha,
-        settings=settings.to_plain(),
+        alpha=spec.given_alpha,
+        settings=spec.to_plain(),
         result=_result(solution.history, solution.accuracy, notes),
         status={kind: [] for kind in _STATUS},
-        penalised=settings.given_alpha > 0,
+        penalised=spec.given_alpha > 0,
         weighted=model.record.weighted or problem.is_weighted,
         columns=model.record.columns,
     )
@@ -144,18 +144,18 @@ def advance(batch: Batch, settings: Settings, progress: Progress) -> tuple[Train
         mean=mean,
         deviation=deviation,
         span=np.array([np.minimum(model.span[0], span[0]), np.maximum(model.span[1], span[1])]),
-        threshold=float(settings.threshold),
+        threshold=float(spec.threshold),
         record=record,
     )
     weighing = Weighing(design, objective.penalty, problem.class_weights)
     return Trained(model, weighing=weighing), Progress(pace=pace, weight=weight, totals=totals)
 
 
-def _problem(batch: Batch, settings: Settings) -> Problem:
+def _problem(batch: Batch, spec: Spec) -> Problem:
     model = batch.model
-    _check(settings, batch.design)
-    settings.check_for(model.target)
-    settings.check_effects(model.target, False, False)
+    _check(spec, batch.design)
+    spec.check_for(model.target)
+    spec.check_effects(model.target, False, False)
     for column, level in batch.in_columns.unseen:
         raise InputError(
             f"The level {quote(level)} of {column} was not in the first batch, which settles the "
@@ -170,21 +170,21 @@ def _problem(batch: Batch, settings: Settings) -> Problem:
         rows=len(batch.block),
         weights="none",
     )
-    return Problem(rows, batch.design, batch.source, settings)
+    return Problem(rows, batch.design, batch.source, spec)
 
 
 def _scaled(problem: Problem, mean: Array, deviation: Array) -> tuple[Problem, Objective]:
     """Under these statistics of the terms. One that is constant so far still has a weight."""
-    problem, design, settings = copy(problem), problem.design, problem.settings
+    problem, design, spec = copy(problem), problem.design, problem.spec
     problem.free = problem.has_coef.copy()
-    problem.free[0] = settings.fit_intercept
+    problem.free[0] = spec.fit_intercept
     problem.spread, origin = np.ones(design.slots), np.zeros(design.slots)
     spread = np.where(deviation > 0, deviation, np.abs(mean))
     problem.spread[design.coef_slots] = np.where(spread > 0, spread, 1)
     origin[design.coef_slots] = mean
-    shift = origin * ~design.indicators if settings.fit_intercept and is_scaled(problem) else None
-    basis = Basis.of(problem.free, problem.units(settings.scale), shift)
-    penalty = problem.penalty(settings.given_alpha)
+    shift = origin * ~design.indicators if spec.fit_intercept and is_scaled(problem) else None
+    basis = Basis.of(problem.free, problem.units(spec.scale), shift)
+    penalty = problem.penalty(spec.given_alpha)
     return problem, Objective(problem.raw_source, problem.family, problem.moments, basis, penalty)
 
 

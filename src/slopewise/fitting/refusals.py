@@ -13,51 +13,50 @@ from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import Advice, InputError
 from slopewise.families import FAMILIES
 from slopewise.fitting.rows.independence import time_column
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.support.inputs import fit_offset
 from slopewise.support.notes import Note
 from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.functions.smooth import Smooth
 
 
-def check(settings: Settings, dataset: Dataset) -> None:
+def check(spec: Spec, dataset: Dataset) -> None:
     """Every refusal that the options and the kind of data decide, before anything is fitted."""
     plan, is_clustered = dataset.plan, dataset.has("clusters")
     has_smooth = isinstance(plan, Plan) and any(isinstance(term, Smooth) for term in plan.terms)
     is_sparse = isinstance(plan, MatrixDesign) and plan.lifted is not None
     faults = {
         "A formula is fitted without a penalty, so leave alpha out. For a penalised fit use "
-        "features and terms.": settings.has_formula and settings.alpha not in ("auto", 0),
+        "features and terms.": spec.has_formula and spec.alpha not in ("auto", 0),
         "A formula says what is fitted, so leave flexible out. It can hold curves, such as "
-        "spline(x, 4).": settings.has_formula and settings.flexible,
-        "A formula is fitted exactly, not by gradient descent.": settings.has_formula
-        and settings.descent,
+        "spline(x, 4).": spec.has_formula and spec.flexible,
+        "A formula is fitted exactly, not by gradient descent.": spec.has_formula and spec.descent,
         "Firth's method is a penalty of its own. Use spline in place of smooth.": has_smooth
-        and settings.firth,
+        and spec.firth,
         "Levels cannot be absorbed beside a smooth. Use spline in its place.": has_smooth
-        and settings.absorb,
+        and spec.absorb,
         "flexible needs a table or a dense array, and this is sparse. Leave it out, or make the "
-        "columns dense.": is_sparse and settings.flexible,
+        "columns dense.": is_sparse and spec.flexible,
     }
     for message, applies in faults.items():
         if applies:
             raise InputError(message)
-    settings.check_for(dataset.target)
-    settings.check_text(dataset.text_columns, is_clustered)
-    settings.check_effects(dataset.target, is_clustered, dataset.has("groups"))
-    _check_errors(settings, dataset)
-    _check_without_errors(settings, dataset)
+    spec.check_for(dataset.target)
+    spec.check_text(dataset.text_columns, is_clustered)
+    spec.check_effects(dataset.target, is_clustered, dataset.has("groups"))
+    _check_errors(spec, dataset)
+    _check_without_errors(spec, dataset)
 
 
-def _check_without_errors(settings: Settings, dataset: Dataset) -> None:
+def _check_without_errors(spec: Spec, dataset: Dataset) -> None:
     """What only standard errors would use, in a fit that is to have none."""
-    is_given = settings.alpha not in ("auto", 0) or settings.descent is not None
-    has_none = is_given or not settings.wants_errors or len(dataset.target.prediction_names) > 1
+    is_given = spec.alpha not in ("auto", 0) or spec.descent is not None
+    has_none = is_given or not spec.wants_errors or len(dataset.target.prediction_names) > 1
     # Folds, and strengths that are learned, also heed which rows are related.
-    is_idle = is_given and not (settings.tunes or settings.held_out)
+    is_idle = is_given and not (spec.tunes or spec.held_out)
     faults = {
-        "level": has_none and not settings.flexible and settings.level != Settings.level,
-        'errors="classic"': (has_none or settings.flexible) and settings.errors == "classic",
+        "level": has_none and not spec.flexible and spec.level != Spec.level,
+        'errors="classic"': (has_none or spec.flexible) and spec.errors == "classic",
         **{name: is_idle and dataset.has(name) for name in ("groups", "time")},
     }
     for name, applies in faults.items():
@@ -68,12 +67,12 @@ def _check_without_errors(settings: Settings, dataset: Dataset) -> None:
             )
 
 
-def _check_errors(settings: Settings, dataset: Dataset) -> None:
-    errors, has_clusters = settings.errors, dataset.has("clusters")
+def _check_errors(spec: Spec, dataset: Dataset) -> None:
+    errors, has_clusters = spec.errors, dataset.has("clusters")
     is_clustered = has_clusters or dataset.has("groups")
-    is_reweighted = settings.weight_kind == "sampling" or settings.class_weight is not None
+    is_reweighted = spec.weight_kind == "sampling" or spec.class_weight is not None
     has_time = dataset.has("time") or time_column(dataset) is not None
-    is_classical = settings.alpha in ("auto", 0) and not (settings.flexible or settings.descent)
+    is_classical = spec.alpha in ("auto", 0) and not (spec.flexible or spec.descent)
     allows_for_time = errors in ("auto", "hac") and is_classical and not is_clustered
     faults = {
         f"Clustered errors have no {errors} form. Use cr2, hc0 or hc1, or leave errors out.": (
@@ -91,9 +90,9 @@ def _check_errors(settings: Settings, dataset: Dataset) -> None:
         ),
         'time is for split="time", or for the default or hac errors of an unpenalised fit without '
         "clusters. Leave it out.": dataset.has("time")
-        and not (settings.splits_in_time or allows_for_time),
-        "margins are of the classes' real shares, so leave class_weight out.": settings.margins
-        and settings.class_weight is not None,
+        and not (spec.splits_in_time or allows_for_time),
+        "margins are of the classes' real shares, so leave class_weight out.": spec.margins
+        and spec.class_weight is not None,
     }
     for message, applies in faults.items():
         if applies:
@@ -104,13 +103,13 @@ def _ways(chunk: Chunk) -> int:
     return 0 if chunk.clusters is None else int(chunk.clusters.shape[1])
 
 
-def accepts(settings: Settings, dataset: Dataset, options: dict[str, Any]) -> bool:
+def accepts(spec: Spec, dataset: Dataset, options: dict[str, Any]) -> bool:
     """Whether the same fit would be taken with these options changed."""
     changes = dict(options)
     try:
         if "model" in changes:
             dataset = _as_model(dataset, changes.pop("model"))
-        changed = replace(settings, **changes)
+        changed = replace(spec, **changes)
         if changed.start:
             changed.check_start()
         check(changed, dataset)
@@ -127,29 +126,29 @@ def _as_model(dataset: Dataset, name: str) -> Dataset:
     return replace(dataset, target=target)
 
 
-def worded(message: str, advice: tuple[Advice, ...], settings: Settings, dataset: Dataset) -> str:
+def worded(message: str, advice: tuple[Advice, ...], spec: Spec, dataset: Dataset) -> str:
     def can_follow(one: Advice) -> bool:
-        changes = any(getattr(settings, name, None) != new for name, new in one.options.items())
-        return changes and accepts(settings, dataset, one.options)
+        changes = any(getattr(spec, name, None) != new for name, new in one.options.items())
+        return changes and accepts(spec, dataset, one.options)
 
     sentences = (one.text if can_follow(one) else one.otherwise for one in advice)
     return " ".join([message, *filter(None, sentences)])
 
 
-def advised(notes: list[Note], settings: Settings, dataset: Dataset) -> list[Note]:
+def advised(notes: list[Note], spec: Spec, dataset: Dataset) -> list[Note]:
     """Each message, followed by as much of its advice as this fit can take."""
     return [
-        replace(note, message=worded(note.message, note.advice, settings, dataset), advice=())
+        replace(note, message=worded(note.message, note.advice, spec, dataset), advice=())
         for note in notes
     ]
 
 
 @contextmanager
-def advising(settings: Settings, dataset: Dataset) -> Iterator[None]:
+def advising(spec: Spec, dataset: Dataset) -> Iterator[None]:
     """The same for a refusal."""
     try:
         yield
     except InputError as error:
         if error.advice:
-            error.args, error.advice = (worded(str(error), error.advice, settings, dataset),), ()
+            error.args, error.advice = (worded(str(error), error.advice, spec, dataset),), ()
         raise

@@ -14,12 +14,12 @@ from slopewise.fitting.choosing import choose
 from slopewise.fitting.descent.costs import Weighing
 from slopewise.fitting.descent.descending import by_descent
 from slopewise.fitting.estimation import missing_values
-from slopewise.fitting.estimation.fit import Estimate, estimate
+from slopewise.fitting.estimation.fit import Fit, estimate
 from slopewise.fitting.estimation.fixed_effects import absorbed_columns
 from slopewise.fitting.estimation.level_effects import with_least_effects
 from slopewise.fitting.estimation.nested_levels import with_nested_levels
 from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.estimation.warm_starts import lead_of
+from slopewise.fitting.estimation.warm_starts import warm_start_of
 from slopewise.fitting.findings.advice import (
     curve_notes,
     lasso_notes,
@@ -35,7 +35,7 @@ from slopewise.fitting.rows.batches import score
 from slopewise.fitting.rows.independence import with_related_rows
 from slopewise.fitting.rows.weights import weighed
 from slopewise.fitting.shrinkage.flexible import as_table, fit_flexibly
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.statistics.information import with_margins
 from slopewise.fitting.statistics.ordered_statistics import OrderedInference
 from slopewise.fitting.statistics.statistics import Inference, can_infer
@@ -73,56 +73,54 @@ class Trained:
         }
 
 
-class Fit(NamedTuple):
+class Fitted(NamedTuple):
     model: Model
     dataset: Dataset  # the rows behind the estimates
     problem: Problem
-    found: Estimate
+    found: Fit
 
 
 @serial_blas
-def train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
+def train(opened: Opened, spec: Spec, thorough: bool) -> Trained:
     """``thorough`` adds the training figures and the influential rows, at a pass or two more."""
-    if (absorbed := absorbed_columns(opened.dataset, settings)) or settings.absorb is not None:
-        settings = replace(settings, absorb=absorbed)
-    with refusals.advising(settings, opened.dataset):
-        refusals.check(settings, opened.dataset)
-        return _train(opened, settings, thorough)
+    if (absorbed := absorbed_columns(opened.dataset, spec)) or spec.absorb is not None:
+        spec = replace(spec, absorb=absorbed)
+    with refusals.advising(spec, opened.dataset):
+        refusals.check(spec, opened.dataset)
+        return _train(opened, spec, thorough)
 
 
-def prepared(dataset: Dataset, settings: Settings) -> tuple[Dataset, list[Note]]:
+def prepared(dataset: Dataset, spec: Spec) -> tuple[Dataset, list[Note]]:
     """With what the weights mean, and which rows are related. The notes are about the errors."""
-    dataset, notes = weighed(dataset, settings)
-    return with_related_rows(dataset, settings), notes
+    dataset, notes = weighed(dataset, spec)
+    return with_related_rows(dataset, spec), notes
 
 
-def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
-    dataset = as_table(opened.dataset, settings) if settings.flexible else opened.dataset
-    dataset, on_weights = prepared(dataset, settings)
+def _train(opened: Opened, spec: Spec, thorough: bool) -> Trained:
+    dataset = as_table(opened.dataset, spec) if spec.flexible else opened.dataset
+    dataset, on_weights = prepared(dataset, spec)
     used, notes = dataset, list(opened.notes)
-    if settings.drop_outliers:
-        used, dropped = without_outliers(dataset, settings)
+    if spec.drop_outliers:
+        used, dropped = without_outliers(dataset, spec)
         notes += dropped
     incomplete = missing_values.incomplete_rows(used)
-    fit, settings = _final_fit(used, settings, incomplete)
+    fit, spec = _final_fit(used, spec, incomplete)
     model = fit.model
-    has_errors = settings.wants_errors and can_infer(fit.found)
-    is_filled = incomplete > 0 and dataset.schema.missing == "auto" and not settings.leaves_gaps
-    notes += missing_values.gap_notes(
-        used, incomplete, settings.leaves_gaps, is_filled and has_errors
-    )
+    has_errors = spec.wants_errors and can_infer(fit.found)
+    is_filled = incomplete > 0 and dataset.schema.missing == "auto" and not spec.leaves_gaps
+    notes += missing_values.gap_notes(used, incomplete, spec.leaves_gaps, is_filled and has_errors)
     notes += [*constant_notes(model), *model.record.result.notes]
     notes += exact_fit_notes(model, fit.found, notes)
     statistics = leverages = on_train = held_out = figures = None
     if has_errors and not is_filled:
         statistics, leverages = _statistics(fit, thorough, notes)
-    elif settings.wants_robust_errors or dataset.has("clusters"):
+    elif spec.wants_robust_errors or dataset.has("clusters"):
         message = "Standard errors need an exact, unpenalised fit of one target, so there are none."
         notes.append(Note("inference", message))
     if statistics is not None:
         notes += on_weights
         notes += reference_notes(fit.problem, fit.found, dataset.plan)
-    if fit.found.choice and not settings.absorb and (thorough or isinstance(dataset.plan, Plan)):
+    if fit.found.choice and not spec.absorb and (thorough or isinstance(dataset.plan, Plan)):
         notes += curve_notes(fit.problem, fit.found)
     if thorough:
         if fit.problem.class_weights is None:
@@ -130,32 +128,32 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
         else:
             on_train = score(model, fit.dataset)
     judge = Judge.of(fit.problem, fit.found)
-    if settings.held_out is not None:
-        led = _for_folds(fit.problem, fit.found)
-        held_out, about = hold_out(fit_fold, dataset, led, settings.held_out, judge, notes)
+    if spec.held_out is not None:
+        for_folds = _for_folds(fit.problem, fit.found)
+        held_out, about = hold_out(fit_fold, dataset, for_folds, spec.held_out, judge, notes)
         comparable = on_train  # of the same rows as the held-out figures
-        if settings.leaves_gaps:
+        if spec.leaves_gaps:
             comparable = score(model, used)
         notes += judge.notes(comparable, held_out)
         if held_out:
             figures = about | held_out.figures(model.target)
-            figures |= held_out_context(fit_fold, dataset, led)
+            figures |= held_out_context(fit_fold, dataset, for_folds)
     notes += lasso_notes(fit.problem, fit.found, held_out.skill if held_out else None)
     is_counted = dataset.are_counts or model.target.family.response.has_trials
     record = replace(
         model.record,
-        settings=settings.to_plain(),
-        result=replace(model.record.result, notes=refusals.advised(notes, settings, dataset)),
+        settings=spec.to_plain(),
+        result=replace(model.record.result, notes=refusals.advised(notes, spec, dataset)),
         way_to_classical=way_to_classical(fit.problem, fit.found),
         columns=describe_columns(dataset, model.design),
         statistics=statistics,
-        importances={} if settings.flexible else pooled_importances(model, fit.dataset),
+        importances={} if spec.flexible else pooled_importances(model, fit.dataset),
         train=on_train.figures(model.target) if on_train else None,
         held_out=figures,
         observations=fit.problem.total_weight if is_counted else None,
     )
     model = replace(model, record=record, target_range=target_range(fit.problem))
-    if settings.margins:
+    if spec.margins:
         model = with_margins(model, fit.dataset)
     return Trained(
         model,
@@ -167,28 +165,26 @@ def _train(opened: Opened, settings: Settings, thorough: bool) -> Trained:
     )
 
 
-def _final_fit(dataset: Dataset, settings: Settings, incomplete: int) -> tuple[Fit, Settings]:
+def _final_fit(dataset: Dataset, spec: Spec, incomplete: int) -> tuple[Fitted, Spec]:
     """Also the settings that say what became of the gaps, for the folds to do the same."""
     is_clustered = dataset.has("clusters")
-    if not settings.flexible and missing_values.should_leave(
-        dataset, settings, incomplete, is_clustered
-    ):
-        leaving = replace(settings, leaves_gaps=True)
-        insists = settings.asks_for_statistics(is_clustered)
+    if not spec.flexible and missing_values.should_leave(dataset, spec, incomplete, is_clustered):
+        leaving = replace(spec, leaves_gaps=True)
+        insists = spec.asks_for_statistics(is_clustered)
         try:
             fit = _fit(dataset, leaving, final=True)
             if insists or not fit.found.penalised:
                 return fit, leaving
-            settings = replace(settings, choice=fit.found.choice)
+            spec = replace(spec, choice=fit.found.choice)
         except InputError as error:  # as when a class has no complete row
             if insists:
                 error.args = (f"Among the rows without gaps: {error}",)
                 raise
-    return _fit(dataset, settings, final=True), settings
+    return _fit(dataset, spec, final=True), spec
 
 
 def _statistics(
-    fit: Fit, with_influence: bool, notes: list[Note]
+    fit: Fitted, with_influence: bool, notes: list[Note]
 ) -> tuple[Statistics | None, Leverages | None]:
     found = fit.found
     kind = OrderedInference if found.objective.family.response.is_ordered else Inference
@@ -200,51 +196,51 @@ def _statistics(
     return statistics, inference.leverages
 
 
-def _for_folds(problem: Problem, found: Estimate) -> Settings:
-    return replace(problem.settings, choice=found.choice, lead=lead_of(problem, found))
+def _for_folds(problem: Problem, found: Fit) -> Spec:
+    return replace(problem.spec, choice=found.choice, warm=warm_start_of(problem, found))
 
 
-def fit_fold(dataset: Dataset, settings: Settings) -> Model:
+def fit_fold(dataset: Dataset, spec: Spec) -> Model:
     """All is learned again from these rows alone, but what the choice and the lead hold."""
-    settings = replace(settings, alpha="auto") if settings.alpha == 0 else settings
+    spec = replace(spec, alpha="auto") if spec.alpha == 0 else spec
     with progress.listening(None):
-        if settings.drop_outliers:
-            dataset, _ = without_outliers(dataset, settings)
-        return _fit(dataset, settings, final=False).model
+        if spec.drop_outliers:
+            dataset, _ = without_outliers(dataset, spec)
+        return _fit(dataset, spec, final=False).model
 
 
-def _fit(dataset: Dataset, settings: Settings, final: bool) -> Fit:
-    estimated = dataset.where(Chunk.complete) if settings.leaves_gaps else dataset
-    design, tuning = dataset.learn_design(settings.fit_intercept, estimated), None
-    if settings.flexible:
-        problem, found = fit_flexibly(dataset, settings, design)
+def _fit(dataset: Dataset, spec: Spec, final: bool) -> Fitted:
+    estimated = dataset.where(Chunk.complete) if spec.leaves_gaps else dataset
+    design, tuning = dataset.learn_design(spec.fit_intercept, estimated), None
+    if spec.flexible:
+        problem, found = fit_flexibly(dataset, spec, design)
     else:
-        problem = Problem.of(estimated, settings, design)
+        problem = Problem.of(estimated, spec, design)
         found, tuning = _solve(dataset, problem, final)
     model = assemble(dataset, problem, found, problem.source.tally.passes)
     model = with_least_effects(with_smearing(model, problem), problem, found)
     model = with_nested_levels(model, problem, found)
-    if settings.leaves_gaps:
+    if spec.leaves_gaps:
         model = missing_values.with_gap_terms(model, dataset, problem)
-    if isinstance(settings.threshold, str):
+    if isinstance(spec.threshold, str):
         chosen = _for_folds(problem, found)
         model = replace(model, threshold=tune_threshold(fit_fold, dataset, chosen, found.alpha))
     if tuning:
         model = replace(model, record=replace(model.record, tuning=tuning))
-    return Fit(model, estimated, problem, found)
+    return Fitted(model, estimated, problem, found)
 
 
-def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Estimate, Tuning | None]:
-    settings = problem.settings
-    if settings.descent:
-        return by_descent(problem, settings.descent, final), None
-    if settings.lead and settings.lead.alpha:
-        return estimate(problem, settings.lead.alpha), None
-    if settings.alpha == "cv":
+def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Fit, Tuning | None]:
+    spec = problem.spec
+    if spec.descent:
+        return by_descent(problem, spec.descent, final), None
+    if spec.warm and spec.warm.alpha:
+        return estimate(problem, spec.warm.alpha), None
+    if spec.alpha == "cv":
         alpha, tuning = tune(dataset, problem)
         found = estimate(problem, alpha)
         return found, with_path(tuning, problem, found) if final else tuning
-    if settings.alpha not in ("auto", 0):
-        return estimate(problem, settings.alpha), None
+    if spec.alpha not in ("auto", 0):
+        return estimate(problem, spec.alpha), None
     # Standard errors make a coefficient's last digits matter.
-    return choose(problem, 1e-19 if final and settings.wants_errors else 1e-9), None
+    return choose(problem, 1e-19 if final and spec.wants_errors else 1e-9), None

@@ -182,8 +182,8 @@ def learning_curve(
     """
     points = model.training_.learning_curve
     if X is not None:
-        with training_data(model, X, Arguments(y=y)) as (data, settings):
-            points = losses_by_rows(data.dataset, settings)
+        with training_data(model, X, Arguments(y=y)) as (data, spec):
+            points = losses_by_rows(data.dataset, spec)
     if points is None:
         raise InputError("Pass X and y, or call slopewise.fit with learning_curve=True.")
     return closed(of_model.learning_curve(opened(ax), model.training_.model, points))

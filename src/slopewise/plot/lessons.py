@@ -36,10 +36,10 @@ class _Landscape:
     """The cost that gradient descent would see, for an estimator's settings."""
 
     def __init__(self, model: Estimator, X: Any, y: Any) -> None:
-        with training_data(model, X, Arguments(y=y)) as (opened, settings):
-            self.problem = Problem.of(opened.dataset, settings)
-        self.descent = settings.descent or GradientDescent()
-        self.objective, centre = scaled_objective(self.problem, settings.given_alpha)
+        with training_data(model, X, Arguments(y=y)) as (opened, spec):
+            self.problem = Problem.of(opened.dataset, spec)
+        self.descent = spec.descent or GradientDescent()
+        self.objective, centre = scaled_objective(self.problem, spec.given_alpha)
         self.start = starting_weights(self.problem, self.objective, self.descent, centre)
 
     def cost(self, params: Array) -> float:

@@ -14,7 +14,7 @@ from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.families.target import Target
 from slopewise.fitting.descent.given_weights import GivenWeights
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem, weigh_classes
 from slopewise.support.arrays import Array
 from slopewise.support.system.threads import serial_blas
@@ -30,9 +30,9 @@ class Weighing:
     class_weights: Array | None = None
 
     @classmethod
-    def of(cls, problem: Problem, found: Estimate) -> "Weighing":
+    def of(cls, problem: Problem, found: Fit) -> "Weighing":
         """Only a penalty that was asked for counts."""
-        is_asked = problem.settings.alpha not in ("auto", 0)
+        is_asked = problem.spec.alpha not in ("auto", 0)
         penalty = found.objective.penalty if is_asked else None
         return cls(problem.design, penalty, problem.class_weights)
 

@@ -18,7 +18,7 @@ from slopewise.engine.solvers.descent import (
 from slopewise.errors import Advice
 from slopewise.fitting.descent.given_weights import GivenWeights
 from slopewise.fitting.estimation.earlier_model import warm_start
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.weight_history import Trail
 from slopewise.support.arrays import Array
@@ -30,9 +30,9 @@ _EXACT = Advice('The exact solver (solver="auto") gets there.', {"solver": "auto
 
 def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array | None]:
     """The objective whose parameters are the weights of the scaled columns, and their centre."""
-    scale, moments = problem.settings.scale, problem.moments
+    scale, moments = problem.spec.scale, problem.moments
     centre = shift = None
-    if problem.settings.fit_intercept and is_scaled(problem):
+    if problem.spec.fit_intercept and is_scaled(problem):
         origin = problem.ranges[0] if scale == "minmax" else moments.mean
         centre = origin[moments.dense]
         scattered = (np.arange(len(origin)) >= moments.dense.stop) & ~problem.design.indicators
@@ -42,13 +42,13 @@ def scaled_objective(problem: Problem, alpha: float) -> tuple[Objective, Array |
     return Objective(source, problem.target.family, moments, basis, problem.penalty(alpha)), centre
 
 
-def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Estimate:
+def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Fit:
     """Only the ``final`` fit prints, keeps its weights, and is compared with the optimum."""
-    alpha = problem.settings.given_alpha
+    alpha = problem.spec.given_alpha
     objective, centre = scaled_objective(problem, alpha)
     start = starting_weights(problem, objective, settings, centre)
     if not final:
-        return Estimate(objective, descend(objective, start, settings), centre, alpha, alpha > 0)
+        return Fit(objective, descend(objective, start, settings), centre, alpha, alpha > 0)
     trail = Trail(problem, objective.basis, centre, settings)
     solution = descend(objective, start, settings, trail.add)
     best = minimise(problem.objective(problem.penalty(alpha)), problem.design.indicators)
@@ -90,9 +90,7 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Esti
                 "The classes are separated, so the weights would grow for ever with more epochs.",
             )
         )
-    return Estimate(
-        objective, solution, centre, alpha, alpha > 0, notes=notes, trail=trail.history()
-    )
+    return Fit(objective, solution, centre, alpha, alpha > 0, notes=notes, trail=trail.history())
 
 
 def _bounces(history: list[float]) -> bool:
@@ -102,7 +100,7 @@ def _bounces(history: list[float]) -> bool:
 def starting_weights(
     problem: Problem, objective: Objective, settings: GradientDescent, centre: Array | None
 ) -> Array:
-    if problem.settings.start:
+    if problem.spec.start:
         return warm_start(problem, objective, centre)
     outputs, design = problem.target.family.outputs, problem.design
     weights = np.zeros((outputs, design.slots))
@@ -122,14 +120,14 @@ def starting_weights(
 
 
 def is_scaled(problem: Problem) -> bool:
-    scale = problem.settings.scale
+    scale = problem.spec.scale
     return scale != "none" and not (scale == "auto" and problem.is_sparse)
 
 
 def _target_scale(problem: Problem) -> tuple[Array, Array]:
     """The origin and the unit that ``scale`` gives each target, less its offset."""
     source, total = problem.raw_source, problem.moments.weight
-    if problem.settings.scale == "minmax":
+    if problem.spec.scale == "minmax":
         lows, highs = np.array(source.reduce(_target_ends)).swapaxes(0, 1)
         origin, unit = lows.min(axis=0), highs.max(axis=0) - lows.min(axis=0)
     else:

@@ -12,7 +12,7 @@ from slopewise.errors import InputError
 from slopewise.families import Linear
 from slopewise.families.target import Target
 from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.notes import count, listing, quote
@@ -28,7 +28,7 @@ _EARLIER = "The model to start from"
 
 def warm_start(problem: Problem, objective: Objective, centre: Array | None) -> Array:
     """The objective's parameters. Its dense columns are centred at ``centre``."""
-    model = _aligned(problem.settings.start, problem.target)
+    model = _aligned(problem.spec.start, problem.target)
     point = np.zeros(problem.design.slots)
     if centre is not None:
         point[problem.moments.dense] = centre
@@ -44,8 +44,8 @@ def warm_start(problem: Problem, objective: Objective, centre: Array | None) -> 
 
 def exact_start(problem: Problem, objective: Objective) -> Array | None:
     """The optimum is the same from anywhere, so a start is used only where it is cheap and good."""
-    settings = problem.settings
-    if not (settings.start and settings.takes_start and _is_plain(settings.start[0].design)):
+    spec = problem.spec
+    if not (spec.start and spec.takes_start and _is_plain(spec.start[0].design)):
         return None
     try:
         start = warm_start(problem, objective, problem.centre)
@@ -140,8 +140,8 @@ def _projected(model: Model, problem: Problem, point: Array) -> Array:
         target=Target(family=Linear(), names=("score",) * len(model.coef)),
     )
     design = replace(design, offsets=()) if isinstance(design, TableDesign) else design
-    settings = Settings(fit_intercept=problem.settings.fit_intercept)
-    squares = Problem.of(scored, settings, design)
+    spec = Spec(fit_intercept=problem.spec.fit_intercept)
+    squares = Problem.of(scored, spec, design)
     is_wide = design.size >= squares.moments.rows
     penalty = squares.penalty(1e-3 * squares.weak_alpha if is_wide else 0)
     minimum = minimise(squares.objective(penalty), design.indicators)

@@ -43,7 +43,7 @@ _PENALISE_ALL = Advice("Give them a penalty_factor above 0.", {"penalty_factor":
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class Fit:
     objective: Objective
     solution: Solution
     centre: Array | None  # of the dense columns
@@ -98,18 +98,18 @@ class Estimate:
         return extended.dot((high, low), (step[0][:, None], step[1][:, None]))[0]
 
 
-def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> Estimate:
+def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> Fit:
     """With "auto" it is classical, and separated terms are held."""
     indicators = problem.design.indicators
     if not isinstance(alpha, str) and alpha > 0:
         objective = problem.objective(problem.penalty(alpha))
         check_unpenalised_terms(problem)
-        start = _led_start(problem, objective)
+        start = _warm_params(problem, objective)
         start = exact_start(problem, objective) if start is None else start
         minimum = minimise(objective, indicators, tolerance, start)
         minimum = settled(minimum, indicators, tolerance)
         return from_minimum(problem, minimum, float(alpha))
-    if problem.settings.firth:
+    if problem.spec.firth:
         objective = with_smoothing(problem, problem.objective(problem.penalty(0))).objective
         return _firth(problem, objective)
     fit = Unpenalised(problem, tolerance)
@@ -134,17 +134,17 @@ def _check_every_class_occurs(problem: Problem) -> None:
         )
 
 
-def _led_start(problem: Problem, objective: Objective) -> Array | None:
+def _warm_params(problem: Problem, objective: Objective) -> Array | None:
     """The answer for all rows, if these are a fold of them that has the same slots."""
-    lead, dense = problem.settings.lead, problem.moments.dense
-    if lead is None or lead.coef is None or lead.centre is None:
+    warm, dense = problem.spec.warm, problem.moments.dense
+    if warm is None or warm.coef is None or warm.centre is None:
         return None
     centre = np.zeros(0) if problem.centre is None else problem.centre
-    if lead.coef.shape[1] != problem.design.slots or len(lead.centre) != len(centre):
+    if warm.coef.shape[1] != problem.design.slots or len(warm.centre) != len(centre):
         return None
-    coef = lead.coef.copy()
+    coef = warm.coef.copy()
     if len(centre):
-        coef[:, 0] += coef[:, dense] @ (centre - lead.centre)
+        coef[:, 0] += coef[:, dense] @ (centre - warm.centre)
     return objective.basis.parameters(coef)
 
 
@@ -163,16 +163,16 @@ class Unpenalised:
         if self.absorption:
             objective = self.absorption.objective()
             return minimise(objective, indicators, self.tolerance, self._near(objective))
-        start, lead = _led_start(problem, self.objective), problem.settings.lead
-        if start is not None and lead is not None and lead.held is not None:
+        start, warm = _warm_params(problem, self.objective), problem.spec.warm
+        if start is not None and warm is not None and warm.held is not None:
             # What all the rows leave unbounded, so do some of them.
             coef = self.objective.basis.coefficients(start)
             strength = problem.weak_alpha * loss_unit(self.objective, coef)
-            penalty = self.objective.penalty + plain_ridge(problem, strength, lead.held)
+            penalty = self.objective.penalty + plain_ridge(problem, strength, warm.held)
             held = replace(self.objective, penalty=penalty)
             return minimise(held, indicators, self.tolerance, start, "none")
         diagnosis: Diagnosis = "bounded" if start is None else "none"
-        if problem.settings.asks_for_statistics(problem.dataset.has("clusters")) and start is None:
+        if problem.spec.asks_for_statistics(problem.dataset.has("clusters")) and start is None:
             diagnosis = "full"  # since it may not shrink instead
         start = self._near(self.objective) if start is None else start
         return minimise(self.objective, indicators, self.tolerance, start, diagnosis)
@@ -202,7 +202,7 @@ class Unpenalised:
         assert self.minimum.separation is not None
         return _explain(self.problem, self.minimum.separation)
 
-    def held(self) -> Estimate:
+    def held(self) -> Fit:
         """With a weak ridge on whatever has no finite estimate."""
         if self.has_no_rows:
             raise SeparationError(f"No finite estimate exists: {self.explanation()}.")
@@ -229,9 +229,9 @@ class Unpenalised:
 
 def from_minimum(
     problem: Problem, minimum: Minimum, alpha: float, notes: list[Note] | None = None
-) -> Estimate:
+) -> Fit:
     notes = _redundancy_notes(problem, minimum) + (notes or [])
-    return Estimate(
+    return Fit(
         objective=minimum.objective,
         solution=minimum.solution,
         centre=problem.centre,
@@ -279,7 +279,7 @@ def _explain(problem: Problem, separation: Separation) -> str:
 
 
 def _separation_error(problem: Problem, separation: Separation) -> SeparationError:
-    is_freed = problem.settings.penalty_factor is not None
+    is_freed = problem.spec.penalty_factor is not None
     cures = (_PENALISE_ALL,) if is_freed else (*CURES, *firth_advice(problem))
     return SeparationError(
         f"No finite estimate exists without a penalty: {_explain(problem, separation)}. Leave "
@@ -298,7 +298,7 @@ def check_unpenalised_terms(problem: Problem) -> None:
             raise _separation_error(problem, separation)
 
 
-def _firth(problem: Problem, objective: Objective) -> Estimate:
+def _firth(problem: Problem, objective: Objective) -> Fit:
     from slopewise.inference.firth import Firth
 
     if hessian_size(objective) > LARGEST_HESSIAN:

@@ -19,7 +19,7 @@ from slopewise.engine.solvers.truncated_newton import truncated_newton
 from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms import Category
@@ -35,11 +35,11 @@ _RAISED, _LOWERED = 0.1, 1e-4  # changes of a row's score in one step
 _AMPLE_ROWS = 20  # for each level, from which a probability's slopes have little bias
 
 
-def absorbed_columns(dataset: Dataset, settings: Settings) -> list[str] | None:
+def absorbed_columns(dataset: Dataset, spec: Spec) -> list[str] | None:
     """As the table names them."""
     if isinstance(dataset.plan, Plan):
         return list(dataset.plan.absorbed) or None
-    if settings.absorb is not None:
+    if spec.absorb is not None:
         raise InputError("absorb names columns, so it needs a dataframe or a file.")
     return None
 
@@ -60,7 +60,7 @@ def largest(problem: Problem) -> list[Placed]:
 
 def _large(problem: Problem) -> list[Placed]:
     """Those that were named, and those that it is cheaper to absorb than to factor."""
-    found, named = categories(problem), problem.settings.absorb or ()
+    found, named = categories(problem), problem.spec.absorb or ()
     chosen = [one for one in found if one.term.name in named]
     levels = sum(one.term.slots for one in chosen)
     slots = problem.design.slots - levels
@@ -86,17 +86,17 @@ class Absorption:
     @classmethod
     def of(cls, problem: Problem) -> "Absorption | None":
         """None where it is better to factor all terms."""
-        if problem.settings.firth:
+        if problem.spec.firth:
             return None
         large = _large(problem)
         found = cls(problem, large or largest(problem))
-        if problem.settings.absorb and large and not found.is_affordable:
+        if problem.spec.absorb and large and not found.is_affordable:
             raise InputError(
                 f"There are too many other terms ({len(found.levels.others) - 1:,}) to absorb "
                 f"{len(found.levels.own):,} levels beside them. Use fewer, or absorb more columns."
             )
         keeps = any(getattr(one.term, "keeps_reference", False) for one in found.placed)
-        if not (found.placed and found.is_affordable and (problem.settings.fit_intercept or keeps)):
+        if not (found.placed and found.is_affordable and (problem.spec.fit_intercept or keeps)):
             return None
         # Among many levels, a search for separation is slow, and a ridge on them biases the rest.
         return found if large or found.unbounded.any() else None
@@ -118,7 +118,7 @@ class Absorption:
     def check_leverage(self) -> None:
         if (levels := self.levels.spans[-1].start) > _MOST_FOR_LEVERAGE:
             raise InputError(
-                f"errors={self.problem.settings.errors!r} needs each row's leverage, which is too "
+                f"errors={self.problem.spec.errors!r} needs each row's leverage, which is too "
                 f"costly with {levels:,} levels absorbed besides those of the largest category. "
                 "Use hc1, or cluster."
             )

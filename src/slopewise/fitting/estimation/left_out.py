@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.inference.covariance.covariance import Covariance
 from slopewise.inference.covariance.row_terms import RowTerms
@@ -14,7 +14,7 @@ from slopewise.support.arrays import Array
 _USUAL, _HIGH, _LONE = range(3)  # leverages: up to a half, above that, and one
 
 
-def left_out_loss(problem: Problem, found: Estimate) -> float:
+def left_out_loss(problem: Problem, found: Fit) -> float:
     """The mean loss of rows that are left out one at a time, by a Newton step."""
     covariance = Covariance(
         objective=found.objective,

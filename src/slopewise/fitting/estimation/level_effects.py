@@ -6,7 +6,7 @@ import numpy as np
 
 from slopewise.engine.objective.within import project
 from slopewise.engine.solvers.absorbed_newton import whole_aliases
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.fixed_effects import Absorption
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.inference.level_effects import to_least_effects
@@ -18,7 +18,7 @@ from slopewise.terms import Category
 _ROUNDING = 1e-6  # of the largest part of a sum
 
 
-def with_least_effects(model: Model, problem: Problem, found: Estimate) -> Model:
+def with_least_effects(model: Model, problem: Problem, found: Fit) -> Model:
     """It predicts the training rows as before, and its tables keep the classical estimates."""
     design = model.design
     has_levels = any(isinstance(term, Category) for term in design.terms)
@@ -57,7 +57,7 @@ def _tied(model: Model, is_moved: Array) -> dict[str, list[int]]:
     return {"tied": sorted(tied)} if tied else {}
 
 
-def _aliases(model: Model, problem: Problem, found: Estimate) -> Array:
+def _aliases(model: Model, problem: Problem, found: Fit) -> Array:
     """Changes of the model's level and coefficients that move no row."""
     design = problem.design
     lines = np.array([item.alias for item in found.redundant]).reshape(-1, design.slots)

@@ -19,7 +19,7 @@ from slopewise.engine.objective.units import loss_unit
 from slopewise.engine.solvers.choose import minimise
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.weak_prior import plain_ridge
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.model import Model
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
@@ -43,14 +43,14 @@ def _incomplete(chunk: Chunk) -> Array:
     return ~chunk.complete()
 
 
-def should_leave(dataset: Dataset, settings: Settings, incomplete: int, is_clustered: bool) -> bool:
+def should_leave(dataset: Dataset, spec: Spec, incomplete: int, is_clustered: bool) -> bool:
     """A penalised fit claims nothing about its coefficients, so it uses every row."""
-    is_classical = settings.alpha in ("auto", 0) and settings.descent is None
+    is_classical = spec.alpha in ("auto", 0) and spec.descent is None
     is_classical = is_classical and not dataset.text_columns
     if not (incomplete and dataset.schema.missing == "auto" and is_classical):
         return False
     is_affordable = incomplete <= _MOST_LOST * dataset.surveys[0].rows
-    return is_affordable or settings.asks_for_statistics(is_clustered)
+    return is_affordable or spec.asks_for_statistics(is_clustered)
 
 
 def with_gap_terms(model: Model, dataset: Dataset, complete: Problem) -> Model:
@@ -68,7 +68,7 @@ def with_gap_terms(model: Model, dataset: Dataset, complete: Problem) -> Model:
         is_crossed[coefs] = is_new[coefs] & (len(term.columns) > 1)
     scorer = replace(model, coef=coef).bind()
     source = rows.source(design).map(partial(_held, scorer, complete.class_weights))
-    plain = replace(complete.settings, fit_intercept=False, class_weight=None)
+    plain = replace(complete.spec, fit_intercept=False, class_weight=None)
     problem = Problem(rows, design, source, plain)
     was_empty = (~complete.free & (complete.moments.mean == 0))[complete.design.coef_slots]
     is_fitted = ((problem.free[design.coef_slots] & was_empty) | is_new) & ~is_crossed

@@ -8,7 +8,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective.levels import Levels
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.model import Model
 from slopewise.support.arrays import Array
@@ -21,7 +21,7 @@ _FIRST_ROWS = 4096  # which nearly always show that two categories are crossed
 Relative = tuple[Feature, Array]  # with two lines: the codes of the levels that share rows
 
 
-def with_nested_levels(model: Model, problem: Problem, found: Estimate) -> Model:
+def with_nested_levels(model: Model, problem: Problem, found: Fit) -> Model:
     """It predicts otherwise only where a level is unknown."""
     relatives: dict[str, list[Relative]] = {}
     for small, large in combinations(_candidates(problem, found), 2):
@@ -36,7 +36,7 @@ def with_nested_levels(model: Model, problem: Problem, found: Estimate) -> Model
     return replace(model, design=replace(design, terms=terms))
 
 
-def _candidates(problem: Problem, found: Estimate) -> list[Placed]:
+def _candidates(problem: Problem, found: Fit) -> list[Placed]:
     """Nested categories are absorbed, or take part in a redundancy. The smallest comes first."""
     absorbed = found.absorption.names if found.absorption else ()
     if not (found.redundant or len(absorbed) > 1):

@@ -10,7 +10,7 @@ from slopewise.engine.solvers.choose import Minimum, minimise
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
 from slopewise.engine.solvers.solution import TOLERANCE
 from slopewise.fitting.estimation.auxiliary import settled
-from slopewise.fitting.estimation.fit import Estimate, check_unpenalised_terms, from_minimum
+from slopewise.fitting.estimation.fit import Fit, check_unpenalised_terms, from_minimum
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
@@ -55,7 +55,7 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
             point = whole.evaluate((coef * problem.spread)[:, plain])
         pulls, thresholds = np.abs(point.gradient).max(axis=0), objective.thresholds
         largest = (pulls[thresholds > 0] / thresholds[thresholds > 0]).max(initial=0) * (1 + margin)
-        ratio = smallest or (1e-2 if wide else 1e-4) * problem.settings.l1_ratio
+        ratio = smallest or (1e-2 if wide else 1e-4) * problem.spec.l1_ratio
     else:
         curvatures = (problem.spread**2)[unit.ridge > 0] / unit.ridge[unit.ridge > 0]
         largest = 30 * curvatures.sum() ** 0.5 * curvatures.max(initial=0) ** 0.5
@@ -64,7 +64,7 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
     return (largest or 1.0) * np.geomspace(1, ratio, number)
 
 
-def along(problem: Problem, alphas: Iterable[float], rough: bool = True) -> Iterator[Estimate]:
+def along(problem: Problem, alphas: Iterable[float], rough: bool = True) -> Iterator[Fit]:
     """``rough`` is of a family's own parameters."""
     alphas = [float(alpha) for alpha in alphas]
     check_unpenalised_terms(problem)

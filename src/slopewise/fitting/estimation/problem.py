@@ -21,7 +21,7 @@ from slopewise.families.target import find_class
 from slopewise.fitting.estimation.auxiliary import first_guess
 from slopewise.fitting.estimation.precedence import ranks_of
 from slopewise.fitting.rows.weights import kind_for_errors, weight_kind
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.inference.covariance.smooths import smooth_slots
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -40,12 +40,10 @@ _FITS_FOR_CLASSES = 4  # where their Hessian is costly, passes come by the hundr
 
 
 class Problem:
-    def __init__(
-        self, dataset: Dataset, design: Design, source: Source, settings: Settings
-    ) -> None:
-        self.design, self.target, self.settings = design, dataset.target, settings
+    def __init__(self, dataset: Dataset, design: Design, source: Source, spec: Spec) -> None:
+        self.design, self.target, self.spec = design, dataset.target, spec
         self.dataset = dataset
-        target, self.weight_kind = dataset.target, kind_for_errors(dataset, settings)
+        target, self.weight_kind = dataset.target, kind_for_errors(dataset, spec)
         cure = "Use fewer classes, columns or levels."
         limits.check("parameters", design.slots * target.family.outputs, limits.PARAMETERS, cure)
         self.class_weights, self.total_weight = self._class_weights(source)
@@ -61,37 +59,35 @@ class Problem:
         self.has_coef[design.coef_slots] = True
         # Without an intercept, a constant column can stand in for one.
         size = (
-            moments.deviation
-            if settings.fit_intercept
-            else np.hypot(moments.deviation, moments.mean)
+            moments.deviation if spec.fit_intercept else np.hypot(moments.deviation, moments.mean)
         )
         self.free: Array = self.has_coef & (size > 0)
-        self.free[0] = settings.fit_intercept
+        self.free[0] = spec.fit_intercept
         spread: Array = np.where(moments.deviation > 0, moments.deviation, np.abs(moments.mean))
         self.spread: Array = np.where(spread > 0, spread, 1)
-        self.centre = moments.centre if settings.fit_intercept else None
+        self.centre = moments.centre if spec.fit_intercept else None
         self.source = source.map(partial(Block.centred, centre=self.centre))
         shape = source.shape
         if isinstance(source, MemorySource) and not (shape.is_compiled or shape.is_large):
             self.source = self.source.map(_resident)
 
     @classmethod
-    def of(cls, dataset: Dataset, settings: Settings, design: Design | None = None) -> "Problem":
+    def of(cls, dataset: Dataset, spec: Spec, design: Design | None = None) -> "Problem":
         """The ``design`` is learned from these rows, unless it is given."""
-        design = design or dataset.learn_design(settings.fit_intercept)
+        design = design or dataset.learn_design(spec.fit_intercept)
         source = _source(dataset, design)
-        if settings.device not in (None, "cpu"):
+        if spec.device not in (None, "cpu"):
             if not isinstance(source, MemorySource) or getattr(design, "lifted", None) is not None:
                 raise InputError(
                     "device moves dense data that is in memory; this is sparse or streamed."
                 )
-            source = source.map(partial(_move, device=Device.named(str(settings.device))))
-        problem = cls(dataset, design, source, settings)
+            source = source.map(partial(_move, device=Device.named(str(spec.device))))
+        problem = cls(dataset, design, source, spec)
         problem.check_classes()
         return problem
 
     def _class_weights(self, source: Source) -> tuple[Array | None, float]:
-        wanted, classes = self.settings.class_weight, self.target.coded
+        wanted, classes = self.spec.class_weight, self.target.coded
         if wanted is None:
             return None, 0.0
         totals = source.reduce(lambda block: np.bincount(block.target, block.weights, len(classes)))
@@ -164,7 +160,7 @@ class Problem:
     @cached_property
     def factors(self) -> Array:
         """The share of the penalty that each slot bears."""
-        given, terms = self.settings.penalty_factor, len(self.design.coef_slots)
+        given, terms = self.spec.penalty_factor, len(self.design.coef_slots)
         if given is None:
             return self.free & self.has_coef
         factors = np.ones(terms)
@@ -189,12 +185,12 @@ class Problem:
     def penalty(self, alpha: float) -> Penalty:
         if not alpha:
             return Penalty.none(self.design.slots)
-        units = self.units(self.settings.scale)
+        units = self.units(self.spec.scale)
         factors, blocks = self.factors * 1.0, []
         for slots, matrices in self.design.penalties:  # these stand in for the term's diagonal
             strength, factors[slots] = alpha * factors[slots].max(initial=0), 0
             blocks += [PenaltyBlock(slots, strength * matrix) for matrix in matrices]
-        penalty = Penalty.elastic_net(alpha, self.settings.l1_ratio, units, factors)
+        penalty = Penalty.elastic_net(alpha, self.spec.l1_ratio, units, factors)
         return replace(penalty, blocks=tuple(blocks))
 
     @property
@@ -231,7 +227,7 @@ class Problem:
 
         That is Kish's effective size, which uneven weights lessen. Copies count once.
         """
-        kind, moments = weight_kind(self.dataset, self.settings), self.moments
+        kind, moments = weight_kind(self.dataset, self.spec), self.moments
         if kind == "precision":
             rows = moments.rows * self.total_weight / self._repeats
         elif self.class_weights is None and kind != "sampling":
@@ -260,7 +256,7 @@ class Problem:
         return first_guess(self.objective(Penalty.none(self.design.slots), family))
 
     def objective(self, penalty: Penalty, family: Family | None = None) -> Objective:
-        shift = self.moments.shift if self.settings.fit_intercept else None
+        shift = self.moments.shift if self.spec.fit_intercept else None
         basis = Basis.of(self.free, self.spread, shift)
         family, ranks = family or self.family, ranks_of(self.design, self.dataset.plan)
         return Objective(self.source, family, self.moments, basis, penalty, ranks=ranks)

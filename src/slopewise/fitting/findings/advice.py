@@ -9,7 +9,7 @@ from slopewise.data.plan import Plan
 from slopewise.engine.blocks import Block
 from slopewise.errors import Advice
 from slopewise.families import Family
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.null_model import null_loss
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.refusals import accepts
@@ -36,7 +36,7 @@ _OF_PENALTIES = {
 }
 
 
-def reference_notes(problem: Problem, found: Estimate, plan: object) -> list[Note]:
+def reference_notes(problem: Problem, found: Fit, plan: object) -> list[Note]:
     design, rare, better = problem.design, {}, []
     if not isinstance(plan, Plan):
         return []
@@ -62,9 +62,9 @@ def reference_notes(problem: Problem, found: Estimate, plan: object) -> list[Not
     return [Note("rare_reference", message, tuple(rare))]
 
 
-def lasso_notes(problem: Problem, found: Estimate, skill: float | None) -> list[Note]:
+def lasso_notes(problem: Problem, found: Fit, skill: float | None) -> list[Note]:
     """``skill`` is on held-out rows. Without those, the shrunk fit's own estimate serves."""
-    if found.shrinkage is None or problem.settings.flexible:
+    if found.shrinkage is None or problem.spec.flexible:
         return []
     columns, rows = len(_straight_slots(problem)), problem.moments.rows
     if columns * _ROWS_A_COLUMN < problem.observations:
@@ -82,29 +82,27 @@ def lasso_notes(problem: Problem, found: Estimate, skill: float | None) -> list[
     return [Note("shrunk", message, advice=(lasso,))]
 
 
-def way_to_classical(problem: Problem, found: Estimate) -> str | None:
+def way_to_classical(problem: Problem, found: Fit) -> str | None:
     """The options that turn a penalised fit, or a descent, into one with standard errors."""
-    settings = problem.settings
-    if not (found.penalised or settings.descent) or problem.design.size >= problem.observations:
+    spec = problem.spec
+    if not (found.penalised or spec.descent) or problem.design.size >= problem.observations:
         return None
     if any(note.kind == "separation" for note in found.notes):
         return None
     idle = {
-        name: unset
-        for name, unset in _OF_PENALTIES.items()
-        if np.any(getattr(settings, name) != unset)
+        name: unset for name, unset in _OF_PENALTIES.items() if np.any(getattr(spec, name) != unset)
     }
-    if not accepts(settings, problem.dataset, {"alpha": 0, "solver": "auto", **idle}):
+    if not accepts(spec, problem.dataset, {"alpha": 0, "solver": "auto", **idle}):
         return None
     given = ["alpha=0"] * found.penalised + ['the exact solver (solver="auto")'] * bool(
-        settings.descent
+        spec.descent
     )
     without = f", without {listing(idle)}" if idle else ""
     is_unsure = found.penalised and problem.family.response.can_separate
     return listing(given) + without + (", unless some terms separate the rows" if is_unsure else "")
 
 
-def curve_notes(problem: Problem, found: Estimate) -> list[Note]:
+def curve_notes(problem: Problem, found: Fit) -> list[Note]:
     """A score test of whether the residuals differ between stretches of a column."""
     moments, family = problem.moments, found.objective.family
     slots = _straight_slots(problem)
@@ -135,9 +133,7 @@ def curve_notes(problem: Problem, found: Estimate) -> list[Note]:
     message = (
         f"The effect of {listing(names, 5)} is plainly curved, and a straight line misses that."
     )
-    term = (
-        f"spline({names[0]}, 4) in its place" if problem.settings.has_formula else f"{names[0]}^2"
-    )
+    term = f"spline({names[0]}, 4) in its place" if problem.spec.has_formula else f"{names[0]}^2"
     curves = Advice(
         "--flexible (flexible=True) learns curves.",
         {"flexible": True},

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.data.checks import leaks
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support.notes import Note
 
 
-def exact_fit_notes(model: Model, found: Estimate, earlier: list[Note]) -> list[Note]:
+def exact_fit_notes(model: Model, found: Fit, earlier: list[Note]) -> list[Note]:
     objective, design, rows = found.objective, model.design, model.record.rows
     if model.target.classifies or found.penalised or len(design.inputs) < 2:
         return []

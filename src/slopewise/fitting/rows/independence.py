@@ -16,7 +16,6 @@ from slopewise.data.rows.row_hashes import row_hashes
 from slopewise.inference.covariance.score_tests import UNDERSTATED
 
 if TYPE_CHECKING:
-    from slopewise.fitting.spec.spec import Settings
     from slopewise.terms.columns import Numbers
 
 
@@ -42,16 +41,16 @@ def holds_out_clusters(dataset: Dataset) -> bool:
     return not (plan.absorbed or categories & set(plan.roles.clusters[:1]))
 
 
-def with_related_rows(dataset: Dataset, settings: "Settings") -> Dataset:
+def with_related_rows(dataset: Dataset, spec: "Settings") -> Dataset:
     """With the ``clusters`` and the ``time`` that standard errors go by, besides given ones."""
     store = dataset.store
     if not dataset.has("time") and (name := time_column(dataset)):
         store = store.map(partial(_timed, name))
-    is_classical = settings.alpha in ("auto", 0) and not settings.flexible
-    if is_classical and settings.wants_errors and not dataset.has("clusters"):
-        if dataset.has("groups") and settings.errors != "classic":
+    is_classical = spec.alpha in ("auto", 0) and not spec.flexible
+    if is_classical and spec.wants_errors and not dataset.has("clusters"):
+        if dataset.has("groups") and spec.errors != "classic":
             store = store.map(_clustered_by_group)
-        elif settings.errors == "auto" and (copies := _harmful_copies(dataset, settings)):
+        elif spec.errors == "auto" and (copies := _harmful_copies(dataset, spec)):
             store = store.map(partial(_clustered_by_copy, copies.with_unused))
     return replace(dataset, store=store)
 
@@ -64,9 +63,9 @@ def time_column(dataset: Dataset) -> str | None:
     return plan.roles.time or (dates[0] if len(dates) == 1 and not dataset.has("time") else None)
 
 
-def _harmful_copies(dataset: Dataset, settings: "Settings") -> Copies | None:
+def _harmful_copies(dataset: Dataset, spec: "Settings") -> Copies | None:
     """Counts are taken at their word."""
-    if dataset.are_counts or settings.weight_kind == "counts" or dataset.text_columns:
+    if dataset.are_counts or spec.weight_kind == "counts" or dataset.text_columns:
         return None
     return copies if (copies := dataset.copies) and copies.design_effect > UNDERSTATED else None
 

@@ -12,7 +12,7 @@ import numpy as np
 from slopewise.data.dataset import Dataset
 from slopewise.data.rows.chunks import Chunk
 from slopewise.families.responses import Response
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
@@ -23,27 +23,27 @@ _WHOLE_SAMPLING = Note(
 )
 
 
-def weight_kind(dataset: Dataset, settings: Settings) -> str | None:
+def weight_kind(dataset: Dataset, spec: Spec) -> str | None:
     """None where there are no weights, and nothing was said of them."""
     dataset = dataset.whole
-    if settings.weight_kind or dataset.weights == "none":
-        return settings.weight_kind
+    if spec.weight_kind or dataset.weights == "none":
+        return spec.weight_kind
     return "counts" if dataset.weights == "whole" and dataset.is_frequency_table else "sampling"
 
 
-def kind_for_errors(dataset: Dataset, settings: Settings) -> str:
+def kind_for_errors(dataset: Dataset, spec: Spec) -> str:
     """Asked for R's errors, the weights are read as ``lm`` and ``glm`` read them."""
-    kind, usual = weight_kind(dataset, settings), dataset.target.family.response.weight_kind
-    if kind is None or (settings.errors == "classic" and not settings.weight_kind):
+    kind, usual = weight_kind(dataset, spec), dataset.target.family.response.weight_kind
+    if kind is None or (spec.errors == "classic" and not spec.weight_kind):
         return usual
-    is_quasi = settings.errors == "quasi" and kind == "sampling" and not settings.weight_kind
+    is_quasi = spec.errors == "quasi" and kind == "sampling" and not spec.weight_kind
     return "precision" if is_quasi else kind
 
 
-def weighed(dataset: Dataset, settings: Settings) -> tuple[Dataset, list[Note]]:
+def weighed(dataset: Dataset, spec: Spec) -> tuple[Dataset, list[Note]]:
     """Counts are marked. Sampling weights get a mean of 1; if all are alike, there are none."""
-    if dataset.weights == "none" or kind_for_errors(dataset, settings) != "sampling":
-        are_counts = dataset.weights != "none" and weight_kind(dataset, settings) == "counts"
+    if dataset.weights == "none" or kind_for_errors(dataset, spec) != "sampling":
+        are_counts = dataset.weights != "none" and weight_kind(dataset, spec) == "counts"
         return replace(dataset, are_counts=are_counts), []
     response = dataset.target.family.response
     rows, total, lows, highs = np.array(dataset.store.total(partial(_tally, response))).T
@@ -51,7 +51,7 @@ def weighed(dataset: Dataset, settings: Settings) -> tuple[Dataset, list[Note]]:
         return dataset, []
     is_even = bool(highs.max() <= lows.min() * (1 + 1e-12))
     mean = float(total.sum() / rows.sum())
-    is_doubtful = dataset.weights == "whole" and not settings.weight_kind
+    is_doubtful = dataset.weights == "whole" and not spec.weight_kind
     scaled = replace(
         dataset,
         store=dataset.store.map(partial(_evened, response) if is_even else partial(_over, mean)),

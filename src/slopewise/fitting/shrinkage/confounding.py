@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.engine.objective.within import project, within
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.fixed_effects import Absorption, largest
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.support.arrays import Array
@@ -29,7 +29,7 @@ def many_levels(problem: Problem) -> Absorption | None:
     return found if found.placed and found.is_affordable else None
 
 
-def confounded_slots(absorption: Absorption, shrunk: Estimate, noise: float) -> Array:
+def confounded_slots(absorption: Absorption, shrunk: Fit, noise: float) -> Array:
     """``noise`` is the dispersion."""
     problem, coef = absorption.problem, shrunk.coef
     objective = replace(absorption.on_all_rows(), family=shrunk.objective.family)

@@ -8,14 +8,14 @@ import numpy as np
 from slopewise.data.dataset import Dataset, survey_terms
 from slopewise.data.plan import Plan, Roles
 from slopewise.data.rows.chunks import Chunk
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.rows.batches import source_in_runs
 from slopewise.fitting.shrinkage.group_columns import Traits, traits_of
 from slopewise.fitting.shrinkage.pairs import choose_pairs, sides_of
 from slopewise.fitting.shrinkage.priors import weight_budget
 from slopewise.fitting.shrinkage.shrinking import ShrunkFit, shrink
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.support.devices import to_host
 from slopewise.support.notes import Note
 from slopewise.terms import Curve, DatePart, Number, Term
@@ -35,11 +35,11 @@ _FEWEST_KNOTS = 3
 _LEAST_SEASONS = 1.5 * 365  # days; over fewer, the trend holds the season
 
 
-def as_table(dataset: Dataset, settings: Settings) -> Dataset:
+def as_table(dataset: Dataset, spec: Spec) -> Dataset:
     """The same rows, with a plain matrix's columns as a table's."""
     if not isinstance(design := dataset.plan, MatrixDesign):
         return dataset
-    Problem.of(dataset, settings)  # refuses the values that an array may not hold
+    Problem.of(dataset, spec)  # refuses the values that an array may not hold
     table = design.as_table(None)
     return replace(
         dataset,
@@ -56,15 +56,13 @@ def _by_columns(names: list[str], chunk: Chunk) -> Chunk:
     return replace(chunk, matrix=None, columns=columns)
 
 
-def fit_flexibly(
-    dataset: Dataset, settings: Settings, straight: Design
-) -> tuple[Problem, Estimate]:
+def fit_flexibly(dataset: Dataset, spec: Spec, straight: Design) -> tuple[Problem, Fit]:
     assert isinstance(straight, TableDesign)
     traits = traits_of(dataset, list(straight.named))
-    design, sketches, notes = _with_curves(dataset, settings, straight, traits)
+    design, sketches, notes = _with_curves(dataset, spec, straight, traits)
 
     def problem_of(design: TableDesign) -> Problem:
-        return Problem(dataset, design, source_in_runs(dataset, design), settings)
+        return Problem(dataset, design, source_in_runs(dataset, design), spec)
 
     fit, passes = ShrunkFit(problem_of(design)).learn(_FIRST_CYCLES), 0
     sides = sides_of(fit, design, sketches)
@@ -83,10 +81,10 @@ def fit_flexibly(
 
 
 def _with_curves(
-    dataset: Dataset, settings: Settings, straight: TableDesign, traits: Traits
+    dataset: Dataset, spec: Spec, straight: TableDesign, traits: Traits
 ) -> tuple[TableDesign, dict[Term, Sketch], list[Note]]:
     """The design with curves in the place of lines, and each curve's sketch."""
-    problem = Problem.of(dataset, settings, straight)
+    problem = Problem.of(dataset, spec, straight)
     budget = weight_budget(problem.target.family.outputs if problem.target.classifies else 1)
     lines, notes = _worth_curves(problem, straight, int(budget / (2 * _FEWEST_KNOTS)))
     blanks = [(line, curve) for line in lines for curve in _curves(straight.named[line.column])]

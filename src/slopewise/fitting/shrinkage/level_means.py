@@ -10,7 +10,7 @@ import numpy as np
 
 from slopewise.engine.objective import Basis
 from slopewise.engine.objective.within import project
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.fixed_effects import Absorption
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.shrinkage.shrinking import shrink
@@ -52,10 +52,10 @@ class _LevelMeans(Term):
         raise NotImplementedError
 
 
-def shrink_towards_means(absorption: Absorption, names: tuple[str, ...]) -> Estimate:
+def shrink_towards_means(absorption: Absorption, names: tuple[str, ...]) -> Fit:
     """``names`` are those of the slots whose means are used. The model needs an intercept."""
     problem = absorption.problem
-    wider = Problem.of(problem.dataset, problem.settings, _with_means(absorption, names))
+    wider = Problem.of(problem.dataset, problem.spec, _with_means(absorption, names))
     found = shrink(wider)
     assert problem.centre is not None
     parts: list[Array] = []

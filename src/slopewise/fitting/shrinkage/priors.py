@@ -31,14 +31,14 @@ class Priors:
     def __init__(self, problem: Problem, outputs: int) -> None:
         self._problem, self._budget = problem, weight_budget(outputs)
         self._factored_levels = _FACTORED_WEIGHTS / 2 / outputs**0.5  # so that their sums are few
-        design, scale = problem.design, problem.settings.scale
+        design, scale = problem.design, problem.spec.scale
         self._placed = design.placed
         self._units = problem.units(scale)
         self._crossed = {x.term.crossing.key: x for x in self._placed if x.term.crossing}
         # Without an intercept, the category that keeps its reference level stands in for one.
         stand_ins = (x for x in self._placed if getattr(x.term, "keeps_reference", False))
         self.stand_in = next(stand_ins, None)
-        self.has_intercept = problem.settings.fit_intercept or self.stand_in is not None
+        self.has_intercept = problem.spec.fit_intercept or self.stand_in is not None
         self._tables: list[tuple[Crossing, Array]] = []  # each with its cells' slots
         self.components = self._of_terms() if self._placed else self._lines("columns", problem.free)
         if self.has_intercept:
@@ -93,7 +93,7 @@ class Priors:
         """Words, or a vector's elements: with a strength that owes nothing to other terms."""
         if not len(slots):
             return []
-        scale, spread = self._problem.settings.scale, self._problem.spread[slots]
+        scale, spread = self._problem.spec.scale, self._problem.spread[slots]
         units = spread if scale == "standard" else self._units[slots]
         shapes = np.ones(len(slots)) if scale == "auto" else 1 / units
         fits = len(slots) <= self._budget * _FACTORED_SHARE

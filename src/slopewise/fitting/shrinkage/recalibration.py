@@ -13,7 +13,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.shrinkage.held_out import left_out_variance
 from slopewise.families import Family, Logistic
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.spec import Recalibration
 from slopewise.support.arrays import Array
@@ -25,10 +25,10 @@ _WORTHWHILE = 0.02  # a share of the loss
 _STEPS = 30
 
 
-def platt_line(problem: Problem, found: Estimate, rows: float) -> Recalibration | None:
+def platt_line(problem: Problem, found: Fit, rows: float) -> Recalibration | None:
     """``rows`` is how many the weights count as."""
     objective, family = found.objective, found.objective.family
-    is_plain = problem.settings.fit_intercept and not problem.source.has_offset
+    is_plain = problem.spec.fit_intercept and not problem.source.has_offset
     if type(family) is not Logistic or not is_plain or found.shrinkage is None:
         return None
     variance = left_out_variance(objective, found.coef, found.shrinkage.edf / rows)
@@ -62,7 +62,7 @@ def _left_out_counts(family: Family, coef: Array, variance: float, block: Block)
     return np.bincount(cells, block.weights, 2 * len(_SCORES)).reshape(2, -1)
 
 
-def recalibrated(found: Estimate, line: Recalibration | None) -> Estimate:
+def recalibrated(found: Fit, line: Recalibration | None) -> Fit:
     if line is None:
         return found
     coef = line.slope * found.coef

@@ -16,7 +16,7 @@ from slopewise.engine.solvers.solution import Solution
 from slopewise.families import Family
 from slopewise.fitting.estimation.auxiliary import settle
 from slopewise.fitting.estimation.candidates import Shrunk
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.shrinkage.priors import Priors
 from slopewise.fitting.shrinkage.record import describe_shrinkage
@@ -29,10 +29,10 @@ _FOLD_GAP = 1e-6  # only a few digits of a fold's held-out loss are kept
 _RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters depend on each other
 
 
-def shrink(problem: Problem) -> Estimate:
+def shrink(problem: Problem) -> Fit:
     """The estimate's objective is the loss alone, without the penalty."""
-    if (lead := problem.settings.lead) and lead.starts:
-        fit = ShrunkFit(problem, list(lead.starts))
+    if (warm := problem.spec.warm) and warm.starts:
+        fit = ShrunkFit(problem, list(warm.starts))
         for learner in fit.learners:
             learner.fit = quickest(learner.fit)
             learner.fit.tolerance = _FOLD_GAP
@@ -41,7 +41,7 @@ def shrink(problem: Problem) -> Estimate:
     fit.learners[0].fit = quickest(fit.learners[0].fit)
     if problem.target.classifies and not isinstance(fit.learners[0], Climber):
         loosen(fit.learners[0])
-    is_fold = problem.settings.choice is not None and bool(problem.settings.choice.variances)
+    is_fold = problem.spec.choice is not None and bool(problem.spec.choice.variances)
     return fit.estimate([], is_described=not is_fold)
 
 
@@ -69,8 +69,8 @@ class ShrunkFit:
         if is_split:
             objectives = [_one_output(self._whole, at) for at in range(family.outputs)]
         texts = [one.term.name for one in texts_of(problem.design)]
-        climbs = texts and family.classifies and problem.settings.scale in ("auto", "none")
-        known = problem.settings.choice.variances if problem.settings.choice else {}
+        climbs = texts and family.classifies and problem.spec.scale in ("auto", "none")
+        known = problem.spec.choice.variances if problem.spec.choice else {}
         learner = partial(Climber, terms=texts, known=known) if climbs else Learner
         self.learners: list[Learner] = [
             learner(
@@ -102,7 +102,7 @@ class ShrunkFit:
         learner.fit, learner.objective, self._whole = found.ridge, found.objective, found.objective
         return replace(found.solution, gap=max(gap, found.solution.gap))
 
-    def estimate(self, notes: list[Note], is_described: bool = True) -> Estimate:
+    def estimate(self, notes: list[Note], is_described: bool = True) -> Fit:
         if self.family.has_auxiliary:
             solutions = [self._settle(1e-9)]
         else:
@@ -118,7 +118,7 @@ class ShrunkFit:
             history=solutions[0].history if len(solutions) == 1 else [value],
         )
         every = Basis.of(np.ones(coef.shape[1], bool), np.ones(coef.shape[1]))
-        return Estimate(
+        return Fit(
             objective=replace(self._whole, source=self.problem.source, basis=every),
             solution=solution,
             centre=self.problem.centre,

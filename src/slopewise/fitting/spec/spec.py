@@ -45,7 +45,7 @@ class Choice:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Lead:
+class WarmStart:
     """From the fit to all rows, for its folds."""
 
     starts: tuple["Start", ...] = ()  # of a shrunk fit: its weights and strengths
@@ -56,7 +56,7 @@ class Lead:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Settings:
+class Spec:
     alpha: float | str = "auto"
     l1_ratio: float = 0.0
     scale: str = "auto"  # "standard", but that sparse columns are left as they are
@@ -82,7 +82,7 @@ class Settings:
     leaves_gaps: bool = field(default=False, repr=False)  # out of the estimates
     has_formula: bool = field(default=False, repr=False)
     choice: Choice | None = field(default=None, repr=False)  # once made, as for the folds
-    lead: Lead | None = field(default=None, repr=False)
+    warm: WarmStart | None = field(default=None, repr=False)
     start: tuple[Model, ...] = field(default=(), repr=False)  # an earlier fit, to carry on from
 
     def __post_init__(self) -> None:
@@ -281,7 +281,7 @@ class Settings:
 
 
 def restore(plain: dict[str, Any]) -> dict[str, Any]:
-    """The arguments of ``Settings`` that ``to_plain`` wrote down."""
+    """The arguments of ``Spec`` that ``to_plain`` wrote down."""
     values = dict(plain)
     for name, kind in (("solver", GradientDescent), ("cv", Folds)):
         if isinstance(values.get(name), dict):

@@ -36,7 +36,7 @@ class Errors(NamedTuple):
 
 def clustered(fit: Likelihood, covariance: Covariance, source: Source) -> Errors:
     """The blocks of ``source`` are the fit's, with their clusters."""
-    asked, family = fit.settings.errors, fit.family
+    asked, family = fit.spec.errors, fit.family
     source = covariance.counted_rows(source)
     usual = covariance.clustered(source, family.is_quadratic if asked == "auto" else asked == "hc1")
     count = min(usual.counts)

@@ -9,7 +9,7 @@ from slopewise.data.dataset import Dataset
 from slopewise.data.rows.chunks import Chunk
 from slopewise.engine.blocks import Moments
 from slopewise.errors import InputError
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.inference.analyses.analysis_table import chosen_level
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
@@ -23,7 +23,7 @@ def totals(moments: Moments) -> Array:
     return np.r_[moments.weight, np.sort(moments.target_sums), np.sum(np.abs(moments.offset_sums))]
 
 
-def aliases(found: Estimate, in_columns: Callable[[Array], Array]) -> Array | None:
+def aliases(found: Fit, in_columns: Callable[[Array], Array]) -> Array | None:
     """Each redundant term less its regression on the others, in the order of the coefficients."""
     if not found.redundant:
         return None

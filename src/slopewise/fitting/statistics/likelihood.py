@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.families.fitted_rows import FittedRows
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.statistics.fit_figures import (
     Figures,
@@ -24,10 +24,10 @@ from slopewise.support.arrays import Array
 
 class Likelihood:
     def __init__(
-        self, problem: Problem, found: Estimate, covariance: Covariance, null_loss: float
+        self, problem: Problem, found: Fit, covariance: Covariance, null_loss: float
     ) -> None:
         self.problem, self.found, self.covariance = problem, found, covariance
-        self.settings, self.objective = problem.settings, found.objective
+        self.spec, self.objective = problem.spec, found.objective
         self.family, self.null_loss = found.objective.family, null_loss
         self.observations = covariance.observations
         self.residual_df = self.observations - covariance.parameters
@@ -56,7 +56,7 @@ class Likelihood:
 
     @cached_property
     def mean_loss(self) -> float:
-        if self.settings.firth:
+        if self.spec.firth:
             return self.objective.evaluate(self.covariance.params).value
         if self.least_losses:
             return self.least_losses.without()
@@ -91,7 +91,7 @@ class Likelihood:
     def slopes(self) -> int:
         """The parameters that the model with no terms lacks."""
         lines = self.family.outputs - self.family.has_free_shift
-        constants = self.covariance.cuts + (lines if self.settings.fit_intercept else 0)
+        constants = self.covariance.cuts + (lines if self.spec.fit_intercept else 0)
         return round(self.covariance.parameters) - constants
 
     def ratio_test(self) -> Test:
@@ -100,7 +100,7 @@ class Likelihood:
         gain, df = 2 * size * (self.null_loss - self.mean_loss), None
         if self.family.has_dispersion:
             gain, df = gain / (self.dispersion or np.nan), self.residual_df
-        elif self.settings.firth:
+        elif self.spec.firth:
             from slopewise.inference.firth import Firth
 
             null = Firth(self.objective).null_value()
@@ -120,7 +120,7 @@ class Likelihood:
             weight=self.observations if is_relative else self.objective.moments.weight,
             dispersion=self.dispersion,
         )
-        figures = explained_figures(family, losses, self.settings.fit_intercept)
+        figures = explained_figures(family, losses, self.spec.fit_intercept)
         if excess is not None:
             figures["dispersion"] = excess
         if (nuisance := family.nuisance) is not None:
@@ -130,7 +130,7 @@ class Likelihood:
         likelihood = None
         if not problem.is_reweighted and errors != "quasi":
             likelihood = log_likelihood(self.objective, losses, counts or not problem.is_weighted)
-        maximum = likelihood if self.is_reached and not self.settings.firth else None
+        maximum = likelihood if self.is_reached and not self.spec.firth else None
         parameters = self.covariance.parameters + family.has_dispersion + (nuisance is not None)
         figures |= criteria(maximum, parameters, self.observations)
         return figures | {"log_likelihood": likelihood}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slopewise.fitting.estimation.fit import Estimate, firth_advice
+from slopewise.fitting.estimation.fit import Fit, firth_advice
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.statistics.term_tests import TermTests
 from slopewise.inference.covariance.covariance import Covariance
@@ -56,9 +56,7 @@ def _tie_notes(problem: Problem, tests: TermTests, tied: Array) -> list[Note]:
     return [Note("collinearity", message)]
 
 
-def event_notes(
-    problem: Problem, found: Estimate, hessian: Array, observations: float
-) -> list[Note]:
+def event_notes(problem: Problem, found: Fit, hessian: Array, observations: float) -> list[Note]:
     """Whether maximum likelihood's bias, along the slopes, exceeds its standard error.
 
     To first order that bias follows from the gradient of the information's log determinant, which
@@ -70,7 +68,7 @@ def event_notes(
         totals = totals / problem.class_weights
     events, terms = totals.min() * observations / totals.sum(), basis.size - basis.has_intercept
     has_own_note = found.separation is not None or found.absorption is not None
-    if events >= _AMPLE_EVENTS * terms or has_own_note or problem.settings.firth:
+    if events >= _AMPLE_EVENTS * terms or has_own_note or problem.spec.firth:
         return []
     slopes = params.ravel().copy()
     if basis.has_intercept:  # which is fitted again, as the slopes shrink

@@ -36,7 +36,7 @@ class _Classic(NamedTuple):
 
 def is_sandwich(problem: Problem) -> bool:
     """Before any test. Under class or sampling weights, the likelihood's own errors are wrong."""
-    is_asked = problem.settings.wants_robust_errors or problem.source.has_clusters
+    is_asked = problem.spec.wants_robust_errors or problem.source.has_clusters
     return is_asked or problem.is_reweighted
 
 
@@ -45,7 +45,7 @@ def standard_errors(fit: Likelihood, levels: tuple[str, ...], thorough: bool) ->
 
     ``levels`` names the categories that were absorbed, in the order of their codes.
     """
-    problem, asked = fit.problem, fit.settings.errors
+    problem, asked = fit.problem, fit.spec.errors
     is_plain = not (fit.family.has_dispersion or is_sandwich(problem) or asked == "quasi")
     if fit.residual_df <= 0:
         return _classic(fit).errors if is_plain else None
@@ -56,7 +56,7 @@ def standard_errors(fit: Likelihood, levels: tuple[str, ...], thorough: bool) ->
     if asked in ROW_SANDWICHES:
         return _by_rows(fit, fit.covariance, str(asked))
     classic = _classic(fit)
-    if asked != "auto" or fit.is_exact or (fit.settings.firth and not problem.is_reweighted):
+    if asked != "auto" or fit.is_exact or (fit.spec.firth and not problem.is_reweighted):
         return classic.errors
     tests = ScoreTests(fit.covariance, fit.mean_loss)
     notes: list[Note] = []
@@ -76,7 +76,7 @@ def standard_errors(fit: Likelihood, levels: tuple[str, ...], thorough: bool) ->
 
 def _order_note(problem: Problem) -> Note:
     sentences = ["Neighbouring rows have correlated residuals, so the errors may be too small."]
-    if not problem.settings.splits_in_time:
+    if not problem.spec.splits_in_time:
         sentences.append("If related rows stand together, name their label with --groups.")
     if not problem.source.has_time:
         sentences.append("If the rows are one series, name its column of time with --time.")
@@ -104,7 +104,7 @@ def _of_related_rows(
     fit: Likelihood, tests: ScoreTests, levels: tuple[str, ...], notes: list[Note]
 ) -> Errors | None:
     """Where the levels or the times are too few to go by, it only adds to the ``notes``."""
-    named = [at for at, name in enumerate(levels) if name in (fit.settings.absorb or ())]
+    named = [at for at, name in enumerate(levels) if name in (fit.spec.absorb or ())]
     sizes = [len(own) for own in system.levels.by_size] if (system := fit.covariance.levels) else []
     each = sorted(((tests.within(partial(_codes, x), sizes[x]), x) for x in named), reverse=True)
     for found, at in (one for one in each if one[0].ratio):
@@ -161,7 +161,7 @@ def _of_independent_rows(fit: Likelihood, tests: ScoreTests, classic: _Classic) 
 
 def _classic(fit: Likelihood) -> _Classic:
     """Counts may vary more than their model allows, which raises the floor."""
-    family, covariance, asked = fit.family, fit.covariance, fit.settings.errors
+    family, covariance, asked = fit.family, fit.covariance, fit.spec.errors
     root = covariance.classic(fit.dispersion)
     errors = Errors("classic", covariance, root, fit.residual_df if family.has_dispersion else None)
     if not (family.checks_dispersion and fit.residual_df > 0) or fit.problem.is_reweighted:
@@ -188,7 +188,7 @@ def _at_least(errors: Errors, classic: _Classic) -> Errors:
 
 def _has_many_levels(fit: Likelihood, levels: tuple[str, ...]) -> bool:
     """Whether the largest absorbed category was named, and clustering by it costs little power."""
-    if (system := fit.covariance.levels) is None or levels[-1] not in (fit.settings.absorb or ()):
+    if (system := fit.covariance.levels) is None or levels[-1] not in (fit.spec.absorb or ()):
         return False
     return bool((system.weights[system.rest :] > 0).sum() >= _MANY_LEVELS)
 

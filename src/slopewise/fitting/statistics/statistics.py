@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.null_model import null_loss
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.statistics import information
@@ -39,7 +39,7 @@ _SAVED_MOMENTS = 100_000  # numbers
 _LEAST_SEEN = 0.8  # of a variance; the rest is that of clusters that decide a term alone
 
 
-def can_infer(found: Estimate) -> bool:
+def can_infer(found: Fit) -> bool:
     objective = found.objective
     several_targets = not objective.family.classifies and objective.family.outputs > 1
     too_large = not found.absorption and hessian_size(objective) > LARGEST_HESSIAN
@@ -50,9 +50,9 @@ class Inference:
     covariance_kind = Covariance
     levels: tuple[str, ...] = ()  # the absorbed categories, in the order of their codes
 
-    def __init__(self, problem: Problem, found: Estimate, **of_levels: Any) -> None:
+    def __init__(self, problem: Problem, found: Fit, **of_levels: Any) -> None:
         self.problem, self.found, self.notes = problem, found, list[Note]()
-        self.settings, self.design = problem.settings, problem.design
+        self.spec, self.design = problem.spec, problem.design
         self.objective, self.family = found.objective, found.objective.family
         params, correction = found.solution.params, found.solution.correction
         params = params if correction is None else params + correction
@@ -102,7 +102,7 @@ class Inference:
             clusters=list(errors.clusters),
             errors=errors.kind,
             weight_kind=self.problem.weight_kind,
-            level=self.settings.level,
+            level=self.spec.level,
             df=errors.df,
             dfs=dfs,
             reason=errors.reason,
@@ -113,7 +113,7 @@ class Inference:
             joint=joint,
             inflation=self._inflation(tests),
             influential=self._influential() if with_influence else [],
-            profile=self._profile() if self.settings.firth and errors.kind == "classic" else None,
+            profile=self._profile() if self.spec.firth and errors.kind == "classic" else None,
             covariance_root=self._moved(root, model_centre) if saved else None,
             information=self._information(errors, model_centre, saved),
         )
@@ -303,6 +303,6 @@ class Inference:
         firth, profile = Firth(self.objective), np.full((3, len(contrasts)), np.nan)
         for column in np.flatnonzero(self.likelihood.fitted):
             profile[:, column] = firth.profile(
-                self.found.solution, contrasts[column][None], self.settings.level
+                self.found.solution, contrasts[column][None], self.spec.level
             )
         return profile

@@ -10,7 +10,7 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.objective.conditioning import Redundancy
 from slopewise.engine.objective.within import Projection, project, within
 from slopewise.engine.solvers.absorbed_newton import METHOD, WithinFit
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.fixed_effects import Absorption
 from slopewise.fitting.estimation.null_model import null_loss, without_terms
 from slopewise.fitting.estimation.problem import Problem
@@ -26,7 +26,7 @@ from slopewise.terms.designs.table_design import TableDesign
 
 
 class WithinInference(Inference):
-    def __init__(self, whole: Estimate, absorption: Absorption) -> None:
+    def __init__(self, whole: Fit, absorption: Absorption) -> None:
         self._whole, self._absorption = whole, absorption
         self._projection, objective, params = _at_the_estimate(whole, absorption.problem)
         problem = _within_problem(absorption, objective)
@@ -37,10 +37,10 @@ class WithinInference(Inference):
             self._within_estimate(objective, params),
             absorbed=self._absorbed(),
             levels=self._projection.system,
-            follows_fixest=bool(problem.settings.absorb),
+            follows_fixest=bool(problem.spec.absorb),
         )
 
-    def _within_estimate(self, objective: Objective, params: Array) -> Estimate:
+    def _within_estimate(self, objective: Objective, params: Array) -> Fit:
         whole, others = self._whole, self._absorption.levels.others
         separation = whole.separation and replace(
             whole.separation,
@@ -62,7 +62,7 @@ class WithinInference(Inference):
 
     @cached_property
     def _has_leverage(self) -> bool:
-        if self._absorption.problem.settings.errors in ("hc2", "hc3"):
+        if self._absorption.problem.spec.errors in ("hc2", "hc3"):
             self._absorption.check_leverage()
             return True
         return self._projection.system.rest <= CHEAP_LEVELS
@@ -131,7 +131,7 @@ class WithinInference(Inference):
     def _of_levels(self, found: Statistics, std_errors: Array) -> list[Test]:
         """Of one category: fill in the errors of the intercept and the levels, and test those."""
         absorption, weights = self._absorption, self._projection.system.weights
-        is_plain = len(absorption.placed) == 1 and self.settings.fit_intercept
+        is_plain = len(absorption.placed) == 1 and self.spec.fit_intercept
         if not is_plain or found.covariance_root is None or self.found.separation:
             return []
         if np.isnan(found.std_errors[0, 0]):
@@ -165,7 +165,7 @@ def _wald(effects: Array, precisions: Array, spread: Array) -> float:
     return float(precisions @ effects**2 - pull @ Factor(inner).solve(pull))
 
 
-def _at_the_estimate(whole: Estimate, problem: Problem) -> tuple[Projection, Objective, Array]:
+def _at_the_estimate(whole: Fit, problem: Problem) -> tuple[Projection, Objective, Array]:
     fit: WithinFit = whole.objective.memo[METHOD]
     family = whole.objective.family
     if family.is_quadratic:

@@ -15,7 +15,7 @@ from slopewise.errors import InputError
 from slopewise.fitting.rows.batches import score
 from slopewise.fitting.rows.independence import holds_out_clusters
 from slopewise.fitting.spec.folds import Folds
-from slopewise.fitting.spec.spec import Settings
+from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.validation.folds import splits
 from slopewise.fitting.validation.new_levels import as_new, of_many_levels
 from slopewise.fitting.validation.overfitting import Judge
@@ -24,12 +24,12 @@ from slopewise.model import Model
 from slopewise.support.notes import Note, count, listing
 from slopewise.support.system import progress
 
-Fitter = Callable[[Dataset, Settings], Model]
+Fitter = Callable[[Dataset, Spec], Model]
 LARGE_ROWS = 100_000  # from here, one split is precise enough, and arrays skip the extras
 
 
 def _fit_folds(
-    fit: Fitter, dataset: Dataset, settings: Settings, cv: object, faults: list[str]
+    fit: Fitter, dataset: Dataset, spec: Spec, cv: object, faults: list[str]
 ) -> Iterator[tuple[Model, Dataset]]:
     """Each model with its held-out rows. A fold that cannot be fitted is passed over."""
     most = 1 if isinstance(cv, Folds) and dataset.rows > LARGE_ROWS else None
@@ -37,7 +37,7 @@ def _fit_folds(
     for done, (training, test) in enumerate(islice(pairs, most)):
         progress.report("Held-out folds", done, most or getattr(cv, "count", None))
         try:
-            model = fit(training, settings)
+            model = fit(training, spec)
         except InputError as error:
             faults.append(str(error))
             continue
@@ -46,9 +46,9 @@ def _fit_folds(
 
 
 def _score_folds(
-    fit: Fitter, dataset: Dataset, settings: Settings, cv: object, faults: list[str]
+    fit: Fitter, dataset: Dataset, spec: Spec, cv: object, faults: list[str]
 ) -> list[metrics.Sums]:
-    sums = (score(*fold, dataset.rows) for fold in _fit_folds(fit, dataset, settings, cv, faults))
+    sums = (score(*fold, dataset.rows) for fold in _fit_folds(fit, dataset, spec, cv, faults))
     return [one for one in sums if one.rows]
 
 
@@ -63,7 +63,7 @@ def _is_table_of_shares(dataset: Dataset) -> bool:
 
 
 def hold_out(
-    fit: Fitter, dataset: Dataset, settings: Settings, folds: Folds, judge: Judge, notes: list[Note]
+    fit: Fitter, dataset: Dataset, spec: Spec, folds: Folds, judge: Judge, notes: list[Note]
 ) -> tuple[metrics.Sums | None, dict[str, Any]]:
     """Also the method, and the figures for new levels where a category has many."""
     if _is_table_of_shares(dataset):
@@ -75,7 +75,7 @@ def hold_out(
         return None, {}
     faults: list[str] = []
     sums, for_new, names = [], [], of_many_levels(dataset)
-    for model, test in _fit_folds(fit, dataset, settings, folds, faults):
+    for model, test in _fit_folds(fit, dataset, spec, folds, faults):
         if (own := score(model, test, dataset.rows)).rows:
             sums.append(own)
             for_new += [score(model, as_new(test, model, names), dataset.rows)] if names else []
@@ -114,41 +114,39 @@ def hold_out(
     return merged, about
 
 
-def tune_threshold(fit: Fitter, dataset: Dataset, settings: Settings, alpha: float) -> float:
-    plain = replace(
-        settings, threshold=0.5, alpha=alpha if settings.alpha == "cv" else settings.alpha
-    )
-    cv = Folds(settings.cv) if isinstance(settings.cv, int) else settings.cv
+def tune_threshold(fit: Fitter, dataset: Dataset, spec: Spec, alpha: float) -> float:
+    plain = replace(spec, threshold=0.5, alpha=alpha if spec.alpha == "cv" else spec.alpha)
+    cv = Folds(spec.cv) if isinstance(spec.cv, int) else spec.cv
     if not (sums := _score_folds(fit, dataset, plain, cv, [])):
         raise InputError("There are too few rows to tune a threshold on. Give it as a number.")
     merged = _merge(sums)
     assert isinstance(merged, metrics.ClassSums)
-    cut = merged.scores.ranking(0).best_cut(str(settings.threshold))
+    cut = merged.scores.ranking(0).best_cut(str(spec.threshold))
     return float(np.clip(dataset.target.family.link.mean(np.array(cut)), 1e-13, 1 - 1e-13))
 
 
-def held_out_context(fit: Fitter, dataset: Dataset, settings: Settings) -> dict[str, Any]:
+def held_out_context(fit: Fitter, dataset: Dataset, spec: Spec) -> dict[str, Any]:
     """What it takes to read the held-out figures rightly."""
-    straight = _straight_figures(fit, dataset, settings) if settings.flexible else None
-    context = {"scope": _scope(dataset, settings), "straight": straight}
+    straight = _straight_figures(fit, dataset, spec) if spec.flexible else None
+    context = {"scope": _scope(dataset, spec), "straight": straight}
     return {key: value for key, value in context.items() if value}
 
 
-def _scope(dataset: Dataset, settings: Settings) -> str | None:
+def _scope(dataset: Dataset, spec: Spec) -> str | None:
     """Whether held-out rows share their clusters with the rows that predict them."""
     if dataset.has("groups"):
         roles = dataset.plan.roles if isinstance(dataset.plan, Plan) else None
         return "new clusters" if roles and roles.groups in roles.clusters else "new groups"
     if dataset.has("clusters"):
         return "new clusters" if holds_out_clusters(dataset) else "known clusters"
-    return "known levels" if settings.absorb or of_many_levels(dataset) else None
+    return "known levels" if spec.absorb or of_many_levels(dataset) else None
 
 
-def _straight_figures(fit: Fitter, dataset: Dataset, settings: Settings) -> dict[str, Any] | None:
+def _straight_figures(fit: Fitter, dataset: Dataset, spec: Spec) -> dict[str, Any] | None:
     """The held-out figures of the default fit, on the folds of a flexible one."""
     faults: list[str] = []
-    plain = replace(settings, flexible=False, choice=None)
-    sums = _score_folds(fit, dataset, plain, settings.held_out, faults)
+    plain = replace(spec, flexible=False, choice=None)
+    sums = _score_folds(fit, dataset, plain, spec.held_out, faults)
     return None if faults or not sums else _main_figures(sums, dataset)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from slopewise.errors import Advice
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.refusals import worded
 from slopewise.inference import metrics
@@ -22,15 +22,15 @@ class Judge:
     has_terms: bool
 
     @classmethod
-    def of(cls, problem: Problem, found: Estimate) -> "Judge":
+    def of(cls, problem: Problem, found: Fit) -> "Judge":
         """Even the best penalty fits its own rows better than others, and so do fixed effects."""
-        settings, cure = problem.settings, None
-        if not (found.shrinkage or settings.alpha == "cv" or settings.absorb):
+        spec, cure = problem.spec, None
+        if not (found.shrinkage or spec.alpha == "cv" or spec.absorb):
             tuned = Advice(
                 'Or let alpha="cv" (--alpha cv) find the penalty that predicts best.',
                 {"alpha": "cv"},
             )
-            cure = worded("Use fewer terms.", (tuned,), settings, problem.dataset)
+            cure = worded("Use fewer terms.", (tuned,), spec, problem.dataset)
         return cls(problem.class_weights, cure, problem.design.size > 0)
 
     def notes(self, on_train: metrics.Sums | None, held_out: metrics.Sums | None) -> list[Note]:

@@ -10,7 +10,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.sources import Source
 from slopewise.errors import InputError
 from slopewise.families import Family
-from slopewise.fitting.estimation.fit import Estimate
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.paths import along, strengths
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.scoring import Score, score_named
@@ -30,14 +30,14 @@ _CLEARLY_WORSE = 1.02
 
 def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
     """Each fold learns its own design and scaling. Only the grid comes from all rows."""
-    settings = problem.settings
-    score = None if settings.scoring is None else score_named(settings.scoring, problem.target)
+    spec = problem.spec
+    score = None if spec.scoring is None else score_named(spec.scoring, problem.target)
     judge = _own_loss if score is None else partial(_scored, score)
-    alphas = strengths(problem, _STRENGTHS[settings.l1_ratio > 0])
+    alphas = strengths(problem, _STRENGTHS[spec.l1_ratio > 0])
     curves, sizes, weights, fault = [], [], [], "there are too few rows"
-    for train, test in splits(dataset, settings.cv):
+    for train, test in splits(dataset, spec.cv):
         try:
-            fold = Problem.of(train, settings)
+            fold = Problem.of(train, spec)
         except InputError as error:
             fault = str(error)
             continue
@@ -72,16 +72,16 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
         np.average((table - mean) ** 2, axis=0, weights=weights) / max(len(table) - 1, 1)
     )
     best = int(mean.argmin())
-    if settings.cv_rule == "1se":
+    if spec.cv_rule == "1se":
         best = int(np.argmax(mean <= mean[best] + errors[best]))
     typical = np.mean([size[: len(alphas)] for size in sizes], axis=0)
     return float(alphas[best]), Tuning(
-        alphas=alphas, losses=mean, std_errors=errors, nonzero=typical, rule=settings.cv_rule
+        alphas=alphas, losses=mean, std_errors=errors, nonzero=typical, rule=spec.cv_rule
     )
 
 
 def _own_loss(
-    held_out: Source, problem: Problem, fold: Problem, found: Estimate, coef: Array
+    held_out: Source, problem: Problem, fold: Problem, found: Fit, coef: Array
 ) -> tuple[float, float]:
     """The mean, and the weight of the rows."""
     classifies = problem.target.classifies
@@ -94,10 +94,10 @@ def _own_loss(
 
 
 def _scored(
-    score: Score, held_out: Source, problem: Problem, fold: Problem, found: Estimate, coef: Array
+    score: Score, held_out: Source, problem: Problem, fold: Problem, found: Fit, coef: Array
 ) -> tuple[float, float]:
     """The same by another figure, as ``evaluate`` would give it."""
-    family, threshold = found.objective.family, fold.settings.threshold
+    family, threshold = found.objective.family, fold.spec.threshold
     has_deviance = family.response.metrics == "deviance"
     scorer = Scorer(
         target=replace(fold.target, family=problem.family if has_deviance else family),
@@ -125,7 +125,7 @@ def _loss(
     return float(values @ weights), float(weights.sum())
 
 
-def with_path(tuning: Tuning, problem: Problem, chosen: Estimate) -> Tuning:
+def with_path(tuning: Tuning, problem: Problem, chosen: Fit) -> Tuning:
     """Add how the largest coefficients of the chosen model grow along the path, on all rows."""
     sizes = np.abs(chosen.coef) * problem.moments.deviation
     slots = np.argsort(-sizes.max(axis=0), kind="stable")[:_PATH_TERMS]
