@@ -13,6 +13,7 @@ from slopewise.data.plan import Plan
 from slopewise.data.rows.chunks import Chunk
 from slopewise.data.rows.copies import Copies
 from slopewise.data.rows.row_hashes import row_hashes
+from slopewise.fitting.spec.spec import Spec
 from slopewise.inference.covariance.score_tests import UNDERSTATED
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def holds_out_clusters(dataset: Dataset) -> bool:
     return not (plan.absorbed or categories & set(plan.roles.clusters[:1]))
 
 
-def with_related_rows(dataset: Dataset, spec: "Settings") -> Dataset:
+def with_related_rows(dataset: Dataset, spec: Spec) -> Dataset:
     """With the ``clusters`` and the ``time`` that standard errors go by, besides given ones."""
     store = dataset.store
     if not dataset.has("time") and (name := time_column(dataset)):
@@ -63,7 +64,7 @@ def time_column(dataset: Dataset) -> str | None:
     return plan.roles.time or (dates[0] if len(dates) == 1 and not dataset.has("time") else None)
 
 
-def _harmful_copies(dataset: Dataset, spec: "Settings") -> Copies | None:
+def _harmful_copies(dataset: Dataset, spec: Spec) -> Copies | None:
     """Counts are taken at their word."""
     if dataset.are_counts or spec.weight_kind == "counts" or dataset.text_columns:
         return None
