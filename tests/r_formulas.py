@@ -1,4 +1,4 @@
-"""The answers that tests/data/r/formulas.R wrote."""
+"""The answers that tests/fixtures/r/formulas.R wrote."""
 
 import json
 
@@ -8,7 +8,7 @@ from support import PENGUINS, ROOT
 
 import slopewise as sw
 
-FOLDER = ROOT / "tests" / "data" / "r"
+FOLDER = ROOT / "tests" / "fixtures" / "r"
 TABLES = {"penguins": pd.read_csv(PENGUINS), "anes": pd.read_csv(FOLDER / "anes96.csv")}
 
 

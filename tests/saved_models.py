@@ -10,7 +10,7 @@ from support import PENGUINS, ROOT, column, simulate
 import slopewise as sw
 from slopewise.model.file import VERSION
 
-SAVED = ROOT / "tests" / "data" / "models"
+SAVED = ROOT / "tests" / "fixtures" / "models"
 X, Y = simulate("softmax", 80, 3)
 
 

@@ -17,7 +17,7 @@ from slopewise.engine.sources import Shape, tiled
 from slopewise.fitting.estimation import fixed_effects as absorbing
 from slopewise.inference.covariance import clusters
 
-FOLDER = Path(__file__).parent / "data" / "panel"
+FOLDER = Path(__file__).parents[1] / "fixtures" / "panel"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 PANEL = pd.read_csv(FOLDER / "panel.csv")
 BOTH = {"features": "x,kind", "absorb": "firm,year"}

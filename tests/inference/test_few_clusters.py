@@ -11,7 +11,7 @@ from support import ROOT, column, notes, table_of
 
 import slopewise as sw
 
-FOLDER = ROOT / "tests" / "data" / "r"
+FOLDER = ROOT / "tests" / "fixtures" / "r"
 ANSWERS = json.loads((FOLDER / "few_clusters.json").read_text())
 SITES = pd.read_csv(FOLDER / "few_clusters.csv")
 

@@ -19,7 +19,7 @@ from slopewise.families import FAMILIES, fitted_rows
 from slopewise.families.fitted_rows import FittedRows, Rows
 from slopewise.families.probit import ProbitLink
 
-FILE = ROOT / "tests" / "data" / "families" / "rows.csv"
+FILE = ROOT / "tests" / "fixtures" / "families" / "rows.csv"
 ROWS = pd.read_csv(FILE)
 X = ROWS[["x", "age"]].to_numpy()
 ORDER = "grade=poor<fair<good<great"

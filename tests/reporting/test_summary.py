@@ -21,7 +21,7 @@ from slopewise.reporting.page.worries import REMARKS, WORRIES
 from slopewise.reporting.sections import figure
 
 matplotlib.use("agg")
-R = ROOT / "tests" / "data" / "r"
+R = ROOT / "tests" / "fixtures" / "r"
 TABLES = {"penguins": PENGUINS, "anes": R / "anes96.csv"}
 
 

@@ -10,9 +10,9 @@ from support import ROOT, column, notes, shared, shared_cases
 
 import slopewise as sw
 
-NIST = ROOT / "tests" / "data" / "nist"
+NIST = ROOT / "tests" / "fixtures" / "nist"
 CERTIFIED = json.loads((NIST / "certified.json").read_text())
-ANSWERS = json.loads((ROOT / "tests" / "data" / "r" / "answers.json").read_text())
+ANSWERS = json.loads((ROOT / "tests" / "fixtures" / "r" / "answers.json").read_text())
 KEYS = {
     "coef": "estimate",
     "se": "std_error",

@@ -1,4 +1,4 @@
-"""The families beyond the course's three, against the answers of tests/data/families/answers.R."""
+"""The families beyond the course's three, against tests/fixtures/families/answers.R."""
 
 import json
 from functools import cache
@@ -12,7 +12,7 @@ from support import ROOT, column
 
 import slopewise as sw
 
-FOLDER = ROOT / "tests" / "data" / "families"
+FOLDER = ROOT / "tests" / "fixtures" / "families"
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 ROWS = pd.read_csv(FOLDER / "rows.csv")
 
