@@ -109,7 +109,7 @@ def test_folds_find_the_same_minimum_from_the_full_answer(monkeypatch, options):
         return sw.fit(frame, "y", folds=2, **options).training_.held_out.loss
 
     led = loss()
-    monkeypatch.setattr(training, "lead_of", lambda *_: None)
+    monkeypatch.setattr(training, "warm_start_of", lambda *_: None)
     assert led == pytest.approx(loss(), rel=1e-4)
 
 
@@ -194,6 +194,6 @@ def test_a_large_separated_fit_spares_its_refits_and_folds_the_diagnosis(monkeyp
     (test,) = [one for one in found["statistics"]["joint"] if one["name"] == "town"]
     ratio = 2 * (found["statistics"]["log_likelihood"] - less["log_likelihood"])
     assert test["statistic"] == pytest.approx(ratio, abs=1e-4)
-    monkeypatch.setattr(training, "lead_of", lambda *_: None)
+    monkeypatch.setattr(training, "warm_start_of", lambda *_: None)
     alone = sw.fit(frame, "y ~ town + x", **options).summary().to_dict()
     assert found["held_out"]["log_loss"] == pytest.approx(alone["held_out"]["log_loss"], rel=1e-4)
