@@ -244,7 +244,7 @@ def test_what_needs_a_covariance_is_refused_with_the_reason():
         ("1 = 1", "says nothing"),
         ("year / 0", "not finite"),
         ("`sex=(missing)`", "no standard error"),
-        ("open('x')", "makes no sense"),
+        ("open('x')", "no coefficient"),
     ],
 )
 def test_a_faulty_hypothesis_is_refused(text, message):

@@ -209,7 +209,7 @@ def test_a_value_outside_a_functions_domain_names_its_line(formula, tmp_path):
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
-        ("y ~ __import__('os')", {}, "makes no sense"),
+        ("y ~ __import__('os')", {}, "no function '__import__'"),
         ("y ~ eval(x)", {}, "no function 'eval'"),
         ("y ~ x +", {}, "ends too soon"),
         ("y ~ x, z", {}, "with \\+ between"),

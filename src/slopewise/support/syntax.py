@@ -10,25 +10,32 @@ from slopewise.support.notes import quote
 
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))"
-    r"|(?P<name>[\w.]+)|`(?P<quoted>(?:[^`]|``)+)`|(?P<sign>\*\*|[<>=!]=|\S)"
+    r"|(?P<name>[\w.]+)|`(?P<quoted>(?:[^`]|``)+)`"
+    r"""|(?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
+    r"|(?P<sign>\*\*|[<>=!]=|\|\||&&|%in%|\S)"
 )
-_STRENGTHS = {"=": 1, "~": 2, "+": 4, "-": 4, "*": 5, "/": 5, ":": 6, "^": 8}
-_STRENGTHS |= dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), 3)
-_SIGN_STRENGTH = 7
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+# R's precedence, the weakest first. A sign before its operand is written with a trailing x.
+_ORDER = ("=", "~", "| ||", "& &&", "!x", " ".join(COMPARISONS), "+ -", "* /", "%in%", ":")
+_STRENGTHS = {
+    sign: strength
+    for strength, signs in enumerate((*_ORDER, "+x -x", "^"), 1)
+    for sign in signs.split()
+}
 _LONGEST = 200_000  # characters
 _DEEPEST = 40
 
 
 @dataclass(frozen=True)
 class Node:
-    """``kind`` is "number", "name", "quoted", "call", "group", "sign" or "chain".
+    """``kind`` is "number", "text", "name", "quoted", "call", "group", "sign" or "chain".
 
     A chain has operands of one strength, with ``operators`` between them.
     """
 
     kind: str
     text: str  # as it was written
-    value: str = ""  # a name, a function or a sign
+    value: str = ""  # a name, a function, a sign, or text without its quotes
     operands: tuple["Node", ...] = ()
     operators: tuple[str, ...] = ()
 
@@ -83,8 +90,6 @@ class _FormulaParser:
         rest = self._text[self._tokens[self._at].start :]
         fault = f"makes no sense from {quote(rest, 20)} on" if rest else "ends too soon"
         cure = "A name with spaces or signs goes in `backticks`."
-        if rest.startswith("|"):
-            cure += " For fixed effects, use absorb (--absorb)."
         return InputError(f"{quote(self._text, 200)} {fault}. {cure}")
 
     def _since(self, first: int) -> str:
@@ -117,7 +122,7 @@ class _FormulaParser:
         if depth > _DEEPEST:
             raise InputError(f"{quote(self._text)} is nested more than {_DEEPEST} deep.")
         first, token = self._at, self._tokens[self._at]
-        if token.kind == "sign" and token.value not in ("+", "-", "("):
+        if token.kind == "sign" and token.value not in ("+", "-", "!", "("):
             raise self._unexpected()
         self._at += 1
         kind, operands = token.kind, []
@@ -125,7 +130,7 @@ class _FormulaParser:
             kind, operands = "group", [self._chain(1, depth + 1)]
             self.expect(")")
         elif kind == "sign":
-            operands = [self._chain(_SIGN_STRENGTH, depth + 1)]
+            operands = [self._chain(_STRENGTHS[f"{token.value}x"], depth + 1)]
         elif kind == "name" and self._sign == "(":
             self._at += 1
             kind, operands = "call", self.items(depth + 1)
@@ -135,5 +140,7 @@ class _FormulaParser:
 
 def _token(found: re.Match[str]) -> _Token:
     kind = str(found.lastgroup)
+    if kind == "text":
+        return _Token(kind, re.sub(r"""\\([\\'"])""", r"\1", found[0][1:-1]), *found.span())
     value = "^" if found[0] == "**" else found[kind].replace("``", "`")
     return _Token(kind, value, *found.span())

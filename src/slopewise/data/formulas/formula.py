@@ -105,7 +105,7 @@ def _line(node: Node, left: Node) -> tuple[float, float]:
         return 0.0, constant(node)
     if node.is_name:
         return 1.0, 0.0
-    if node.kind not in ("group", "sign") and not node.joins("+", "-", "*", "/"):
+    if node.value not in ("(", "+", "-") and not node.joins("+", "-", "*", "/"):
         raise _no_target(left)
     (factor, shift), *rest = (_line(operand, left) for operand in node.operands)
     for sign, (slope, level) in zip(node.operators, rest, strict=True):

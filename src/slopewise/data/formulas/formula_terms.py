@@ -47,7 +47,7 @@ class Expansion:
             return [self._variable(quoted(name)) for name in self._dot]
         if node.is_name or node.kind == "call":
             return [self._variable(node)]
-        if node.kind in ("group", "sign"):
+        if node.kind in ("group", "sign") and node.value != "!":
             found = self._expand(node.operands[0], adds != (node.value == "-"))
             return [] if node.value == "-" else found
         if node.joins("^"):
@@ -86,6 +86,10 @@ class Expansion:
 
 
 def _no_term(node: Node) -> InputError:
+    if node.joins("|", "||"):
+        return InputError(
+            f"{quote(node.text)} is no term. For fixed effects, use absorb (--absorb)."
+        )
     return InputError(
         f"{quote(node.text)} is no term. Arithmetic goes in I(...), and an odd name in `backticks`."
     )
@@ -97,7 +101,9 @@ def is_dot(node: Node) -> bool:
 
 def _shape(node: Node) -> object:
     """The same however the call is spaced."""
-    return tuple((one.value, one.operators, len(one.operands)) for one in walk(node))
+    return tuple(
+        (one.kind == "text", one.value, one.operators, len(one.operands)) for one in walk(node)
+    )
 
 
 def _combined(left: list[Crossed], sign: str, right: list[Crossed]) -> list[Crossed]:

@@ -189,7 +189,7 @@ class _Reader:
             )
         if name := self._find(node.value if node.is_name else node.text):
             return self._unit(name)
-        if node.kind in ("group", "sign"):
+        if node.kind in ("group", "sign") and node.value != "!":
             return self._form(node.operands[0]) * (-1 if node.value == "-" else 1)
         if not node.joins("+", "-", "*", "/"):
             if node.kind == "chain" and not node.joins(":", "^"):

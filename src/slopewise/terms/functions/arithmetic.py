@@ -118,6 +118,8 @@ def _built(node: Node, inputs: Mapping[str, Expression]) -> Expression:
         return inputs[node.value]
     if node.kind == "number":
         return to_expression(float(node.value))
+    if node.kind == "text" or (node.kind, node.value) == ("sign", "!"):
+        raise InputError(f"{quote(node.text)} is no number.")
     if node.kind == "call" and node.value not in FUNCTIONS:
         raise unknown("function of numbers called", node.value, FUNCTIONS)
     if node.kind == "call" and len(node.operands) > 1:
