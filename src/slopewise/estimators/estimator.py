@@ -28,7 +28,7 @@ from slopewise.fitting import refusals
 from slopewise.fitting.estimation import paths
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.training import Trained, train
-from slopewise.fitting.validation.held_out import LARGE_ROWS
+from slopewise.fitting.validation.cross_validation import LARGE_ROWS
 from slopewise.inference.analyses.intervals import intervals
 from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.model import Model, Result, Tuning

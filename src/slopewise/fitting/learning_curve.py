@@ -1,7 +1,6 @@
 """The learning curve: how training and held-out loss change with the number of rows."""
 
 from functools import partial
-from itertools import islice
 
 import numpy as np
 
@@ -12,8 +11,9 @@ from slopewise.fitting.rows.batches import score
 from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.training import fit_fold, prepared
-from slopewise.fitting.validation.folds import splits
-from slopewise.fitting.validation.held_out import LARGE_ROWS
+from slopewise.fitting.validation.cross_validation import CrossValidation
+from slopewise.inference.metrics import Sums
+from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.hashing import scatter
 from slopewise.support.system import progress
@@ -29,23 +29,21 @@ def learning_curve(dataset: Dataset, spec: Spec) -> Array:
         raise InputError("A learning curve needs a descent that starts afresh, not from a model.")
     dataset = prepared(dataset, spec)[0]
     folds, points = spec.held_out or Folds(), []
+    validation = CrossValidation.for_figures(dataset, folds)
     for done, percentage in enumerate(_PERCENTAGES):
         progress.report("Learning curve", done, len(_PERCENTAGES))
-        found = []
-        for training, test in islice(
-            splits(dataset, folds),
-            1 if dataset.rows > LARGE_ROWS else None,
-        ):
-            some = training.where(partial(_share, percentage, folds.seed + 1))
-            try:
-                model = fit_fold(some, spec)
-            except InputError:
-                continue  # too few rows, or a class is absent
-            own, new = (score(model, part) for part in (some, test))
-            found.append((own.rows, own.loss, new.loss))
+        fits = validation.fits(partial(_fit_share, spec, percentage, folds.seed + 1))
+        found = [(own.rows, own.loss, score(model, test).loss) for (model, own), test in fits]
         if found:
             points.append(np.mean(found, axis=0))
     return np.reshape(points, (-1, 3))
+
+
+def _fit_share(spec: Spec, percentage: int, seed: int, rows: Dataset) -> tuple[Model, Sums]:
+    """With how it does on its own rows."""
+    some = rows.where(partial(_share, percentage, seed))
+    model = fit_fold(some, spec)
+    return model, score(model, some)
 
 
 def _share(percentage: int, seed: int, chunk: Chunk) -> Array:

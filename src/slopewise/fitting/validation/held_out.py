@@ -1,9 +1,8 @@
 """Judge a way of fitting on rows that it has not seen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,39 +15,20 @@ from slopewise.fitting.rows.batches import score
 from slopewise.fitting.rows.independence import holds_out_clusters
 from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.spec import Spec
-from slopewise.fitting.validation.folds import splits
+from slopewise.fitting.validation.cross_validation import CrossValidation
 from slopewise.fitting.validation.new_levels import as_new, of_many_levels
 from slopewise.fitting.validation.overfitting import Judge
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support.notes import Note, count, listing
-from slopewise.support.system import progress
 
 Fitter = Callable[[Dataset, Spec], Model]
-LARGE_ROWS = 100_000  # from here, one split is precise enough, and arrays skip the extras
+_STAGE = "Held-out folds"
 
 
-def _fit_folds(
-    fit: Fitter, dataset: Dataset, spec: Spec, cv: object, faults: list[str]
-) -> Iterator[tuple[Model, Dataset]]:
-    """Each model with its held-out rows. A fold that cannot be fitted is passed over."""
-    most = 1 if isinstance(cv, Folds) and dataset.rows > LARGE_ROWS else None
-    pairs = splits(dataset, cv)
-    for done, (training, test) in enumerate(islice(pairs, most)):
-        progress.report("Held-out folds", done, most or getattr(cv, "count", None))
-        try:
-            model = fit(training, spec)
-        except InputError as error:
-            faults.append(str(error))
-            continue
-        if test.rows:
-            yield model, test
-
-
-def _score_folds(
-    fit: Fitter, dataset: Dataset, spec: Spec, cv: object, faults: list[str]
-) -> list[metrics.Sums]:
-    sums = (score(*fold, dataset.rows) for fold in _fit_folds(fit, dataset, spec, cv, faults))
+def _score_folds(fit: Fitter, spec: Spec, validation: CrossValidation) -> list[metrics.Sums]:
+    folds = validation.fits(lambda rows: fit(rows, spec), _STAGE)
+    sums = (score(model, test, validation.dataset.rows) for model, test in folds)
     return [one for one in sums if one.rows]
 
 
@@ -73,13 +53,13 @@ def hold_out(
         )
         notes.append(Note("folds", message))
         return None, {}
-    faults: list[str] = []
+    validation = CrossValidation.for_figures(dataset, folds)
     sums, for_new, names = [], [], of_many_levels(dataset)
-    for model, test in _fit_folds(fit, dataset, spec, folds, faults):
+    for model, test in validation.fits(lambda rows: fit(rows, spec), _STAGE):
         if (own := score(model, test, dataset.rows)).rows:
             sums.append(own)
             for_new += [score(model, as_new(test, model, names), dataset.rows)] if names else []
-    if faults:
+    if faults := validation.faults:
         notes.append(
             Note(
                 "folds",
@@ -105,7 +85,7 @@ def hold_out(
             )
     if not sums:
         return None, {}
-    how = "one split" if dataset.rows > LARGE_ROWS else count(len(sums), "fold")
+    how = "one split" if validation.is_one_split else count(len(sums), "fold")
     about: dict[str, Any] = {"method": how + (" in time order" if folds.split == "time" else "")}
     merged = _merge(sums)
     if names:
@@ -116,8 +96,7 @@ def hold_out(
 
 def tune_threshold(fit: Fitter, dataset: Dataset, spec: Spec, alpha: float) -> float:
     plain = replace(spec, threshold=0.5, alpha=alpha if spec.alpha == "cv" else spec.alpha)
-    cv = Folds(spec.cv) if isinstance(spec.cv, int) else spec.cv
-    if not (sums := _score_folds(fit, dataset, plain, cv, [])):
+    if not (sums := _score_folds(fit, plain, CrossValidation.for_figures(dataset, spec.cv))):
         raise InputError("There are too few rows to tune a threshold on. Give it as a number.")
     merged = _merge(sums)
     assert isinstance(merged, metrics.ClassSums)
@@ -144,10 +123,10 @@ def _scope(dataset: Dataset, spec: Spec) -> str | None:
 
 def _straight_figures(fit: Fitter, dataset: Dataset, spec: Spec) -> dict[str, Any] | None:
     """The held-out figures of the default fit, on the folds of a flexible one."""
-    faults: list[str] = []
+    validation = CrossValidation.for_figures(dataset, spec.held_out)
     plain = replace(spec, flexible=False, choice=None)
-    sums = _score_folds(fit, dataset, plain, spec.held_out, faults)
-    return None if faults or not sums else _main_figures(sums, dataset)
+    sums = _score_folds(fit, plain, validation)
+    return None if validation.faults or not sums else _main_figures(sums, dataset)
 
 
 def _main_figures(sums: list[metrics.Sums], dataset: Dataset) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.paths import along, strengths
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.scoring import Score, score_named
-from slopewise.fitting.validation.folds import splits
+from slopewise.fitting.validation.cross_validation import CrossValidation
 from slopewise.inference import metrics
 from slopewise.inference.row_sums import constant_score
 from slopewise.model import Tuning
@@ -34,13 +34,8 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
     score = None if spec.scoring is None else score_named(spec.scoring, problem.target)
     judge = _own_loss if score is None else partial(_scored, score)
     alphas = strengths(problem, _STRENGTHS[spec.l1_ratio > 0])
-    curves, sizes, weights, fault = [], [], [], "there are too few rows"
-    for train, test in splits(dataset, spec.cv):
-        try:
-            fold = Problem.of(train, spec)
-        except InputError as error:
-            fault = str(error)
-            continue
+    curves, sizes, weights, validation = [], [], [], CrossValidation(dataset, spec.cv)
+    for fold, test in validation.fits(lambda rows: Problem.of(rows, spec)):
         design = fold.design
         held_out, losses, nonzero = test.source(design), list[float](), []
         held_out = held_out.map(Block.with_weight, keep=True)
@@ -51,7 +46,9 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
             losses.append(loss)
             nonzero.append(np.count_nonzero(coef[:, design.coef_slots].any(axis=0)))
         if score is not None and np.isnan(losses).any():
-            fault = f"the held-out rows have no {score.label}. Use fewer folds, or another scoring."
+            validation.faults.append(
+                f"the held-out rows have no {score.label}. Use fewer folds, or another scoring."
+            )
             continue
         curves.append(losses)
         sizes.append(nonzero)
@@ -65,6 +62,7 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
         if len(curves) > 1 and len(beyond) and score is None:  # other figures can turn down again
             alphas = alphas[: beyond[0] + 1]
     if not sum(weights):
+        fault = validation.faults[-1] if validation.faults else "there are too few rows"
         raise InputError(f'alpha="cv" found no fold to fit: {fault}')
     table = np.array([curve[: len(alphas)] for curve in curves])
     mean = np.average(table, axis=0, weights=weights)
