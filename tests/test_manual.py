@@ -22,7 +22,7 @@ def test_examples_print_what_the_page_shows(page):
 def test_the_reference_is_complete():
     text = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
     flags = {
-        option.flags.split()[-1]
+        option.flags[-1]
         for _, _, groups in COMMANDS.values()
         for group in groups.values()
         for option in group

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sized
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,16 +21,13 @@ from slopewise.fitting.spec.spec import Spec, restore
 from slopewise.fitting.test_data import check_test, files_of, with_test
 from slopewise.fitting.training import Trained, train
 from slopewise.model import file
+from slopewise.options import OF_FIT, OPTIONS, taken_by
 from slopewise.reporting.several import merged_notes
-from slopewise.support.checks import check_whole
 from slopewise.support.inputs import is_dask, is_path
 from slopewise.support.notes import Note, warn
 from slopewise.support.system.memory import Budget
 from slopewise.support.translations import unknown_setting
 
-_OWN_OPTIONS: dict[str, Any] = {"folds": 5, "split": "random", "seed": 0}
-_OWN_OPTIONS |= {"learning_curve": False, "memory": None, "scheduler": None}
-_OWN_OPTIONS |= {"test": None, "start": None}
 _STARTED_FROM_THESE_ROWS = Note(
     "folds",
     "There are no held-out figures: the model that the descent started from may have seen these "
@@ -79,36 +76,33 @@ def _check_target_is_named(data: Any, target: Any) -> None:
 
 
 def fit_table(
-    data: Any, options: dict[str, Any], compiled_from: int | None = None
+    data: Any, given: dict[str, Any], compiled_from: int | None = None
 ) -> tuple[tuple[Trained, ...], Spec]:
     """There is one fit, or one for each of several overlapping 0/1 targets."""
-    names = {
-        kind: {one.name for one in fields(kind) if one.repr} - {"first_index"}
-        for kind in (ReadOptions, TableOptions, Spec)
-    }
-    known = set(_OWN_OPTIONS).union(*names.values())
-    if strange := [name for name in options if name not in known]:
-        raise unknown_setting("option", strange[0], sorted(known))
-    parts = {kind: {x: options[x] for x in own if x in options} for kind, own in names.items()}
-    has_folds, options = bool(options.get("folds")), _OWN_OPTIONS | options
-    spec = _spec(parts[Spec], options["folds"], options["split"], options["seed"])
-    if "cv" in options:
+    if strange := [name for name in given if name not in OF_FIT]:
+        raise unknown_setting("option", strange[0], sorted(OF_FIT))
+    for name, value in given.items():
+        OPTIONS[name].check(value)
+    has_folds, options = bool(given.get("folds")), OF_FIT | given
+    asked = {name: value for name, value in taken_by(Spec, given).items() if name != "start"}
+    spec = _spec(asked, options["folds"], options["split"], options["seed"])
+    if "cv" in given:
         check_tunes(spec)
     spec, test = with_start(spec, options["start"]), options["test"]
     if test is not None:
         check_test(data, test, has_folds and not (spec.tunes or options["learning_curve"]))
     budget = Budget.of(options["memory"])
     request = Request(
-        table=TableOptions(**parts[TableOptions]),
-        reading=ReadOptions(**parts[ReadOptions]),
+        table=TableOptions(**taken_by(TableOptions, given)),
+        reading=ReadOptions(**taken_by(ReadOptions, given)),
         positive=spec.positive,
         budget=budget,
         scheduler=options["scheduler"],
-        wants_statistics=spec.asks_for_statistics(options.get("cluster") is not None),
+        wants_statistics=spec.asks_for_statistics(options["cluster"] is not None),
         compiled_from=compiled_from,
     )
     with open_data(data, request) as each:
-        spec = as_written(spec, each[0].dataset, options.get("fit_intercept"))
+        spec = as_written(spec, each[0].dataset, given.get("fit_intercept"))
         fits = []
         for opened in each:
             with _naming(opened, len(each) > 1):
@@ -141,7 +135,6 @@ def _train(opened: Opened, spec: Spec, with_folds: bool, with_curve: bool) -> Tr
 
 
 def _spec(given: dict[str, Any], folds: int, split: str, seed: int) -> Spec:
-    check_whole("folds", folds, least=0)
     if folds == 1:
         raise InputError("folds must be 2 or more, or 0 for no held-out figures.")
     inner = given.pop("cv", folds or 5)

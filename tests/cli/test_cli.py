@@ -68,7 +68,7 @@ def test_the_main_job(cli):
         (TABLE, ["--alpha", "nan"], "alpha must be"),
         (TABLE, ["--scale", "big"], "scale must be"),
         (TABLE, ["--folds", "1"], "folds"),
-        (TABLE, ["--folds", "many"], "invalid int value"),
+        (TABLE, ["--folds", "many"], "folds must be a whole number"),
         (TABLE, ["--traget", "y"], "Did you mean '--target'"),
         (TABLE, ["--alpha", "-1e-3"], "alpha must be"),
         (TABLE, ["--epochs", "5"], "--solver descent"),

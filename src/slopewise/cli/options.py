@@ -1,147 +1,51 @@
 """The command line's grammar. Nothing heavy is imported here, so that ``--help`` is quick."""
 
 import argparse
-from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from slopewise import __version__
 from slopewise.errors import InputError
+from slopewise.options import OPTIONS, SECTIONS, Option
+from slopewise.options.table import COLUMN, COLUMNS, READING, SWITCH
+from slopewise.options.values import Items, Text, Whole
 from slopewise.support.translations import unknown_setting
 
 
-class Option(NamedTuple):
-    flags: str
-    value: str  # how help shows it; empty for a switch, "on|off" for one with a --no- form
-    help: str
-    kind: Callable[[str], Any] = str
-    is_required: bool = False
+def _output(shown: str, help: str) -> Option:
+    return Option("output", Text(shown), help, short="-o")
 
 
-JSON = Option("--json", "", "Print JSON instead.")
-REPORT = Option("--report", "OUT.html", "Write a self-contained HTML report.")
-LEVEL = Option("--level", "P", "The level of intervals (0.95).", float)
-MEMORY = Option("--memory", "SIZE", "Stream data that would need more, such as 500MB.")
-KEEP = Option("--keep", "COLS", "Copy these columns to the output.")
-AT = Option("--at", "VALUES", "Hold columns at these, such as age=30,50,sex=male.")
-BY = Option("--by", "COL", "Separately for each level of this column.")
-READING = [
-    Option("--encoding", "NAME", "Such as cp949; detected unless given."),
-    Option("--separator", "CHAR", "One character, tab or space."),
-    Option("--decimal", "CHAR", "The decimal mark: . or ,"),
-    Option("--date-order", "dmy|mdy|ymd", "How to read 01/02/24."),
-    Option("--header", "on|off", "Whether the first row holds names."),
-    Option("--sheet", "NAME", "A workbook's sheet, by name or number."),
-    Option("--missing-values", "WORDS", "More words or numbers that mean missing."),
-    Option("--skip-bad-rows", "", "Go on past damaged rows, and list them."),
-]
+JSON = Option("json", SWITCH, "Print JSON instead.", False)
+REPORT = Option("report", Text("OUT.html"), "Write a self-contained HTML report.")
+LEVEL = OPTIONS["level"]
+KEEP = Option("keep", COLUMNS, "Copy these columns to the output.")
+AT = Option("at", Items("VALUES"), "Hold columns at these, such as age=30,50,sex=male.")
+BY = Option("by", COLUMN, "Separately for each level of this column.")
 LATER_READING = [
     *READING,
-    Option("--first-index", "0|1", "Of a LIBSVM file, where it does not show.", int),
-    MEMORY,
+    Option("first_index", Whole("0|1"), "Of a LIBSVM file, where it does not show."),
+    OPTIONS["memory"],
 ]
-FIT = {
-    "output": [
-        Option("-o --output", "MODEL.json", "Save the model."),
-        REPORT,
-        Option("--learning-curve", "", "Add a learning curve to the report."),
-        JSON,
-    ],
-    "columns": [
-        Option("--target", "COL", "The column to predict (the last)."),
-        Option("--formula", "FORMULA", "Such as 'log(y) ~ a*g + spline(x, 4)'."),
-        Option("--features", "COLS", "Use only these columns."),
-        Option("--ignore", "COLS", "Leave these columns out."),
-        Option("--categorical", "COLS", "Treat these columns as categories."),
-        Option("--text", "COLS", "Read these columns as words. Prose is, by default."),
-        Option("--reference", "PAIRS", "Reference levels, such as rank=4,sex=male."),
-        Option("--terms", "TERMS", "Powers and interactions: age^2,wool:tension."),
-        Option("--degree", "N", "Add all products of up to N numeric columns.", int),
-        Option("--missing", "auto|impute|drop|error", "What to do about missing values."),
-        Option("--drop-outliers", "", "Train without far-out rows, and list them."),
-        Option("--weights", "COL", "The column of row weights."),
-        Option("--offset", "COL", "A column added to the score as it is."),
-        Option("--exposure", "COL", "The time or size that each row's count is over."),
-        Option("--trials", "COL", "The trials, whose successes the target counts."),
-        Option("--order", "ORDERS", 'Levels from the lowest: "size=small<medium<large".'),
-    ],
-    "model": [
-        Option(
-            "--model",
-            "NAME",
-            "linear, logistic or softmax, as the target suggests; or poisson, negative-binomial, "
-            "gamma, tweedie, probit, ordinal or huber.",
-        ),
-        Option("--power", "P", "Of a Tweedie model, between 1 and 2 (1.5).", float),
-        Option("--flexible", "", "Learn a curve for each number, and pairs of columns."),
-        Option("--alpha", "auto|cv|NUMBER", "The penalty's strength."),
-        Option("--l1-ratio", "R", "0 is ridge, 1 lasso, between elastic net.", float),
-        Option("--penalty-factor", "PAIRS", "Each column's share of the penalty: age=0."),
-        Option("--cv-rule", "best|1se", "Which strength --alpha cv takes."),
-        Option("--scoring", "NAME", "What --alpha cv chooses by, such as auc or mae."),
-        Option("--scale", "auto|standard|minmax|none", "The data that penalty and descent see."),
-        Option("--fit-intercept", "on|off", "Whether to fit an intercept."),
-        Option("--firth", "", "Firth's method, for two classes."),
-    ],
-    "statistics": [
-        Option("--test", "FILE", "Take the held-out figures from this file, not from folds."),
-        Option("--folds", "N", "Folds for held-out figures (5); 0 for none.", int),
-        Option("--split", "random|time", "time tests later rows on earlier ones."),
-        Option("--groups", "COL", "Keep rows with one label in one fold and one cluster."),
-        Option("--time", "COL", "Dates or numbers, for standard errors and --split time."),
-        Option("--seed", "N", "For folds, shuffling and random starts (0).", int),
-        Option("--errors", "KIND", "auto, classic, quasi, hc0, hc1, hc2, hc3, cr2, hac or none."),
-        Option("--cluster", "COLS", "Cluster the standard errors by one column, or two."),
-        Option("--absorb", "COLS", "Give each level an effect, and leave those unlisted."),
-        LEVEL,
-        Option("--margins", "", "Add each column's average marginal effect."),
-        Option("--weight-kind", "counts|precision|sampling", "What the weights mean."),
-    ],
-    "decisions": [
-        Option("--positive", "CLASS", "The positive class."),
-        Option("--class-weight", "balanced|PAIRS", "Such as yes=5,no=1."),
-        Option("--threshold", "P|f1|youden|accuracy", "A probability, or what to tune it for."),
-    ],
-    "gradient descent": [
-        Option("--solver", "auto|descent", "auto is exact; descent is the course's."),
-        Option("--learning-rate", "RATE", "The size of a step (0.01).", float),
-        Option("--epochs", "N", "Passes over the rows (2000).", int),
-        Option("--batch-size", "N", "Rows for each step (all).", int),
-        Option("--shuffle", "", "Shuffle the rows in each epoch."),
-        Option("--momentum", "M", "From 0 to below 1.", float),
-        Option("--decay-rate", "R", "Multiply the rate by this ...", float),
-        Option("--decay-steps", "N", "... after every N updates (1000).", int),
-        Option(
-            "--start", "zeros|random|MODEL.json", "The first weights, or a model to go on from."
-        ),
-        Option("--print-every", "N", "Print the cost and a few weights every N epochs.", int),
-        Option("--warn", "on|off", "Whether to warn of a run that ends far from the minimum."),
-    ],
-    "large data": [
-        MEMORY,
-        Option("--scheduler", "ADDRESS", "Fit on a Dask cluster."),
-        Option("--device", "NAME", "Fit dense numbers on a GPU, such as cuda."),
-    ],
-    "reading": READING,
-}
+FIT = {"output": [_output("MODEL.json", "Save the model."), REPORT, JSON], **SECTIONS}
 PREDICT = {
     "output": [
-        Option("-o --output", "OUT.csv|OUT.parquet", "Standard output unless given."),
+        _output("OUT.csv|OUT.parquet", "Standard output unless given."),
         KEEP,
-        Option("--exposure", "NUMBER|COL", "Predict for this exposure: 1 gives rates."),
-        Option("--interval", "", "Add confidence and, if linear, prediction intervals."),
+        Option("exposure", Text("NUMBER|COL"), "Predict for this exposure: 1 gives rates."),
+        Option("interval", SWITCH, "Add confidence and, if linear, prediction intervals.", False),
         LEVEL,
-        Option("--explain", "", "Add each column's contribution to the score."),
+        Option("explain", SWITCH, "Add each column's contribution to the score.", False),
         JSON,
     ],
     "reading": LATER_READING,
 }
 EXPORT = {
     "output": [
-        Option("--to", "onnx|sql", "The format.", is_required=True),
-        Option("-o --output", "OUT", "SQL goes to standard output unless given."),
-        Option("--input-type", "float64|float32", "Of the numbers that ONNX takes (float64)."),
-        Option("--table", "NAME", "The table that the SQL reads (data)."),
-        Option("--dialect", "duckdb|postgresql|sqlite", "The SQL engine (duckdb)."),
+        Option("to", Text("onnx|sql"), "The format.", is_required=True),
+        _output("OUT", "SQL goes to standard output unless given."),
+        Option("input_type", Text("float64|float32"), "Of the numbers that ONNX takes.", "float64"),
+        Option("table", Text("NAME"), "The table that the SQL reads.", "data"),
+        Option("dialect", Text("duckdb|postgresql|sqlite"), "The SQL engine.", "duckdb"),
         KEEP,
     ]
 }
@@ -152,7 +56,6 @@ ARGUMENTS = {
     "column": "A category in the model.",
     "hypotheses": "Such as 'a = 2*b'. Names with spaces or signs go in `backticks`.",
 }
-_LISTS = ("COLS", "PAIRS", "TERMS", "ORDERS", "VALUES", "WORDS")
 _REPEATED = ("models", "hypotheses")
 COMMANDS = {
     "fit": ("Fit a model to a table, and say how good it is.", ["data"], FIT),
@@ -187,7 +90,12 @@ COMMANDS = {
     "compare": (
         "Test models against each other, or tabulate their coefficients.",
         ["models"],
-        {"output": [Option("--to", "markdown|latex|html", "Write the table for a paper."), JSON]},
+        {
+            "output": [
+                Option("to", Text("markdown|latex|html"), "Write the table for a paper."),
+                JSON,
+            ]
+        },
     ),
 }
 
@@ -214,13 +122,16 @@ class _Joined(argparse.Action):
 
 
 def _action(option: Option) -> dict[str, Any]:
-    if not option.value:
-        return {"action": "store_true"}
-    if option.value == "on|off":
-        return {"action": argparse.BooleanOptionalAction}
-    if option.value.rpartition("|")[2] in _LISTS:
-        return {"metavar": option.value, "action": _Joined}
-    return {"metavar": option.value, "type": option.kind, "required": option.is_required}
+    if option.is_switch:
+        is_off = option.default is False
+        return {"action": "store_true" if is_off else argparse.BooleanOptionalAction}
+    action = _Joined if isinstance(option.values, Items) else "store"
+    return {"metavar": option.values.shown, "action": action, "required": option.is_required}
+
+
+def _help(option: Option) -> str:
+    default = "" if option.is_switch else option.shown_default
+    return f"{option.help} [{default}]" if default else option.help
 
 
 def _build() -> _Parser:
@@ -243,30 +154,32 @@ def _build() -> _Parser:
         for title, options in groups.items():
             group = parser.add_argument_group(title)
             for option in options:
-                group.add_argument(*option.flags.split(), help=option.help, **_action(option))
+                group.add_argument(*option.flags, help=_help(option), **_action(option))
     return root
 
 
 def parse(words: list[str]) -> tuple[str, dict[str, Any]]:
     """The command, and the options that were given."""
     groups = COMMANDS[words[0]][2] if words and words[0] in COMMANDS else {}
-    values = {
-        flag: one.value for group in groups.values() for one in group for flag in one.flags.split()
-    }
+    options = {one.name: one for group in groups.values() for one in group}
+    flags = {flag: one for one in options.values() for flag in one.flags}
     joined: list[str] = []
     for word in words or ["--help"]:
         # argparse would take a value such as -200,-999 for an option.
-        if joined and values.get(joined[-1], "") not in ("", "on|off") and word not in values:
+        if joined and joined[-1] in flags and not flags[joined[-1]].is_switch and word not in flags:
             joined[-1] += f"={word}"
         else:
             joined.append(word)
     found, left = _build().parse_known_args(joined)
     if left and left[0].startswith("--"):
-        raise unknown_setting("option", left[0].partition("=")[0], values)
+        raise unknown_setting("option", left[0].partition("=")[0], flags)
     if left:
         raise InputError(
             f"{left[0]} is one argument too many. Put a pattern in quotes, and join lists with "
             "commas."
         )
     given = vars(found)
+    for name in [name for name in given if name in options]:
+        given[name] = options[name].values.read(name, given[name])
+        options[name].check(given[name])
     return given.pop("command"), given

@@ -12,7 +12,6 @@ import numpy as np
 from slopewise.api import load
 from slopewise.cli import terminal, writing
 from slopewise.cli.guarding import guarded
-from slopewise.cli.values import number_or_word
 from slopewise.data.account import ReadingRemarks, damage_note
 from slopewise.data.planning.roles import resolve_all
 from slopewise.data.reading.options import ReadOptions
@@ -28,6 +27,7 @@ from slopewise.model.scoring.contributions import contributions
 from slopewise.model.scoring.data import typed_tables
 from slopewise.model.scoring.exposure import with_exposure_column
 from slopewise.model.scoring.surprises import Surprises
+from slopewise.options.values import number_or_word
 from slopewise.support.arrays import Array
 from slopewise.support.notes import count
 from slopewise.support.system import atomic_writes

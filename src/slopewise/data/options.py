@@ -10,7 +10,8 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.families import FAMILIES, Family
 from slopewise.families.target import Label
-from slopewise.support.checks import check_choice, check_whole
+from slopewise.options import DEFAULT, check_fields
+from slopewise.support.checks import check_choice
 from slopewise.support.system.memory import Budget
 
 Names = str | Iterable[Any] | None
@@ -30,36 +31,35 @@ def to_items(items: Any) -> tuple[Any, ...]:
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
-    target: Names = None
-    formula: str | None = None
-    model: str | Family | None = None
-    features: Names = None
-    ignore: Names = None
-    categorical: Names = None
-    text: Names = None
-    reference: Mapping[str, Any] = field(default_factory=dict)
-    terms: Any = None  # text, or ``Term`` objects
-    degree: int = 1
-    missing: str = "auto"
-    weights: str | None = None
-    offset: Names = None
-    cluster: Names = None
-    absorb: Names = None  # categories
-    groups: str | None = None
-    time: str | None = None
-    exposure: str | None = None
-    trials: str | None = None
-    power: float | None = None
-    order: Any = None  # text, or a dict of columns and their levels
+    target: Names = DEFAULT
+    formula: str | None = DEFAULT
+    model: str | Family | None = DEFAULT
+    features: Names = DEFAULT
+    ignore: Names = DEFAULT
+    categorical: Names = DEFAULT
+    text: Names = DEFAULT
+    reference: Mapping[str, Any] | None = DEFAULT
+    terms: Any = DEFAULT  # text, or ``Term`` objects
+    degree: int = DEFAULT
+    missing: str = DEFAULT
+    weights: str | None = DEFAULT
+    offset: Names = DEFAULT
+    cluster: Names = DEFAULT
+    absorb: Names = DEFAULT  # categories
+    groups: str | None = DEFAULT
+    time: str | None = DEFAULT
+    exposure: str | None = DEFAULT
+    trials: str | None = DEFAULT
+    power: float | None = DEFAULT
+    order: Any = DEFAULT  # text, or a dict of columns and their levels
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, Family):
             check_choice("model", self.model, (None, *FAMILIES))
-        check_choice("missing", self.missing, ("auto", "impute", "drop", "error"))
-        check_whole("degree", self.degree, least=1)
+        check_fields(self)
         to_orders(self.order)
         _ = self.family  # which checks that the options suit it
-        if not isinstance(self.reference, Mapping):
+        if not isinstance(self.reference, Mapping | None):
             raise InputError('reference must be a dict of columns and levels: {"sex": "male"}.')
 
     @cached_property

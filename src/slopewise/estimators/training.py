@@ -17,18 +17,16 @@ from slopewise.families import Family
 from slopewise.fitting.spec.spec import Spec
 from slopewise.model import Model, file
 from slopewise.model.scoring.exposure import check_takes_exposure
+from slopewise.options import taken_by
 from slopewise.support.inputs import is_path
 
 if TYPE_CHECKING:
     from slopewise.estimators.estimator import Estimator
 
-_NOT_SETTINGS = ("family", "missing", "text", "power", "order", "warm_start")
-
 
 def spec_of(estimator: "Estimator", earlier: tuple[Model, ...] = ()) -> Spec:
     """``earlier`` is the fit to carry on from."""
-    params = estimator.get_params(deep=False)
-    spec = Spec(**{name: params[name] for name in params if name not in _NOT_SETTINGS})
+    spec = Spec(**taken_by(Spec, estimator.get_params(deep=False)))
     # scikit-learn's own checks hand a list of splits to every estimator that has a cv.
     if not isinstance(spec.cv, list) and repr(spec.cv) != repr(Spec.cv):
         check_tunes(spec)
@@ -74,10 +72,11 @@ def training_data(
     estimator._table_only.check(X, arguments)
     spec, order = spec_of(estimator, earlier), getattr(estimator, "order", None)
     family = estimator._unfitted_family(arguments.trials is not None)
+    columns = taken_by(TableOptions, estimator.get_params(deep=False))
+    for name in ("order", "power"):  # they are the family's, and the target's
+        columns.pop(name, None)
     request = Request(
-        table=TableOptions(
-            model=family, missing=estimator.missing, text=estimator.text, absorb=estimator.absorb
-        ),
+        table=TableOptions(**columns, model=family),
         positive=spec.positive,
         wants_statistics=spec.asks_for_statistics(arguments.clusters is not None),
         classes=None if order is None else to_order(order),

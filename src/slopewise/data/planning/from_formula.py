@@ -49,7 +49,7 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
         x for one in variables if isinstance(one, Written | Arithmetic) for x in one.columns
     }
     given = [*resolve_all(table, options.categorical), *absorbed]
-    given += map(table.resolve, [*options.reference, *to_orders(options.order)])
+    given += map(table.resolve, [*(options.reference or ()), *to_orders(options.order)])
     for name in (*given, *as_levels):
         if name in computed or (name in as_levels and Number(name) in variables):
             raise _column_fault(name, "cannot be a number and a category too")

@@ -47,7 +47,9 @@ class Planner:
 
     def plan(self) -> Plan:
         table, options, roles = self.typed.table, self.options, self.roles
-        references = {table.resolve(name): level for name, level in options.reference.items()}
+        references = {
+            table.resolve(name): level for name, level in (options.reference or {}).items()
+        }
         products, own_terms = self._written_terms()
         in_terms = [name for product in products for name, _ in product]
         in_terms += [table.resolve(name) for term in own_terms for name in term.columns]

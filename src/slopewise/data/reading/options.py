@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from slopewise.errors import InputError
-from slopewise.support.checks import check_choice
+from slopewise.options import DEFAULT, check_fields
 from slopewise.support.notes import quote, unknown
 
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -14,14 +14,14 @@ SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semico
 
 @dataclass(frozen=True)
 class ReadOptions:
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-    header: bool | None = None
-    sheet: str | int | None = None
+    encoding: str | None = DEFAULT
+    separator: str | None = DEFAULT
+    decimal: str | None = DEFAULT
+    date_order: str | None = DEFAULT
+    header: bool | None = DEFAULT
+    sheet: str | int | None = DEFAULT
     missing_values: tuple[str, ...] = ()
-    skip_bad_rows: bool = False
+    skip_bad_rows: bool = DEFAULT
     first_index: int | None = None  # of a LIBSVM file that is to be predicted
 
     @classmethod
@@ -41,11 +41,9 @@ class ReadOptions:
         object.__setattr__(
             self, "missing_values", tuple(str(word) for word in words if word is not None)
         )
-        check_choice("decimal", self.decimal, (None, ".", ","))
-        check_choice("date_order", self.date_order, (None, "dmy", "mdy", "ymd"))
+        check_fields(self)
         if self.first_index not in (None, 0, 1):
             raise InputError(f"first_index must be 0 or 1, not {quote(self.first_index)}.")
-        check_choice("header", self.header, (None, True, False))
         if self.separator is not None:
             separator = SEPARATOR_NAMES.get(self.separator, self.separator)
             if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':

@@ -18,9 +18,9 @@ from slopewise.engine.objective.batches import Batches, batches
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import DivergenceError, InputError
 from slopewise.families import Family
+from slopewise.options import DEFAULT, check_fields
 from slopewise.support import limits
 from slopewise.support.arrays import Array
-from slopewise.support.checks import check_choice, check_number, check_whole
 from slopewise.support.notes import UNSAVED
 from slopewise.support.system import progress
 
@@ -42,30 +42,21 @@ class GradientDescent:
     ``warn=False`` is for a run that is meant to stop short of the minimum.
     """
 
-    learning_rate: float = 0.01
-    epochs: int = 2000
-    batch_size: int | None = None
-    shuffle: bool = False
-    momentum: float = 0.0
-    decay_rate: float = 1.0
-    decay_steps: int = 1000
+    learning_rate: float = DEFAULT
+    epochs: int = DEFAULT
+    batch_size: int | None = DEFAULT
+    shuffle: bool = DEFAULT
+    momentum: float = DEFAULT
+    decay_rate: float = DEFAULT
+    decay_steps: int = DEFAULT
     start: Any = "zeros"
-    seed: int = 0
-    print_every: int | None = None
+    seed: int = DEFAULT
+    print_every: int | None = DEFAULT
     warn: bool = field(default=True, metadata=UNSAVED)
 
     def __post_init__(self) -> None:
-        check_number("learning_rate", self.learning_rate, above=0)
-        check_number("momentum", self.momentum, least=0, below=1)
-        check_number("decay_rate", self.decay_rate, above=0, most=1)
-        check_whole("epochs", self.epochs, least=0)
+        check_fields(self)
         limits.check("epochs", self.epochs, limits.EPOCHS, "The exact solver needs none.")
-        check_whole("decay_steps", self.decay_steps, least=1)
-        check_whole("seed", self.seed, least=0)
-        check_choice("warn", self.warn, (True, False))
-        for name in ("batch_size", "print_every"):
-            if getattr(self, name) is not None:
-                check_whole(name, getattr(self, name), least=1)
         named = isinstance(self.start, str) and self.start in ("zeros", "random")
         is_pair = isinstance(self.start, tuple | list) and len(self.start) == 2
         if not (named or is_pair or self.starts_from_model):

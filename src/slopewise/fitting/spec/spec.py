@@ -12,16 +12,16 @@ from slopewise.families.target import Label, Target
 from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.scoring import score_named
 from slopewise.model import Model
+from slopewise.options import DEFAULT, check_fields
+from slopewise.options.table import ROBUST_ERRORS
 from slopewise.support.arrays import Array
-from slopewise.support.checks import check_choice, check_number, check_whole, is_number
+from slopewise.support.checks import check_whole
 from slopewise.support.notes import Note, listing, quote
 from slopewise.support.plain import to_plain
 
 if TYPE_CHECKING:
     from slopewise.engine.shrinkage import Start
 
-_ROBUST = ("hc0", "hc1", "hc2", "hc3", "cr2", "hac")
-THRESHOLD_AIMS = ("f1", "youden", "accuracy")
 _OWN_WAY = "A flexible fit chooses its own terms and penalties, and has no p-values."
 
 
@@ -57,27 +57,27 @@ class WarmStart:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Spec:
-    alpha: float | str = "auto"
-    l1_ratio: float = 0.0
-    scale: str = "auto"  # "standard", but that sparse columns are left as they are
-    fit_intercept: bool = True
-    solver: str | GradientDescent = "auto"
-    penalty_factor: Any = None
-    cv: Any = 5  # a number, Folds, a scikit-learn splitter, or pairs of row numbers
-    cv_rule: str = "best"
-    scoring: str | None = None  # what ``alpha="cv"`` chooses by, if not the model's own loss
-    errors: str | None = "auto"  # classic, unless the data shows that those are too small
-    level: float = 0.95
-    weight_kind: str | None = None
-    class_weight: str | Mapping[Any, float] | None = None
-    positive: Label | None = None
-    threshold: float | str = 0.5
-    firth: bool = False
-    flexible: bool = False
-    absorb: Any = None  # the columns
-    drop_outliers: bool = False
-    margins: bool = False
-    device: str | None = None
+    alpha: float | str = DEFAULT
+    l1_ratio: float = DEFAULT
+    scale: str = DEFAULT  # "standard", but that sparse columns are left as they are
+    fit_intercept: bool = DEFAULT
+    solver: str | GradientDescent = DEFAULT
+    penalty_factor: Any = DEFAULT
+    cv: Any = DEFAULT  # a number, Folds, a scikit-learn splitter, or pairs of row numbers
+    cv_rule: str = DEFAULT
+    scoring: str | None = DEFAULT  # what ``alpha="cv"`` chooses by, if not the model's own loss
+    errors: str | None = DEFAULT  # classic, unless the data shows that those are too small
+    level: float = DEFAULT
+    weight_kind: str | None = DEFAULT
+    class_weight: str | Mapping[Any, float] | None = DEFAULT
+    positive: Label | None = DEFAULT
+    threshold: float | str = DEFAULT
+    firth: bool = DEFAULT
+    flexible: bool = DEFAULT
+    absorb: Any = DEFAULT  # the columns
+    drop_outliers: bool = DEFAULT
+    margins: bool = DEFAULT
+    device: str | None = DEFAULT
     held_out: Folds | None = field(default=None, repr=False)
     leaves_gaps: bool = field(default=False, repr=False)  # out of the estimates
     has_formula: bool = field(default=False, repr=False)
@@ -86,34 +86,15 @@ class Spec:
     start: tuple[Model, ...] = field(default=(), repr=False)  # an earlier fit, to carry on from
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.alpha, str) and self.alpha in ("auto", "cv")):
-            if not is_number(self.alpha):
-                raise InputError(
-                    f'alpha must be "auto", "cv" or a number, not {quote(self.alpha)}.'
-                )
-            check_number("alpha", self.alpha, least=0)
-        check_number("l1_ratio", self.l1_ratio, least=0, most=1)
-        check_number("level", self.level, above=0, below=1)
-        check_choice("scale", self.scale, ("auto", "standard", "minmax", "none"))
-        check_choice("cv_rule", self.cv_rule, ("best", "1se"))
+        check_fields(self)
         if self.scoring is not None:
             score_named(self.scoring)
-        check_choice("errors", self.errors, ("auto", "classic", "quasi", *_ROBUST, "none", None))
-        check_choice("weight_kind", self.weight_kind, (None, "counts", "precision", "sampling"))
-        for name in ("fit_intercept", "firth", "flexible", "drop_outliers", "margins"):
-            check_choice(name, to_plain(getattr(self, name)), (True, False))
         if isinstance(self.cv, Integral):
             check_whole("cv", self.cv, least=2)
         elif isinstance(self.cv, str) or not any(
             hasattr(self.cv, n) for n in ("split", "__iter__")
         ):
             raise InputError("cv must be a number of folds, Folds, a splitter or pairs of rows.")
-        if not isinstance(self.class_weight, Mapping):
-            check_choice("class_weight", self.class_weight, (None, "balanced"))
-        if isinstance(self.threshold, str):
-            check_choice("threshold, unless it is a number,", self.threshold, THRESHOLD_AIMS)
-        else:
-            check_number("threshold", self.threshold, above=0, below=1)
         if self.descent is None and self.solver != "auto":
             raise InputError(
                 f'solver must be "auto" or a GradientDescent, not {quote(self.solver)}. "auto" '
@@ -172,7 +153,7 @@ class Spec:
 
     @property
     def wants_robust_errors(self) -> bool:
-        return self.errors in _ROBUST
+        return self.errors in ROBUST_ERRORS
 
     def asks_for_statistics(self, is_clustered: bool) -> bool:
         wants_special = self.margins or self.wants_robust_errors or self.errors == "quasi"
