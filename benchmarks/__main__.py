@@ -9,6 +9,7 @@ from benchmarks import (
     accuracy,
     commands,
     data,
+    everyday,
     measuring,
     page,
     prose,
@@ -22,6 +23,7 @@ from benchmarks.contests import CONTESTS
 OTHERS = {
     one.__name__: one
     for one in (
+        everyday.everyday,
         commands.command,
         commands.command_small,
         commands.reading,
