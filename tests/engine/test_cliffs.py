@@ -10,8 +10,8 @@ from support import notes, shared, table_of
 
 import slopewise as sw
 from slopewise.engine.objective import Objective, separation
-from slopewise.engine.shrinkage import Learner
 from slopewise.engine.solvers import large_newton
+from slopewise.engine.strengths import Learner
 from slopewise.fitting import training
 from slopewise.inference.covariance import covariance
 from slopewise.model.scoring import batch, tables

@@ -8,9 +8,9 @@ from support import ROOT, simulate
 import slopewise as sw
 from slopewise.engine.blocks import ScatteredRows
 from slopewise.engine.objective import dual
-from slopewise.engine.shrinkage import dual_ridge
 from slopewise.engine.solvers import choose
 from slopewise.engine.sources import source
+from slopewise.engine.strengths import dual_ridge
 
 
 def sweep_by_halves(monkeypatch):

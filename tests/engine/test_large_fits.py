@@ -12,7 +12,7 @@ from scipy.special import softmax
 import slopewise as sw
 from slopewise.engine.blocks.compiled import CompiledDenseRows
 from slopewise.engine.blocks.dense import DenseRows
-from slopewise.engine.solvers.class_factors import _groups
+from slopewise.engine.hessian.class_factors import _groups
 from slopewise.families import Logistic
 from slopewise.support.system.threads import ordered_total
 

@@ -11,7 +11,7 @@ from panels import firms
 from support import assert_same_fit, column, notes, table_of
 
 import slopewise as sw
-from slopewise.engine.objective import compiled_pairs, level_pairs
+from slopewise.engine.hessian import compiled_pairs, level_pairs
 from slopewise.engine.solvers import absorbed_newton
 from slopewise.engine.sources import Shape, tiled
 from slopewise.fitting.estimation import fixed_effects as absorbing

@@ -10,12 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective, Point
 from slopewise.engine.objective.conditioning import conditioned_at
 from slopewise.engine.objective.far_cells import FarCells, find_far_cells
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import minimise
-from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
+from slopewise.engine.solvers.quasi_newton import quasi_newton
 from slopewise.engine.solvers.solution import Solution
 from slopewise.inference.distributions import critical, two_sided
 from slopewise.support.arrays import Array

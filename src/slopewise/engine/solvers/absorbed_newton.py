@@ -11,11 +11,8 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.objective import Basis, Objective, Point
-from slopewise.engine.objective.conditioning import Redundancy, condition
-from slopewise.engine.objective.levels import Levels
-from slopewise.engine.objective.separation import Separation, complete_separation
-from slopewise.engine.objective.within import (
+from slopewise.engine.hessian.levels import Levels
+from slopewise.engine.hessian.within import (
     Projection,
     far_cells_within,
     levels_of,
@@ -23,6 +20,9 @@ from slopewise.engine.objective.within import (
     rough_hessian,
     within,
 )
+from slopewise.engine.objective import Basis, Objective, Point
+from slopewise.engine.objective.conditioning import Redundancy, condition
+from slopewise.engine.objective.separation import Separation, complete_separation
 from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import Solution

@@ -7,8 +7,8 @@ from collections import deque
 
 import numpy as np
 
+from slopewise.engine.hessian import elimination, preconditioners
 from slopewise.engine.objective import Objective
-from slopewise.engine.solvers import elimination, preconditioners
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.quasi_newton import Secant, direction, remember
 from slopewise.engine.solvers.solution import TOLERANCE, Solution

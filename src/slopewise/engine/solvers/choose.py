@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from slopewise.engine.hessian import class_factors, preconditioners
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.conditioning import (
     Redundancy,
@@ -17,7 +18,6 @@ from slopewise.engine.objective.separation import (
     complete_separation,
     find_separation,
 )
-from slopewise.engine.solvers import class_factors, preconditioners
 from slopewise.engine.solvers.absorbed_newton import absorbed_newton
 from slopewise.engine.solvers.bounded_quasi_newton import bounded_quasi_newton
 from slopewise.engine.solvers.dual_ascent import dual_ascent, has_dual

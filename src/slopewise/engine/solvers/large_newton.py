@@ -5,13 +5,14 @@ from typing import Literal
 
 import numpy as np
 
+from slopewise.engine.hessian import class_factors, preconditioners
+from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.objective import COSTLY_HESSIAN
 from slopewise.engine.objective.separation import UnsettledSeparation, has_minimum_near
 from slopewise.engine.penalty import Penalty
-from slopewise.engine.solvers import class_factors, preconditioners
 from slopewise.engine.solvers.newton import newton
-from slopewise.engine.solvers.quasi_newton import Solve, quasi_newton
+from slopewise.engine.solvers.quasi_newton import quasi_newton
 from slopewise.engine.solvers.solution import Solution
 from slopewise.support.arrays import Array
 

@@ -12,13 +12,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.linalg.blas import daxpy
 
+from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Point
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import Solution
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress
 
-Solve = Callable[[Array], Array]
 _MEMORY = 20
 _PATIENCE = 12
 _FAR = 1e-4  # a gap from which the curvature still changes on the way

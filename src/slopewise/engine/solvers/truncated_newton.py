@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
+from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.line_search import line_search
-from slopewise.engine.solvers.quasi_newton import Solve
 from slopewise.engine.solvers.solution import Solution
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress

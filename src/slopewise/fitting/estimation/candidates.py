@@ -8,9 +8,9 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from slopewise.engine.objective import Objective
-from slopewise.engine.shrinkage.ridge import Ridge
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
 from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.strengths.ridge import Ridge
 from slopewise.families import Family
 from slopewise.families.fitted_rows import FittedRows, Rows
 from slopewise.inference.row_sums import derivative_sums, fitted_rows

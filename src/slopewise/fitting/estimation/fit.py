@@ -36,7 +36,7 @@ from slopewise.support.notes import Note, listing
 from slopewise.support.numerics import extended
 
 if TYPE_CHECKING:
-    from slopewise.engine.shrinkage import Start
+    from slopewise.engine.strengths import Start
 
 _MOST_REDUNDANCY_NOTES = 10
 _PENALISE_ALL = Advice("Give them a penalty_factor above 0.", {"penalty_factor": None})

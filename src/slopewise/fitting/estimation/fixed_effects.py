@@ -8,13 +8,13 @@ import numpy as np
 from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
 from slopewise.engine.blocks import Block
+from slopewise.engine.hessian.levels import Levels
+from slopewise.engine.hessian.preconditioners import diagonal
 from slopewise.engine.objective import Basis, Objective
-from slopewise.engine.objective.levels import Levels
 from slopewise.engine.objective.units import loss_unit
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.absorbed_newton import METHOD, against_references
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum
-from slopewise.engine.solvers.preconditioners import diagonal
 from slopewise.engine.solvers.truncated_newton import truncated_newton
 from slopewise.errors import InputError
 from slopewise.families import Family

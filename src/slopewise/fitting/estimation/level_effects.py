@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopewise.engine.objective.within import project
+from slopewise.engine.hessian.within import project
 from slopewise.engine.solvers.absorbed_newton import whole_aliases
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.fixed_effects import Absorption

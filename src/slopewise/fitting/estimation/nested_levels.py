@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.objective.levels import Levels
+from slopewise.engine.hessian.levels import Levels
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.model import Model

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopewise.engine.objective.within import project, within
+from slopewise.engine.hessian.within import project, within
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.fixed_effects import Absorption, largest
 from slopewise.fitting.estimation.problem import Problem

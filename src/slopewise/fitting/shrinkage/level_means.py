@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from slopewise.engine.hessian.within import project
 from slopewise.engine.objective import Basis
-from slopewise.engine.objective.within import project
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.fixed_effects import Absorption
 from slopewise.fitting.estimation.problem import Problem

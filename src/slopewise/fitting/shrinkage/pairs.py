@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from slopewise.engine.shrinkage.components import Key
-from slopewise.engine.shrinkage.screening import screen
+from slopewise.engine.components import Key
+from slopewise.engine.strengths.screening import screen
 from slopewise.fitting.shrinkage.group_columns import Traits
 from slopewise.fitting.shrinkage.priors import weight_budget
 from slopewise.fitting.shrinkage.shrinking import ShrunkFit

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from slopewise.engine.shrinkage import FLAT, Component
+from slopewise.engine.strengths import FLAT, Component
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.support.arrays import Array
 from slopewise.terms import Term

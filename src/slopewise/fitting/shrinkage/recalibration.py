@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.shrinkage.held_out import left_out_variance
+from slopewise.engine.strengths.held_out import left_out_variance
 from slopewise.families import Family, Logistic
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.engine.shrinkage import FLAT, Learner
-from slopewise.engine.shrinkage.posterior import contrast_share
-from slopewise.engine.shrinkage.projections import projection_moments
+from slopewise.engine.hessian.posterior import contrast_share
+from slopewise.engine.strengths import FLAT, Learner
+from slopewise.engine.strengths.projections import projection_moments
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.model.record import Shrinkage
 from slopewise.support.arrays import Array

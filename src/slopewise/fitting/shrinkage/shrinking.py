@@ -8,11 +8,11 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty
-from slopewise.engine.shrinkage import Learner, Start
-from slopewise.engine.shrinkage.climbing import Climber
-from slopewise.engine.shrinkage.loosening import loosen
-from slopewise.engine.shrinkage.wide_ridge import quickest
 from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.strengths import Learner, Start
+from slopewise.engine.strengths.climbing import Climber
+from slopewise.engine.strengths.loosening import loosen
+from slopewise.engine.strengths.wide_ridge import quickest
 from slopewise.families import Family
 from slopewise.fitting.estimation.auxiliary import settle
 from slopewise.fitting.estimation.candidates import Shrunk

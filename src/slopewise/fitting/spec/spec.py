@@ -20,7 +20,7 @@ from slopewise.support.notes import Note, listing, quote
 from slopewise.support.plain import to_plain
 
 if TYPE_CHECKING:
-    from slopewise.engine.shrinkage import Start
+    from slopewise.engine.strengths import Start
 
 _OWN_WAY = "A flexible fit chooses its own terms and penalties, and has no p-values."
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.objective.within import codes_of
+from slopewise.engine.hessian.within import codes_of
 from slopewise.families import Family
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.rows.independence import time_column

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from slopewise.engine.hessian.within import Projection, project, within
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.conditioning import Redundancy
-from slopewise.engine.objective.within import Projection, project, within
 from slopewise.engine.solvers.absorbed_newton import METHOD, WithinFit
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.fixed_effects import Absorption

@@ -7,8 +7,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.objective.levels import LevelSystem, LevelVariances
-from slopewise.engine.objective.within import codes_of
+from slopewise.engine.hessian.levels import LevelSystem, LevelVariances
+from slopewise.engine.hessian.within import codes_of
 from slopewise.engine.sources import Source
 from slopewise.inference.covariance.clusters import ways
 from slopewise.support.arrays import Array

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.engine.hessian.levels import indicators
 from slopewise.engine.objective import Basis
-from slopewise.engine.objective.levels import indicators
 from slopewise.support.arrays import Array, numbered
 from slopewise.support.numerics import hashing
 from slopewise.support.system.threads import ordered_map

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.engine.hessian.within import codes_of
 from slopewise.engine.objective import Basis, sums
-from slopewise.engine.objective.within import codes_of
 from slopewise.families import Family
 from slopewise.inference.covariance.absorbed import Absorbed
 from slopewise.inference.covariance.clusters import ClusterSums, gradients_by_cluster

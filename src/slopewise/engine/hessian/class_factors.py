@@ -12,9 +12,9 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.blocks.block import NARROW
+from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective, sums
 from slopewise.engine.objective.sampling import draw
-from slopewise.engine.solvers.quasi_newton import Solve
 from slopewise.engine.sources import Source
 from slopewise.families import Family
 from slopewise.support.arrays import Array

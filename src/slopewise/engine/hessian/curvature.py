@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.shrinkage.components import Coordinates
+from slopewise.engine.components import Coordinates
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 

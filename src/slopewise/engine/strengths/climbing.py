@@ -8,12 +8,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from slopewise.engine.components import FLAT, Component
 from slopewise.engine.objective import Objective
-from slopewise.engine.shrinkage.components import FLAT, Component
-from slopewise.engine.shrinkage.dual_ridge import DualRidge, suits_dual
-from slopewise.engine.shrinkage.learner import Learner, Start
-from slopewise.engine.shrinkage.loosening import vertex
-from slopewise.engine.shrinkage.wide_ridge import WideRidge
+from slopewise.engine.strengths.dual_ridge import DualRidge, suits_dual
+from slopewise.engine.strengths.learner import Learner, Start
+from slopewise.engine.strengths.loosening import vertex
+from slopewise.engine.strengths.wide_ridge import WideRidge
 from slopewise.support.arrays import Array
 
 _FIRST_SHARE = 0.8  # of the noise, for rows of length 1

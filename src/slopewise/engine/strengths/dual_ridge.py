@@ -7,16 +7,16 @@ from typing import cast
 import numpy as np
 
 from slopewise.engine.blocks.dense import DenseRows
+from slopewise.engine.components import FLAT, Coordinates
 from slopewise.engine.objective import Basis, Objective, Point
 from slopewise.engine.objective.dual import Dual, WholeRows, can_sweep
 from slopewise.engine.penalty import Penalty
-from slopewise.engine.shrinkage.components import FLAT, Coordinates
-from slopewise.engine.shrinkage.held_out import held_out_loss
-from slopewise.engine.shrinkage.ridge import Ridge
-from slopewise.engine.shrinkage.wide_ridge import ROUGH_GAP, WideRidge
 from slopewise.engine.solvers.dual_ascent import dual_ascent
 from slopewise.engine.solvers.solution import Solution
 from slopewise.engine.sources import MemorySource
+from slopewise.engine.strengths.held_out import held_out_loss
+from slopewise.engine.strengths.ridge import Ridge
+from slopewise.engine.strengths.wide_ridge import ROUGH_GAP, WideRidge
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress
 

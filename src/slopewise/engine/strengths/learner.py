@@ -11,11 +11,11 @@ from functools import partial
 
 import numpy as np
 
+from slopewise.engine.components import FLAT, Component, Coordinates, Key
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.units import has_free_dispersion, least_dispersion, pearson_sum
-from slopewise.engine.shrinkage import row_sums
-from slopewise.engine.shrinkage.components import FLAT, Component, Coordinates, Key
-from slopewise.engine.shrinkage.ridge import Ridge
+from slopewise.engine.strengths import row_sums
+from slopewise.engine.strengths.ridge import Ridge
 from slopewise.support.arrays import Array
 
 _PULL = 2.0  # the degrees of freedom with which a kind's variance weighs on each of its members'

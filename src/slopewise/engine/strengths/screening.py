@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.shrinkage.learner import Learner
-from slopewise.engine.shrinkage.projections import projections
+from slopewise.engine.strengths.learner import Learner
+from slopewise.engine.strengths.projections import projections
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 

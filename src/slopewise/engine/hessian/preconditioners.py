@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.objective import LEAST_CURVATURE
-from slopewise.engine.solvers.quasi_newton import Solve
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import RESOLVED_IN_SINGLE, Factor
 

@@ -78,6 +78,6 @@ class SharedRows:
     def table(self, is_compiled: bool) -> PairTable:
         if not is_compiled:
             return PairTable.of(self.lists, self.shape)
-        from slopewise.engine.objective.compiled_pairs import CompiledPairTable
+        from slopewise.engine.hessian.compiled_pairs import CompiledPairTable
 
         return CompiledPairTable.of(self.lists, self.shape)

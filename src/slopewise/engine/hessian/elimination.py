@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective
-from slopewise.engine.solvers.quasi_newton import Solve
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor

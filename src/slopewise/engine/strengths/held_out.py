@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.engine.hessian.posterior import contrast_share
 from slopewise.engine.objective import Objective
-from slopewise.engine.shrinkage.posterior import contrast_share
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 

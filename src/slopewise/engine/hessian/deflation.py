@@ -8,8 +8,8 @@ from functools import partial
 
 import numpy as np
 
+from slopewise.engine.components import Coordinates
 from slopewise.engine.objective import Objective, sums
-from slopewise.engine.shrinkage.components import Coordinates
 from slopewise.support.arrays import Array
 
 _DIRECTIONS = 32

@@ -7,16 +7,16 @@ from functools import cached_property, partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.engine.components import Coordinates
+from slopewise.engine.hessian.curvature import Curvature, GramSums
+from slopewise.engine.hessian.deflation import Deflation
+from slopewise.engine.hessian.posterior import Posterior
+from slopewise.engine.hessian.probes import probe, row_ranks
+from slopewise.engine.hessian.products import hessian_products
 from slopewise.engine.objective import Objective, Point
-from slopewise.engine.shrinkage.components import Coordinates
-from slopewise.engine.shrinkage.deflation import Deflation
-from slopewise.engine.shrinkage.grams import Curvature, GramSums
-from slopewise.engine.shrinkage.held_out import held_out_loss
-from slopewise.engine.shrinkage.posterior import Posterior
-from slopewise.engine.shrinkage.probes import probe, row_ranks
-from slopewise.engine.shrinkage.products import hessian_products
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.engine.strengths.held_out import held_out_loss
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress
 

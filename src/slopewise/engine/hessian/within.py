@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.engine.blocks import Block, DenseRows, Moments, ScatteredRows, measure
+from slopewise.engine.hessian.level_pairs import SharedRows
+from slopewise.engine.hessian.levels import Levels, LevelSystem
 from slopewise.engine.objective.basis import Basis
 from slopewise.engine.objective.far_cells import FarCells, find_far_cells
-from slopewise.engine.objective.level_pairs import SharedRows
-from slopewise.engine.objective.levels import Levels, LevelSystem
 from slopewise.engine.objective.objective import Objective
 from slopewise.engine.sources.tiled import made_dense
 from slopewise.families import Family

@@ -4,9 +4,9 @@ from collections import deque
 
 import numpy as np
 
-from slopewise.engine.shrinkage.ridge import Ridge
 from slopewise.engine.solvers.quasi_newton import Secant, direction, remember
 from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.strengths.ridge import Ridge
 from slopewise.support.arrays import Array
 
 _MEMORY, _MOST_STEPS = 6, 400

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from slopewise.engine.hessian.level_pairs import PairList, PairTable
 from slopewise.engine.kernels import levels
 from slopewise.engine.kernels.lanes import LINE, WIDTH
-from slopewise.engine.objective.level_pairs import PairList, PairTable
 from slopewise.support.arrays import Array
 from slopewise.support.system.threads import ordered_total
 

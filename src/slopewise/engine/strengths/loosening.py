@@ -9,7 +9,7 @@ from copy import copy
 
 import numpy as np
 
-from slopewise.engine.shrinkage.learner import Learner
+from slopewise.engine.strengths.learner import Learner
 
 _FACTOR, _MOST_STEPS = 3.0, 7
 _LEAST_OPTIMISM = 0.1  # the share of the held-out loss that training must hide for a try

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from slopewise.engine.shrinkage.components import Coordinates
-from slopewise.engine.shrinkage.grams import Curvature
+from slopewise.engine.components import Coordinates
+from slopewise.engine.hessian.curvature import Curvature
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor

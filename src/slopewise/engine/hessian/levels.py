@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.blocks import Block, ScatteredRows
-from slopewise.engine.objective.level_pairs import PairTable
+from slopewise.engine.hessian.level_pairs import PairTable
 from slopewise.support.arrays import Array
 
 _TOLERANCE = 1e-20  # of a residual's square, relative to its column's

@@ -1,0 +1,1 @@
+"""The curvature of an objective: dense, with large categories eliminated, or by products."""
