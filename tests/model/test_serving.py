@@ -18,6 +18,9 @@ from scipy import sparse, special
 import slopewise as sw
 from slopewise.estimators import estimator
 from slopewise.model.scoring.serving import one_row
+from slopewise.terms.text.bags import bag_of
+from slopewise.terms.text.one_text import tokens_of
+from slopewise.terms.text.strings import from_strings
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 USUAL = ["x", "far", "holes", "colour", "code", "flag"]
@@ -36,12 +39,14 @@ MODELS = {
     "absorbed": {"target": "y", "features": ["x"], "absorb": "code"},
     "strict": {"target": "y", "features": ["x", "flag", "region"], "missing": "error"},
     "words": {"target": "y", "features": USUAL, "missing_values": ["blue"]},
+    "date": {"target": "y", "features": ["x", "day"]},
+    "seasons": {"target": "y", "features": ["x", "day"], "flexible": True},
+    "text": {"target": "three", "features": ["x", "region"], "text": ["region"]},
+    "tied": {"target": "y ~ x + twin + size + I(size * 0) + colour"},
 }
 GENERAL_ONLY = {
     "codes": {"target": "y", "features": USUAL, "missing_values": ["2"]},
     "percent": {"target": "y", "features": ["x", "share"]},
-    "date": {"target": "y", "features": ["x", "day"]},
-    "text": {"target": "y", "features": ["x", "region"], "text": ["region"]},
     "vector": {"target": "y", "features": ["x", "vector"]},
 }
 MESSY = [
@@ -60,6 +65,7 @@ def table():
     y = np.sin(2 * x) * (1 + 3 * (colour == "red")) + generator.normal(0, 0.3, rows)
     columns = {
         "x": x,
+        "twin": 2 * x,
         "far": 1.7e9 + generator.normal(0, 100, rows),
         "holes": np.where(generator.random(rows) < 0.1, np.nan, generator.normal(size=rows)),
         "colour": np.where(generator.random(rows) < 0.1, None, colour),
@@ -138,6 +144,87 @@ def test_columns_that_need_reading_take_the_general_path(name):
     rows = [row_at(at, GENERAL_ONLY[name]["features"]) for at in range(2)]
     assert one_row(model.training_.model, rows[0]) is None
     assert_allclose(model.predict(rows[:1]), model.predict(rows)[:1])
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "warning"),
+    [
+        ("linear", {"colour": "teal"}, "a level of colour that was not in training ('teal')"),
+        (
+            "softmax",
+            {"code": 7.0, "flag": None},
+            "a level of code that was not in training ('7.0')",
+        ),
+        ("linear", {"x": None}, "missing in x (1 row)"),
+        ("linear", {"x": 40, "far": 3}, "outside the training range in x (1 row"),
+        ("date", {"day": "1990-01-01"}, "trained on 2024-01-01 to"),
+        ("tied", {"x": 1, "twin": -1}, "cannot tell the prediction"),
+    ],
+)
+def test_a_surprising_row_keeps_its_own_route(name, change, warning, monkeypatch):
+    model = sw.fit(table(), folds=0, **MODELS[name])
+    row = row_at(0, model.training_.model.design.inputs) | change
+    assert assert_routes_agree(model, row, monkeypatch)
+    assert warning in outcome(model.predict, row)[1][0][1]
+
+
+DAYS = [
+    "%Y-%m-%d",
+    "%d/%m/%Y",
+    "%m/%d/%y",
+    "%y-%m-%d",
+    "%a, %d %b %Y",
+    "%B %d, %y",
+    "%Y%m%d",
+    "%Y-%m",
+]
+CLOCKS = ["", " %H:%M", "T%H:%M:%S.%f", " %I:%M %p", " %H:%M:%SZ", " %H:%M-00:30", "T%H:%M+0530"]
+
+
+@pytest.mark.parametrize("trained", [*DAYS[:4], DAYS[0] + CLOCKS[1], DAYS[0] + CLOCKS[-1], "%H:%M"])
+def test_one_date_is_read_as_a_column_of_it_is(trained, monkeypatch):
+    generator = np.random.default_rng(0)
+    seconds = generator.uniform(0, 1e8, 400).tolist()
+    moments = [dt.datetime(2021, 1, 1) + dt.timedelta(seconds=x) for x in seconds]
+    model = sw.fit({"at": [x.strftime(trained) for x in moments], "y": seconds}, "y", folds=0)
+    for moment in moments[:4]:
+        assert assert_routes_agree(model, {"at": moment.strftime(trained)}, monkeypatch)
+    first, zone = moments[0], dt.timezone(dt.timedelta(hours=9))
+    typed = [first, first.date(), first.time(), np.datetime64(first), pd.Timestamp(first), pd.NaT]
+    typed += [
+        first.replace(tzinfo=zone),
+        first.replace(tzinfo=dt.UTC),
+        20220304,
+        44000,
+        None,
+        np.nan,
+    ]
+    odd = [
+        "2023-02-30",
+        "13/13/2022",
+        "1-2-22",
+        "24:00",
+        "25:00",
+        "12:05 am",
+        "2022년 3월 4일 오후 1:05",
+    ]
+    shapes = generator.permutation([day + clock for day in DAYS for clock in CLOCKS])[:12]
+    for value in [*typed, *odd, *map(dt.datetime.strftime, moments, shapes)]:
+        assert_routes_agree(model, {"at": value}, monkeypatch)
+
+
+@pytest.mark.parametrize("with_runs", [True, False])
+def test_one_text_has_the_tokens_of_a_column_of_it(with_runs):
+    generator, letters = (
+        np.random.default_rng(0),
+        list("abAB1  \t\0[].'Σ\u03c3İẞÉe\u0301서울😀\ufe0f\xa0"),
+    )
+    texts = ["".join(generator.choice(letters, size)) for size in range(60)]
+    bag = bag_of(from_strings(texts), with_runs)
+    tokens = np.array(bag.tokens.to_pylist(), object)
+    for text, holds in zip(texts, bag.holds.toarray(), strict=True):
+        found = {token for token in tokens_of(text, with_runs) if "  " not in token}
+        assert found == set(tokens[holds]), text
 
 
 def test_names_are_matched_as_a_table_s_are(monkeypatch):

@@ -258,7 +258,9 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
         """One from each model."""
         models, owner = self._models, type(self).__name__
         if offset is None and not reading and all(rows := [one_row(one, X) for one in models]):
-            return [answer(row) for row in rows if row]
+            scored = [row for row in rows if row]
+            warn(scored[0].surprises.notes())
+            return list(map(answer, scored))
         offset, options = offset_and_options(models[0], X, offset, reading)
         if not is_dask(X):
             batches = open_batches(models, X, options, offset, owner)

@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from slopewise.support.arrays import Array
-from slopewise.support.expressions import Bin, Call, Constant, Expression, Input, Lookup
+from slopewise.support.expressions import (
+    Bin,
+    Call,
+    Constant,
+    Expression,
+    Input,
+    Lookup,
+    TokenScores,
+)
 
 Step = Callable[[Any, Any], Any]  # one with a single operand is given it twice
 
@@ -35,7 +43,7 @@ class RowProgram:
     """
 
     def __init__(self, roots: Sequence[Expression], inputs: Mapping[tuple[str, str], int]) -> None:
-        """``inputs`` gives the first cells: the place of each column's number, code or gap."""
+        """``inputs`` places each column's number, code, tokens and gap among the first cells."""
         self._inputs = inputs
         self._steps: list[tuple[Step, int, int]] = []
         self._constants: list[Any] = []
@@ -66,6 +74,10 @@ class RowProgram:
                 return self._step(_look_up, self._constant(_by_entry(table)), operands[0])
             case Bin(_, edges):
                 return self._step(_bin, self._constant(_by_entry(edges)), operands[0])
+            case TokenScores(column, tokens, rarity, coef):
+                slots = dict(zip(tokens, range(len(tokens)), strict=True))
+                known = self._constant((slots, rarity, coef[0] if len(coef) == 1 else coef))
+                return self._step(_token_scores, known, self._inputs[column, "tokens"])
             case Call(name):
                 return self._step(_OPERATORS[name], operands[0], operands[-1])
         raise TypeError(node)
@@ -94,6 +106,16 @@ def _by_entry(table: Array) -> Any:
 
 def _look_up(table: Any, entry: float) -> Any:
     return table[int(entry)]
+
+
+def _token_scores(known: tuple[dict[str, int], Array, Array], tokens: list[str]) -> Any:
+    slot_of, rarity, coef = known
+    found = set(map(slot_of.get, tokens))
+    found.discard(None)
+    slots = np.fromiter(found, np.intp, len(found))
+    slots.sort()  # so that the sum has one order
+    values = rarity[slots]
+    return coef[..., slots] @ values / (math.sqrt(values @ values) or 1)
 
 
 def _bin(edges: Any, value: float) -> int:

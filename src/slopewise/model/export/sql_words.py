@@ -13,7 +13,7 @@ from slopewise.model.export import sql_text as sql
 from slopewise.model.export.sql_query import Code, Query
 from slopewise.support.expressions import TokenScores
 from slopewise.support.notes import quote
-from slopewise.terms.text.alphabet import RUN_LENGTHS, SPACES, SYMBOLS, Ranges
+from slopewise.terms.text.alphabet import RUN_LENGTHS, word_pattern
 from slopewise.terms.text.strings import from_strings
 
 _CASED = (*range(0x41, 0xD800), *range(0xE000, 0x1F000))
@@ -57,10 +57,7 @@ class _Speller:
         return f"TRANSLATE({text}, {', '.join(sides)})"
 
     def pattern(self, escape: str) -> str:
-        def spelled(ranges: Ranges) -> str:
-            return "".join(f"{escape % max(low, 1)}-{escape % high}" for low, high in ranges)
-
-        return f"'[{spelled(SYMBOLS)}]|[^{spelled(SPACES + SYMBOLS)}]+'"
+        return f"'{word_pattern(escape, least=1)}'"  # no text in SQL holds a NUL
 
     def entries(self) -> list[list[float]]:
         """For each token, its rarity and its coefficients."""

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -17,6 +18,7 @@ from slopewise.model.scoring.estimable import ties_of
 from slopewise.model.scoring.expressions import scores_of
 from slopewise.model.scoring.plain_cells import NotPlain, cell_reader
 from slopewise.model.scoring.ranges import tame_scores, usual_numbers
+from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Constant, Expression, total
 from slopewise.support.row_program import RowProgram
@@ -38,14 +40,16 @@ class NamedRowScorer:
         design, schema = model.table_design(guess_ranges=False), model.schema
         if schema.has_offset and not (schema.offset_columns or design.offsets):
             raise NotPlain
-        features = {name: Feature(name=name) for name in schema.offset_columns} | design.named
+        features = dict(design.named)
+        for name in schema.offset_columns:
+            features.setdefault(name, Feature(name=name))
         self._names = list(features)
         usual = usual_numbers(model, design.features)
         self._readers = [cell_reader(one, schema, usual.get(one.name)) for one in features.values()]
         inputs = {
             (name, aspect): 2 * at + (aspect == "missing")
             for at, name in enumerate(features)
-            for aspect in ("number", "code", "missing")
+            for aspect in ("number", "code", "tokens", "missing")
         }
         scores = scores_of(model, design.expressions(model.coef, model.centre))
         conditions = [one.expression for one in conditions_of(design.terms, design.offsets)]
@@ -58,7 +62,7 @@ class NamedRowScorer:
             parts = replace(design, offsets=()).expressions(ties.coef, model.centre)
             untied = total([Constant(ties.level), *parts])
         self._program = RowProgram([scores, start, untied, *conditions], inputs)
-        self._is_offset = is_offset
+        self._is_offset, self._tied = is_offset, ties.terms if ties else ()
         self._places = lru_cache(16)(self._find)
 
     def _find(self, keys: tuple[Any, ...]) -> list[int]:
@@ -71,23 +75,29 @@ class NamedRowScorer:
             raise NotPlain
         return [places[str(name)] for name in found]
 
-    def scores(self, keys: tuple[Any, ...], values: Sequence[Any]) -> Array | None:
+    def scores(
+        self, keys: tuple[Any, ...], values: Sequence[Any]
+    ) -> tuple[Array, list[Surprises]] | None:
         """None for a row that needs the table's reader."""
         cells: list[Any] = []
+        surprises: list[Surprises] = []
         try:
             places = self._places(keys)
             if len(places) < len(values) and not all(isinstance(x, _ONE_CELL) for x in values):
                 return None
             for read, at in zip(self._readers, places, strict=True):
-                cells += read(values[at])
+                cells += read(values[at], surprises)
             with np.errstate(all="ignore"):
                 scores, start, untied, *conditions = self._program.run(cells)
         except (NotPlain, ArithmeticError, ValueError, TypeError):
             return None
-        if abs(untied) > 1:
-            return None
+        if abs(untied) > 1 and not any(
+            [*cells[1 : 2 * len(places) : 2], *(x.unseen for x in surprises)]
+        ):
+            surprises.append(Surprises(not_estimable=Counter([self._tied])))
         if tame := self._tame:
             net = scores - start + self._level if self._is_offset else scores
             if not tame[0] <= net <= tame[1]:
-                return None
-        return np.array(scores, ndmin=1) if all(map(math.isfinite, conditions)) else None
+                surprises.append(Surprises(wild=1))
+        is_sound = all(map(math.isfinite, conditions))
+        return (np.array(scores, ndmin=1), surprises) if is_sound else None

@@ -1,12 +1,14 @@
 """One row, as a server asks for it. Opening it as a table would take far longer than its sum.
 
-Only a row that has nothing to be parsed, warned of or refused is scored here. Any other takes the
-general path, so all messages come from that.
+A row with a value that must be guessed at or refused takes the general path. What training did not
+see is counted as it is there, so that both word their warnings alike.
 """
 
 import math
 import sys
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -22,6 +24,7 @@ from slopewise.support.inputs import is_sparse
 from slopewise.terms.designs.matrix_design import MatrixDesign
 
 _NO_COLUMNS = Block(DenseRows(np.zeros((1, 0))), None, range(1), np.ones(1))
+_NO_SURPRISES = Surprises()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,15 +40,19 @@ class _ScoredRow(Batch):
 
 
 def one_row(model: Model, data: Any) -> Batch | None:
-    """A batch that has only its scores; None unless the data is one plain row."""
+    """A batch that has only its scores and surprises; None unless the data is one plain row."""
     if is_sparse(data):
         scores = _sparse_scores(model, data)
+        found = None if scores is None else (scores, list[Surprises]())
     else:
         row = _named_values(data)
-        scores = None if row is None else _named_scores(model, *row)
-    if scores is None or not math.isfinite(sum(scores.tolist())):
+        found = None if row is None else _named_scores(model, *row)
+    if found is None or not math.isfinite(sum(found[0].tolist())):
         return None
-    return _ScoredRow(model=model, design=model.design, block=_NO_COLUMNS, known=scores[:, None])
+    known, surprises = found[0][:, None], reduce(add, found[1] or [_NO_SURPRISES])
+    return _ScoredRow(
+        model=model, design=model.design, block=_NO_COLUMNS, known=known, in_columns=surprises
+    )
 
 
 def _named_values(data: Any) -> tuple[tuple[Any, ...], list[Any]] | None:
@@ -66,7 +73,9 @@ def _is_one_row_of(library: str, data: Any) -> bool:
     return type(data) is getattr(sys.modules.get(library), "DataFrame", None) and len(data) == 1
 
 
-def _named_scores(model: Model, keys: tuple[Any, ...], values: list[Any]) -> Array | None:
+def _named_scores(
+    model: Model, keys: tuple[Any, ...], values: list[Any]
+) -> tuple[Array, list[Surprises]] | None:
     from slopewise.model.scoring.named_row import NamedRowScorer
 
     scorer = model.prepared("named row", NamedRowScorer.of)

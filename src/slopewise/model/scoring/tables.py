@@ -44,7 +44,10 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
         return _from_sparse(model, model.design, typed)
     design = model.table_design(guess_ranges=False)
     typed.prepare({feature.name: feature.kind for feature in design.features})
-    columns = {f.name: typed.column(f.name, f.kind, _doubtful(f.levels)) for f in design.features}
+    doubtful = model.prepared(
+        "doubtful", lambda _: {f.name: _doubtful(f.levels) for f in design.features}
+    )
+    columns = {f.name: typed.column(f.name, f.kind, doubtful[f.name]) for f in design.features}
     sound = np.ones(table.rows, dtype=bool)
     sound[list(typed.typist.damaged)] = False
 

@@ -53,6 +53,15 @@ SYMBOLS: Ranges = (
 SPACE_CHARACTERS = "".join(chr(at) for low, high in SPACES for at in range(low, high + 1))
 
 
+def word_pattern(escape: str, least: int) -> str:
+    """A regular expression. ``escape`` spells a code point, of which ``least`` is the first."""
+
+    def spelled(ranges: Ranges) -> str:
+        return "".join(f"{escape % max(low, least)}-{escape % high}" for low, high in ranges)
+
+    return f"[{spelled(SYMBOLS)}]|[^{spelled(SPACES + SYMBOLS)}]+"
+
+
 def _classes() -> Array:
     table = np.full(SYMBOLS[-1][1] + 2, LETTER, np.uint8)
     for kind, ranges in ((SPACE, SPACES), (SYMBOL, SYMBOLS)):

@@ -35,15 +35,15 @@ _DATES = [
     rf"{_MONTH_NAME}[- ](?P<year>\d{{4}})",
     r"(?P<year>(?:1[89]|2[01])\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:\.0)?",
 ]
-_DATE_PATTERNS = [rf"^{date}(?:(?:t|,? +){_CLOCK})?$" for date in _DATES]
+DATE_PATTERNS = [rf"^{date}(?:(?:t|,? +){_CLOCK})?$" for date in _DATES]
 _VOCABULARY = {
     "name": ["", *MONTHS],
     "early": ["오전", "오후"],
     "late": ["am", "pm"],
     "utc": ["z", "utc", "gmt"],
 }
-_TIME_PATTERN = rf"^{_CLOCK}$"
-_ANY = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", p) for p in [*_DATE_PATTERNS, _TIME_PATTERN]))
+TIME_PATTERN = rf"^{_CLOCK}$"
+_ANY = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", p) for p in [*DATE_PATTERNS, TIME_PATTERN]))
 
 
 def look_temporal(cells: Iterable[str]) -> bool:
@@ -66,7 +66,7 @@ def read_calendar(words: Any, century_end: int = USUAL_CENTURY_END) -> Calendar:
     words, has_short_year = pc.utf8_lower(words), np.zeros(len(words), bool)
     dates = {order: np.full(len(words), np.nan) for order in ORDERS}
     left, short, zones = np.arange(len(words)), np.zeros((0, 3)), set()
-    for pattern in _DATE_PATTERNS:
+    for pattern in DATE_PATTERNS:
         if not len(left):
             break
         found, parts = _extract(take(words, left), pattern)
@@ -86,7 +86,7 @@ def read_calendar(words: Any, century_end: int = USUAL_CENTURY_END) -> Calendar:
         if ((hours > 0) & np.isnan(parts["zone"]) & np.isnan(parts["utc"])).any():
             zones.add("local")
     times = np.full(len(words), np.nan)
-    found, parts = _extract(words, _TIME_PATTERN)
+    found, parts = _extract(words, TIME_PATTERN)
     times[found] = _hours(parts)
     return Calendar(
         dates=dates,
