@@ -13,11 +13,12 @@ from slopewise.data.options import Request, TableOptions, to_names
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, ModelFileError
 from slopewise.estimators import Classifier, Regressor, estimator_for
-from slopewise.estimators.training import check_tunes, with_start
+from slopewise.estimators.training import check_tunes
 from slopewise.fitting.formulas import as_written
 from slopewise.fitting.learning_curve import learning_curve
 from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.spec import Spec, restore
+from slopewise.fitting.spec.state import State
 from slopewise.fitting.test_data import check_test, files_of, with_test
 from slopewise.fitting.training import Trained, train
 from slopewise.model import file
@@ -84,11 +85,10 @@ def fit_table(
     for name, value in given.items():
         OPTIONS[name].check(value)
     has_folds, options = bool(given.get("folds")), OF_FIT | given
-    asked = {name: value for name, value in taken_by(Spec, given).items() if name != "start"}
-    spec = _spec(asked, options["folds"], options["split"], options["seed"])
+    spec = _spec(taken_by(Spec, given), options["folds"], options["split"], options["seed"])
     if "cv" in given:
         check_tunes(spec)
-    spec, test = with_start(spec, options["start"]), options["test"]
+    state, test = State.of(spec), options["test"]
     if test is not None:
         check_test(data, test, has_folds and not (spec.tunes or options["learning_curve"]))
     budget = Budget.of(options["memory"])
@@ -106,7 +106,7 @@ def fit_table(
         fits = []
         for opened in each:
             with _naming(opened, len(each) > 1):
-                fits.append(_train(opened, spec, test is None, options["learning_curve"]))
+                fits.append(_train(opened, spec, state, test is None, options["learning_curve"]))
     if test is not None:
         reading = request.reading if is_path(test) == is_path(data) else ReadOptions()
         fits = with_test(fits, test, reading, budget)
@@ -124,12 +124,12 @@ def _naming(opened: Opened, is_one_of_several: bool) -> Iterator[None]:
         raise
 
 
-def _train(opened: Opened, spec: Spec, with_folds: bool, with_curve: bool) -> Trained:
-    if with_folds and spec.held_out and spec.descent and spec.start:
+def _train(opened: Opened, spec: Spec, state: State, with_folds: bool, with_curve: bool) -> Trained:
+    if with_folds and spec.held_out and spec.descent and state.start:
         opened = replace(opened, notes=[*opened.notes, _STARTED_FROM_THESE_ROWS])
         with_folds = False
     own = spec if with_folds else replace(spec, held_out=None)
-    trained = train(opened, own, thorough=True)
+    trained = train(opened, own, state, thorough=True)
     curve = learning_curve(opened.dataset, spec) if with_curve else None
     return replace(trained, learning_curve=curve)
 

@@ -27,6 +27,7 @@ from slopewise.families import Family
 from slopewise.fitting import refusals
 from slopewise.fitting.estimation import paths
 from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.spec.state import State
 from slopewise.fitting.training import Trained, train
 from slopewise.fitting.validation.cross_validation import LARGE_ROWS
 from slopewise.inference.analyses.intervals import intervals
@@ -152,9 +153,10 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
             raise InputError("trials needs one target. Give each column of y its own estimator.")
         for name, column in (several or {"": y}).items():
             own = replace(given, y=column)
-            with training_data(self, X, own, earlier, target_name=name) as (opened, spec):
+            with training_data(self, X, own, target_name=name) as (opened, spec):
                 thorough = opened.dataset.rows <= LARGE_ROWS and not is_dask(X)
-                fits.append(train(opened, spec, thorough))
+                state = State(start=earlier) if earlier else State.of(spec)
+                fits.append(train(opened, spec, state, thorough))
         self._trained: tuple[Trained, ...] = tuple(fits)
         # An array that fits exactly is most often an exercise, so that is only noted.
         warn(note for note in merged_notes(self._models) if note.kind != "leak" or is_frame(X))

@@ -75,7 +75,7 @@ def partial_fit(
         weights = weights * ~np.any(list(batch.gaps.values()), axis=0)
     batch = replace(batch, block=batch.block.weighted(weights))
     progress = vars(self).get("_progress") or Progress.of(model)
-    trained, progress = advance(batch, spec_of(self, (model,)), progress)
+    trained, progress = advance(batch, spec_of(self), progress)
     if self.__sklearn_is_fitted__():
         trained = replace(trained, inputs=self.training_.inputs)
     vars(self).update(_trained=(trained,), _progress=progress)

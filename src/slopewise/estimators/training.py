@@ -12,10 +12,8 @@ from slopewise.data.opening import open_data
 from slopewise.data.options import Request, TableOptions
 from slopewise.data.orders import to_order
 from slopewise.errors import InputError
-from slopewise.estimators.outputs import Outputs
 from slopewise.families import Family
 from slopewise.fitting.spec.spec import Spec
-from slopewise.model import Model, file
 from slopewise.model.scoring.exposure import check_takes_exposure
 from slopewise.options import taken_by
 from slopewise.support.inputs import is_path
@@ -24,13 +22,12 @@ if TYPE_CHECKING:
     from slopewise.estimators.estimator import Estimator
 
 
-def spec_of(estimator: "Estimator", earlier: tuple[Model, ...] = ()) -> Spec:
-    """``earlier`` is the fit to carry on from."""
+def spec_of(estimator: "Estimator") -> Spec:
     spec = Spec(**taken_by(Spec, estimator.get_params(deep=False)))
     # scikit-learn's own checks hand a list of splits to every estimator that has a cv.
     if not isinstance(spec.cv, list) and repr(spec.cv) != repr(Spec.cv):
         check_tunes(spec)
-    return replace(spec, start=earlier) if earlier else with_start(spec)
+    return spec
 
 
 def check_tunes(spec: Spec) -> None:
@@ -39,29 +36,11 @@ def check_tunes(spec: Spec) -> None:
         raise InputError('cv is for tuning, so it needs alpha="cv" or a tuned threshold.')
 
 
-def with_start(spec: Spec, start: Any = None) -> Spec:
-    """Open the model that ``start``, or else the descent's, stands for."""
-    descent = spec.descent
-    if descent is not None and descent.starts_from_model:
-        if start is not None:
-            raise InputError("start is given twice: as an option, and to GradientDescent.")
-        start = descent.start
-    if start is None:
-        return spec
-    spec.check_start()
-    if isinstance(start, Outputs):
-        return replace(spec, start=start._models)
-    if not is_path(start):
-        raise InputError("start must be a fitted model, or the path of a saved one.")
-    return replace(spec, start=file.read(start))
-
-
 @contextmanager
 def training_data(
     estimator: "Estimator",
     X: Any,
     arguments: Arguments,
-    earlier: tuple[Model, ...] = (),
     **requested: Any,
 ) -> Iterator[tuple[Opened, Spec]]:
     """The data and the settings, as this estimator's ``fit`` would have them."""
@@ -70,7 +49,7 @@ def training_data(
             "X must be an array or a dataframe. To fit a file, call slopewise.fit(path)."
         )
     estimator._table_only.check(X, arguments)
-    spec, order = spec_of(estimator, earlier), getattr(estimator, "order", None)
+    spec, order = spec_of(estimator), getattr(estimator, "order", None)
     family = estimator._unfitted_family(arguments.trials is not None)
     columns = taken_by(TableOptions, estimator.get_params(deep=False))
     for name in ("order", "power"):  # they are the family's, and the target's

@@ -14,7 +14,7 @@ from slopewise.fitting.estimation.left_out import left_out_loss
 from slopewise.fitting.estimation.null_model import null_loss
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.shrinkage.confounding import confounded_slots, many_levels
-from slopewise.fitting.spec.spec import Choice
+from slopewise.fitting.spec.state import Choice
 from slopewise.inference.analyses.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms.designs.table_design import texts_of
@@ -30,7 +30,7 @@ ASKED = Choice(is_shrunk=False, reason="statistics were asked for")
 
 
 def choose(problem: Problem, tolerance: float = 1e-9) -> Fit:
-    spec, made = problem.spec, problem.spec.choice
+    spec, made = problem.spec, problem.state.choice
     if spec.asks_for_statistics(problem.dataset.has("clusters")):
         return replace(estimate(problem, spec.alpha, tolerance), choice=ASKED)
     if made and made.is_shrunk:

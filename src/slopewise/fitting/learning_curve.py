@@ -25,7 +25,7 @@ _PERCENTAGES = (10, 20, 35, 50, 75, 100)
 @serial_blas
 def learning_curve(dataset: Dataset, spec: Spec) -> Array:
     """Lines of: training rows, their loss, and the held-out loss; each a mean over folds."""
-    if spec.descent and spec.start:
+    if spec.descent and spec.earlier_model is not None:
         raise InputError("A learning curve needs a descent that starts afresh, not from a model.")
     dataset = prepared(dataset, spec)[0]
     folds, points = spec.held_out or Folds(), []

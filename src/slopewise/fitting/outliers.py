@@ -44,7 +44,7 @@ def without_outliers(dataset: Dataset, spec: Spec) -> tuple[Dataset, list[Note]]
         values = block.dense.take(slice(None))[:, columns]
         return np.where(values == fills, np.nan, values).T
 
-    plain = replace(spec, alpha="auto", solver="auto", flexible=False, choice=None)
+    plain = replace(spec, alpha="auto", solver="auto", flexible=False)
     reasons = _far_out(dataset.source(design), observed, [feature.name for feature, _ in measured])
     for _ in range(_REFITS if dataset.target.family.is_quadratic else 0):
         problem = Problem.of(dataset.where(partial(_outside, list(reasons))), plain)

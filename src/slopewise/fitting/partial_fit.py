@@ -20,6 +20,7 @@ from slopewise.fitting.descent.costs import Weighing
 from slopewise.fitting.descent.descending import is_scaled, starting_weights
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.spec import Spec
+from slopewise.fitting.spec.state import State
 from slopewise.fitting.training import Trained
 from slopewise.model import Model, Record, Result
 from slopewise.model.scoring.batch import Batch
@@ -74,7 +75,7 @@ def untrained(opened: Opened, spec: Spec) -> Model:
     refusals.check(spec, dataset)
     design = dataset.learn_design(spec.fit_intercept)
     _check(spec, design)
-    problem = Problem(dataset, design, dataset.source(design), spec)
+    problem = Problem(dataset, design, dataset.source(design), spec, State.of(spec))
     slots, moments = design.coef_slots, problem.moments
     problem, objective = _scaled(problem, moments.mean[slots], moments.deviation[slots])
     coef = objective.basis.coefficients(starting_weights(problem, objective, descent, None))

@@ -110,7 +110,7 @@ def accepts(spec: Spec, dataset: Dataset, options: dict[str, Any]) -> bool:
         if "model" in changes:
             dataset = _as_model(dataset, changes.pop("model"))
         changed = replace(spec, **changes)
-        if changed.start:
+        if changed.earlier_model is not None:
             changed.check_start()
         check(changed, dataset)
     except InputError:

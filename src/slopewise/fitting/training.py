@@ -1,6 +1,7 @@
 """One fit from start to end."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from slopewise.data.checks.remarks import describe_columns
@@ -36,6 +37,7 @@ from slopewise.fitting.rows.independence import with_related_rows
 from slopewise.fitting.rows.weights import weighed
 from slopewise.fitting.shrinkage.flexible import as_table, fit_flexibly
 from slopewise.fitting.spec.spec import Spec
+from slopewise.fitting.spec.state import FRESH, State
 from slopewise.fitting.statistics.information import with_margins
 from slopewise.fitting.statistics.ordered_statistics import OrderedInference
 from slopewise.fitting.statistics.statistics import Inference, can_infer
@@ -81,13 +83,13 @@ class Fitted(NamedTuple):
 
 
 @serial_blas
-def train(opened: Opened, spec: Spec, thorough: bool) -> Trained:
+def train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
     """``thorough`` adds the training figures and the influential rows, at a pass or two more."""
     if (absorbed := absorbed_columns(opened.dataset, spec)) or spec.absorb is not None:
         spec = replace(spec, absorb=absorbed)
     with refusals.advising(spec, opened.dataset):
         refusals.check(spec, opened.dataset)
-        return _train(opened, spec, thorough)
+        return _train(opened, spec, state, thorough)
 
 
 def prepared(dataset: Dataset, spec: Spec) -> tuple[Dataset, list[Note]]:
@@ -96,7 +98,7 @@ def prepared(dataset: Dataset, spec: Spec) -> tuple[Dataset, list[Note]]:
     return with_related_rows(dataset, spec), notes
 
 
-def _train(opened: Opened, spec: Spec, thorough: bool) -> Trained:
+def _train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
     dataset = as_table(opened.dataset, spec) if spec.flexible else opened.dataset
     dataset, on_weights = prepared(dataset, spec)
     used, notes = dataset, list(opened.notes)
@@ -104,11 +106,11 @@ def _train(opened: Opened, spec: Spec, thorough: bool) -> Trained:
         used, dropped = without_outliers(dataset, spec)
         notes += dropped
     incomplete = missing_values.incomplete_rows(used)
-    fit, spec = _final_fit(used, spec, incomplete)
-    model = fit.model
+    fit = _final_fit(used, spec, state, incomplete)
+    model, state = fit.model, fit.problem.state
     has_errors = spec.wants_errors and can_infer(fit.found)
-    is_filled = incomplete > 0 and dataset.schema.missing == "auto" and not spec.leaves_gaps
-    notes += missing_values.gap_notes(used, incomplete, spec.leaves_gaps, is_filled and has_errors)
+    is_filled = incomplete > 0 and dataset.schema.missing == "auto" and not state.leaves_gaps
+    notes += missing_values.gap_notes(used, incomplete, state.leaves_gaps, is_filled and has_errors)
     notes += [*constant_notes(model), *model.record.result.notes]
     notes += exact_fit_notes(model, fit.found, notes)
     statistics = leverages = on_train = held_out = figures = None
@@ -130,14 +132,16 @@ def _train(opened: Opened, spec: Spec, thorough: bool) -> Trained:
     judge = Judge.of(fit.problem, fit.found)
     if spec.held_out is not None:
         for_folds = _for_folds(fit.problem, fit.found)
-        held_out, about = hold_out(fit_fold, dataset, for_folds, spec.held_out, judge, notes)
+        fitter = partial(fit_fold, state=for_folds)
+        held_out, about = hold_out(fitter, dataset, spec, spec.held_out, judge, notes)
         comparable = on_train  # of the same rows as the held-out figures
-        if spec.leaves_gaps:
+        if state.leaves_gaps:
             comparable = score(model, used)
         notes += judge.notes(comparable, held_out)
         if held_out:
             figures = about | held_out.figures(model.target)
-            figures |= held_out_context(fit_fold, dataset, for_folds)
+            unchosen = partial(fit_fold, state=replace(for_folds, choice=None))
+            figures |= held_out_context(unchosen, dataset, spec)
     notes += lasso_notes(fit.problem, fit.found, held_out.skill if held_out else None)
     is_counted = dataset.are_counts or model.target.family.response.has_trials
     record = replace(
@@ -165,22 +169,21 @@ def _train(opened: Opened, spec: Spec, thorough: bool) -> Trained:
     )
 
 
-def _final_fit(dataset: Dataset, spec: Spec, incomplete: int) -> tuple[Fitted, Spec]:
-    """Also the settings that say what became of the gaps, for the folds to do the same."""
+def _final_fit(dataset: Dataset, spec: Spec, state: State, incomplete: int) -> Fitted:
+    """Its problem's state says what became of missing values, for the folds to do the same."""
     is_clustered = dataset.has("clusters")
     if not spec.flexible and missing_values.should_leave(dataset, spec, incomplete, is_clustered):
-        leaving = replace(spec, leaves_gaps=True)
         insists = spec.asks_for_statistics(is_clustered)
         try:
-            fit = _fit(dataset, leaving, final=True)
+            fit = _fit(dataset, spec, replace(state, leaves_gaps=True), final=True)
             if insists or not fit.found.penalised:
-                return fit, leaving
-            spec = replace(spec, choice=fit.found.choice)
+                return fit
+            state = replace(state, choice=fit.found.choice)
         except InputError as error:  # as when a class has no complete row
             if insists:
                 error.args = (f"Among the rows without gaps: {error}",)
                 raise
-    return _fit(dataset, spec, final=True), spec
+    return _fit(dataset, spec, state, final=True)
 
 
 def _statistics(
@@ -196,35 +199,35 @@ def _statistics(
     return statistics, inference.leverages
 
 
-def _for_folds(problem: Problem, found: Fit) -> Spec:
-    return replace(problem.spec, choice=found.choice, warm=warm_start_of(problem, found))
+def _for_folds(problem: Problem, found: Fit) -> State:
+    return replace(problem.state, choice=found.choice, warm=warm_start_of(problem, found))
 
 
-def fit_fold(dataset: Dataset, spec: Spec) -> Model:
-    """All is learned again from these rows alone, but what the choice and the lead hold."""
+def fit_fold(dataset: Dataset, spec: Spec, state: State = FRESH) -> Model:
+    """All is learned again from these rows alone, but what the state holds."""
     spec = replace(spec, alpha="auto") if spec.alpha == 0 else spec
     with progress.listening(None):
         if spec.drop_outliers:
             dataset, _ = without_outliers(dataset, spec)
-        return _fit(dataset, spec, final=False).model
+        return _fit(dataset, spec, state, final=False).model
 
 
-def _fit(dataset: Dataset, spec: Spec, final: bool) -> Fitted:
-    estimated = dataset.where(Chunk.complete) if spec.leaves_gaps else dataset
+def _fit(dataset: Dataset, spec: Spec, state: State, final: bool) -> Fitted:
+    estimated = dataset.where(Chunk.complete) if state.leaves_gaps else dataset
     design, tuning = dataset.learn_design(spec.fit_intercept, estimated), None
     if spec.flexible:
-        problem, found = fit_flexibly(dataset, spec, design)
+        problem, found = fit_flexibly(dataset, spec, design, state)
     else:
-        problem = Problem.of(estimated, spec, design)
+        problem = Problem.of(estimated, spec, design, state)
         found, tuning = _solve(dataset, problem, final)
     model = assemble(dataset, problem, found, problem.source.tally.passes)
     model = with_least_effects(with_smearing(model, problem), problem, found)
     model = with_nested_levels(model, problem, found)
-    if spec.leaves_gaps:
+    if state.leaves_gaps:
         model = missing_values.with_gap_terms(model, dataset, problem)
     if isinstance(spec.threshold, str):
-        chosen = _for_folds(problem, found)
-        model = replace(model, threshold=tune_threshold(fit_fold, dataset, chosen, found.alpha))
+        fitter = partial(fit_fold, state=_for_folds(problem, found))
+        model = replace(model, threshold=tune_threshold(fitter, dataset, spec, found.alpha))
     if tuning:
         model = replace(model, record=replace(model.record, tuning=tuning))
     return Fitted(model, estimated, problem, found)
@@ -234,8 +237,8 @@ def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Fit, Tuning
     spec = problem.spec
     if spec.descent:
         return by_descent(problem, spec.descent, final), None
-    if spec.warm and spec.warm.alpha:
-        return estimate(problem, spec.warm.alpha), None
+    if (warm := problem.state.warm) and warm.alpha:
+        return estimate(problem, warm.alpha), None
     if spec.alpha == "cv":
         alpha, tuning = tune(dataset, problem)
         found = estimate(problem, alpha)

@@ -20,6 +20,7 @@ from slopewise.estimators.training import training_data
 from slopewise.families import Logistic
 from slopewise.fitting.descent.descending import is_scaled, scaled_objective, starting_weights
 from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.spec.state import State
 from slopewise.model.scoring.data import open_batch
 from slopewise.plot.axes import closed, opened
 from slopewise.reporting.figures.model import thinned
@@ -37,7 +38,7 @@ class _Landscape:
 
     def __init__(self, model: Estimator, X: Any, y: Any) -> None:
         with training_data(model, X, Arguments(y=y)) as (opened, spec):
-            self.problem = Problem.of(opened.dataset, spec)
+            self.problem = Problem.of(opened.dataset, spec, state=State.of(spec))
         self.descent = spec.descent or GradientDescent()
         self.objective, centre = scaled_objective(self.problem, spec.given_alpha)
         self.start = starting_weights(self.problem, self.objective, self.descent, centre)

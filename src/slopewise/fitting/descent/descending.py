@@ -100,7 +100,7 @@ def _bounces(history: list[float]) -> bool:
 def starting_weights(
     problem: Problem, objective: Objective, settings: GradientDescent, centre: Array | None
 ) -> Array:
-    if problem.spec.start:
+    if problem.state.start:
         return warm_start(problem, objective, centre)
     outputs, design = problem.target.family.outputs, problem.design
     weights = np.zeros((outputs, design.slots))

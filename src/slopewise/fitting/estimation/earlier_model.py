@@ -28,7 +28,7 @@ _EARLIER = "The model to start from"
 
 def warm_start(problem: Problem, objective: Objective, centre: Array | None) -> Array:
     """The objective's parameters. Its dense columns are centred at ``centre``."""
-    model = _aligned(problem.spec.start, problem.target)
+    model = _aligned(problem.state.start, problem.target)
     point = np.zeros(problem.design.slots)
     if centre is not None:
         point[problem.moments.dense] = centre
@@ -44,8 +44,8 @@ def warm_start(problem: Problem, objective: Objective, centre: Array | None) -> 
 
 def exact_start(problem: Problem, objective: Objective) -> Array | None:
     """The optimum is the same from anywhere, so a start is used only where it is cheap and good."""
-    spec = problem.spec
-    if not (spec.start and spec.takes_start and _is_plain(spec.start[0].design)):
+    earlier = problem.state.start
+    if not (earlier and problem.spec.takes_start and _is_plain(earlier[0].design)):
         return None
     try:
         start = warm_start(problem, objective, problem.centre)

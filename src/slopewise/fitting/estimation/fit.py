@@ -28,7 +28,7 @@ from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.smoothing import with_smoothing
 from slopewise.fitting.estimation.weak_prior import holding, plain_ridge
 from slopewise.fitting.estimation.weight_history import WeightHistory
-from slopewise.fitting.spec.spec import Choice
+from slopewise.fitting.spec.state import Choice
 from slopewise.inference.explanations import explain
 from slopewise.model import Shrinkage
 from slopewise.support.arrays import Array
@@ -136,7 +136,7 @@ def _check_every_class_occurs(problem: Problem) -> None:
 
 def _warm_params(problem: Problem, objective: Objective) -> Array | None:
     """The answer for all rows, if these are a fold of them that has the same slots."""
-    warm, dense = problem.spec.warm, problem.moments.dense
+    warm, dense = problem.state.warm, problem.moments.dense
     if warm is None or warm.coef is None or warm.centre is None:
         return None
     centre = np.zeros(0) if problem.centre is None else problem.centre
@@ -163,7 +163,7 @@ class Unpenalised:
         if self.absorption:
             objective = self.absorption.objective()
             return minimise(objective, indicators, self.tolerance, self._near(objective))
-        start, warm = _warm_params(problem, self.objective), problem.spec.warm
+        start, warm = _warm_params(problem, self.objective), problem.state.warm
         if start is not None and warm is not None and warm.held is not None:
             # What all the rows leave unbounded, so do some of them.
             coef = self.objective.basis.coefficients(start)

@@ -22,6 +22,7 @@ from slopewise.fitting.estimation.auxiliary import first_guess
 from slopewise.fitting.estimation.precedence import ranks_of
 from slopewise.fitting.rows.weights import kind_for_errors, weight_kind
 from slopewise.fitting.spec.spec import Spec
+from slopewise.fitting.spec.state import FRESH, State
 from slopewise.inference.covariance.smooths import smooth_slots
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -40,9 +41,11 @@ _FITS_FOR_CLASSES = 4  # where their Hessian is costly, passes come by the hundr
 
 
 class Problem:
-    def __init__(self, dataset: Dataset, design: Design, source: Source, spec: Spec) -> None:
+    def __init__(
+        self, dataset: Dataset, design: Design, source: Source, spec: Spec, state: State = FRESH
+    ) -> None:
         self.design, self.target, self.spec = design, dataset.target, spec
-        self.dataset = dataset
+        self.dataset, self.state = dataset, state
         target, self.weight_kind = dataset.target, kind_for_errors(dataset, spec)
         cure = "Use fewer classes, columns or levels."
         limits.check("parameters", design.slots * target.family.outputs, limits.PARAMETERS, cure)
@@ -72,7 +75,9 @@ class Problem:
             self.source = self.source.map(_resident)
 
     @classmethod
-    def of(cls, dataset: Dataset, spec: Spec, design: Design | None = None) -> "Problem":
+    def of(
+        cls, dataset: Dataset, spec: Spec, design: Design | None = None, state: State = FRESH
+    ) -> "Problem":
         """The ``design`` is learned from these rows, unless it is given."""
         design = design or dataset.learn_design(spec.fit_intercept)
         source = _source(dataset, design)
@@ -82,7 +87,7 @@ class Problem:
                     "device moves dense data that is in memory; this is sparse or streamed."
                 )
             source = source.map(partial(_move, device=Device.named(str(spec.device))))
-        problem = cls(dataset, design, source, spec)
+        problem = cls(dataset, design, source, spec, state)
         problem.check_classes()
         return problem
 

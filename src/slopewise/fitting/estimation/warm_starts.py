@@ -5,7 +5,7 @@ import numpy as np
 from slopewise.engine.objective.objective import COSTLY_HESSIAN
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.spec.spec import WarmStart
+from slopewise.fitting.spec.state import WarmStart
 
 # A strength that has seen the held-out rows flatters their mean loss by about one over the rows.
 _ROWS_FOR_A_STRENGTH = 500

@@ -16,6 +16,7 @@ from slopewise.fitting.shrinkage.pairs import choose_pairs, sides_of
 from slopewise.fitting.shrinkage.priors import weight_budget
 from slopewise.fitting.shrinkage.shrinking import ShrunkFit, shrink
 from slopewise.fitting.spec.spec import Spec
+from slopewise.fitting.spec.state import State
 from slopewise.support.devices import to_host
 from slopewise.support.notes import Note
 from slopewise.terms import Curve, DatePart, Number, Term
@@ -56,13 +57,15 @@ def _by_columns(names: list[str], chunk: Chunk) -> Chunk:
     return replace(chunk, matrix=None, columns=columns)
 
 
-def fit_flexibly(dataset: Dataset, spec: Spec, straight: Design) -> tuple[Problem, Fit]:
+def fit_flexibly(
+    dataset: Dataset, spec: Spec, straight: Design, state: State
+) -> tuple[Problem, Fit]:
     assert isinstance(straight, TableDesign)
     traits = traits_of(dataset, list(straight.named))
     design, sketches, notes = _with_curves(dataset, spec, straight, traits)
 
     def problem_of(design: TableDesign) -> Problem:
-        return Problem(dataset, design, source_in_runs(dataset, design), spec)
+        return Problem(dataset, design, source_in_runs(dataset, design), spec, state)
 
     fit, passes = ShrunkFit(problem_of(design)).learn(_FIRST_CYCLES), 0
     sides = sides_of(fit, design, sketches)

@@ -55,7 +55,7 @@ class _LevelMeans(Term):
 def shrink_towards_means(absorption: Absorption, names: tuple[str, ...]) -> Fit:
     """``names`` are those of the slots whose means are used. The model needs an intercept."""
     problem = absorption.problem
-    wider = Problem.of(problem.dataset, problem.spec, _with_means(absorption, names))
+    wider = Problem.of(problem.dataset, problem.spec, _with_means(absorption, names), problem.state)
     found = shrink(wider)
     assert problem.centre is not None
     parts: list[Array] = []

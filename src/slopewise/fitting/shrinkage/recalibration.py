@@ -15,7 +15,7 @@ from slopewise.engine.strengths.held_out import left_out_variance
 from slopewise.families import Family, Logistic
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.spec.spec import Recalibration
+from slopewise.fitting.spec.state import Recalibration
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 

@@ -31,7 +31,7 @@ _RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters de
 
 def shrink(problem: Problem) -> Fit:
     """The estimate's objective is the loss alone, without the penalty."""
-    if (warm := problem.spec.warm) and warm.starts:
+    if (warm := problem.state.warm) and warm.starts:
         fit = ShrunkFit(problem, list(warm.starts))
         for learner in fit.learners:
             learner.fit = quickest(learner.fit)
@@ -41,7 +41,7 @@ def shrink(problem: Problem) -> Fit:
     fit.learners[0].fit = quickest(fit.learners[0].fit)
     if problem.target.classifies and not isinstance(fit.learners[0], Climber):
         loosen(fit.learners[0])
-    is_fold = problem.spec.choice is not None and bool(problem.spec.choice.variances)
+    is_fold = problem.state.choice is not None and bool(problem.state.choice.variances)
     return fit.estimate([], is_described=not is_fold)
 
 
@@ -70,7 +70,7 @@ class ShrunkFit:
             objectives = [_one_output(self._whole, at) for at in range(family.outputs)]
         texts = [one.term.name for one in texts_of(problem.design)]
         climbs = texts and family.classifies and problem.spec.scale in ("auto", "none")
-        known = problem.spec.choice.variances if problem.spec.choice else {}
+        known = problem.state.choice.variances if problem.state.choice else {}
         learner = partial(Climber, terms=texts, known=known) if climbs else Learner
         self.learners: list[Learner] = [
             learner(

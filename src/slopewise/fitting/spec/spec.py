@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import Advice, InputError
@@ -11,48 +11,13 @@ from slopewise.families import Logistic
 from slopewise.families.target import Label, Target
 from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.scoring import score_named
-from slopewise.model import Model
 from slopewise.options import DEFAULT, check_fields
 from slopewise.options.table import ROBUST_ERRORS
-from slopewise.support.arrays import Array
 from slopewise.support.checks import check_whole
-from slopewise.support.notes import Note, listing, quote
+from slopewise.support.notes import listing, quote
 from slopewise.support.plain import to_plain
 
-if TYPE_CHECKING:
-    from slopewise.engine.strengths import Start
-
 _OWN_WAY = "A flexible fit chooses its own terms and penalties, and has no p-values."
-
-
-class Recalibration(NamedTuple):
-    """The log-odds become ``shift + slope * score``."""
-
-    shift: float
-    slope: float
-
-
-@dataclass(frozen=True, kw_only=True)
-class Choice:
-    """What ``alpha="auto"`` came to."""
-
-    is_shrunk: bool
-    reason: str  # follows "because"
-    notes: tuple[Note, ...] = ()
-    level_means: tuple[str, ...] = ()  # the terms on whose means the levels' effects are centred
-    variances: Mapping[str, float] = field(default_factory=dict)  # by kind, of a model with text
-    recalibration: Recalibration | None = None
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class WarmStart:
-    """From the fit to all rows, for its folds."""
-
-    starts: tuple["Start", ...] = ()  # of a shrunk fit: its weights and strengths
-    coef: Array | None = None  # of any other: outputs by slots,
-    centre: Array | None = None  # for dense columns that are centred here
-    held: Array | None = None  # the slots that a weak ridge kept finite
-    alpha: float | None = None  # that cross-validation chose
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -78,12 +43,9 @@ class Spec:
     drop_outliers: bool = DEFAULT
     margins: bool = DEFAULT
     device: str | None = DEFAULT
+    start: Any = field(default=None, repr=False)  # a fitted model or its path, which is not saved
     held_out: Folds | None = field(default=None, repr=False)
-    leaves_gaps: bool = field(default=False, repr=False)  # out of the estimates
     has_formula: bool = field(default=False, repr=False)
-    choice: Choice | None = field(default=None, repr=False)  # once made, as for the folds
-    warm: WarmStart | None = field(default=None, repr=False)
-    start: tuple[Model, ...] = field(default=(), repr=False)  # an earlier fit, to carry on from
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -107,6 +69,8 @@ class Spec:
             )
         if self.firth and self.alpha not in ("auto", 0):
             raise InputError("Firth's method is a penalty of its own: leave alpha out.")
+        if self.start is not None and self.descent and self.descent.starts_from_model:
+            raise InputError("start is given twice: as an option, and to GradientDescent.")
         if self.flexible:
             self._check_flexible()
 
@@ -128,6 +92,12 @@ class Spec:
     @property
     def descent(self) -> GradientDescent | None:
         return self.solver if isinstance(self.solver, GradientDescent) else None
+
+    @property
+    def earlier_model(self) -> Any:
+        """The model to go on from, as it was given."""
+        descent = self.descent
+        return descent.start if descent and descent.starts_from_model else self.start
 
     @property
     def given_alpha(self) -> float:

@@ -124,7 +124,7 @@ def _scope(dataset: Dataset, spec: Spec) -> str | None:
 def _straight_figures(fit: Fitter, dataset: Dataset, spec: Spec) -> dict[str, Any] | None:
     """The held-out figures of the default fit, on the folds of a flexible one."""
     validation = CrossValidation.for_figures(dataset, spec.held_out)
-    plain = replace(spec, flexible=False, choice=None)
+    plain = replace(spec, flexible=False)
     sums = _score_folds(fit, plain, validation)
     return None if validation.faults or not sums else _main_figures(sums, dataset)
 
