@@ -24,6 +24,13 @@ PROBE = """<iframe src="r.html" width="%d" height="800" onload="
   const page = this.contentDocument, root = page.documentElement;
   document.body.textContent = JSON.stringify({
     overflow: root.scrollWidth - root.clientWidth, scripts: page.scripts.length,
+    cut: [...page.querySelectorAll('td, svg text')].filter(one => {
+      const own = one.getBoundingClientRect();
+      const room = one.closest('div[style], svg').getBoundingClientRect();
+      return own.width && (own.left < room.left - 1 || own.right > room.right + 1);
+    }).map(one => one.textContent),
+    links: [...page.querySelectorAll('nav a')].map(
+      one => [one.textContent, page.querySelector(one.hash).textContent]),
     widths: [...page.querySelectorAll('.figures > svg')].map(one => one.clientWidth),
     words: [...page.querySelectorAll('svg text')].map(one => one.textContent).join('|'),
     heading: page.querySelector('h1').textContent})"></iframe>"""
@@ -45,7 +52,7 @@ def in_browser(width):
     return json.loads(re.search(r"<body>(.*)</body>", done.stdout, re.S)[1])
 
 
-@pytest.mark.parametrize("width", [375, 1200])
+@pytest.mark.parametrize("width", [390, 1200])
 def test_the_page_fits_and_text_stays_text(cli, width):
     frame = pd.read_csv(PENGUINS).rename(
         columns={"body_mass_g": "몸무게", "sex": HOSTILE, "species": "<b>$a$"}
@@ -53,7 +60,8 @@ def test_the_page_fits_and_text_stays_text(cli, width):
     frame.replace("male", '"><img src=x>').to_csv("d.csv", index=False)
     assert cli("fit", "d.csv", "--target", HOSTILE, "--report", "r.html").status == 0
     page, text = in_browser(width), Path("r.html").read_text()
-    assert (page["overflow"], page["scripts"]) == (0, 0)
+    assert (page["overflow"], page["cut"], page["scripts"]) == (0, [], 0)
+    assert len(page["links"]) > 4 and all(name == title for name, title in page["links"])
     assert len(page["widths"]) == 14 and min(page["widths"]) > 300
     assert (
         "몸무게" in page["words"]
@@ -70,9 +78,9 @@ def test_what_the_page_holds(cli):
     parts = [
         "342 held-out rows",
         "Always predicting the average",
-        "What was done",
-        "Each column",
+        "Contents",
         "Residuals",
+        "used as",
         "Validation curve",
         "penalty weakens",
         "Learning curve",

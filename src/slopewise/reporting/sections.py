@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_NARROW, _LEAST_LABEL = 38, 9  # characters: on a phone, and of a label that wraps
 
 
 @dataclass(frozen=True)
@@ -77,32 +78,41 @@ def to_text(sections: list[Section], rule: str = "-") -> str:
 
 
 def to_html(sections: list[Section], heading: str = "h4") -> str:
-    def cells(tag: str, row: list[str], labels: int) -> str:
-        aligned = (
-            f'<{tag} style="text-align:{"left" if at < labels else "right"}">'
-            for at in range(len(row))
-        )
-        return (
-            "<tr>"
-            + "".join(
-                f"{start}{escape(cell)}</{tag}>" for start, cell in zip(aligned, row, strict=True)
-            )
-            + "</tr>"
-        )
-
     parts = []
     for section in sections:
         if section.title:
             parts.append(f"<{heading}>{escape(section.title)}</{heading}>")
         if section.rows:
-            body = "\n".join(cells("td", row, section.labels) for row in section.rows)
-            head = cells("th", section.header, section.labels)
-            parts.append(
-                "<div "
-                f'style="overflow-x:auto"><table><thead>{head}</thead><tbody>\n{body}\n</tbody></table></div>'
-            )
+            parts.append(f'<div style="overflow-x:auto">{_table(section)}</div>')
         parts.extend(f"<p>{escape(line)}</p>" for line in section.lines)
     return "\n".join(parts)
+
+
+def _table(section: Section) -> str:
+    """The cells of a wide one carry their column's name, for a narrow screen to show."""
+    is_wide = _least_width(section) > _NARROW
+    sides = ["left" if at < section.labels else "right" for at in range(len(section.header))]
+    names = [f' data-name="{escape(name)}"' if is_wide else "" for name in section.header]
+
+    def line(tag: str, row: list[str]) -> str:
+        cells = (
+            f'<{tag} style="text-align:{side}"{name}>{escape(cell)}</{tag}>'
+            for side, name, cell in zip(sides, names, row, strict=True)
+        )
+        return f"<tr>{''.join(cells)}</tr>"
+
+    start = '<table class="wide">' if is_wide else "<table>"
+    body = "\n".join(line("td", row) for row in section.rows)
+    return f"{start}<thead>{line('th', section.header)}</thead><tbody>\n{body}\n</tbody></table>"
+
+
+def _least_width(section: Section) -> int:
+    """In characters, where headings wrap at spaces, labels anywhere and figures nowhere."""
+    width = 0
+    for at, (name, *cells) in enumerate(zip(section.header, *section.rows, strict=True)):
+        longest = _LEAST_LABEL if at < section.labels else max(map(len, cells))
+        width += 1 + max([longest, *map(len, name.split())])
+    return width
 
 
 def escape(text: object) -> str:

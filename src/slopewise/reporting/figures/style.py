@@ -5,10 +5,17 @@ from functools import cache
 from typing import Any
 
 from matplotlib import font_manager
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.text import Text
-from matplotlib.ticker import EngFormatter, MaxNLocator, ScalarFormatter
+from matplotlib.ticker import (
+    EngFormatter,
+    FixedFormatter,
+    FixedLocator,
+    MaxNLocator,
+    ScalarFormatter,
+)
 
 from slopewise.reporting.sections import printable
 from slopewise.support.arrays import Array
@@ -78,10 +85,17 @@ def legend_beside(ax: Axes, lines: list[Any], names: list[str], title: str | Non
     ax.legend(lines, names, title=title, frameon=False, borderpad=0, **options, **sizes)
 
 
+def name_ticks(axis: Axis, names: list[str], **look: Any) -> None:
+    """From 0 on. ``set_ticks`` would make an object for each, which a report does not need."""
+    axis.set_major_locator(FixedLocator(range(len(names))))
+    axis.set_major_formatter(FixedFormatter(names))
+    axis.set_tick_params(**look)
+
+
 def list_down(ax: Axes, names: list[str]) -> None:
     """Name the rows of a chart, from the top."""
     is_long = max(map(len, names), default=0) > 20
-    ax.set_yticks(range(len(names)), names, fontsize="small" if is_long else None)
+    name_ticks(ax.yaxis, names, labelsize="small" if is_long else "medium")
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.xaxis.set_major_locator(MaxNLocator(4))
 
@@ -94,11 +108,11 @@ def _characters(path: str) -> frozenset[int]:
         return frozenset()
 
 
-def fit_fonts(ax: Axes) -> bool:
+def fit_fonts(artist: Artist) -> bool:
     """Add a fallback font to the texts that need one. False if none that is installed will do."""
     texts = [
         text
-        for text in ax.findobj(Text)
+        for text in artist.findobj(Text)
         if isinstance(text, Text) and not text.get_text().isascii()
     ]
     wanted = {ord(letter) for text in texts for letter in text.get_text() if not letter.isspace()}
