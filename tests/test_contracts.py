@@ -33,7 +33,11 @@ TERM_FITS = {
         "target": "y ~ log(a^2 + 1) + spline(b, 3) * C(shop) + cut(a, 3) * town + smooth(day)",
         "features": None,
     },
-    "comparison": {"target": "y ~ 0 + I(a > 0) + I(b > 0):a", "features": None},
+    "comparison": {
+        "target": "y ~ 0 + I(a > 0) + I(town %in% c('Oslo', 'Rome') & b > 0):a + poly(b, 3)"
+        " + scale(a):I(day >= '2024-01-01' | !(shop != 'new'))",
+        "features": None,
+    },
     "nested": {"features": ["a", "country", "town"]},
     "outside": {"terms": [Hinge("a"), Steps("b", (-1.0, 0.0, 1.0))], "alpha": 0.01},
 }

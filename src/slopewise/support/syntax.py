@@ -15,6 +15,7 @@ _TOKEN = re.compile(
     r"|(?P<sign>\*\*|[<>=!]=|\|\||&&|%in%|\S)"
 )
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+AND, OR = ("&", "&&"), ("|", "||")
 # R's precedence, the weakest first. A sign before its operand is written with a trailing x.
 _ORDER = ("=", "~", "| ||", "& &&", "!x", " ".join(COMPARISONS), "+ -", "* /", "%in%", ":")
 _STRENGTHS = {
@@ -22,13 +23,14 @@ _STRENGTHS = {
     for strength, signs in enumerate((*_ORDER, "+x -x", "^"), 1)
     for sign in signs.split()
 }
+_TRUTH = {"TRUE": "1", "True": "1", "FALSE": "0", "False": "0"}
 _LONGEST = 200_000  # characters
 _DEEPEST = 40
 
 
 @dataclass(frozen=True)
 class Node:
-    """``kind`` is "number", "text", "name", "quoted", "call", "group", "sign" or "chain".
+    """``kind`` is "number", "truth", "text", "name", "quoted", "call", "group", "sign" or "chain".
 
     A chain has operands of one strength, with ``operators`` between them.
     """
@@ -45,6 +47,30 @@ class Node:
 
     def joins(self, *operators: str) -> bool:
         return self.kind == "chain" and self.operators[0] in operators
+
+    @property
+    def bare(self) -> "Node":
+        """Without the brackets, or the I(...), around it."""
+        is_wrapped = self.kind == "group" or (self.kind, self.value) == ("call", "I")
+        return self.operands[0].bare if is_wrapped and len(self.operands) == 1 else self
+
+    @property
+    def is_not(self) -> bool:
+        return (self.kind, self.value) == ("sign", "!")
+
+    @property
+    def is_logical(self) -> bool:
+        node = self.bare
+        return (
+            node.joins(*COMPARISONS, *AND, *OR, "%in%")
+            or node.is_not
+            or (node.kind, node.value) == ("call", "is.na")
+        )
+
+    @property
+    def items(self) -> tuple["Node", ...]:
+        """Those of ``c(...)``; anything else is one."""
+        return self.operands if (self.kind, self.value) == ("call", "c") else (self,)
 
     @property
     def label(self) -> str:
@@ -90,6 +116,8 @@ class _FormulaParser:
         rest = self._text[self._tokens[self._at].start :]
         fault = f"makes no sense from {quote(rest, 20)} on" if rest else "ends too soon"
         cure = "A name with spaces or signs goes in `backticks`."
+        if rest.partition(" ")[0].lower() in ("and", "or", "in"):
+            cure = "Write & for and, | for or, and %in% c(...) for in."
         return InputError(f"{quote(self._text, 200)} {fault}. {cure}")
 
     def _since(self, first: int) -> str:
@@ -142,5 +170,7 @@ def _token(found: re.Match[str]) -> _Token:
     kind = str(found.lastgroup)
     if kind == "text":
         return _Token(kind, re.sub(r"""\\([\\'"])""", r"\1", found[0][1:-1]), *found.span())
+    if found[0] in _TRUTH:
+        return _Token("truth", _TRUTH[found[0]], *found.span())
     value = "^" if found[0] == "**" else found[kind].replace("``", "`")
     return _Token(kind, value, *found.span())

@@ -5,6 +5,7 @@ from slopewise.terms.curves.date_part import DatePart
 from slopewise.terms.curves.pair import Pair
 from slopewise.terms.functions.computed import Comparison, Computed
 from slopewise.terms.functions.cut import Cut
+from slopewise.terms.functions.polynomial import Polynomial, Scaled
 from slopewise.terms.functions.smooth import Smooth
 from slopewise.terms.functions.spline import Spline
 from slopewise.terms.plain.category import Category
@@ -48,6 +49,8 @@ register_term(NestedCategory)
 register_term(Computed)
 register_term(Comparison)
 register_term(Cut)
+register_term(Polynomial)
+register_term(Scaled)
 register_term(Spline)
 register_term(Smooth)
 register_term(Interaction)

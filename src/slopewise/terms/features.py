@@ -1,12 +1,17 @@
 """What a model knows of each column that it reads."""
 
+import contextlib
+import datetime as dt
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from slopewise.errors import InputError
 from slopewise.support.arrays import Array
 from slopewise.support.labels import MISSING_LEVEL, LabelIndex
+from slopewise.support.notes import quote
 from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 from slopewise.terms.text.column import LONG_TEXT, TEXT, TEXT_KINDS, Texts
 
@@ -20,6 +25,7 @@ KINDS = {
     LONG_TEXT: "text: words and pairs of words",
 }
 
+_EXAMPLES = {"date": "a date such as 2024-01-31", "time": "a time such as 08:30"}
 _MANY_LABELS = 10_000
 
 
@@ -63,6 +69,16 @@ class Feature:
         found = self.index.find(label)
         return len(self.levels) if found is None else found
 
+    def number_of(self, value: object, asker: str) -> float:
+        """A value that a user writes for this column, as its terms see it."""
+        with contextlib.suppress(ValueError):
+            if math.isfinite(number := _number(str(value), self.kind)):
+                return number
+        wanted = _EXAMPLES.get(self.kind, "a number")
+        raise InputError(
+            f"{asker} needs {wanted} for {quote(self.name)}, not {quote(value)}.", column=self.name
+        )
+
     @property
     def missing_code(self) -> int:
         last = len(self.levels) - 1
@@ -100,3 +116,13 @@ class Feature:
         if others:
             known[others] = self.index.find_all([labels[at] for at in others], absent)
         return known
+
+
+def _number(text: str, kind: str) -> float:
+    if kind == "date":
+        moment = dt.datetime.fromisoformat(text)
+        return moment.replace(tzinfo=moment.tzinfo or dt.UTC).timestamp() / 86400
+    if kind == "time" and ":" in text:
+        time = dt.time.fromisoformat(text)
+        return (3600 * time.hour + 60 * time.minute + time.second + time.microsecond / 1e6) / 3600
+    return float({"True": 1, "False": 0}.get(text, text))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from slopewise.data.dataset import Dataset
+from slopewise.data.formulas.domains import written_terms
 from slopewise.data.plan import Plan
 from slopewise.support.labels import LabelIndex
 from slopewise.support.notes import quote, unknown
@@ -12,11 +13,15 @@ from slopewise.terms.surveys import Survey
 
 
 def check_references(plan: Plan, surveys: Iterable[Survey]) -> None:
+    """And the levels that a formula compares with."""
+    named: list[tuple[str, object]] = [*plan.references.items()]
+    named += (pair for term in written_terms(plan.terms) for pair in term.argument.texts)
     for feature, survey in zip(plan.features, surveys, strict=True):
-        if feature.name in plan.references:
-            level, levels = plan.references[feature.name], list(survey.levels(feature.spellings))
-            if LabelIndex(levels, feature.spellings).find(level) is None:
-                raise unknown(f"level of {quote(feature.name)} called", level, levels)
+        if feature.is_category and (own := [x for name, x in named if name == feature.name]):
+            levels = list(survey.levels(feature.spellings))
+            index = LabelIndex(levels, feature.spellings)
+            if absent := [level for level in own if index.find(level) is None]:
+                raise unknown(f"level of {quote(feature.name)} called", absent[0], levels)
 
 
 def describe_columns(dataset: Dataset, design: Design) -> dict[str, str]:

@@ -20,10 +20,14 @@ if TYPE_CHECKING:
     from slopewise.data.typed import TypedTable
 
 
-def conditions_of(terms: Iterable[Term], offsets: Iterable[Arithmetic]) -> list[Condition]:
+def written_terms(terms: Iterable[Term]) -> list[Written]:
     parts = (x for term in terms for x in (term.parts if isinstance(term, Interaction) else [term]))
-    written = dict.fromkeys(part for part in parts if isinstance(part, Written))
-    return [*(one for part in written for one in part.conditions()), *map(defined, offsets)]
+    return list(dict.fromkeys(part for part in parts if isinstance(part, Written)))
+
+
+def conditions_of(terms: Iterable[Term], offsets: Iterable[Arithmetic]) -> list[Condition]:
+    own = (one for part in written_terms(terms) for one in part.conditions())
+    return [*own, *map(defined, offsets)]
 
 
 def check_domains(

@@ -16,6 +16,7 @@ from slopewise.support.syntax import Node, quoted
 from slopewise.terms import TERMS, Category, Gap, NamedCategory, Number, Term, Vector
 from slopewise.terms.features import Feature
 from slopewise.terms.functions.arithmetic import Arithmetic, walk
+from slopewise.terms.functions.computed import Computed
 from slopewise.terms.functions.written import FunctionCall, Written
 
 Variable = Term | Arithmetic  # an offset is the latter
@@ -45,9 +46,8 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
     variables = list(_expanded(formula, table, dot)[1].values())
     used = list(dict.fromkeys(name for variable in variables for name in variable.columns))
     written = {table.find(node.value) for node in walk(formula.right) if node.is_name}
-    computed = {
-        x for one in variables if isinstance(one, Written | Arithmetic) for x in one.columns
-    }
+    arithmetic = [one.argument if isinstance(one, Written) else one for one in variables]
+    computed = {x for one in arithmetic if isinstance(one, Arithmetic) for x in one.numbers}
     given = [*resolve_all(table, options.categorical), *absorbed]
     given += map(table.resolve, [*(options.reference or ()), *to_orders(options.order)])
     for name in (*given, *as_levels):
@@ -137,6 +137,8 @@ def _with_terms(
             if not isinstance(one, Number) or any(at in term for term in crossed if len(term) > 1):
                 raise _column_fault(odd[0], "holds vectors, so it can only be a term by itself")
             typed[at] = Vector(features[one.name])
+        elif isinstance(one, Computed):
+            typed[at] = one.learn(features, 0)  # for the kinds of the columns
     terms: list[Term] = []
     gaps = {name: Gap(name) for name, feature in features.items() if not feature.is_category}
     for term in coded(crossed, typed, expansion.has_intercept):

@@ -84,18 +84,7 @@ def _coded(feature: Feature, value: Any) -> float:
         return code
     if not feature.is_plain:
         raise InputError(f"at cannot set {quote(feature.name)}, which has many values in a row.")
-    number: float
-    try:
-        if feature.kind == "date":
-            number = (np.datetime64(str(value)) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-        else:
-            number = float(value)
-    except (TypeError, ValueError):
-        number = np.nan
-    if not np.isfinite(number):
-        wanted = "a date such as 2024-01-31" if feature.kind == "date" else "a number"
-        raise InputError(f"at needs {wanted} for {quote(feature.name)}, not {quote(value)}.")
-    return float(number)
+    return feature.number_of(value, "at")
 
 
 def label_key(column: str) -> str:

@@ -1,15 +1,17 @@
 """A straight line in a function of columns: ``log(income)``, ``I(weight / height^2)``."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, call
-from slopewise.support.syntax import parse
-from slopewise.terms.functions.arithmetic import FUNCTIONS
-from slopewise.terms.functions.written import FunctionCall, Written
+from slopewise.terms.features import Feature
+from slopewise.terms.functions.arithmetic import FUNCTIONS, Arithmetic
+from slopewise.terms.functions.written import Condition, FunctionCall, Written, defined
 from slopewise.terms.term import weighted_sum
 from slopewise.terms.values import Values
 
@@ -19,26 +21,39 @@ class Computed(Written):
     kind = "computed"
     functions = tuple(FUNCTIONS)
 
+    compared: tuple[Feature, ...] = ()  # the columns that it compares with text
+
     @classmethod
     def of(cls, call: FunctionCall) -> Self:
-        return cls(call.node.label, call.arithmetic(call.node))
+        return cls(call.node.label, Arithmetic.of(call.node, call.resolve))
+
+    def learn(self, features: Mapping[str, Feature], survey: Any) -> Self:
+        names = dict.fromkeys(name for name, _ in self.argument.texts)
+        return replace(self, compared=tuple(features[name] for name in names))
+
+    @cached_property
+    def _value(self) -> Arithmetic:
+        return replace(self.argument, compared=self.compared) if self.compared else self.argument
+
+    def conditions(self) -> Iterator[Condition]:
+        """While the table is being read, a category has no levels yet."""
+        value = self._value
+        if all(feature.levels for feature in self.compared if feature.is_category):
+            yield defined(value)
 
     @property
     def is_factor(self) -> bool:
         """R takes a comparison for a factor with the levels FALSE and TRUE."""
-        (node,) = parse(self.argument.text)
-        while node.kind == "group" or (node.kind, node.value) == ("call", "I"):
-            node = node.operands[0]
-        return node.joins("<", "<=", ">", ">=", "==", "!=")
+        return self.argument.root.is_logical
 
     def with_all_levels(self) -> Written:
-        return Comparison(self.label, self.argument)
+        return Comparison(self.label, self.argument, self.compared)
 
     def encode(self, values: Values) -> Array:
-        return self.argument.values(values)[None]
+        return self._value.values(values)[None]
 
     def expression(self, coef: Array, centre: Array) -> Expression:
-        return weighted_sum([self.argument.guarded], coef, centre)
+        return weighted_sum([self._value.guarded], coef, centre)
 
 
 @dataclass(frozen=True)
@@ -53,9 +68,9 @@ class Comparison(Computed):
         return f"{self.label}={'TRUE' if slot else 'FALSE'}"
 
     def encode(self, values: Values) -> Array:
-        holds = self.argument.values(values)
+        holds = self._value.values(values)
         return np.array([1 - holds, holds])
 
     def expression(self, coef: Array, centre: Array) -> Expression:
-        holds = self.argument.guarded
+        holds = self._value.guarded
         return weighted_sum([call("-", 1.0, holds), holds], coef, centre)

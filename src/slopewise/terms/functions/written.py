@@ -22,9 +22,12 @@ class FunctionCall:
     def fault(self, what: str) -> InputError:
         return InputError(f"In {quote(self.node.text)}, {what}.")
 
-    def arithmetic(self, node: Node | None = None) -> Arithmetic:
-        """Of the first argument, unless another part is given."""
-        return Arithmetic.of(node or self.node.operands[0], self.resolve)
+    def arithmetic(self) -> Arithmetic:
+        """Of the first argument."""
+        found = Arithmetic.of(self.node.operands[0], self.resolve)
+        if found.texts:
+            raise self.fault(f"{self.node.value} cannot hold a comparison with text, as I(...) can")
+        return found
 
     def options(self, *names: str) -> dict[str, Node]:
         """The arguments after the first. Only the first of ``names`` may come without its name."""
@@ -48,8 +51,7 @@ class FunctionCall:
 
     def rising(self, node: Node) -> tuple[float, ...]:
         """The numbers of ``c(...)``, sorted."""
-        items = node.operands if (node.kind, node.value) == ("call", "c") else (node,)
-        numbers = sorted(map(constant, items))
+        numbers = sorted(map(constant, node.items))
         if np.isnan(numbers).any() or len(set(numbers)) < len(numbers):
             raise self.fault(f"{node.text} must be numbers that all differ")
         return tuple(numbers)
@@ -102,6 +104,5 @@ class Written(Term):
 
 
 def defined(arithmetic: Arithmetic) -> Condition:
-    return Condition(
-        arithmetic.expression, arithmetic.columns, f"{arithmetic.text} has no finite value"
-    )
+    numbers = tuple(name for name in arithmetic.columns if name in arithmetic.numbers)
+    return Condition(arithmetic.expression, numbers, f"{arithmetic.text} has no finite value")
