@@ -60,7 +60,8 @@ class Labels:
 
     def counts(self, weights: Array | None = None) -> Array:
         """Of each label, and last of the missing."""
-        return np.roll(code_counts(self.codes, len(self.labels), weights), -1)
+        counts = code_counts(self.codes, len(self.labels), weights)
+        return np.concatenate([counts[1:], counts[:1]])
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,25 +55,25 @@ def _parts_of_sum(sample: dict[str, PlainColumn], values: Array) -> tuple[str, .
     return tuple(name for name, share in zip(lines, shares, strict=True) if abs(share) > 1e-3)
 
 
-def _groups(column: PlainColumn) -> Array | None:
-    """The levels, or a number's values; None if there are too many to tell anything."""
-    values = column.values if isinstance(column, Numbers) else column.codes
-    levels, codes = np.unique(values, return_inverse=True)
-    return codes if 5 * len(levels) <= len(codes) else None
+def _are_few(sizes: Array) -> bool:
+    """Whether levels of these sizes are few enough to tell anything."""
+    return bool(5 * np.count_nonzero(sizes) <= sizes.sum())
 
 
 def _gives_class(column: PlainColumn, codes: Array) -> bool:
     """By its levels, by whether it is missing, or by a stretch of its values for each class."""
     if not isinstance(column, Numbers):
-        return _by_levels(_groups(column), codes)
+        return _by_levels(column.codes + 1, codes)
     present = ~column.missing
-    if not present.all() and _by_levels(present.astype(np.intp), codes):
+    if (known := np.count_nonzero(present)) < len(codes) and _by_levels(present * 1, codes):
         return True
-    if 2 * present.sum() < len(codes):
+    if 2 * known < len(codes):
         return False
-    return _by_levels(_groups(column), codes) or _by_stretches(
-        column.values[present], codes[present]
-    )
+    order = np.argsort(column.values)  # with the missing ones last
+    values, codes = column.values[order[:known]], codes[order]
+    is_new = np.zeros(len(codes), bool)
+    is_new[1:known], is_new[known : known + 1] = values[1:] != values[:-1], True
+    return _by_levels(is_new.cumsum(), codes) or _by_stretches(values, codes[:known])
 
 
 def _are_slips(errors: int, codes: Array, parts: int) -> bool:
@@ -87,20 +87,18 @@ def _are_slips(errors: int, codes: Array, parts: int) -> bool:
     return bool(errors < allowed and scipy.special.bdtr(errors, trials, _HONEST) < _ALARM)
 
 
-def _by_levels(groups: Array | None, codes: Array) -> bool:
-    if groups is None:
+def _by_levels(groups: Array, codes: Array) -> bool:
+    if not _are_few(sizes := np.bincount(groups)):
         return False
-    classes = codes.max() + 1
-    cells, counts = np.unique(groups * classes + codes, return_counts=True)
-    best = np.zeros(groups.max() + 1, dtype=np.intp)
-    np.maximum.at(best, cells // classes, counts)
-    return _are_slips(len(codes) - int(best.sum()), codes, len(best))
+    levels = np.count_nonzero(sizes)
+    cells = codes * np.intp(levels) + ((sizes > 0).cumsum() - 1)[groups]
+    counts = np.bincount(cells, minlength=(codes.max() + 1) * levels).reshape(-1, levels)
+    return _are_slips(len(codes) - int(counts.max(axis=0).sum()), codes, levels)
 
 
 def _by_stretches(values: Array, codes: Array) -> bool:
-    order = np.argsort(values)
-    values, codes = values[order], codes[order]
-    classes = np.unique(codes)
+    """The values are sorted."""
+    classes = np.bincount(codes).nonzero()[0]
     least = (np.count_nonzero(np.diff(codes)) - len(classes) + 1) // 2  # an error adds two changes
     if not _are_slips(int(least), codes, len(classes)):
         return False
@@ -123,7 +121,7 @@ def _gives_number(column: PlainColumn, values: Array) -> bool:
         x, y = (part[present] - part[present].mean() for part in (column.values, values))
         norms = np.linalg.norm(x) * np.linalg.norm(y)
         return bool(norms > 0 and 1 - (x @ y / norms) ** 2 < _UNEXPLAINED)
-    if (groups := _groups(column)) is None:
+    if not _are_few(sizes := np.bincount(groups := column.codes + 1)):
         return False
-    explained = np.sum(np.bincount(groups, centred) ** 2 / np.maximum(np.bincount(groups), 1))
+    explained = np.sum(np.bincount(groups, centred) ** 2 / np.maximum(sizes, 1))
     return bool(total - explained < _UNEXPLAINED * total)

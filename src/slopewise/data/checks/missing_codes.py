@@ -65,8 +65,7 @@ def _codes(values: Array, survey: Survey | None) -> list[float]:
     }
     often = max(3, len(values) // 200)
     suspects = [value for value, rows in uses.items() if _is_suspect(value, rows >= often)]
-    others = distinct[~np.isin(distinct, suspects)]
-    if len(others) < 2:
+    if not suspects or len(others := distinct[~np.isin(distinct, suspects)]) < 2:
         return []
     scale = _scale_below(others[0], dict(zip(distinct[:4].tolist(), counts.tolist(), strict=False)))
     suspects = [value for value in suspects if value not in scale]

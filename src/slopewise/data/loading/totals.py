@@ -18,8 +18,9 @@ from slopewise.terms.columns import Column, Numbers
 
 _MOST_COLUMNS = 50
 _HEAD = 4096  # rows
+_GLANCE = 64  # rows
 _MOST_RUNS = 6
-_DECIMALS = 6
+_POWERS = 10.0 ** np.arange(7)  # for up to six decimals
 _PRECISION = 1e-10  # of a sum that a program worked out
 _LEAST_ADDENDS = 3.5  # of equal size. In a series that halves, the rest count as 3
 _CHANCE = 1e-4  # for the one row that may be the sum of all others
@@ -119,9 +120,9 @@ def _column_sum(
 
 def _step(values: Array) -> float:
     """What all the figures are multiples of; 0 where they are not rounded."""
-    for decimals in range(_DECIMALS + 1):
-        if _are_whole(values[:8] * 10**decimals) and _are_whole(ticks := values * 10**decimals):
-            return float(np.gcd.reduce(np.round(ticks).astype(np.int64)) / 10**decimals or np.inf)
+    for power in _POWERS[_are_whole(_POWERS[:, None] * values[:8])]:
+        if _are_whole(ticks := values * power):
+            return float(np.gcd.reduce(np.rint(ticks).astype(np.int64)) / power or np.inf)
     return 0
 
 
@@ -131,8 +132,8 @@ def _grain(values: Array) -> float:
     return float(gaps[gaps > _PRECISION * np.abs(values[:_HEAD]).max()].min(initial=np.inf))
 
 
-def _are_whole(values: Array) -> bool:
-    return bool(np.abs(values).max() < 2**53 and np.abs(values - np.round(values)).max() < 1e-4)
+def _are_whole(lines: Array) -> Array:
+    return ((np.abs(lines) < 2.0**53) & (np.abs(lines - np.rint(lines)) < 1e-4)).all(axis=-1)
 
 
 def _slack(size: Array | float, step: float, rows: Array | int) -> Array:
@@ -146,13 +147,14 @@ def _totals_of_runs(values: Array, step: float, largest: float) -> Iterator[tupl
         line, start, chances, found = values if side == "above" else values[::-1], 0, [], []
         for _ in range(_MOST_RUNS):
             rest = line[start:]
-            match = _next_sum(rest, step, largest) if what == "sum" else _next_mean(rest, step)
-            if match is None:
+            at = _next_sum(rest, step, largest) if what == "sum" else _next_mean(rest, step)
+            if at is None:
                 break
-            found.append(start + match[0])
+            found.append(start + at)
             # A figure that recurs is one of a few, as in a count of any unit, and tells nothing.
             if np.count_nonzero(line[: found[-1] + _HEAD] == line[found[-1]]) == 1:
-                chances.append(min(match[1], 1))
+                chance = _chance_of_sum if what == "sum" else _chance_of_mean
+                chances.append(min(chance(rest, at, step), 1))
             start = found[-1] + 1
         is_enough = len(chances) > 1 or (found and 2 * found[0] > len(values))
         if is_enough and np.prod(chances) < _CHANCE_OF_RUNS:
@@ -161,33 +163,41 @@ def _totals_of_runs(values: Array, step: float, largest: float) -> Iterator[tupl
                 yield f"{what} of the run of rows {side} it", row
 
 
-def _next_sum(values: Array, step: float, largest: float) -> tuple[int, float] | None:
-    """The first figure that is the sum of those before it, and the chance of that."""
-    if np.abs(values[:_HEAD]).sum() > 2 * largest:  # no later figure can be the sum
-        values = values[:_HEAD]
-    sizes, addends = np.abs(values), np.cumsum(values != 0) - 1
+def _next_sum(values: Array, step: float, largest: float) -> int | None:
+    """The first figure that is the sum of those before it."""
+    for rows in (_GLANCE, _HEAD):
+        if np.abs(values[:rows]).sum() > 2 * largest:  # no later figure can be the sum
+            values = values[:rows]
+            break
+    sizes, addends = np.abs(values), (values != 0).cumsum() - 1
     slack = _slack(sizes, step, np.maximum(addends, 0))
-    fits = (np.abs(np.cumsum(values) - 2 * values) <= slack) & (addends > 1) & (sizes > 0)
-    if not fits.any():
-        return None
-    at = int(fits.argmax())
+    return _first((np.abs(values.cumsum() - 2 * values) <= slack) & (addends > 1) & (sizes > 0))
+
+
+def _first(fits: Array) -> int | None:
+    return int(found[0]) if len(found := fits.nonzero()[0]) else None
+
+
+def _chance_of_sum(values: Array, at: int, step: float) -> float:
+    sizes = np.abs(values[: at + 1])
+    slack = float(_slack(sizes[at], step, np.count_nonzero(sizes) - 1))
     # Series that double, and those that cancel, such as differences, match by their nature.
-    is_doubling = abs(sizes[at] - 2 * sizes[at - 1]) <= 2 * slack[at]
+    is_doubling = abs(sizes[at] - 2 * sizes[at - 1]) <= 2 * slack
     cancels = sizes[:at].sum() > 2 * sizes[at]
-    return at, 1 if is_doubling or cancels else max(step or _grain(values), 2 * slack[at]) / sizes[
-        at
-    ]
+    return 1 if is_doubling or cancels else max(step or _grain(values), 2 * slack) / sizes[at]
 
 
-def _next_mean(values: Array, step: float) -> tuple[int, float] | None:
-    """The same for a mean, which lies among the figures, so that every row before had a chance."""
+def _next_mean(values: Array, step: float) -> int | None:
+    """The same for a mean, of three figures or more."""
     values = values[:_HEAD]
-    before = np.arange(len(values))
-    slack = _PRECISION * np.abs(values) + (0.6 * step if step % 1 else 0)
-    fits = np.abs((np.cumsum(values) - values) / before - values) <= slack
-    if not (fits := fits & (before > 2)).any():
-        return None
-    at = int(fits.argmax())
+    later, means = values[3:], values.cumsum()[2:-1] / np.arange(3.0, len(values))
+    at = _first(np.abs(means - later) <= _slack(np.abs(later), step, 1))
+    return None if at is None else at + 3
+
+
+def _chance_of_mean(values: Array, at: int, step: float) -> float:
+    """A mean lies among the figures, so that every row before had a chance."""
     # Among rounded figures, one that is not rounded could have fallen anywhere.
     width = _step(values[: at + 1]) or (0 if _step(values[:at]) else _grain(values))
-    return at, 10 * at * max(width, 2 * slack[at]) / values[:at].std()
+    slack = float(_slack(abs(values[at]), step, 1))
+    return float(10 * at * max(width, 2 * slack) / values[:at].std())

@@ -121,15 +121,18 @@ def to_column(values: Any) -> Any:
     if isinstance(values, list) and any(map(_is_array_type, set(map(type, values)))):
         values = list(map(_unwrapped, values))
     kind = getattr(values, "dtype", None)
+    name = kind.type.__name__ if isinstance(kind, np.dtype) else None
     if hasattr(kind, "fill_value"):  # sparse, in pandas
         values = np.asarray(values)
     try:
         if isinstance(values, pa.Array):
             column = values
-        elif kind is None or str(kind) == "object" or np.ndim(values) > 1:
+        elif name == "object_" and (text := _all_text(values)) is not None:
+            column = text
+        elif kind is None or name == "object_" or np.ndim(values) > 1:
             column = from_values(values.tolist() if hasattr(values, "tolist") else list(values))
-        elif hasattr(values, "iloc") and str(kind) == "float64" and not values.hasnans:
-            column = pa.array(np.asarray(values))  # Arrow's own search for NaN is far slower
+        elif hasattr(values, "iloc") and name in ("int64", "float64") and _has_no_nan(values):
+            column = pa.array(values.to_numpy())  # Arrow's own search for NaN is far slower
         else:
             column = pa.array(values, from_pandas=True)
     except (pa.ArrowInvalid, pa.ArrowTypeError):
@@ -137,6 +140,18 @@ def to_column(values: Any) -> Any:
     except pa.ArrowNotImplementedError as error:
         raise InputTypeError(f"A column has a type that cannot be used: {error}.") from None
     return plain(column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column]))
+
+
+def _has_no_nan(series: Any) -> bool:
+    return not np.isnan(series.to_numpy().min(initial=0))
+
+
+def _all_text(values: Any) -> Any:
+    """Objects that are all text or missing, without a look at each from Python. Else None."""
+    try:
+        return pa.array(values, pa.string(), from_pandas=True)
+    except (pa.ArrowException, UnicodeError):
+        return None
 
 
 def _is_array_type(kind: type) -> bool:

@@ -5,6 +5,7 @@ which takes longer than a small fit. These go through the buffers.
 """
 
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,11 @@ def take(cells: Any, rows: Array) -> Any:
 
 def floats(cells: Any) -> Array:
     """NaN for null."""
-    return to_numpy(cells.cast(pa.float64(), safe=False), np.float64, np.nan)
+    return to_numpy(_as(pa.float64(), cells), np.float64, np.nan)
+
+
+def _as(kind: Any, cells: Any) -> Any:
+    return cells if cells.type == kind else cells.cast(kind, safe=False)
 
 
 def flags(cells: Any) -> Array:
@@ -71,7 +76,7 @@ def distinct(cells: Any) -> tuple[Any, Array]:
     )
     if not coded.num_chunks:
         return texts([]), np.zeros(0, np.int32)
-    indices = pa.chunked_array([chunk.indices.cast(pa.int32()) for chunk in coded.chunks])
+    indices = pa.chunked_array([_as(pa.int32(), chunk.indices) for chunk in coded.chunks])
     return coded.chunk(coded.num_chunks - 1).dictionary, to_numpy(indices, np.int32, -1)
 
 
@@ -82,7 +87,10 @@ def spread(values: Array, positions: Array, missing: Any) -> Array:
 
 def is_among(cells: Any, words: Collection[str]) -> Array:
     """Whether each trimmed cell is one of the lower-case ``words``."""
-    return flags(pc.is_in(pc.utf8_lower(cells), texts(words)))
+    return flags(pc.is_in(pc.utf8_lower(cells), _kept_texts(frozenset(words))))
+
+
+_kept_texts = lru_cache(16)(texts)
 
 
 def equals(cells: Any, text: str) -> Array:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.data.reading.tables.cells import STATA_MISSING, is_missing
-from slopewise.data.reading.tables.strings import flags, floats, is_among, matches, take
+from slopewise.data.reading.tables.strings import distinct, flags, floats, is_among, matches, take
 from slopewise.data.reading.values import dates, units
 from slopewise.data.reading.values.numbers import ParsedNumbers, tidy_words
 from slopewise.support.arrays import Array
@@ -42,30 +43,33 @@ def kind_of(cells: Any, parsed: ParsedNumbers) -> str | Unusable:
         nothing = np.isnan(values[:_HEAD]).all() and np.isnan(values).all()
         suffixes = nothing and is_among(tidy_words(cells)[0], STATA_MISSING).any()  # .c and .h
         return "category" if suffixes else "number"
-    strays, found = take(cells, rows), np.count_nonzero(~np.isnan(values))
-    sample = tidy_words(strays[:: max(1, len(strays) // 100)])
-    sampled = [cell for cell in take(*sample).to_pylist() if not is_missing(cell)]
-    if len(rows) > found and dates.look_temporal(sampled):
+    assert parsed.spellings is not None
+    words, strays = parsed.spellings[0], parsed.spellings[1][rows]
+    found = np.count_nonzero(~np.isnan(values))
+    sampled = take(words, strays[:: max(1, len(strays) // 100)]).to_pylist()
+    if len(rows) > found and dates.look_temporal(cell for cell in sampled if not is_missing(cell)):
         return "temporal"
-    words = pc.value_counts(pc.utf8_lower(pc.utf8_trim_whitespace(strays)))
+    uses = np.bincount(strays, minlength=len(words))
+    counts = np.bincount(distinct(pa.chunked_array([pc.utf8_lower(words)]))[1], uses)
+    counts = counts[counts > 0]  # of each stray word, in any case
     numbers, present = _count_distinct(values), found + len(rows)
-    share, rarest = len(rows) / present, pc.min(words.field("counts")).as_py()
+    share, rarest = len(rows) / present, counts.min()
     # "0, 1, 2, 3+" is a scale with a word in it. Among measurements a word is damage.
     scale = numbers <= FEW and (share > 0.5 or rarest >= max(3, 0.05 * len(cells)))
-    codes = len(words) > FEW and share > 0.1
-    if found and not (scale or codes) and (share <= 0.5 or len(words) <= 3):
+    codes = len(counts) > FEW and share > 0.1
+    if found and not (scale or codes) and (share <= 0.5 or len(counts) <= 3):
         return "number"
-    levels = len(words) + numbers
-    if found and levels > FEW and 2 * np.count_nonzero(flags(matches(strays, _MARKED))) > len(rows):
+    levels = len(counts) + numbers
+    if found and levels > FEW and 2 * uses[flags(matches(words, _MARKED))].sum() > len(rows):
         return "number"  # with footnote marks, which reading them will report
     if is_free_text(levels, int(present)):
         return Unusable(FREE_TEXT, "identifier")
     return "category"
 
 
-def is_free_text(distinct: float, present: int) -> bool:
+def is_free_text(levels: float, present: int) -> bool:
     """Whether labels hardly repeat. Pairs do, even where a third of them lack their second row."""
-    return distinct - 1 > 0.6 * present
+    return levels - 1 > 0.6 * present
 
 
 def _count_distinct(values: Array) -> int:

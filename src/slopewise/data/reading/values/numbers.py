@@ -1,5 +1,6 @@
 """Numbers as people write them: with either decimal mark, grouping, signs and units."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +26,7 @@ from slopewise.data.reading.values.units import PERCENT, is_unit, unit_key
 from slopewise.support.arrays import Array
 
 _COMMON_MISSING = texts(["NA", "N/A", "?", "NULL", "null", "None", "-", ".", "#N/A", "\\N", ""])
+_WORD = re.compile(r"(?i)(?!n/?a|null|none|inf)[a-z]")
 _MOST_SPELLINGS = 200
 _NO_ROWS = np.zeros(0, np.intp)
 
@@ -38,6 +40,7 @@ def _pattern(mark: str, group: str) -> str:
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 _EITHER_DOT = r"^\s*[-+]?(?:\d+|[1-9]\d{0,2}\.\d{3}|\D*)\s*$"
 _NOT_ASCII = f"[{''.join(map(chr, TO_ASCII))}]"
+_MAY_HOLD_FIGURE = "\\d|(?i:inf)|^\\W*[-\u2013]|[-\u2013]\\W*$"  # a dash can stand for zero
 _PARTS = (
     rf"^(?P<open>[-+(]?) ?(?P<prefix>{CURRENCY}|%)? ?"
     r"(?P<figure>[-+(]? ?(?:[\d.,' ]*\d[.,]?(?:[eE][-+]?\d+)?|(?i:inf(?:inity)?))[-)]?)"
@@ -54,6 +57,7 @@ class ParsedNumbers:
     shows_mark: bool  # false for plain whole numbers
     units: tuple[str, ...] = ()
     unit_of: Array | None = None  # each row's place in ``units``, or -1
+    spellings: tuple[Any, Array] | None = None  # as from ``tidy_words``, unless all is plain
 
     @property
     def first_mark(self) -> str:
@@ -102,8 +106,14 @@ def read_numbers(cells: Any, missing: Collection[str]) -> ParsedNumbers:
             pc.all(matches(part, _EITHER_DOT)).as_py() is not False for part in (cells[:200], cells)
         ):
             return ParsedNumbers({".": plain}, {".": _NO_ROWS}, shows_mark=dotted)
-    words, positions = tidy_words(cells)
+    words, positions = spellings = tidy_words(cells)
     absent = is_among(words, missing)
+    if not pc.any(matches(words, _MAY_HOLD_FIGURE)).as_py():
+        nothing, rows = (
+            np.full(len(cells), np.nan),
+            np.flatnonzero(spread(~absent, positions, False)),
+        )
+        return ParsedNumbers({".": nothing}, {".": rows}, shows_mark=False, spellings=spellings)
     figures, beside = _split(words)
     units, unit_of, known = _name_units(beside, len(words))
     values, strays = {}, {}
@@ -123,11 +133,14 @@ def read_numbers(cells: Any, missing: Collection[str]) -> ParsedNumbers:
         shows_mark=shows_mark,
         units=units,
         unit_of=spread(unit_of, positions, -1) if units else None,
+        spellings=spellings,
     )
 
 
 def _read_plain(cells: Any) -> Array | None:
     """The fast way, for numbers as programs write them."""
+    if len(cells) and _WORD.match(cells[0].as_py() or ""):  # a cast that fails is slow
+        return None
     parts, gaps = [], False
     for chunk in cells.chunks:
         while True:
@@ -150,14 +163,17 @@ def _split(words: Any) -> tuple[Any, Any]:
     """Each word's signed figure, and what stands beside it; None if nothing ever does."""
     if not pc.any(matches(words, r"[^\d.,eE-]|-$|\d[eE]$")).as_py():
         return words, None
+    # A pattern with one of Unicode's classes takes a millisecond to compile, at every call.
+    is_ascii = pc.all(pc.string_is_ascii(words)).as_py()
+    blank, letter = (r"\s", "[A-Za-z]") if is_ascii else (r"[\s\p{Z}]", r"\pL")
     for pattern, replacement in [
         (r"""^(?:="(.*)"|'(.*))$""", r"\1\2"),  # how spreadsheets keep a number as text
         ("\u2013", "-"),
         ("\u2019", "'"),
-        (r"[\s\p{Z}]+", " "),
+        (f"{blank}+", " "),
         (r"(\d)[.,]--?($| )", r"\1\2"),  # a price of 5,- is 5
         (rf"^({CURRENCY}) ?-$|^- ?({CURRENCY})$", r"\1\2 0"),  # accountants' zero
-        (r"\d\. ?\pL", "?"),  # 7.jpg and "1. Low" have no unit
+        (rf"\d\. ?{letter}", "?"),  # 7.jpg and "1. Low" have no unit
     ]:
         words = rewrite(words, pattern, replacement)
     opening, prefix, figure, suffix, closing = pc.extract_regex(words, _PARTS).flatten()

@@ -10,7 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slopewise.data.reading.tables.cells import MISSING
-from slopewise.data.reading.tables.strings import blank_unless, flags, take, texts
+from slopewise.data.reading.tables.strings import (
+    blank_unless,
+    distinct,
+    flags,
+    is_among,
+    spread,
+    take,
+    texts,
+)
 from slopewise.data.reading.values.findings import Findings
 from slopewise.support.arrays import Array
 from slopewise.terms.text.column import LONG_TEXT, TEXT, Texts
@@ -36,7 +44,7 @@ def absent(cells: Any, given: Iterable[str]) -> Array:
     words = missing_words(given)
     trimmed = pc.utf8_trim(cells, PADDING)
     short = pc.utf8_slice_codeunits(trimmed, 0, max(map(len, words)) + 1)
-    return flags(pc.is_in(pc.utf8_lower(short), texts(words))) | flags(cells.is_null())
+    return is_among(short, words) | flags(cells.is_null())
 
 
 def read_texts(findings: Findings, name: str, kind: str) -> Texts:
@@ -54,10 +62,14 @@ def read_texts(findings: Findings, name: str, kind: str) -> Texts:
 def first_texts(findings: Findings, name: str) -> list[list[str]]:
     """The words of the first cells that have any. Those are the same on every route."""
     cells, found, size = findings.cells(name), list[list[str]](), 0
+    words: dict[str, list[str]] = {}
     for start in range(0, len(cells), _JUDGED_CELLS):
-        some = cells[start : start + _JUDGED_CELLS].cast(pa.string())
-        for text in take(some, np.flatnonzero(~absent(some, findings.given_missing))).to_pylist():
-            found.append(_WORD.findall(text[:_JUDGED_CHARACTERS]))
+        some, positions = distinct(cells[start : start + _JUDGED_CELLS].cast(pa.string()))
+        spelled, is_present = some.to_pylist(), ~absent(some, findings.given_missing)
+        for at in positions[spread(is_present, positions, False)].tolist():
+            if (text := spelled[at]) not in words:
+                words[text] = _WORD.findall(text[:_JUDGED_CHARACTERS])
+            found.append(words[text])
             size += len(text)
             if len(found) == _JUDGED_CELLS or size >= _JUDGED_CHARACTERS:
                 return found
@@ -66,7 +78,7 @@ def first_texts(findings: Findings, name: str) -> list[list[str]]:
 
 def is_prose(cells: list[list[str]]) -> bool:
     """Names have few words, with capitals. Addresses have numbers, and are alike in length."""
-    if not cells:
+    if not cells or sum(map(len, cells)) < _LEAST_PLAIN_WORDS * len(cells):
         return False
     lengths = np.array(list(map(len, cells)))
     words = [x for cell in cells for x in cell if not _CODE.search(x) and any(map(str.isalpha, x))]
