@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from slopewise.data.checks.remarks import describe_columns
 from slopewise.data.dataset import Dataset, Opened
 from slopewise.data.plan import Plan
@@ -47,6 +49,7 @@ from slopewise.fitting.validation.overfitting import Judge
 from slopewise.fitting.validation.tuning import tune, with_path
 from slopewise.inference import metrics
 from slopewise.inference.covariance.leverage import Leverages
+from slopewise.inference.sample import Sample
 from slopewise.model import Model, Statistics, Tuning
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
@@ -66,6 +69,8 @@ class Trained:
     leverages: Leverages | None = None
     weighing: Weighing | None = None
     judge: Judge | None = None  # for held-out rows that come later
+    sample: Sample | None = None  # of the training rows
+    test_sample: Sample | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -166,7 +171,16 @@ def _train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
         leverages=leverages,
         weighing=Weighing.of(fit.problem, fit.found),
         judge=judge,
+        sample=_sample(model, dataset, held_out or on_train),
     )
+
+
+def _sample(model: Model, dataset: Dataset, sums: metrics.Sums | None) -> Sample | None:
+    """With the worst mistakes. Rows that are elsewhere take a pass, which a bare fit is spared."""
+    if sums is None and dataset.chunk is None:
+        return None
+    also = sums.mistakes.numbers if sums else np.zeros(0, int)
+    return Sample.of_dataset(dataset, model.design, also)
 
 
 def _final_fit(dataset: Dataset, spec: Spec, state: State, incomplete: int) -> Fitted:

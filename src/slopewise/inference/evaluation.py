@@ -17,6 +17,7 @@ from slopewise.data.targets.trials import with_given_trials
 from slopewise.engine.sources.source import add
 from slopewise.errors import InputError
 from slopewise.inference import metrics
+from slopewise.inference.sample import Sample
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.data import open_batches, typed_tables
@@ -38,6 +39,7 @@ class Evaluation:
     model: Model
     sums: metrics.Sums
     notes: list[Note] = field(default_factory=list)
+    sample: Sample | None = None  # none of Dask data, whose rows have no one numbering
 
     def figures(self) -> dict[str, Any]:
         return self.sums.figures(self.model.target)
@@ -109,7 +111,9 @@ def _weighted(batch: Batch, weights: Any) -> Batch:
 
 def _evaluate_batch(batch: Batch, given: Arguments) -> Evaluation:
     batch = _weighted(answered_batch(batch, given.y, given.trials), given.weights)
-    return _checked(Evaluation(batch.model, _score(batch, None), batch.in_columns.notes()))
+    sums = _score(batch, None)
+    sample = Sample.of_batch(batch, sums.mistakes.numbers)
+    return _checked(Evaluation(batch.model, sums, batch.in_columns.notes(), sample))
 
 
 def answered_batch(batch: Batch, y: Any, trials: Any = None) -> Batch:
@@ -164,22 +168,27 @@ class _RunningEvaluation:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._sums: Any = None
+        self._samples: list[Sample] = []
         self._account, self._surprises, self._remarks = Account(), Surprises(), ReadingRemarks()
 
     def add(self, typed: "TypedTable", given: Arguments) -> None:
         from slopewise.model.scoring import tables
 
         batch, account = tables.with_answers(self._model, typed)
+        before = self._account.rows
         self._account += account
         self._surprises += batch.in_columns
         self._remarks += typed.remarks()
-        sums = _score(_weighted(batch, given.weights).with_offset(given.offset), self._account.rows)
+        batch = _weighted(batch, given.weights).with_offset(given.offset)
+        sums = _score(batch, self._account.rows)
+        self._samples.append(Sample.of_batch(batch, sums.mistakes.numbers, before))
+        sums = replace(sums, mistakes=sums.mistakes.after(before))
         self._sums = sums if self._sums is None else self._sums + sums
 
     def evaluation(self) -> Evaluation:
         account = self._account
         notes = [self._remarks.note(account.rows), *account.notes(), *self._surprises.notes()]
-        return _checked(Evaluation(self._model, self._sums, notes))
+        return _checked(Evaluation(self._model, self._sums, notes, Sample.joined(self._samples)))
 
 
 @serial_blas

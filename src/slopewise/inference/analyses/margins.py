@@ -1,7 +1,7 @@
 """Average marginal effects, from sums that merge. Their errors are by the delta method."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from slopewise.inference.analyses.analysis_table import (
     wald_figures,
     wald_headings,
 )
-from slopewise.inference.analyses.outcomes import Outcomes
+from slopewise.inference.analyses.outcomes import Outcomes, nudged
 from slopewise.inference.analyses.scenarios import (
     MOST_SCENARIOS,
     Scenario,
@@ -160,16 +160,7 @@ class Margins:
 
     @cached_property
     def _nudged(self) -> list[tuple[float, Scorer, Scorer]]:
-        """For each estimated cut: a step, and the model with it that much lower and higher."""
-        family: Any = self.model.target.family
-        cuts = np.array(family.cuts) if self.model.thresholds.size else np.zeros(1)
-        step = 1e-4 * float(np.diff(cuts).min(initial=1))
-
-        def moved(change: Array) -> Scorer:
-            nudged = replace(family, cuts=tuple((cuts + change).tolist()))
-            return replace(self._scorer, target=replace(self.model.target, family=nudged))
-
-        return [(step, moved(-unit), moved(unit)) for unit in step * np.eye(len(cuts))[1:]]
+        return nudged(self._scorer, self.model)
 
     def findings(self, total: MarginSums, level: float) -> AnalysisTable:
         if not total.groups:

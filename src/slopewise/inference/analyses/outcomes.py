@@ -4,12 +4,13 @@ The derivatives are by five-point differences, good to about ten digits, so that
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from slopewise.model.model import Scorer
+from slopewise.model.model import Model, Scorer
 from slopewise.support.arrays import Array
 
 _STEP = 2.0**-8
@@ -65,3 +66,16 @@ class Outcomes:
             return self._curvature * direction
         size = np.abs(direction).max(axis=0)
         return self._along(self._slopes_at, self.scores, direction / np.where(size, size, 1)) * size
+
+
+def nudged(scorer: Scorer, model: Model) -> list[tuple[float, Scorer, Scorer]]:
+    """For each estimated cut: a step, and the model with it that much lower and higher."""
+    family: Any = model.target.family
+    cuts = np.array(family.cuts) if model.thresholds.size else np.zeros(1)
+    step = 1e-4 * float(np.diff(cuts).min(initial=1))
+
+    def moved(change: Array) -> Scorer:
+        nudged = replace(family, cuts=tuple((cuts + change).tolist()))
+        return replace(scorer, target=replace(model.target, family=nudged))
+
+    return [(step, moved(-unit), moved(unit)) for unit in step * np.eye(len(cuts))[1:]]

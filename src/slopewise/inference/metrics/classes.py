@@ -9,6 +9,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.families.target import Target
 from slopewise.inference.metrics.losses import Losses
+from slopewise.inference.metrics.mistakes import Mistakes
 from slopewise.inference.metrics.ranking import Ranking, Scores
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
@@ -37,6 +38,7 @@ class ClassSums:
     confusion: Array  # actual by predicted
     calibration: Array  # for each bin: weight, predicted and observed
     scores: Scores
+    mistakes: Mistakes
 
     @classmethod
     def of(cls, scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "ClassSums":
@@ -50,9 +52,10 @@ class ClassSums:
             stated, happened = means.max(axis=0), predicted == codes
             log_odds = np.log(means + 1e-300) - np.log(1 - means + 1e-300)
         bins = np.minimum((stated * _BINS).astype(np.intp), _BINS - 1)
+        losses = family.loss(scores, family.expand(codes))
         return cls(
             rows=len(block),
-            losses=Losses.of(family.loss(scores, family.expand(codes)), weights, codes, classes),
+            losses=Losses.of(losses, weights, codes, classes),
             by_offset=_by_offset(scorer, block),
             brier=float(((means - actual) ** 2).sum(axis=0) @ weights),
             confusion=np.bincount(codes * classes + predicted, weights, classes**2).reshape(
@@ -62,6 +65,7 @@ class ClassSums:
                 [np.bincount(bins, weights * x, _BINS) for x in (1, stated, happened)]
             ),
             scores=Scores.of(log_odds, actual > 0, weights, all_rows),
+            mistakes=Mistakes.of(block.numbers, losses, predicted),
         )
 
     def __add__(self, other: "ClassSums") -> "ClassSums":

@@ -8,6 +8,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.families.target import Target
 from slopewise.inference.metrics.losses import Losses
+from slopewise.inference.metrics.mistakes import Mistakes
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
 
@@ -34,6 +35,7 @@ class ErrorSums:
     absolute: Array
     losses: Losses
     points: Array  # a sample of (predicted, actual) for plots; never saved
+    mistakes: Mistakes  # by the first target
 
     @classmethod
     def of(cls, scorer: Scorer, block: Block, scores: Array, all_rows: int) -> "ErrorSums":
@@ -54,6 +56,7 @@ class ErrorSums:
             absolute=weights @ np.abs(errors),
             losses=Losses.of(squares.mean(axis=1), weights),
             points=np.column_stack([predicted[0, ::step], actual[::step, 0]]),
+            mistakes=Mistakes.of(block.numbers, squares[:, 0], predicted[0]),
         )
 
     def __add__(self, other: "ErrorSums") -> "ErrorSums":
@@ -68,6 +71,7 @@ class ErrorSums:
             absolute=self.absolute + other.absolute,
             losses=self.losses + other.losses,
             points=np.vstack([self.points, other.points]),
+            mistakes=self.mistakes + other.mistakes,
         )
 
     @property
