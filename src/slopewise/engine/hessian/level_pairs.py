@@ -1,7 +1,6 @@
 """The weight of the rows that each pair of absorbed levels shares."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -60,13 +59,6 @@ class SharedRows:
     shape: tuple[int, int]  # all levels by those outside the largest category
     lists: tuple[PairList, ...]
 
-    @classmethod
-    def of(cls, shape: tuple[int, int], codes: Array, weights: Array) -> "SharedRows":
-        kept = slice(None) if weights.all() else weights > 0
-        lines = [np.ascontiguousarray(line[kept]) for line in codes] if len(codes) > 1 else []
-        pairs = combinations(lines, 2)
-        return cls(shape, tuple((later, earlier, weights[kept]) for earlier, later in pairs))
-
     def __add__(self, other: "SharedRows") -> "SharedRows":
         lists = self.lists + other.lists
         sizes = [len(weights) for _, _, weights in lists]
@@ -74,10 +66,3 @@ class SharedRows:
             summed = PairTable.of(lists, self.shape).matrix.tocoo()
             lists = ((summed.row, summed.col, summed.data),)
         return SharedRows(self.shape, lists)
-
-    def table(self, is_compiled: bool) -> PairTable:
-        if not is_compiled:
-            return PairTable.of(self.lists, self.shape)
-        from slopewise.engine.hessian.compiled_pairs import CompiledPairTable
-
-        return CompiledPairTable.of(self.lists, self.shape)

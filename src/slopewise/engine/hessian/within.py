@@ -8,13 +8,13 @@ same covariance as the whole one: Frisch and Waugh (1933), and Lovell (1963).
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from slopewise.engine.blocks import Block, DenseRows, Moments, ScatteredRows, measure
-from slopewise.engine.hessian.level_pairs import SharedRows
-from slopewise.engine.hessian.levels import Levels, LevelSystem
+from slopewise.engine.blocks import Block, DenseRows, Moments, measure
+from slopewise.engine.hessian.level_sums import LevelGram, LevelSums
+from slopewise.engine.hessian.level_system import LevelSystem
+from slopewise.engine.hessian.levels import Levels
 from slopewise.engine.objective.basis import Basis
 from slopewise.engine.objective.far_cells import FarCells, find_far_cells
 from slopewise.engine.objective.objective import Objective
@@ -28,13 +28,6 @@ Curvature = Callable[[Array, Array], Array]  # of scores and targets
 def codes_of(block: Block) -> Array:
     assert block.levels is not None
     return block.levels.T
-
-
-class _LevelSums(NamedTuple):
-    weights: Array
-    across: Array  # the other columns, and last the slopes, by levels
-    squares: Array  # of those
-    shared: SharedRows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,16 +66,15 @@ def project(
 ) -> Projection:
     """Without a ``curvature``, by the rows' weights. No level's own step exceeds ``longest``."""
     levels = levels_of(objective) if earlier is None else earlier.levels
-    sums = objective.source.reduce(partial(_level_sums, levels, objective.family, coef, curvature))
-    gradient = sums.across[-1]
-    is_compiled = objective.source.shape.is_compiled
-    pairs = sums.shared.table(is_compiled) if len(levels.spans) > 1 else None
-    system = LevelSystem(levels, sums.weights, pairs, np.abs(gradient) / longest)
+    source = objective.source
+    sums, gradient, loss = source.reduce(partial(_sums, levels, objective.family, coef, curvature))
+    system = LevelSystem(LevelGram.of(levels, sums, source.shape), np.abs(gradient) / longest)
     start = None if earlier is None else np.vstack([earlier.means, np.zeros(len(gradient))])
-    solved, error = system.solve(sums.across, sums.squares, start)
+    right, sizes = np.vstack([sums.across, gradient]), np.r_[sums.squares, 2 * loss]
+    solved, error = system.solved(right, sizes, start)
     return Projection(
         system=system,
-        across=sums.across[:-1],
+        across=right[:-1],
         means=solved[:-1],
         gradient=gradient,
         step=-solved[-1],
@@ -90,37 +82,16 @@ def project(
     )
 
 
-def _level_sums(
+def _sums(
     levels: Levels, family: Family, coef: Array, curvature: Curvature | None, block: Block
-) -> _LevelSums:
-    codes, weights = levels.codes(block), np.ascontiguousarray(block.weights)
+) -> tuple[LevelSums, Array, float]:
+    """Also the gradient by the levels, and the loss."""
+    codes, weights = levels.codes(block), block.weights
     scores, target = block.safe_scores(family, coef), family.expand(block.target)
     losses, slopes = family.loss_and_slopes(scores, target)
-    members, others = levels.members(block, codes), len(levels.others)
-    across, squares = np.zeros((others, len(levels.own))), np.empty(others)
-    members.add_transpose_times(slopes * weights, across[-1:])
-    squares[-1] = 2 * abs(losses @ weights)
-    if curvature is not None:
-        weights = weights * curvature(scores, target)[0]
-    for at, line in enumerate(block.dense.explicit()[1:]):
-        weighted = line * weights
-        members.add_transpose_times(weighted[None], across[at : at + 1])
-        squares[at] = weighted @ line
-    if (entries := levels.other_entries(block)) is not None:
-        scattered = slice(block.dense.width - 1, -1)
-        _add_by_level(entries, codes, weights, across[scattered])
-        squares[scattered] = entries.squares_times(weights[None])[0]
-    shared = SharedRows.of((len(levels.own), levels.spans[-1].start), codes, weights)
-    return _LevelSums(members.transpose_times(weights[None])[0], across, squares, shared)
-
-
-def _add_by_level(entries: ScatteredRows, codes: Array, weights: Array, sums: Array) -> None:
-    """``sums`` is the entries' slots by levels."""
-    counts = np.diff(entries.starts)
-    terms = np.repeat(weights, counts) * (1 if entries.values is None else entries.values)
-    lines = entries.slots * np.int64(sums.shape[1])
-    for own in codes:
-        np.add.at(sums.reshape(-1), lines + np.repeat(own, counts), terms)
+    curvatures = weights if curvature is None else weights * curvature(scores, target)[0]
+    gradient = levels.members(block, codes).transpose_times(slopes * weights)[0]
+    return LevelSums.of(levels, block, codes, curvatures), gradient, abs(losses @ weights)
 
 
 def rough_hessian(whole: Objective, projection: Projection, coef: Array) -> Array:

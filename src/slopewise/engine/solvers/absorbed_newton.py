@@ -208,7 +208,7 @@ def _inner_step(inner: Objective, params: Array, projection: Projection) -> Arra
     """As a change of its coefficients. The levels' own step moves the intercept."""
     point, hessian = inner.evaluate_with_hessian(params)
     moved = inner.basis.pull(np.c_[np.zeros(projection.means.shape[1]), projection.means.T])
-    hessian += (moved.T * projection.system.damping) @ moved / inner.moments.weight
+    hessian += (moved.T * projection.system.ridge) @ moved / inner.moments.weight
     step = np.zeros_like(params)
     step[:, 1:] = -Factor(hessian[1:, 1:]).solve(point.gradient[:, 1:])
     return inner.basis.coefficients(step)

@@ -7,7 +7,7 @@ from collections import deque
 
 import numpy as np
 
-from slopewise.engine.hessian import elimination, preconditioners
+from slopewise.engine.hessian import preconditioners
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.quasi_newton import Secant, direction, remember
@@ -25,7 +25,9 @@ def bounded_quasi_newton(objective: Objective, start: Array, impatient: bool = F
     """``impatient`` gives up as soon as progress is too slow to finish in time."""
     point = objective.evaluate(start)
     history = [point.value]
-    solve = elimination.remembered(objective) or preconditioners.diagonal(objective, start)
+    solve = preconditioners.by_elimination(objective, None) or preconditioners.diagonal(
+        objective, start
+    )
     pairs: deque[Secant] = deque(maxlen=_MEMORY)
     gaps = [objective.gap_bound(point)]
     for taken in range(_STEPS):
@@ -36,7 +38,7 @@ def bounded_quasi_newton(objective: Objective, start: Array, impatient: bool = F
             break
         progress.report("Fitting")
         is_due = (taken + 1) % _RENEWAL == 0
-        if is_due and (better := elimination.measured(objective, point.params)):
+        if is_due and (better := preconditioners.by_elimination(objective, point.params)):
             solve = better
             pairs.clear()
         lower = line_search(

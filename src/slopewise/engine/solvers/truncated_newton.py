@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.engine.hessian.hessian import Solve
+from slopewise.engine.hessian.hessian import ByProducts, Solve, by_residual
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.solution import Solution
@@ -33,12 +33,14 @@ def truncated_newton(
             break
         if point.value < objective.separation_bound:
             return Solution("truncated-newton", point.params, point.value, 1.0, history)
-        step, finished = _conjugate_gradients(
-            partial(objective.hessian_times, point.params),
-            preconditioner(point.params),
-            -point.gradient,
-            accuracy=min(max(gap**0.5, 0.01), 0.2),
+        progress.report("Fitting")
+        hessian = ByProducts(
+            times=partial(objective.hessian_times, point.params),
+            precondition=preconditioner(point.params),
+            is_done=partial(by_residual, min(max(gap**0.5, 0.01), 0.2)),
+            steps=_INNER_STEPS,
         )
+        step, finished = hessian.attempt(-point.gradient)
         gap = objective.relative(-0.5 * float(np.vdot(point.gradient, step)), point.value)
         lower = line_search(objective.evaluate, point, step) if gap > 0 else None
         if lower is not None:
@@ -50,26 +52,3 @@ def truncated_newton(
         if lower is None or gap <= _TARGET:
             break
     return Solution("truncated-newton", point.params, point.value, gap, history)
-
-
-def _conjugate_gradients(
-    times: Solve, precondition: Solve, right: Array, accuracy: float
-) -> tuple[Array, bool]:
-    """Solve until the residual has shrunk by ``accuracy``, and say whether it has."""
-    solution, residual = np.zeros_like(right), right
-    direction = precondition(residual)
-    size = first_size = float(np.vdot(residual, direction))
-    for _ in range(_INNER_STEPS):
-        if size <= accuracy**2 * first_size:
-            return solution, True
-        progress.report("Fitting")
-        product = times(direction)
-        curvature = float(np.vdot(direction, product))
-        if curvature <= 0:
-            break
-        solution = solution + size / curvature * direction
-        residual = residual - size / curvature * product
-        scaled = precondition(residual)
-        previous, size = size, float(np.vdot(residual, scaled))
-        direction = scaled + size / previous * direction
-    return solution, False

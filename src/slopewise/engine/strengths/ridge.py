@@ -10,6 +10,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.components import Coordinates
 from slopewise.engine.hessian.curvature import Curvature, GramSums
 from slopewise.engine.hessian.deflation import Deflation
+from slopewise.engine.hessian.hessian import ByProducts, by_gain
 from slopewise.engine.hessian.posterior import Posterior
 from slopewise.engine.hessian.probes import probe, row_ranks
 from slopewise.engine.hessian.products import hessian_products
@@ -152,30 +153,11 @@ class Ridge:
         return solved
 
     def solve(self, right: Array, share: float, most: int, negligible: float = 0) -> Array:
-        """With the penalised Hessian, by at most so many steps of conjugate gradients.
-
-        They end once a step adds less than ``share`` to ``right @ solution``, allowing for slow
-        progress (Nash 2000, "A survey of truncated-Newton methods"), or a ``negligible`` amount.
-        The residual must promise no more, since a few strong directions stall them for a while.
-        """
-        direction = self.precondition(right)
+        """With the penalised Hessian, in at most so many products; see ``by_gain``."""
         if not self.is_coupled:
-            return direction
-        solution, gained = np.zeros_like(right), 0.0
-        size = float(np.vdot(right, direction))
-        for taken in range(1, most + 1):
-            if size <= negligible + 1e-20 * gained:
-                break
-            product = self._hessian_times(direction)
-            length = size / float(np.vdot(direction, product))
-            solution, right = solution + length * direction, right - length * product
-            gained += length * size
-            solved = self.precondition(right)
-            previous, size = size, float(np.vdot(right, solved))
-            if max(taken * length * previous, size) < share * gained:
-                break
-            direction = solved + size / previous * direction
-        return solution
+            return self.precondition(right)
+        is_done = partial(by_gain, share, negligible)
+        return ByProducts(self._hessian_times, self.precondition, is_done, most).solve(right)
 
     def move(self, step: Array) -> bool:
         """As far along ``step`` as lowers the value, if that is any way at all."""

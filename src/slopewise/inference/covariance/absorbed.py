@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.hessian.levels import LevelSystem, LevelVariances
+from slopewise.engine.hessian.level_system import LevelSystem, LevelVariances
 from slopewise.engine.hessian.within import codes_of
 from slopewise.engine.sources import Source
 from slopewise.inference.covariance.clusters import ways

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.hessian.levels import LevelSystem
+from slopewise.engine.hessian.level_system import LevelSystem
 from slopewise.engine.objective import Basis, Objective, sums
 from slopewise.engine.sources import Source
 from slopewise.errors import InputError

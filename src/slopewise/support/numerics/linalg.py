@@ -84,6 +84,12 @@ class Factor:
     def log_determinant(self) -> float:
         return 2 * float(np.log(self._lower.diagonal()).sum())
 
+    def inverse(self) -> Array:
+        upper = lapack.dpotri(self._lower, lower=True)[0].T
+        whole = np.add(upper, upper.T, order="C")
+        np.einsum("ii->i", whole)[:] /= 2
+        return whole
+
     def inverse_root(self) -> Array:
         """A matrix ``R`` whose ``R'R`` is the inverse."""
         return lapack.dtrtri(self._lower, lower=True)[0] if self._lower.size else self._lower

@@ -1,0 +1,91 @@
+"""What is left of the other categories' Hessian once the largest is eliminated."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from slopewise.engine.hessian.hessian import Factored
+from slopewise.support import limits
+from slopewise.support.arrays import Array
+from slopewise.support.numerics.linalg import Factor
+
+_MOST_LINKED = 12_000  # effects; a dense matrix of them takes over a gigabyte
+_FEW = 200  # effects, that are not worth taking apart
+_TILE_CELLS = 1 << 20
+
+
+class Complement(Factored):
+    """Crossed categories leave it dense. Nested ones leave many small groups of linked effects."""
+
+    def __init__(self, matrix: Any) -> None:
+        """``matrix`` is sparse."""
+        from scipy.sparse.csgraph import connected_components
+
+        size = matrix.shape[0]
+        is_full = size <= _FEW or 2 * matrix.nnz > size**2
+        labels = np.zeros(size, int) if is_full else connected_components(matrix, False)[1]
+        sizes = np.bincount(labels)
+        cure = "Use fewer crossed factors, or fewer slopes."
+        limits.check("linked effects besides the largest factor's", sizes.max(), _MOST_LINKED, cure)
+        self._factor = None
+        if size <= _MOST_LINKED and 8 * sizes @ sizes > size**2:
+            self._factor = Factor(matrix.toarray())
+        else:
+            self._groups = list(_stacks(matrix.tocoo(), labels, sizes))
+
+    @cached_property
+    def inverse(self) -> Any:
+        """Dense, or sparse."""
+        from scipy.sparse import csr_array
+
+        if self._factor:
+            return self._factor.inverse()
+        parts = [
+            (np.linalg.inv(stack), *np.broadcast_arrays(members[..., None], members[:, None]))
+            for members, stack in self._groups
+        ]
+        values, rows, columns = (
+            np.concatenate([part.ravel() for part in own]) for own in zip(*parts, strict=True)
+        )
+        return csr_array((values, (rows, columns)))
+
+    def solve(self, right: Array) -> Array:
+        return self._factor.solve_each(right) if self._factor else right @ self.inverse
+
+    @property
+    def log_determinant(self) -> float:
+        if self._factor:
+            return self._factor.log_determinant
+        return float(sum(np.linalg.slogdet(stack)[1].sum() for _, stack in self._groups))
+
+    @property
+    def inverse_diagonal(self) -> Array:
+        return self.inverse.diagonal()
+
+
+def _stacks(matrix: Any, labels: Array, sizes: Array) -> Iterator[tuple[Array, Array]]:
+    """For each size of group: the members of all such groups, and their matrices."""
+    order, places = np.lexsort((labels, sizes[labels])), np.empty(len(labels), int)
+    for size in np.unique(sizes).tolist():
+        members = order[sizes[labels[order]] == size]
+        places[members] = np.arange(len(members))
+        own, stack = sizes[labels[matrix.row]] == size, np.zeros((len(members), size))
+        stack[places[matrix.row[own]], places[matrix.col[own]] % size] = matrix.data[own]
+        yield members.reshape(-1, size), stack.reshape(-1, size, size)
+
+
+def product_at(left: Any, right: Any, rows: Array, columns: Array) -> Array:
+    """Some entries of a sparse matrix times a symmetric one, where the whole may be too large."""
+    counts = np.diff(left.indptr)[rows]
+    if not isinstance(right, np.ndarray) or left.nnz * len(right) <= 8 * counts.sum():
+        return np.asarray((left @ right)[rows, columns])
+    found, tiles = np.zeros(len(rows)), int(counts.sum()) // _TILE_CELLS + 1
+    for own in np.array_split(np.flatnonzero(counts), tiles):
+        sizes = counts[own]
+        firsts = np.cumsum(sizes) - sizes
+        entries = np.repeat(left.indptr[rows[own]] - firsts, sizes) + np.arange(sizes.sum())
+        cells = np.repeat(columns[own] * np.int64(len(right)), sizes) + left.indices[entries]
+        found[own] = np.add.reduceat(left.data[entries] * right.take(cells), firsts)
+    return found
