@@ -19,7 +19,6 @@ from slopewise.engine.objective.separation import (
     find_separation,
 )
 from slopewise.engine.solvers.absorbed_newton import absorbed_newton
-from slopewise.engine.solvers.bounded_quasi_newton import bounded_quasi_newton
 from slopewise.engine.solvers.dual_ascent import dual_ascent, has_dual
 from slopewise.engine.solvers.large_newton import (
     MANY_PARAMETERS,
@@ -27,14 +26,15 @@ from slopewise.engine.solvers.large_newton import (
     hessian_cost,
     large_newton,
 )
+from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.newton import newton
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
-from slopewise.engine.solvers.quasi_newton import quasi_newton
 from slopewise.engine.solvers.restarts import past_stalls
 from slopewise.engine.solvers.sampled_newton import Guide, sampled_newton
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
 from slopewise.engine.solvers.truncated_newton import truncated_newton
+from slopewise.engine.solvers.wide_ridge import wide_ridge
 from slopewise.support.arrays import Array
 
 LARGEST_HESSIAN = 4096  # parameters
@@ -198,7 +198,7 @@ def _without_hessian(objective: Objective, method: str, start: Array) -> Minimum
     elif method == "dual-ascent":
         solution = dual_ascent(objective)
     else:
-        solution = bounded_quasi_newton(objective, start)
+        solution = wide_ridge(objective, start)
     if not solution.converged:
         solution = resume(objective, solution.params)[1].after(solution)
     elif by_class:

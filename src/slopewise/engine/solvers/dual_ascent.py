@@ -10,8 +10,8 @@ import numpy as np
 
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.dual import Dual, WholeRows, can_sweep
-from slopewise.engine.solvers.bounded_quasi_newton import bounded_quasi_newton
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.engine.solvers.wide_ridge import wide_ridge
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress
 
@@ -59,7 +59,7 @@ def dual_ascent(objective: Objective, dual: Dual | None = None) -> Solution:
         if done == _TRIAL and gains[-1] > max(_BRISK * gains[-3], promising):
             # Columns that most rows share slow the sweeps down, but not L-BFGS.
             start = objective.basis.parameters(dual.coef)
-            other = bounded_quasi_newton(objective, start, impatient=True)
+            other = wide_ridge(objective, start, impatient=True)
             if other.converged:
                 return replace(other, method="dual-ascent", history=history + other.history)
         if done == 2:  # the loss is by now near its last value, which may be far below the first

@@ -11,8 +11,8 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.objective.objective import COSTLY_HESSIAN
 from slopewise.engine.objective.separation import UnsettledSeparation, has_minimum_near
 from slopewise.engine.penalty import Penalty
+from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.newton import newton
-from slopewise.engine.solvers.quasi_newton import quasi_newton
 from slopewise.engine.solvers.solution import Solution
 from slopewise.support.arrays import Array
 

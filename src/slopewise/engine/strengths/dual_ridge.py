@@ -45,7 +45,7 @@ class DualRidge(WideRidge):
 
     @cached_property
     def point(self) -> Point:  # type: ignore[override]
-        return self._evaluate(self._weights_of(self._swept.coef))
+        return self.evaluate(self._weights_of(self._swept.coef))
 
     def _weights_of(self, coef: Array) -> Array:
         ones = np.ones((1, self.coordinates.slots))
@@ -156,7 +156,7 @@ class DualRidge(WideRidge):
         held = replace(objective, basis=basis, penalty=Penalty(ridge, np.zeros(len(free))))
         found = dual_ascent(held, self._swept)
         self._forget_point()
-        self.point = self._evaluate(self._weights_of(basis.coefficients(found.params)))
+        self.point = self.evaluate(self._weights_of(basis.coefficients(found.params)))
         if not found.converged:
             return super().polish()
         return replace(found, method="shrinkage", params=self.point.params)

@@ -56,7 +56,7 @@ class Ridge:
         self._posterior: Posterior | None = None
         self._products: tuple[Array, Callable[[Array], Array]] | None = None  # and their weights
         self._used = 0.0  # the share of the rows that the last probes found the edf to take
-        self.point = self._evaluate(weights)
+        self.point = self.evaluate(weights)
 
     @property
     def coef(self) -> Array:
@@ -91,7 +91,7 @@ class Ridge:
         )
         self.ridge, self._posterior = ridge, None
 
-    def _evaluate(self, weights: Array) -> Point:
+    def evaluate(self, weights: Array) -> Point:
         progress.report("Fitting")
         objective, coef = self.objective, self.coordinates.coefficients(weights)
         totals = objective.source.reduce(
@@ -161,7 +161,7 @@ class Ridge:
 
     def move(self, step: Array) -> bool:
         """As far along ``step`` as lowers the value, if that is any way at all."""
-        lower = line_search(self._evaluate, self.point, step, extend=False) if step.any() else None
+        lower = line_search(self.evaluate, self.point, step, extend=False) if step.any() else None
         self.point = lower or self.point
         return lower is not None
 

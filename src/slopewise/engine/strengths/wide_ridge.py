@@ -1,10 +1,9 @@
 """The same minimum by L-BFGS, which takes fewer and cheaper passes where most weights overlap."""
 
-from collections import deque
-
 import numpy as np
 
-from slopewise.engine.solvers.quasi_newton import Secant, direction, remember
+from slopewise.engine.objective import Point
+from slopewise.engine.solvers.lbfgs import Bounded, lbfgs
 from slopewise.engine.solvers.solution import Solution
 from slopewise.engine.strengths.ridge import Ridge
 from slopewise.support.arrays import Array
@@ -28,29 +27,33 @@ class WideRidge(Ridge):
         """It carries on from where ``first`` is."""
         vars(self).update(vars(first), point=first.point)
 
-    def _gap(self, step: Array) -> float:
+    def _gap(self, point: Point, step: Array) -> float:
         """No direction is flatter than its ridge, which bounds what the overlapping can gain."""
-        gradient, overlaps = self.point.gradient, self.coordinates.overlaps
+        gradient, overlaps = point.gradient, self.coordinates.overlaps
         centred = gradient - gradient[:, :1] * self._means
         squares = np.einsum("ij,ij->j", centred, centred)
         bound = squares @ (overlaps / np.where(overlaps, self.ridge, 1))
         decrease = 0.5 * max(float(bound), -float(np.vdot(gradient, step)))
-        return self.objective.relative(decrease, self.point.value)
+        return self.objective.relative(decrease, point.value)
 
     def descend(self, tolerance: float) -> Solution:
-        pairs, history, gap = deque[Secant](maxlen=_MEMORY), [self.point.value], np.inf
         measured = self.point.value
-        for _ in range(_MOST_STEPS):
-            before = self.point
-            if before.value < 0.5 * measured:
-                measured = before.value
+
+        def renewed(point: Point, _: int) -> None:
+            nonlocal measured
+            self.point = point
+            if point.value < 0.5 * measured:
+                measured = point.value
                 self.forget_curvature()
-            step = direction(before.gradient, pairs, self.precondition, rescale=True)
-            if (gap := self._gap(step)) <= tolerance or not self.move(step):
-                break
-            remember(pairs, before, self.point)
-            history.append(self.point.value)
-        return Solution("shrinkage", self.point.params, self.point.value, gap, history)
+
+        pilot = Bounded(
+            solve=self.precondition,
+            renewed=renewed,
+            bound=self._gap,
+            is_enough=lambda gaps: gaps[-1] <= tolerance,
+        )
+        self.point, history = lbfgs(self.evaluate, self.point, pilot, _MOST_STEPS, _MEMORY)
+        return Solution("shrinkage", self.point.params, self.point.value, pilot.gap, history)
 
     def approach(self, tolerance: float) -> None:
         self.descend(tolerance)

@@ -12,7 +12,7 @@ import numpy as np
 from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective, Point
 from slopewise.engine.solvers.choose import Minimum
-from slopewise.engine.solvers.quasi_newton import quasi_newton
+from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.errors import SeparationError
 from slopewise.families import Family
 from slopewise.families.ordinal import Ordinal
