@@ -17,7 +17,7 @@ import slopewise as sw
 from slopewise.estimators import generalised
 from slopewise.families import FAMILIES, fitted_rows
 from slopewise.families.fitted_rows import FittedRows, Rows
-from slopewise.families.probit import ProbitLink
+from slopewise.families.links import ProbitLink
 
 FILE = ROOT / "tests" / "fixtures" / "families" / "rows.csv"
 ROWS = pd.read_csv(FILE)

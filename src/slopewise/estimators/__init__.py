@@ -61,10 +61,13 @@ def estimator_for(
     trained: tuple[Trained, ...], settings: Mapping[str, Any]
 ) -> Regressor | Classifier:
     model = trained[0].model
-    family = model.target.family
+    family, link = model.target.family, None
+    if family.name not in _NAMED and family.distribution is not family:
+        family, link = family.distribution, family.link.name
     kind = _NAMED.get(family.name, FamilyClassifier if family.classifies else FamilyRegressor)
     own: dict[str, Any] = {
         "family": family,
+        "link": link,
         "missing": model.schema.missing,
         "order": model.target.classes,
     }

@@ -86,5 +86,5 @@ class OrdinalRegression(Classifier):
 
     @property
     def thresholds_(self) -> Array:
-        """The log-odds of the ``k + 1`` lowest classes are ``thresholds_[k] - X @ coef_[0]``."""
+        """The link of the ``k + 1`` lowest classes' share is ``thresholds_[k] - X @ coef_[0]``."""
         return self._model.thresholds

@@ -6,6 +6,16 @@ from slopewise.families.responses import Amount, Ends
 from slopewise.support.arrays import Array
 
 
+class PositiveMean(Amount):
+    """Measurements of either sign, whose mean is above zero."""
+
+    allows_several = False
+    end_names = ("values of zero or less", "")
+
+    def extremes(self, target: Array) -> Ends:
+        return Ends(target[:, 0] <= 0, np.zeros(len(target), dtype=bool))
+
+
 class PositiveAmount(Amount):
     metrics = "deviance"
     allows_several = False
@@ -17,7 +27,7 @@ class SkewedAmount(PositiveAmount):
     is_skewed = True
     end_names = ("zeros", "")
 
-    def ends(self, target: Array) -> Ends:
+    def extremes(self, target: Array) -> Ends:
         return Ends(target[:, 0] == 0, np.zeros(len(target), dtype=bool))
 
 
@@ -44,7 +54,7 @@ class Proportion(Amount):
     def trials(self, target: Array) -> Array | float:
         return target[:, 1]
 
-    def ends(self, target: Array) -> Ends:
+    def extremes(self, target: Array) -> Ends:
         return Ends(target[:, 0] == 0, target[:, 0] == 1)
 
 

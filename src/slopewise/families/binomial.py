@@ -76,6 +76,7 @@ class Binomial(Grouped):
     name = grouped_model = "binomial"
     trial = Logistic()
     link = Logistic.link
+    links = convex_links = Logistic.links
     greatest_curvature = Logistic.greatest_curvature
     row_loss = staticmethod(_grouped(Logistic.row_loss))
 
@@ -84,5 +85,6 @@ class BinomialProbit(Grouped):
     name = grouped_model = "binomial-probit"
     trial = Probit()
     link = Probit.link
+    form_of = Binomial
     greatest_curvature = Probit.greatest_curvature
     row_loss = staticmethod(_grouped(Probit.row_loss))

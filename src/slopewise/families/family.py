@@ -7,14 +7,14 @@ nothing overflows or is clipped. ``xp`` is the array API namespace of the scores
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
 from slopewise.families.fitted_rows import FittedRows, Rows
-from slopewise.families.links import Link
+from slopewise.families.links import Link, LogitLink
 from slopewise.families.responses import Classes, ManyClasses, Response
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
@@ -33,6 +33,10 @@ _SHORTCUTS = (
     "curvature_factors",
     "intercept_only",
     "log_likelihood",
+    "links",
+    "convex_links",
+    "form_of",
+    "distribution_name",
 )
 
 Constants = tuple[float, ...]
@@ -77,6 +81,12 @@ class Family(ABC):
     overdispersed_model: ClassVar[str | None] = None  # the one to suggest then
     grouped_model: ClassVar[str | None] = None  # the one for successes among trials
 
+    # Its distribution also takes these links, by way of ``linked.py``.
+    links: ClassVar[tuple[str, ...]] = ()
+    convex_links: ClassVar[tuple[str, ...]] = ()  # those under which the loss is still convex
+    distribution_name: ClassVar[str | None] = None  # where ``name`` implies the link
+    form_of: ClassVar["type[Family] | None"] = None  # whose distribution it has, under another link
+
     # Optional static methods in plain Python, which Numba compiles into the loops over large data.
     # ``row_loss(score, target, constants)`` gives one row's loss, slope and curvature.
     row_loss: ClassVar[Any] = None
@@ -90,6 +100,8 @@ class Family(ABC):
         for name in _SHORTCUTS:
             if not issubclass(owner(name), owner("loss_and_slopes")):
                 setattr(cls, name, vars(Family)[name])
+        if hasattr(cls, "response") and hasattr(cls, "link"):
+            cls.response = cls.response.under(cls.link)
 
     @abstractmethod
     def loss_and_slopes(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
@@ -149,6 +161,23 @@ class Family(ABC):
         """
         raise NotImplementedError
 
+    @property
+    def distribution(self) -> "Family":
+        """The same distribution under its usual link."""
+        return self if self.form_of is None else self.form_of()
+
+    def own_form(self, link: str) -> "Family | None":
+        """A family that is written for this distribution under that link, and so is quicker."""
+        forms = (kind for kind in FAMILIES.values() if kind.form_of is type(self))
+        return next((kind() for kind in forms if kind.link.name == link), None)
+
+    def usual_scores(self, scores: Array, xp: Any = np) -> Array:
+        """Those that give the same means in the family whose loss this one borrows."""
+        return scores
+
+    def with_parameters(self, **values: Any) -> Self:
+        return replace(self, **values)
+
     def for_classes(self, classes: int) -> Self:
         return self
 
@@ -189,7 +218,11 @@ class Family(ABC):
 
     @property
     def nuisance_values(self) -> dict[str, float]:
-        return {} if self.nuisance is None else {self.nuisance: getattr(self, self.nuisance)}
+        return (
+            {}
+            if self.nuisance is None
+            else {self.nuisance: getattr(self.distribution, self.nuisance)}
+        )
 
     @property
     def errors_use_hessian(self) -> bool:
@@ -200,6 +233,15 @@ class Family(ABC):
     def has_auxiliary(self) -> bool:
         """Whether it has parameters of its own to estimate: a nuisance, or cuts."""
         return self.nuisance is not None or self.response.is_ordered
+
+    @property
+    def title(self) -> str:
+        return self.name.capitalize()
+
+    @property
+    def class_link(self) -> Link:
+        """From ``class_scores`` to probabilities."""
+        return LogitLink() if self.response.is_ordered else self.link
 
     @property
     def classifies(self) -> bool:

@@ -17,6 +17,7 @@ class Gamma(ExponentialFamily):
     name = "gamma"
     response = PositiveAmount()
     link = LogLink()
+    links, convex_links = ("identity", "inverse"), ("inverse",)
     valid_targets = "above zero"
     has_dispersion = True
 

@@ -15,6 +15,8 @@ class Linear(Family):
     name = "linear"
     response = Amount()
     link = IdentityLink()
+    links = ("log", "inverse")
+    distribution_name = "gaussian"
     has_dispersion = True
     is_quadratic = True
     greatest_curvature = 1.0

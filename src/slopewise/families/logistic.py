@@ -17,6 +17,8 @@ class Logistic(Family):
     link = LogitLink()
     greatest_curvature = 0.25
     grouped_model = "binomial"
+    links = convex_links = ("probit", "cloglog", "log", "identity")
+    distribution_name = "binary"
 
     def loss_and_slopes(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
         sign = 1 - 2 * target

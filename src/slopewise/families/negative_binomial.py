@@ -30,6 +30,7 @@ class NegativeBinomial(ExponentialFamily):
     name = "negative-binomial"
     response = Count()
     link = LogLink()
+    links = ("identity", "inverse")
     valid_targets = "zero or more"
     nuisance = "theta"
 

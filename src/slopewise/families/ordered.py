@@ -2,23 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from slopewise.families.glm import softplus
-from slopewise.families.links import Link, LogitLink
+from slopewise.families.links import Link, LogitLink, log_one_less_exp
 from slopewise.families.responses import Classes, Ends, Predicted
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Across, Expression
 
-BEYOND = 1e200  # the edge of the first and of the last class
+BEYOND = 1e100  # the edge of the first and of the last class
 
 
 @dataclass(frozen=True)
 class Ordered(Classes):
-    """A row is above a cut with the probability ``sigmoid(score - cut)``.
+    """A row is below a cut with the probability ``link.mean(cut - score)``, as in ``MASS::polr``.
 
     The first cut is zero, since the intercept moves them all.
     """
@@ -42,7 +41,7 @@ class Ordered(Classes):
     def totals(self, target: Array, weights: Array, outputs: int) -> Array:
         return np.bincount(target, weights, len(self.cuts) + 1)
 
-    def ends(self, target: Array) -> Ends:
+    def extremes(self, target: Array) -> Ends:
         return Ends(target == 0, target == len(self.cuts))
 
     def bounds(self, target: Array, xp: Any = np) -> tuple[Array, Array]:
@@ -52,40 +51,47 @@ class Ordered(Classes):
         lower, upper = (xp.reshape(xp.take(edges, codes + x), target.shape) for x in (0, 1))
         return lower, upper
 
-    def class_scores(self, scores: Array, xp: Any = np) -> Array:
-        """Each class's log-odds against the rest."""
+    def log_share(self, scores: Array, lower: Array, upper: Array, xp: Any = np) -> Array:
+        """The log-probability of lying between two edges, from the tail that does not cancel."""
+        link, low, high = self.link, lower - scores, upper - scores
+        if isinstance(link, LogitLink):
+            return xp.log1p(-xp.exp(lower - upper)) - softplus(-high, xp) - softplus(low, xp)
+        whole = xp.where(low > 0, link.log_rest(low, xp), link.log_mean(high, xp))
+        beyond = xp.where(low > 0, link.log_rest(high, xp), link.log_mean(low, xp))
+        return whole + log_one_less_exp(xp.clip(beyond - whole, None, -1e-300), xp)
+
+    def _log_shares(self, scores: Array, xp: Any = np) -> tuple[Array, Array]:
+        """Of each class, and of all the others."""
         edges = xp.asarray(self.edges[:, None], dtype=scores.dtype, device=scores.device)
         lower, upper = edges[:-1], edges[1:]
-        rest = xp.logaddexp(-softplus(scores - lower, xp), -softplus(upper - scores, xp))
-        return -stretch_loss(scores, lower, upper, xp) - rest
+        sides = self.link.log_mean(lower - scores, xp), self.link.log_rest(upper - scores, xp)
+        return self.log_share(scores, lower, upper, xp), xp.logaddexp(*sides)
+
+    def class_scores(self, scores: Array, xp: Any = np) -> Array:
+        """Each class's log-odds against the rest."""
+        own, rest = self._log_shares(scores, xp)
+        return own - rest
 
     def class_score_slopes(self, scores: Array) -> tuple[Array, Array]:
         """How fast a class's score falls with its lower edge, and rises with its upper."""
-        both = (scores - self.edges[:-1, None], scores - self.edges[1:, None])
-        own = _log_density(self.class_scores(scores))
-        return np.exp(_log_density(both[0]) - own), np.exp(_log_density(both[1]) - own)
+        heights = self.link.log_slope(self.edges[:, None] - scores)
+        spread = np.add(*self._log_shares(scores))
+        return np.exp(heights[:-1] - spread), np.exp(heights[1:] - spread)
 
     def decide(self, scores: Array, cut: float = 0.0, xp: Any = np) -> Array:
         edges = xp.asarray(self.edges[:, None], dtype=scores.dtype, device=scores.device)
-        above = LogitLink().mean(scores - edges, xp)
-        return xp.argmax(above[..., :-1, :] - above[..., 1:, :], axis=-2)
+        below = self.link.mean(edges - scores, xp)
+        return xp.argmax(below[..., 1:, :] - below[..., :-1, :], axis=-2)
 
     def fitted_margins(self, scores: Array, target: Array) -> Array:
-        return super().fitted_margins(scores - self.cuts[-1] * (target > 0), target)
+        certainty = -self.link.certainty(self.cuts[-1] * (target > 0) - scores)
+        return self.margins(certainty * np.logical_or(*self.ends(target)), target)
 
     def expressions(self, link: Link, scores: Expression, threshold: float) -> Predicted:
-        edges = np.clip(self.edges, -1e100, 1e100)
-        widths = np.array([-np.expm1(lower - upper) for lower, upper in pairwise(edges)])
-        above, below = scores - edges[:-1], scores * -1.0 + edges[1:]
-        shares = link.expression(above) * link.expression(below) * widths
+        low, high = scores * -1.0 + self.edges[:-1], scores * -1.0 + self.edges[1:]
+        if isinstance(link, LogitLink):  # as a product, which cannot cancel
+            widths = -np.expm1(-np.diff(self.edges))
+            shares = link.rest_expression(low) * link.expression(high) * widths
+        else:
+            shares = link.expression(high) - link.expression(low)
         return Predicted(Across(shares, "argmax"), (shares,))
-
-
-def _log_density(x: Array) -> Array:
-    return -softplus(x) - softplus(-x)
-
-
-def stretch_loss(scores: Array, lower: Array, upper: Array, xp: Any = np) -> Array:
-    """The negative log-probability of lying between two edges, as a sum that cannot cancel."""
-    width = xp.log1p(-xp.exp(lower - upper))
-    return softplus(scores - upper, xp) + softplus(lower - scores, xp) - width

@@ -19,6 +19,7 @@ class Poisson(ExponentialFamily):
     name = "poisson"
     response = Count()
     link = LogLink()
+    links, convex_links = ("identity", "inverse"), ("identity",)
     valid_targets = "zero or more"
     checks_dispersion = True
     overdispersed_model = "negative-binomial"

@@ -4,11 +4,12 @@ A stored target is class codes, or rows by targets. Scores are outputs by rows.
 """
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, NamedTuple
+from copy import copy
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from slopewise.families.links import Link
+from slopewise.families.links import Bounded, Link, LogitLink
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Across, Expression, call
 
@@ -35,6 +36,14 @@ class Response(ABC):
     has_trials: ClassVar[bool] = False
     is_ordered: ClassVar[bool] = False
     end_names: ClassVar[tuple[str, str] | None] = None  # of the rows at each of its ``ends``
+    link: Link = LogitLink()  # its family's
+
+    def under(self, link: Link) -> Self:
+        linked = copy(self)
+        vars(linked)["link"] = link
+        if self.end_names and not link.rises:
+            vars(linked)["end_names"] = self.end_names[::-1]
+        return linked
 
     @abstractmethod
     def outputs(self, columns: int, classes: int) -> int:
@@ -60,8 +69,17 @@ class Response(ABC):
         """How many observations of the model each row of a stored target sums up."""
         return 1.0
 
-    def ends(self, target: Array) -> Ends:
+    def extremes(self, target: Array) -> Ends:
+        """The rows whose target is the least, and the greatest, that a mean can approach."""
         raise NotImplementedError
+
+    def ends(self, target: Array) -> Ends:
+        """An extreme that a finite score reaches is no end."""
+        ends, link = self.extremes(target), self.link
+        if not isinstance(link, Bounded):
+            return ends
+        sides = zip(ends if link.rises else ends[::-1], np.isinf(link.span), strict=True)
+        return Ends(*(rows & is_open for rows, is_open in sides))
 
     def margins(self, scores: Array, target: Array) -> Array:
         """Lines by rows: what must not fall, if a row's loss is to stay bounded. NaN is none."""
@@ -70,7 +88,7 @@ class Response(ABC):
     def fitted_margins(self, scores: Array, target: Array) -> Array:
         """Large where a row is fitted with certainty, which only one at an end can be."""
         low, high = self.ends(target)
-        return self.margins(scores * (low | high), target)
+        return self.margins(self.link.certainty(scores) * (low | high), target)
 
 
 class Amount(Response):
@@ -101,7 +119,7 @@ class Classes(Response):
 
     @abstractmethod
     def class_scores(self, scores: Array, xp: Any = np) -> Array:
-        """For each class, the score that the link turns into its probability."""
+        """For each class, the score that ``Family.class_link`` turns into its probability."""
 
     @abstractmethod
     def decide(self, scores: Array, cut: float = 0.0, xp: Any = np) -> Array:
@@ -113,7 +131,7 @@ class Classes(Response):
 
 
 class TwoClasses(Classes):
-    """One score, for the class with code 1. The link must be symmetric about zero."""
+    """One score, for the class with code 1."""
 
     def outputs(self, columns: int, classes: int) -> int:
         return 1
@@ -122,17 +140,17 @@ class TwoClasses(Classes):
         return target[None, :].astype(np.float64)
 
     def class_scores(self, scores: Array, xp: Any = np) -> Array:
-        return xp.concat([-scores, scores], axis=-2)
+        return xp.concat([self.link.complement(scores, xp), scores], axis=-2)
 
     def decide(self, scores: Array, cut: float = 0.0, xp: Any = np) -> Array:
         return xp.astype(scores[..., 0, :] > cut, xp.int8)
 
-    def ends(self, target: Array) -> Ends:
+    def extremes(self, target: Array) -> Ends:
         return Ends(target == 0, target == 1)
 
     def expressions(self, link: Link, scores: Expression, threshold: float) -> Predicted:
         chosen = call(">", scores, link.scores(np.array(threshold)))
-        return Predicted(chosen, (link.expression(scores * -1.0), link.expression(scores)))
+        return Predicted(chosen, (link.rest_expression(scores), link.expression(scores)))
 
 
 class ManyClasses(Classes):

@@ -23,6 +23,7 @@ class Tweedie(ExponentialFamily):
     name = "tweedie"
     response = SkewedAmount()
     link = LogLink()
+    links = ("identity", "inverse")
     valid_targets = "zero or more"
     has_dispersion = True
 

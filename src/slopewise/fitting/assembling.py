@@ -8,6 +8,7 @@ from slopewise.data.dataset import Dataset
 from slopewise.errors import Advice
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.findings.edges import edge_notes
 from slopewise.inference.covariance.smooths import smooth_slots
 from slopewise.inference.row_sums import constant_score
 from slopewise.model import Model, Record, Result
@@ -43,7 +44,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Fit, passes: int) -> Mod
     if found.held.any():
         marks["held"] = found.held
     family = found.objective.family
-    notes = [*found.notes, *family.notes()]
+    notes = [*found.notes, *family.notes(), *edge_notes(found)]
     if not solution.converged and spec.descent is None:
         message = (
             f"The solver stopped short of the optimum: the estimated gap is {solution.gap:.2g}."
@@ -103,7 +104,7 @@ def _needs_baseline(problem: Problem) -> bool:
     """Whether the model with no terms is more than the mean, or the classes' shares."""
     target = problem.target
     is_binary = target.has_positive_class and problem.class_weights is None
-    is_bent = is_binary or target.transform is not None
+    is_bent = is_binary or not (target.classifies or target.link.has_units)
     return target.family.response.metrics == "deviance" or (is_bent and problem.source.has_offset)
 
 

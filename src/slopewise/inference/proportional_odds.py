@@ -11,8 +11,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective, sums
 from slopewise.errors import Advice
-from slopewise.families.ordered import stretch_loss
-from slopewise.families.ordinal import Ordinal, density
+from slopewise.families.ordinal import Ordinal
 from slopewise.inference.distributions import chi_squared_test
 from slopewise.model import Test
 from slopewise.support.arrays import Array
@@ -58,8 +57,9 @@ def check_proportional_odds(
         return overall, []
     singles = [test(g.name, np.isin(slots, design.coef_slots[g.coefs])) for g in design.groups]
     names = tuple(one.name for one in singles if one.p_value is not None and one.p_value < _ALARM)
+    fault = "odds are not proportional" if family.link.ratio_name else "slopes are not parallel"
     message = (
-        f"The odds are not proportional (p = {overall.p_value:.2g}): the effects"
+        f"The {fault} (p = {overall.p_value:.2g}): the effects"
         f"{f' of {listing(names)}' if names else ''} differ between thresholds, and each "
         "coefficient is an average of them."
     )
@@ -69,8 +69,8 @@ def check_proportional_odds(
 
 def _sums(family: Ordinal, basis: Basis, coef: Array, block: Block) -> tuple[Array, Array]:
     scores, edges, cuts = block.scores(coef), family.ordered.edges[:, None], len(family.cuts)
-    shares = np.maximum(np.exp(-stretch_loss(scores, edges[:-1], edges[1:])), 1e-150)
-    heights = density(edges[1:-1] - scores)
+    shares = np.maximum(np.exp(family.ordered.log_share(scores, edges[:-1], edges[1:])), 1e-150)
+    heights = np.exp(family.link.log_slope(edges[1:-1] - scores))
     residuals = (np.arange(cuts + 1)[:, None] == block.target) / shares
     gradient = block.transpose_times(heights * np.diff(residuals, axis=0) * block.weights)
     information = np.zeros((cuts, basis.size, cuts, basis.size))

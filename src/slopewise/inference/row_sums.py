@@ -40,14 +40,14 @@ def constant_score(objective: Objective) -> float:
     """The intercept of the model that has no terms, but has the offset."""
     moments = objective.moments
     score = float(objective.constant_scores[0] - moments.offset_sums[0] / moments.weight)
-    low, high = -np.inf, np.inf
+    low, high, unit = -np.inf, np.inf, objective.family.link.unit
     for _ in range(_STEPS if objective.source.has_offset else 0):
         rows = fitted_rows(objective, np.array([[score]]))
         slope, curvature = rows.total(partial(derivative_sums, objective.family))
         low, high = (score, high) if slope < 0 else (low, score)
-        step = -slope / max(curvature, abs(slope) / _LONGEST_STEP, 1e-300)
+        step = -slope / max(curvature, abs(slope) / (_LONGEST_STEP * unit), 1e-300)
         score = score + step if low <= score + step <= high else (low + high) / 2
-        if abs(step) < 1e-5:
+        if abs(step) < 1e-5 * unit:
             break
     return float(score)
 

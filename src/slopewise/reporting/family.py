@@ -4,6 +4,7 @@ from dataclasses import fields
 from itertools import pairwise
 from typing import Any
 
+from slopewise.families import FAMILIES
 from slopewise.model import Model, Statistics, Test
 from slopewise.reporting.sections import Section, figure
 from slopewise.support.checks import is_number
@@ -12,8 +13,8 @@ from slopewise.support.plain import to_plain
 
 def parameters(model: Model) -> dict[str, Any]:
     """Those that are single numbers, such as a power or theta."""
-    family = model.target.family
-    values = {one.name: getattr(family, one.name) for one in fields(family)[1:]}
+    family = model.target.family.distribution
+    values = {one.name: getattr(family, one.name) for one in fields(family)[1:] if one.repr}
     return {name: value for name, value in values.items() if is_number(value)}
 
 
@@ -42,6 +43,8 @@ def proportional_odds(statistics: Statistics) -> Test | None:
 
 def family_lines(model: Model) -> list[str]:
     schema, statistics, sentences = model.schema, model.record.statistics, []
+    if (family := model.target.family).name not in FAMILIES and family.distribution is not family:
+        sentences.append(f"The link is {family.link.name}.")
     if schema.exposure is not None:
         sentences.append(f"The coefficients are for the rate per unit of {schema.exposure}.")
     if model.target.family.response.has_trials:

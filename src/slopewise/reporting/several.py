@@ -25,7 +25,7 @@ def name_of(model: Model) -> str:
 
 
 def title(models: Sequence[Model]) -> str:
-    kind = models[0].target.family.name.capitalize()
+    kind = models[0].target.family.title
     return f"{kind} regressions of {listing(map(name_of, models))}: one model for each"
 
 

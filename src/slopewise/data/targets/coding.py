@@ -11,6 +11,7 @@ from slopewise.data.targets.indicators import Indicators
 from slopewise.data.targets.trials import check_columns
 from slopewise.errors import InputError
 from slopewise.families import Family, Linear, Logistic, Softmax
+from slopewise.families.linked import with_link
 from slopewise.families.target import Label, Target, find_class
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -123,6 +124,26 @@ def decide_target(
     elif family is not None and family.response.is_ordered:
         classes = _by_value(names[0], classes)
     return _classifier(names[0], classes, family, positive)
+
+
+def linked(target: Target, link: str | None) -> Target:
+    """Under the link that was asked for, whichever model the target has chosen."""
+    if link in (None, target.family.link.name):
+        return target
+    if target.transform:
+        raise InputError(
+            f"The {link} link takes the place of a transformed target, so write "
+            f"{target.names[0]} for {target.transform.label}, or leave link out."
+        )
+    if target.family.has_free_shift:
+        raise InputError(
+            f"The target has {len(target.classes)} classes, and softmax has no {link} link. Name "
+            "another --model, such as ordinal or poisson, or one class with --positive."
+        )
+    family = with_link(target.family, link)
+    if not target.classifies:
+        check_columns(family, len(target.names))
+    return replace(target, family=family)
 
 
 def overlapping_targets(

@@ -98,7 +98,8 @@ class Objective:
         """The error of a value, however small: a deviance is a difference of large terms."""
         if self.family.link.has_units or self.family.classifies:
             return 0.0
-        return EPSILON * self.typical_curvature * (1 + float(np.abs(self.constant_scores).max()))
+        unit, level = self.family.link.unit, float(np.abs(self.constant_scores).max())
+        return EPSILON * self.typical_curvature * unit * (unit + level)
 
     @cached_property
     def _rounding_floor(self) -> float:

@@ -126,7 +126,6 @@ def _margins(block: Block, family: Family, coef: Array, with_offset: bool = Fals
     """Lines by rows; NaN where there is none, and for rows without weight."""
     if with_offset:
         margins = family.response.fitted_margins(block.scores(coef), block.target)
-        margins *= family.link.log_odds_per_score
     else:
         margins = family.response.margins(block.times(coef), block.target)
     margins[:, block.weights == 0] = np.nan

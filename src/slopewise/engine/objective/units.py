@@ -7,7 +7,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective.objective import Objective
 from slopewise.families import Family
-from slopewise.families.amounts import Count, Proportion, SkewedAmount
+from slopewise.families.amounts import Count, PositiveMean, Proportion, SkewedAmount
 from slopewise.families.glm import is_whole
 from slopewise.support.arrays import Array
 
@@ -53,7 +53,7 @@ def _events(family: Family, block: Block) -> Array:
 
 
 def _tally(family: Family, constant: Array, block: Block) -> list[Array]:
-    is_at_end = np.logical_or(*family.response.ends(block.target))
+    is_at_end = np.logical_or(*family.response.extremes(block.target))
     squares = family.pearson(constant.repeat(len(block), axis=1), family.expand(block.target))[0]
     least = _events(family, block).min(initial=np.inf)
     return [np.array([block.weights @ is_at_end, block.weights @ squares, least])]
@@ -72,11 +72,12 @@ def _count_parts(family: Family, step: float, block: Block) -> int:
 def loss_unit(objective: Objective, coef: Array) -> float:
     """What a prior on the scores is multiplied by, beside the loss: the dispersion at ``coef``."""
     family = objective.family
-    if not isinstance(family.response, SkewedAmount):
+    if not isinstance(family.response, SkewedAmount | PositiveMean):
         return 1.0
     dispersion = objective.source.reduce(partial(pearson_sum, family, coef))
-    least = least_dispersion(objective) or _EXACT_FIT * objective.typical_curvature
-    return max(dispersion / objective.moments.weight, least)
+    square = family.link.unit**2
+    least = least_dispersion(objective) or _EXACT_FIT * objective.typical_curvature * square
+    return max(dispersion / objective.moments.weight, least) / square
 
 
 def pearson_sum(family: Family, coef: Array, block: Block) -> float:

@@ -5,7 +5,7 @@ They are found with the penalty held, by fitting the coefficients again at each 
 
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -70,26 +70,22 @@ def settle(first: Found, tolerance: float) -> tuple[Found, float]:
     return first, 0.0
 
 
-def _with(family: Family, **fields: Any) -> Family:
-    return replace(family, **fields)
-
-
 def _alternate(found: Found, name: str, tolerance: float) -> tuple[Found, float]:
     """Between the coefficients and the nuisance, hastened by the secant method."""
     precision, earlier_at, earlier_move = math.sqrt(tolerance), math.nan, math.nan
     for _ in range(_ROUNDS):
         objective, family, coef = found.objective, found.objective.family, found.coef
-        value, better = getattr(family, name), family.refined(found.rows())
-        at, move = math.log(value), math.log(getattr(better, name) / value)
+        value, better = family.nuisance_values[name], family.refined(found.rows())
+        at, move = math.log(value), math.log(better.nuisance_values[name] / value)
         if abs(move) <= precision:
             return found, 0.0
         slope = (move - earlier_move) / (at - earlier_at or math.nan)
         if abs(move) < 0.1 and -3 < slope < -0.05:
-            better = _with(better, **{name: value * math.exp(-move / slope)})
+            better = better.with_parameters(**{name: value * math.exp(-move / slope)})
         found, earlier_at, earlier_move = found.refitted(better, tolerance), at, move
         # Where theta is huge, rounding moves it about, but then nothing depends on it.
         change = np.abs((found.coef - coef) * np.r_[1, objective.moments.deviation[1:]]).max()
-        if change <= precision * (value if family.has_dispersion else 1):
+        if change <= precision * (value if family.has_dispersion else family.link.unit):
             return found, 0.0
     return found, move**2
 
@@ -112,7 +108,7 @@ class _Profile(Generic[Found]):
     def _at(self, cuts: Array) -> tuple[Found, CutSums]:
         if (key := cuts.tobytes()) not in self._tried:
             if self._tried:
-                family = _with(self.latest.objective.family, cuts=(0.0, *cuts.tolist()))
+                family = self.latest.objective.family.with_parameters(cuts=(0.0, *cuts.tolist()))
                 self.latest = self.latest.refitted(family, 1e-3 * self.tolerance)
             found = self.latest
             if found.may_run_off and found.solution.value < found.objective.separation_bound:

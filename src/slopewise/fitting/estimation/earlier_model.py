@@ -10,6 +10,7 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.choose import minimise
 from slopewise.errors import InputError
 from slopewise.families import Linear
+from slopewise.families.links import unbounded
 from slopewise.families.target import Target
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.spec import Spec
@@ -61,7 +62,7 @@ def _aligned(models: tuple[Model, ...], target: Target) -> Model:
     if not named:
         raise InputError(f"{_EARLIER} has several targets, but not {listing(target.names)}.")
     model, old = named[0], named[0].target
-    links = [(type(one.link), getattr(one.transform, "function", None)) for one in (old, target)]
+    links = [(type(unbounded(x.link)), x.transform and x.transform.function) for x in (old, target)]
     if (
         links[0] != links[1]
         or old.family.response.is_ordered

@@ -75,7 +75,7 @@ def _large(problem: Problem) -> list[Placed]:
 
 
 def is_probability(family: Family) -> bool:
-    return bool(family.link.mean(np.array([[50.0]])).max() <= 1)
+    return family.classifies or family.link.is_probability
 
 
 @dataclass(frozen=True, eq=False)

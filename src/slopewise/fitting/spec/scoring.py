@@ -78,7 +78,8 @@ def _has_deviance(target: Target) -> bool:
 
 
 def _deviance_of(family: str) -> Score:
-    return Score("mean deviance", _figure("mean_deviance"), lambda x: x.family.name == family)
+    figure = _figure("mean_deviance")
+    return Score("mean deviance", figure, lambda x: x.family.distribution.name == family)
 
 
 def _by_class(label: str, key: str, average: str) -> Score:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from slopewise.families.links import Bounded
 from slopewise.model.model import Model, Scorer
 from slopewise.support.arrays import Array
 
@@ -30,12 +31,14 @@ class Outcomes:
         return self.scorer.probabilities(scores)[int(target.has_positive_class) :]
 
     @cached_property
-    def _step(self) -> float:
+    def _step(self) -> Array | float:
         """Scores are pure numbers, unless they are in the target's units."""
         target = self.scorer.target
         is_logarithm = target.transform and target.transform.function == "log"
         has_units = target.family.link.has_units and not is_logarithm
-        return _STEP * (float(np.abs(self.scores).max()) or 1) if has_units else _STEP
+        if has_units:
+            return _STEP * (float(np.abs(self.scores).max()) or 1)
+        return _STEP * target.link.smooth_over(self.scores)
 
     def _along(self, function: Callable[[Array], Array], scores: Array, direction: Array) -> Array:
         step = self._step * direction
@@ -44,6 +47,8 @@ class Outcomes:
         return (8 * near - far) / (12 * self._step)
 
     def _slopes_at(self, scores: Array) -> Array:
+        if isinstance(link := self.scorer.target.link, Bounded):  # differences would span its edge
+            return link.slope(scores)[None]
         units = np.eye(len(scores))[:, :, None]
         return np.stack([self._along(self._at, scores, unit) for unit in units], axis=1)
 

@@ -109,7 +109,8 @@ class _Whitening:
         lines = [design, design * shares, residuals] if self.is_reweighted else [design, residuals]
         variances = shares / (unit * curvatures)
         if self.is_curved and not family.link.has_units:
-            means = family.link.mean(scores + _STEP) - family.link.mean(scores - _STEP)
+            step = _STEP * family.link.unit
+            means = family.link.mean(scores + step) - family.link.mean(scores - step)
             return Rows(np.vstack(lines).T, variances * means[0] ** 2, len(run))
         are_precisions = not self.is_reweighted and (unit != 1).any()
         return Rows(np.vstack(lines).T, variances if are_precisions else None, len(run))

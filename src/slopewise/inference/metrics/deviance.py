@@ -18,7 +18,9 @@ _BANDS_PER_SCORE, _FURTHEST_SCORE = 64, 32
 
 def _by_rate(family: Family, block: Block, scores: Array, target: Array) -> Array:
     offset = block.offset[:, 0] if block.offset is not None and family.link.takes_exposure else 0
-    rates = np.clip(np.nan_to_num(scores[0] - offset), -_FURTHEST_SCORE, _FURTHEST_SCORE)
+    rates = np.clip(
+        np.nan_to_num(family.usual_scores(scores[0]) - offset), -_FURTHEST_SCORE, _FURTHEST_SCORE
+    )
     bands = ((rates + _FURTHEST_SCORE) * _BANDS_PER_SCORE).astype(np.intp)
     size = 2 * _FURTHEST_SCORE * _BANDS_PER_SCORE + 1
     amounts = np.exp(offset), family.link.mean(scores[0]), target[0]

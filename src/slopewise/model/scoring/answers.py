@@ -21,8 +21,10 @@ def _by_row(batch: Batch, lines: Array) -> Array:
 def _class_scores(batch: Batch) -> tuple[Any, Any]:
     """In the sorted order of the classes."""
     (xp, scores), target = batch.scores_in_place(), batch.model.target
-    response = TwoClasses() if target.family.response.has_trials else target.family.classes
-    return xp, response.class_scores(scores if target.positive else -scores, xp)
+    family = target.family
+    response = TwoClasses().under(family.link) if family.response.has_trials else family.classes
+    lines = response.class_scores(scores, xp)
+    return xp, lines if target.positive else xp.flip(lines, axis=0)
 
 
 def decision_function(batch: Batch) -> Array:
@@ -47,12 +49,12 @@ def predict(batch: Batch) -> Array:
 
 def predict_proba(batch: Batch) -> Array:
     xp, scores = _class_scores(batch)
-    return batch.model.target.family.link.mean(scores, xp).T
+    return batch.model.target.family.class_link.mean(scores, xp).T
 
 
 def predict_log_proba(batch: Batch) -> Array:
     xp, scores = _class_scores(batch)
-    return batch.model.target.family.link.log_mean(scores, xp).T
+    return batch.model.target.family.class_link.log_mean(scores, xp).T
 
 
 def ask(answer: Answer, batch: Batch, X: Any) -> Array:

@@ -15,6 +15,7 @@ from slopewise.engine.blocks.device import DeviceRows
 from slopewise.engine.sources import MemorySource, Source
 from slopewise.engine.sources.tiled import TiledSource
 from slopewise.errors import InputError
+from slopewise.families.links import Bounded
 from slopewise.model import Model
 from slopewise.model.model import Scorer
 from slopewise.model.scoring.estimable import ties_of
@@ -82,6 +83,10 @@ class Batch:
     def surprises(self) -> Surprises:
         """Those in the columns, and those in the predictions."""
         found = replace(self.in_columns, not_estimable=self._not_estimable())
+        if isinstance(link := self.model.target.link, Bounded):
+            is_clipped = link.is_beyond(self.scores[0])
+            is_clipped[list(self.damaged)] = False
+            found = replace(found, clipped=int(np.count_nonzero(is_clipped)))
         if (tame := self.model.prepared("tame", tame_scores)) is None:
             return found
         offset = self.block.offset

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from slopewise.families.links import Bounded
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.terms.designs.matrix_design import MatrixDesign
@@ -141,6 +142,7 @@ def tame_scores(model: Model) -> tuple[float, float] | None:
     if model.target_range is None:
         return None
     (low, high), link = model.target_range, model.target.link
-    ends = link.scores(np.array([low, high]) + np.array([-_WILD, _WILD]) * (high - low))
-    least, most = ends[:: 1 if link.mean(np.array(1.0)) > link.mean(np.array(0.0)) else -1].tolist()
+    means = np.array([low, high]) + np.array([-_WILD, _WILD]) * (high - low)
+    ends = link.scores(np.maximum(means, 0) if isinstance(link, Bounded) else means)
+    least, most = ends[:: 1 if link.mean(np.array(2.0)) > link.mean(np.array(1.0)) else -1].tolist()
     return -math.inf if math.isnan(least) else least, math.inf if math.isnan(most) else most

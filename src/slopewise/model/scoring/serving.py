@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.blocks import Block, DenseRows
+from slopewise.families.links import Bounded
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.estimable import ties_of
@@ -48,6 +49,8 @@ def one_row(model: Model, data: Any) -> Batch | None:
         row = _named_values(data)
         found = None if row is None else _named_scores(model, *row)
     if found is None or not math.isfinite(sum(found[0].tolist())):
+        return None
+    if isinstance(link := model.target.link, Bounded) and link.is_beyond(found[0]):
         return None
     known, surprises = found[0][:, None], reduce(add, found[1] or [_NO_SURPRISES])
     return _ScoredRow(
