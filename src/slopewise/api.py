@@ -13,21 +13,21 @@ from slopewise.data.options import Request, TableOptions, to_names
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError, ModelFileError
 from slopewise.estimators import Classifier, Regressor, estimator_for
-from slopewise.estimators.training import check_tunes
 from slopewise.fitting.formulas import as_written
 from slopewise.fitting.learning_curve import learning_curve
-from slopewise.fitting.spec.folds import Folds
+from slopewise.fitting.refusals import check_early
+from slopewise.fitting.spec.asking import spec_from
 from slopewise.fitting.spec.spec import Spec, restore
 from slopewise.fitting.spec.state import State
 from slopewise.fitting.test_data import check_test, files_of, with_test
 from slopewise.fitting.training import Trained, train
 from slopewise.model import file
-from slopewise.options import OF_FIT, OPTIONS, taken_by
+from slopewise.options import OF_FIT, taken_by
+from slopewise.options.conflicts import IDLE_FOLDS
 from slopewise.reporting.several import merged_notes
 from slopewise.support.inputs import is_dask, is_path
 from slopewise.support.notes import Note, warn
 from slopewise.support.system.memory import Budget
-from slopewise.support.translations import unknown_setting
 
 _STARTED_FROM_THESE_ROWS = Note(
     "folds",
@@ -80,17 +80,13 @@ def fit_table(
     data: Any, given: dict[str, Any], compiled_from: int | None = None
 ) -> tuple[tuple[Trained, ...], Spec]:
     """There is one fit, or one for each of several overlapping 0/1 targets."""
-    if strange := [name for name in given if name not in OF_FIT]:
-        raise unknown_setting("option", strange[0], sorted(OF_FIT))
-    for name, value in given.items():
-        OPTIONS[name].check(value)
-    has_folds, options = bool(given.get("folds")), OF_FIT | given
-    spec = _spec(taken_by(Spec, given), options["folds"], options["split"], options["seed"])
-    if "cv" in given:
-        check_tunes(spec)
-    state, test = State.of(spec), options["test"]
+    spec, options = spec_from(given), OF_FIT | given
+    test, with_curve = options["test"], options["learning_curve"]
+    idle_folds = given.get("folds") and not (spec.tunes or with_curve)
+    check_early(spec, {"cv": "cv" in given, "test": test is not None, IDLE_FOLDS: idle_folds})
+    state = State.of(spec)
     if test is not None:
-        check_test(data, test, has_folds and not (spec.tunes or options["learning_curve"]))
+        check_test(data, test)
     budget = Budget.of(options["memory"])
     request = Request(
         table=TableOptions(**taken_by(TableOptions, given)),
@@ -106,7 +102,7 @@ def fit_table(
         fits = []
         for opened in each:
             with _naming(opened, len(each) > 1):
-                fits.append(_train(opened, spec, state, test is None, options["learning_curve"]))
+                fits.append(_train(opened, spec, state, test is None, with_curve))
     if test is not None:
         reading = request.reading if is_path(test) == is_path(data) else ReadOptions()
         fits = with_test(fits, test, reading, budget)
@@ -132,17 +128,6 @@ def _train(opened: Opened, spec: Spec, state: State, with_folds: bool, with_curv
     trained = train(opened, own, state, thorough=True)
     curve = learning_curve(opened.dataset, spec) if with_curve else None
     return replace(trained, learning_curve=curve)
-
-
-def _spec(given: dict[str, Any], folds: int, split: str, seed: int) -> Spec:
-    if folds == 1:
-        raise InputError("folds must be 2 or more, or 0 for no held-out figures.")
-    inner = given.pop("cv", folds or 5)
-    return Spec(
-        **given,
-        cv=Folds(inner, split, seed) if isinstance(inner, int) else inner,
-        held_out=Folds(folds, split, seed) if folds else None,
-    )
 
 
 def load(path: str | os.PathLike[str]) -> Regressor | Classifier:

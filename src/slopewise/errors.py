@@ -36,6 +36,10 @@ class InputTypeError(InputError, TypeError):
     """The data is of a type that cannot be read as numbers."""
 
 
+class OptionConflict(InputError):
+    """Options that the table in ``options/conflicts.py`` refuses together."""
+
+
 class AmbiguityError(InputError):
     """A value can be read in two ways, and the rows seen so far do not say which."""
 

@@ -210,11 +210,11 @@ def test_clustered_intervals_cover(cluster):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"alpha": 0.1}, "without a penalty"),
-        ({"flexible": True}, "without a penalty"),
+        ({"alpha": 0.1}, "cannot be combined"),
+        ({"flexible": True}, "cannot be combined"),
         ({"target": "kind", "features": "x"}, "two classes"),
         ({"cluster": "firm,year,state"}, "one column or two"),
-        ({"cluster": "firm", "errors": "hc2"}, "no hc2 form"),
+        ({"cluster": "firm", "errors": "hc2"}, "no such form"),
         ({"absorb": "y"}, "cannot be the target"),
         ({"absorb": "frim"}, "Did you mean"),
         ({"target": "state", "model": "logistic", "positive": 3}, "decide every row"),

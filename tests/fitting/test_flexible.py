@@ -176,18 +176,17 @@ def test_the_command_judges_it_on_folds(cli):
         ({"alpha": "cv"}, "alpha"),
         ({"solver": sw.GradientDescent()}, "descent"),
         ({"firth": True}, "firth"),
-        ({"errors": "hc1"}, "robust"),
-        ({"cluster": "grade"}, "cluster"),
+        ({"errors": "hc1"}, "standard errors"),
         ({"fit_intercept": False}, "fit_intercept"),
     ],
 )
 def test_contradictions_are_refused(options, name):
-    with pytest.raises(sw.InputError, match=f"flexible cannot be combined with .*{name}"):
+    with pytest.raises(sw.InputError, match=f"(?i){name}"):
         fit(table(), "won", **options)
 
 
 def test_sparse_matrices_are_refused():
-    with pytest.raises(sw.InputError, match="flexible needs"):
+    with pytest.raises(sw.InputError, match="with a sparse"):
         sw.LinearRegression(flexible=True).fit(sparse.eye_array(5).tocsr(), np.arange(5))
 
 

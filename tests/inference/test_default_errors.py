@@ -208,10 +208,10 @@ def test_counts_turn_the_search_for_copies_off():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"errors": "hac"}, "need time"),
+        ({"errors": "hac"}, "needs time"),
         ({"time": "g"}, "dates or numbers"),
-        ({"time": "a", "errors": "hc1"}, "time is for"),
-        ({"time": "a", "alpha": 0.1}, "time is for"),
+        ({"time": "a", "errors": "hc1"}, "time needs"),
+        ({"time": "a", "alpha": 0.1}, "time needs"),
         ({"time": "y"}, "cannot be the target"),
         ({"errors": "classic", "weight_kind": "sampling"}, "would be wrong"),
     ],

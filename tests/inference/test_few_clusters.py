@@ -143,11 +143,11 @@ def test_two_ways_of_few_clusters_are_no_less_than_either():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"errors": "cr2", "cluster": None}, "need cluster"),
+        ({"errors": "cr2", "cluster": None}, "needs cluster"),
         ({"errors": "cr2", "cluster": "site,year"}, "one way"),
-        ({"errors": "classic"}, "no classic form"),
-        ({"errors": "hac", "time": "year"}, "no hac form"),
-        ({"errors": "hc3", "cluster": None, "groups": "site"}, "no hc3 form"),
+        ({"errors": "classic"}, "classic"),
+        ({"errors": "hac", "time": "year"}, "no such form"),
+        ({"errors": "hc3", "cluster": None, "groups": "site"}, "no such form"),
     ],
 )
 def test_refusals(options, message):

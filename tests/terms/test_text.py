@@ -236,7 +236,7 @@ def test_statistics_leave_prose_out_or_refuse_it():
     frame = mixed()[0]
     model = sw.fit(frame, "y", alpha=0, folds=0)
     assert "sms" in notes(model, "left_out")
-    with pytest.raises(sw.InputError, match="words of sms need a penalty"):
+    with pytest.raises(sw.InputError, match="Words need a penalty"):
         sw.fit(frame, "y", text="sms", errors="hc1")
     with pytest.raises(sw.InputError, match="cannot be in a product"):
         sw.fit(frame, "y", text="sms", terms="sms:size")

@@ -8,7 +8,6 @@ from typing import Any
 from slopewise.api import fit_table, load
 from slopewise.cli import terminal
 from slopewise.cli.guarding import guarded
-from slopewise.cli.values import python_options
 from slopewise.data.arguments import Arguments
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
@@ -49,8 +48,8 @@ def fit(
     written = [path for path in (output, report) if path is not None]
     if learning_curve and report is None:
         raise InputError("--learning-curve is part of the report. Add --report OUT.html.")
-    options = python_options(options) | {"learning_curve": learning_curve}
-    if report is not None and options["start"] is not None:
+    options["learning_curve"] = learning_curve
+    if report is not None and "start" in options:
         atomic_writes.check_output(report, [options["start"]])
     # The cost every so many epochs is progress, so it goes to standard error.
     with contextlib.ExitStack() as stack:

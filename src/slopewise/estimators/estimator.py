@@ -38,6 +38,7 @@ from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.contributions import contributions
 from slopewise.model.scoring.data import open_batch, open_batches
 from slopewise.model.scoring.serving import one_row
+from slopewise.options.conflicts import PATH
 from slopewise.reporting.several import merged_figures, merged_notes, name_of
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number, check_whole
@@ -174,10 +175,8 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     ) -> paths.Path:
         """Fit at many strengths: the given ones, or so many down to ``smallest`` of the largest."""
         with training_data(self, X, Arguments(y=y, weights=sample_weight)) as (opened, spec):
-            if spec.descent:
-                raise InputError("A path is fitted exactly, so leave solver out.")
             spec = replace(spec, alpha="cv" if spec.alpha == "cv" else 1.0)
-            refusals.check(spec, opened.dataset)  # as of any fit with a penalty
+            refusals.check(spec, opened.dataset, PATH)
             problem = Problem.of(opened.dataset, replace(spec, alpha=1.0))
         if np.ndim(alphas) == 0:
             check_whole("alphas", alphas, least=1)

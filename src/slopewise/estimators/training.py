@@ -13,6 +13,7 @@ from slopewise.data.options import Request, TableOptions
 from slopewise.data.orders import to_order
 from slopewise.errors import InputError
 from slopewise.families import Family
+from slopewise.fitting.refusals import check_early
 from slopewise.fitting.spec.spec import Spec
 from slopewise.model.scoring.exposure import check_takes_exposure
 from slopewise.options import taken_by
@@ -25,15 +26,8 @@ if TYPE_CHECKING:
 def spec_of(estimator: "Estimator") -> Spec:
     spec = Spec(**taken_by(Spec, estimator.get_params(deep=False)))
     # scikit-learn's own checks hand a list of splits to every estimator that has a cv.
-    if not isinstance(spec.cv, list) and repr(spec.cv) != repr(Spec.cv):
-        check_tunes(spec)
+    check_early(spec, {"cv": not isinstance(spec.cv, list) and repr(spec.cv) != repr(Spec.cv)})
     return spec
-
-
-def check_tunes(spec: Spec) -> None:
-    """For a fit that was given ``cv``."""
-    if not spec.tunes:
-        raise InputError('cv is for tuning, so it needs alpha="cv" or a tuned threshold.')
 
 
 @contextmanager

@@ -33,7 +33,8 @@ def as_written(spec: Spec, dataset: Dataset, fit_intercept: bool | None) -> Spec
     for message, applies in faults.items():
         if applies:
             raise InputError(message)
-    _check_size(dataset)
+    if spec.may_be_classical:
+        _check_size(dataset)
     return replace(spec, has_formula=True, fit_intercept=formula.has_intercept)
 
 
@@ -44,7 +45,7 @@ def _check_size(dataset: Dataset) -> None:
     features = plan.learn_features(dataset.surveys, dataset.surveys)
     crossed = (term for term in plan.terms if isinstance(term, Product | Interaction))
     learned = (term if term.needs_survey else term.learn(features, 0) for term in crossed)
-    size, cure = sum(term.size for term in learned if term), "Use fewer, or fit without a formula."
+    size, cure = sum(term.size for term in learned if term), "Use fewer, or a penalty."
     limits.check("coefficients of interactions", size, LARGEST_HESSIAN, cure)
 
 

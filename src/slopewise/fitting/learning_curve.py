@@ -6,7 +6,7 @@ import numpy as np
 
 from slopewise.data.dataset import Dataset
 from slopewise.data.rows.chunks import Chunk
-from slopewise.errors import InputError
+from slopewise.fitting.refusals import check_early
 from slopewise.fitting.rows.batches import score
 from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.spec import Spec
@@ -25,8 +25,7 @@ _PERCENTAGES = (10, 20, 35, 50, 75, 100)
 @serial_blas
 def learning_curve(dataset: Dataset, spec: Spec) -> Array:
     """Lines of: training rows, their loss, and the held-out loss; each a mean over folds."""
-    if spec.descent and spec.earlier_model is not None:
-        raise InputError("A learning curve needs a descent that starts afresh, not from a model.")
+    check_early(spec, {"learning_curve": True})
     dataset = prepared(dataset, spec)[0]
     folds, points = spec.held_out or Folds(), []
     validation = CrossValidation.for_figures(dataset, folds)

@@ -24,6 +24,7 @@ from slopewise.fitting.spec.state import State
 from slopewise.fitting.training import Trained
 from slopewise.model import Model, Record, Result
 from slopewise.model.scoring.batch import Batch
+from slopewise.options.conflicts import PARTIAL_FIT
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, quote
 from slopewise.support.system.threads import serial_blas
@@ -50,31 +51,13 @@ class Progress:
         return cls(pace=Pace(), weight=rows, totals=rows * np.array([rate, 1.0]))
 
 
-def _check(spec: Spec, design: Design) -> None:
-    needs_all_rows = {
-        'scale="minmax"': spec.scale == "minmax",
-        'class_weight="balanced"': isinstance(spec.class_weight, str),
-        "A tuned threshold": isinstance(spec.threshold, str),
-        "A column of text": bool(texts_of(design)),
-        "device": spec.device not in (None, "cpu"),
-    }
-    for what, applies in needs_all_rows.items():
-        if applies:
-            raise InputError(f"{what} needs all rows at once, so partial_fit cannot have it.")
-    if spec.descent and spec.descent.print_every:
-        raise InputError("partial_fit runs one epoch and prints nothing, so leave print_every out.")
-    if spec.weight_kind is not None:
-        raise InputError("partial_fit takes weights as they are, so leave weight_kind out.")
-
-
 @serial_blas
 def untrained(opened: Opened, spec: Spec) -> Model:
     """The starting weights, with the columns and levels of the first batch."""
     dataset, descent = opened.dataset, spec.descent
     assert descent is not None
-    refusals.check(spec, dataset)
+    refusals.check(spec, dataset, PARTIAL_FIT)
     design = dataset.learn_design(spec.fit_intercept)
-    _check(spec, design)
     problem = Problem(dataset, design, dataset.source(design), spec, State.of(spec))
     slots, moments = design.coef_slots, problem.moments
     problem, objective = _scaled(problem, moments.mean[slots], moments.deviation[slots])
@@ -154,9 +137,7 @@ def advance(batch: Batch, spec: Spec, progress: Progress) -> tuple[Trained, Prog
 
 def _problem(batch: Batch, spec: Spec) -> Problem:
     model = batch.model
-    _check(spec, batch.design)
-    spec.check_for(model.target)
-    spec.check_effects(model.target, False, False)
+    refusals.check_for_batch(spec, model.target, bool(texts_of(batch.design)))
     for column, level in batch.in_columns.unseen:
         raise InputError(
             f"The level {quote(level)} of {column} was not in the first batch, which settles the "

@@ -1,4 +1,4 @@
-"""Which options a fit refuses. Advice is put to the same check, so none is given in vain."""
+"""The facts of a fit, for the table of conflicts. Advice is put to the same check."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,92 +11,100 @@ from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
 from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import Advice, InputError
-from slopewise.families import FAMILIES
-from slopewise.fitting.rows.independence import time_column
+from slopewise.families import FAMILIES, Logistic
+from slopewise.families.target import Target
+from slopewise.fitting.rows.independence import holds_out_clusters, time_column
 from slopewise.fitting.spec.spec import Spec
+from slopewise.options import conflicts as fact
+from slopewise.options.conflicts import given, refuse
 from slopewise.support.inputs import fit_offset
 from slopewise.support.notes import Note
 from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.functions.smooth import Smooth
 
 
-def check(spec: Spec, dataset: Dataset) -> None:
+def check_early(spec: Spec, more: dict[str, Any]) -> None:
+    """What can be refused before the data is read. ``more`` are facts that the spec lacks."""
+    facts = _of_spec(spec) | more
+    if not spec.is_penalised:  # what needs a penalty comes with advice, which needs the data
+        del facts[fact.PENALTY]
+    refuse(facts)
+
+
+def check(spec: Spec, dataset: Dataset, *methods: str) -> None:
     """Every refusal that the options and the kind of data decide, before anything is fitted."""
-    plan, is_clustered = dataset.plan, dataset.has("clusters")
-    has_smooth = isinstance(plan, Plan) and any(isinstance(term, Smooth) for term in plan.terms)
-    is_sparse = isinstance(plan, MatrixDesign) and plan.lifted is not None
-    faults = {
-        "A formula is fitted without a penalty, so leave alpha out. For a penalised fit use "
-        "features and terms.": spec.has_formula and spec.alpha not in ("auto", 0),
-        "A formula says what is fitted, so leave flexible out. It can hold curves, such as "
-        "spline(x, 4).": spec.has_formula and spec.flexible,
-        "A formula is fitted exactly, not by gradient descent.": spec.has_formula and spec.descent,
-        "Firth's method is a penalty of its own. Use spline in place of smooth.": has_smooth
-        and spec.firth,
-        "Levels cannot be absorbed beside a smooth. Use spline in its place.": has_smooth
-        and spec.absorb,
-        "flexible needs a table or a dense array, and this is sparse. Leave it out, or make the "
-        "columns dense.": is_sparse and spec.flexible,
+    facts = _of_spec(spec) | _of_model(dataset.target) | _of_rows(spec, dataset)
+    refuse(facts | dict.fromkeys(methods, True), dataset.target.family.name)
+
+
+def check_for_batch(spec: Spec, target: Target, has_text: bool) -> None:
+    """For ``partial_fit`` of a model that is already begun, whose options may have changed."""
+    facts = {fact.PARTIAL_FIT: True, fact.ERRORS: False, "text": has_text}
+    refuse(_of_spec(spec) | _of_model(target) | facts, target.family.name)
+
+
+def _of_spec(spec: Spec) -> dict[str, Any]:
+    descent, has_start = spec.descent, spec.earlier_model is not None
+    return given(spec) | {
+        "cv": False,  # only the caller knows whether it was given
+        "print_every": descent and descent.print_every,
+        fact.PENALTY: spec.is_penalised,
+        fact.DESCENT: descent,
+        fact.TUNING: spec.tunes,
+        fact.TUNED_THRESHOLD: isinstance(spec.threshold, str),
+        fact.NO_INTERCEPT: not spec.fit_intercept,
+        fact.IN_TIME: spec.splits_in_time,
+        fact.GPU: spec.device not in (None, "cpu"),
+        fact.START: has_start,
+        fact.TAKES_START: spec.takes_start,
+        fact.FROM_MODEL: descent and has_start,
+        fact.FOLDS: spec.tunes or spec.held_out,
+        fact.EXACT: spec.may_be_classical and spec.wants_errors,
     }
-    for message, applies in faults.items():
-        if applies:
-            raise InputError(message)
-    spec.check_for(dataset.target)
-    spec.check_text(dataset.text_columns, is_clustered)
-    spec.check_effects(dataset.target, is_clustered, dataset.has("groups"))
-    _check_errors(spec, dataset)
-    _check_without_errors(spec, dataset)
 
 
-def _check_without_errors(spec: Spec, dataset: Dataset) -> None:
-    """What only standard errors would use, in a fit that is to have none."""
-    is_given = spec.alpha not in ("auto", 0) or spec.descent is not None
-    has_none = is_given or not spec.wants_errors or len(dataset.target.prediction_names) > 1
+def _of_model(target: Target) -> dict[str, Any]:
+    family = target.family
+    return {
+        fact.CLASSIFIER: target.classifies,
+        fact.TWO_CLASSES: target.has_positive_class,
+        fact.ONE_SCORE: family.outputs == 1 and len(target.classes) <= 2,
+        fact.ORDINAL: family.response.is_ordered,
+        fact.SOFTMAX: family.has_free_shift,
+        fact.LOGISTIC: type(family) is Logistic,
+        fact.OWN_PARAMETERS: family.has_auxiliary,
+        fact.COUNTS: family.checks_dispersion,
+        fact.DEVIANCE: family.has_deviance,
+    }
+
+
+def _of_rows(spec: Spec, dataset: Dataset) -> dict[str, Any]:
+    plan, has_clusters, has_groups = dataset.plan, dataset.has("clusters"), dataset.has("groups")
+    is_exact = spec.may_be_classical and spec.wants_errors
+    has_errors = is_exact and len(dataset.target.prediction_names) == 1
     # Folds, and strengths that are learned, also heed which rows are related.
-    is_idle = is_given and not (spec.tunes or spec.held_out)
-    faults = {
-        "level": has_none and not spec.flexible and spec.level != Spec.level,
-        'errors="classic"': (has_none or spec.flexible) and spec.errors == "classic",
-        **{name: is_idle and dataset.has(name) for name in ("groups", "time")},
+    has_folds = spec.tunes or spec.held_out
+    learns = not (spec.is_penalised or spec.descent)
+    allows_for_time = spec.may_be_classical and spec.errors in ("auto", "hac")
+    return {
+        "cluster": has_clusters,
+        "groups": has_groups,
+        "time": dataset.has("time"),
+        "text": dataset.text_columns,
+        fact.SMOOTH: isinstance(plan, Plan) and any(isinstance(x, Smooth) for x in plan.terms),
+        fact.SPARSE: isinstance(plan, MatrixDesign) and plan.lifted is not None,
+        fact.STATISTICS: spec.asks_for_statistics(has_clusters),
+        fact.ERRORS: has_errors,
+        fact.INTERVALS: has_errors or spec.flexible,
+        fact.RELATED: has_clusters or has_groups,
+        fact.TWO_WAYS: has_clusters and dataset.store.first(_ways) > 1,
+        fact.HAS_TIME: dataset.has("time") or time_column(dataset),
+        fact.USES_CLUSTERS: has_errors
+        or ((has_folds or spec.flexible) and holds_out_clusters(dataset) and not has_groups),
+        fact.USES_GROUPS: has_folds or learns,
+        fact.USES_TIME: spec.splits_in_time
+        or (allows_for_time and not (has_clusters or has_groups)),
     }
-    for name, applies in faults.items():
-        if applies:
-            raise InputError(
-                f"{name} would have no effect, since this fit has no standard errors. Those need "
-                "an exact, unpenalised fit of one target. Leave it out."
-            )
-
-
-def _check_errors(spec: Spec, dataset: Dataset) -> None:
-    errors, has_clusters = spec.errors, dataset.has("clusters")
-    is_clustered = has_clusters or dataset.has("groups")
-    is_reweighted = spec.weight_kind == "sampling" or spec.class_weight is not None
-    has_time = dataset.has("time") or time_column(dataset) is not None
-    is_classical = spec.alpha in ("auto", 0) and not (spec.flexible or spec.descent)
-    allows_for_time = errors in ("auto", "hac") and is_classical and not is_clustered
-    faults = {
-        f"Clustered errors have no {errors} form. Use cr2, hc0 or hc1, or leave errors out.": (
-            is_clustered and errors in ("hc2", "hc3", "hac", "quasi")
-        )
-        or (has_clusters and errors == "classic"),
-        f"Under class weights or sampling weights, {errors} errors would be wrong. Leave errors "
-        "out.": is_reweighted and errors in ("classic", "quasi"),
-        "cr2 errors need cluster or groups.": errors == "cr2" and not is_clustered,
-        "cr2 errors take one way of clustering, not two.": errors == "cr2"
-        and has_clusters
-        and dataset.store.first(_ways) > 1,
-        "hac errors need time: a column of dates or numbers that puts the rows in order.": (
-            errors == "hac" and not has_time
-        ),
-        'time is for split="time", or for the default or hac errors of an unpenalised fit without '
-        "clusters. Leave it out.": dataset.has("time")
-        and not (spec.splits_in_time or allows_for_time),
-        "margins are of the classes' real shares, so leave class_weight out.": spec.margins
-        and spec.class_weight is not None,
-    }
-    for message, applies in faults.items():
-        if applies:
-            raise InputError(message)
 
 
 def _ways(chunk: Chunk) -> int:
@@ -109,10 +117,7 @@ def accepts(spec: Spec, dataset: Dataset, options: dict[str, Any]) -> bool:
     try:
         if "model" in changes:
             dataset = _as_model(dataset, changes.pop("model"))
-        changed = replace(spec, **changes)
-        if changed.earlier_model is not None:
-            changed.check_start()
-        check(changed, dataset)
+        check(replace(spec, **changes), dataset)
     except InputError:
         return False
     return True

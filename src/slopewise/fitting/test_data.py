@@ -21,10 +21,8 @@ def files_of(data: Any) -> list[Path]:
     return input_files(data) if is_path(data) else []
 
 
-def check_test(data: Any, test: Any, has_idle_folds: bool) -> None:
+def check_test(data: Any, test: Any) -> None:
     """Before the fit, which may take long."""
-    if has_idle_folds:
-        raise InputError("With test data there are no folds, unless something is tuned. Drop one.")
     if isinstance(test, tuple):
         raise InputError("test must be one table, or its path, with the target among its columns.")
     if absent := [path for path in files_of(test) if not path.exists()]:

@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from slopewise.options.option import Option
-from slopewise.options.table import DESCENT, IN_PYTHON, OF_ESTIMATORS, SECTIONS
+from slopewise.options.table import IN_PYTHON, OF_ESTIMATORS, SECTIONS
 
 __all__ = ["DEFAULT", "OF_FIT", "OPTIONS", "SECTIONS", "Option", "check_fields", "taken_by"]
 
@@ -13,7 +13,7 @@ OPTIONS = {
     one.name: one for section in (*SECTIONS.values(), IN_PYTHON, OF_ESTIMATORS) for one in section
 }
 # The keywords of ``slopewise.fit``, with their defaults.
-OF_FIT = {name: one.default for name, one in OPTIONS.items() if one not in DESCENT + OF_ESTIMATORS}
+OF_FIT = {name: one.default for name, one in OPTIONS.items() if one not in OF_ESTIMATORS}
 
 
 class _Default:

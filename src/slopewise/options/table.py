@@ -121,7 +121,7 @@ _DECISIONS = [
         0.5,
     ),
 ]
-# In Python these are the parameters of ``GradientDescent``.
+# For an estimator these are the parameters of ``GradientDescent``.
 DESCENT = [
     Option("learning_rate", Number("RATE", above=0), "The size of a step.", 0.01),
     Option("epochs", Whole("N"), "Passes over the rows.", 2000),

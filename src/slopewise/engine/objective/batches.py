@@ -20,7 +20,7 @@ class Batches(Protocol):
     epochs_at_once: int  # how many epochs' costs are best found together
 
     def gradients(self) -> Iterator[Gradient]:
-        """One epoch's batches, each as the gradient of its mean loss plus the penalty."""
+        """One epoch's batches, each as the gradient of its mean loss plus the smooth penalty."""
 
     def costs(self, params: list[Array]) -> tuple[Array, Array]:
         """The objective and the accuracy on all rows, at each of ``params``."""
@@ -48,6 +48,7 @@ class _ExplicitBatches:
         self._target = objective.family.expand(rows.target)
         self._shares = rows.weights / rows.weights.sum()
         self._penalty = objective.penalty_gradient if objective.penalty.has_smooth_part else None
+        self._lasso = objective.thresholds if objective.penalty.has_lasso else None
         self._in_order = list(self._split(np.arange(len(rows))))
         self.epochs_at_once = max(1, _COST_CELLS // self._target.size)
 
@@ -87,6 +88,8 @@ class _ExplicitBatches:
         cost = self._family.loss(scores, self._target) @ self._shares
         if self._penalty is not None:
             cost += 0.5 * (lines * self._penalty(lines)).reshape(epochs, -1).sum(axis=1)
+        if self._lasso is not None:
+            cost += (np.abs(stack) @ self._lasso).sum(axis=1)
         if self._family.classifies:
             return cost, self._family.hits(scores, rows.target) @ rows.weights / rows.weights.sum()
         return cost, np.zeros(epochs)
@@ -132,4 +135,5 @@ class _BlockBatches:
 
     def costs(self, params: list[Array]) -> tuple[Array, Array]:
         points = [self._point(one) for one in params]
-        return np.array([p.value for p in points]), np.array([p.accuracy for p in points])
+        values = [p.value + np.sum(np.abs(p.params) @ self._objective.thresholds) for p in points]
+        return np.array(values), np.array([p.accuracy for p in points])

@@ -15,6 +15,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective, sums
 from slopewise.engine.objective.batches import Batches, batches
+from slopewise.engine.penalty import soft_threshold
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import DivergenceError, InputError
 from slopewise.families import Family
@@ -38,6 +39,7 @@ class GradientDescent:
     "zeros", "random" (standard normal, from ``seed``) or ``(coef, intercept)`` for the scaled
     data; ``coef`` is laid out like ``coef_`` or, unless it is square, with a row for each term.
     It may also be a fitted model or a saved one, whose predictions the descent starts from.
+    A lasso then moves each weight towards zero by ``rate`` times its strength, but not past zero.
     ``print_every`` prints the cost, and a small model's weights, every so many epochs.
     ``warn=False`` is for a run that is meant to stop short of the minimum.
     """
@@ -90,10 +92,11 @@ class Pace:
 
 
 def _epochs(
-    data: Batches, settings: GradientDescent, factor: int, params: Array, pace: Pace
+    objective: Objective, data: Batches, settings: GradientDescent, params: Array, pace: Pace
 ) -> Iterator[tuple[Array, Array | float, int]]:
     """The parameters, the velocity and the number of updates after each epoch, without end."""
     velocity, updates = pace.velocity, pace.updates
+    factor, has_lasso = cost_factor(objective.family), objective.penalty.has_lasso
     stride = np.array(-factor * settings.rate(updates))
     while True:
         for gradient in data.gradients():
@@ -101,7 +104,11 @@ def _epochs(
                 stride = np.array(-factor * settings.rate(updates))
             step = gradient(params) * stride
             velocity = settings.momentum * velocity + step if settings.momentum else step
-            params, updates = params + velocity, updates + 1
+            moved = params + velocity
+            if has_lasso:  # a proximal step, which sets weights to exactly zero
+                moved = soft_threshold(moved, -stride * objective.thresholds)
+                velocity = moved - params
+            params, updates = moved, updates + 1
         yield params, velocity, updates
 
 
@@ -112,7 +119,7 @@ def descend_once(
     """One more epoch, over rows that may be new. Their cost may well rise, but not run away."""
     shuffler = np.random.default_rng([settings.seed, 1, pace.updates]) if settings.shuffle else None
     data, factor = batches(objective, settings.batch_size, shuffler), cost_factor(objective.family)
-    params, velocity, updates = next(_epochs(data, settings, factor, start, pace))
+    params, velocity, updates = next(_epochs(objective, data, settings, start, pace))
     values, accuracies = data.costs([np.zeros_like(start), start, params])
     untrained, *costs = (factor * values).tolist()
     usual = max(pace.usual_cost, untrained, 0 if pace.updates else costs[0])
@@ -155,7 +162,7 @@ def descend(
 
     with np.errstate(over="ignore", invalid="ignore", divide="ignore"):
         untrained = factor * float(data.costs([np.zeros_like(start)])[0][0])
-        epochs = _epochs(data, settings, factor, start, Pace())
+        epochs = _epochs(objective, data, settings, start, Pace())
         for _ in range(settings.epochs):
             if len(waiting) >= data.epochs_at_once:
                 record()

@@ -24,6 +24,7 @@ from slopewise.fitting.rows.weights import kind_for_errors, weight_kind
 from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.spec.state import FRESH, State
 from slopewise.inference.covariance.smooths import smooth_slots
+from slopewise.options.conflicts import DENSE_IN_MEMORY, GPU, refuse
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
@@ -82,10 +83,8 @@ class Problem:
         design = design or dataset.learn_design(spec.fit_intercept)
         source = _source(dataset, design)
         if spec.device not in (None, "cpu"):
-            if not isinstance(source, MemorySource) or getattr(design, "lifted", None) is not None:
-                raise InputError(
-                    "device moves dense data that is in memory; this is sparse or streamed."
-                )
+            is_dense = getattr(design, "lifted", None) is None
+            refuse({GPU: True, DENSE_IN_MEMORY: is_dense and isinstance(source, MemorySource)})
             source = source.map(partial(_move, device=Device.named(str(spec.device))))
         problem = cls(dataset, design, source, spec, state)
         problem.check_classes()

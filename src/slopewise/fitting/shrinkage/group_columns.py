@@ -12,6 +12,7 @@ import numpy as np
 from slopewise.data.dataset import Dataset
 from slopewise.data.rows.chunks import Chunk
 from slopewise.data.rows.row_hashes import ROWS_JUDGED, column_hashes, target_hashes
+from slopewise.fitting.rows.independence import with_fold_groups
 from slopewise.support.arrays import Array
 from slopewise.support.numerics import hashing
 from slopewise.terms.axis import Axis
@@ -42,6 +43,7 @@ class Traits(NamedTuple):
 
 
 def traits_of(dataset: Dataset, columns: list[str]) -> Traits:
+    dataset = with_fold_groups(dataset) if dataset.has("clusters") else dataset
     if not dataset.has("groups"):
         return Traits()
     one_in = -(-dataset.rows // ROWS_JUDGED)

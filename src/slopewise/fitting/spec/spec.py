@@ -6,18 +6,15 @@ from numbers import Integral
 from typing import Any
 
 from slopewise.engine.solvers.descent import GradientDescent
-from slopewise.errors import Advice, InputError
-from slopewise.families import Logistic
-from slopewise.families.target import Label, Target
+from slopewise.errors import InputError
+from slopewise.families.target import Label
 from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.scoring import score_named
 from slopewise.options import DEFAULT, check_fields
 from slopewise.options.table import ROBUST_ERRORS
 from slopewise.support.checks import check_whole
-from slopewise.support.notes import listing, quote
+from slopewise.support.notes import quote
 from slopewise.support.plain import to_plain
-
-_OWN_WAY = "A flexible fit chooses its own terms and penalties, and has no p-values."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -62,32 +59,8 @@ class Spec:
                 f'solver must be "auto" or a GradientDescent, not {quote(self.solver)}. "auto" '
                 "picks an exact method for the data and the penalty, so leave solver out."
             )
-        if self.descent and (self.l1_ratio or self.alpha == "cv" or self.firth):
-            raise InputError(
-                'Gradient descent takes a fixed ridge penalty only: l1_ratio, alpha="cv" and '
-                "firth belong to the exact solver. Leave out the one or the other."
-            )
-        if self.firth and self.alpha not in ("auto", 0):
-            raise InputError("Firth's method is a penalty of its own: leave alpha out.")
         if self.start is not None and self.descent and self.descent.starts_from_model:
             raise InputError("start is given twice: as an option, and to GradientDescent.")
-        if self.flexible:
-            self._check_flexible()
-
-    def _check_flexible(self) -> None:
-        contradictions = {
-            "alpha": self.alpha != "auto",
-            "l1_ratio": self.l1_ratio,
-            "penalty_factor": self.penalty_factor is not None,
-            "scale": self.scale not in ("auto", "standard"),
-            "gradient descent": self.descent,
-            "firth": self.firth,
-            "robust errors": self.wants_robust_errors or self.errors == "quasi",
-            "fit_intercept=False": not self.fit_intercept,
-            "device": self.device not in (None, "cpu"),
-        }
-        if given := [name for name, applies in contradictions.items() if applies]:
-            raise InputError(f"flexible cannot be combined with {listing(given)}. {_OWN_WAY}")
 
     @property
     def descent(self) -> GradientDescent | None:
@@ -113,6 +86,14 @@ class Spec:
         return any(getattr(cv, "split", None) == "time" for cv in (self.cv, self.held_out))
 
     @property
+    def is_penalised(self) -> bool:
+        return self.alpha not in ("auto", 0)
+
+    @property
+    def may_be_classical(self) -> bool:
+        return not (self.is_penalised or self.flexible or self.descent)
+
+    @property
     def takes_start(self) -> bool:
         is_ridge = self.alpha not in ("auto", "cv", 0) and not self.l1_ratio
         return is_ridge or self.descent is not None
@@ -127,7 +108,7 @@ class Spec:
 
     def asks_for_statistics(self, is_clustered: bool) -> bool:
         wants_special = self.margins or self.wants_robust_errors or self.errors == "quasi"
-        return (
+        return self.may_be_classical and (
             self.alpha == 0
             or wants_special
             or self.firth
@@ -135,85 +116,6 @@ class Spec:
             or self.has_formula
             or bool(self.absorb)
         )
-
-    def check_start(self) -> None:
-        if not self.takes_start:
-            raise InputError(
-                "A start is for gradient descent (--solver descent), or for a ridge of a given "
-                "alpha. Other fits find their own, so leave it out."
-            )
-
-    def check_text(self, columns: list[str], is_clustered: bool) -> None:
-        if columns and self.asks_for_statistics(is_clustered):
-            raise InputError(
-                f"The words of {listing(columns)} need a penalty, so a fit with them has no "
-                "classical statistics. Leave out text, or the option that asks for those."
-            )
-
-    def check_effects(self, target: Target, is_clustered: bool, is_grouped: bool) -> None:
-        """Refuse an option that could take no effect."""
-        is_penalised = self.alpha not in ("auto", 0)
-        in_time = self.splits_in_time
-        wants_sandwich = self.wants_robust_errors or is_clustered or self.errors == "quasi"
-        has_errors = self.wants_errors and not is_penalised
-        for name, is_given in (
-            ("l1_ratio", self.l1_ratio),
-            ("penalty_factor", self.penalty_factor is not None),
-        ):
-            if is_given and not is_penalised:
-                cure = 'Set alpha to a number above 0, or alpha="cv".'
-                advice = Advice(cure, {"alpha": "cv"}, "Leave it out.")
-                raise InputError(f"{name} needs a penalty.", advice=(advice,))
-        faults = {
-            "absorb needs an exact fit without a penalty. Leave out the one or the other: a "
-            "category that is not absorbed still gets an effect for each level.": self.absorb
-            and (is_penalised or self.descent or self.firth or self.flexible),
-            "absorb needs one target, of at most two classes.": self.absorb
-            and (target.family.outputs > 1 or len(target.classes) > 2),
-            f"flexible cannot be combined with cluster. {_OWN_WAY}": self.flexible and is_clustered,
-            'cv_rule needs alpha="cv".': self.cv_rule != "best" and self.alpha != "cv",
-            'scoring needs alpha="cv".': self.scoring is not None and self.alpha != "cv",
-            "margins need an exact, unpenalised fit, with errors on.": self.margins
-            and (self.flexible or not has_errors),
-            "Folds keep groups together or follow time, not both.": in_time and is_grouped,
-            "split needs folds, and there are none.": in_time and not (self.tunes or self.held_out),
-            "hc2 needs a model with one score for each row. Use hc1 or hc3.": self.errors == "hc2"
-            and target.family.has_free_shift,
-            "Robust and clustered errors need an exact, unpenalised fit of one target, with "
-            "errors on.": wants_sandwich and not (has_errors and len(target.prediction_names) == 1),
-            f"firth needs a logistic model, but this one is {target.family.name}.": self.firth
-            and type(target.family) is not Logistic,
-        }
-        for message, applies in faults.items():
-            if applies:
-                raise InputError(message)
-
-    def check_for(self, target: Target) -> None:
-        given = {
-            "threshold": self.threshold != 0.5,
-            "positive": self.positive is not None,
-            "class_weight": self.class_weight is not None and not target.classifies,
-        }
-        for name, is_given in given.items():
-            if is_given and not target.has_positive_class:
-                needs = "a classifier" if name == "class_weight" else "a model of two classes"
-                raise InputError(f"{name} needs {needs}, but this model is {target.family.name}.")
-        family, is_ordered = target.family, target.family.response.is_ordered
-        refused = {
-            "gradient descent, which cannot estimate its own parameters": self.descent
-            and family.has_auxiliary,
-            "quasi errors, which are for Poisson counts and trials": self.errors == "quasi"
-            and not family.checks_dispersion,
-            f"{self.errors} errors. Use hc0 or hc1": is_ordered and self.errors in ("hc2", "hc3"),
-            "fit without an intercept, since its thresholds are the intercepts": is_ordered
-            and not self.fit_intercept,
-            "precision weights. Its weights are counts or sampling weights": self.weight_kind
-            == "precision"
-            and not family.has_deviance,
-        }
-        for what, applies in refused.items():
-            if applies:
-                raise InputError(f"The {family.name} model has no {what}.")
 
     def to_plain(self) -> dict[str, Any]:
         """For the model file. Splitters, lists of rows and a model to start from are not kept."""

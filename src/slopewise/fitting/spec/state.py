@@ -55,7 +55,6 @@ class State:
         """At the beginning: with the model that the user asked to start from, opened."""
         if (start := spec.earlier_model) is None:
             return FRESH
-        spec.check_start()
         if hasattr(type(start), "training_"):
             return cls(start=start._models)
         if not is_path(start):

@@ -1,0 +1,207 @@
+"""The one table of options that are refused together. All others compose.
+
+A row is about *facts*. An option's name is a fact that holds where the option is not at its
+default, and so is ``name="word"`` for each word that it takes. The others are named here, and
+``fitting/refusals.py`` says when they hold.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+from slopewise.errors import Advice, OptionConflict
+from slopewise.options import OPTIONS
+from slopewise.options.table import DESCENT as DESCENT_OPTIONS
+from slopewise.options.table import ROBUST_ERRORS
+
+PENALTY = 'a penalty (alpha above 0, or "cv")'
+DESCENT = "gradient descent"
+BY_NAME = 'solver="descent"'
+FIRST_WEIGHTS = "a start from given weights"
+TUNING = 'alpha="cv" or a tuned threshold'
+TUNED_THRESHOLD = "a tuned threshold"
+NO_INTERCEPT = "fit_intercept=False"
+IN_TIME = 'split="time"'
+GPU = "device"
+START = "a start"
+TAKES_START = "gradient descent (--solver descent) or a ridge of a given alpha"
+FROM_MODEL = "a descent from an earlier model"
+FORMULA = "a formula"
+SMOOTH = "a smooth"
+STATISTICS = "an option that asks for classical statistics"
+ERRORS = "standard errors"
+EXACT = "an exact, unpenalised fit, with errors on"
+FOLDS = "folds"
+IDLE_FOLDS = "folds that tune nothing"
+INTERVALS = "a fit that has intervals"
+RELATED = "cluster or groups"
+TWO_WAYS = "two ways of clustering"
+USES_CLUSTERS = "standard errors, or folds that hold whole clusters out"
+USES_GROUPS = "standard errors, folds or learned strengths"
+USES_TIME = 'split="time", or the default or hac errors of a fit without clusters'
+HAS_TIME = "time, a column of dates or numbers that puts the rows in order"
+SPARSE = "a sparse matrix"
+DENSE_IN_MEMORY = "dense data that is in memory"
+CLASSIFIER = "a classifier"
+TWO_CLASSES = "a model of two classes"
+ONE_SCORE = "one target, of at most two classes"
+ORDINAL = "an ordinal model"
+SOFTMAX = "a softmax model"
+LOGISTIC = "a logistic model"
+OWN_PARAMETERS = "a model that has parameters of its own, such as theta"
+COUNTS = "a model of Poisson counts or of trials"
+DEVIANCE = "a model that has a deviance"
+HAS_POWER = "a model such as tweedie"
+HAS_TRIALS = "a model such as logistic"
+MULTIPLIES = "a model such as poisson"
+PARTIAL_FIT = "partial_fit"
+PATH = "a path"
+
+_THIS_MODEL = "This one is {model}."
+_NO_ERRORS = "Those need an exact, unpenalised fit of one target, with errors on."
+_TO_TUNE = Advice('Set alpha to a number above 0, or alpha="cv".', {"alpha": "cv"}, "Leave it out.")
+
+
+def _errors(*kinds: str) -> list[str]:
+    return [f'errors="{kind}"' for kind in kinds]
+
+
+class Clash(NamedTuple):
+    """``one`` is refused beside each of the ``others``."""
+
+    one: str
+    others: list[str]
+    reason: str
+
+
+class Need(NamedTuple):
+    """Each of the ``others`` is refused without ``one``."""
+
+    one: str
+    others: list[str]
+    reason: str
+    advice: tuple[Advice, ...] = ()
+
+
+CONFLICTS: list[Clash | Need] = [
+    # Two ways to say one thing.
+    Clash(
+        FORMULA,
+        ["target", "features", "terms", "degree", "text"],
+        "A formula says what is fitted, so leave {other} out.",
+    ),
+    Clash(
+        "flexible",
+        [PATH, "alpha", "l1_ratio", "penalty_factor", 'scale="minmax"', 'scale="none"', "firth"],
+        "A flexible fit learns its own penalty for each term.",
+    ),
+    Clash("firth", [PENALTY, SMOOTH], "Firth's method is a penalty of its own."),
+    Clash(IN_TIME, ["groups"], "Folds keep groups together or follow time, not both."),
+    Clash("test", [IDLE_FOLDS], "The test data gives the held-out figures. Drop one."),
+    Clash(ORDINAL, [NO_INTERCEPT], "Its thresholds are the intercepts."),
+    # What a method cannot do.
+    Clash(
+        DESCENT,
+        ['alpha="cv"', "flexible", SMOOTH, "firth", OWN_PARAMETERS, PATH],
+        "That needs the exact solver, so leave solver out.",
+    ),
+    Clash("flexible", [NO_INTERCEPT], "A curve's height is only known beside an intercept."),
+    Clash("flexible", [SPARSE, GPU], "Curves need a table or a dense array, on the CPU."),
+    Clash("absorb", [DESCENT, "firth"], "A category that is not absorbed has the same effects."),
+    Clash(
+        "absorb",
+        [PENALTY, "flexible", SMOOTH],
+        "A category that is not absorbed still gets an effect for each level.",
+    ),
+    Clash(SMOOTH, [PENALTY, "flexible"], "Use spline in its place."),
+    Clash(
+        PARTIAL_FIT,
+        ['alpha="cv"', 'scale="minmax"', 'class_weight="balanced"', TUNED_THRESHOLD, "text", GPU],
+        "That needs all rows at once.",
+    ),
+    Clash(PARTIAL_FIT, ["print_every"], "It runs one epoch, and prints nothing."),
+    Clash(PARTIAL_FIT, ["weight_kind"], "It takes weights as they are."),
+    Clash("learning_curve", [FROM_MODEL], "That may have seen every row."),
+    Clash("text", [STATISTICS], "Words need a penalty, so leave out the one or the other."),
+    Need(DENSE_IN_MEMORY, [GPU], "This is sparse or streamed."),
+    # What the model has no meaning for.
+    Need(HAS_POWER, ["power"], _THIS_MODEL),
+    Need(HAS_TRIALS, ["trials"], _THIS_MODEL),
+    Need(MULTIPLIES, ["exposure"], _THIS_MODEL),
+    Need(TWO_CLASSES, ["threshold", "positive"], _THIS_MODEL),
+    Need(CLASSIFIER, ["class_weight"], _THIS_MODEL),
+    Need(LOGISTIC, ["firth"], _THIS_MODEL),
+    Need(COUNTS, _errors("quasi"), _THIS_MODEL),
+    Need(DEVIANCE, ['weight_kind="precision"'], _THIS_MODEL),
+    Need(ONE_SCORE, ["absorb"], _THIS_MODEL),
+    # Standard errors that would be wrong, or are not defined.
+    Clash(ORDINAL, _errors("hc2", "hc3"), "Use hc0 or hc1."),
+    Clash(SOFTMAX, _errors("hc2"), "That needs one score for each row. Use hc1 or hc3."),
+    Clash(
+        RELATED,
+        _errors("hc2", "hc3", "hac", "quasi"),
+        "Clustered errors have no such form. Use cr2, hc0 or hc1, or leave errors out.",
+    ),
+    Clash("cluster", _errors("classic"), "Use cr2, hc0 or hc1, or leave errors out."),
+    Clash(TWO_WAYS, _errors("cr2"), "It takes one way of clustering."),
+    Clash("class_weight", _errors("classic", "quasi"), "They would be wrong. Leave errors out."),
+    Clash(
+        'weight_kind="sampling"',
+        _errors("classic", "quasi"),
+        "They would be wrong. Leave errors out.",
+    ),
+    Clash("margins", ["class_weight"], "They are of the classes' real shares."),
+    Need(RELATED, _errors("cr2"), "It corrects for few clusters."),
+    Need(HAS_TIME, _errors("hac"), "They allow for correlation in time."),
+    # What would have no effect.
+    Need(PENALTY, ["l1_ratio", "penalty_factor"], "", (_TO_TUNE,)),
+    Need('alpha="cv"', ["cv_rule", "scoring"], "It says how alpha is chosen."),
+    Need(TUNING, ["cv"], "It is for tuning."),
+    Need(FOLDS, [IN_TIME], "There are none."),
+    Need(BY_NAME, [*(one.name for one in DESCENT_OPTIONS), FIRST_WEIGHTS], "Add --solver descent."),
+    Need(TAKES_START, [START], "Other fits find their own, so leave it out."),
+    Need(ERRORS, [*_errors("classic", "quasi", *ROBUST_ERRORS), TWO_WAYS], _NO_ERRORS),
+    Need(EXACT, ["margins"], "They have standard errors."),
+    Need(INTERVALS, ["level"], _NO_ERRORS),
+    Need(USES_CLUSTERS, ["cluster"], "It would have no effect here."),
+    Need(USES_GROUPS, ["groups"], "It would have no effect here."),
+    Need(USES_TIME, ["time"], "It would have no effect here."),
+]
+
+
+def given(holder: Any) -> dict[str, bool]:
+    """The facts that a dataclass's fields state by themselves."""
+    facts = {}
+    for name in (field.name for field in fields(holder) if field.name in OPTIONS):
+        option, value = OPTIONS[name], getattr(holder, name)
+        is_plain = isinstance(value, str | int | float)
+        facts[name] = not (value is option.default or (is_plain and value == option.default))
+        facts |= {f'{name}="{word}"': is_plain and value == word for word in option.values.words}
+    return facts
+
+
+def _refusals(facts: Mapping[str, Any], model: str) -> Iterator[OptionConflict]:
+    for row in (row for row in CONFLICTS if row.one in facts):
+        if bool(facts[row.one]) != isinstance(row, Clash):
+            continue
+        for other in (other for other in row.others if facts.get(other)):
+            reason = row.reason.format(model=model, other=other)
+            if isinstance(row, Clash):
+                yield OptionConflict(
+                    _sentence(f"{row.one} cannot be combined with {other}", reason)
+                )
+            else:
+                message = _sentence(f"{other} needs {row.one}", reason)
+                yield OptionConflict(message, advice=row.advice)
+
+
+def _sentence(claim: str, reason: str) -> str:
+    """An option keeps its small letter."""
+    is_option = claim.replace("=", " ").split()[0] in (*OPTIONS, PARTIAL_FIT)
+    return f"{claim if is_option else claim[0].upper() + claim[1:]}. {reason}".strip()
+
+
+def refuse(facts: Mapping[str, Any], model: str = "") -> None:
+    """Raise the first conflict. A row is passed over where the caller does not know its facts."""
+    for refusal in _refusals(facts, model):
+        raise refusal
