@@ -1,7 +1,6 @@
 """What all estimators share."""
 
 import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
@@ -10,20 +9,17 @@ from typing import Any, Self
 import numpy as np
 
 from slopewise.data.arguments import Arguments
-from slopewise.data.options import TableOptions
 from slopewise.data.reading.options import ReadOptions
 from slopewise.engine.solvers.descent import GradientDescent
 from slopewise.errors import InputError, SlopewiseWarning, UnavailableError
 from slopewise.estimators.analyses import Analyses
-from slopewise.estimators.conventions import Parameters
 from slopewise.estimators.costs import Costs
-from slopewise.estimators.incremental import WithDescent, partial_fit
+from slopewise.estimators.incremental import Incremental
 from slopewise.estimators.outputs import Outputs
 from slopewise.estimators.reading import offset_and_options
 from slopewise.estimators.selection import selection_fault
 from slopewise.estimators.several import columns_for, shared_design, side_by_side
 from slopewise.estimators.training import training_data, with_exposure
-from slopewise.families import Family
 from slopewise.fitting import refusals
 from slopewise.fitting.estimation import paths
 from slopewise.fitting.estimation.problem import Problem
@@ -49,7 +45,7 @@ from slopewise.terms.designs.matrix_design import MatrixDesign
 
 
 @dataclass(eq=False, repr=False)
-class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
+class Estimator(Incremental, Analyses, Costs, Outputs):
     alpha: float | str = "auto"
     _: KW_ONLY
     l1_ratio: float = 0.0
@@ -69,15 +65,6 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
     absorb: Any = None
     device: str | None = None
     warm_start: bool = False
-
-    partial_fit = WithDescent(partial_fit)
-
-    @abstractmethod
-    def _family(self) -> str | Family | None:
-        """None lets the number of classes choose."""
-
-    def _unfitted_family(self, has_trials: bool = False) -> Family | None:
-        return TableOptions(model=self._family(), trials="trials" if has_trials else None).family
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_trained" in vars(self)
@@ -106,10 +93,6 @@ class Estimator(Parameters, Analyses, Costs, Outputs, ABC):
                 "estimators_ for that, or fit its target alone."
             )
         return fits[0]
-
-    def _overlapping_columns(self, y: Any) -> dict[str, Any] | None:
-        """Those of ``y``, if each gets a model of its own."""
-        return None
 
     @property
     def _model(self) -> Model:

@@ -1,9 +1,10 @@
 """From an estimator's parameters and arguments to what a fit takes."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from slopewise.data import flat
 from slopewise.data.arguments import Arguments, exposed
@@ -12,6 +13,7 @@ from slopewise.data.opening import open_data
 from slopewise.data.options import Request, TableOptions
 from slopewise.data.orders import to_order
 from slopewise.errors import InputError
+from slopewise.estimators.conventions import Parameters
 from slopewise.families import Family
 from slopewise.fitting.refusals import check_early
 from slopewise.fitting.spec.spec import Spec
@@ -19,11 +21,21 @@ from slopewise.model.scoring.exposure import check_takes_exposure
 from slopewise.options import taken_by
 from slopewise.support.inputs import is_path
 
-if TYPE_CHECKING:
-    from slopewise.estimators.estimator import Estimator
+
+class Trainable(Parameters, ABC):
+    @abstractmethod
+    def _family(self) -> str | Family | None:
+        """None lets the number of classes choose."""
+
+    def _unfitted_family(self, has_trials: bool = False) -> Family | None:
+        return TableOptions(model=self._family(), trials="trials" if has_trials else None).family
+
+    def _overlapping_columns(self, y: Any) -> dict[str, Any] | None:
+        """Those of ``y``, if each gets a model of its own."""
+        return None
 
 
-def spec_of(estimator: "Estimator") -> Spec:
+def spec_of(estimator: Trainable) -> Spec:
     spec = Spec(**taken_by(Spec, estimator.get_params(deep=False)))
     # scikit-learn's own checks hand a list of splits to every estimator that has a cv.
     check_early(spec, {"cv": not isinstance(spec.cv, list) and repr(spec.cv) != repr(Spec.cv)})
@@ -32,7 +44,7 @@ def spec_of(estimator: "Estimator") -> Spec:
 
 @contextmanager
 def training_data(
-    estimator: "Estimator",
+    estimator: Trainable,
     X: Any,
     arguments: Arguments,
     **requested: Any,
