@@ -1,5 +1,8 @@
 """Formulas: R's terms and figures, targets in their own units, and refusals."""
 
+import operator
+from functools import reduce
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -9,6 +12,7 @@ from r_formulas import TABLES, cases, column, fit_like
 from support import PENGUINS, notes
 
 import slopewise as sw
+from slopewise.terms.functions.polynomial import Recurrence
 from slopewise.terms.quantiles import Quantiles
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
@@ -47,6 +51,46 @@ def test_fits_agree_with_r(r):
     assert summary["rows"] == r["rows"]
     assert summary["statistics"]["aic"] == pytest.approx(r["aic"])
     assert_same_scores(model, r, 1e-8)
+
+
+@cases("fits", "analyses")
+def test_functions_logic_and_computed_targets_agree_with_r(r, tmp_path):
+    fit_like(r).save(tmp_path / "m.json")
+    model = sw.load(tmp_path / "m.json")
+    summary = model.summary().to_dict()
+    rows = [row for row in summary["coefficients"] if "missing" not in row["term"]]
+    ours = np.array([column(rows, "estimate"), column(rows, "std_error")])
+    theirs = np.array([r["estimate"], r["std_error"]])
+    assert_allclose(*(lines[:, np.argsort(lines[0])] for lines in (ours, theirs)), rtol=1e-8)
+    assert summary["rows"] == r["rows"]
+    if not r["where"]:  # the target is computed again for new rows
+        table = TABLES[r["table"]].dropna(subset=model.feature_names_in_)
+        loss = "rmse" if "rmse" in summary["train"] else "log_loss"
+        assert model.evaluate(table)[loss] == pytest.approx(summary["train"][loss])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_parts_of_a_polynomial_merge_to_the_whole(seed):
+    generator = np.random.default_rng(seed)
+    x = np.sort(2e4 + generator.lognormal(size=200).round(seed))
+    whole = Recurrence.of(x, np.ones(200), 4)
+    parts = (Recurrence.of(one, np.ones(len(one)), 4) for one in np.split(x, [0, 1, 3, 90, 198]))
+    merged = reduce(operator.add, parts)
+    assert_allclose(merged.centres - 2e4, whole.centres - 2e4, rtol=1e-8)
+    assert_allclose(merged.norms, whole.norms, rtol=1e-8)
+
+
+def test_a_new_label_equals_no_text(engine):
+    frame = simulated()
+    model = sw.fit(frame, "y ~ I(g == 'b') + I(w %in% 2:3)", folds=0)
+    new = frame[:4].assign(g=["a", "new", None, "b"], w=1)
+    with pytest.warns(sw.SlopewiseWarning, match="equals no text in the formula"):
+        assert_allclose(model.predict(new), model.intercept_ + model.coef_[0] * np.eye(4)[3])
+    engine.check(model, new)
+
+
+def test_a_dot_leaves_out_what_the_target_is_made_of():
+    assert sw.fit(simulated(), "I(y > x) ~ . - g", folds=0).terms_ == ["z", "w"]
 
 
 @cases("smooths")
@@ -224,8 +268,20 @@ def test_a_value_outside_a_functions_domain_names_its_line(formula, tmp_path):
         ("y ~ spline(x)", {}, "degrees of freedom"),
         ("y ~ " + "(" * 99 + "x" + ")" * 99, {}, "nested"),
         ("y ~ C(x) * C(z) * g * C(w)", {}, "coefficients of interactions"),
-        ("exp(y) ~ x", {}, "cannot be the target"),
-        ("I(y * y) ~ x", {}, "cannot be the target"),
+        ("1 ~ x", {}, "cannot be the target"),
+        ("I(1 / (w - 1)) ~ x", {}, r"Row \d+: I\(1 / \(w - 1\)\) has no finite value"),
+        ("I(g %in% c('a', 'd')) ~ x", {}, "no level of 'g' called 'd'"),
+        ("cbind(w) ~ x", {}, "the successes and the failures"),
+        ("cbind(w, w) ~ x", {"trials": "w"}, "leave trials out"),
+        ("cbind(w, w) ~ x", {"model": "linear"}, "a linear model does not take"),
+        ("y ~ I(g == 'd')", {}, "no level of 'g' called 'd'"),
+        ("y ~ I(g > 'a')", {}, "have no order"),
+        ("y ~ I(x == 'a')", {}, "needs a number for 'x'"),
+        ("y ~ I(1 < x < 2)", {}, "two comparisons"),
+        ("y ~ I(x + 'a')", {}, "can only be compared"),
+        ("y ~ spline(x * (g == 'a'), 2)", {}, "cannot hold a comparison with text"),
+        ("y ~ poly(w, 3)", {}, "at least 4 distinct values"),
+        ("y ~ !x", {}, "is no term"),
         ("log(y) ~ x", {"model": "logistic"}, "link of its own"),
         ("y ~ x", {"formula": "y ~ z"}, "leave target out"),
         ("y ~ x", {"features": "z"}, "leave features out"),

@@ -12,6 +12,7 @@ from slopewise.support.notes import Note, count, listing
 
 _MOST_LINES = 200
 _DAMAGED = "damaged"
+UNCHOSEN, UNKNOWN = "unchosen", "unknown"  # by ``where``; the latter are among the former
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,18 @@ class Account:
         damage = (self.damage + other.damage)[:_MOST_LINES]
         return Account(self.rows + other.rows, self.dropped + other.dropped, damage)
 
+    def where_note(self, condition: str) -> Note:
+        kept = self.rows - self.dropped[UNCHOSEN] - self.dropped[_DAMAGED]
+        message = f"Kept {kept:,} of {count(self.rows, 'row')}, where {condition}."
+        if unknown := self.dropped[UNKNOWN]:
+            message += f" For {unknown:,} of the others, a missing value leaves that unknown."
+        return Note("where", message, rows=kept)
+
     def notes(self) -> list[Note]:
         notes = []
         for reason, rows in sorted(self.dropped.items()):
+            if reason in (UNCHOSEN, UNKNOWN):
+                continue
             message = f"{count(rows, 'row')} {'was' if rows == 1 else 'were'} dropped {reason}."
             notes.append(
                 damage_note(self.damage, rows, "Skipped")

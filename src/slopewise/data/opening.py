@@ -21,6 +21,7 @@ from slopewise.data.checks.missing_codes import missing_code_notes
 from slopewise.data.checks.remarks import check_references
 from slopewise.data.checks.sample import sample_columns
 from slopewise.data.dataset import Dataset, MemoryStore, Opened
+from slopewise.data.formulas.formula import with_trials
 from slopewise.data.loading.filling import Filled, fill, fill_with_tables
 from slopewise.data.loading.matrix_reader import MatrixReader
 from slopewise.data.loading.routes import route_of
@@ -52,6 +53,7 @@ def open_data(
 
     There is one dataset for each model: several only for a table's overlapping 0/1 targets.
     """
+    request = replace(request, table=with_trials(request.table))
     family = request.table.family
     names = arguments.target_names(family is None or family.classifies) if arguments else ()
     with route_of(data, arguments, request) as route:
@@ -61,13 +63,16 @@ def open_data(
             has_offset = arguments is not None and arguments.offset is not None
             schema = Schema(missing=request.table.missing, has_offset=has_offset)
             filled = fill(route, MatrixReader(route.matrix, schema, family))
-        total = filled.total
+        total, schema = filled.total, filled.reader.schema
+        for value in filter(None, [schema.where, *schema.computed.values()]):
+            value.check_labels(total.seen)
         if not total.target.rows:
             raise total.account.nothing_left()
         for column in total.sums.values():
             column.check()
         store = filled.store.only(at for at, one in enumerate(filled.summaries) if one.target.rows)
-        notes = total.account.notes()
+        notes = [total.account.where_note(schema.where.text)] if schema.where else []
+        notes += total.account.notes()
         if arguments is not None:
             names = (request.target_name,) if request.target_name else names
             target = _given_target(filled, names, arguments, request)

@@ -34,6 +34,7 @@ class TableOptions:
     target: Names = DEFAULT
     formula: str | None = DEFAULT
     model: str | Family | None = DEFAULT
+    where: str | None = DEFAULT
     features: Names = DEFAULT
     ignore: Names = DEFAULT
     categorical: Names = DEFAULT

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from slopewise.data.formulas.row_values import RowValue
 from slopewise.data.reading.tables.notation import Notation
 
 
@@ -21,6 +22,8 @@ class Schema:
     formula: str | None = None
     exposure: str | None = None
     trials: str | None = None
+    where: RowValue | None = None  # what chose the training rows
+    computed: dict[str, RowValue] = field(default_factory=dict)  # the target and its trials
     options: tuple[str, ...] = ()  # the names of the table options that were given
 
     @property

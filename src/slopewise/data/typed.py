@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from slopewise.data.account import ReadingRemarks
+from slopewise.data.formulas.row_values import RowValue
 from slopewise.data.plan import Roles
 from slopewise.data.reading.tables.notation import Notation
+from slopewise.data.reading.tables.strings import from_floats
 from slopewise.data.reading.values.column_types import Typist, Unusable
+from slopewise.data.reading.values.findings import is_numeric, is_temporal
 from slopewise.data.reading.values.labelling import codes_among, with_labels
 from slopewise.data.targets.trials import Answers, with_trials
 from slopewise.errors import InputError
@@ -25,6 +28,7 @@ class TypedTable:
     def __init__(self, typist: Typist, usual: Mapping[str, Notation] | None = None) -> None:
         """``usual`` is how the training data wrote each column."""
         self.table, self.typist, self._usual = typist.table, typist, usual or {}
+        self._columns = len(self.table.columns)  # without any that are computed
         self._read: dict[tuple[str, str], Column] = {}
 
     def infer(self, name: str) -> Column | Unusable:
@@ -47,6 +51,28 @@ class TypedTable:
         if isinstance(column, Labels):
             return with_labels(column, self.table.columns[own], self.not_ruled_out(labels))
         return column
+
+    def labels(self, name: str, words: Collection[str] = ()) -> Labels:
+        """However many there are. ``words`` are labels, even if they could mean a missing value."""
+        own = self.table.resolve(name)
+        if (name, "labels") not in self._read:
+            self._read[name, "labels"] = self.typist.labels(own, limited=False)
+        column = self._read[name, "labels"]
+        assert isinstance(column, Labels)
+        return with_labels(column, self.table.columns[own], self.not_ruled_out(words))
+
+    def apparent_kind(self, name: str) -> str:
+        """Whether its cells look like a number, a date, a time or else a category."""
+        cells, kind = self.table.columns[name], self.typist.text_kind(name)
+        if kind == "date" or is_temporal(cells.type):
+            return self.infer(name).kind
+        return kind or ("number" if is_numeric(cells.type) else "category")
+
+    def add(self, computed: Mapping[str, RowValue]) -> None:
+        """Make each a column of the table, so that it is read like any other."""
+        for name, value in computed.items():
+            cells = from_floats(value.finite_values(self))
+            self.table.columns[name] = cells.cast("bool") if value.root.is_logical else cells
 
     def not_ruled_out(self, labels: Collection[str]) -> tuple[str, ...]:
         missing = set(map(key_of, self.typist.options.missing_values))
@@ -92,8 +118,7 @@ class TypedTable:
 
     def ids(self, name: str) -> tuple[Array, Array]:
         """A hash of each row's label, on which separate parts agree; and whether it is missing."""
-        column = self.typist.labels(name, limited=False)
-        column = with_labels(column, self.table.columns[name], self.codes_in(column))
+        column = self.labels(name, self.codes_in(self.labels(name)))
         hashes = hashing.of_texts(map(tidy, column.labels))
         return column.looked_up(hashes, 0, np.int64), column.missing
 
@@ -132,8 +157,8 @@ class TypedTable:
     def remarks(self) -> ReadingRemarks:
         table = self.table
         return ReadingRemarks(
-            columns=len(table.columns)
-            if table.sparse is None or len(table.columns) > 1
+            columns=self._columns
+            if table.sparse is None or self._columns > 1
             else table.sparse.shape[1],
             assumed=(*table.assumed, *self.typist.assumed),
             skipped=Counter(table.skipped),

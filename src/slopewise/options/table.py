@@ -14,6 +14,7 @@ THRESHOLD_AIMS = ("f1", "youden", "accuracy")
 _COLUMNS = [
     Option("target", COLUMN, "The column to predict; the last, unless given."),
     Option("formula", Text("FORMULA"), "Such as 'log(y) ~ a*g + spline(x, 4)'."),
+    Option("where", Text("CONDITION"), "Fit only these rows: \"age >= 18 & region != 'EU'\"."),
     Option("features", COLUMNS, "Use only these columns."),
     Option("ignore", COLUMNS, "Leave these columns out."),
     Option("categorical", COLUMNS, "Treat these columns as categories."),

@@ -29,6 +29,7 @@ def describe_columns(dataset: Dataset, design: Design) -> dict[str, str]:
     if not isinstance(plan, Plan):
         return {}
     done = plan.roles.parts() | {name: f"left out: {why}" for name, why in plan.left_out.items()}
+    done |= {x: "in the target" for one in dataset.schema.computed.values() for x in one.kinds}
     done |= {feature.name: KINDS[feature.kind] for feature in design.features}
     for term in design.terms:
         if len(term.columns) == 1 and (words := term.describe()):

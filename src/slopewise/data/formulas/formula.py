@@ -1,20 +1,20 @@
 """A formula, such as ``log(wage) ~ education * gender + spline(age, 4)``, read against a table."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+import re
+from dataclasses import dataclass, field, replace
 
 from slopewise.data.options import TableOptions, to_items
+from slopewise.data.reading.tables.table import Table, clean_name
 from slopewise.errors import InputError
 from slopewise.families.transforms import Transform
 from slopewise.support.notes import quote
 from slopewise.support.syntax import Node, parse
 from slopewise.terms.functions.arithmetic import Arithmetic, constant, walk
 
-if TYPE_CHECKING:
-    from slopewise.data.reading.tables.table import Table
-
 CATEGORY_FUNCTIONS = ("C", "factor", "as.factor")
+_UNDONE = {"log": "log", "log1p": "log", "sqrt": "sqrt"}  # in a target, for its predictions
+_NO_LINE = math.nan, math.nan
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,9 +26,11 @@ class Formula:
     transform: Transform | None = None
     has_intercept: bool = True
     offsets: tuple[Arithmetic, ...] = ()
+    computed: dict[str, Node] = field(default_factory=dict)  # the target and its trials, by name
+    left: tuple[str, ...] = ()  # the columns that the left side reads
 
 
-def find_formula(table: "Table", options: TableOptions) -> Formula | None:
+def find_formula(table: Table, options: TableOptions) -> Formula | None:
     """A target with a tilde is a formula, unless it names columns."""
     text, target = options.formula, options.target
     if text is None:
@@ -49,68 +51,109 @@ def find_formula(table: "Table", options: TableOptions) -> Formula | None:
     for name, is_given in given.items():
         if is_given:
             raise InputError(f"A formula says what is fitted, so leave {name} out.")
+    left, right = _sides(text)
+    columns = tuple(table.resolve(node.value) for node in walk(left) if node.is_name)
+    is_categorical = left.kind == "call" and left.value in CATEGORY_FUNCTIONS
+    if not columns or (is_categorical and left.operands[1:]):
+        raise InputError(f"{quote(left.text)} cannot be the target.")
+    transform = None
+    if _is_cbind(left):
+        target, trials = _successes_and_trials(left)
+    elif is_categorical:
+        target = trials = left.operands[0]
+    else:
+        transform, target = _transform(left)
+        trials = target
+    if transform and (family := options.family) is not None and not family.link.has_units:
+        raise InputError(
+            f"A {family.name} model has a link of its own, so its target cannot be {left.label}. "
+            f"Write {target.label}, or fit a linear model."
+        )
+    return Formula(
+        text=" ".join(text.split()),
+        right=right,
+        target=table.resolve(target.value) if target.is_name else _name(target),
+        is_categorical=is_categorical,
+        transform=transform,
+        computed={_name(node): node for node in (target, trials) if not node.is_name},
+        left=columns,
+    )
+
+
+def _sides(text: str) -> tuple[Node, ...]:
     root, *others = parse(text)
     if others or root.operators != ("~",):
         raise InputError(
             f"A formula is target ~ terms, with + between the terms; not {quote(text)}."
         )
-    left, right = root.operands
-    names = [node.value for node in walk(left) if node.is_name]
-    if len(names) != 1:
-        raise _no_target(left)
-    formula = Formula(text=" ".join(text.split()), right=right, target=table.resolve(names[0]))
-    if (
-        left.kind == "call"
-        and left.value in CATEGORY_FUNCTIONS
-        and left.operands[-1].is_name
-        and not left.operands[1:]
-    ):
-        return replace(formula, is_categorical=True)
-    if left.is_name:
-        return formula
-    if (family := options.family) is not None and not family.link.has_units:
+    return root.operands
+
+
+def _name(node: Node) -> str:
+    return node.value if node.is_name else clean_name(node.label)
+
+
+def with_trials(options: TableOptions) -> TableOptions:
+    """``cbind(successes, failures)`` stands for the option, which the family depends on."""
+    text = options.formula or options.target
+    if not (isinstance(text, str) and re.match(r"\s*cbind\s*\(.*~", text, re.DOTALL)):
+        return options
+    if not _is_cbind(left := _sides(text)[0]):
+        return options
+    if options.trials is not None:
+        raise InputError(f"{quote(left.text)} gives the trials, so leave trials out.")
+    if (family := options.family) is not None and family.grouped_model is None:
         raise InputError(
-            f"A {family.name} model has a link of its own, so its target cannot be {left.label}. "
-            f"Write {names[0]}, or fit a linear model."
+            f"{quote(left.text)} counts successes and failures, which a {family.name} model does "
+            "not take. Use a logistic one."
         )
-    return replace(formula, transform=_transform(left))
+    return replace(options, trials=_name(_successes_and_trials(left)[1]))
 
 
-def _no_target(left: Node) -> InputError:
-    if left.kind == "call" and left.value == "cbind":
-        return InputError(
-            f"{quote(left.text)} cannot be the target. Name the column of successes, and give "
-            "that of successes plus failures as trials (--trials)."
-        )
-    return InputError(
-        f"{quote(left.text)} cannot be the target. That is one column, or its log, log1p or sqrt, "
-        "or such as log(y + 1) or I(y / 1000)."
-    )
+def _is_cbind(node: Node) -> bool:
+    return (node.kind, node.value) == ("call", "cbind")
 
 
-def _transform(left: Node) -> Transform:
-    if left.kind != "call" or left.value not in ("log", "log1p", "sqrt", "I") or left.operands[1:]:
-        raise _no_target(left)
-    factor, shift = _line(left.operands[0], left)
-    if not (factor and math.isfinite(factor) and math.isfinite(shift)):
-        raise _no_target(left)
-    function = {"log1p": "log", "I": "identity"}.get(left.value, left.value)
+def _successes_and_trials(left: Node) -> tuple[Node, Node]:
+    if len(left.operands) != 2:
+        raise InputError(f"In {quote(left.text)}, cbind takes the successes and the failures.")
+    successes, failures = left.operands
+    if failures.operators == ("-",) and failures.operands[1] == successes:
+        return successes, failures.operands[0]
+    (trials,) = parse(" + ".join(f"({x.text})" if x.is_logical else x.text for x in left.operands))
+    return successes, trials
+
+
+def _transform(left: Node) -> tuple[Transform | None, Node]:
+    """How to get back to what is predicted, and what that is."""
+    if left.bare.is_name:
+        return None, left.bare
+    is_undone = left.kind == "call" and left.value in _UNDONE and not left.operands[1:]
+    inner, function = (left.operands[0], _UNDONE[left.value]) if is_undone else (left, "identity")
+    names = [node for node in walk(inner) if node.is_name]
+    factor, shift = _line(inner.bare) if len(names) == 1 else _NO_LINE
+    if factor and math.isfinite(factor) and math.isfinite(shift):
+        inner = names[0]
+    elif is_undone:
+        factor, shift = 1.0, 0.0
+    else:
+        return None, left
     shift += left.value == "log1p"
-    return Transform(label=left.label, function=function, factor=factor, shift=shift)
+    return Transform(label=left.label, function=function, factor=factor, shift=shift), inner
 
 
-def _line(node: Node, left: Node) -> tuple[float, float]:
-    """The factor and the shift of arithmetic that is linear in the one column."""
+def _line(node: Node) -> tuple[float, float]:
+    """The factor and the shift of arithmetic in one column; NaN unless it is linear."""
     if not any(one.is_name for one in walk(node)):
         return 0.0, constant(node)
     if node.is_name:
         return 1.0, 0.0
     if node.value not in ("(", "+", "-") and not node.joins("+", "-", "*", "/"):
-        raise _no_target(left)
-    (factor, shift), *rest = (_line(operand, left) for operand in node.operands)
+        return _NO_LINE
+    (factor, shift), *rest = map(_line, node.operands)
     for sign, (slope, level) in zip(node.operators, rest, strict=True):
         if sign == "/" and (slope or not level):
-            raise _no_target(left)
+            return _NO_LINE
         factor, shift = {
             "+": (factor + slope, shift + level),
             "-": (factor - slope, shift - level),

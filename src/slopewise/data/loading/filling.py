@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from slopewise.data.dataset import MemoryStore
 from slopewise.data.loading.routes import Route
-from slopewise.data.loading.summaries import Given, PartSummary, Reader
+from slopewise.data.loading.summaries import Choice, Given, PartSummary, Reader
 from slopewise.data.options import Request
 from slopewise.engine.sources.source import add
 from slopewise.engine.sources.stores import Store
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from slopewise.data.loading.table_reader import TableReader, Verdicts
     from slopewise.data.reading.values.tallies import Tally
 
+Made = TypeVar("Made")
 _PLANNING_CELLS = 1_000_000
 
 
@@ -50,6 +51,8 @@ def _read(reader: Reader, number: int, part: Callable[[], Given]) -> tuple[Any, 
 def fill_with_tables(route: Route, request: Request) -> Filled:
     from slopewise.data.loading.table_reader import Misfit, Verdicts
 
+    if request.table.where is not None:
+        route = _filtered(route, request)
     chosen = _first_parts(route)
     verdicts, is_checked = Verdicts(), False
     reader = _settled(route, request, chosen, verdicts)
@@ -69,6 +72,20 @@ def fill_with_tables(route: Route, request: Request) -> Filled:
         earlier, reader = reader, _settled(route, request, chosen, verdicts)
         if reader.decisions() == earlier.decisions():
             return Filled(reader, filled.store, filled.summaries)
+
+
+def _filtered(route: Route, request: Request) -> Route:
+    """The same parts, with only the rows that ``where`` keeps."""
+    from slopewise.data.loading.where import RowFilter
+
+    store = route.store
+    apply = _planned(route, lambda _: partial(RowFilter.of, request), _first_parts(route)).apply
+    if isinstance(store, MemoryStore):
+        (given,) = map(apply, route.parts())
+        return replace(route, parts=lambda: iter([lambda: given]))
+    # On a cluster, a part may not exist yet.
+    wrap = partial(store.bind, partial) if store.is_remote else partial
+    return replace(route, parts=lambda: (wrap(apply, part) for part in route.parts()))
 
 
 def _tallies(route: Route, names: list[str]) -> dict[str, "Tally | None"]:
@@ -98,30 +115,48 @@ def _empty_columns(part: Callable[[], Given]) -> set[str]:
 
 
 def _first_parts(route: Route) -> dict[int, Any]:
-    chosen, cells = {}, 0
+    """Without those of which ``where`` has left nothing."""
+    chosen, cells, passed = {}, 0, []
     for number, part in enumerate(route.parts()):
+        if isinstance(size := route.store.call(_cells, part), Choice):
+            passed.append(size)
+            continue
         chosen[number] = part
-        cells += route.store.call(_cells, part)
-        if cells >= _PLANNING_CELLS:
+        if (cells := cells + size) >= _PLANNING_CELLS:
             break
+    if passed and not chosen:
+        condition = passed[0].condition
+        condition.check_labels(frozenset().union(*(one.seen for one in passed)))
+        note = reduce(add, (one.account for one in passed)).where_note(condition.text)
+        raise InputError(f"There are no rows to fit. {note}")
     return chosen
 
 
-def _cells(part: Callable[[], Given]) -> int:
-    table = part().X
+def _cells(part: Callable[[], Given]) -> int | Choice:
+    """As it is read, and so held while the plan is made."""
+    table, choice = (given := part()).X, given.choice
+    if choice and not table.rows:
+        return choice
+    rows = table.rows + (choice.account.rows if choice else 0)
     size = sum(cells.get_total_buffer_size() for cells in table.columns.values())
-    return max(table.rows * len(table.columns), size // 32)
+    return max(rows * len(table.columns), size // 32)
 
 
 def _settled(
     route: Route, request: Request, chosen: dict[int, Any], verdicts: "Verdicts"
 ) -> "TableReader":
-    """Dates or decimals that the chosen parts leave open may be settled by any other."""
     from slopewise.data.loading.table_reader import plan_reader
 
-    def plan_on(parts: dict[int, Any]) -> "TableReader":
-        planner = partial(plan_reader, request, tuple(parts), verdicts)
-        return route.store.call(planner, *parts.values())
+    return _planned(route, lambda numbers: partial(plan_reader, request, numbers, verdicts), chosen)
+
+
+def _planned(
+    route: Route, planner: Callable[[tuple[int, ...]], Callable[..., Made]], chosen: dict[int, Any]
+) -> Made:
+    """Dates or decimals that the chosen parts leave open may be settled by any other."""
+
+    def plan_on(parts: dict[int, Any]) -> Made:
+        return route.store.call(planner(tuple(parts)), *parts.values())
 
     try:
         return plan_on(chosen)
@@ -129,9 +164,9 @@ def _settled(
         for number, part in enumerate(route.parts()):
             with contextlib.suppress(AmbiguityError):
                 if number not in chosen:
-                    reader = plan_on(chosen | {number: part})
+                    made = plan_on(chosen | {number: part})
                     chosen[number] = part
-                    return reader
+                    return made
         raise
     except InputError:  # perhaps for want of values, which a later part has
         if isinstance(route.store, MemoryStore):
@@ -140,5 +175,5 @@ def _settled(
         for number, part in enumerate(route.parts() if empty else ()):
             if number not in chosen and empty - route.store.call(_empty_columns, part):
                 chosen[number] = part
-                return _settled(route, request, chosen, verdicts)
+                return _planned(route, planner, chosen)
         raise

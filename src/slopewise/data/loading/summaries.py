@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.data.account import Account, ReadingRemarks
 from slopewise.data.arguments import Arguments
+from slopewise.data.formulas.row_values import RowValue, Seen
 from slopewise.data.plan import Plan
 from slopewise.data.reading.tables.notation import Notation
 from slopewise.data.rows.chunks import Chunk
@@ -14,6 +15,7 @@ from slopewise.data.schema import Schema
 from slopewise.data.targets.coding import TargetSurvey
 from slopewise.engine.sources.source import add
 from slopewise.families import Family
+from slopewise.support.arrays import Array
 from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.surveys import Survey
 
@@ -27,6 +29,16 @@ _WEIGHTS = ("none", "whole", "fractional")
 _EXTRAS = ("clusters", "groups", "time")
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Choice:
+    """What ``where`` made of one part."""
+
+    condition: RowValue
+    rows: Array  # the places of those that it kept
+    account: Account  # of the others
+    seen: Seen
+
+
 @dataclass(eq=False)
 class Given:
     """One part of the data, as it came."""
@@ -34,6 +46,7 @@ class Given:
     X: Any  # a table of cells, or a matrix
     arguments: Arguments | None = None
     typed: "TypedTable | None" = None  # kept from planning, where this part is all the data
+    choice: Choice | None = None  # if ``X`` has only the rows that ``where`` kept
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +60,7 @@ class PartSummary:
     notations: dict[str, Notation] = field(default_factory=dict)
     profiles: dict[str, "Profile"] = field(default_factory=dict)
     sums: dict[str, "ColumnSum"] = field(default_factory=dict)
+    seen: Seen = frozenset()  # for ``where``, and for a target that is computed
 
     @classmethod
     def of(cls, chunk: Chunk, family: Family | None, **others: Any) -> "PartSummary":
@@ -83,6 +97,7 @@ class PartSummary:
             },
             profiles={name: own + other.profiles[name] for name, own in self.profiles.items()},
             sums={name: own + other.sums[name] for name, own in self.sums.items()},
+            seen=self.seen | other.seen,
         )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from slopewise.data.account import Account, ReadingRemarks
 from slopewise.data.formulas.domains import check_domains, check_target
 from slopewise.data.formulas.formula import find_formula
+from slopewise.data.formulas.row_values import RowValue
 from slopewise.data.loading.matrix_reader import per_row
 from slopewise.data.loading.summaries import Given, PartSummary
 from slopewise.data.loading.totals import column_sums
@@ -88,6 +89,7 @@ class TableReader:
                 Typist(table, self.request.reading, schema.decimal, schema.notations)
             )
         try:
+            typed.add(schema.computed)
             typed.prepare(self.kinds)
             unsure = {} if number in self.planned_on else self.unsure
             if doubts := [name for name, kind in unsure.items() if typed.typist.doubts(name, kind)]:
@@ -106,6 +108,12 @@ class TableReader:
         chunk, account = self._chunk(typed, given, dict(columns))
         searched = {} if given.arguments else dict(reversed(columns.items()))  # targets first
         sums = column_sums(typed.table, searched, list(typed.typist.damaged), chunk.numbers)
+        seen = frozenset[tuple[str, str]]().union(
+            *(x.seen(typed) for x in schema.computed.values())
+        )
+        if choice := given.choice:
+            chunk = replace(chunk, numbers=choice.rows[chunk.row_numbers])
+            account, seen = account + choice.account, seen | choice.seen
         return chunk, PartSummary.of(
             chunk,
             self.request.table.family,
@@ -114,6 +122,7 @@ class TableReader:
             notations=typed.typist.notations,
             profiles=profiles,
             sums=sums,
+            seen=seen,
         )
 
     def _profiles(self, typed: TypedTable) -> dict[str, Profile]:
@@ -181,7 +190,10 @@ def plan_reader(
         raise Account().nothing_left()
     typed = given[0].typed or TypedTable(Typist(table, request.reading))
     has_arguments = given[0].arguments is not None
+    computed = {}
     if formula := find_formula(table, options):
+        computed = {name: RowValue.of(node, typed) for name, node in formula.computed.items()}
+        typed.add(computed)
         options = with_target(formula, table, options)
     roles = Roles() if has_arguments else find_roles(table, options)
     typed.typist.wholes = {name: stand_in(one) for name, one in verdicts.tallies.items() if one}
@@ -209,15 +221,17 @@ def plan_reader(
     }
     codes |= {n: typed.not_ruled_out(words) for n, words in verdicts.codes.items() if n in kinds}
     typed.per_row(roles)  # for the notation of those columns
+    read_as = {name: kind for one in computed.values() for name, kind in one.kinds.items()}
+    read_as |= dict.fromkeys(roles.parts(), "number") | kinds
     schema = Schema(
-        columns=tuple(table.columns),
+        columns=tuple(name for name in table.columns if name not in computed),
         source_names=table.source_names,
         had_header=table.has_header,
         decimal=typed.typist.mark,
         notations={
             name: notation
             for name, notation in typed.typist.notations.items()
-            if kinds.get(name, "number" if name in roles.parts() else "category") != "category"
+            if read_as.get(name, "category") != "category"
         },
         missing=options.missing,
         missing_values=request.reading.missing_values,
@@ -226,6 +240,8 @@ def plan_reader(
         formula=formula.text if formula else None,
         exposure=roles.exposure,
         trials=roles.trials,
+        where=given[0].choice.condition if given[0].choice else None,
+        computed=computed,
         has_offset=bool(roles.offsets or roles.exposure)
         or getattr(given[0].arguments, "offset", None) is not None,
     )

@@ -41,6 +41,7 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
     absorbed = resolve_all(table, options.absorb)
     formula = _with_absorbed(formula, absorbed, dict(zip(as_levels, calls, strict=True)))
     taken = {*planner.roles.parts(), *resolve_all(table, options.ignore), *as_levels}
+    taken.update(formula.left)
     has_dot = any(map(is_dot, walk(formula.right)))
     dot = [name for name in table.columns if name not in taken] if has_dot else []
     variables = list(_expanded(formula, table, dot)[1].values())

@@ -69,8 +69,13 @@ def average_margins(
 def diagnose(model: Model, rows: GivenRows) -> tuple[AnalysisTable, list[Note]]:
     if not absorbed_columns(model):
         statistics_of(model, "diagnostics")
-    parts, notes = _visit(model, rows, True, lambda batch, _: diagnose_rows(batch))
+    parts, notes = _visit(model, rows, True, _diagnosed)
     return joined_diagnostics(model, parts), notes
+
+
+def _diagnosed(batch: Batch, typed: "TypedTable | None") -> dict[str, Array]:
+    chosen = True if typed is None else _chosen(batch.model, typed)
+    return {key: np.where(chosen, line, np.nan) for key, line in diagnose_rows(batch).items()}
 
 
 def margin_sums(margins: Margins, batch: Batch, typed: "TypedTable | None") -> MarginSums:
@@ -132,23 +137,34 @@ def _batches(
 ) -> Iterator[tuple[Batch, "TypedTable | None"]]:
     from slopewise.model.scoring import tables
 
-    data, given = rows.data, rows.arguments
+    data, given, schema = rows.data, rows.arguments, model.schema
     if isinstance(model.design, MatrixDesign) and not (is_frame(data) or is_path(data)):
         batch = open_batch(model, data, rows.options, given.offset)
         yield _with_given(batch, given, needs_target), None
         return
     budget = Budget(sys.maxsize) if given.given() else Budget.of(rows.memory)
     for typed in typed_tables(model, data, rows.options, budget):
+        chosen = _chosen(model, typed)
         if needs_target and given.y is None:
-            batch = tables.with_answers(model, typed)[0]
+            batch = tables.with_answers(model, typed, chosen)[0]
         else:
-            batch, weights = tables.from_table(model, typed), np.ones(typed.table.rows)
-            for name in filter(None, (model.schema.weights, model.schema.trials)):
+            batch, weights = tables.from_table(model, typed, chosen), chosen * 1.0
+            trials = {x: one for x, one in schema.computed.items() if x == schema.trials}
+            typed.add({x: one for x, one in trials.items() if one.is_in(typed.table)})
+            for name in filter(None, (schema.weights, schema.trials)):
                 weights *= np.nan_to_num(typed.weights(typed.table.find(name)))
             weights[list(batch.damaged)] = 0
             batch = replace(batch, block=batch.block.weighted(weights))
         needs_y = needs_target and given.y is not None
         yield _with_given(batch.with_offset(given.offset), given, needs_y), typed
+
+
+def _chosen(model: Model, typed: "TypedTable") -> Array:
+    """An analysis is of the rows that the model is about, where the table can tell them."""
+    where = model.schema.where
+    if where is None or not where.is_in(typed.table):
+        return np.ones(typed.table.rows, bool)
+    return np.asarray(where.values(typed) == 1)
 
 
 def _with_given(batch: Batch, given: Arguments, needs_y: bool) -> Batch:

@@ -100,4 +100,6 @@ def _kinds(model: Model) -> dict[str, str]:
         *filter(None, [schema.weights, schema.trials]),
     ]
     kinds = dict.fromkeys([*numbers, *(() if target.classifies else target.names)], "number")
+    for value in filter(None, [schema.where, *schema.computed.values()]):
+        kinds |= value.kinds
     return kinds | {feature.name: feature.kind for feature in design.features}

@@ -23,6 +23,7 @@ class Surprises:
     wild: int = 0  # predictions far beyond every target of training
     beyond: int = 0  # rows with entries in sparse columns that the model does not have
     remarks: tuple[Note, ...] = ()  # on how the values are written
+    compared: frozenset[str] = frozenset()  # the columns that a formula only compares with text
 
     def __add__(self, other: "Surprises") -> "Surprises":
         return Surprises(
@@ -36,6 +37,7 @@ class Surprises:
             wild=self.wild + other.wild,
             beyond=self.beyond + other.beyond,
             remarks=tuple(dict.fromkeys(self.remarks + other.remarks)),
+            compared=self.compared | other.compared,
         )
 
     def count(self, feature: Feature, column: Column, usual: Usual | None) -> None:
@@ -56,10 +58,15 @@ class Surprises:
         notes = list(self.remarks)
         for name in dict.fromkeys(column for column, _ in self.unseen):
             levels = {level: n for (column, level), n in self.unseen.items() if column == name}
-            rows = sum(levels.values())
+            rows, is_compared = sum(levels.values()), name in self.compared
+            fate = (
+                "equals no text in the formula"
+                if is_compared
+                else "got the column's average effect"
+            )
             message = (
                 f"{count(rows, 'row')} had a level of {name} that was not in training "
-                f"({listing(map(quote, levels), 5)}), and got the column's average effect."
+                f"({listing(map(quote, levels), 5)}), and {fate}."
             )
             notes.append(Note("unseen", message, (name,), rows))
         if self.missing:

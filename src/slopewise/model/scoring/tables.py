@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.data.account import Account
-from slopewise.data.formulas.domains import check_domains, check_target
+from slopewise.data.account import UNCHOSEN, Account
+from slopewise.data.formulas.domains import check_domains, check_target, written_terms
 from slopewise.data.reading.formats import libsvm
 from slopewise.data.reading.tables.cells import MISSING
 from slopewise.data.targets.coding import code_target, first_invalid
@@ -37,7 +37,14 @@ def _doubtful(labels: tuple[object, ...]) -> list[str]:
     return [label for label in short if label.lower() in MISSING]
 
 
-def from_table(model: Model, typed: TypedTable) -> Batch:
+def _only_compared(model: Model) -> frozenset[str]:
+    terms = model.design.terms
+    names = frozenset(name for term in written_terms(terms) for name, _ in term.argument.texts)
+    return names.difference(*(term.columns for term in terms if term.has_levels))
+
+
+def from_table(model: Model, typed: TypedTable, chosen: Array | None = None) -> Batch:
+    """Rows that are not ``chosen`` are not checked, and their scores mean nothing."""
     table, schema = typed.table, model.schema
     offset = typed.offset(schema.offsets, schema.exposure)
     if isinstance(model.design, MatrixDesign) and table.sparse is not None:
@@ -48,7 +55,7 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
         "doubtful", lambda _: {f.name: _doubtful(f.levels) for f in design.features}
     )
     columns = {f.name: typed.column(f.name, f.kind, doubtful[f.name]) for f in design.features}
-    sound = np.ones(table.rows, dtype=bool)
+    sound = np.ones(table.rows, dtype=bool) if chosen is None else chosen.copy()
     sound[list(typed.typist.damaged)] = False
 
     gaps = {name: missing for name, c in columns.items() if (missing := c.missing & sound).any()}
@@ -61,7 +68,9 @@ def from_table(model: Model, typed: TypedTable) -> Batch:
         if missing.any():
             raise typed.gap(name, int(np.argmax(missing)), " (NaN), and this model fills in none.")
     check_domains(typed, design.terms, design.offsets, columns, design.features, sound)
-    surprises = Surprises(remarks=tuple(typed.typist.notes))
+    surprises = Surprises(
+        remarks=tuple(typed.typist.notes), compared=model.prepared("compared", _only_compared)
+    )
     usual = model.prepared("usual", partial(usual_numbers, features=design.features))
     for feature in design.features:
         column = columns[feature.name]
@@ -115,14 +124,19 @@ def _from_sparse(model: Model, design: MatrixDesign, typed: TypedTable) -> Batch
     return replace(batch, damaged=typed.typist.damaged, in_columns=Surprises(beyond=int(beyond)))
 
 
-def with_answers(model: Model, typed: TypedTable) -> tuple[Batch, Account]:
+def with_answers(
+    model: Model, typed: TypedTable, chosen: Array | None = None
+) -> tuple[Batch, Account]:
     """The rows with their targets. Those that have none, or are damaged, get no weight."""
-    table, target = typed.table, model.target
-    if absent := [name for name in target.names if table.find(name) is None]:
+    table, target, computed = typed.table, model.target, model.schema.computed
+    needed = [x for one in computed.values() for x in one.kinds]
+    needed += [name for name in target.names if name not in computed]
+    if absent := [name for name in needed if table.find(name) is None]:
         raise InputError(
             f"The data has no column {quote(absent[0])}, the target, to compare predictions with.",
             column=absent[0],
         )
+    typed.add(computed)
     labelled = len(target.names) == 1 and isinstance((*target.classes, 0)[0], str | bool)
     kind, known = "category" if labelled else "number", (*target.classes, *target.others)
     answers = tuple(typed.column(name, kind, _doubtful(known)) for name in target.names)
@@ -133,9 +147,10 @@ def with_answers(model: Model, typed: TypedTable) -> tuple[Batch, Account]:
         raise typed.fault(
             target.names[invalid[0]], invalid[1], f"is not {target.family.valid_targets}"
         )
-    batch, values = from_table(model, typed), code_target(target, answers)
+    batch, values = from_table(model, typed, chosen), code_target(target, answers)
     unwanted = [("for having no target", column.missing) for column in answers]
     unwanted.append(("for having no weight", np.isnan(weights)))
+    unwanted += [] if chosen is None else [(UNCHOSEN, ~chosen)]
     account, keep = Account.of(table.rows, typed.typist.damaged, unwanted)
     check_target(typed, target.names[0], target.transform, answers[0], keep)
     if target.classifies and (strange := keep & (values < 0)).any():

@@ -36,6 +36,14 @@ def _as(kind: Any, cells: Any) -> Any:
     return cells if cells.type == kind else cells.cast(kind, safe=False)
 
 
+def from_floats(values: Array) -> Any:
+    """A column with null for NaN."""
+    values = np.ascontiguousarray(values, np.float64)
+    present = pa.py_buffer(np.packbits(~np.isnan(values), bitorder="little"))
+    buffers = [present, pa.py_buffer(values)]
+    return pa.chunked_array([pa.Array.from_buffers(pa.float64(), len(values), buffers)])
+
+
 def flags(cells: Any) -> Array:
     """False for null."""
     return to_numpy(cells.cast(pa.uint8()), np.bool_, False)
