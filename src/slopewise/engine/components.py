@@ -9,7 +9,7 @@ import numpy as np
 
 from slopewise.support.arrays import Array, as_slice
 
-FLAT = "flat"  # the kind of the intercept, which is not shrunk
+FLAT = "flat"  # the kind of what is not shrunk: the intercept, and fixed effects
 Key = tuple[str, str]
 
 
@@ -17,8 +17,9 @@ Key = tuple[str, str]
 class Component:
     """Adds ``shapes @ weights`` to some slots. Its weights are normal, with one variance.
 
-    Only *factored* components enter the dense Hessian. Of the others only the diagonal is kept,
-    which tells all about *disjoint* slots, such as levels, and little about *overlapping* ones.
+    Only *factored* components enter the dense Hessian. *Disjoint* ones, such as levels, can be
+    eliminated from it. Otherwise only their diagonal is kept, which tells much about them, and
+    little about *overlapping* ones.
     """
 
     name: str  # of its term
@@ -28,6 +29,8 @@ class Component:
     size: float = 1.0  # the variance of the scores, for a variance of 1
     is_pooled: bool = False  # whether its kind has just one variance
     layout: Literal["factored", "disjoint", "overlapping"] = "factored"
+    category: range | None = None  # all slots of its term, if its levels are to be eliminated
+    effects: int = 1  # that each level of that term has
 
     @property
     def key(self) -> Key:

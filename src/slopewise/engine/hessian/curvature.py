@@ -1,12 +1,16 @@
-"""The curvature of the loss by the weights: a Gram matrix for each output, and a diagonal."""
+"""The curvature of the loss by the weights of components. It holds for any strengths."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.components import Coordinates
+from slopewise.engine.hessian.level_sums import LevelGram, LevelSums
+from slopewise.engine.hessian.levels import Levels
+from slopewise.engine.sources import Source
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 
@@ -15,12 +19,16 @@ _MOST_DENSE_ENTRIES = 32  # more dense columns than this are better left to BLAS
 
 
 class Curvature(NamedTuple):
+    """Of the summed loss."""
+
     grams: Array  # outputs by factored weights, twice
-    diagonal: Array  # outputs by the other weights
+    diagonal: Array  # outputs by the other weights, unless those are eliminated
+    gram: LevelGram | None = None  # if they are
+    across: Array | None = None  # and then the factored weights by the levels
 
 
 class GramSums:
-    """Takes the sums over a block, by the means that suits the components."""
+    """Takes the sums over the rows, by the means that suits the components."""
 
     def __init__(self, coordinates: Coordinates, family: Family, compiled: bool) -> None:
         factored = [one for one in coordinates.components if one.layout == "factored"]
@@ -33,17 +41,32 @@ class GramSums:
             len(self._slots),
         )
         self._last_shaped = max((x.slots.max() for x in factored if x.shapes.ndim == 2), default=0)
+        self.levels = _eliminated(coordinates)
 
-    def __call__(self, coef: Array, block: Block) -> Curvature:
-        curvatures = block.curvatures(self._family, coef)
+    def measure(self, source: Source, coef: Array) -> Curvature:
+        grams, diagonal, *of_levels = source.reduce(partial(self._of_block, coef))
+        if (levels := self.levels) is None:
+            return Curvature(grams, diagonal)
+        sums, inner = of_levels[0], self._inner
+        across = np.zeros((inner.slots, len(levels.own)))
+        places = np.searchsorted(self._slots, levels.others).clip(max=inner.slots - 1)
+        is_used = self._slots[places] == levels.others
+        across[places[is_used]] = np.vstack([sums.totals, sums.across])[is_used]
+        gram = LevelGram.of(levels, sums, source.shape)
+        return Curvature(grams, diagonal, gram, inner.pull(across.T).T)
+
+    def _of_block(self, coef: Array, block: Block) -> tuple[Any, ...]:
+        curvatures, of_levels = block.curvatures(self._family, coef), []
         diagonal = np.zeros((len(coef), 0))
-        if self._coordinates.factored < self._coordinates.size:
+        if (levels := self.levels) is not None:
+            of_levels.append(LevelSums.of(levels, block, levels.codes(block), curvatures[0]))
+        elif self._coordinates.factored < self._coordinates.size:
             diagonal = self._coordinates.pull_diagonal(block.gram_diagonal(curvatures))
         if self._slots[-1] < block.dense.width:
             block = replace(block, scattered=None)
         if len(self._slots) < block.slots:
             block = block.columns(self._slots)
-        return Curvature(self._grams(block, curvatures), diagonal)
+        return self._grams(block, curvatures), diagonal, *of_levels
 
     def _grams(self, block: Block, curvatures: Array) -> Array:
         if block.scattered is not None and self._last_shaped >= block.dense.width:
@@ -83,3 +106,12 @@ class GramSums:
             add_lower_gram(slots, values, np.ascontiguousarray(line), lower)
             halves.append(self._inner.pull_gram(lower))
         return np.stack([half + half.T for half in halves])
+
+
+def _eliminated(coordinates: Coordinates) -> Levels | None:
+    """The categories of all that is not factored, if each asks for it."""
+    rest = [one for one in coordinates.components if one.layout != "factored"]
+    widths = {one.category: one.effects for one in rest if one.category}
+    if not rest or not all(one.category for one in rest):
+        return None
+    return Levels(tuple(widths), coordinates.slots, tuple(widths.values()))

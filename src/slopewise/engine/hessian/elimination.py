@@ -1,6 +1,5 @@
 """A Hessian whose large categories are eliminated: only the other terms' complement is dense."""
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
@@ -45,25 +44,13 @@ class Eliminated(Factored):
         return np.r_[self.complement.inverse_diagonal, own]
 
 
-@dataclass(frozen=True, eq=False)
-class LevelCurvature:
-    """Of the summed loss, by the slots. It holds for any penalty."""
-
-    gram: LevelGram
-    across: Array  # the other slots, from the intercept's on, by levels
-
-    @classmethod
-    def of(cls, objective: Objective, levels: Levels, sums: LevelSums) -> "LevelCurvature":
-        gram = LevelGram.of(levels, sums, objective.source.shape)
-        return cls(gram, np.vstack([sums.totals, sums.across]))
-
-
 def measure_levels(
     objective: Objective, levels: Levels, coef: Array
-) -> tuple[LevelCurvature, Array]:
-    """Also the other slots' own part."""
+) -> tuple[LevelGram, Array, Array]:
+    """Of the summed loss: the levels' part, the other slots by levels, and the others' own."""
     sums, others = objective.source.reduce(partial(_sums, objective.family, levels, coef))
-    return LevelCurvature.of(objective, levels, sums), others
+    gram = LevelGram.of(levels, sums, objective.source.shape)
+    return gram, np.vstack([sums.totals, sums.across]), others
 
 
 def _sums(family: Family, levels: Levels, coef: Array, block: Block) -> tuple[LevelSums, Array]:

@@ -49,11 +49,11 @@ def by_elimination(objective: Objective, params: Array | None) -> Solve | None:
         objective.memo[_KEY] = owner, measure_levels(objective, levels, basis.coefficients(params))
     if not objective.has_kept(_KEY, owner):
         return None
-    (curvature, others), weight = objective.memo[_KEY][1], objective.moments.weight
-    levels = curvature.gram.levels
+    (gram, across, others), weight = objective.memo[_KEY][1], objective.moments.weight
+    levels = gram.levels
     ridge = np.where(basis.slots_in_use, weight * objective.penalty.diagonal, ABSENT)
-    system = LevelSystem(curvature.gram, ridge[levels.own])
-    hessian = Eliminated(system, curvature.across, others + np.diag(ridge[levels.others]))
+    system = LevelSystem(gram, ridge[levels.own])
+    hessian = Eliminated(system, across, others + np.diag(ridge[levels.others]))
     order = np.r_[levels.others, levels.own]
 
     def solve(gradient: Array) -> Array:

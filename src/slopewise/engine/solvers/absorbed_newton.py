@@ -15,7 +15,6 @@ from slopewise.engine.hessian.levels import Levels
 from slopewise.engine.hessian.within import (
     Projection,
     far_cells_within,
-    levels_of,
     project,
     rough_hessian,
     within,
@@ -25,6 +24,7 @@ from slopewise.engine.objective.conditioning import Redundancy, condition
 from slopewise.engine.objective.separation import Separation, complete_separation
 from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.line_search import line_search
+from slopewise.engine.solvers.proximal_newton import ProximalNewton
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import SlopewiseError
 from slopewise.support.arrays import Array
@@ -36,6 +36,7 @@ _REDUNDANT = 1e-7  # the share of a column's spread that must be left within lev
 _STEPS, _ROUGH_STEPS = 200, 40
 _MANY_CELLS = 1 << 20  # rows by other slots
 _FLAT = 1e-10  # where a direction is all but flat, gaps stay this small
+_SETTLED = 1e-12  # what a round gains
 _LONG = 0.1  # a change of a score
 _UNSEEN = 1e-14  # a step this small no longer changes the value
 
@@ -59,19 +60,21 @@ def absorbed_newton(
     objective: Objective, start: Array | None
 ) -> tuple[Objective, Solution, list[Redundancy], Separation | None]:
     """Every level with weight must have a finite effect. Only other slots may bear a penalty."""
-    coef = objective.basis.coefficients(objective.start() if start is None else start)
-    projection = project(objective, coef, None)
-    levels = projection.levels
-    if objective.family.is_quadratic:
-        coef[0, levels.own] += projection.step
-    inner, redundant = _independent(objective, projection, within(objective, projection, coef)[0])
+    is_quadratic, penalty = objective.family.is_quadratic, objective.penalty
+    if is_quadratic:  # along a path, only the penalty changes
+        owner, find = (objective.source, objective.basis), partial(_first, objective, None)
+        projection, inner, coef, redundant = objective.kept("within", owner, find)
+    else:
+        projection, inner, coef, redundant = _first(objective, start)
+    inner = replace(inner, penalty=penalty.take(projection.levels.others))
+    inner, redundant = _independent(objective, projection, inner, redundant)
     used = objective.basis.slots_in_use
     used[[item.slot for item in redundant]] = False
-    if objective.family.is_quadratic:
+    if is_quadratic:
         fit = _least_squares(projection, inner, coef)
     else:
         coef[:, [item.slot for item in redundant]] = 0
-        fit = _newton(objective, projection, inner, coef)
+        fit = (_in_turn if penalty.has_lasso else _newton)(objective, projection, inner, coef)
     basis = replace(objective.basis, plain=np.flatnonzero(used), shift=None)
     coef = against_references(basis, fit.coef, projection.system.weights)
     gap = max(fit.solution.gap, 1e6 * fit.projection.error)  # residuals understate the error
@@ -82,24 +85,36 @@ def absorbed_newton(
     return found, solution, redundant, _separation(fit)
 
 
-def _independent(
-    whole: Objective, projection: Projection, inner: Objective
-) -> tuple[Objective, list[Redundancy]]:
-    """Without the columns that the levels determine, alone or with earlier columns."""
-    others, moments = levels_of(whole).others, inner.moments
-    spreads, basis = whole.moments.deviation[others], inner.basis
+def _first(
+    whole: Objective, start: Array | None
+) -> tuple[Projection, Objective, Array, list[Redundancy]]:
+    """The within objective at the start, without the columns that the levels determine."""
+    coef = whole.basis.coefficients(whole.start() if start is None else start)
+    projection = project(whole, coef, None)
+    if whole.family.is_quadratic:
+        coef[0, projection.levels.own] += projection.step
+    inner, others = within(whole, projection, coef)[0], projection.levels.others
+    spreads, moments, basis = whole.moments.deviation[others], inner.moments, inner.basis
     kept = np.hypot(moments.mean, moments.deviation) > _REDUNDANT * spreads
     redundant = [
         Redundancy(slot, [], 1.0 * (np.arange(len(others)) == slot))
         for slot in basis.plain[~kept[basis.plain]].tolist()
     ]
-    rounded = replace(
-        moments, dense_squares=spreads[1:] ** 2 * moments.weight, precision=_REDUNDANT / 2
-    )
     inner = replace(inner, basis=replace(basis, plain=basis.plain[kept[basis.plain]]))
-    none, far_cells = np.zeros(len(others), bool), partial(far_cells_within, whole)
-    safe, further = condition(replace(inner, moments=rounded), none, far_cells)
-    redundant = sorted(redundant + further, key=lambda item: item.slot)
+    return projection, inner, coef, redundant
+
+
+def _independent(
+    whole: Objective, projection: Projection, inner: Objective, redundant: list[Redundancy]
+) -> tuple[Objective, list[Redundancy]]:
+    """Nor those that the levels determine together with earlier columns. A lasso picks its own."""
+    others, moments, safe = projection.levels.others, inner.moments, inner
+    if not inner.penalty.has_lasso:
+        squares = whole.moments.deviation[others[1:]] ** 2 * moments.weight
+        rounded = replace(moments, dense_squares=squares, precision=_REDUNDANT / 2)
+        none, far_cells = np.zeros(len(others), bool), partial(far_cells_within, whole)
+        safe, further = condition(replace(inner, moments=rounded), none, far_cells)
+        redundant = sorted(redundant + further, key=lambda item: item.slot)
     aliases = whole_aliases(whole.basis, projection, [item.alias for item in redundant])
     return replace(safe, moments=moments), [
         Redundancy(int(others[item.slot]), others[item.determined_by].tolist(), alias)
@@ -118,7 +133,8 @@ def whole_aliases(basis: Basis, projection: Projection, lines: Array | list[Arra
 
 
 def _least_squares(projection: Projection, inner: Objective, coef: Array) -> WithinFit:
-    solution = least_squares(inner, is_rounded=True)
+    has_lasso = inner.penalty.has_lasso
+    solution = ProximalNewton().solve(inner) if has_lasso else least_squares(inner, is_rounded=True)
     params = solution.params + (0 if solution.correction is None else solution.correction)
     change = inner.basis.coefficients(params) - coef[:, projection.levels.others]
     gained = -0.5 * float(projection.gradient @ projection.step) / inner.moments.weight
@@ -131,9 +147,40 @@ def _least_squares(projection: Projection, inner: Objective, coef: Array) -> Wit
     )
 
 
+def _by_slots(whole: Objective) -> Objective:
+    slots = len(whole.basis.scale)
+    return replace(whole, basis=Basis.of(np.ones(slots, bool), np.ones(slots)))
+
+
+def _in_turn(whole: Objective, projection: Projection, inner: Objective, coef: Array) -> WithinFit:
+    """Under a lasso: a step of the levels, and then the minimum within them.
+
+    The two hardly interact, so this too ends in a few rounds.
+    """
+    levels, whole = projection.levels, _by_slots(whole)
+    point = whole.evaluate(coef)
+    longest, history = _longest_step(whole, point.value), [np.inf]
+    for _ in range(_STEPS):
+        projection = project(whole, point.params, whole.family.curvature, longest, projection)
+        step = np.zeros_like(coef)
+        step[0, levels.own] = projection.step
+        coef = (line_search(whole.evaluate, point, step, extend=False) or point).params
+        inner = within(whole, projection, coef, inner)[0]
+        solution = ProximalNewton().solve(inner)
+        slopes = inner.basis.coefficients(solution.params)
+        coef = coef + projection.in_slots(slopes - coef[:, levels.others])
+        coef[:, levels.others] = slopes  # with their exact zeros
+        point = whole.evaluate(coef)
+        history.append(solution.value)
+        if (gap := whole.relative(history[-2] - solution.value, solution.value)) <= _SETTLED:
+            break
+    solution = replace(solution, gap=max(gap, solution.gap), history=history[1:])
+    return WithinFit(projection=projection, objective=inner, solution=solution, coef=coef)
+
+
 def _newton(whole: Objective, projection: Projection, inner: Objective, coef: Array) -> WithinFit:
     levels, scale = projection.levels, whole.basis.scale
-    whole = replace(whole, basis=Basis.of(np.ones(levels.slots, bool), np.ones(levels.slots)))
+    whole = _by_slots(whole)
     point = whole.evaluate(coef)
     longest = _longest_step(whole, point.value)
     history, gap, steps_near = [point.value], np.inf, 0

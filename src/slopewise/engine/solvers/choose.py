@@ -52,8 +52,8 @@ def hessian_size(objective: Objective) -> int:
 def choose_method(objective: Objective) -> str:
     """The first of these that applies:
 
-    - ``proximal-newton`` for any lasso penalty;
     - ``absorbed`` where the basis has absorbed categories;
+    - ``proximal-newton`` for any lasso penalty;
     - where the Hessian has at most 4,096 parameters, and is either cheap or needed to diagnose
       an unpenalised fit or to undo the stiffness of penalty blocks:
       ``least-squares`` for squared loss, ``sampled-newton`` where a sample of
@@ -63,10 +63,10 @@ def choose_method(objective: Objective) -> str:
     - ``truncated-newton``, which needs only products with the Hessian, after a try of L-BFGS.
       It also finishes what the two before it could not.
     """
-    if objective.penalty.has_lasso:
-        return "proximal-newton"
     if objective.basis.absorbed:
         return "absorbed"
+    if objective.penalty.has_lasso:
+        return "proximal-newton"
     shape, family, terms = objective.source.shape, objective.family, objective.basis.size
     size, per_row = hessian_size(objective), shape.entries / max(shape.rows, 1)
     has_many_classes = family.has_free_shift and size > MANY_PARAMETERS  # even a sample's is costly

@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from slopewise.engine.blocks.dense import DenseRows
-from slopewise.engine.components import FLAT, Coordinates
+from slopewise.engine.components import Coordinates
 from slopewise.engine.objective import Basis, Objective, Point
 from slopewise.engine.objective.dual import Dual, WholeRows, can_sweep
 from slopewise.engine.penalty import Penalty
@@ -29,7 +29,7 @@ _PROBE_ACCURACY = 0.02
 
 def suits_dual(objective: Objective, coordinates: Coordinates) -> bool:
     shape, family = objective.source.shape, objective.family
-    shrunk = [one.layout for one in coordinates.components if one.kind != FLAT]
+    shrunk = [one.layout for one in coordinates.components if one.name]
     is_large = _SOONER * shape.entries * family.outputs >= shape.compiled_from
     is_plain = shrunk == ["overlapping"] and not family.has_auxiliary
     return is_large and is_plain and can_sweep(objective)

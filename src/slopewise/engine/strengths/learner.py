@@ -2,10 +2,10 @@
 
 The update is that of Wood and Fasiolo (2017), "A generalized Fellner-Schall method for smoothing
 parameter optimization": a variance becomes its weights' sum of squares over their effective
-degrees of freedom (edf).
+degrees of freedom (edf). It serves ridges, smooths, shrunk levels and random effects alike.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -32,6 +32,8 @@ _MANY, _STILL = 200_000, 0.003  # rows, and a share of the loss
 _ROUGH_PRODUCTS = 20
 _USUAL_PACE, _QUICKEST_PACE = 1.5, 4.0  # multiples of a plain round's change of a log variance
 _LONGEST = np.log(2)  # that is added to one
+_EXACT_ROUNDS, _EXACTLY_SETTLED = 500, 1e-14
+_EXACT_CYCLES, _EXACT_EDF = 40, 1e-5
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,6 +54,7 @@ class Learner:
         rows: float,
         components: Sequence[Component],
         start: Start | None = None,
+        fit: Callable[[Objective, Coordinates, Array, Array], Ridge] = Ridge,
     ) -> None:
         self.objective, self.rows = objective, rows
         # Overdispersed counts, taken at their word, would be fitted noise and all.
@@ -75,9 +78,10 @@ class Learner:
             if (own := start.weights.get(one.key)) is not None and own.shape[1] == one.width:
                 weights[:, span] = own
             self.variances[at] = start.variances.get(one.key, self.variances[at])
-        self.fit = Ridge(objective, self.coordinates, weights, self._ridge())
+        self.fit = fit(objective, self.coordinates, weights, self._ridge())
         self.edf = np.zeros(self.coordinates.size)  # of each weight
         self._last_round = np.zeros(len(components)), np.zeros(len(components))  # asked, and moved
+        self._is_exact = False
 
     def _without_terms(self) -> Start:
         coef = self.objective.basis.coefficients(self.objective.start())
@@ -86,7 +90,7 @@ class Learner:
             noise=dispersion / (self._mean_curvature(coef) or 1.0),
             dispersion=dispersion,
             least_dispersion=min(max(least, _FLOOR * dispersion), dispersion),
-            weights={x.key: coef[:, :1] for x in self.coordinates.components if x.kind == FLAT},
+            weights={x.key: coef[:, :1] for x in self.coordinates.components if not x.name},
             variances={},
         )
 
@@ -151,6 +155,19 @@ class Learner:
             if change + self._update_dispersion() < settled:
                 break
 
+    def learn_exactly(self) -> None:
+        """To many digits, for tests that rest on the strengths. The fit's rounds must be cheap."""
+        self._is_exact, edf = True, np.zeros(len(self.variances))
+        for _ in range(_EXACT_CYCLES):
+            mean = None if self.objective.family.is_quadratic else self._mean_pearson(self.fit.coef)
+            for _ in range(_EXACT_ROUNDS):
+                if self._round(moves=True) + self._update_dispersion(mean) < _EXACTLY_SETTLED:
+                    break
+            earlier, edf = edf, self.coordinates.by_component(self.edf)
+            if mean is None or np.abs(edf - earlier).max() < _EXACT_EDF:
+                break
+            self.fit.forget_curvature()
+
     def _round(self, moves: bool) -> float:
         fit, negligible = self.fit, _NEGLIGIBLE * self.dispersion / self.rows
         step = fit.solve(-fit.point.gradient, 0.1, _ROUGH_PRODUCTS, negligible)
@@ -163,7 +180,8 @@ class Learner:
     def _update(self, weights: Array) -> float:
         old, edf = self.variances, self.coordinates.by_component(self.edf)
         squares = self.coordinates.by_component((weights**2).sum(axis=0))
-        doubt = min(_HANDFUL / self.rows, 1) ** 3 if self.objective.family.classifies else 0
+        is_doubtful = self.objective.family.classifies and not self._is_exact
+        doubt = min(_HANDFUL / self.rows, 1) ** 3 if is_doubtful else 0
         pull = _PULL * doubt / self._kind_sums(1.0)
         bold = pull * _BOLD_SHARE * self._noise_variances
         # Dividing by the old variances keeps a few strong terms from setting the kind's.
@@ -180,6 +198,14 @@ class Learner:
         A large component's goes to where its last two changes point. Small ones are too unsteady.
         """
         earlier, moved = self._last_round
+        if self._is_exact:  # free of noise, they can go ever further while they keep their way
+            paces = (
+                _USUAL_PACE
+                * np.abs(moved)
+                / np.where(earlier * changes > 0, np.abs(earlier), np.inf)
+            )
+            self._last_round = changes, np.clip(np.maximum(paces, 1) * changes, -2, 2)
+            return self._last_round[1] - changes
         slowing = (earlier - changes) * np.sign(changes)
         is_steady = self._is_large & (earlier * changes > 0) & (slowing > 0)
         paces = np.where(is_steady, np.abs(moved) / np.where(is_steady, slowing, 1), 0)
@@ -189,14 +215,20 @@ class Learner:
         self._last_round = changes, changes + beyond
         return beyond
 
-    def _update_dispersion(self) -> float:
+    def _update_dispersion(self, mean: float | None = None) -> float:
+        """``mean`` is that of the squared Pearson residuals, if it is known."""
         family, old = self.objective.family, self.dispersion
         if not self._has_dispersion:
             return 0.0
-        mean = 2 * self.fit.loss if family.is_quadratic else self._mean_pearson(self.fit.coef)
-        used, rows = float(self.edf.sum()), self.rows / self._mean_trials
+        if mean is None:
+            mean = 2 * self.fit.loss if family.is_quadratic else self._mean_pearson(self.fit.coef)
+        used, rows = float(self.edf.sum()) + self.fit.other_edf, self.rows / self._mean_trials
         # Only the rows where a robust loss is curved bear the degrees of freedom.
-        curved = rows if family.has_deviance else rows * self._mean_curvature(self.fit.coef)
+        curved = (
+            rows
+            if family.has_deviance or self._is_exact
+            else rows * self._mean_curvature(self.fit.coef)
+        )
         self.dispersion = max(mean * rows / max(curved - used, 1), self._start.least_dispersion)
         self.fit.set_ridge(self._ridge())
         return used * float(np.log(self.dispersion / old)) ** 2

@@ -36,6 +36,7 @@ class Ridge:
     """The current weights, with the loss's derivatives there. ``objective`` has no penalty."""
 
     tolerance = TOLERANCE  # the relative gap to which it is polished
+    other_edf = 0.0  # of terms that are not among its weights
 
     def __init__(
         self, objective: Objective, coordinates: Coordinates, weights: Array, ridge: Array
@@ -43,14 +44,15 @@ class Ridge:
         self.objective, self.coordinates, self.ridge = objective, coordinates, ridge
         family = objective.family
         shape, is_whole = objective.source.shape, coordinates.factored == coordinates.size
+        self.gram_sums = GramSums(coordinates, family, shape.is_compiled)
         is_long = is_whole and shape.rows > _MANY_ROWS and shape.entries > _LONG_ROW * shape.rows
         # Whether the Gram matrices cost so many passes that old ones had better serve.
         self._is_costly = not family.is_quadratic and (is_long or family.outputs > _MANY_CLASSES)
         # Whether the factors leave part of the Hessian out, or may be old.
-        self.is_coupled = family.outputs > 1 or not is_whole or self._is_costly
+        is_exact = family.outputs == 1 and (is_whole or self.gram_sums.levels is not None)
+        self.is_coupled = not is_exact or self._is_costly
         is_full = 2 * shape.entries > shape.rows * shape.slots
         self._is_dense = is_full and bool(coordinates.overlaps.any())
-        self._gram_sums = GramSums(coordinates, family, objective.source.shape.is_compiled)
         self._curvature: Curvature | None = None
         self._measured_at = 0.0  # the loss at that curvature
         self._posterior: Posterior | None = None
@@ -67,14 +69,19 @@ class Ridge:
         return max(self.point.value - 0.5 * float(np.sum(self.point.params**2 @ self.ridge)), 0)
 
     @property
-    def posterior(self) -> Posterior:
+    def curvature(self) -> Curvature:
         if self._curvature is None:
-            total = self.objective.source.reduce(partial(self._gram_sums, self.coef))
+            self._curvature = self.gram_sums.measure(self.objective.source, self.coef)
             self._measured_at = self.loss
-            self._curvature = Curvature(*(one / self.objective.moments.weight for one in total))
+        return self._curvature
+
+    @property
+    def posterior(self) -> Posterior:
         if self._posterior is None:
-            family = self.objective.family
-            self._posterior = Posterior(self.coordinates, family, self._curvature, self.ridge)
+            family, weight = self.objective.family, self.objective.moments.weight
+            self._posterior = Posterior(
+                self.coordinates, family, self.curvature, self.ridge, weight
+            )
         return self._posterior
 
     def forget_curvature(self) -> None:
