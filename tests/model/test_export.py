@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from exports import assert_same_answers, onnx_session
+from exports import assert_same_answers, exported, onnx_session
 from numpy.testing import assert_allclose
 from pyarrow import parquet
 from support import simulate
 
 import slopewise as sw
+from slopewise.model.export import sql_query
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 NAME, TABLE = 'size "in\'ches"; --', 'new "rows"'
@@ -99,6 +100,42 @@ def model_of_many(what):
 @pytest.mark.parametrize("what", ["levels", "classes"])
 def test_thousands_of_levels_or_classes(what, engine):
     engine.check(*model_of_many(what))
+
+
+DATABASES = ["duckdb", "sqlite", "postgresql"]
+MANY_LABELS = {
+    "text": [f'o\'Neil\\ "{at}"), --\u00e9' for at in range(300)],
+    "numbers": [at / 8 for at in range(-20, 280)],
+    "days": [datetime.date(2024, 1, 1) + datetime.timedelta(at) for at in range(300)],
+}
+
+
+@pytest.mark.parametrize("engine", DATABASES, indirect=True)
+@pytest.mark.parametrize("kind", MANY_LABELS)
+def test_sql_looks_many_levels_up_and_keeps_the_rows_in_order(kind, engine):
+    generator, labels = np.random.default_rng(0), MANY_LABELS[kind]
+    classes = generator.choice(["a", "b", "c"], 870) if kind == "text" else generator.random(870)
+    model = sw.fit({"x": labels[10:] * 3, "y": classes}, "y", categorical="x", alpha=0.01, folds=0)
+    cells = [*labels, None]
+    if kind == "text":
+        cells += [f" {x.upper()}." for x in labels[::30]]
+    engine.check(model, {"x": [cells[at] for at in generator.integers(len(cells), size=3000)]})
+    if kind == "numbers":
+        engine.check(model, {"x": ["-0", "+1.50000000", "007", "3e+00", "99"]})
+    query = exported(model, "sql", dialect=engine.name).decode()
+    assert query.count(" WHEN ") < 100
+    if engine.name == "sqlite":
+        engine.connection.execute("ANALYZE")
+        plan = [row[3] for row in engine.connection.execute(f"EXPLAIN QUERY PLAN {query}")]
+        assert sum(step.startswith("SEARCH known") for step in plan) == query.count("LEFT JOIN")
+
+
+@pytest.mark.parametrize("engine", ["sqlite"], indirect=True)
+def test_sql_of_more_joins_than_one_select_takes(engine, monkeypatch):
+    monkeypatch.setattr(sql_query, "MOST_ARMS", 1)
+    generator = np.random.default_rng(0)
+    table = {f"c{at}": generator.choice(list("pqr"), 40) for at in range(70)}
+    engine.check(sw.LinearRegression(0.1).fit(table, generator.random(40)), table)
 
 
 @pytest.mark.parametrize("engine", [duckdb, sqlite3])

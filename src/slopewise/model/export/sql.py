@@ -1,7 +1,7 @@
 """One SELECT that returns the columns of ``slopewise predict``."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,7 @@ from slopewise.model.export import sql_text as sql
 from slopewise.model.export.sql_inputs import ColumnReader
 from slopewise.model.export.sql_lists import element, read_list
 from slopewise.model.export.sql_query import Code, Query
+from slopewise.model.export.sql_tables import MOST_ARMS
 from slopewise.model.export.sql_words import read_text, token_scores
 from slopewise.model.scoring.by_target import by_target
 from slopewise.model.scoring.columns import with_kept
@@ -26,6 +27,10 @@ _MOST_COLUMNS = 1600  # PostgreSQL's limit for one SELECT
 _LONGEST_NAME = 63  # bytes; PostgreSQL cuts the rest off
 # Keeps the planner from pasting a subquery's expressions into each place that uses them.
 _FENCES = {"duckdb": "", "postgresql": "\nOFFSET 0", "sqlite": "\nLIMIT -1 OFFSET 0"}
+# One row, which SQLite's planner takes for billions. It indexes a joined table only if it expects
+# many rows, and some versions expect fewer with every SELECT.
+_ONE = "slopewise_one"
+_ONE_ROW = f"{_ONE}(one) AS (SELECT 1 UNION ALL SELECT one FROM {_ONE} WHERE 0)"
 
 
 def to_sql(
@@ -49,12 +54,20 @@ def to_sql(
     )
     _check_names(read, known, dialect)
     _check_names(list(results), [], dialect)
-    selects = query.selects(results.values())
-    selects.append({sql.name(name): code.text for name, code in results.items()})
+    selects, order = query.selects(results.values()), ""
+    if dialect == "duckdb" and _has_joins(selects, models):  # which may reorder its rows
+        row = query.column(Code("ROW_NUMBER() OVER ()"))
+        selects, order = query.selects([*results.values(), row]), f"\nORDER BY t.{row.text}"
+    selects.append({sql.name(name): code for name, code in results.items()})
     if max(map(len, selects)) >= _MOST_COLUMNS:
         raise InputError(f"SQL export takes fewer than {_MOST_COLUMNS:,} columns. Export to ONNX.")
-    text = _chained(selects, ".".join(map(sql.name, table.split("."))), _FENCES[dialect])
-    return sql.with_escapes(text) if dialect == "postgresql" else text
+    text = _chained(selects, ".".join(map(sql.name, table.split("."))), dialect)
+    return f"{sql.with_escapes(text) if dialect == 'postgresql' else text}{order};\n"
+
+
+def _has_joins(selects: list[dict[str, Code]], models: Sequence[Model]) -> bool:
+    has_words = any(one.is_text for model in models for one in model.design.features)
+    return has_words or any(code.join for select in selects for code in select.values())
 
 
 def _check_names(used: list[str], others: list[str], dialect: str) -> None:
@@ -74,15 +87,20 @@ def _check_names(used: list[str], others: list[str], dialect: str) -> None:
             )
 
 
-def _chained(selects: list[dict[str, str]], table: str, fence: str) -> str:
+def _chained(selects: list[dict[str, Code]], table: str, dialect: str) -> str:
     """Each SELECT reads the one before. Nested, they would overflow SQLite's parser."""
     names = [f"slopewise_{at}" for at in range(1, len(selects))]
-    texts = []
-    for select, source in zip(selects, [table, *names], strict=True):
-        listed = ",\n".join(f"  {value} AS {name}" for name, value in select.items())
-        texts.append(f"SELECT\n{listed}\nFROM {source} AS t")
-    steps = ",\n".join(f"{x} AS (\n{text}{fence}\n)" for x, text in zip(names, texts, strict=False))
-    return f"WITH {steps}\n{texts[-1]};\n" if steps else f"{texts[-1]};\n"
+    joins = ["".join(code.join for code in select.values()) for select in selects]
+    steps, texts = [], []
+    if dialect == "sqlite" and any(joins):
+        steps, joins = [_ONE_ROW], [f" CROSS JOIN {_ONE}{join}" for join in joins]
+    for select, source, join in zip(selects, [table, *names], joins, strict=True):
+        listed = ",\n".join(f"  {code.text} AS {name}" for name, code in select.items())
+        texts.append(f"SELECT\n{listed}\nFROM {source} AS t{join}")
+    steps += [
+        f"{x} AS (\n{text}{_FENCES[dialect]}\n)" for x, text in zip(names, texts, strict=False)
+    ]
+    return "WITH " + ",\n".join(steps) + f"\n{texts[-1]}" if steps else texts[-1]
 
 
 def _results(model: Model, query: Query) -> dict[str, Code]:
@@ -133,13 +151,24 @@ class _Columns:
             kept.add(name := query.column(coded(text)).text)
             return name
 
+        def find(key: str, codes: Mapping[Any, int]) -> str:
+            if len(codes) <= MOST_ARMS:
+                return sql.case(key, [(sql.label(x), code) for x, code in codes.items()])
+            kept.add(name := query.look_up(coded(key), codes).text)
+            return name
+
         if feature.is_text:
             return coded(read_text(source.text, schema, self.dialect, feature.name))
         if feature.fills:
             return coded(read_list(source.text, self.dialect))
         column = source.text if feature.kind == "number" else keep(source.text)
         reader = ColumnReader(
-            column=column, feature=feature, schema=schema, dialect=self.dialect, keep=keep
+            column=column,
+            feature=feature,
+            schema=schema,
+            dialect=self.dialect,
+            keep=keep,
+            find=find,
         )
         return coded(reader.read())
 

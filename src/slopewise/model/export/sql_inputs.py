@@ -1,7 +1,8 @@
 """Read a column in SQL as ``predict`` would, whatever type the database gave it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from slopewise.data.reading.tables.cells import MISSING_NUMBER
 from slopewise.data.reading.tables.notation import Notation
@@ -9,7 +10,7 @@ from slopewise.data.schema import Schema
 from slopewise.model.export import sql_text as sql
 from slopewise.model.export.spellings import DOUBT, Spellings, agreed, missing_numbers
 from slopewise.model.export.sql_dates import MomentReader
-from slopewise.model.export.sql_labels import LabelReader
+from slopewise.model.export.sql_labels import Finder, LabelReader
 from slopewise.model.export.typed_spellings import lasting_seconds, typed_forms, zoned_seconds
 from slopewise.support.labels import TRUTH
 from slopewise.terms.features import Feature
@@ -29,6 +30,7 @@ class ColumnReader:
     schema: Schema
     dialect: str
     keep: Callable[[str], str]  # computes an expression once, and gives its name
+    find: Finder
 
     @property
     def _exact(self) -> str:
@@ -97,7 +99,7 @@ class ColumnReader:
 
     def _code(self) -> str:
         spellings = Spellings(self.feature, self.schema)
-        spelled = LabelReader(spellings, self.dialect, self.keep).code(self._exact)
+        spelled = LabelReader(spellings, self.dialect, self.keep, self.find).code(self._exact)
         code = self.keep(sql.first_known([*self._codes_of_typed(spellings), spelled]))
         refusal = f"CAST({self._refusal('spelled as in training')} AS INTEGER)"
         return sql.case("", [(f"{code} = {DOUBT}", refusal)], code)
@@ -113,15 +115,17 @@ class ColumnReader:
             for form in forms:
                 if printed.setdefault(form, codes[label]) != codes[label]:
                     printed[form] = DOUBT
-        by_print = sql.case(text, [(sql.string(form), code) for form, code in printed.items()])
-        tries = [(f"{kind} = 'date' OR {kind} LIKE 'time%'", by_print)]
+        tries: list[tuple[str, str, Mapping[Any, int]]] = []
         for name, own, seconds in _IN_SECONDS:
-            listed = [
-                (sql.number(x), c) for x, c in agreed(codes, seconds).items() if x is not None
-            ]
+            listed = {float(x): c for x, c in agreed(codes, seconds).items() if x is not None}
             value = sql.double(f"EXTRACT(EPOCH FROM CAST({text} AS {own}))")
-            tries.insert(0, (f"{kind} = '{name}'", sql.case(value, listed)))
-        return [sql.case("", [(test, code) for test, code in tries if code != "NULL"])]
+            tries.append((f"{kind} = '{name}'", value, listed))
+        by_print = f"{kind} = 'date' OR {kind} LIKE 'time%'", text, printed
+        return [
+            self.find(self.keep(sql.case("", [(test, key)])), table)
+            for test, key, table in (*tries, by_print)
+            if table
+        ]
 
     def _ticks(self) -> list[tuple[str, str]]:
         """Parquet and pandas store a duration as whole ticks. A few of those could also be days."""

@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from slopewise.model.export import sql_text as sql
 from slopewise.model.export.spellings import DOUBT, Spellings, agreed
@@ -14,12 +15,15 @@ _NUMBER = "'^[-+]?([0-9]{1,15}([.][0-9]*)?|[.][0-9]+|[0-9]([.][0-9]+)?e[-+][0-9]
 _HALVINGS = 5  # of a run of spaces
 _MOST_NESTED = 16  # calls; SQLite's parser has a short stack
 
+Finder = Callable[[str, Mapping[Any, int]], str]  # the code that an expression has, or NULL
+
 
 @dataclass(frozen=True)
 class LabelReader:
     spellings: Spellings
     dialect: str
     keep: Callable[[str], str]  # computes an expression once, and gives its name
+    find: Finder
 
     def code(self, text: str) -> str:
         """DOUBT where only ``predict`` could say."""
@@ -31,7 +35,7 @@ class LabelReader:
             spaced = sql.replaced(spaced, {"  ": " "})
         # Most rows are spelled as their level is, and are spared the rest.
         levels = [x for x in self.spellings.feature.levels if x != MISSING_LEVEL]
-        exact = self.keep(sql.case(text, [(sql.string(x), codes[x]) for x in levels]))
+        exact = self.keep(self.find(text, {x: codes[x] for x in levels}))
         spaced = self.keep(sql.case("", [(f"{exact} IS NULL", f"TRIM({spaced})")]))
         in_ascii = ' COLLATE "C"' if self.dialect == "postgresql" else ""
         folded = self.keep(f"LOWER({self._replaced(spaced, letters)}{in_ascii})")
@@ -49,13 +53,16 @@ class LabelReader:
         by_bare = agreed(by_folded, without_stop)
         tries = [
             exact,
-            _table(spaced, by_spaced, lambda x: by_folded[x.translate(to_letters)] == DOUBT),
-            _table(folded, by_folded, lambda x: by_bare[without_stop(x)] == DOUBT),
-            _table(bare, by_bare, lambda x: by_bare[x] != DOUBT),
+            self._among(spaced, by_spaced, lambda x: by_folded[x.translate(to_letters)] == DOUBT),
+            self._among(folded, by_folded, lambda x: by_bare[without_stop(x)] == DOUBT),
+            self._among(bare, by_bare, lambda x: by_bare[x] != DOUBT),
             self._code_of_number(folded),
             sql.case("", [(self._is_doubtful(spaced), DOUBT)], str(self.spellings.unseen)),
         ]
         return sql.first_known(tries)
+
+    def _among(self, text: str, codes: Mapping[str, int], is_needed: Callable[[str], bool]) -> str:
+        return self.find(text, {x: codes[x] for x in sorted(codes) if is_needed(x)})
 
     def _replaced(self, text: str, changes: Mapping[str, str]) -> str:
         pairs = list(changes.items())
@@ -70,8 +77,7 @@ class LabelReader:
             shapes = ["*e[0-9]*", "*e?[0-9]", "*.e*", "*[0-9][0-9].*e*", "[0-9][0-9]*e*", ".*e*"]
             others = " AND ".join(f"{text} NOT GLOB '{shape}'" for shape in shapes)
             is_number = f"CAST({text} AS NUMERIC) = {text} AND {others}"
-        numbers = [(sql.number(x), code) for x, code in self.spellings.numbers.items()]
-        return sql.case(sql.case("", [(is_number, sql.double(text))]), numbers)
+        return self.find(sql.case("", [(is_number, sql.double(text))]), self.spellings.numbers)
 
     def _is_doubtful(self, text: str) -> str:
         rare = f"[{self.spellings.doubtful_characters}]"
@@ -79,7 +85,3 @@ class LabelReader:
         if self.dialect == "sqlite":
             has_rare = f"{text} GLOB {sql.string(f'*{rare}*')}"
         return f"{has_rare} OR {text} LIKE '%  %' OR {text} LIKE '=\"%'"
-
-
-def _table(text: str, codes: Mapping[str, int], is_needed: Callable[[str], bool]) -> str:
-    return sql.case(text, [(sql.string(x), codes[x]) for x in sorted(codes) if is_needed(x)])

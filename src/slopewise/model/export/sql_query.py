@@ -1,12 +1,14 @@
 """Expressions as a chain of SELECTs: what is used twice becomes a column of an earlier one."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from slopewise.model.export import sql_text as sql
+from slopewise.model.export.sql_tables import MOST_ARMS, Constants
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import (
     Across,
@@ -21,6 +23,7 @@ from slopewise.support.expressions import (
 )
 
 _ZERO, _ONE = sql.number(0), sql.number(1)
+_MOST_JOINS = 32  # in one SELECT; SQLite takes 64 tables
 _TEMPLATES = {
     "+": "({0}\n    + {1})",
     "-": "({0} - {1})",
@@ -43,6 +46,7 @@ class Code:
 
     text: str
     uses: frozenset[str] = frozenset()  # columns of earlier SELECTs
+    join: str = ""  # that a column's own SELECT needs
 
 
 Reader = Callable[["Query", Input | Element | TokenScores], list[Code]]
@@ -53,20 +57,31 @@ class Query:
     dialect: str
     read: Reader
     _columns: dict[str, tuple[int, Code]] = field(default_factory=dict)  # each with its depth
+    _joins: Counter[int] = field(default_factory=Counter)  # by depth
     _rendered: dict[int, list[Code]] = field(default_factory=dict)
     _uses: Counter[int] = field(default_factory=Counter)
 
     def reading(self, read: Reader) -> "Query":
         """For another model's expressions in the same SELECTs."""
-        return Query(self.dialect, read, self._columns)
+        return Query(self.dialect, read, self._columns, self._joins)
 
     def column(self, code: Code) -> Code:
         """Compute it once, under a name."""
         if code.text in self._columns:
             return code
-        name = f"v{len(self._columns)}"
-        self._columns[name] = self._depth(code), code
+        name, depth = f"v{len(self._columns)}", self._depth(code)
+        if code.join:
+            while self._joins[depth] == _MOST_JOINS:
+                depth += 1
+            self._joins[depth] += 1
+        self._columns[name] = depth, code
         return Code(name, frozenset([name]))
+
+    def look_up(self, key: Code, entries: Mapping[Any, Any]) -> Code:
+        """NULL for a key that has no entry."""
+        key, alias = self.column(key), f"known{len(self._columns)}"
+        entry, join = Constants(entries, self.dialect).entry(key.text, alias)
+        return self.column(Code(entry, key.uses, join))
 
     def _depth(self, code: Code) -> int:
         return max((self._columns[name][0] + 1 for name in code.uses), default=0)
@@ -103,7 +118,7 @@ class Query:
                 ]
             case Lookup(operand, table):
                 (index,) = self._render(operand, named=True)
-                return [_lookup(index, line) for line in np.atleast_2d(table)]
+                return self._by_index(index, np.atleast_2d(table))
             case Bin(operand, edges):
                 (number,) = self._render(operand, named=True)
                 return [Code(_search(number.text, edges, 0), number.uses)]
@@ -114,6 +129,20 @@ class Query:
                     )
                 ]
         raise TypeError(node)
+
+    def _by_index(self, index: Code, lines: Array) -> list[Code]:
+        filled = np.flatnonzero(lines.any(axis=0))
+        if len(filled) <= MOST_ARMS:
+            return [_by_case(index, line) for line in lines]
+        values = lines[0, filled] if len(lines) == 1 else lines[:, filled].T
+        entries = dict(zip(filled.tolist(), values.astype(float).tolist(), strict=True))
+        found, element = self.look_up(index, entries), Constants(entries, self.dialect).element
+        each = (
+            [element(found.text, at) for at in range(len(lines))]
+            if lines[1:].size
+            else [found.text]
+        )
+        return [Code(f"COALESCE({text}, {_ZERO})", found.uses) for text in each]
 
     def _across(self, operator: str, codes: list[Code]) -> Code:
         texts, uses = [code.text for code in codes], _uses(codes)
@@ -126,7 +155,7 @@ class Query:
         first = sql.case(top.text, [(text, k) for k, text in enumerate(texts)])
         return self.column(Code(first, uses | top.uses))  # so that the scores need go no further
 
-    def selects(self, results: Iterable[Code]) -> list[dict[str, str]]:
+    def selects(self, results: Iterable[Code]) -> list[dict[str, Code]]:
         """The SELECT lists before the last, in order."""
         needed, selects = _uses(results), []
         for depth in reversed(range(self._depth(Code("", needed)))):
@@ -134,7 +163,7 @@ class Query:
             codes = {
                 n: code if at == depth else Code(n, frozenset([n])) for n, (at, code) in own.items()
             }
-            selects.append({name: code.text for name, code in codes.items()})
+            selects.append(codes)
             needed = _uses(codes.values())
         return selects[::-1]
 
@@ -153,7 +182,7 @@ def _call(operator: str, codes: list[Code]) -> Code:
     return Code(_TEMPLATES[operator].format(*(code.text for code in codes)), _uses(codes))
 
 
-def _lookup(index: Code, values: Array) -> Code:
+def _by_case(index: Code, values: Array) -> Code:
     branches = [(at, sql.number(value)) for at, value in enumerate(values.tolist()) if value]
     return (
         Code(sql.double(sql.case(index.text, branches, _ZERO)), index.uses)

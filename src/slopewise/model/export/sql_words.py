@@ -1,6 +1,5 @@
 """A text term in SQL: split the text as ``predict`` does, and look its tokens up."""
 
-import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from slopewise.data.schema import Schema
 from slopewise.errors import InputError
 from slopewise.model.export import sql_text as sql
 from slopewise.model.export.sql_query import Code, Query
+from slopewise.model.export.sql_tables import Constants
 from slopewise.support.expressions import TokenScores
 from slopewise.support.notes import quote
 from slopewise.terms.text.alphabet import RUN_LENGTHS, word_pattern
@@ -59,9 +59,10 @@ class _Speller:
     def pattern(self, escape: str) -> str:
         return f"'{word_pattern(escape, least=1)}'"  # no text in SQL holds a NUL
 
-    def entries(self) -> list[list[float]]:
+    def entries(self) -> dict[str, list[float]]:
         """For each token, its rarity and its coefficients."""
-        return np.vstack([self.node.rarity, self.node.coef]).T.tolist()
+        entries = np.vstack([self.node.rarity, self.node.coef]).T.tolist()
+        return dict(zip(self.node.tokens, entries, strict=True))
 
     def sums(self, element: str, first: int) -> str:
         """``element`` gives a number of a token's entry, which are counted from ``first``."""
@@ -80,13 +81,10 @@ class _DuckDB(_Speller):
             run = "'[' || SUBSTRING(' ' || w || ' ', i, n) || ']'"
             runs = f"FLATTEN([[{run} FOR i IN RANGE(1, LENGTH(w) + 4 - n)] FOR n IN [{_LENGTHS}]])"
             lists.append(f"[x FOR x IN FLATTEN([{runs} FOR w IN {words}]) IF x <> '[ ]']")
-        tokens = sql.string("\t".join(self.node.tokens))
-        entries = sql.string(json.dumps(self.entries(), separators=(",", ":")))
         return (
             f"(SELECT [{self.sums('entry[%d]', 1)}]\n"
-            f"   FROM (SELECT UNNEST(LIST_DISTINCT({' || '.join(lists)})) AS token) AS own\n"
-            f"   JOIN (SELECT UNNEST(STRING_SPLIT({tokens}, CHR(9))) AS token,\n"
-            f"     UNNEST(CAST({entries} AS DOUBLE[][])) AS entry) AS known USING (token))"
+            f"   FROM (SELECT UNNEST(LIST_DISTINCT({' || '.join(lists)})) AS label) AS own\n"
+            f"   JOIN ({Constants(self.entries(), 'duckdb').select}) AS known USING (label))"
         )
 
 
@@ -96,7 +94,6 @@ class _PostgreSQL(_Speller):
         return f"ARRAY(SELECT m[1] FROM REGEXP_MATCHES({folded}, {pattern}, 'g') AS m)"
 
     def scores(self, words: str) -> str:
-        """The vocabulary is JSONB, which is searched by halves and needs no table."""
         selects = [
             f"SELECT UNNEST({words}) AS token",
             f"SELECT a || ' ' || b FROM UNNEST({words}, {words}[2:]) AS pairs(a, b)",
@@ -107,10 +104,9 @@ class _PostgreSQL(_Speller):
                 f"UNNEST(ARRAY[{_LENGTHS}]) AS n, GENERATE_SERIES(1, LENGTH(w) + 3 - n) AS i "
                 "WHERE n > 1 OR i BETWEEN 2 AND LENGTH(w) + 1"
             )
-        table = dict(zip(self.node.tokens, self.entries(), strict=True))
-        known = sql.string(json.dumps(table, ensure_ascii=False, separators=(",", ":")))
+        entry, _ = Constants(self.entries(), "postgresql").entry("token", "known")
         return (
             f"(SELECT ARRAY[{self.sums(sql.double('entry -> %d'), 0)}]\n"
-            f"   FROM (SELECT CAST({known} AS JSONB) -> token AS entry\n"
+            f"   FROM (SELECT {entry} AS entry\n"
             f"     FROM ({' UNION '.join(selects)}) AS own OFFSET 0) AS known)"
         )

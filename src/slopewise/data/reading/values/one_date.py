@@ -75,7 +75,7 @@ def _day(parts: _Parts, usual: Notation) -> dt.date:
         year, month, day = _in_training_order(parts, usual)
     else:
         year, day = parts["year"], parts.get("day", "1")
-        month = parts["month"] if "month" in parts else 1 + MONTHS.index(parts["name"])
+        month = parts["month"] if "month" in parts else str(1 + MONTHS.index(parts["name"]))
     if len(year) == 4:
         return dt.date(int(year), int(month), int(day))
     if len(year) != 2 or not (end := usual.century_end):
