@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from panels import firms
 from scipy import sparse
 from support import notes, shared, table_of
@@ -31,13 +32,11 @@ def wide(rows, columns, noise=1.0):
 @pytest.mark.parametrize(
     ("rows", "columns", "noise", "wanted", "reason"),
     [
-        (120, 99, 0.1, "classical", "only 100 parameters"),
-        (70, 63, 1, "shrunk", "worse than the mean"),
-        (24, 19, 1, "classical", "only 20 parameters"),
-        (320, 63, 100, "classical", "only 64 parameters"),
-        (300, 120, 1, "shrunk", "predicts better"),
+        (14, 11, 1, "classical", "only 12 parameters"),
+        (24, 12, 1, "shrunk", "predicts better"),
+        (320, 63, 100, "shrunk", "predicts better"),
         (300, 120, 0.01, "classical", "would not predict clearly better"),
-        (7000, 120, 1, "classical", "ample rows"),
+        (2200, 20, 1, "classical", "ample rows"),
         (20, 30, 1, "shrunk", "more terms (31) than rows (20)"),
     ],
 )
@@ -50,19 +49,64 @@ def test_the_rule_is_the_same_for_arrays_frames_and_files(
     for model in (sw.LinearRegression().fit(X, y), fit(frame), fit(tmp_path / "wide.parquet")):
         summary = model.summary().to_dict()
         assert summary["fit"] == wanted and reason in summary["fit_reason"]
-        assert (summary["statistics"] is None) == (wanted == "shrunk")
+        assert (summary["statistics"] is None) == (columns > rows)
         assert f"The fit is {wanted}, because" in str(model.summary()).splitlines()[1]
 
 
-@pytest.mark.parametrize(("levels", "wanted"), [(500, "classical"), (700, "shrunk")])
-def test_past_600_parameters_a_slight_gain_is_enough(levels, wanted):
+def sparse_effects(classes=0):
+    X, y = wide(90, 24)
+    frame = pd.DataFrame(X).add_prefix("x").assign(g=np.resize(list("abc"), 90), y=y)
+    return frame.assign(y=np.resize([0, 1, 1, 2, 0, 2, 1], 90) % classes) if classes else frame
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_beside_a_shrunk_fit_every_analysis_is_the_classical_one(classes, tmp_path):
+    frame = sparse_effects(classes).drop(columns=[f"x{at}" for at in range(24 - 4 * classes, 24)])
+    fitted, classical = fit(frame), fit(frame, alpha=0)
+    fitted.save(tmp_path / "m.json")
+    own = "x0 = x1" if classes < 3 else "1:x0 = 2:x0"
+    for model in (fitted, sw.load(tmp_path / "m.json")):
+        table, wanted = model.summary().to_frame(), classical.summary().to_frame()
+        assert kind(model) == "shrunk" and "shrunk is what predicts" in str(model.summary())
+        pd.testing.assert_frame_equal(table.drop(columns="shrunk"), wanted, rtol=1e-6)
+        lines = np.column_stack([np.atleast_1d(model.intercept_), np.atleast_2d(model.coef_)])
+        assert_allclose(table["shrunk"], (lines[1:] - lines[0] if classes > 2 else lines).ravel())
+        for ask in (
+            lambda one: one.test(own).to_frame(),
+            lambda one: one.contrasts("g").to_frame(),
+            lambda one: one.margins(frame).to_frame(),
+            lambda one: sw.compare(fit(frame, features="x0"), one).to_frame(),
+            lambda one: sw.table(one).to_frame(),
+            lambda one: pd.DataFrame(one.cov_),
+            lambda one: pd.DataFrame(one.predict_interval(frame)[0]),
+        ):
+            pd.testing.assert_frame_equal(ask(model), ask(classical), rtol=1e-5)
+    assert_allclose(fit(frame, errors="none").coef_, fitted.coef_)
+
+
+def test_past_600_parameters_a_shrunk_fit_has_no_tests():
     generator = np.random.default_rng(0)
-    codes = np.arange(30 * levels) % levels
-    y = generator.normal(0, 0.35, levels)[codes] + generator.standard_normal(len(codes))
-    X = sparse.eye_array(levels, format="csr")[codes][:, 1:]
-    assert kind(sw.LinearRegression().fit(X, y)) == wanted
-    absorbed = fit(pd.DataFrame({"level": pd.Categorical(codes), "y": y}))
-    assert kind(absorbed) == "classical"
+    codes = np.arange(2100) % 700
+    y = generator.normal(0, 0.35, 700)[codes] + generator.standard_normal(len(codes))
+    model = sw.LinearRegression().fit(sparse.eye_array(700, format="csr")[codes][:, 1:], y)
+    assert kind(model) == "shrunk" and model.summary().to_dict()["statistics"] is None
+
+
+@pytest.mark.parametrize("classifies", [False, True])
+def test_a_column_stands_in_for_its_missing_twin_and_tests_are_of_complete_rows(classifies):
+    generator = np.random.default_rng(0)
+    a, apart, noise = generator.standard_normal((3, 600))
+    frame = pd.DataFrame({"a": a, "b": a + apart / 4, "y": 2 * a + noise / 2})
+    frame["y"] = frame.y > 0 if classifies else frame.y
+    frame.loc[::4, "a"] = np.nan
+    model, complete = fit(frame), fit(frame.dropna())
+    assert_allclose(model.coef_, fit(frame, missing="impute").coef_, rtol=1e-4)
+    for key in ("estimate", "p_value"):
+        assert table_of(model)["b"][key] == pytest.approx(table_of(complete)["b"][key])
+    assert model.summary().to_dict()["statistics"]["rows"] == 450
+    assert "Predictions and coef_ come from all rows" in notes(model, "missing")
+    unrelated = fit(frame.assign(b=apart, y=2 * a + noise))
+    assert unrelated.coef_[0] == table_of(unrelated)["a"]["estimate"]
 
 
 def test_the_gain_is_judged_beside_the_loss_that_remains():
@@ -85,6 +129,7 @@ def test_effects_that_a_column_shares_are_not_handed_to_it(count, rows):
     frame = firms(count, rows)
     within = frame[["x", "y"]] - frame.groupby("firm").transform("mean")
     slope = table_of(fit(frame))["x"]
+    assert slope["shrunk"] == pytest.approx(slope["estimate"], abs=slope["std_error"])
     assert slope["estimate"] == pytest.approx(within.x @ within.y / (within.x @ within.x))
     assert slope["ci_low"] < 0 < slope["ci_high"]
 
@@ -93,7 +138,7 @@ def test_nor_are_they_in_a_model_of_probabilities():
     frame = firms(3000, 4).assign(y=lambda rows: rows.y > 0, x=lambda rows: rows.x + 100)
     model = fit(frame, folds=2)
     summary = model.summary().to_dict()
-    assert summary["fit"] == "shrunk" and "firm are tied to x" in notes(model, "confounding")
+    assert summary["fit"] == "shrunk"
     assert abs(table_of(model)["x"]["estimate"]) < 0.1
     learned = model.training_.model.record.shrinkage
     assert summary["train"]["log_loss"] == pytest.approx(learned.loss)
@@ -101,20 +146,32 @@ def test_nor_are_they_in_a_model_of_probabilities():
     assert "overstates" in notes(fit(frame, absorb="firm"), "few_events")
 
 
-def test_folds_follow_the_choice_and_gaps_do_too(monkeypatch):
+@pytest.mark.parametrize(("count", "flexible"), [(30, True), (300, True), (300, False)])
+def test_nor_do_shrunk_levels_give_a_false_slope_to_a_curve_or_a_label(count, flexible):
+    frame = firms(count, 4, strength=2)
+    frame["x"] = frame.x if flexible else np.where(frame.x > 0, "p", "m")
+    ends = (frame.x - 0.5, frame.x + 0.5) if flexible else ("m", "p")
+    low, high = (fit(frame, flexible=flexible).predict(frame.assign(x=x)) for x in ends)
+    within = table_of(fit(frame, absorb="firm"))["x" if flexible else "x=p"]
+    assert np.mean(high - low) == pytest.approx(within["estimate"], abs=within["std_error"])
+
+
+def test_nor_to_one_of_several_classes():
+    frame = firms(400, 4, strength=2).assign(y=lambda rows: np.digitize(rows.y, [-1, 1]))
+    model = fit(frame, model="softmax")
+    assert np.ptp(model.coef_[:, model.terms_.index("x")]) < 0.3
+
+
+def test_folds_follow_the_choice(monkeypatch):
     looks, shrinks, better, shrink = [], [], choosing._better, shrinking.shrink
-    monkeypatch.setattr(choosing, "_better", lambda one: looks.append(1) or better(one))
+    monkeypatch.setattr(choosing, "_better", lambda *both: looks.append(1) or better(*both))
     monkeypatch.setattr(shrinking, "shrink", lambda one: shrinks.append(1) or shrink(one))
-    for frame, wanted, rows in (
-        (firms(200, 4), "classical", 760),
-        (firms(200, 4, 0, 0), "shrunk", 800),
-    ):
+    for frame, wanted in ((firms(20, 20, strength=9), "classical"), (firms(200, 4), "shrunk")):
         frame.loc[::20, "x"] = np.nan
         looks.clear()
         shrinks.clear()
-        summary = fit(frame, folds=3).summary().to_dict()
-        assert (summary["fit"], summary["rows"], len(looks)) == (wanted, rows, 1)
-        assert len(shrinks) == (1 if wanted == "classical" else 5)
+        assert (kind(fit(frame, folds=3)), len(looks)) == (wanted, 1)
+        assert len(shrinks) == (1 if wanted == "classical" else 4)
 
 
 @pytest.mark.parametrize(("name", "least"), [("ames", 0.84), ("flights", 0.045)])

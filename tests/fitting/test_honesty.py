@@ -53,11 +53,12 @@ def test_rows_with_gaps_are_left_out_of_the_estimates_and_still_predicted(gappy,
     assert ((low < gappy.y) & (gappy.y < high))[:40].mean() > 0.85
 
 
-def test_many_gaps_are_filled_and_cost_the_p_values(gappy):
-    gappy.loc[:149, "x"] = np.nan
-    filled = sw.fit(gappy, folds=0)
-    assert (facts(filled)["rows"], facts(filled)["statistics"]) == (300, None)
+def test_tests_are_of_the_complete_rows_while_any_are_to_spare(gappy):
+    few = gappy.assign(x=gappy.x.where(gappy.index > 295))
+    assert facts(filled := sw.fit(few, folds=0))["statistics"] is None
     assert "no p-values" in notes(filled, "missing")
+    gappy.loc[:149, "x"] = np.nan
+    assert facts(sw.fit(gappy, folds=0))["statistics"]["rows"] == 150
     assert facts(sw.fit(gappy, errors="hc1", folds=0))["rows"] == 150
     assert facts(sw.fit(gappy[100:], alpha=0.1, folds=0))["rows"] == 200
 

@@ -102,7 +102,8 @@ def test_other_families_fit_and_show_what_they_did(family, absorb):
     # It varies only within levels of one class, whose rows the fit sets aside: it is no alias.
     is_decided = pd.Series(y).groupby(OLD.id).transform("nunique") == 1
     odd = OLD.school**2 + (family == "logistic") * OLD.hours * is_decided
-    options = {"model": family, "absorb": absorb, "alpha": "auto", "errors": "classic"}
+    options = {"model": family, "absorb": absorb, "errors": "classic"}
+    options["alpha"] = "auto" if absorb else 0
     table = OLD.assign(y=y, odd=odd)
     model, plain = fit(table, **options), fit(table[["id", "age", "hours", "y"]], **options)
     method = "predict" if family == "poisson" else "predict_proba"

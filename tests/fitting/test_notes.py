@@ -103,7 +103,7 @@ def test_ties_are_named_only_where_they_hide_something():
 
 def test_the_bias_of_few_events_is_what_firth_removes():
     table = rates.plain("logistic", 40)(np.random.default_rng(0), 500)
-    plain, firth = fit(table), fit(table, firth=True)
+    plain, firth = fit(table, alpha=0), fit(table, firth=True)
     share = 1 - firth.decision_function(table).std() / plain.decision_function(table).std()
     stated = float(notes(plain, "few_events").split("about ")[1].split("%")[0])
     assert stated == pytest.approx(100 * share, abs=2)

@@ -59,7 +59,9 @@ def margins(
     from slopewise.inference.analyses.over_rows import GivenRows, average_margins
 
     rows = GivenRows(data, Arguments(y=None), ReadOptions(**reading), memory)
-    findings, notes = average_margins(load(model).training_.model, rows, _values(at), by, level)
+    findings, notes = average_margins(
+        load(model).training_.model.tested, rows, _values(at), by, level
+    )
     terminal.tell_notes(notes)
     _show(Analysis(findings), json)
 
@@ -72,7 +74,7 @@ def diagnostics(
     from slopewise.inference.analyses.over_rows import GivenRows, diagnose
 
     rows = GivenRows(data, Arguments(y=None), ReadOptions(**reading), memory)
-    findings, notes = diagnose(load(model).training_.model, rows)
+    findings, notes = diagnose(load(model).training_.model.tested, rows)
     columns = {key: pyarrow.array(x, from_pandas=True) for key, x in findings.columns.items()}
     terminal.tell_notes(notes)
     terminal.finish_progress()

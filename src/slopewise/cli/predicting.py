@@ -16,6 +16,7 @@ from slopewise.data.account import ReadingRemarks, damage_note
 from slopewise.data.planning.roles import resolve_all
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.tables.table import Damage
+from slopewise.data.typed import TypedTable
 from slopewise.errors import InputError
 from slopewise.estimators.reading import at_exposure
 from slopewise.inference.analyses.intervals import intervals
@@ -66,7 +67,7 @@ def predict(
             batches = [tables.from_table(one, typed).with_offset(offset) for one in loaded]
             batch, table = batches[0], typed.table
             kept = {name: table.columns[name] for name in resolve_all(table, keep)}
-            each = [_columns(one, interval, level, explain) for one in batches]
+            each = [_columns(one, typed, offset, interval, level, explain) for one in batches]
             columns = each[0] if len(each) == 1 else by_target(loaded, each)
             yield writing.to_table(kept, columns, batch.damaged)
             rows += table.rows
@@ -94,15 +95,19 @@ def predict(
         terminal.tell(f"Wrote {count(rows, 'prediction')} to {output}.")
 
 
-def _columns(batch: Batch, interval: bool, level: float | None, explain: bool) -> dict[str, Array]:
+def _columns(
+    batch: Batch, typed: TypedTable, offset: Any, interval: bool, level: float | None, explain: bool
+) -> dict[str, Array]:
     target = batch.model.target
     lines = np.atleast_2d(answers.predict(batch).T)
     table, names = list(zip(target.prediction_names, lines, strict=True)), target.probability_names
     if target.classifies:
         table += zip(names, answers.predict_proba(batch).T, strict=True)
     if interval:
+        classical = batch.model.classical
+        tested = tables.from_table(classical, typed).with_offset(offset) if classical else batch
         for kind in ["confidence", "prediction"] if target.family.is_quadratic else ["confidence"]:
-            ends = intervals(batch, kind, level).reshape(2, len(batch.block), -1)
+            ends = intervals(tested, kind, level).reshape(2, len(batch.block), -1)
             for name, low, high in zip(
                 names if target.classifies else [kind], ends[0].T, ends[1].T, strict=True
             ):

@@ -24,7 +24,7 @@ class Analyses(ABC):
     def cov_(self) -> Array:
         """The covariance of the summary's coefficients, in their order."""
         try:
-            return covariance(self._model)
+            return covariance(self._model.tested)
         except InputError as error:
             raise UnavailableError(str(error)) from None
 
@@ -33,7 +33,7 @@ class Analyses(ABC):
         from slopewise.inference.analyses.hypotheses import test_hypotheses
 
         texts = [text for given in hypotheses for text in to_items(given)]
-        return Analysis(test_hypotheses(self._model, texts, level))
+        return Analysis(test_hypotheses(self._model.tested, texts, level))
 
     def contrasts(
         self,
@@ -46,7 +46,7 @@ class Analyses(ABC):
         """Compare each pair of a category's levels, with Tukey's adjustment."""
         from slopewise.inference.analyses.contrasts import contrast_levels
 
-        return Analysis(contrast_levels(self._model, column, at, by, level))
+        return Analysis(contrast_levels(self._model.tested, column, at, by, level))
 
     def margins(
         self,
@@ -69,7 +69,7 @@ class Analyses(ABC):
         offset, options = offset_and_options(self._model, X, offset, reading)
         given = Arguments(y=None, weights=sample_weight, offset=offset)
         rows = GivenRows(X, given, options, memory)
-        findings, notes = average_margins(self._model, rows, at, by, level)
+        findings, notes = average_margins(self._model.tested, rows, at, by, level)
         warn(notes)
         return Analysis(findings)
 
@@ -88,7 +88,7 @@ class Analyses(ABC):
 
         offset, options = offset_and_options(self._model, X, offset, reading)
         given = Arguments(y=y, weights=sample_weight, offset=offset)
-        findings, notes = diagnose(self._model, GivenRows(X, given, options, memory))
+        findings, notes = diagnose(self._model.tested, GivenRows(X, given, options, memory))
         warn(notes)
         return Analysis(findings)
 

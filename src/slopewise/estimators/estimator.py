@@ -226,9 +226,12 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
             raise AttributeError("This model was fitted without column names.")
         return np.array(design.inputs, dtype=object)
 
-    def _batch(self, X: Any, offset: Any, reading: dict[str, Any]) -> Batch:
-        offset, options = offset_and_options(self._model, X, offset, reading)
-        return _open_batch(self._model, type(self).__name__, options, offset, X)
+    def _batch(
+        self, X: Any, offset: Any, reading: dict[str, Any], model: Model | None = None
+    ) -> Batch:
+        model = model or self._model
+        offset, options = offset_and_options(model, X, offset, reading)
+        return _open_batch(model, type(self).__name__, options, offset, X)
 
     def _answer(
         self, answer: answers.Answer, X: Any, offset: Any, reading: dict[str, Any]
@@ -271,7 +274,7 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
         **reading: Any,
     ) -> tuple[Array, Array]:
         """Lower and upper bounds, shaped like ``predict`` or, for classes, ``predict_proba``."""
-        low, high = intervals(self._batch(X, offset, reading), kind, level)
+        low, high = intervals(self._batch(X, offset, reading, self._model.tested), kind, level)
         return low, high
 
     def explain(

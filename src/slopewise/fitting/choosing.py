@@ -1,227 +1,199 @@
-"""What ``alpha="auto"`` means for this data: a classical fit, unless the data cannot carry one."""
+"""What ``alpha="auto"`` means: classical coefficients, unless shrunk ones are clearly better.
 
-import math
+A handful of parameters, or a request for statistics, keeps them classical. Where no classical fit
+exists they are shrunk. The tests are another matter: they are always the classical fit's.
+"""
+
 from dataclasses import replace
+from functools import cached_property
 
-from slopewise.engine.objective import Objective
 from slopewise.engine.objective.separation import UnsettledSeparation
 from slopewise.engine.objective.units import has_free_dispersion, least_dispersion
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
 from slopewise.fitting.estimation.auxiliary import UnboundedCuts
 from slopewise.fitting.estimation.fit import Fit, Unpenalised, estimate
 from slopewise.fitting.estimation.fixed_effects import is_probability
-from slopewise.fitting.estimation.left_out import left_out_loss
+from slopewise.fitting.estimation.left_out import CLEARLY, cost_of, left_out_loss
 from slopewise.fitting.estimation.null_model import null_loss
 from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.shrinkage.confounding import confounded_slots, many_levels
 from slopewise.fitting.spec.state import Choice
 from slopewise.inference.analyses.uncertainty import LARGEST_SAVED_COVARIANCE
-from slopewise.support.notes import Note, count, listing
+from slopewise.support.notes import Note, count
 from slopewise.terms.designs.table_design import texts_of
 
-_FEW_PARAMETERS = 100
-_HANDFUL, _FEW_ROWS = 20, 5  # parameters that are always classical, and rows for each
-_CLEARLY = 0.02  # of R2, or McFadden's
-_SLIGHTLY = 0.005  # of the loss: with the error of estimating it, within 1% of a tuned ridge
+_HANDFUL = 12  # parameters
+_UNEVEN = 2  # how many times their usual cost parameters may have, where leverage is uneven
 _FEW_CLASSES = 20  # leaving a row out takes the cube of their number
-_MOST_MEANS = 20  # of other terms; with more, only those that are plainly confounded get one
-_SO_SHRUNK = "So all terms are shrunk, by strengths learned from the data."
 ASKED = Choice(is_shrunk=False, reason="statistics were asked for")
 
 
-def choose(problem: Problem, tolerance: float = 1e-9) -> Fit:
+def choose(problem: Problem, tolerance: float = 1e-9, with_tests: bool = False) -> Fit:
+    """``with_tests`` keeps the classical fit beside a shrunk one, where it can be tested."""
     spec, made = problem.spec, problem.state.choice
     if spec.asks_for_statistics(problem.dataset.has("clusters")):
         return replace(estimate(problem, spec.alpha, tolerance), choice=ASKED)
     if made and made.is_shrunk:
-        return _shrunk(problem, made)
+        return _as_chosen(_shrunk(problem), made)
     if texts_of(problem.design):
         return _with_text(problem)
-    fit = Unpenalised(problem, tolerance)
-    if reason := _why_too_large(fit):
-        note = Note("shrunk", f"No classical fit is possible: {reason}. {_SO_SHRUNK}")
-        return _shrunk(problem, Choice(is_shrunk=True, reason=reason, notes=(note,)))
-    try:
-        if made:
-            return _classical(fit, made.reason)
-        if (parameters := _parameters(fit.objective)) <= _FEW_PARAMETERS:
-            return _small(fit, parameters)
-        if _has_ample_rows(problem, fit.objective):
-            return _classical(fit, f"each of the {parameters:,} parameters has ample rows")
-        return _better(fit)
-    except UnboundedCuts as error:
-        return _separated(problem, error.cause)
-    except UnsettledSeparation:
-        return _unsettled(problem)
+    classical, shrunk = Classical(problem, tolerance), None
+    if classical.too_large:
+        return _as_chosen(_shrunk(problem), classical.too_large)
+    if not (choice := made or _without_trying(classical)):
+        shrunk = _shrunk(problem)
+        classical.unpenalised.near = shrunk.coef
+        choice = _better(classical, shrunk)
+    if choice.is_shrunk and not (with_tests and classical.is_readable):
+        return _as_chosen(shrunk or _shrunk(problem), choice)
+    if isinstance(found := classical.outcome, Choice):
+        return _as_chosen(shrunk or _shrunk(problem), found)
+    if shrunk and choice.is_shrunk:
+        return replace(_as_chosen(shrunk, choice), classical=found)
+    return replace(found, choice=choice)
 
 
-def _shrunk(problem: Problem, choice: Choice, found: Fit | None = None) -> Fit:
-    from slopewise.fitting.shrinkage.level_means import shrink_towards_means
-    from slopewise.fitting.shrinkage.recalibration import recalibrated
+class Classical:
+    """The fit by maximum likelihood, which is paid for only when it is needed."""
+
+    def __init__(self, problem: Problem, tolerance: float) -> None:
+        self.problem, self.unpenalised = problem, Unpenalised(problem, tolerance)
+        self.objective = objective = self.unpenalised.objective
+        family = objective.family
+        cuts = len(objective.moments.target_sums) - 2 if family.response.is_ordered else 0
+        scores = family.outputs - 1 if family.has_free_shift else 1  # several amounts: models
+        self.parameters: int = objective.basis.size * scores + cuts
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether the parameters are few enough to keep their covariance.
+
+        Absorbed levels count only in a model of probabilities, whose other terms they bias.
+        """
+        absorption, size = self.unpenalised.absorption, self.parameters
+        if absorption and not is_probability(self.objective.family):
+            size = len(absorption.levels.others)
+        return size <= LARGEST_SAVED_COVARIANCE
+
+    @cached_property
+    def too_large(self) -> Choice | None:
+        objective = self.objective
+        if (terms := objective.basis.size) > (rows := self.problem.distinct_rows):
+            reason = f"there are more terms ({terms:,}) than rows ({rows:,.0f})"
+        elif not self.unpenalised.absorption and hessian_size(objective) > LARGEST_HESSIAN:
+            reason = (
+                f"there are {count(max(objective.size, hessian_size(objective)), 'parameter')}, "
+                f"and a classical fit takes {LARGEST_HESSIAN:,} besides the levels that it can "
+                "absorb"
+            )
+        else:
+            return None
+        return _forced(reason, "shrunk", f"No classical fit is possible: {reason}.")
+
+    @cached_property
+    def outcome(self) -> Fit | Choice:
+        """The fit or, where none exists, the choice that this forces."""
+        if self.too_large:
+            return self.too_large
+        try:
+            if not self.unpenalised.is_wholly_separated:
+                return self.unpenalised.held()
+            cause = self.unpenalised.explanation()
+        except UnboundedCuts as error:
+            cause = error.cause
+        except UnsettledSeparation:
+            message = f"A finite estimate may not exist: {UnsettledSeparation.cause}."
+            return _forced("the classes are all but separated", "separation", message)
+        message = f"No finite estimate exists: {cause}."
+        return _forced("the classes are wholly separated", "separation", message)
+
+    @property
+    def left_out_loss(self) -> float | None:
+        """None where leaving rows out is too costly."""
+        family = self.objective.family
+        has_few_classes = not family.classifies or family.outputs <= _FEW_CLASSES
+        if self.unpenalised.absorption or not (has_few_classes and self.is_readable):
+            return None
+        return left_out_loss(self.problem, self.outcome) if isinstance(self.outcome, Fit) else None
+
+
+def may_be_tested(problem: Problem, found: Fit) -> bool:
+    """Whether a classical fit of some of these rows is worth trying for its tests."""
+    is_forced = found.choice is None or bool(found.choice.notes)
+    return not is_forced and problem.spec.wants_errors and Classical(problem, 0).is_readable
+
+
+def _forced(reason: str, kind: str, message: str) -> Choice:
+    note = Note(kind, f"{message} So all terms are shrunk, by strengths learned from the data.")
+    return Choice(is_shrunk=True, reason=reason, notes=(note,))
+
+
+def _without_trying(classical: Classical) -> Choice | None:
+    """Shrinking can save no more than what it costs to estimate the parameters."""
+    problem, objective, parameters = classical.problem, classical.objective, classical.parameters
+    if parameters <= _HANDFUL:
+        verb = "is" if parameters == 1 else "are"
+        return Choice(is_shrunk=False, reason=f"there {verb} only {count(parameters, 'parameter')}")
+    # Where the noise is estimated, the loss is half of it.
+    per_loss = 2 if has_free_dispersion(objective) else 1 / max(null_loss(objective), 1e-300)
+    if objective.family.checks_dispersion:  # it may be overdispersed, and a row is what varies
+        per_loss = max(per_loss, 2 * problem.mean_trials)
+    if _UNEVEN * cost_of(parameters, problem.observations) * per_loss < CLEARLY:
+        reason = f"each of the {parameters:,} parameters has ample rows"
+        return Choice(is_shrunk=False, reason=reason)
+    return None
+
+
+def _better(classical: Classical, shrunk: Fit) -> Choice:
+    assert shrunk.shrinkage is not None
+    loss, gain = max(shrunk.shrinkage.held_out_loss, 1e-300), _usual_gain(classical, shrunk)
+    if gain < CLEARLY * loss and (left_out := classical.left_out_loss) is not None:
+        gain = left_out - loss
+    if gain < CLEARLY * loss:
+        return Choice(is_shrunk=False, reason="shrinking would not predict clearly better")
+    share = 1 - loss / (loss + gain)
+    reason = (
+        f"with {classical.parameters:,} parameters that predicts better than a classical fit, "
+        f"with a loss {f'about {share:.0%}' if share < 0.3 else 'over 30%'} lower"
+    )
+    return Choice(is_shrunk=True, reason=reason)
+
+
+def _usual_gain(classical: Classical, shrunk: Fit) -> float:
+    """In the loss on new rows, from the degrees of freedom alone, as if leverage were even."""
+    problem, family, learned = classical.problem, shrunk.objective.family, shrunk.shrinkage
+    assert learned is not None
+    rows, edf = problem.observations, learned.edf / (1 if family.classifies else family.outputs)
+    noise = 1.0
+    if family.checks_dispersion or has_free_dispersion(classical.objective):
+        trials = problem.mean_trials if family.checks_dispersion else 1
+        noise = 2 * learned.loss * rows / max(rows / trials - edf, 1)
+        noise = max(noise, least_dispersion(classical.objective))
+    cost = noise * cost_of(classical.parameters, rows)
+    # Near separation, maximum likelihood also inflates every coefficient.
+    inflation = min(cost / max(learned.held_out_loss, 1e-300), 1) if family.classifies else 0
+    return cost * (1 + inflation) - noise * cost_of(edf, rows)
+
+
+def _shrunk(problem: Problem) -> Fit:
+    from slopewise.fitting.shrinkage.level_means import towards_means
     from slopewise.fitting.shrinkage.shrinking import shrink
 
-    if choice.level_means and (absorption := many_levels(problem)):
-        found = shrink_towards_means(absorption, choice.level_means)
-    found = replace(found or shrink(problem), notes=list(choice.notes), choice=choice)
+    return towards_means(problem, shrink)
+
+
+def _as_chosen(shrunk: Fit, choice: Choice) -> Fit:
+    from slopewise.fitting.shrinkage.recalibration import recalibrated
+
+    found = replace(shrunk, notes=list(choice.notes), choice=choice)
     return recalibrated(found, choice.recalibration)
 
 
 def _with_text(problem: Problem) -> Fit:
     """The folds keep the strength of the words, whose search would be most of their work."""
     from slopewise.fitting.shrinkage.recalibration import platt_line
-    from slopewise.fitting.shrinkage.shrinking import shrink
 
-    found, rows = shrink(problem), problem.observations
+    found, rows = _shrunk(problem), problem.observations
     assert found.shrinkage is not None
     variances = {kind: 1 / (rows * one) for kind, one in found.shrinkage.strengths.items()}
     choice = Choice(is_shrunk=True, reason="it reads text", variances=variances)
-    return _shrunk(problem, replace(choice, recalibration=platt_line(problem, found, rows)), found)
-
-
-def _classical(fit: Unpenalised, reason: str, shrunk: Fit | None = None) -> Fit:
-    try:
-        if not fit.is_wholly_separated:
-            return replace(fit.held(), choice=Choice(is_shrunk=False, reason=reason))
-    except UnsettledSeparation:
-        return _unsettled(fit.problem, shrunk)
-    return _separated(fit.problem, fit.explanation(), shrunk)
-
-
-def _separation_notes(cause: str) -> tuple[Note, ...]:
-    return (Note("separation", f"No finite estimate exists: {cause}. {_SO_SHRUNK}"),)
-
-
-def _separated(problem: Problem, cause: str, shrunk: Fit | None = None) -> Fit:
-    notes = _separation_notes(cause)
-    choice = Choice(is_shrunk=True, reason="the classes are wholly separated", notes=notes)
-    return _shrunk(problem, choice, shrunk)
-
-
-def _unsettled(problem: Problem, shrunk: Fit | None = None) -> Fit:
-    message = f"A finite estimate may not exist: {UnsettledSeparation.cause}. {_SO_SHRUNK}"
-    notes = (Note("separation", message),)
-    choice = Choice(is_shrunk=True, reason="the classes are all but separated", notes=notes)
-    return _shrunk(problem, choice, shrunk)
-
-
-def _parameters(objective: Objective) -> int:
-    """Several amounts are so many models."""
-    family = objective.family
-    cuts = len(objective.moments.target_sums) - 2 if family.response.is_ordered else 0
-    return objective.basis.size * (family.outputs - 1 if family.has_free_shift else 1) + cuts
-
-
-def _why_too_large(fit: Unpenalised) -> str | None:
-    objective, problem = fit.objective, fit.problem
-    if (terms := objective.basis.size) > (rows := problem.distinct_rows):
-        return f"there are more terms ({terms:,}) than rows ({rows:,.0f})"
-    if not fit.absorption and (size := hessian_size(objective)) > LARGEST_HESSIAN:
-        return (
-            f"there are {count(max(objective.size, size), 'parameter')}, and a classical fit "
-            f"takes {LARGEST_HESSIAN:,} besides the levels that it can absorb"
-        )
-    return None
-
-
-def _small(fit: Unpenalised, parameters: int) -> Fit:
-    """Classical, unless its rows are so few that it is worse than no model."""
-    problem, verb = fit.problem, "is" if parameters == 1 else "are"
-    found = _classical(fit, f"there {verb} only {count(parameters, 'parameter')}")
-    is_crowded = parameters > max(_HANDFUL, problem.observations / _FEW_ROWS)
-    if not is_crowded or found.penalised or not _can_leave_out(fit):
-        return found
-    null = _null_loss(replace(fit.objective, family=found.objective.family))
-    if left_out_loss(problem, found) <= null:
-        return found
-    constant = "shares of the classes" if problem.target.classifies else "mean"
-    reason = (
-        f"with {parameters} parameters on {count(problem.moments.rows, 'row')} a classical fit "
-        f"predicts worse than the {constant}"
-    )
-    notes = _separation_notes(fit.explanation()) if found.separation else ()
-    return _shrunk(problem, Choice(is_shrunk=True, reason=reason, notes=notes))
-
-
-def _has_ample_rows(problem: Problem, objective: Objective) -> bool:
-    # Noise that is estimated is at most that of the model with no terms.
-    skill_per_loss = 2 if has_free_dispersion(objective) else 1 / _null_loss(objective)
-    if objective.family.checks_dispersion:  # it may be overdispersed, and a row is what varies
-        skill_per_loss = max(skill_per_loss, 2 * problem.mean_trials)
-    return _cost_of(_parameters(objective), problem.observations) * skill_per_loss < _CLEARLY
-
-
-def _null_loss(objective: Objective) -> float:
-    """As a divisor."""
-    return max(null_loss(objective), 1e-300)
-
-
-def _cost_of(parameters: float, rows: float) -> float:
-    """What estimating so many adds to the mean loss of new rows, over the dispersion."""
-    return 0.5 * parameters / max(rows - parameters, 1)
-
-
-def _is_readable(fit: Unpenalised) -> bool:
-    """Whether the parameters, absorbed levels apart, are few enough to be tested one by one."""
-    others = len(fit.absorption.levels.others) if fit.absorption else _parameters(fit.objective)
-    return others <= LARGEST_SAVED_COVARIANCE
-
-
-def _can_leave_out(fit: Unpenalised) -> bool:
-    family = fit.objective.family
-    has_few_classes = not family.classifies or family.outputs <= _FEW_CLASSES
-    return has_few_classes and not fit.absorption and _is_readable(fit)
-
-
-def _better(fit: Unpenalised) -> Fit:
-    """The classical fit is paid for only where it is cheap, or may win."""
-    from slopewise.fitting.shrinkage.shrinking import shrink
-
-    problem, shrunk = fit.problem, shrink(fit.problem)
-    family, learned, rows = shrunk.objective.family, shrunk.shrinkage, problem.observations
-    assert learned is not None
-    fit.near = shrunk.coef
-    models = 1 if family.classifies else family.outputs
-    edf, parameters = learned.edf / models, _parameters(fit.objective)
-    trials = problem.mean_trials if family.checks_dispersion else 1
-    noise = 2 * learned.loss * rows / max(rows / trials - edf, 1)
-    is_estimated = family.checks_dispersion or has_free_dispersion(fit.objective)
-    noise = max(noise, least_dispersion(fit.objective)) if is_estimated else 1.0
-    null = _null_loss(replace(fit.objective, family=family))
-    loss, cost = max(learned.held_out_loss, 1e-300), noise * _cost_of(parameters, rows)
-    gain = cost - noise * _cost_of(edf, rows)
-    if family.classifies:  # near separation, maximum likelihood also inflates every coefficient
-        gain += cost * min(cost / loss, 1)
-    needed = _CLEARLY * math.sqrt(null * min(loss, null)) if _is_readable(fit) else _SLIGHTLY * loss
-    if gain < needed and _can_leave_out(fit):
-        if fit.is_wholly_separated:
-            return _classical(fit, "", shrunk)
-        gain = left_out_loss(problem, fit.held()) - loss
-    if gain < needed:
-        return _classical(fit, "shrinking would not predict clearly better", shrunk)
-    share = 1 - loss / (loss + gain)
-    reason = (
-        f"with {parameters:,} parameters that predicts better than a classical fit, with a loss "
-        + (f"about {max(share, 0.01):.0%}" if share < 0.3 else "over 30%")
-        + " lower"
-    )
-    return _unless_confounded(fit, shrunk, Choice(is_shrunk=True, reason=reason), noise)
-
-
-def _unless_confounded(fit: Unpenalised, shrunk: Fit, choice: Choice, noise: float) -> Fit:
-    """Better predictions are not worth a false slope."""
-    problem, absorption = fit.problem, many_levels(fit.problem)
-    if absorption is None or not len(slots := confounded_slots(absorption, shrunk, noise)):
-        return _shrunk(problem, choice, shrunk)
-    terms, columns = problem.design.name_slots(slots, 4), listing(absorption.names)
-    if not (is_probability(problem.target.family) and problem.spec.fit_intercept):
-        return _classical(fit, f"shrinking the levels of {columns} would bias {terms}", shrunk)
-    message = (
-        f"The effects of {columns} are tied to {terms}. So they are shrunk towards what each "
-        "level's means suggest, and slopes come from differences within levels."
-    )
-    others = absorption.levels.others[1:]
-    names = map(
-        problem.design.slot_name, (others if len(others) <= _MOST_MEANS else slots).tolist()
-    )
-    notes = (Note("confounding", message, absorption.names),)
-    return _shrunk(problem, replace(choice, notes=notes, level_means=tuple(names)))
+    return _as_chosen(found, replace(choice, recalibration=platt_line(problem, found, rows)))

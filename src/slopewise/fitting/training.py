@@ -13,7 +13,7 @@ from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import InputError
 from slopewise.fitting import refusals
 from slopewise.fitting.assembling import assemble, constant_notes, dense_centre
-from slopewise.fitting.choosing import choose
+from slopewise.fitting.choosing import ASKED, choose, may_be_tested
 from slopewise.fitting.descent.costs import Weighing
 from slopewise.fitting.descent.descending import by_descent
 from slopewise.fitting.estimation import missing_values
@@ -50,7 +50,7 @@ from slopewise.fitting.validation.tuning import tune, with_path
 from slopewise.inference import metrics
 from slopewise.inference.covariance.leverage import Leverages
 from slopewise.inference.sample import Sample
-from slopewise.model import Model, Statistics, Tuning
+from slopewise.model import Model, Record, Statistics, Tuning
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 from slopewise.support.system import progress
@@ -111,22 +111,24 @@ def _train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
         used, dropped = without_outliers(dataset, spec)
         notes += dropped
     incomplete = missing_values.incomplete_rows(used)
-    fit = _final_fit(used, spec, state, incomplete)
-    model, state = fit.model, fit.problem.state
-    has_errors = spec.wants_errors and can_infer(fit.found)
-    is_filled = incomplete > 0 and dataset.schema.missing == "auto" and not state.leaves_gaps
-    notes += missing_values.gap_notes(used, incomplete, state.leaves_gaps, is_filled and has_errors)
-    notes += [*constant_notes(model), *model.record.result.notes]
-    notes += exact_fit_notes(model, fit.found, notes)
+    fit, classical = _final_fits(used, spec, state, incomplete)
+    state, on_errors = fit.problem.state, list[Note]()
     statistics = leverages = on_train = held_out = figures = None
-    if has_errors and not is_filled:
-        statistics, leverages = _statistics(fit, thorough, notes)
+    if classical and spec.wants_errors and can_infer(classical.found):
+        statistics, leverages = _statistics(classical, thorough, on_errors)
     elif spec.wants_robust_errors or dataset.has("clusters"):
         message = "Standard errors need an exact, unpenalised fit of one target, so there are none."
-        notes.append(Note("inference", message))
+        on_errors.append(Note("inference", message))
+    model, tested = fit.model, classical if classical and statistics else fit
+    is_apart, has_errors = tested is not fit, spec.wants_errors and can_infer(fit.found)
+    is_withheld = has_errors and classical is not fit and not is_apart
+    notes += missing_values.gap_notes(used, incomplete, state.leaves_gaps, is_apart, is_withheld)
+    notes += _estimate_notes(model, tested.model)
+    notes += exact_fit_notes(tested.model, tested.found, notes)
+    notes += on_errors if classical is tested else []
     if statistics is not None:
         notes += on_weights
-        notes += reference_notes(fit.problem, fit.found, dataset.plan)
+        notes += reference_notes(tested.problem, tested.found, dataset.plan)
     if fit.found.choice and not spec.absorb and (thorough or isinstance(dataset.plan, Plan)):
         notes += curve_notes(fit.problem, fit.found)
     if thorough:
@@ -153,15 +155,17 @@ def _train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
         model.record,
         settings=spec.to_plain(),
         result=replace(model.record.result, notes=refusals.advised(notes, spec, dataset)),
-        way_to_classical=way_to_classical(fit.problem, fit.found),
+        way_to_classical=way_to_classical(tested.problem, tested.found),
         columns=describe_columns(dataset, model.design),
-        statistics=statistics,
+        statistics=None if is_apart else statistics,
         importances={} if spec.flexible else pooled_importances(model, fit.dataset),
         train=on_train.figures(model.target) if on_train else None,
         held_out=figures,
         observations=fit.problem.total_weight if is_counted else None,
     )
     model = replace(model, record=record, target_range=target_range(fit.problem))
+    if is_apart:
+        model = replace(model, classical=_for_tests(tested.model, record, statistics))
     if spec.margins:
         model = with_margins(model, fit.dataset)
     return Trained(
@@ -183,21 +187,54 @@ def _sample(model: Model, dataset: Dataset, sums: metrics.Sums | None) -> Sample
     return Sample.of_dataset(dataset, model.design, also)
 
 
-def _final_fit(dataset: Dataset, spec: Spec, state: State, incomplete: int) -> Fitted:
-    """Its problem's state says what became of missing values, for the folds to do the same."""
-    is_clustered = dataset.has("clusters")
-    if not spec.flexible and missing_values.should_leave(dataset, spec, incomplete, is_clustered):
-        insists = spec.asks_for_statistics(is_clustered)
+def _final_fits(
+    dataset: Dataset, spec: Spec, state: State, incomplete: int
+) -> tuple[Fitted, Fitted | None]:
+    """What predicts, and what may be tested. The first one's state is for the folds to follow."""
+    if not missing_values.can_leave(dataset, spec, incomplete):
+        fit = _fit(dataset, spec, state, final=True)
+        beside = fit.found.classical
+        return fit, _fitted(dataset, fit.problem, beside) if beside else fit
+    leaving = replace(state, leaves_gaps=True)
+    if spec.asks_for_statistics(dataset.has("clusters")):
         try:
-            fit = _fit(dataset, spec, replace(state, leaves_gaps=True), final=True)
-            if insists or not fit.found.penalised:
-                return fit
-            state = replace(state, choice=fit.found.choice)
-        except InputError as error:  # as when a class has no complete row
-            if insists:
-                error.args = (f"Among the rows without gaps: {error}",)
-                raise
-    return _fit(dataset, spec, state, final=True)
+            return (fit := _fit(dataset, spec, leaving, final=True)), fit
+        except InputError as error:
+            error.args = (f"Among the rows without gaps: {error}",)
+            raise
+    filled = _fit(dataset, spec, state, final=False)
+    if filled.found.penalised and not may_be_tested(filled.problem, filled.found):
+        return filled, None
+    if filled.found.penalised:  # the classical fit predicts nothing, and needs no threshold
+        spec, choice = replace(spec, threshold=0.5), ASKED
+    else:
+        choice = filled.found.choice or ASKED
+    try:
+        complete = _fit(dataset, spec, replace(leaving, choice=choice), final=True)
+    except InputError:  # as when a class has no complete row
+        return filled, None
+    if complete.found.penalised:
+        return filled, None
+    is_filled = filled.found.penalised or missing_values.fills_better(
+        filled.model, complete.model, dataset, filled.problem
+    )
+    return filled if is_filled else complete, complete
+
+
+def _estimate_notes(model: Model, tested: Model) -> list[Note]:
+    """What is said of single coefficients is about those in the table."""
+    notes = [*constant_notes(tested), *tested.record.result.notes]
+    kinds = {"redundant", "separation", *(note.kind for note in notes)}
+    return notes + [
+        x for x in model.record.result.notes if tested is not model and x.kind not in kinds
+    ]
+
+
+def _for_tests(classical: Model, beside: Record, statistics: Statistics | None) -> Model:
+    record = classical.record
+    result = replace(record.result, notes=[])
+    record = replace(record, settings=beside.settings, result=result, statistics=statistics)
+    return replace(classical, record=replace(record, reason=None))
 
 
 def _statistics(
@@ -234,17 +271,22 @@ def _fit(dataset: Dataset, spec: Spec, state: State, final: bool) -> Fitted:
     else:
         problem = Problem.of(estimated, spec, design, state)
         found, tuning = _solve(dataset, problem, final)
-    model = assemble(dataset, problem, found, problem.source.tally.passes)
-    model = with_least_effects(with_smearing(model, problem), problem, found)
-    model = with_nested_levels(model, problem, found)
-    if state.leaves_gaps:
-        model = missing_values.with_gap_terms(model, dataset, problem)
+    model = _fitted(dataset, problem, found).model
     if isinstance(spec.threshold, str):
         fitter = partial(fit_fold, state=_for_folds(problem, found))
         model = replace(model, threshold=tune_threshold(fitter, dataset, spec, found.alpha))
     if tuning:
         model = replace(model, record=replace(model.record, tuning=tuning))
     return Fitted(model, estimated, problem, found)
+
+
+def _fitted(dataset: Dataset, problem: Problem, found: Fit) -> Fitted:
+    model = assemble(dataset, problem, found, problem.source.tally.passes)
+    model = with_least_effects(with_smearing(model, problem), problem, found)
+    model = with_nested_levels(model, problem, found)
+    if problem.state.leaves_gaps:
+        model = missing_values.with_gap_terms(model, dataset, problem)
+    return Fitted(model, problem.dataset, problem, found)
 
 
 def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Fit, Tuning | None]:
@@ -260,4 +302,5 @@ def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Fit, Tuning
     if spec.alpha not in ("auto", 0):
         return estimate(problem, spec.alpha), None
     # Standard errors make a coefficient's last digits matter.
-    return choose(problem, 1e-19 if final and spec.wants_errors else 1e-9), None
+    with_tests = final and spec.wants_errors
+    return choose(problem, 1e-19 if with_tests else 1e-9, with_tests), None

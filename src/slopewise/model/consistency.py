@@ -68,6 +68,11 @@ def check_model(model: Model) -> None:
     require(schema.decimal in (None, ".", ","), "the decimal mark is not known")
     require(len(schema.offsets) <= outputs, "there are too many offsets")
     _check_record(model.record, model)
+    if (classical := model.classical) is not None:
+        is_alike = (
+            classical.coef.shape[0] == outputs and classical.target.names == model.target.names
+        )
+        require(is_alike and classical.record.statistics, "the classical fit is another model's")
 
 
 def _check_target(target: Target) -> None:

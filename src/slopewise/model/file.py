@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ from slopewise.terms.features import Feature
 _SEVERAL = "slopewise-models"  # a list of whole model files
 FORMAT, VERSION = "slopewise-model", 3
 _MOST_NAMES = 10_000
+_SHARED = ("schema", "mean", "deviation", "span")  # that a classical fit may leave to its model
 
 
 class _Unregistered(Exception):
@@ -50,9 +51,21 @@ def _to_plain(model: Model) -> Any:
         head["terms"] = design.coef_names
     if texts_of(design):
         plain |= {name: pack(plain[name]) for name in PACKED}
+    del plain["classical"]
+    if model.classical:
+        plain["classical"] = _without_shared(_to_plain(model.classical), to_plain(plain))
     if not model.centre.any():
         del plain["centre"], plain["level"]
     return to_plain(head | plain)
+
+
+def _without_shared(classical: Plain, plain: Plain) -> Plain:
+    """Of what can be large, it keeps only what differs from the model that predicts."""
+    del classical["format"], classical["version"]
+    classical.pop("terms", None)
+    if classical["design"].get("features", ()) == plain["design"].get("features"):
+        del classical["design"]["features"]
+    return {key: x for key, x in classical.items() if key not in _SHARED or x != plain[key]}
 
 
 def _fields(record: Any) -> Plain:
@@ -136,12 +149,18 @@ def _parse(path: str | os.PathLike[str]) -> Plain:
 
 
 def _build(plain: Plain) -> Model:
-    names = plain.pop("terms", None)
+    names, classical = plain.pop("terms", None), plain.pop("classical", None)
     plain |= {name: unpack(plain[name]) for name in PACKED if isinstance(plain.get(name), dict)}
     if "centre" not in plain and "level" not in plain:
         plain |= {"centre": [0.0] * len(plain["mean"]), "level": plain["intercept"]}
     special: Special = {Family: partial(_tagged, FAMILIES, "name", "family", None), Design: _design}
     model: Model = from_plain(Model, plain, special=special)
+    if classical is not None:
+        require("classical" not in classical, "a classical fit has another")
+        features = {key: x for key, x in plain["design"].items() if key == "features"}
+        shared = {key: plain[key] for key in _SHARED}
+        own = _build(shared | classical | {"design": features | classical["design"]})
+        model = replace(model, classical=own)
     check_model(model)
     require(names in (None, model.design.coef_names if names else []), "terms and design disagree")
     return model

@@ -45,6 +45,7 @@ class Model:
     target_range: tuple[float, float] | None = None  # in training, if predictions can run wild
     # Laid out as ``shown``, by outputs: what was added to the estimates, for new levels' sake.
     moved: Array | None = None
+    classical: "Model | None" = None  # the fit behind the tests, where it is not what predicts
 
     def __post_init__(self) -> None:
         for values in (self.intercept, self.coef, self.centre, self.level):
@@ -53,6 +54,11 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         """A pickle, as for a worker, holds nothing that can be derived again."""
         return {one.name: getattr(self, one.name) for one in fields(self)}
+
+    @property
+    def tested(self) -> "Model":
+        """What the table of coefficients, the tests and the other analyses are of."""
+        return self.classical or self
 
     @cached_property
     def _prepared(self) -> dict[object, Any]:

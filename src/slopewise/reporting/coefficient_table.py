@@ -48,9 +48,7 @@ def coefficient_section(table: Coefficients, most: int | None) -> Section:
             "that is 0, or at its reference."
         )
     if any(entry["status"] == "gap" for entry in entries):
-        lines.append(
-            "Terms marked gap serve to predict the rows with gaps, and were fitted afterwards."
-        )
+        lines.append("Terms marked gap are for the rows with gaps, and were fitted afterwards.")
     if any(entry["status"] == "tied" for entry in entries):
         lines.append(
             "A term marked tied includes the effect of a redundant one, and the data cannot tell "
@@ -58,6 +56,8 @@ def coefficient_section(table: Coefficients, most: int | None) -> Section:
         )
     if "ratio_unit" in columns:
         lines.append(f"The {table.ratio_name} is for a rise of 1, or of the amount under per.")
+    if table.shrunk:
+        lines.append("The column shrunk is what predicts. The others are the classical fit's.")
     if "std_error" in columns:
         lines.append(_errors(table.model))
     elif table.model.record.penalised:
@@ -92,6 +92,8 @@ def _headings(table: Coefficients, entries: list[dict[str, Any]]) -> dict[str, s
         columns |= {f"{of}_low": f"{tail:g}%", f"{of}_high": f"{100 - tail:g}%"}
     if any(entry.get("ratio_unit", 1) != 1 for entry in entries):
         columns["ratio_unit"] = "per"
+    if table.shrunk:
+        columns["shrunk"] = "shrunk"
     if any(entry["status"] for entry in entries):
         columns["status"] = ""
     return columns

@@ -8,6 +8,7 @@ import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.model import Model
+from slopewise.model.model import against
 from slopewise.reporting.parts import is_flexible
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
@@ -25,6 +26,14 @@ class Coefficients:
 
     model: Model
     chosen_level: float | None = None
+    shrunk: Model | None = None  # that predicts in this classical model's place
+
+    @classmethod
+    def of(cls, model: Model, level: float | None = None) -> "Coefficients":
+        """The classical fit's, wherever there is one."""
+        return cls(
+            model.tested, level, model if model.classical and model.record.penalised else None
+        )
 
     def __post_init__(self) -> None:
         if self.chosen_level is not None:
@@ -89,7 +98,24 @@ class Coefficients:
                     f"{self.ratio_key}_high": np.exp(high),
                     "ratio_unit": np.broadcast_to(self._units, estimate.shape),
                 }
-        return numbers | {"vif": inflation}
+        return (
+            numbers
+            | {"vif": inflation}
+            | ({"shrunk": self._beside(self.shrunk)} if self.shrunk else {})
+        )
+
+    def _beside(self, other: Model) -> Array:
+        """Its coefficients of the same names, against the same class."""
+        lines = against(np.column_stack([other.intercept, other.coef]), self.model.reference)
+        if other.design.coef_names == (names := self.model.design.coef_names):
+            return lines
+        if {x.reference for x in self.model.design.terms} - {
+            x.reference for x in other.design.terms
+        }:
+            return np.full_like(self.model.shown, np.nan)  # a reference level has no complete row
+        places = {name: at for at, name in enumerate(other.design.coef_names, 1)}
+        padded = np.column_stack([lines, np.full(len(lines), np.nan)])
+        return padded[:, [0, *(places.get(name, -1) for name in names)]]
 
     @property
     def _is_untested(self) -> Array:

@@ -88,7 +88,7 @@ def effect(model: Model, column: str, by: str | None = None) -> Effect:
             raise InputError(f"Column {quote(name)} holds text or vectors, which have no one axis.")
     if by == column:
         raise InputError(f"The effect of {quote(column)} cannot be split by that same column.")
-    target = model.target
+    model, target = model.tested, model.target  # which has the bands
     labels = list(map(str, target.coded[target.has_positive_class :] or target.names))
     by = by or (_partner(model, column) if len(labels) == 1 else None)
     feature = _feature(model, column)

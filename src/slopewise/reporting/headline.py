@@ -68,6 +68,8 @@ def _way(model: Model) -> list[str]:
         line = f"The fit is {fit_kind(model)}, because {reason}."
         if is_flexible(model):
             line += " It is a sum of learned curves, shrunk levels and pairs, and has no p-values."
+        elif model.classical and model.record.penalised:
+            line += " The estimates and tests are those of the classical fit."
         elif way := model.record.way_to_classical:
             line += f" For a classical one, fit it with {way}."
         lines.append(line)

@@ -56,14 +56,14 @@ def tabulate(models: Mapping[str, Model], to: str, digits: int) -> ModelTable:
     check_whole("digits", digits, least=1)
     if not models:
         raise InputError("A table needs at least one model.")
-    entries = {name: _entries(model) for name, model in models.items()}
+    entries = {name: _entries(model.tested) for name, model in models.items()}
     rows = [["target", *(", ".join(model.target.labels) for model in models.values())]]
     statuses = {term: x["status"] for own in entries.values() for term, x in own.items()}
     for term in sorted(statuses, key=lambda term: statuses[term] == "threshold"):
         cells = (_cells(own.get(term), digits) for own in entries.values())
         estimates, errors = zip(*cells, strict=True)
         rows += [[term, *estimates], ["", *errors]] if any(errors) else [[term, *estimates]]
-    footer = columns_of([_footer(model, digits) for model in models.values()])
+    footer = columns_of([_footer(model.tested, digits) for model in models.values()])
     rows += [[name, *(x or "" for x in line)] for name, line in footer.items() if any(line)]
     listed = [{"model": name} | entry for name, own in entries.items() for entry in own.values()]
     findings = AnalysisTable(title="", labels={}, figures=columns_of(listed))

@@ -123,6 +123,6 @@ class Summaries(Shown):
 
 
 def summarise(models: Sequence[Model], level: float | None = None) -> Summary | Summaries:
-    if level is not None and all(model.record.statistics is None for model in models):
+    if level is not None and all(model.tested.record.statistics is None for model in models):
         raise InputError("level is for intervals, and this model has none.")
     return Summary(models[0], level) if len(models) == 1 else Summaries(models, level)

@@ -37,17 +37,18 @@ class Summary(Shown):
         self, model: Model, level: float | None = None, most: int | None = MOST_COEFFICIENTS
     ) -> None:
         self._model, self._most = model, most
-        self.coefficients = Coefficients(model, level)
+        self.coefficients = Coefficients.of(model, level)
 
     def to_dict(self) -> dict[str, Any]:
         model, record, target = self._model, self._model.record, self._model.target
-        result, statistics = record.result, record.statistics
+        result, statistics = record.result, model.tested.record.statistics
         is_logistic = target.has_positive_class
         inference = None
         if statistics is not None:
             names = ("errors", "weight_kind", "df", "overall", "joint", "smooths", "influential")
             inference = {
                 "level": self.coefficients.level,
+                "rows": model.tested.record.rows,
                 **{n: getattr(statistics, n) for n in names},
                 **statistics.figures,
                 "errors_reason": statistics.reason,
@@ -76,7 +77,7 @@ class Summary(Shown):
             "method": result.method,
         }
         tail = {
-            "thresholds": thresholds(model) or None,
+            "thresholds": thresholds(model.tested) or None,
             "parts": part_entries(model),
             "edf": record.shrinkage and record.shrinkage.edf,
             "words": word_entries(model),
@@ -114,8 +115,8 @@ class Summary(Shown):
         return [
             *part_sections(model, self._most),
             *listed,
-            *threshold_sections(model),
-            *test_sections(model),
+            *threshold_sections(model.tested),
+            *test_sections(model.tested),
             *margin_sections(model),
         ]
 

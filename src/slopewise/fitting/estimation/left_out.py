@@ -11,7 +11,13 @@ from slopewise.inference.covariance.covariance import Covariance
 from slopewise.inference.covariance.row_terms import RowTerms
 from slopewise.support.arrays import Array
 
+CLEARLY = 0.02  # of the loss on new rows: what another fit must gain to predict in its place
 _USUAL, _HIGH, _LONE = range(3)  # leverages: up to a half, above that, and one
+
+
+def cost_of(parameters: float, rows: float) -> float:
+    """What estimating so many adds to the mean loss of new rows, over the dispersion."""
+    return 0.5 * parameters / max(rows - parameters, 1)
 
 
 def left_out_loss(problem: Problem, found: Fit) -> float:

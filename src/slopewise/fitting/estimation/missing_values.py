@@ -1,8 +1,8 @@
-"""Rows with gaps under ``missing="auto"``.
+"""Rows with missing values under ``missing="auto"``.
 
 Filling a confounder's gaps leaves part of its effect to the columns that it is tied to, and so
-makes findings. The estimates therefore come from complete rows, and what a gap means for a
-prediction is learned from the others afterwards.
+makes findings. The tests therefore come from complete rows. What a gap means for a prediction is
+learned from the others afterwards, unless a fit to all rows, filled, predicts them clearly better.
 """
 
 from dataclasses import replace
@@ -17,6 +17,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
 from slopewise.engine.objective.units import loss_unit
 from slopewise.engine.solvers.choose import minimise
+from slopewise.fitting.estimation.left_out import CLEARLY, cost_of
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.weak_prior import plain_ridge
 from slopewise.fitting.spec.spec import Spec
@@ -26,7 +27,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.terms import Category, Interaction, Product, Term
 
-_MOST_LOST = 1 / 3
+_EVIDENT = 2.0  # the gain in log-likelihood that a few rows must show
 
 
 def incomplete_rows(dataset: Dataset) -> int:
@@ -43,14 +44,36 @@ def _incomplete(chunk: Chunk) -> Array:
     return ~chunk.complete()
 
 
-def should_leave(dataset: Dataset, spec: Spec, incomplete: int, is_clustered: bool) -> bool:
+def can_leave(dataset: Dataset, spec: Spec, incomplete: int) -> bool:
     """A penalised fit claims nothing about its coefficients, so it uses every row."""
     is_classical = spec.alpha in ("auto", 0) and spec.descent is None
-    is_classical = is_classical and not dataset.text_columns
-    if not (incomplete and dataset.schema.missing == "auto" and is_classical):
-        return False
-    is_affordable = incomplete <= _MOST_LOST * dataset.surveys[0].rows
-    return is_affordable or spec.asks_for_statistics(is_clustered)
+    is_classical = is_classical and not (dataset.text_columns or spec.flexible)
+    return bool(incomplete) and dataset.schema.missing == "auto" and is_classical
+
+
+def fills_better(filled: Model, left: Model, dataset: Dataset, problem: Problem) -> bool:
+    """Whether the ``filled`` fit predicts the rows with gaps clearly better than the one that
+    ``left`` them out, as where another column can stand in. ``problem`` is the filled fit's.
+    """
+    rows, family = dataset.where(_incomplete), filled.target.family
+    (own, weight), (other, _) = (
+        rows.source(one.design).total(partial(_loss_sums, one.bind(), problem.class_weights))
+        for one in (filled, left)
+    )
+    noise = 2 * own / weight if family.has_dispersion or family.checks_dispersion else 1.0
+    # The filled fit has seen these rows, which flatters it by twice the cost of its parameters.
+    flattery = 2 * cost_of(int(problem.free.sum()), problem.observations)
+    seen = problem.observations * weight / problem.moments.weight
+    needed = max(CLEARLY * own / weight, noise * _EVIDENT / seen)
+    return not (other - own) / weight - noise * flattery < needed
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _loss_sums(scorer: Scorer, class_weights: Array | None, block: Block) -> Array:
+    rows, family = _held(scorer, class_weights, block.with_weight()), scorer.target.family
+    assert rows.offset is not None
+    losses = family.loss(rows.offset.T, family.expand(rows.target))
+    return np.array([losses @ rows.weights, rows.weights.sum()])
 
 
 def with_gap_terms(model: Model, dataset: Dataset, complete: Problem) -> Model:
@@ -123,27 +146,35 @@ def _held(scorer: Scorer, class_weights: Array | None, block: Block) -> Block:
     return replace(block, offset=scorer.scores(block).T, weights=weights)
 
 
-def gap_notes(dataset: Dataset, incomplete: int, left_out: bool, withheld: bool) -> list[Note]:
-    """``withheld`` says that filling has cost the fit its p-values."""
+def gap_notes(
+    dataset: Dataset, incomplete: int, is_left: bool, is_tested: bool, is_withheld: bool
+) -> list[Note]:
+    """The rows with gaps may be left out of what predicts, or only of what is tested.
+
+    ``is_withheld`` says that filling has cost a classical fit its p-values.
+    """
     if not incomplete or not isinstance(dataset.plan, Plan):
         return []
     pairs = zip(dataset.plan.features, dataset.surveys, strict=True)
     gaps = {feature.name: survey.missing for feature, survey in pairs if survey.missing}
     places = listing(f"{name} ({rows:,})" for name, rows in gaps.items())
     start = f"{count(incomplete, 'row')} {'has' if incomplete == 1 else 'have'} gaps, in {places}."
-    if left_out:
+    filling = 'missing number got the mean and an "is missing" term, and a missing label a level'
+    if is_left:
         rest = (
             "The estimates come from the complete rows. Rows with gaps are still predicted, by "
             "terms of their own, and count in the held-out figures."
         )
-    else:
+    elif is_tested:
         rest = (
-            'A missing number got the mean and an "is missing" term, and a missing label a '
-            "level of its own."
+            "The estimates and tests come from the complete rows. Predictions and coef_ come from "
+            f"all rows, where a {filling} of its own."
         )
-    if withheld:
+    else:
+        rest = f"A {filling} of its own."
+    if is_withheld:
         rest += (
-            " Filled gaps can make false findings, so there are no p-values. For those, leave out "
-            "the columns with most gaps, or pass --missing drop."
+            " Filled gaps can make false findings, and the complete rows are too few to test, so "
+            "there are no p-values. For those, leave out the columns with most gaps."
         )
     return [Note("missing", f"{start} {rest}", tuple(gaps), incomplete)]

@@ -12,6 +12,7 @@ from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.rows.batches import source_in_runs
 from slopewise.fitting.shrinkage.group_columns import Traits, traits_of
+from slopewise.fitting.shrinkage.level_means import level_means, with_means, without_means
 from slopewise.fitting.shrinkage.pairs import choose_pairs, sides_of
 from slopewise.fitting.shrinkage.priors import weight_budget
 from slopewise.fitting.shrinkage.shrinking import ShrunkFit, shrink
@@ -80,13 +81,13 @@ def fit_flexibly(
         del fit  # its encoded rows must go before the next are made
         fit = ShrunkFit(problem_of(design), starts, family).learn(cycles)
     fit.problem.source.tally.passes += passes
-    return fit.problem, fit.estimate(notes)
+    return without_means(fit.problem, fit.estimate(notes), problem_of)
 
 
 def _with_curves(
     dataset: Dataset, spec: Spec, straight: TableDesign, traits: Traits
 ) -> tuple[TableDesign, dict[Term, Sketch], list[Note]]:
-    """The design with curves in the place of lines, and each curve's sketch."""
+    """The design with curves in the place of lines and with level means; each curve's sketch."""
     problem = Problem.of(dataset, spec, straight)
     budget = weight_budget(problem.target.family.outputs if problem.target.classifies else 1)
     lines, notes = _worth_curves(problem, straight, int(budget / (2 * _FEWEST_KNOTS)))
@@ -102,7 +103,7 @@ def _with_curves(
             replaced.setdefault(id(line), []).append(curve)
             found[curve] = sketch
     terms = tuple(new for term in straight.terms for new in replaced.get(id(term), [term]))
-    return replace(straight, terms=terms), found, notes
+    return with_means(replace(straight, terms=terms), level_means(problem)), found, notes
 
 
 def _worth_curves(

@@ -27,7 +27,6 @@ class Choice:
     is_shrunk: bool
     reason: str  # follows "because"
     notes: tuple[Note, ...] = ()
-    level_means: tuple[str, ...] = ()  # the terms on whose means the levels' effects are centred
     variances: Mapping[str, float] = field(default_factory=dict)  # by kind, of a model with text
     recalibration: Recalibration | None = None
 

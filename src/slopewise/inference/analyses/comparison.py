@@ -36,7 +36,7 @@ def compare_models(models: Mapping[str, Model]) -> AnalysisTable:
     lines: list[str] = []
     for row, (before, name) in zip(rows[1:], pairwise(models), strict=True):
         try:
-            row |= _test(models[before], models[name])
+            row |= _test(models[before].tested, models[name].tested)
         except _NoTest as reason:
             row["note"] = f"{name} is not tested against {before}: {reason}."
             lines.append(str(row["note"]))
@@ -70,12 +70,12 @@ def held_out_score(model: Model) -> dict[str, float | None]:
 
 
 def _figures(model: Model) -> dict[str, Any]:
-    statistics = model.record.statistics
+    statistics = model.tested.record.statistics
     figures = statistics.figures if statistics else {}
     information = statistics.information if statistics else None
     is_estimated = model.target.family.nuisance is not None
     return {
-        "rows": model.record.rows,
+        "rows": model.tested.record.rows,
         "parameters": information.parameters + is_estimated if information else None,
         **{key: figures.get(key) for key in ("log_likelihood", "aic", "bic")},
         **held_out_score(model),

@@ -30,6 +30,7 @@ _MOST_POINTS = 600
 
 def drawn_cells(model: Model) -> list[tuple[int, int]]:
     """A smooth's coefficients mean nothing one by one."""
+    model = model.tested
     smooth = set(model.record.status.get("smooth", ()))
     cells = Coefficients(model).largest(MOST_BARS, intercepts=False)
     return [(line, column) for line, column in cells if column - 1 not in smooth]
@@ -37,6 +38,7 @@ def drawn_cells(model: Model) -> list[tuple[int, int]]:
 
 def coefficients(ax: Axes, model: Model) -> Axes:
     """Numbers are shown per standard deviation, so that their sizes compare."""
+    model = model.tested
     table = Coefficients(model)
     cells = drawn_cells(model)
     is_level = model.design.indicators[model.design.coef_slots]
