@@ -11,7 +11,7 @@ from slopewise.cli.options import parse
 from slopewise.options import OPTIONS
 
 ESTIMATORS = [name for name in sw.__all__ if name.endswith(("Regression", "Regressor", "ifier"))]
-OWN_DEFAULTS = {"family", "power", "start"}  # which only their own class can give
+OWN_DEFAULTS = {"family", "power", "quantile", "start"}  # which only their own class can give
 
 
 @pytest.mark.parametrize("name", [*ESTIMATORS, "GradientDescent"])

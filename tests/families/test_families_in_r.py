@@ -61,7 +61,7 @@ def test_predictions_and_their_intervals(name):
     low, high = model.training_.model.target.family.link.scores(ends)
     first = model.summary().to_dict()["coefficients"][0]
     reach = (first["ci_high"] - first["estimate"]) / first["std_error"]
-    assert_allclose((high - low) / (2 * reach), answer["score_errors"], rtol=1e-5)
+    assert_allclose(abs(high - low) / (2 * reach), answer["score_errors"], rtol=1e-5)
     assert reach == pytest.approx(norm.ppf(0.975), rel=0.01)
 
 

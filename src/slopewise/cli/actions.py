@@ -150,7 +150,7 @@ def evaluate(
 def _evaluated(model: Model, figures: dict[str, Any]) -> list[Section]:
     target = model.target
     title = (
-        f"{target.family.name.capitalize()} regression of {listing(target.names)}, evaluated on "
+        f"{target.family.title} regression of {listing(target.names)}, evaluated on "
         f"{count(figures['rows'], 'row')}"
     )
     overview = quality.overview({"model": figures})

@@ -93,6 +93,7 @@ def _opened(
     filled: Filled, request: Request, store: Store, target: Target, notes: list[Note]
 ) -> Opened:
     total, schema = filled.total, filled.reader.schema
+    target = coding.linked(target, request.table.link)
     starts = list(accumulate((one.account.rows for one in filled.summaries), initial=0))
     dataset = Dataset(
         store=store.map(partial(_coded, starts, target)),

@@ -1,7 +1,7 @@
 """Which columns of a table play which part, and how the data is to be opened."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +9,16 @@ from slopewise.data.orders import Order, to_orders
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.families import FAMILIES, Family
+from slopewise.families.linked import with_link
 from slopewise.families.target import Label
 from slopewise.options import DEFAULT, check_fields
 from slopewise.support.checks import check_choice
 from slopewise.support.system.memory import Budget
 
 Names = str | Iterable[Any] | None
-_IMPLIED = {"power": "tweedie", "trials": "logistic", "exposure": "poisson"}  # if no model is named
+OF_FAMILIES = ("power", "quantile")  # the options that are a family's own fields
+# If no model is named.
+_IMPLIED = {"power": "tweedie", "trials": "logistic", "exposure": "poisson", "quantile": "quantile"}
 
 
 def to_names(names: Any) -> tuple[str, ...]:
@@ -35,6 +38,7 @@ class TableOptions:
     formula: str | None = DEFAULT
     model: str | Family | None = DEFAULT
     where: str | None = DEFAULT
+    link: str | None = DEFAULT
     features: Names = DEFAULT
     ignore: Names = DEFAULT
     categorical: Names = DEFAULT
@@ -52,6 +56,7 @@ class TableOptions:
     exposure: str | None = DEFAULT
     trials: str | None = DEFAULT
     power: float | None = DEFAULT
+    quantile: float | None = DEFAULT
     order: Any = DEFAULT  # text, or a dict of columns and their levels
 
     def __post_init__(self) -> None:
@@ -72,19 +77,20 @@ class TableOptions:
             return None
         family = FAMILIES[model]() if isinstance(model, str) else model
         suits = {
-            "power": hasattr(family, "power"),
+            **{name: hasattr(family, name) for name in OF_FAMILIES},
             "trials": family.grouped_model is not None,
-            "exposure": family.link.takes_exposure,
+            "exposure": with_link(family, self.link).link.takes_exposure,
         }
         for option, is_suited in suits.items():
+            name = with_link(family, self.link).name
             if getattr(self, option) is not None and not is_suited:
                 raise InputError(
-                    f"{option} needs a model such as {_IMPLIED[option]}, but this one is "
-                    f"{family.name}."
+                    f"{option} needs a model such as {_IMPLIED[option]}, but this one is {name}."
                 )
         if self.trials is not None:
-            return FAMILIES[str(family.grouped_model)]()
-        return family if self.power is None else replace(family, **dict[str, Any](power=self.power))
+            family = FAMILIES[str(family.grouped_model)]()
+        given = {name: value for name in OF_FAMILIES if (value := getattr(self, name)) is not None}
+        return with_link(family.with_parameters(**given) if given else family, self.link)
 
 
 @dataclass(frozen=True, kw_only=True)

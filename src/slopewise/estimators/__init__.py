@@ -12,6 +12,7 @@ from slopewise.estimators.generalised import (
     OrdinalRegression,
     PoissonRegression,
     ProbitRegression,
+    QuantileRegression,
     TweedieRegression,
 )
 from slopewise.estimators.parameter_help import document
@@ -33,6 +34,7 @@ __all__ = [
     "OrdinalRegression",
     "PoissonRegression",
     "ProbitRegression",
+    "QuantileRegression",
     "Regressor",
     "TweedieRegression",
     "estimator_for",
@@ -51,6 +53,7 @@ _NAMED: dict[str, type[Regressor | Classifier]] = {
     "gamma": GammaRegression,
     "tweedie": TweedieRegression,
     "huber": HuberRegression,
+    "quantile": QuantileRegression,
 }
 
 for _kind in {*_NAMED.values(), FamilyClassifier, FamilyRegressor}:

@@ -48,6 +48,7 @@ from slopewise.terms.designs.matrix_design import MatrixDesign
 class Estimator(Incremental, Analyses, Costs, Outputs):
     alpha: float | str = "auto"
     _: KW_ONLY
+    link: str | None = None
     l1_ratio: float = 0.0
     scale: str = "auto"
     fit_intercept: bool = True

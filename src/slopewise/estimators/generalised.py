@@ -7,6 +7,7 @@ from typing import Any
 from slopewise.estimators.classifiers import Classifier
 from slopewise.estimators.regressors import Regressor
 from slopewise.families import Family
+from slopewise.families.quantile import Quantile
 from slopewise.families.tweedie import Tweedie
 from slopewise.support.arrays import Array
 
@@ -65,6 +66,21 @@ class HuberRegression(Regressor):
     def scale_(self) -> float:
         """The robust standard deviation of the residuals."""
         return self._model.target.family.nuisance_values["scale"]
+
+
+@dataclass(eq=False, repr=False)
+class QuantileRegression(Regressor):
+    """The value that a share ``quantile`` of the targets fall below, by the pinball loss.
+
+    >>> model = QuantileRegression(quantile=0.7).fit([0] * 5 + [1] * 5, [1, 2, 3, 4, 90] * 2)
+    >>> model.predict([0, 1]).round(6)
+    array([4., 4.])
+    """
+
+    quantile: float = field(default=0.5, kw_only=True)
+
+    def _family(self) -> Family:
+        return Quantile(quantile=self.quantile)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -45,12 +45,14 @@ class Regressor(Estimator):
         offset: Any = None,
         exposure: Any = None,
     ) -> float:
-        """R2, or the share of deviance explained where the model has that figure.
+        """R2, or the share of deviance or of pinball loss explained, where the model has one.
 
         For a constant target it is 1 if the fit is perfect and else 0, as in scikit-learn.
         """
         figures = self.evaluate(X, y, sample_weight, offset=offset, exposure=exposure)
-        skill = figures.get("deviance_explained", figures["r2"])
+        skill = next(
+            figures[x] for x in ("deviance_explained", "pinball_explained", "r2") if x in figures
+        )
         return float(figures["rmse"] == 0 if skill is None else skill)
 
 

@@ -12,7 +12,7 @@ from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.support.notes import listing
 
-_PARAMETERS = ("target", "model", "link", "missing", "text", "absorb", "power")
+_PARAMETERS = ("target", "model", "link", "missing", "text", "absorb", "power", "quantile")
 _ARGUMENTS = {"exposure": "offset", "cluster": "clusters"}  # where ``fit`` has another name
 
 

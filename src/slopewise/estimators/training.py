@@ -23,12 +23,15 @@ from slopewise.support.inputs import is_path
 
 
 class Trainable(Parameters, ABC):
+    link: str | None
+
     @abstractmethod
     def _family(self) -> str | Family | None:
         """None lets the number of classes choose."""
 
     def _unfitted_family(self, has_trials: bool = False) -> Family | None:
-        return TableOptions(model=self._family(), trials="trials" if has_trials else None).family
+        trials = "trials" if has_trials else None
+        return TableOptions(model=self._family(), link=self.link, trials=trials).family
 
     def _overlapping_columns(self, y: Any) -> dict[str, Any] | None:
         """Those of ``y``, if each gets a model of its own."""
@@ -58,7 +61,7 @@ def training_data(
     spec, order = spec_of(estimator), getattr(estimator, "order", None)
     family = estimator._unfitted_family(arguments.trials is not None)
     columns = taken_by(TableOptions, estimator.get_params(deep=False))
-    for name in ("order", "power"):  # they are the family's, and the target's
+    for name in ("order", "power", "quantile"):  # they are the family's, and the target's
         columns.pop(name, None)
     request = Request(
         table=TableOptions(**columns, model=family),

@@ -10,6 +10,7 @@ from slopewise.families.negative_binomial import NegativeBinomial
 from slopewise.families.ordinal import Ordinal
 from slopewise.families.poisson import Poisson
 from slopewise.families.probit import Probit
+from slopewise.families.quantile import Quantile
 from slopewise.families.softmax import Softmax
 from slopewise.families.tweedie import Tweedie
 
@@ -27,3 +28,4 @@ register_family(Binomial)
 register_family(BinomialProbit)
 register_family(Ordinal)
 register_family(Huber)
+register_family(Quantile)

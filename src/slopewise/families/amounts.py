@@ -63,3 +63,9 @@ class NoisyAmount(Amount):
 
     weight_kind = "counts"
     allows_several = False
+
+
+class RankedAmount(NoisyAmount):
+    """Measurements, of which a quantile is predicted."""
+
+    metrics = "pinball"

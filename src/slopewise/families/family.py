@@ -137,12 +137,31 @@ class Family(ABC):
         """The same for the bread of a sandwich."""
         return self.information(scores, target)
 
+    def robust_slopes(self, scores: Array, target: Array) -> Array:
+        """Those for its meat."""
+        return self.loss_and_slopes(scores, target)[1]
+
+    @property
+    def slope_variance(self) -> float | None:
+        """Of every row's slope, where that is known whatever the noise."""
+        return None
+
+    def for_errors(
+        self, rows: FittedRows, observations: float, terms: int
+    ) -> tuple[Self, list[Note]]:
+        """With whatever its ``information`` must first learn from the fit."""
+        return self, []
+
     def is_valid(self, target: Array) -> Array:
         return np.ones(target.shape, dtype=bool)
 
     def intercept_only(self, means: Array) -> Array:
         """The best constant scores, or a start near them, from the targets' means."""
         return self.link.scores(means[-self.outputs :])
+
+    def best_constant(self, rows: FittedRows) -> float | None:
+        """The shift of these scores with the least loss, where Newton's method would miss it."""
+        return None
 
     def pearson(self, scores: Array, target: Array) -> Array:
         """Each row's squared Pearson residual, whose mean estimates the dispersion."""

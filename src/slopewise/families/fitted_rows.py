@@ -9,7 +9,7 @@ import numpy as np
 
 from slopewise.support.arrays import Array
 
-_GATHERED = 1 << 18  # rows that may be brought together
+_GATHERED = 1 << 15  # rows. A further pass is quicker than sorting more
 _DIGIT_BITS = 16
 
 
@@ -22,46 +22,61 @@ class Rows(NamedTuple):
     trials: Array | float
 
 
+Values = Callable[[Rows], Array]
+
+
 @dataclass(frozen=True, kw_only=True)
 class FittedRows:
     total: Callable[[Callable[[Rows], Any]], Any]  # adds up a function of runs of rows; a pass
     rows: int
     weight: float
 
-    def median(self, size_of: Callable[[Rows], Array]) -> float:
-        """The exact weighted median of values that are never negative.
+    def median(self, value_of: Values) -> float:
+        return float(self.around(value_of, 0.5).mean())
 
-        The bits of such floats sort as the floats do, so each pass settles the next 16 of them,
+    def quantile(self, value_of: Values, share: float, observations: float) -> float:
+        """R's default kind, which interpolates between two of so many observations."""
+        before, part = divmod((observations - 1) * share, 1)
+        low, high = self.around(value_of, (before + 1) / observations)
+        return float(low + part * (high - low))
+
+    def around(self, value_of: Values, share: float) -> Array:
+        """The values just before and just after this share of the weight, exactly.
+
+        Floats have keys that sort as they do, so each pass settles the next 16 bits of the key,
         until few enough rows are left to sort.
         """
-        low, bits, left, wanted = 0, 63, self.rows, self.weight / 2
+        prefix, bits, left, wanted = 0, 64, self.rows, self.weight * share
         slack = 1e-12 * self.weight
         while left > _GATHERED and bits:
-            shift = max(bits - _DIGIT_BITS, 0)
-            weights, counts = self.total(partial(_histogram, size_of, low, bits, shift))
+            weights, counts = self.total(partial(_histogram, value_of, prefix, bits))
             digit = int(np.argmax((np.cumsum(weights) >= wanted - slack) & (counts > 0)))
             wanted -= weights[:digit].sum()
-            low, bits, left = low + (digit << shift), shift, counts[digit]
-        values, weights = np.hstack(self.total(partial(_gather, size_of, low, bits)))
+            prefix, bits, left = (prefix << _DIGIT_BITS) + digit, bits - _DIGIT_BITS, counts[digit]
+        values, weights = np.hstack(self.total(partial(_gather, value_of, prefix, bits)))
         order = np.argsort(values)
-        reached = np.cumsum(weights[order])
-        middle = np.searchsorted(reached, [wanted - slack, wanted + slack])
-        return float(values[order[np.minimum(middle, len(order) - 1)]].mean())
+        places = np.searchsorted(np.cumsum(weights[order]), [wanted - slack, wanted + slack])
+        return values[order[np.minimum(places, len(order) - 1)]]
 
 
-def _histogram(
-    size_of: Callable[[Rows], Array], low: int, bits: int, shift: int, rows: Rows
-) -> tuple[Array, Array]:
-    keys = size_of(rows).view(np.int64) - low
-    inside, size = keys >> bits == 0, 1 << (bits - shift)
-    digits = keys[inside] >> shift
+def _keys(values: Array) -> Array:
+    bits = (values + 0.0).view(np.int64)  # minus zero becomes zero
+    return (bits ^ ((bits >> 63) | np.int64(-1 << 63))).view(np.uint64)
+
+
+def _histogram(value_of: Values, prefix: int, bits: int, rows: Rows) -> tuple[Array, Array]:
+    keys, size = _keys(value_of(rows)), 1 << _DIGIT_BITS
+    inside = keys >> bits == prefix
+    digits = ((keys[inside] >> bits - _DIGIT_BITS) & size - 1).view(np.int64)
     return np.bincount(digits, rows.weights[inside], size), np.bincount(digits, minlength=size)
 
 
-def _gather(size_of: Callable[[Rows], Array], low: int, bits: int, rows: Rows) -> list[Array]:
+def _gather(value_of: Values, prefix: int, bits: int, rows: Rows) -> list[Array]:
     """The distinct values in the range, and the next above it, over their weights."""
-    values = size_of(rows)
-    side = (values.view(np.int64) - low) >> bits
-    kept = (side == 0) | (values == values.min(where=side > 0, initial=np.inf))
+    values = value_of(rows)
+    heads = _keys(values) >> bits
+    kept = (heads == prefix) | (
+        values == np.where(heads > prefix, values, np.inf).min(initial=np.inf)
+    )
     distinct, places = np.unique(values[kept], return_inverse=True)
     return [np.array([distinct, np.bincount(places, rows.weights[kept])])]

@@ -131,6 +131,8 @@ class LinkedOrdinal(Ordinal):
 
     link_name: str = "probit"
 
+    intercept_only = Ordinal.intercept_only
+
     def __post_init__(self) -> None:
         link = copy(LINKS[self.link_name])
         link.score_name, link.ratio_name = "latent score", None

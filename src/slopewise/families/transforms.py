@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from slopewise.errors import InputError
 from slopewise.families.links import Link
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression, call
@@ -85,12 +86,20 @@ class Transform(Link):
             correction_error=float(np.sqrt(max(variance, 0))),
         )
 
+    def of_quantile(self) -> Self:
+        if self.factor < 0:
+            raise InputError(
+                f"{self.label} reverses the order of the targets, and so their quantiles. Fit the "
+                "target as it is."
+            )
+        return self
+
     def describe(self, target: str) -> str:
         how = ""
-        if self.function == "log":
+        if self.correction and self.function == "log":
             factor = np.exp(min(self.correction, 700))
             how = f", by Duan's smearing: the exponential of the score, times {factor:.4g}"
-        elif self.function == "sqrt":
+        elif self.correction and self.function == "sqrt":
             how = f": the score squared, plus the mean squared residual, {self.correction:.4g}"
         return (
             f"The coefficients are for {self.label}. Predictions and quality figures are for "

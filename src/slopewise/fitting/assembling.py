@@ -105,7 +105,9 @@ def _needs_baseline(problem: Problem) -> bool:
     target = problem.target
     is_binary = target.has_positive_class and problem.class_weights is None
     is_bent = is_binary or not (target.classifies or target.link.has_units)
-    return target.family.response.metrics == "deviance" or (is_bent and problem.source.has_offset)
+    return target.family.response.metrics in ("deviance", "pinball") or (
+        is_bent and problem.source.has_offset
+    )
 
 
 def constant_notes(model: Model) -> list[Note]:

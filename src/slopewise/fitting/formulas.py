@@ -9,6 +9,7 @@ from slopewise.data.plan import Plan
 from slopewise.engine.blocks import Block
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN
 from slopewise.errors import InputError
+from slopewise.families.quantile import Quantile
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.spec import Spec
 from slopewise.model import Model
@@ -53,6 +54,8 @@ def with_smearing(model: Model, problem: Problem) -> Model:
     """Learn from the residuals how to predict a transformed target in its own units."""
     if (transform := model.target.transform) is None:
         return model
+    if isinstance(model.target.family, Quantile):  # it passes through a rising function as it is
+        return replace(model, target=replace(model.target, transform=transform.of_quantile()))
     scorer = model.bind()
 
     def sums(block: Block) -> Array:

@@ -49,6 +49,7 @@ from slopewise.fitting.validation.overfitting import Judge
 from slopewise.fitting.validation.tuning import tune, with_path
 from slopewise.inference import metrics
 from slopewise.inference.covariance.leverage import Leverages
+from slopewise.inference.row_sums import fitted_rows
 from slopewise.inference.sample import Sample
 from slopewise.model import Model, Record, Statistics, Tuning
 from slopewise.support.arrays import Array
@@ -240,7 +241,12 @@ def _for_tests(classical: Model, beside: Record, statistics: Statistics | None) 
 def _statistics(
     fit: Fitted, with_influence: bool, notes: list[Note]
 ) -> tuple[Statistics | None, Leverages | None]:
-    found = fit.found
+    found, problem = fit.found, fit.problem
+    rows, size = fitted_rows(found.objective, found.coef), found.objective.basis.size
+    family, said = found.objective.family.for_errors(rows, problem.observations, size)
+    if family is not found.objective.family:
+        found = replace(found, objective=replace(found.objective, family=family))
+    notes += said
     kind = OrderedInference if found.objective.family.response.is_ordered else Inference
     inference = (
         WithinInference(found, found.absorption) if found.absorption else kind(fit.problem, found)

@@ -39,6 +39,10 @@ def _apply(term: Callable[[Rows], Any], family: Family, coef: Array, block: Bloc
 def constant_score(objective: Objective) -> float:
     """The intercept of the model that has no terms, but has the offset."""
     moments = objective.moments
+    if (
+        own := objective.family.best_constant(fitted_rows(objective, np.zeros((1, 1))))
+    ) is not None:
+        return own
     score = float(objective.constant_scores[0] - moments.offset_sums[0] / moments.weight)
     low, high, unit = -np.inf, np.inf, objective.family.link.unit
     for _ in range(_STEPS if objective.source.has_offset else 0):

@@ -10,6 +10,7 @@ from typing import Any
 
 from slopewise.errors import ModelFileError
 from slopewise.families import FAMILIES, Family
+from slopewise.families.linked import with_link
 from slopewise.model.consistency import check_model, require
 from slopewise.model.migrations import MIGRATIONS, Plain
 from slopewise.model.model import Model
@@ -44,8 +45,7 @@ def _to_plain(model: Model) -> Any:
     plain["design"] = {"kind": design.kind, **_fields(design)}
     if isinstance(design, TableDesign):
         plain["design"]["terms"] = [_term_to_plain(term) for term in design.terms]
-    target = _fields(plain.pop("target")) | {"family": {"name": family.name, **_fields(family)}}
-    del target["family"]["outputs"]  # the target's own columns or classes say that
+    target = _fields(plain.pop("target")) | {"family": _family_to_plain(family)}
     head = {"format": FORMAT, "version": VERSION, "target": target}
     if design.size <= _MOST_NAMES:
         head["terms"] = design.coef_names
@@ -70,6 +70,21 @@ def _without_shared(classical: Plain, plain: Plain) -> Plain:
 
 def _fields(record: Any) -> Plain:
     return {one.name: getattr(record, one.name) for one in fields(record)}
+
+
+def _family_to_plain(family: Family) -> Plain:
+    if family.name in FAMILIES or family.distribution is family:
+        plain = {"name": family.name, **_fields(family)}
+        del plain["outputs"]  # the target's own columns or classes say that
+        return plain
+    link = {"name": family.link.name, "unit": family.link.unit}
+    return _family_to_plain(family.distribution) | {"link": link}
+
+
+def _family(plain: Plain) -> Family:
+    link = plain.pop("link", {"name": None, "unit": 1.0})
+    usual = _tagged(FAMILIES, "name", "family", None, plain)
+    return with_link(usual, link["name"], link["unit"])
 
 
 def _term_to_plain(term: Term) -> Plain:
@@ -153,7 +168,7 @@ def _build(plain: Plain) -> Model:
     plain |= {name: unpack(plain[name]) for name in PACKED if isinstance(plain.get(name), dict)}
     if "centre" not in plain and "level" not in plain:
         plain |= {"centre": [0.0] * len(plain["mean"]), "level": plain["intercept"]}
-    special: Special = {Family: partial(_tagged, FAMILIES, "name", "family", None), Design: _design}
+    special: Special = {Family: _family, Design: _design}
     model: Model = from_plain(Model, plain, special=special)
     if classical is not None:
         require("classical" not in classical, "a classical fit has another")

@@ -168,7 +168,7 @@ class Scorer:
     def probabilities(self, scores: Array, xp: Any = np) -> Array:
         """Classes, in the order of their codes, by rows."""
         family = self.target.family
-        return family.link.mean(family.classes.class_scores(scores, xp), xp)
+        return family.class_link.mean(family.classes.class_scores(scores, xp), xp)
 
     def decide(self, scores: Array, xp: Any = np) -> Array:
         """The code of each row's predicted class."""

@@ -47,9 +47,15 @@ _MODEL = [
         "model",
         Text("NAME"),
         "linear, logistic or softmax, as the target suggests; or poisson, negative-binomial, "
-        "gamma, tweedie, probit, ordinal or huber.",
+        "gamma, tweedie, probit, ordinal, huber or quantile.",
+    ),
+    Option(
+        "link",
+        Choice("logit", "probit", "cloglog", "log", "identity", "inverse"),
+        "The function of the mean that the terms add up to; the model's usual one, unless given.",
     ),
     Option("power", Number("P"), "Of a Tweedie model, between 1 and 2; 1.5 unless given."),
+    Option("quantile", Number("Q", above=0, below=1), "Of a quantile model; 0.5 unless given."),
     Option("flexible", SWITCH, "Learn a curve for each number, and the pairs that matter.", False),
     Option("fit_intercept", SWITCH, "Whether to fit an intercept.", True),
     Option("firth", SWITCH, "Firth's method, for two classes.", False),

@@ -13,6 +13,7 @@ _ERRORS = {
     "classic": "Classic",
     "cluster": "Clustered",
     "cr2": "Clustered (CR2)",
+    "kernel": "Kernel (Powell)",
     "hac": "Autocorrelation-robust (HAC)",
     "quasi": "Quasi-likelihood",
     "overdispersed": "Overdispersion-robust",

@@ -15,6 +15,9 @@ METRIC_NAMES = {
     "classes_off": "classes off, on average",
     "deviance_explained": "deviance explained",
     "mean_deviance": "mean deviance",
+    "pinball_loss": "pinball loss",
+    "pinball_explained": "pinball loss explained",
+    "coverage": "share at or below the prediction",
     "r2": "R2",
     "rmse": "RMSE",
     "mae": "MAE",
@@ -25,6 +28,7 @@ _SCOPES = {
     "known clusters": "new rows of known clusters. For new clusters, name that column in --groups",
     "known levels": "new rows of known levels. To hold out whole levels, use --groups",
 }
+_OF_A_MEAN = ("r2", "rmse", "mae")  # a quantile is not meant to be near its rows
 _MOST_CLASSES = 30
 _WIDEST_CONFUSION = 12
 
@@ -33,7 +37,9 @@ def scope_lines(figures: Figures) -> list[str]:
     scope = _SCOPES.get(figures.get("scope", ""))
     lines = [f"Held-out figures are for {scope}."] if scope else []
     if new := figures.get("new_levels"):
-        key = next(key for key in ("log_loss", "mean_deviance", "rmse") if key in new)
+        key = next(
+            key for key in ("log_loss", "mean_deviance", "pinball_loss", "rmse") if key in new
+        )
         names = listing(figures["new_levels_of"])
         lines.append(
             f"For new levels of {names}, the {METRIC_NAMES[key]} is about "
@@ -53,7 +59,7 @@ def overview(columns: dict[str, Figures]) -> Section:
     rows = [
         [name, *(figure(one.get(key)) for one in shown)]
         for key, name in METRIC_NAMES.items()
-        if key in last
+        if key in last and not ("pinball_loss" in last and key in _OF_A_MEAN)
     ]
     return Section("Quality", ["", *columns, "baseline"], rows, scope_lines(last))
 

@@ -224,11 +224,8 @@ class Learner:
             mean = 2 * self.fit.loss if family.is_quadratic else self._mean_pearson(self.fit.coef)
         used, rows = float(self.edf.sum()) + self.fit.other_edf, self.rows / self._mean_trials
         # Only the rows where a robust loss is curved bear the degrees of freedom.
-        curved = (
-            rows
-            if family.has_deviance or self._is_exact
-            else rows * self._mean_curvature(self.fit.coef)
-        )
+        is_clipped = not (family.has_deviance or family.slope_variance or self._is_exact)
+        curved = rows * self._mean_curvature(self.fit.coef) if is_clipped else rows
         self.dispersion = max(mean * rows / max(curved - used, 1), self._start.least_dispersion)
         self.fit.set_ridge(self._ridge())
         return used * float(np.log(self.dispersion / old)) ** 2

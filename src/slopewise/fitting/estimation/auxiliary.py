@@ -13,9 +13,12 @@ from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective, Point
 from slopewise.engine.solvers.choose import Minimum
 from slopewise.engine.solvers.lbfgs import quasi_newton
+from slopewise.engine.solvers.quantile import exact_quantile
+from slopewise.engine.solvers.solution import TOLERANCE
 from slopewise.errors import SeparationError
 from slopewise.families import Family
 from slopewise.families.ordinal import Ordinal
+from slopewise.families.quantile import Quantile
 from slopewise.fitting.estimation.candidates import Candidate, Solved
 from slopewise.inference.cuts import CutSums, cut_sums
 from slopewise.inference.row_sums import constant_score, fitted_rows
@@ -24,6 +27,7 @@ from slopewise.support.numerics.linalg import Factor
 
 Found = TypeVar("Found", bound=Candidate)
 _ROUNDS = 200
+_TOO_WIDE, _NEAR_ENOUGH = 2.0, 1e-7  # a factor of a quantile's bandwidth, and a gap
 _REMEMBERED = 6  # candidates; a line search may return to one that it has passed
 _FLAT = 1e-9  # the curvature along cuts that run off for ever, relative to the loss
 
@@ -51,12 +55,32 @@ def settled(minimum: Minimum, indicators: Array, tolerance: float = 1e-9) -> Min
     """The minimum over the family's own parameters too."""
     if not minimum.objective.family.has_auxiliary:
         return minimum
+    if isinstance(minimum.objective.family, Quantile):
+        return _of_quantile(Solved(minimum, indicators), tolerance)
     found, gap = settle(Solved(minimum, indicators), tolerance)
     history = minimum.solution.history
     if minimum.objective.family.nuisance is None:  # a nuisance changes the loss's own scale
         history = [*history, found.solution.value]
     solution = replace(found.solution, gap=max(gap, found.solution.gap), history=history)
     return replace(minimum, objective=found.objective, solution=solution)
+
+
+def _of_quantile(found: Solved, tolerance: float) -> Minimum:
+    """The bandwidth need only suit the fit roughly, on the way to the exact minimum."""
+    first = found.minimum
+    for _ in range(_ROUNDS):
+        family = found.objective.family
+        better = family.refined(found.rows())
+        if better.nuisance_values["bandwidth"] > family.nuisance_values["bandwidth"] / _TOO_WIDE:
+            break
+        found = found.refitted(better, _NEAR_ENOUGH)
+    exact = exact_quantile(found.objective, found.solution) if tolerance <= TOLERANCE else None
+    if exact is None:
+        found = settle(found, max(tolerance, 1e-9))[0] if tolerance <= TOLERANCE else found
+        return replace(first, objective=found.objective, solution=found.solution)
+    found = replace(found, minimum=replace(found.minimum, solution=exact))
+    family = found.objective.family.refined(found.rows()).with_parameters(is_smoothed=False)
+    return replace(first, objective=replace(found.objective, family=family), solution=exact)
 
 
 def settle(first: Found, tolerance: float) -> tuple[Found, float]:

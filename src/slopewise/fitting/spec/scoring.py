@@ -70,7 +70,12 @@ def _ordered(target: Target) -> bool:
 
 
 def _amounts(target: Target) -> bool:
-    return not target.classifies
+    """Figures of a mean would choose a quantile for being near the middle."""
+    return not (target.classifies or _is_quantile(target))
+
+
+def _is_quantile(target: Target) -> bool:
+    return target.family.response.metrics == "pinball"
 
 
 def _has_deviance(target: Target) -> bool:
@@ -105,6 +110,7 @@ SCORES = {
     "mse": Score("mean squared error", lambda x, y: x.figures(y)["rmse"] ** 2, _amounts),
     "rmse": Score("RMSE", _figure("rmse"), _amounts),
     "mae": Score("MAE", _figure("mae"), _amounts),
+    "pinball_loss": Score("pinball loss", _figure("pinball_loss"), _is_quantile),
     "mean_deviance": Score("mean deviance", _figure("mean_deviance"), _has_deviance),
     "deviance_explained": Score(
         "deviance explained", _figure("deviance_explained"), _has_deviance, is_merit=True

@@ -65,7 +65,7 @@ def held_out_score(model: Model) -> dict[str, float | None]:
     """The loss that suits the model, under its key."""
     figures = model.record.held_out or model.record.train or {}
     usual = "log_loss" if model.target.classifies else "rmse"
-    name = "mean_deviance" if "mean_deviance" in figures else usual
+    name = next((x for x in ("mean_deviance", "pinball_loss") if x in figures), usual)
     return {f"held_out_{name}": (model.record.held_out or {}).get(name)}
 
 

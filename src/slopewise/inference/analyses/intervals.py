@@ -46,7 +46,7 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
     slots = root_in_slots(model, batch.design, _as_predicted(model, root))
     flat, degrees = slots.reshape(-1, slots.shape[-1]), Degrees.of(statistics)
     noise = (statistics.figures["sigma"] or 0) ** 2 if kind == "prediction" else 0
-    link = LogitLink() if target.family.has_free_shift else target.family.link
+    link = LogitLink() if target.family.has_free_shift else target.family.class_link
 
     by_columns = None
     if degrees.dfs is not None and not noise:
@@ -77,8 +77,8 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
         if target.transform:
             return target.transform.mean_bounds(scores, half, reach)
         if target.has_positive_class:
-            ends = np.concatenate([-ends[::-1], ends], axis=1)[:, target.order]
-        return link.mean(ends)
+            ends = np.concatenate([link.complement(ends[::-1]), ends], axis=1)[:, target.order]
+        return link.mean(ends if link.rises else ends[::-1])
 
     batch.check()
     ends = batch.each(

@@ -34,7 +34,7 @@ class RowTerms:
     inverse: Array | None = None  # ``root' root``, where rows have few entries
 
     def slopes(self, block: Block, scores: Array) -> Array:
-        return self.family.loss_and_slopes(scores, self.family.expand(block.target))[1]
+        return self.family.robust_slopes(scores, self.family.expand(block.target))
 
     def all_slopes(self, block: Block, scores: Array) -> Array:
         """Followed by those of any cuts."""
@@ -114,6 +114,8 @@ class RowTerms:
         if kind in ("hc2", "hc3", "hc4"):
             runs = self.runs(block)
             slopes = np.hstack([self._corrected_slopes(x, kind, mean_leverage) for x in runs])
+        elif kind == "kernel":
+            slopes = np.full((1, len(block)), self.family.slope_variance) ** 0.5
         else:
             slopes = self.slopes(block, block.scores(self.coef))
         weights = block.weights * self.unit_weights(block)

@@ -7,11 +7,17 @@ from slopewise.families import Family
 from slopewise.inference.metrics.classes import ClassSums
 from slopewise.inference.metrics.deviance import DevianceSums
 from slopewise.inference.metrics.errors import ErrorSums
+from slopewise.inference.metrics.pinball import PinballSums
 from slopewise.model.model import Scorer
 
 __all__ = ["ClassSums", "ErrorSums", "Sums", "loss_name", "score"]
 Sums = ClassSums | ErrorSums
-_SUMS: dict[str, type[Sums]] = {"classes": ClassSums, "errors": ErrorSums, "deviance": DevianceSums}
+_SUMS: dict[str, type[Sums]] = {
+    "classes": ClassSums,
+    "errors": ErrorSums,
+    "deviance": DevianceSums,
+    "pinball": PinballSums,
+}
 
 
 def loss_name(family: Family) -> str:

@@ -21,6 +21,7 @@ class Surprises:
     numbers: dict[Usual, Tally] = field(default_factory=dict)
     not_estimable: Counter[tuple[str, ...]] = field(default_factory=Counter)  # by the tied terms
     wild: int = 0  # predictions far beyond every target of training
+    clipped: int = 0  # predictions that the link would take out of the range of a mean
     beyond: int = 0  # rows with entries in sparse columns that the model does not have
     remarks: tuple[Note, ...] = ()  # on how the values are written
     compared: frozenset[str] = frozenset()  # the columns that a formula only compares with text
@@ -35,6 +36,7 @@ class Surprises:
             },
             not_estimable=self.not_estimable + other.not_estimable,
             wild=self.wild + other.wild,
+            clipped=self.clipped + other.clipped,
             beyond=self.beyond + other.beyond,
             remarks=tuple(dict.fromkeys(self.remarks + other.remarks)),
             compared=self.compared | other.compared,
@@ -105,6 +107,12 @@ class Surprises:
             if places:
                 message = f"{start} in {listing(places.values())}. Are the units the same?"
                 notes.append(Note("out_of_range", message, tuple(places)))
+        if self.clipped:
+            message = (
+                f"The terms of {count(self.clipped, 'row')} add up to no possible mean under this "
+                "link. Those predictions stop at the edge of its range."
+            )
+            notes.append(Note("out_of_range", message, rows=self.clipped))
         if self.wild and not far:
             message = (
                 f"{count(self.wild, 'row')} got a prediction far beyond every target of training. "

@@ -7,7 +7,7 @@ WORRIES = (
     *("leak", "missing_code", "notation", "codes", "out_of_range", "convergence", "no_skill"),
     *("overfit", "new_levels", "separation", "curved", "smooth", "bad_rows", "unseen", "folds"),
     *("rare_class", "similar_levels", "overdispersion", "proportional_odds", "few_events"),
-    *("clusters", "serial", "collinearity", "inference"),
+    *("boundary", "clusters", "serial", "collinearity", "inference"),
 )
 # These only say what was done, or what was found and dealt with.
 REMARKS = (

@@ -1,0 +1,184 @@
+"""A quantile of the target: Koenker and Bassett (1978), "Regression quantiles".
+
+The pinball loss has a corner. Solvers that need curvature get it convolved with a logistic kernel,
+as in Fernandes, Guerre and Horta (2021), "Smoothing quantile regressions", and
+``engine/solvers/quantile.py`` goes on from their answer to the exact one.
+"""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import scipy
+
+from slopewise.families.amounts import RankedAmount
+from slopewise.families.family import Constants, Family
+from slopewise.families.fitted_rows import FittedRows, Rows
+from slopewise.families.links import IdentityLink
+from slopewise.support.arrays import Array
+from slopewise.support.checks import check_number
+from slopewise.support.notes import Note
+from slopewise.support.numerics.normal import PEAK
+from slopewise.support.numerics.scalars import exp, log1p
+
+# The bandwidth, over the mean residual on the fit's narrower side. It falls with the rows there.
+_WIDEST, _NARROWEST = 0.5, 0.1
+_LEAST_SIDE = 0.05  # of the mean residual. Where many targets are tied, one side has next to none
+_WILD = 10  # times the mean residual; no row counts for more in that mean
+_ROUNDING = 1e-13  # of the targets' size
+# Of the chord's curvature. It keeps Newton's step finite where no row of a level is near the fit.
+_OUTER_CURVATURE = 1e-8
+_ON_THE_FIT = 1e-7  # bandwidths
+_MANY_TIES = 0.02  # of the rows, beyond those that any exact fit passes through
+
+
+@dataclass(frozen=True)
+class Quantile(Family):
+    quantile: float = 0.5
+    bandwidth: float = field(default=1.0, repr=False)
+    density: float = field(default=0.25, repr=False)  # of the residuals at zero, by that kernel
+    middle: float = field(default=0.0, repr=False)  # the mean score, at which fits start
+    window: float = field(default=0.0, repr=False)  # of the kernel behind the standard errors
+    is_smoothed: bool = field(default=True, repr=False)  # whether the fit is to the smoothed loss
+
+    name = "quantile"
+    response = RankedAmount()
+    link = IdentityLink()
+    has_dispersion = True
+    has_deviance = False
+    nuisance = "bandwidth"
+
+    def __post_init__(self) -> None:
+        check_number("quantile", self.quantile, above=0, below=1)
+        check_number("bandwidth", self.bandwidth, above=0)
+        check_number("density", self.density, above=0)
+        object.__setattr__(self, "greatest_curvature", 0.25 / self.bandwidth)
+
+    def loss_and_slopes(self, scores: Array, target: Array, xp: Any = np) -> tuple[Array, Array]:
+        errors = scores - target
+        small = xp.exp(-xp.abs(errors) / self.bandwidth)
+        above = xp.where(errors > 0, 1.0, small) / (1 + small)
+        rounding = self.bandwidth * xp.log1p(small)
+        return (pinball(-errors, self.quantile, xp) + rounding)[..., 0, :], above - self.quantile
+
+    def curvature(self, scores: Array, target: Array) -> Array:
+        sizes = np.abs(scores - target) / self.bandwidth
+        small = np.exp(-sizes)
+        return np.maximum(small / (1 + small) ** 2, _OUTER_CURVATURE / (1 + sizes)) / self.bandwidth
+
+    @staticmethod
+    def row_loss(score: float, target: float, constants: Constants) -> tuple[float, float, float]:
+        quantile, width, error = constants[0], constants[1], score - target
+        size = abs(error) * (1.0 / width)
+        small = exp(-size)
+        likelier = 1.0 / (1.0 + small)
+        loss = error * ((1.0 if error > 0 else 0.0) - quantile) + width * log1p(small)
+        curvature = max(small * likelier * likelier, _OUTER_CURVATURE / (1.0 + size)) / width
+        return loss, (1.0 if error > 0 else small) * likelier - quantile, curvature
+
+    def loss(self, scores: Array, target: Array) -> Array:
+        """Predictions are judged by the loss itself."""
+        return pinball(target - scores, self.quantile)[..., 0, :]
+
+    def loss_unit(self, mean_loss: float) -> float:
+        """Wild rows would swamp the mean loss."""
+        return min(abs(mean_loss), _WILD / _NARROWEST * self.bandwidth)
+
+    def intercept_only(self, means: Array) -> Array:
+        return np.array([self.middle])
+
+    def best_constant(self, rows: FittedRows) -> float | None:
+        return float(np.mean(rows.around(_residuals, self.quantile)))
+
+    def pearson(self, scores: Array, target: Array) -> Array:
+        return self.slopes(scores, target) ** 2 / self.density
+
+    def dispersion(self, rows: FittedRows, observations: float, parameters: int) -> float:
+        return self.quantile * (1 - self.quantile) / self.density
+
+    def refined(self, rows: FittedRows) -> Self:
+        """A bandwidth that is narrow beside the residuals on either side of the fit."""
+        middle, size, limit = rows.total(_sizes) / rows.weight
+        least, limit = _ROUNDING * size or 1.0, max(_WILD * limit, 1e-300)
+        while True:  # Newton's method, for the limit that is so many times the mean within it
+            *sides, below, wild = rows.total(partial(_sides, limit)) / rows.weight
+            mean = sum(sides)
+            if limit < max(1.1 * _WILD * mean, least) or _WILD * wild >= 1:
+                break
+            limit = _WILD * max(mean - wild * limit, 1e-3 * mean) / (1 - _WILD * wild)
+        narrower = min(sides[0] / max(below, 1e-300), sides[1] / max(1 - below, 1e-300))
+        beyond = rows.weight * min(self.quantile, 1 - self.quantile)
+        share = min(max(beyond ** (-1 / 3), _NARROWEST), _WIDEST)
+        bandwidth = max(share * max(narrower, _LEAST_SIDE * mean), least)
+        found = replace(self, bandwidth=float(bandwidth), middle=float(middle), is_smoothed=True)
+        return replace(found, density=float(rows.total(found._curvature_sum) / rows.weight))
+
+    def _curvature_sum(self, rows: Rows) -> float:
+        return float(self.curvature(rows.scores, rows.target) @ rows.weights)
+
+    @property
+    def tie(self) -> float:
+        """A residual within this is none."""
+        return _ON_THE_FIT * self.bandwidth + _ROUNDING * abs(self.middle)
+
+    @property
+    def slope_variance(self) -> float | None:
+        return self.quantile * (1 - self.quantile)
+
+    def for_errors(
+        self, rows: FittedRows, observations: float, terms: int
+    ) -> tuple[Self, list[Note]]:
+        """With Hall and Sheather's (1988) window, as R's ``summary.rq(se = "ker")`` scales it."""
+        tau, normal = self.quantile, scipy.special.ndtri
+        height, z = PEAK * math.exp(-0.5 * normal(tau) ** 2), normal(tau)
+        reach = (normal(0.975) ** 2 * 1.5 * height**2 / (2 * z**2 + 1) / observations) ** (1 / 3)
+        while reach >= min(tau, 1 - tau):
+            reach /= 2
+        mean, square, tied = rows.total(self._spread) / rows.weight
+        deviation = math.sqrt(max(square - mean**2, 0) * observations / max(observations - 1, 1))
+        low, high = (rows.quantile(_residuals, share, observations) for share in (0.25, 0.75))
+        quartiles = (high - low) / 1.34 if high - low > self.tie else math.inf
+        window = (normal(tau + reach) - normal(tau - reach)) * min(deviation, quartiles)
+        notes = []
+        if tied > _MANY_TIES + 2 * terms / rows.rows:
+            message = (
+                f"The fit passes through {tied:.0%} of the rows, since many targets are tied. "
+                "Standard errors assume a target without ties, so they are only a rough guide."
+            )
+            notes.append(Note("inference", message))
+        return replace(self, window=float(window)), notes
+
+    def _spread(self, rows: Rows) -> Array:
+        residuals = _residuals(rows)
+        is_tied = np.abs(residuals) <= self.tie
+        return np.array([residuals, residuals**2, is_tied]) @ rows.weights
+
+    def information(self, scores: Array, target: Array) -> Array:
+        """Powell's (1991) estimate of each row's density at its quantile."""
+        window = self.window or self.bandwidth
+        return PEAK / window * np.exp(-0.5 * np.minimum(((scores - target) / window) ** 2, 200))
+
+    def robust_slopes(self, scores: Array, target: Array) -> Array:
+        """Of the loss itself. A row on the fit is on neither side."""
+        errors = scores - target
+        return ((errors > 0) - self.quantile) * (np.abs(errors) > self.tie)
+
+
+def pinball(residuals: Array, quantile: Array | float, xp: Any = np) -> Array:
+    return xp.maximum(quantile * residuals, (quantile - 1) * residuals)
+
+
+def _residuals(rows: Rows) -> Array:
+    return rows.target - rows.scores
+
+
+def _sizes(rows: Rows) -> Array:
+    return np.array([rows.scores, np.abs(rows.scores), np.abs(_residuals(rows))]) @ rows.weights
+
+
+def _sides(limit: float, rows: Rows) -> Array:
+    residuals = _residuals(rows)
+    below, above = np.clip(-residuals, 0, limit), np.clip(residuals, 0, limit)
+    return np.array([below, above, residuals < 0, np.abs(residuals) > limit]) @ rows.weights
