@@ -1,7 +1,6 @@
 """Differences between the estimated marginal means of a category's levels (Lenth's emmeans)."""
 
 from collections.abc import Mapping
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,12 @@ from slopewise.inference.analyses.analysis_table import (
     wald_figures,
     wald_headings,
 )
+from slopewise.inference.analyses.reference_grid import marginal_rows
 from slopewise.inference.analyses.scenarios import (
     Scenario,
-    column_of,
     estimated_levels,
     feature_named,
     in_words,
-    only_terms,
     scenarios,
 )
 from slopewise.inference.analyses.studentized_range import Tukey
@@ -29,7 +27,6 @@ from slopewise.inference.analyses.within_levels import absorbed_columns, within_
 from slopewise.model import Model
 from slopewise.model.model import against
 from slopewise.support import limits
-from slopewise.support.arrays import Array
 from slopewise.support.notes import listing, quote
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
@@ -65,8 +62,9 @@ def contrast_levels(
         for a, b in zip(first, second, strict=True)
     ]
     coef, labels, parts = model.bind(design).coef, [], []
+    moved = [term for term in design.terms if feature.name in term.columns]
     for scenario in settings:
-        means = _marginal_rows(model, design, feature, scenario)
+        means = marginal_rows(model, design, [scenario | {feature.name: k} for k in codes], moved)
         for line, outputs in zip(
             model.lines, against(np.eye(len(coef)), model.reference), strict=True
         ):
@@ -105,40 +103,6 @@ def _category(design: TableDesign, name: str) -> Feature:
             f"Column {quote(feature.name)} has no levels to compare.{cure}", column=feature.name
         )
     return feature
-
-
-def _usual_values(model: Model, feature: Feature) -> list[Any]:
-    """Every level; the mean of a number; or both of its values, if it has only two."""
-    if feature.is_category:
-        return estimated_levels(feature)
-    names, (low, high) = model.design.coef_names, feature.range or (0, 0)
-    if feature.name not in names:
-        return [feature.fill]
-    mean, deviation = model.mean[at := names.index(feature.name)], model.deviation[at]
-    has_two = np.isclose(deviation**2, (mean - low) * (high - mean), rtol=1e-9, atol=0)
-    return [low, high] if has_two else [mean]
-
-
-def _marginal_rows(
-    model: Model, design: TableDesign, feature: Feature, scenario: Scenario
-) -> Array:
-    """Levels by slots: the average row of a balanced grid, in the terms that the level moves."""
-    rows = np.zeros((len(estimated_levels(feature)), design.slots))
-    for term in (term for term in design.terms if feature.name in term.columns):
-        part, slots = only_terms(design, [one is term for one in design.terms])
-        axes = {
-            name: [scenario[name]] if name in scenario else _usual_values(model, design.named[name])
-            for name in dict.fromkeys([feature.name, *term.columns])
-        }
-        size = prod(map(len, axes.values()))
-        grid = zip(axes, np.meshgrid(*axes.values(), indexing="ij"), strict=True)
-        columns = {one.name: one.typical(size) for one in design.features}
-        columns |= {name: column_of(design.named[name], values.ravel()) for name, values in grid}
-        shares = np.repeat(np.eye(len(rows)), size // len(rows), axis=1) * len(rows) / size
-        rows[:, slots[1:]] = part.encode(columns, range(size)).transpose_times(shares)[:, 1:]
-        if not np.isfinite(rows).all():
-            raise InputError(f"{term.name} has no value there. Choose other values with at.")
-    return rows
 
 
 def _averaging(design: TableDesign, feature: Feature, scenario: Scenario) -> list[str]:

@@ -212,13 +212,17 @@ class Margins:
         )
 
 
-def for_margins(model: Model) -> Model:
-    """Absorbed levels do not matter where the score is the prediction."""
+def check_real_shares(model: Model, wanted: str) -> None:
     if model.record.settings.get("class_weight") is not None:
         raise InputError(
             "With class_weight the model's probabilities are not those of the real shares, so it "
-            "has no margins. Fit it without, and choose a threshold for decisions."
+            f"has no {wanted}. Fit it without, and choose a threshold for decisions."
         )
+
+
+def for_margins(model: Model) -> Model:
+    """Absorbed levels do not matter where the score is the prediction."""
+    check_real_shares(model, "margins")
     model = within_levels(model) if model.target.link.has_units else model
     # Without a covariance, nothing would show which margins rest on a term that has no estimate.
     if not _absorbed_that_matter(model) or not _has_every_estimate(model):
@@ -285,7 +289,7 @@ class _Part:
                 moved = compute(offset.expression, values.read, self.feature.name).slope
                 direction = direction if moved is None else direction + moved
             slopes = outcomes.slopes * block.weights
-            gradient = _pulled(block, outcomes.slopes_along(direction) * block.weights)
+            gradient = pulled(block, outcomes.slopes_along(direction) * block.weights)
             gradient[..., slots] += slopes @ lines.T
             yield np.einsum("jkn,kn->j", slopes, direction), gradient
 
@@ -300,10 +304,10 @@ class _Part:
         own = self.design.encode(columns | level, block.numbers)
         outcomes = Outcomes(scorer, rest + own.scores(self._coef))
         slopes = outcomes.slopes * block.weights
-        gradient = _pulled(block, slopes)
+        gradient = pulled(block, slopes)
         if (centre := self.scorer.centre) is not None:
             own = own.centred(centre[self.slots[1 : 1 + self.design.dense] - 1])
-        gradient[..., self.slots] = _pulled(own, slopes)
+        gradient[..., self.slots] = pulled(own, slopes)
         return outcomes.values @ block.weights, gradient
 
     def _derivatives(self, columns: Mapping[str, Column], rows: int) -> Array | None:
@@ -317,7 +321,7 @@ class _Part:
         return lines
 
 
-def _pulled(block: Block, slopes: Array) -> Array:
+def pulled(block: Block, slopes: Array) -> Array:
     """From derivatives by each row's scores to those by the slots."""
     sums = block.transpose_times(slopes.reshape(-1, len(block)))
     return sums.reshape(*slopes.shape[:2], -1)
