@@ -105,7 +105,7 @@ def test_a_stata_file_is_chosen_by_code_or_by_label(tmp_path):
 
 def test_predictions_are_of_all_rows_and_analyses_of_the_chosen(cli):
     words = ["--formula", "sex ~ species + body_mass_g", "--where", "species != 'Gentoo'"]
-    assert "Kept 220 of 344 rows" in cli("fit", PENGUINS, *words, "-o", "m.json").err
+    assert cli("fit", PENGUINS, *words, "-o", "m.json", "--json").json["where"] == words[-1]
     model, birds = sw.load("m.json"), pd.read_csv(PENGUINS)
     chosen = birds[birds.species != "Gentoo"]
     assert len(model.predict(birds)) == len(birds)

@@ -12,7 +12,9 @@ from slopewise.cli.starting import import_quickly
 _MODULES = {
     "predict": "predicting",
     **dict.fromkeys(["fit", "evaluate", "show", "export"], "actions"),
-    **dict.fromkeys(["test", "contrasts", "margins", "diagnostics", "compare"], "analyses"),
+    **dict.fromkeys(
+        ["test", "means", "contrasts", "margins", "diagnostics", "compare"], "analyses"
+    ),
 }
 
 

@@ -1,8 +1,9 @@
 """The commands that analyse saved models."""
 
+import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from slopewise.api import load
 from slopewise.cli import terminal, writing
@@ -11,7 +12,10 @@ from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
 from slopewise.estimators import analyses
 from slopewise.reporting.analysis import Analysis
+from slopewise.reporting.spreadsheets import write_csv
 from slopewise.support.notes import quote
+from slopewise.support.system.atomic_writes import check_output
+from slopewise.support.system.output_names import format_of
 
 
 def _show(analysis: Analysis, json: bool) -> None:
@@ -46,6 +50,12 @@ def contrasts(
     _show(load(model).contrasts(column, at=_values(at), **options), json)
 
 
+def means(
+    model: str, column: str, at: str | None = None, json: bool = False, **options: Any
+) -> None:
+    _show(load(model).means(column, at=_values(at), **options), json)
+
+
 def margins(
     model: str,
     data: str,
@@ -78,19 +88,51 @@ def diagnostics(
     columns = {key: pyarrow.array(x, from_pandas=True) for key, x in findings.columns.items()}
     terminal.tell_notes(notes)
     terminal.finish_progress()
-    write = writing.write_json if json else writing.write_csv
+    write = writing.write_json if json else write_csv
     write([pyarrow.table(columns)], sys.stdout.buffer, sys.stdout.isatty())
 
 
-def compare(models: list[str], to: str | None = None, json: bool = False) -> None:
+def _labels(text: str) -> dict[str, str] | Literal[False]:
+    """``age=Age, in years,sex=male=Men``: a label may have a comma, and a name an equals sign."""
+    if text == "none":
+        return False
+    pairs = [item.rpartition("=") for item in re.split(r",(?=[^,]*=)", text)]
+    if not all(name.strip() for name, _, _ in pairs):
+        raise InputError(f"--labels takes pairs such as age=Age,sex=Sex; not {quote(text)}.")
+    return {name.strip(): label.strip() for name, _, label in pairs}
+
+
+def compare(models: list[str], json: bool = False, output: str | None = None, **table: Any) -> None:
+    """Any option of the table for a paper asks for that."""
     stems = [Path(path).stem for path in models]
     names = stems if len(set(stems)) == len(stems) else models
     if len(set(names)) < len(names):
         raise InputError("The same model is named twice.")
     loaded = dict(zip(names, map(load, models), strict=True))
-    if to is None:
-        _show(analyses.compare(loaded), json)
-    elif json:
-        raise InputError("--json and --to cannot both be had. Drop one.")
+    if table or output:
+        _tabulate(loaded, json, output, models, table)
     else:
-        print(analyses.table(loaded, to=to))
+        _show(analyses.compare(loaded), json)
+
+
+def _tabulate(
+    loaded: analyses.Models, json: bool, output: str | None, read: list[str], table: dict[str, Any]
+) -> None:
+    from slopewise.reporting.paper.table import ENDINGS
+
+    if json and (output or "to" in table):
+        raise InputError(f"--json and {'-o' if output else '--to'} cannot both be had. Drop one.")
+    if "labels" in table:
+        table["labels"] = _labels(table["labels"])
+    found = analyses.table(loaded, **table)
+    if output:
+        check_output(output, read)
+        if "to" in table:
+            format_of(output, [ENDINGS[table["to"]]])
+        found.save(output)
+    elif isinstance(found, bytes):
+        raise InputError("A Word table goes to a file. Name one, as in -o table.docx.")
+    elif json:
+        _show(found, json)
+    else:
+        print(found)

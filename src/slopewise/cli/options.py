@@ -7,7 +7,7 @@ from slopewise import __version__
 from slopewise.errors import InputError
 from slopewise.options import OPTIONS, SECTIONS, Option
 from slopewise.options.table import COLUMN, COLUMNS, READING, SWITCH
-from slopewise.options.values import Items, Text, Whole
+from slopewise.options.values import Choice, Items, Text, Whole
 from slopewise.support.translations import unknown_setting
 
 
@@ -49,6 +49,17 @@ EXPORT = {
         KEEP,
     ]
 }
+MEANS_SCALE = Option("scale", Choice("response", "link"), "That of the means.", "response")
+TABLE = [
+    Option("to", Text("markdown|latex|html|csv|docx"), "The format.", "markdown"),
+    _output("OUT", "A file, whose ending may say the format. Standard output unless given."),
+    Option("ratios", SWITCH, "Odds ratios or rate ratios, for coefficients.", False),
+    Option("intervals", SWITCH, "Intervals for standard errors, as ratios have by default."),
+    Option("keep", Items("TERMS"), "Show only these columns or terms, in this order."),
+    Option("labels", Items("PAIRS|none"), "Such as 'age=Age (years)'. A file's own by default."),
+    Option("digits", Whole("N", 1), "Significant digits.", 3),
+    LEVEL,
+]
 ARGUMENTS = {
     "data": "A file, a folder, a pattern, or - for standard input.",
     "model": "A model saved by fit.",
@@ -72,6 +83,11 @@ COMMANDS = {
         ["model", "hypotheses"],
         {"output": [LEVEL, JSON]},
     ),
+    "means": (
+        "Give the adjusted mean at each level of a column.",
+        ["model", "column"],
+        {"output": [AT, BY._replace(values=COLUMNS), MEANS_SCALE, LEVEL, JSON]},
+    ),
     "contrasts": (
         "Compare each pair of a category's levels.",
         ["model", "column"],
@@ -90,12 +106,7 @@ COMMANDS = {
     "compare": (
         "Test models against each other, or tabulate their coefficients.",
         ["models"],
-        {
-            "output": [
-                Option("to", Text("markdown|latex|html"), "Write the table for a paper."),
-                JSON,
-            ]
-        },
+        {"output": [JSON], "the table for a paper": TABLE},
     ),
 }
 

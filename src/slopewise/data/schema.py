@@ -10,6 +10,7 @@ from slopewise.data.reading.tables.notation import Notation
 class Schema:
     columns: tuple[str, ...] = ()  # all of them, in order
     source_names: dict[str, str] = field(default_factory=dict)  # for SQL, where they differ
+    labels: dict[str, str] = field(default_factory=dict)  # that a Stata, SPSS or SAS file gave
     had_header: bool = True
     encoding: str | None = None  # the code page that was given
     decimal: str | None = None

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from slopewise.data.arguments import Arguments
 from slopewise.data.options import to_items
@@ -13,6 +13,9 @@ from slopewise.model import Model
 from slopewise.reporting.analysis import Analysis
 from slopewise.support.arrays import Array
 from slopewise.support.notes import warn
+
+if TYPE_CHECKING:
+    from slopewise.reporting.paper.table import ModelTable
 
 
 class Analyses(ABC):
@@ -34,6 +37,23 @@ class Analyses(ABC):
 
         texts = [text for given in hypotheses for text in to_items(given)]
         return Analysis(test_hypotheses(self._model.tested, texts, level))
+
+    def means(
+        self,
+        column: str,
+        *,
+        at: Mapping[str, Any] | None = None,
+        by: str | Iterable[str] | None = None,
+        scale: str = "response",
+        level: float | None = None,
+    ) -> Analysis:
+        """The adjusted mean at each of a column's levels, on the ``scale`` "response" or "link".
+
+        As in emmeans, other categories' levels count equally, and numbers are at their means.
+        """
+        from slopewise.inference.analyses.means import marginal_means
+
+        return Analysis(marginal_means(self._model.tested, column, at, by, scale, level))
 
     def contrasts(
         self,
@@ -103,11 +123,29 @@ def compare(*models: Models) -> Analysis:
     return Analysis(compare_models(_named(models)))
 
 
-def table(*models: Models, to: str = "markdown", digits: int = 3) -> Analysis:
-    """Coefficients side by side. The result is text: "markdown", "latex" or "html"."""
-    from slopewise.reporting.model_table import tabulate
+def table(
+    *models: Models,
+    ratios: bool = False,
+    intervals: bool | None = None,
+    keep: str | Iterable[str] | None = None,
+    labels: Mapping[str, str] | Literal[False] | None = None,
+    level: float | None = None,
+    to: str = "markdown",
+    digits: int = 3,
+) -> "ModelTable":
+    """Coefficients side by side, or odds or rate ``ratios``, which have ``intervals`` by default.
 
-    return tabulate(_named(models), to, digits)
+    The result is text, for "markdown", "latex", "html" or "csv", or the bytes of a "docx". Its
+    ``save(path)`` writes any of them. ``labels`` add to a Stata, SPSS or SAS file's own.
+    """
+    from slopewise.reporting.paper.rows import Lineup
+    from slopewise.reporting.paper.table import tabulate
+
+    return tabulate(Lineup(tested(models), ratios, keep, labels, level), intervals, to, digits)
+
+
+def tested(given: tuple[Any, ...]) -> dict[str, Model]:
+    return {name: model.tested for name, model in _named(given).items()}
 
 
 def _named(given: tuple[Any, ...]) -> dict[str, Model]:

@@ -69,6 +69,7 @@ class Statistics:
     smooths: dict[str, float] = field(default_factory=dict)  # their effective degrees of freedom
     thresholds: Thresholds | None = None
     clusters: list[int] = field(default_factory=list)  # how many, in each way of clustering
+    clustered_by: list[str] = field(default_factory=list)  # their columns, where they have names
     reason: str | None = None  # why the default came to these errors; it follows "because"
     dfs: Array | None = None  # of each column, where they differ, as with CR2
 

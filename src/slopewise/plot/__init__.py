@@ -3,9 +3,9 @@
 Every function takes Matplotlib axes as ``ax``, makes new ones without, and returns them.
 """
 
+from slopewise.plot.analyses import coefficients, means
 from slopewise.plot.fitted import (
     calibration,
-    coefficients,
     confusion_matrix,
     cost_history,
     effect,
@@ -47,6 +47,7 @@ __all__ = [
     "learning_rates",
     "leverage",
     "lift",
+    "means",
     "path",
     "precision_recall",
     "predicted_against_actual",

@@ -8,12 +8,12 @@ from slopewise.errors import SlopewiseWarning
 from slopewise.reporting.figures.style import FONT_ADVICE, fit_fonts
 
 
-def opened(ax: Axes | None) -> Axes:
+def opened(ax: Axes | None, size: tuple[float, float] = (5.6, 3.8)) -> Axes:
     if ax is not None:
         return ax
     from matplotlib import pyplot
 
-    return pyplot.subplots(figsize=(5.6, 3.8), layout="constrained")[1]
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
 
 
 def closed(ax: Axes) -> Axes:

@@ -31,6 +31,8 @@ def headline(model: Model) -> list[str]:
         lines.append(f"The rows stand for {count(record.observations or 0, noun)}.")
     if model.schema.formula:
         lines.append(f"Formula: {model.schema.formula}")
+    if model.schema.where:
+        lines.append(f"Where: {model.schema.where.text}")
     if target.transform:
         lines.append(target.transform.describe(target.names[0]))
     return [*lines, *_classes(model), *family_lines(model), *_way(model), _outcome(model)]

@@ -59,6 +59,7 @@ class Summary(Shown):
             "model": target.family.name,
             "target": target.names[0] if len(target.names) == 1 else target.names,
             "formula": model.schema.formula,
+            "where": model.schema.where and model.schema.where.text,
             "transform": target.transform,
             "rows": record.rows,
             "fit": fit_kind(model),

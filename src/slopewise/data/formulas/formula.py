@@ -51,6 +51,10 @@ def find_formula(table: Table, options: TableOptions) -> Formula | None:
     for name, is_given in given.items():
         if is_given:
             raise InputError(f"A formula says what is fitted, so leave {name} out.")
+    return _formula(text, table, options)
+
+
+def _formula(text: str, table: Table, options: TableOptions) -> Formula:
     left, right = _sides(text)
     columns = tuple(table.resolve(node.value) for node in walk(left) if node.is_name)
     is_categorical = left.kind == "call" and left.value in CATEGORY_FUNCTIONS

@@ -226,6 +226,7 @@ def plan_reader(
     schema = Schema(
         columns=tuple(name for name in table.columns if name not in computed),
         source_names=table.source_names,
+        labels=table.labels,
         had_header=table.has_header,
         decimal=typed.typist.mark,
         notations={

@@ -28,6 +28,7 @@ class Errors(NamedTuple):
     reason: str | None = None  # follows "because"
     notes: tuple[Note, ...] = ()
     clusters: tuple[int, ...] = ()  # how many, in each way
+    clustered_by: tuple[str, ...] = ()
     adjusted: Adjusted | None = None  # of CR2
     excess: float | None = None  # Pearson's ratio, where they allow for overdispersion
     has_floor: bool = False  # whether classic errors stand in where there are no residuals

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from slopewise.data.plan import Plan, Roles
 from slopewise.engine.blocks import Block
 from slopewise.engine.hessian.within import codes_of
 from slopewise.families import Family
@@ -65,7 +66,7 @@ def standard_errors(fit: Likelihood, levels: tuple[str, ...], thorough: bool) ->
     errors = _of_independent_rows(fit, tests, classic)
     if errors.kind != "classic" and not problem.is_reweighted and _has_many_levels(fit, levels):
         # The test of correlation is weak where the variance is uneven. Clusters allow for both.
-        found = _by_levels(fit, len(levels) - 1)
+        found = _by_levels(fit, len(levels) - 1, levels[-1])
         uneven = errors.reason or "the counts are overdispersed"
         reason = _joined(f"{uneven}, and rows of one {levels[-1]} may be related", found.reason)
         return _at_least(found._replace(reason=reason), classic)
@@ -88,7 +89,9 @@ def _of_known_clusters(fit: Likelihood) -> Errors:
     errors = clustered(fit, fit.covariance, fit.objective.source)
     if dataset.has("clusters") or dataset.has("groups"):
         reason = None if dataset.has("clusters") else "the rows of a group are related"
-        return errors._replace(reason=_joined(reason, errors.reason))
+        roles = dataset.plan.roles if isinstance(dataset.plan, Plan) else Roles()
+        names = roles.clusters or tuple(filter(None, [roles.groups]))
+        return errors._replace(reason=_joined(reason, errors.reason), clustered_by=names)
     assert dataset.copies is not None
     share = f"{1 - dataset.copies.share:.0%} of the rows are copies of others"
     note = Note(
@@ -115,7 +118,7 @@ def _of_related_rows(
             )
             notes.append(Note("clusters", message, (levels[at],)))
             continue
-        errors = _by_levels(fit, at)
+        errors = _by_levels(fit, at, levels[at])
         reason = f"residuals are correlated within the levels of {levels[at]}"
         return errors._replace(reason=_joined(reason, errors.reason))
     if not (fit.problem.source.has_time and (found := tests.in_time(periods)).ratio):
@@ -193,8 +196,9 @@ def _has_many_levels(fit: Likelihood, levels: tuple[str, ...]) -> bool:
     return bool((system.weights[system.rest :] > 0).sum() >= _MANY_LEVELS)
 
 
-def _by_levels(fit: Likelihood, category: int) -> Errors:
-    return clustered(fit, _robust(fit), fit.objective.source.map(partial(_clustered_by, category)))
+def _by_levels(fit: Likelihood, category: int, name: str) -> Errors:
+    source = fit.objective.source.map(partial(_clustered_by, category))
+    return clustered(fit, _robust(fit), source)._replace(clustered_by=(name,))
 
 
 def _by_rows(fit: Likelihood, covariance: Covariance, kind: str) -> Errors:

@@ -100,6 +100,7 @@ class Inference:
         variances = np.einsum("mkj,mkj->kj", tests.root, tests.root)
         return Statistics(
             clusters=list(errors.clusters),
+            clustered_by=list(errors.clustered_by),
             errors=errors.kind,
             weight_kind=self.problem.weight_kind,
             level=self.spec.level,

@@ -84,7 +84,9 @@ def read_statistical(
     assumed = [program, *([f"{listing(nominal)} declared nominal"] if nominal else [])]
     if weight := _weight(data, about) if kind is FileFormat.SPSS else None:
         assumed.append(f"its weight is {quote(weight)}")
-    return replace(frames.from_frame(columns), assumed=tuple(assumed), coded=coded, weight=weight)
+    named = {clean_name(x): label for x, label in about.column_names_to_labels.items() if label}
+    table = frames.from_frame(columns)
+    return replace(table, assumed=tuple(assumed), coded=coded, labels=named, weight=weight)
 
 
 def _is_unicode(data: bytes, kind: FileFormat) -> bool:

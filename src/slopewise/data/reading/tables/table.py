@@ -45,6 +45,7 @@ class Table:
     skipped: dict[str, int] = field(default_factory=dict)  # lines, by their kind
     notes: tuple[Note, ...] = ()
     coded: dict[str, Coded] = field(default_factory=dict)  # of a Stata, SPSS or SAS file
+    labels: dict[str, str] = field(default_factory=dict)  # of the columns of such a file
     weight: str | None = None  # the column that the file itself is weighted by
 
     def where(self, row: int) -> str:
