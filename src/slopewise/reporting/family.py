@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from slopewise.families import FAMILIES
+from slopewise.families.quantile import Quantile
 from slopewise.model import Model, Statistics, Test
 from slopewise.reporting.sections import Section, figure
 from slopewise.support.checks import is_number
@@ -54,4 +55,6 @@ def family_lines(model: Model) -> list[str]:
         error = statistics.figures.get(f"{name}_std_error") if statistics else None
         bound = "" if error is None else f" (std error {figure(error, 3)})"
         sentences.append(f"{name.capitalize()} is {figure(value)}{bound}.")
+    if isinstance(family, Quantile) and family.is_smoothed:
+        sentences.append(f"The loss is smoothed over a bandwidth of {figure(family.bandwidth, 3)}.")
     return [" ".join(sentences)] if sentences else []

@@ -23,7 +23,7 @@ def headline(model: Model) -> list[str]:
     """The title, and then sentences."""
     target, record = model.target, model.record
     lines = [
-        f"{target.family.name.capitalize()} regression of {listing(target.labels)} on "
+        f"{target.family.title} regression of {listing(target.labels)} on "
         f"{_extent(model)}, fitted to {count(record.rows, 'row')}"
     ]
     if record.observations not in (None, record.rows):

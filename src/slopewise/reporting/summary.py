@@ -57,6 +57,7 @@ class Summary(Shown):
             }
         head = {
             "model": target.family.name,
+            "link": target.family.link.name,
             "target": target.names[0] if len(target.names) == 1 else target.names,
             "formula": model.schema.formula,
             "where": model.schema.where and model.schema.where.text,

@@ -14,7 +14,6 @@ from slopewise.engine.objective import Objective, Point
 from slopewise.engine.solvers.choose import Minimum
 from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.quantile import exact_quantile
-from slopewise.engine.solvers.solution import TOLERANCE
 from slopewise.errors import SeparationError
 from slopewise.families import Family
 from slopewise.families.ordinal import Ordinal
@@ -27,7 +26,8 @@ from slopewise.support.numerics.linalg import Factor
 
 Found = TypeVar("Found", bound=Candidate)
 _ROUNDS = 200
-_TOO_WIDE, _NEAR_ENOUGH = 2.0, 1e-7  # a factor of a quantile's bandwidth, and a gap
+_TOO_WIDE, _NEAR_ENOUGH = 2.0, 1e-5  # a factor of a quantile's bandwidth, and a gap
+_SMOOTHED = 1e-9  # the gap of a quantile that is too large to be fitted exactly
 _REMEMBERED = 6  # candidates; a line search may return to one that it has passed
 _FLAT = 1e-9  # the curvature along cuts that run off for ever, relative to the loss
 
@@ -49,6 +49,11 @@ def first_guess(objective: Objective) -> Family:
     if family.nuisance is None:
         return family
     return family.refined(fitted_rows(objective, np.array([[constant_score(objective)]])))
+
+
+def first_tolerance(family: Family, tolerance: float) -> float:
+    """For the minimum that ``settled`` goes on from."""
+    return _NEAR_ENOUGH if isinstance(family, Quantile) else tolerance
 
 
 def settled(minimum: Minimum, indicators: Array, tolerance: float = 1e-9) -> Minimum:
@@ -74,9 +79,10 @@ def _of_quantile(found: Solved, tolerance: float) -> Minimum:
         if better.nuisance_values["bandwidth"] > family.nuisance_values["bandwidth"] / _TOO_WIDE:
             break
         found = found.refitted(better, _NEAR_ENOUGH)
-    exact = exact_quantile(found.objective, found.solution) if tolerance <= TOLERANCE else None
-    if exact is None:
-        found = settle(found, max(tolerance, 1e-9))[0] if tolerance <= TOLERANCE else found
+    if tolerance >= _NEAR_ENOUGH:
+        return replace(first, objective=found.objective, solution=found.solution)
+    if (exact := exact_quantile(found.objective, found.solution)) is None:
+        found = settle(found.refitted(better, _SMOOTHED), _SMOOTHED)[0]
         return replace(first, objective=found.objective, solution=found.solution)
     found = replace(found, minimum=replace(found.minimum, solution=exact))
     family = found.objective.family.refined(found.rows()).with_parameters(is_smoothed=False)

@@ -64,7 +64,7 @@ def standard_errors(fit: Likelihood, levels: tuple[str, ...], thorough: bool) ->
     if found := _of_related_rows(fit, tests, levels, notes):
         return _at_least(found, classic)
     errors = _of_independent_rows(fit, tests, classic)
-    if errors.kind != "classic" and not problem.is_reweighted and _has_many_levels(fit, levels):
+    if errors is not classic.errors and not problem.is_reweighted and _has_many_levels(fit, levels):
         # The test of correlation is weak where the variance is uneven. Clusters allow for both.
         found = _by_levels(fit, len(levels) - 1, levels[-1])
         uneven = errors.reason or "the counts are overdispersed"
@@ -136,6 +136,8 @@ def _of_related_rows(
 
 def _of_independent_rows(fit: Likelihood, tests: ScoreTests, classic: _Classic) -> Errors:
     problem, covariance = fit.problem, fit.covariance
+    if classic.errors.kind == "kernel":  # a sandwich already
+        return classic.errors
     # Beside many levels of two rows each, any more than HC2 would multiply the variance.
     by_leverage = "hc2" if covariance.parameters > _MANY_PARAMETERS else "hc4"
     if problem.weight_kind == "sampling":
@@ -165,6 +167,9 @@ def _of_independent_rows(fit: Likelihood, tests: ScoreTests, classic: _Classic) 
 def _classic(fit: Likelihood) -> _Classic:
     """Counts may vary more than their model allows, which raises the floor."""
     family, covariance, asked = fit.family, fit.covariance, fit.spec.errors
+    if family.slope_variance is not None:
+        errors = _by_rows(fit, covariance, "kernel")
+        return _Classic(errors, errors.root)
     root = covariance.classic(fit.dispersion)
     errors = Errors("classic", covariance, root, fit.residual_df if family.has_dispersion else None)
     if not (family.checks_dispersion and fit.residual_df > 0) or fit.problem.is_reweighted:
