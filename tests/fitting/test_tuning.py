@@ -61,7 +61,7 @@ def test_the_validation_curve_is_that_of_separate_fits(l1_ratio):
 def parts(cv, y, groups=None):
     arguments = Arguments(y=y, groups=groups)
     with training_data(sw.LogisticRegression(), np.ones((len(y), 1)), arguments) as (opened, _):
-        pairs = splits(opened.dataset, cv)
+        pairs = ((one.training, one.test) for one in splits(opened.dataset, cv))
         return [tuple(np.flatnonzero(part.chunk.weights) for part in pair) for pair in pairs]
 
 

@@ -95,12 +95,12 @@ def assemble(dataset: Dataset, problem: Problem, found: Fit, passes: int) -> Mod
         threshold=0.5 if isinstance(spec.threshold, str) else float(spec.threshold),
         schema=dataset.schema,
         record=record,
-        baseline=constant_score(found.objective) if _needs_baseline(problem) else 0.0,
+        baseline=constant_score(found.objective) if needs_baseline(problem) else 0.0,
     )
     return in_single_precision(model)
 
 
-def _needs_baseline(problem: Problem) -> bool:
+def needs_baseline(problem: Problem) -> bool:
     """Whether the model with no terms is more than the mean, or the classes' shares."""
     target = problem.target
     is_binary = target.has_positive_class and problem.class_weights is None

@@ -12,6 +12,7 @@ from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.training import fit_fold, prepared
 from slopewise.fitting.validation.cross_validation import CrossValidation
+from slopewise.fitting.validation.folds import Split
 from slopewise.inference.metrics import Sums
 from slopewise.model import Model
 from slopewise.support.arrays import Array
@@ -38,9 +39,9 @@ def learning_curve(dataset: Dataset, spec: Spec) -> Array:
     return np.reshape(points, (-1, 3))
 
 
-def _fit_share(spec: Spec, percentage: int, seed: int, rows: Dataset) -> tuple[Model, Sums]:
+def _fit_share(spec: Spec, percentage: int, seed: int, split: Split) -> tuple[Model, Sums]:
     """With how it does on its own rows."""
-    some = rows.where(partial(_share, percentage, seed))
+    some = split.training.where(partial(_share, percentage, seed))
     model = fit_fold(some, spec)
     return model, score(model, some)
 

@@ -44,8 +44,10 @@ from slopewise.fitting.statistics.information import with_margins
 from slopewise.fitting.statistics.ordered_statistics import OrderedInference
 from slopewise.fitting.statistics.statistics import Inference, can_infer
 from slopewise.fitting.statistics.within_statistics import WithinInference
+from slopewise.fitting.validation.folds import Split
 from slopewise.fitting.validation.held_out import held_out_context, hold_out, tune_threshold
 from slopewise.fitting.validation.overfitting import Judge
+from slopewise.fitting.validation.refitting import Refits
 from slopewise.fitting.validation.tuning import tune, with_path
 from slopewise.inference import metrics
 from slopewise.inference.covariance.leverage import Leverages
@@ -140,8 +142,8 @@ def _train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
     judge = Judge.of(fit.problem, fit.found)
     if spec.held_out is not None:
         for_folds = _for_folds(fit.problem, fit.found)
-        fitter = partial(fit_fold, state=for_folds)
-        held_out, about = hold_out(fitter, dataset, spec, spec.held_out, judge, notes)
+        fitter = partial(_fold_model, Refits.of(model, fit.problem, fit.found), spec, for_folds)
+        held_out, about = hold_out(fitter, dataset, spec.held_out, judge, notes)
         comparable = on_train  # of the same rows as the held-out figures
         if state.leaves_gaps:
             comparable = score(model, used)
@@ -258,6 +260,10 @@ def _statistics(
 
 def _for_folds(problem: Problem, found: Fit) -> State:
     return replace(problem.state, choice=found.choice, warm=warm_start_of(problem, found))
+
+
+def _fold_model(refits: Refits | None, spec: Spec, state: State, split: Split) -> Model:
+    return (refits and refits.model(split)) or fit_fold(split.training, spec, state)
 
 
 def fit_fold(dataset: Dataset, spec: Spec, state: State = FRESH) -> Model:

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 from slopewise.data.dataset import Dataset
 from slopewise.errors import InputError
 from slopewise.fitting.spec.folds import Folds
-from slopewise.fitting.validation.folds import splits
+from slopewise.fitting.validation.folds import Split, splits
 from slopewise.support.system import progress
 
 Fitted = TypeVar("Fitted")
@@ -29,17 +29,17 @@ class CrossValidation:
         return cls(dataset, cv, isinstance(cv, Folds) and dataset.rows > LARGE_ROWS)
 
     def fits(
-        self, fit: Callable[[Dataset], Fitted], stage: str | None = None
+        self, fit: Callable[[Split], Fitted], stage: str | None = None
     ) -> Iterator[tuple[Fitted, Dataset]]:
         """What ``fit`` makes of each fold's training rows, with the rows that it has not seen."""
         most = 1 if self.is_one_split else None
-        for done, (training, test) in enumerate(islice(splits(self.dataset, self.cv), most)):
+        for done, split in enumerate(islice(splits(self.dataset, self.cv), most)):
             if stage:
                 progress.report(stage, done, most or getattr(self.cv, "count", None))
             try:
-                fitted = fit(training)
+                fitted = fit(split)
             except InputError as error:  # too few rows, or a class is absent
                 self.faults.append(str(error))
                 continue
-            if test.rows:
-                yield fitted, test
+            if split.test.rows:
+                yield fitted, split.test

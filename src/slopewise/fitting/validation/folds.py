@@ -1,13 +1,14 @@
 """Split rows into training and held-out parts."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from slopewise.data.dataset import Dataset
+from slopewise.data.dataset import Dataset, Selection
 from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import InputError
 from slopewise.fitting.rows.independence import with_fold_groups
@@ -15,8 +16,32 @@ from slopewise.fitting.spec.folds import Folds
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.hashing import scatter
 
-Split = tuple[Dataset, Dataset]
 _NEVER = -1  # the fold of rows that are always trained on
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Each part's rows are picked out when they are first asked for."""
+
+    dataset: Dataset
+    in_training: Selection
+    in_test: Selection
+
+    @cached_property
+    def training(self) -> Dataset:
+        return self.dataset.where(self.in_training)
+
+    @cached_property
+    def test(self) -> Dataset:
+        return self.dataset.where(self.in_test)
+
+    def training_shares(self) -> Array:
+        """Of the weight of each row in memory, by its number."""
+        chunk = self.dataset.chunk
+        assert chunk is not None
+        shares = np.zeros(chunk.numbers[-1] + 1)
+        shares[chunk.row_numbers] = self.in_training(chunk)
+        return shares
 
 
 def splits(dataset: Dataset, cv: Any) -> Iterator[Split]:
@@ -32,7 +57,7 @@ def splits(dataset: Dataset, cv: Any) -> Iterator[Split]:
     if dataset.are_counts and dataset.weights == "whole" and not dataset.has("groups"):
         for fold in range(folds.count):
             share = partial(_dealt, folds.count, seed, fold)
-            yield dataset.where(partial(_rest, share)), dataset.where(share)
+            yield Split(dataset, partial(_rest, share), share)
         return
     if (chunk := dataset.chunk) is None:
         fold_of = partial(_streamed_folds, folds.count, seed)
@@ -43,10 +68,12 @@ def splits(dataset: Dataset, cv: Any) -> Iterator[Split]:
         fold_of = partial(_look_up, _by_number(rows, assigned))
         present = [fold for fold in np.unique(assigned).tolist() if fold != _NEVER]
     for fold in reversed(present):
-        yield (
-            dataset.where(partial(_compare, np.not_equal, fold_of, fold)),
-            dataset.where(partial(_compare, np.equal, fold_of, fold)),
-        )
+        yield _split_at(dataset, fold_of, fold, np.not_equal)
+
+
+def _split_at(dataset: Dataset, fold_of: Selection, fold: int, trains: np.ufunc) -> Split:
+    """``trains`` is how the fold of a training row relates to the one that is held out."""
+    return Split(dataset, *(partial(_compare, one, fold_of, fold) for one in (trains, np.equal)))
 
 
 def _in_time(dataset: Dataset, count: int) -> Iterator[Split]:
@@ -56,10 +83,7 @@ def _in_time(dataset: Dataset, count: int) -> Iterator[Split]:
     starts = np.unique(times[firsts[firsts < len(times)]])
     stretch_of = partial(_stretch, starts[starts > times[0]])
     for stretch in range(np.count_nonzero(starts > times[0]), 0, -1):
-        yield (
-            dataset.where(partial(_compare, np.less, stretch_of, stretch)),
-            dataset.where(partial(_compare, np.equal, stretch_of, stretch)),
-        )
+        yield _split_at(dataset, stretch_of, stretch, np.less)
 
 
 def _time_of(chunk: Chunk) -> Array:
@@ -156,7 +180,7 @@ def _given_splits(dataset: Dataset, cv: Any) -> Iterator[Split]:
         positions = cv.split(rows.row_numbers[:, None], rows.target, **groups)
         pairs = ([rows.row_numbers[part] for part in pair] for pair in positions)
     for train, test in pairs:
-        yield dataset.where(partial(_among, train)), dataset.where(partial(_among, test))
+        yield Split(dataset, partial(_among, train), partial(_among, test))
 
 
 def _among(numbers: Array, chunk: Chunk) -> Array:

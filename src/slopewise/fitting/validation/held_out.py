@@ -16,6 +16,7 @@ from slopewise.fitting.rows.independence import holds_out_clusters
 from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.validation.cross_validation import CrossValidation
+from slopewise.fitting.validation.folds import Split
 from slopewise.fitting.validation.new_levels import as_new, of_many_levels
 from slopewise.fitting.validation.overfitting import Judge
 from slopewise.inference import metrics
@@ -27,7 +28,7 @@ _STAGE = "Held-out folds"
 
 
 def _score_folds(fit: Fitter, spec: Spec, validation: CrossValidation) -> list[metrics.Sums]:
-    folds = validation.fits(lambda rows: fit(rows, spec), _STAGE)
+    folds = validation.fits(lambda split: fit(split.training, spec), _STAGE)
     sums = (score(model, test, validation.dataset.rows) for model, test in folds)
     return [one for one in sums if one.rows]
 
@@ -43,7 +44,7 @@ def _is_table_of_shares(dataset: Dataset) -> bool:
 
 
 def hold_out(
-    fit: Fitter, dataset: Dataset, spec: Spec, folds: Folds, judge: Judge, notes: list[Note]
+    fit: Callable[[Split], Model], dataset: Dataset, folds: Folds, judge: Judge, notes: list[Note]
 ) -> tuple[metrics.Sums | None, dict[str, Any]]:
     """Also the method, and the figures for new levels where a category has many."""
     if _is_table_of_shares(dataset):
@@ -55,7 +56,7 @@ def hold_out(
         return None, {}
     validation = CrossValidation.for_figures(dataset, folds)
     sums, for_new, names = [], [], of_many_levels(dataset)
-    for model, test in validation.fits(lambda rows: fit(rows, spec), _STAGE):
+    for model, test in validation.fits(fit, _STAGE):
         if (own := score(model, test, dataset.rows)).rows:
             sums.append(own)
             for_new += [score(model, as_new(test, model, names), dataset.rows)] if names else []

@@ -35,7 +35,7 @@ def tune(dataset: Dataset, problem: Problem) -> tuple[float, Tuning]:
     judge = _own_loss if score is None else partial(_scored, score)
     alphas = strengths(problem, _STRENGTHS[spec.l1_ratio > 0])
     curves, sizes, weights, validation = [], [], [], CrossValidation(dataset, spec.cv)
-    for fold, test in validation.fits(lambda rows: Problem.of(rows, spec)):
+    for fold, test in validation.fits(lambda split: Problem.of(split.training, spec)):
         design = fold.design
         held_out, losses, nonzero = test.source(design), list[float](), []
         held_out = held_out.map(Block.with_weight, keep=True)

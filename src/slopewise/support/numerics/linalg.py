@@ -64,11 +64,16 @@ class Factor:
         return lapack.dpotrs(self._lower, lines.T, lower=True)[0].T if lines.size else lines
 
     @property
+    def pivots(self) -> Array:
+        """What the columns before it leave unexplained of each column's square."""
+        return self._lower.diagonal() ** 2
+
+    @property
     def smallest_pivot(self) -> float:
         """The least share of a column's square that the columns before it leave unexplained."""
         if self.damped:
             return 0.0
-        return float((self._lower.diagonal() ** 2 / self._diagonal).min(initial=1))
+        return float((self.pivots / self._diagonal).min(initial=1))
 
     def condition(self, matrix: Array) -> float:
         """At a unit diagonal. ``matrix`` is the one that was factored, which is not kept."""
