@@ -1,0 +1,76 @@
+site_name: slopewise
+site_description: Linear, logistic and softmax regression and their kin
+site_dir: build/site
+strict: true
+
+# A page of docs/ that is not listed here goes at the end of the guides.
+nav:
+  - First ten minutes:
+      - index.md
+      - coming-from.md
+  - Guides:
+      - usage.md
+      - tutorial.md
+      - course-files.md
+      - formulas.md
+      - analysis.md
+      - families.md
+      - flexible.md
+      - text.md
+      - large-data.md
+  - Reference:
+      - options.md
+      - commands.md
+      - api.md
+      - reference.md
+      - notes.md
+      - files.md
+      - values.md
+      - tables.md
+      - model-file.md
+      - glossary.md
+      - examples.md
+      - changelog.md
+  - Methods:
+      - mathematics.md
+      - standard-errors.md
+      - benchmark.md
+      - architecture.md
+
+theme:
+  name: material
+  custom_dir: site/theme
+  font: false  # they would come from the network
+  icon:
+    logo: material/chart-line
+  palette:
+    primary: blue grey
+    accent: deep orange
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
+    - search.highlight
+extra:
+  generator: false
+  polyfills:
+    - assets/iframe-worker.js  # site/hooks.py writes it; the offline plugin looks for this name
+extra_css:
+  - assets/site.css
+
+plugins:
+  - search
+  - offline
+hooks:
+  - site/hooks.py
+markdown_extensions:
+  - pymdownx.arithmatex:
+      generic: true
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+validation:
+  anchors: warn
+  unrecognized_links: warn
