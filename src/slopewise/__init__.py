@@ -41,6 +41,7 @@ if TYPE_CHECKING:
         TweedieRegression,
     )
     from slopewise.estimators.analyses import compare, table
+    from slopewise.estimators.by_hand import one_hot, sigmoid, softmax
     from slopewise.fitting.spec.folds import Folds
     from slopewise.support.examples import example
 
@@ -71,6 +72,9 @@ __all__ = [
     "example",
     "fit",
     "load",
+    "one_hot",
+    "sigmoid",
+    "softmax",
     "table",
 ]
 
@@ -78,6 +82,9 @@ __all__ = [
 _HOMES = {
     "fit": "api",
     "load": "api",
+    "one_hot": "estimators.by_hand",
+    "sigmoid": "estimators.by_hand",
+    "softmax": "estimators.by_hand",
     "compare": "estimators.analyses",
     "table": "estimators.analyses",
     "LinearRegression": "estimators",
