@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PINS := -c constraints.txt
 
-.PHONY: demo test check docs benchmark
+.PHONY: demo test check docs site benchmark
 
 demo: .venv/product
 	mkdir -p build
@@ -21,6 +21,9 @@ check: .venv/tools
 
 docs: .venv/tools
 	$(BIN)/python tests/manual.py
+
+site: .venv/tools
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build --strict
 
 benchmark: .venv-bench/peers .venv-adelie/peer
 	.venv-bench/bin/python -m benchmarks $(NAME)

@@ -21,7 +21,10 @@ def options():
     parts = []
     for title, section in {**SECTIONS, "only in Python": in_python}.items():
         rows = [
-            [f"`{one.name}`" + f"<br>{_flag(one)}" * (one.name in listed), _meaning(one, _takers(one))]
+            [
+                f"`{one.name}`" + f"<br>{_flag(one)}" * (one.name in listed),
+                _meaning(one, _takers(one)),
+            ]
             for one in section
         ]
         parts += [f"## {title[0].upper()}{title[1:]}", _table(["option", "meaning"], rows)]
@@ -46,7 +49,9 @@ def commands():
         rows += [[_flag(one), _meaning(one)] for group in own for one in group]
         usage = f"```text\nslopewise {name} {' '.join(arguments).upper()} [options]\n```"
         parts += [f"## slopewise {name}", purpose, usage, _table(["argument", "meaning"], rows)]
-        parts += ["It also takes all [the options of a fit](options.md)."] * (len(own) < len(groups))
+        parts += ["It also takes all [the options of a fit](options.md)."] * (
+            len(own) < len(groups)
+        )
     return "\n\n".join(parts)
 
 
@@ -94,7 +99,9 @@ def _members():
                 if callable(member) or inspect.isdatadescriptor(member):
                     owners.setdefault((name, _docstring(member)), (member, []))[1].append(title)
     entries = []
-    for (name, _), (member, own) in sorted(owners.items(), key=lambda x: (x[0][0][-1] == "_", x[0])):
+    for (name, _), (member, own) in sorted(
+        owners.items(), key=lambda x: (x[0][0][-1] == "_", x[0])
+    ):
         only = "" if own == list(ESTIMATORS) else f"\n\n*Of {', '.join(own)}.*"
         entries.append(_entry(f"model.{name}", member) + only)
     return entries
@@ -107,7 +114,9 @@ def _entry(name, thing):
 
 def _call(name, thing):
     signature = inspect.signature(thing)
-    bare = [x.replace(annotation=x.empty) for x in signature.parameters.values() if x.name != "self"]
+    bare = [
+        x.replace(annotation=x.empty) for x in signature.parameters.values() if x.name != "self"
+    ]
     written = str(inspect.Signature(bare))
     prefix = "" if name.startswith("model.") else "sw."
     return re.sub(r"(.{50,80},) ", "\\1\n    ", prefix + name + written)
