@@ -183,7 +183,9 @@ def test_a_notebook_shows_the_summary_and_the_report(tmp_path):
     report = model.report(tmp_path / "report.html")
     ((tag, frame),) = Tags(report._repr_html_()).found.items()
     assert (tag, frame["sandbox"]) == ("iframe", None)
-    assert frame["srcdoc"] == (tmp_path / "report.html").read_text("utf-8") == model.report().html
+    assert 'href="#c' not in frame["srcdoc"]  # it would load the notebook into the frame
+    page = frame["srcdoc"].replace("about:srcdoc", "")
+    assert page == (tmp_path / "report.html").read_text("utf-8") == model.report().html
     assert "script" not in Tags(report.html).found
 
 

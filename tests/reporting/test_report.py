@@ -78,8 +78,10 @@ def test_what_the_page_holds(cli):
     parts = [
         "342 held-out rows",
         "Always predicting the average",
+        "matter most",
         "Contents",
         "Residuals",
+        "the largest errors",
         "used as",
         "Validation curve",
         "penalty weakens",

@@ -17,6 +17,7 @@ from support import PENGUINS, ROOT
 import slopewise as sw
 from slopewise import plot
 from slopewise.reporting import effects
+from slopewise.reporting.averages import Averages
 from slopewise.reporting.page.worries import REMARKS, WORRIES
 from slopewise.reporting.sections import figure
 
@@ -115,14 +116,14 @@ def test_clusters_and_counts_are_named():
 def test_bands_and_splits_are_the_models_intervals():
     frame = table()
     model = sw.fit(frame, "y ~ z * g", folds=0)
-    found = effects.effect(model.training_.model, "z")
+    found = effects.effect(Averages(model.training_.model, model.training_.sample), "z")
     assert (found.by.name, list(found.splits)) == ("g", list("abc"))
     rows = pd.DataFrame({"z": found.places, "g": "b"})
     theirs = smf.ols("y ~ z * g", frame).fit().get_prediction(rows).conf_int()
     assert_allclose(found.bounds[:, 1].T, theirs)
     assert len(plot.effect(model, "z").collections) == 3
     chosen = sw.fit(frame.assign(y=frame.y > 1), "y ~ z", positive=False, folds=0)
-    found = effects.effect(chosen.training_.model, "z")
+    found = effects.effect(Averages(chosen.training_.model, None), "z")
     assert (found.bounds[0] < found.values).all() and (found.values < found.bounds[1]).all()
 
 

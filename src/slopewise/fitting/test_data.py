@@ -60,4 +60,5 @@ def _judged(trained: Trained, evaluation: Evaluation) -> Trained:
         held_out={"method": "test data", **evaluation.figures()},
         result=replace(record.result, notes=notes),
     )
-    return replace(trained, model=replace(model, record=record), held_out=evaluation.sums)
+    model = replace(model, record=record)
+    return replace(trained, model=model, held_out=evaluation.sums, test_sample=evaluation.sample)

@@ -19,7 +19,7 @@ from slopewise.terms.designs.design import Design
 from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.values import Coded, Values
 
-_MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 1000, 50, 1 << 20
+_MOST_ROWS, _LEAST_ROWS, _MOST_CELLS = 2000, 50, 1 << 20
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,11 +16,12 @@ from slopewise.estimators import Estimator
 from slopewise.estimators.training import training_data
 from slopewise.fitting.estimation.paths import Path
 from slopewise.fitting.learning_curve import learning_curve as losses_by_rows
-from slopewise.inference.evaluation import evaluate
+from slopewise.inference.evaluation import Evaluation, evaluate
 from slopewise.inference.metrics import ClassSums, ErrorSums
 from slopewise.inference.metrics.deviance import DevianceSums
 from slopewise.plot.axes import closed, opened
 from slopewise.reporting import effects
+from slopewise.reporting.averages import Averages
 from slopewise.reporting.figures import checks, quality
 from slopewise.reporting.figures import effects as of_effects
 from slopewise.reporting.figures import model as of_model
@@ -34,13 +35,15 @@ Sums = TypeVar("Sums", bound=ClassSums | ErrorSums)
 _NO_ROWS = "A saved model keeps no rows, nor does a fit of a large array: see diagnostics."
 
 
+def _evaluated(model: Estimator, X: Any, y: Any) -> Evaluation:
+    evaluation = evaluate(model.training_.model, X, Arguments(y=y), ReadOptions())
+    warn(evaluation.notes)
+    return evaluation
+
+
 def _sums(kind: type[Sums], model: Estimator, X: Any, y: Any) -> Sums:
     trained = model.training_
-    sums = trained.held_out or trained.train
-    if X is not None:
-        evaluation = evaluate(trained.model, X, Arguments(y=y), ReadOptions())
-        warn(evaluation.notes)
-        sums = evaluation.sums
+    sums = (trained.held_out or trained.train) if X is None else _evaluated(model, X, y).sums
     if sums is None:
         raise InputError("This model keeps no predictions to draw. Pass X and y, or a table.")
     if not isinstance(sums, kind):
@@ -60,20 +63,33 @@ def importance(model: Estimator, *, ax: Axes | None = None) -> Axes:
     return closed(of_model.importance(opened(ax), model.training_.model))
 
 
-def effect(model: Estimator, column: str, by: str | None = None, *, ax: Axes | None = None) -> Axes:
-    """The prediction as one column varies, for a few values of ``by``, with the others at their
-    average. For a flexible fit without ``by``: one part of the score, named as in the summary.
+def effect(
+    model: Estimator,
+    column: str,
+    by: str | None = None,
+    *,
+    X: Any = None,
+    y: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The prediction as one column varies, for a few values of ``by``: its partial dependence.
+
+    It is averaged over the training rows, or over ``X`` and ``y`` as ``evaluate`` takes them. A
+    loaded model has no rows, so without ``X`` the other columns are at their average. For a
+    flexible fit without ``by`` or ``X``, it is one part of the fit, named as in the summary.
     """
     fitted = model.training_.model
-    if is_flexible(fitted) and by is None:
+    if is_flexible(fitted) and by is None and X is None:
         found = {shape.name: shape for shape in shapes(fitted)}
         found |= {" & ".join(x.name for x in one.sides[::-1]): one for one in found.values()}
         if column in found:
             return closed(of_shapes.draw(opened(ax), fitted, found[column]))
         if column not in fitted.design.inputs:
             raise unknown("column or pair", column, found)
-    drawn = effects.effect(fitted, column, by)
-    return closed(of_effects.effect(opened(ax), fitted, drawn))
+    averages = Averages(
+        fitted, model.training_.sample if X is None else _evaluated(model, X, y).sample
+    )
+    return closed(of_effects.effect(opened(ax), averages, effects.effect(averages, column, by)))
 
 
 def cost_history(model: Estimator, *, ax: Axes | None = None) -> Axes:

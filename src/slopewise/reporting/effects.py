@@ -1,28 +1,24 @@
 """How much each column matters, and what the prediction does as it varies."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
-from slopewise.inference.analyses.intervals import intervals
+from slopewise.families.links import LogitLink
 from slopewise.model import Model
-from slopewise.model.scoring.batch import Batch
+from slopewise.reporting.averages import Averaged, Averages
+from slopewise.reporting.parts import is_flexible, part_entries
 from slopewise.support.arrays import Array
 from slopewise.support.notes import quote, unknown
-from slopewise.terms.columns import Labels, Numbers
-from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
 from slopewise.terms.plain.number import Number
 
-_POINTS = 40
+_POINTS = 30
 _MOST_LEVELS, _MOST_SPLITS = 12, 4
-_RARE = 0.01  # of the rows
-_WIDEST_BUILT = 1000  # columns of a matrix; a wider model keeps no covariance
+RARE = 0.01  # of the rows
 
 
 def importances(model: Model) -> dict[str, float]:
@@ -58,9 +54,27 @@ def _column_names(model: Model) -> dict[str, str | None]:
     return {**alone, **{name: None for name, own in groups.items() if own[0] in pooled}}
 
 
+def ranked_columns(model: Model) -> list[str]:
+    """Those that have an effect, the greatest first."""
+    return model.prepared("ranked columns", _ranked_columns)
+
+
+def _ranked_columns(model: Model) -> list[str]:
+    sizes = Counter[str]()
+    if is_flexible(model):  # the columns of a pair each get half of it
+        columns = {term.group: term.columns for term in model.design.terms}
+        for part in part_entries(model) or []:
+            own = columns[part["term"]]
+            sizes.update(dict.fromkeys(own, part["share"] / len(own)))
+    else:
+        sizes.update(importances(model))
+    inputs = set(model.design.inputs)
+    return [name for name, size in sizes.most_common() if size > 0 and name in inputs]
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Effect:
-    """Predictions as one column varies, with every other at its average."""
+    """Average predictions as one column varies."""
 
     feature: Feature
     places: Array  # numbers, or the names of the commonest levels
@@ -79,8 +93,35 @@ def varied_columns(model: Model) -> set[str]:
     }
 
 
-def effect(model: Model, column: str, by: str | None = None) -> Effect:
+def outcome_names(model: Model) -> list[str]:
+    """The classes whose probabilities are predicted, or the targets."""
+    target = model.target
+    return list(map(str, target.coded[target.has_positive_class :] or target.names))
+
+
+def is_share(model: Model) -> bool:
+    return model.target.classifies or model.target.family.response.has_trials
+
+
+def event(model: Model, label: object) -> str:
+    """A class with its column, since a label such as 1 or High says nothing alone."""
+    names = model.target.names
+    return str(label) if names[1:] else f"{names[0]} = {label}"
+
+
+def quantity(averages: Averages, outcome: str) -> str:
+    """What is averaged, in words."""
+    model = averages.model
+    if model.target.classifies:
+        return f"probability of {event(model, outcome)}"
+    if is_share(model):
+        return f"share of {outcome}"
+    return f"{outcome} per {model.schema.exposure}" if averages.is_per_exposure else outcome
+
+
+def effect(averages: Averages, column: str, by: str | None = None) -> Effect:
     """Unless ``by`` is given, one target's effect is split by a column that it interacts with."""
+    model = averages.model
     for name in [column] if by is None else [column, by]:
         if name not in model.design.inputs:
             raise unknown("column", str(name), model.design.inputs)
@@ -88,11 +129,10 @@ def effect(model: Model, column: str, by: str | None = None) -> Effect:
             raise InputError(f"Column {quote(name)} holds text or vectors, which have no one axis.")
     if by == column:
         raise InputError(f"The effect of {quote(column)} cannot be split by that same column.")
-    model, target = model.tested, model.target  # which has the bands
-    labels = list(map(str, target.coded[target.has_positive_class :] or target.names))
-    by = by or (_partner(model, column) if len(labels) == 1 else None)
-    feature = _feature(model, column)
-    places = _commonest(feature, _MOST_LEVELS) if feature.is_category else _across(model, feature)
+    labels = outcome_names(model)
+    by = by or (partner(model, column) if len(labels) == 1 else None)
+    feature = feature_of(model, column)
+    places = commonest(feature, _MOST_LEVELS) if feature.is_category else _across(model, feature)
     shares = np.array(feature.shares)[places] if feature.is_category else np.ones(len(places))
     found = Effect(
         feature=feature,
@@ -100,14 +140,14 @@ def effect(model: Model, column: str, by: str | None = None) -> Effect:
         values=places,
         labels=labels,
         bounds=None,
-        is_usual=shares >= _RARE,
+        is_usual=shares >= RARE,
     )
     if by is None:
-        values, bounds = _predict(model, {column: places})
+        values, bounds = _predict(averages, {column: places})
         return replace(found, values=values, bounds=bounds)
-    splits = _splits(model, other := _feature(model, by))
+    splits = splits_of(model, other := feature_of(model, by))
     grid = {column: np.tile(places, len(splits)), by: np.repeat(splits, len(places))}
-    values, bounds = _predict(model, grid)
+    values, bounds = _predict(averages, grid)
     line = int(np.ptp(values, axis=1).argmax())
     return replace(
         found,
@@ -119,19 +159,39 @@ def effect(model: Model, column: str, by: str | None = None) -> Effect:
     )
 
 
-def _feature(model: Model, column: str) -> Feature:
+def _predict(averages: Averages, grid: dict[str, Array]) -> tuple[Array, Array | None]:
+    found, tested = averages.at(grid), averages.tested
+    return found.values, _band(tested, found if tested is averages else tested.at(grid))
+
+
+@np.errstate(all="ignore")
+def _band(averages: Averages, found: Averaged) -> Array | None:
+    """It is even on a scale that has no ends, so it stays within what can be predicted."""
+    if (reach := averages.reach(found)) is None:
+        return None
+    values, steps = found.values, np.multiply.outer([-1, 1], reach)
+    if is_share(averages.model):
+        link = LogitLink()
+        return link.mean(link.scores(values) + steps / (values * (1 - values)))
+    is_positive = not averages.model.target.link.has_units and (values > 0).all()
+    return values * np.exp(steps / values) if is_positive else values + steps
+
+
+def feature_of(model: Model, column: str) -> Feature:
     return model.design.named.get(column) or Feature(name=column)
 
 
-def _partner(model: Model, column: str) -> str | None:
+def partner(model: Model, column: str) -> str | None:
     """Of the columns that share a term with this one, that which matters most."""
     placed = model.design.placed
     terms = [x.term for x in placed if column in x.term.columns and model.coef[:, x.coefs].any()]
     others = {name for term in terms for name in term.columns} & varied_columns(model) - {column}
-    return next((name for name in importances(model) if name in others), None) if others else None
+    return (
+        next((name for name in ranked_columns(model) if name in others), None) if others else None
+    )
 
 
-def _commonest(feature: Feature, most: int) -> Array:
+def commonest(feature: Feature, most: int) -> Array:
     shares = np.array(feature.shares)
     return np.sort(np.argsort(-shares, kind="stable")[: min(most, np.count_nonzero(shares))])
 
@@ -157,10 +217,10 @@ def _across(model: Model, feature: Feature) -> Array:
     return np.linspace(low, high, _POINTS)
 
 
-def _splits(model: Model, feature: Feature) -> Array:
+def splits_of(model: Model, feature: Feature) -> Array:
     """A few levels; a number's two values, or its mean and a deviation to either side."""
     if feature.is_category:
-        return _commonest(feature, _MOST_SPLITS)
+        return commonest(feature, _MOST_SPLITS)
     low, high = _across(model, feature)[[0, -1]]
     if (line := _line_of(model, feature.name)) is None:
         return np.linspace(low, high, 5)[1:-1]
@@ -169,44 +229,3 @@ def _splits(model: Model, feature: Feature) -> Array:
     if np.isclose((greatest - mean) * (mean - least), deviation**2, atol=0):
         return np.unique([least, greatest])
     return np.unique(np.clip(mean + deviation * np.array([-1, 0, 1]), low, high))
-
-
-def _block(model: Model, grid: dict[str, Array]) -> Block:
-    design, rows = model.design, len(next(iter(grid.values())))
-    if isinstance(design, MatrixDesign):
-        matrix = np.tile(model.mean, (rows, 1))
-        for name, places in grid.items():
-            matrix[:, design.inputs.index(name)] = places
-        return replace(design, lifted=None).encode(matrix)
-    assert isinstance(design, TableDesign)
-    columns = {one.name: one.typical(rows) for one in design.features}
-    for name, places in grid.items():
-        levels = list(design.named[name].levels)
-        columns[name] = Labels(places, levels) if levels else Numbers(places)
-    return design.encode(columns, range(rows))
-
-
-def _predict(model: Model, grid: dict[str, Array]) -> tuple[Array, Array | None]:
-    design, target = model.design, model.target
-    first, bounds = int(target.has_positive_class), None
-    if isinstance(design, MatrixDesign) and design.width > _WIDEST_BUILT:
-        scores = (model.level + model.coef @ (model.mean - model.centre))[:, None]
-        for name, places in grid.items():
-            at = design.inputs.index(name)
-            scores = scores + np.outer(model.coef[:, at], places - model.mean[at])
-    else:
-        design = replace(design, lifted=None) if isinstance(design, MatrixDesign) else design
-        batch = Batch(model=model, design=design, block=_block(model, grid))
-        scores = batch.scorer.scores(batch.block)
-        with suppress(InputError):  # a model without a covariance gets no band
-            ends = intervals(batch, "confidence", None)
-            bounds = ends.transpose(0, 2, 1)[:, target.order] if ends.ndim == 3 else ends[:, None]
-            bounds = bounds[:, first:] if _has_errors(model) else None
-    if target.classifies:
-        return model.bind().probabilities(scores)[first:], bounds
-    return target.link.mean(scores), bounds
-
-
-def _has_errors(model: Model) -> bool:
-    statistics = model.record.statistics
-    return statistics is not None and bool(np.isfinite(statistics.std_errors).any())

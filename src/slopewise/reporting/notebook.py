@@ -39,6 +39,8 @@ class Report:
         return "<slopewise report>"
 
     def _repr_html_(self) -> str:
-        # A frame keeps the page's styles out of the notebook, and its sandbox runs no scripts.
-        page = html.escape(self.html)
-        return f'<iframe title="Report" sandbox style="{_FRAME}" srcdoc="{page}"></iframe>'
+        # A frame keeps the page's styles and a replay's script away from the notebook. In one, a
+        # bare link to a chapter would lead to the notebook's own address.
+        page = html.escape(self.html.replace('<a href="#', '<a href="about:srcdoc#'))
+        sandbox = 'sandbox="allow-scripts"' if "<script>" in self.html else "sandbox"
+        return f'<iframe title="Report" {sandbox} style="{_FRAME}" srcdoc="{page}"></iframe>'

@@ -6,15 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from slopewise.model import Model
-from slopewise.reporting.effects import Effect
+from slopewise.reporting.averages import Averages
+from slopewise.reporting.effects import Effect, quantity
 from slopewise.reporting.figures.scales import mark, place_names
 from slopewise.reporting.figures.style import colours_of, finish, label, legend_beside, list_down
 
 _MOST_LINES = 6
 
 
-def effect(ax: Axes, model: Model, found: Effect, ends: tuple[float, float] | None = None) -> Axes:
+def effect(
+    ax: Axes, averages: Averages, found: Effect, ends: tuple[float, float] | None = None
+) -> Axes:
     """``ends`` gives several figures one scale."""
     shown = np.sort(np.argsort(-np.ptp(found.values, axis=1), kind="stable")[:_MOST_LINES])
     is_listed, title = found.feature.is_category, label(found.feature.name, 36)
@@ -37,11 +39,11 @@ def effect(ax: Axes, model: Model, found: Effect, ends: tuple[float, float] | No
         ax.grid(axis="y", alpha=0.3)
         if len(found.places) < np.count_nonzero(found.feature.shares):
             title = f"{label(found.feature.name, 22)}: {len(found.places)} commonest levels"
-        finish(ax, title, _predicted(model, found))
+        finish(ax, title, _predicted(averages, found))
     else:
         mark(ax.xaxis, found.feature.kind, found.places[0], found.places[-1])
         ax.yaxis.set_major_locator(MaxNLocator(5))
-        finish(ax, title, y=_predicted(model, found))
+        finish(ax, title, y=_predicted(averages, found))
     if ends is not None and ends[0] < ends[1]:
         margin = 0.04 * (ends[1] - ends[0])
         (ax.set_xlim if is_listed else ax.set_ylim)(ends[0] - margin, ends[1] + margin)
@@ -54,13 +56,7 @@ def effect(ax: Axes, model: Model, found: Effect, ends: tuple[float, float] | No
     return ax
 
 
-def _predicted(model: Model, found: Effect) -> str:
-    is_rate = model.schema.exposure is not None
-    name = label(found.labels[0], 12 if is_rate else 18) if len(set(found.labels)) == 1 else ""
-    if model.target.classifies:
-        return f"probability of {name}" if name else "probability"
-    if is_rate:
-        return f"{name} per {label(model.schema.exposure, 12)}"
-    if model.target.family.response.has_trials:
-        return f"share of {name}"
-    return name or "prediction"
+def _predicted(averages: Averages, found: Effect) -> str:
+    if len(set(found.labels)) > 1:
+        return "probability" if averages.model.target.classifies else "prediction"
+    return label(quantity(averages, found.labels[0]), 36)

@@ -110,6 +110,9 @@ def _characters(path: str) -> frozenset[int]:
 
 def fit_fonts(artist: Artist) -> bool:
     """Add a fallback font to the texts that need one. False if none that is installed will do."""
+    if isinstance(artist, Axes):  # its ticks get their texts only when those are asked for
+        artist.get_xticklabels()
+        artist.get_yticklabels()
     texts = [
         text
         for text in artist.findobj(Text)

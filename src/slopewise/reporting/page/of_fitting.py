@@ -4,8 +4,8 @@ from markupsafe import Markup
 
 from slopewise.fitting.training import Trained
 from slopewise.reporting.figures import model as of_model
+from slopewise.reporting.figures.charts import chart
 from slopewise.reporting.headline import headline
-from slopewise.reporting.page.charts import chart
 from slopewise.reporting.page.markup import Chapter, bullets, folded, remark, side_by_side, tables
 from slopewise.reporting.page.subject import Subject
 from slopewise.reporting.sections import Section

@@ -9,8 +9,9 @@ from slopewise.reporting.figures import effects as of_effects
 from slopewise.reporting.figures import model as of_model
 from slopewise.reporting.figures import shapes as of_shapes
 from slopewise.reporting.figures import words
+from slopewise.reporting.figures.charts import chart
 from slopewise.reporting.headline import headline
-from slopewise.reporting.page.charts import chart
+from slopewise.reporting.page.findings import basis
 from slopewise.reporting.page.markup import Chapter, remark, side_by_side, tables
 from slopewise.reporting.page.subject import Subject
 from slopewise.reporting.parts import is_flexible, part_entries
@@ -25,7 +26,8 @@ _SLIGHT = 0.3  # of the largest part's deviation: no scale is finer
 
 def the_model(subject: Subject) -> Chapter:
     model = subject.model
-    return Chapter("The model", [remark(*headline(model)[1:-1]), _words(model), *_estimates(model)])
+    lines = map(remark, headline(model)[1:-1])
+    return Chapter("The model", [*lines, _words(model), *_estimates(model)])
 
 
 def _words(model: Model) -> Markup:
@@ -65,18 +67,20 @@ def each_effect(subject: Subject) -> Chapter:
 
 
 def _effects(subject: Subject) -> list[Markup]:
-    model = subject.model
-    sizes, inputs = effects.importances(model), effects.varied_columns(model)
-    columns = [name for name, size in sizes.items() if size and name in inputs]
-    if not (found := [effects.effect(model, name) for name in columns[:_MOST_EFFECTS]]):
+    averages, varied = subject.averages, effects.varied_columns(subject.model)
+    columns = [name for name in effects.ranked_columns(subject.model) if name in varied]
+    if not (found := [effects.effect(averages, name) for name in columns[:_MOST_EFFECTS]]):
         return []
+    whose = "" if averages.tested is averages else ", from the fit behind the table of coefficients"
     has_bands = any(one.bounds is not None for one in found)
-    charts = (chart(of_effects.effect, model, one, _ends(found, one), height=2.7) for one in found)
+    charts = (
+        chart(of_effects.effect, averages, one, _ends(found, one), height=2.7) for one in found
+    )
     return [
         remark(
-            "The prediction as one column varies and the others stay at their average, for the "
-            "columns that matter most.",
-            f"Bands are {subject.level} intervals." if has_bands else "",
+            "The prediction as one column varies, for the columns that matter most.",
+            basis(subject),
+            f"Bands are {subject.level} intervals{whose}." if has_bands else "",
         ),
         side_by_side(*charts),
     ]

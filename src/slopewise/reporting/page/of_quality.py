@@ -6,7 +6,7 @@ from markupsafe import Markup
 from slopewise.inference.metrics import ClassSums, ErrorSums
 from slopewise.inference.metrics.deviance import DevianceSums
 from slopewise.reporting.figures import checks, quality
-from slopewise.reporting.page.charts import chart
+from slopewise.reporting.figures.charts import chart
 from slopewise.reporting.page.markup import Chapter, remark, side_by_side, tables
 from slopewise.reporting.page.subject import Subject
 from slopewise.reporting.quality import by_class, overview

@@ -7,9 +7,13 @@ from typing import Any
 from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import Evaluation
 from slopewise.inference.metrics import Sums
+from slopewise.inference.sample import Sample
 from slopewise.model import Model
+from slopewise.reporting.averages import Averages
 from slopewise.reporting.page.worries import sort_notes
 from slopewise.support.notes import Note
+
+_LOSSES = ("log_loss", "mean_deviance", "rmse")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +46,26 @@ class Subject:
         if self.evaluation is not None:
             return self.evaluation.sums
         return self.trained.held_out if self.where == "held-out" else self.trained.train
+
+    @property
+    def beats_baseline(self) -> bool:
+        """By the first of these losses that the figures have; true if there are none."""
+        baseline = self.figures.get("baseline", {})
+        key = next((key for key in _LOSSES if key in baseline), None)
+        return key is None or bool(self.figures[key] < baseline[key])
+
+    @property
+    def judged_sample(self) -> Sample | None:
+        """Of the rows behind ``sums``."""
+        if self.evaluation is not None:
+            return self.evaluation.sample
+        return self.trained.test_sample or self.trained.sample
+
+    @cached_property
+    def averages(self) -> Averages:
+        """Over the evaluated rows, or else those of training."""
+        own = self.evaluation.sample if self.evaluation else self.trained.sample
+        return Averages(self.model, own)
 
     @cached_property
     def notes(self) -> tuple[list[Note], list[Note]]:

@@ -3,36 +3,63 @@
 from typing import Any
 
 from slopewise.model import Model
+from slopewise.reporting.effects import event
 from slopewise.reporting.quality import METRIC_NAMES
 from slopewise.reporting.sections import figure
-from slopewise.support.notes import count
+from slopewise.support.notes import count, listing
 
 
 def sentence(model: Model, figures: dict[str, Any], where: str) -> str:
-    start, baseline = f"On {count(figures['rows'], where + ' row')}", figures["baseline"]
+    start, baseline = f"On {_rows(model, figures, where)}", figures["baseline"]
     if model.target.classifies:
-        ahead = figures["accuracy"] > baseline["accuracy"]
+        right, commonest = figures["accuracy"], baseline["accuracy"]
         return (
-            f"{start} it picks the right class {figures['accuracy']:.1%} of the time. Always "
-            "picking the "
-            f"commonest class would be right {baseline['accuracy']:.1%} of the time"
-            f"{'' if ahead else ', so its answers add nothing as they stand'}."
+            f"{start} it picks the right class {_share(right)} of the time. Always picking the "
+            f"commonest class would be right {_share(commonest)} of the time"
+            f"{'' if right > commonest else ', so its answers add nothing as they stand'}."
+            + _ranks(model, figures)
         )
     if "deviance_explained" in figures:
         share = figures["deviance_explained"] or 0
-        skill = f"explains {share:.1%} of the deviance of" if share > 0 else "does no better than"
-        return (
-            f"{start} it {skill} a model that ignores every column. Its predictions are off by "
-            f"{figure(figures['mae'], 3)} on average."
+        skill = (
+            f"explains {_share(share)} of the deviance of" if share > 0 else "does no better than"
         )
-    explained = (
-        f" It explains {figures['r2']:.1%} of the variation." if (figures["r2"] or 0) > 0 else ""
-    )
+        what = "predicted shares" if model.target.family.response.has_trials else "predictions"
+        return (
+            f"{start} it {skill} a model that ignores every column. Its {what} of "
+            f"{model.target.names[0]} are off by {figure(figures['mae'], 3)} on average."
+        )
+    r2, names = figures["r2"] or 0, model.target.names
+    explained = f" It explains {_share(r2)} of the variation." if r2 > 0 else ""
     average = "from the offset alone" if model.schema.has_offset else "the average"
+    over = f", over its {len(names)} targets" if names[1:] else ""
     return (
-        f"{start} its predictions are off by about {figure(figures['rmse'], 3)} (root mean "
-        "square). Always "
-        f"predicting {average} would be off by {figure(baseline['rmse'], 3)}.{explained}"
+        f"{start} its predictions of {listing(names, 3)} are off by about "
+        f"{figure(figures['rmse'], 3)} (root mean square{over}). Always predicting {average} "
+        f"would be off by {figure(baseline['rmse'], 3)}.{explained}"
+    )
+
+
+def _rows(model: Model, figures: dict[str, Any], where: str) -> str:
+    """A row that stands for many may be split among the folds, and is still one row."""
+    record = model.record
+    is_other = where == "evaluated" or figures.get("method") == "test data"
+    if is_other or not record.weighted:
+        return count(figures["rows"], f"{where} row")
+    return f"{count(min(figures['rows'], record.rows), f'{where} row')}, counted by their weights,"
+
+
+def _share(share: float) -> str:
+    return "over 99.9%" if 0.9995 <= share < 1 else f"{share:.1%}"
+
+
+def _ranks(model: Model, figures: dict[str, Any]) -> str:
+    """The AUC, which says more than accuracy where one class is rare."""
+    if not model.target.has_positive_class or figures["auc"] is None:
+        return ""
+    return (
+        f" Given one row with {event(model, model.target.coded[1])} and one without, it ranks "
+        f"them rightly {_share(figures['auc'])} of the time."
     )
 
 
