@@ -26,7 +26,8 @@ class TableOnly:
         schema, settings = model.schema, model.record.settings
         given: dict[str, Any] = dict.fromkeys(schema.options, True)
         given |= {name: getattr(schema, name) for name in ("formula", "missing_values")}
-        given |= {name: settings.get(name) for name in ("drop_outliers", "margins")}
+        given |= {name: settings.get(name) for name in ("drop_outliers", "margins", "profile")}
+        given["tests"] = settings.get("tests") == "lr"
         held = (*_PARAMETERS, *["order"] * model.target.family.response.is_ordered)
         names = tuple(name for name, value in given.items() if value and name not in held)
         return cls(names, tuple(model.design.inputs) if names else ())

@@ -1,4 +1,4 @@
-"""Firth's penalised likelihood for two classes, and its profile intervals.
+"""Firth's penalised likelihood for two classes.
 
 Firth (1993), "Bias reduction of maximum likelihood estimates"; Heinze and Schemper (2002), "A
 solution to the problem of separation in logistic regression".
@@ -18,10 +18,8 @@ from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import minimise
 from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.solution import Solution
-from slopewise.inference.distributions import critical, two_sided
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor
-from slopewise.support.system import progress
 
 _STEPS = 200
 
@@ -94,45 +92,3 @@ class Firth:
         return quasi_newton(
             self, self.plain.start(), lambda _: movable.__mul__, tolerance=1e-15, steps=_STEPS
         ).value
-
-    def profile(self, best: Solution, contrast: Array, level: float) -> tuple[float, float, float]:
-        """The interval of ``contrast . params``, and the p-value of its being zero."""
-        progress.report("Profiling")
-        estimate, weight = float(np.vdot(contrast, best.params)), self.plain.moments.weight
-        along = Factor(self.plain.hessian(best.params)).solve(contrast)
-        error = float(np.sqrt(np.vdot(contrast, along) / weight))
-        along = along / np.vdot(contrast, along)
-
-        def curvature(params: Array) -> Solve:
-            """Solves within the plane on which the contrast is constant."""
-            factor = Factor(self.plain.hessian(params))
-            normal = factor.solve(contrast)
-            return lambda g: (
-                (s := factor.solve(g)) - normal * (np.vdot(contrast, s) / np.vdot(contrast, normal))
-            )
-
-        def held_at(value: float, near: Array) -> tuple[float, float, Array]:
-            """The root of the deviance, its derivative by the value, and the parameters."""
-            start = near + along * (value - np.vdot(contrast, near))
-            held = quasi_newton(self, start, curvature, tolerance=1e-15, steps=_STEPS)
-            root = float(np.sqrt(max(2 * weight * (held.value - best.value), 1e-300)))
-            return (
-                root,
-                weight * float(np.vdot(self.evaluate(held.params).gradient, along)) / root,
-                held.params,
-            )
-
-        def bound(side: int) -> float:
-            wanted, inside, outside = critical(level, None), 0.0, np.inf
-            distance, near = wanted * error, best.params
-            for _ in range(60):
-                root, slope, near = held_at(estimate + side * distance, near)
-                if abs(root - wanted) < 1e-8:
-                    return estimate + side * distance
-                inside, outside = (distance, outside) if root < wanted else (inside, distance)
-                guess = distance + (wanted - root) / (side * slope) if slope else np.inf
-                ceiling = min(outside, 3 * distance)
-                distance = guess if inside < guess < ceiling else (inside + ceiling) / 2
-            return np.nan
-
-        return bound(-1), bound(1), float(two_sided(held_at(0.0, best.params)[0], None))

@@ -39,6 +39,8 @@ class Spec:
     absorb: Any = DEFAULT  # the columns
     drop_outliers: bool = DEFAULT
     margins: bool = DEFAULT
+    profile: bool = DEFAULT
+    tests: str = DEFAULT
     device: str | None = DEFAULT
     start: Any = field(default=None, repr=False)  # a fitted model or its path, which is not saved
     held_out: Folds | None = field(default=None, repr=False)
@@ -112,6 +114,8 @@ class Spec:
             self.alpha == 0
             or wants_special
             or self.firth
+            or self.profile
+            or self.tests == "lr"
             or is_clustered
             or self.has_formula
             or bool(self.absorb)

@@ -44,10 +44,14 @@ class Likelihood:
 
     @cached_property
     def least_losses(self) -> LeastLosses | None:
-        """Of a separated fit, whose ridge keeps it short of the likelihood's limit."""
-        if not self.found.separation or self.covariance.absorbed or self.covariance.smooths:
+        """For tests; and of a separated fit, whose ridge keeps it short of the limit."""
+        if self.covariance.absorbed or self.covariance.smooths:
             return None
-        return LeastLosses(self.problem, self.family, self.fitted, self.found.least_loss)
+        if self.found.separation:
+            return LeastLosses(self.problem, self.family, self.fitted, self.found.least_loss)
+        if self.spec.tests == "lr":
+            return LeastLosses(self.problem, self.family, self.fitted, self.found.solution.value)
+        return None
 
     @property
     def is_reached(self) -> bool:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
-from slopewise.fitting.estimation.fit import Fit
+from slopewise.errors import Advice, InputError
+from slopewise.fitting.estimation.fit import Fit, firth_advice
 from slopewise.fitting.estimation.null_model import null_loss
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.statistics import information
@@ -79,6 +80,7 @@ class Inference:
             self.notes.append(Note("inference", "There are no rows to spare for standard errors."))
             return None
         self.notes += errors.notes
+        self._check_likelihood(errors)
         root = self._against_reference(self.covariance.in_slots(errors.root))
         tests = self._term_tests(errors, self._moved(root, 0))
         dfs = None
@@ -114,7 +116,7 @@ class Inference:
             joint=joint,
             inflation=self._inflation(tests),
             influential=self._influential() if with_influence else [],
-            profile=self._profile() if self.spec.firth and errors.kind == "classic" else None,
+            profile=self._profile(errors, tests),
             covariance_root=self._moved(root, model_centre) if saved else None,
             information=self._information(errors, model_centre, saved),
         )
@@ -143,15 +145,37 @@ class Inference:
             message = "The fit is exact but for rounding, so there are no standard errors."
             self.notes.append(Note("inference", message))
         wants_losses = self._compares_likelihoods(errors) and not self.covariance.cuts
+        excess = errors.excess if errors.kind == "quasi" and errors.excess else 1.0
+        are_ratios = self.spec.tests == "lr" and not fit.is_exact
         return TermTests(
             estimates=self._against_reference(self.found.coef)[:, self.columns],
             root=root,
             fitted=fit.fitted,
             known=known,
             degrees=degrees,
-            losses=fit.least_losses if wants_losses else None,
-            per_loss=2 * fit.observations / (fit.dispersion or np.nan),
+            losses=fit.least_losses if wants_losses or are_ratios else None,
+            per_loss=2 * fit.observations / (excess * fit.dispersion or np.nan),
+            are_ratios=are_ratios,
         )
+
+    def _check_likelihood(self, errors: Errors) -> None:
+        """Profiles and likelihood ratios take the model's likelihood at its word."""
+        if not (self.spec.profile or self.spec.tests == "lr"):
+            return
+        asked = "profile" if self.spec.profile else 'tests="lr"'
+        if errors.kind not in ("classic", "quasi"):
+            reason = f", because {errors.reason}" if errors.reason else ""
+            raise InputError(
+                f"{asked} needs classic errors, and these are {errors.kind}{reason}. Leave it out.",
+                advice=(
+                    Advice('Or, for R\'s figures, pass errors="classic".', {"errors": "classic"}),
+                ),
+            )
+        if self.covariance.absorbed:
+            raise InputError(f"The categories have too many levels for {asked}. Leave it out.")
+        if self.spec.profile and self.found.separation:
+            message = "Some terms separate the outcomes, so their profiles have no end."
+            raise InputError(message, advice=firth_advice(self.problem))
 
     def _compares_likelihoods(self, errors: Errors) -> bool:
         is_classic = errors.kind == "classic" and self.family.has_deviance
@@ -183,7 +207,7 @@ class Inference:
         found = []
         for group in (g for g in groups if g.coefs and g.name not in smooths):
             columns = 1 + np.array(group.coefs, int)
-            is_wanted = hierarchy.has_interactions or group.categorical
+            is_wanted = hierarchy.has_interactions or group.categorical or tests.are_ratios
             is_held = (
                 tests.losses and not tests.known[columns[self.likelihood.fitted[columns]]].all()
             )
@@ -288,22 +312,27 @@ class Inference:
         self.notes += notes
         return found
 
-    def _profile(self) -> Array | None:
+    def _profile(self, errors: Errors, tests: TermTests) -> Array | None:
+        """Firth's method has them unasked. Those of least squares are Wald's already."""
         from slopewise.inference.firth import Firth
+        from slopewise.inference.profile import Profile
 
-        basis = self.objective.basis
-        if self.objective.moments.rows * basis.size**3 > _PROFILE_BUDGET:
-            self.notes.append(
-                Note(
-                    "inference",
-                    "The model is too large for profile intervals, so these are Wald's.",
-                )
-            )
+        objective, basis, is_firth = self.objective, self.objective.basis, self.spec.firth
+        is_wanted = self.spec.profile or (is_firth and errors.kind == "classic")
+        if not is_wanted or self.family.is_quadratic or self.likelihood.is_exact:
             return None
+        if not self.spec.profile and objective.moments.rows * basis.size**3 > _PROFILE_BUDGET:
+            message = "The model is large, so intervals are Wald's unless you ask for --profile."
+            self.notes.append(Note("inference", message))
+            return None
+        profile = Profile(
+            loss=Firth(objective) if is_firth else objective,
+            hessian=objective.hessian,
+            best=self.found.solution.params,
+            per_loss=2 * objective.moments.weight if is_firth else tests.per_loss,
+        )
         contrasts = self._moved(basis.coefficients(np.eye(basis.size)), 0).T
-        firth, profile = Firth(self.objective), np.full((3, len(contrasts)), np.nan)
+        found = np.full((3, len(contrasts)), np.nan)
         for column in np.flatnonzero(self.likelihood.fitted):
-            profile[:, column] = firth.profile(
-                self.found.solution, contrasts[column][None], self.spec.level
-            )
-        return profile
+            found[:, column] = profile.of(contrasts[column][None], self.spec.level)
+        return found

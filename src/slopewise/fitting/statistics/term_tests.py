@@ -64,6 +64,7 @@ class TermTests:
     degrees: Degrees
     losses: LeastLosses | None  # where likelihood ratios are wanted, and valid
     per_loss: float  # the statistic, for each unit of mean loss
+    are_ratios: bool = False  # whether likelihood ratios were asked for, of every term
 
     def _contrasts(self, above: Array, columns: Array) -> tuple[Array, Array]:
         units = np.eye(len(self.known))[:, None]
@@ -74,13 +75,13 @@ class TermTests:
         columns, above = columns[self.fitted[columns]], above[self.fitted[above]]
         both, lines = np.append(above, columns), len(self.estimates)
         size, df = len(columns) * lines, self.degrees.df
-        if self.known[both].all():
+        if self.known[both].all() and not self.are_ratios:
             root = self.root[:, :, both].transpose(0, 2, 1).reshape(len(self.root), -1)
             statistic = wald(self.estimates[:, both].T.ravel(), root, len(above) * lines)
             return self.degrees.test(
                 name, statistic, size, partial(self._contrasts, above, columns)
             )
-        if size and self.losses and self.losses.has_budget:
+        if size and self.losses and (self.losses.has_budget or self.are_ratios):
             gain = self.per_loss * (self.losses.without(both) - self.losses.without(above))
             return chi_squared_test(name, gain, size, df, LIKELIHOOD_RATIO)
         return chi_squared_test(name, None, size, df)
