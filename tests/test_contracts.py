@@ -46,6 +46,7 @@ CASES = {name: {"model": name} for name in FAMILIES} | {
     for name, options in TERM_FITS.items()
     for family in ("linear", "softmax")
 }
+CASES["crossed"] = {"model": "linear", "features": ["a"], "absorb": "town:shop"}
 
 
 def family_named(name):

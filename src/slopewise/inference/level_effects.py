@@ -49,7 +49,7 @@ def _categories(design: Design) -> list[tuple[Category, slice]]:
     found = [
         (term, slice(1 + coefs.start, 1 + coefs.stop))
         for term, coefs, _ in design.placed
-        if isinstance(term, Category) and term.name not in crossed
+        if isinstance(term, Category) and crossed.isdisjoint(term.columns)
     ]
     return sorted(found, key=lambda one: (-len(one[0].feature.levels), one[0].name))
 

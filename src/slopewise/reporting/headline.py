@@ -6,6 +6,7 @@ from slopewise.reporting.coefficients import Coefficients
 from slopewise.reporting.family import family_lines
 from slopewise.reporting.parts import is_flexible
 from slopewise.support.notes import count, listing
+from slopewise.terms import Category
 
 
 def fit_kind(model: Model) -> str:
@@ -76,7 +77,7 @@ def _way(model: Model) -> list[str]:
             line += f" For a classical one, fit it with {way}."
         lines.append(line)
     if absorbed := Coefficients(model).absorbed:
-        features = model.design.named
+        features = {x.name: x.feature for x in model.design.terms if isinstance(x, Category)}
         sizes = (f"{x.name} ({count(len(features[x.name].levels), 'level')})" for x in absorbed)
         lines.append(f"Absorbed, and not listed: {listing(sizes)}.")
     return lines

@@ -9,6 +9,7 @@ from slopewise.terms.functions.polynomial import Polynomial, Scaled
 from slopewise.terms.functions.smooth import Smooth
 from slopewise.terms.functions.spline import Spline
 from slopewise.terms.plain.category import Category
+from slopewise.terms.plain.crossed_category import CrossedCategory
 from slopewise.terms.plain.interaction import Interaction
 from slopewise.terms.plain.missing import Gap
 from slopewise.terms.plain.named_category import NamedCategory
@@ -23,6 +24,7 @@ from slopewise.terms.values import Values
 __all__ = [
     "TERMS",
     "Category",
+    "CrossedCategory",
     "Curve",
     "DatePart",
     "Entries",
@@ -46,6 +48,7 @@ register_term(Category)
 register_term(Product)
 register_term(NamedCategory)
 register_term(NestedCategory)
+register_term(CrossedCategory)
 register_term(Computed)
 register_term(Comparison)
 register_term(Cut)

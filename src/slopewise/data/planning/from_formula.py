@@ -8,12 +8,21 @@ from slopewise.data.options import TableOptions
 from slopewise.data.orders import to_orders
 from slopewise.data.plan import Plan
 from slopewise.data.planning.from_options import Planner
-from slopewise.data.planning.roles import resolve_all
+from slopewise.data.planning.roles import absorbed_sets, resolve_all
 from slopewise.data.reading.tables.table import Table
 from slopewise.errors import InputError
 from slopewise.support.notes import quote, unknown
 from slopewise.support.syntax import Node, quoted
-from slopewise.terms import TERMS, Category, Gap, NamedCategory, Number, Term, Vector
+from slopewise.terms import (
+    TERMS,
+    Category,
+    CrossedCategory,
+    Gap,
+    NamedCategory,
+    Number,
+    Term,
+    Vector,
+)
 from slopewise.terms.features import Feature
 from slopewise.terms.functions.arithmetic import Arithmetic, walk
 from slopewise.terms.functions.computed import Computed
@@ -38,14 +47,16 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
     table, options = planner.typed.table, planner.options
     calls = [x for x in walk(formula.right) if x.kind == "call" and x.value in CATEGORY_FUNCTIONS]
     as_levels = [_variable(node, table).columns[0] for node in calls]
-    absorbed = resolve_all(table, options.absorb)
-    formula = _with_absorbed(formula, absorbed, dict(zip(as_levels, calls, strict=True)))
+    sets = absorbed_sets(table, options.absorb)
+    absorbed, alone = [x for one in sets for x in one], [one[0] for one in sets if not one[1:]]
+    formula = _with_absorbed(formula, alone, dict(zip(as_levels, calls, strict=True)))
     taken = {*planner.roles.parts(), *resolve_all(table, options.ignore), *as_levels}
-    taken.update(formula.left)
+    taken.update(formula.left, absorbed)
     has_dot = any(map(is_dot, walk(formula.right)))
     dot = [name for name in table.columns if name not in taken] if has_dot else []
     variables = list(_expanded(formula, table, dot)[1].values())
     used = list(dict.fromkeys(name for variable in variables for name in variable.columns))
+    used += [name for name in dict.fromkeys(absorbed) if name not in used]
     written = {table.find(node.value) for node in walk(formula.right) if node.is_name}
     arithmetic = [one.argument if isinstance(one, Written) else one for one in variables]
     computed = {x for one in arithmetic if isinstance(one, Arithmetic) for x in one.numbers}
@@ -140,7 +151,9 @@ def _with_terms(
             typed[at] = Vector(features[one.name])
         elif isinstance(one, Computed):
             typed[at] = one.learn(features, 0)  # for the kinds of the columns
-    terms: list[Term] = []
+    terms: list[Term] = [term for term in plan.terms if isinstance(term, CrossedCategory)]
+    if terms and not expansion.has_intercept:
+        raise InputError(f"Beside the absorbed {terms[0].name}, leave the formula its intercept.")
     gaps = {name: Gap(name) for name, feature in features.items() if not feature.is_category}
     for term in coded(crossed, typed, expansion.has_intercept):
         terms += [term, gaps.pop(term.name)] if isinstance(term, Number) else [term]

@@ -17,13 +17,13 @@ from slopewise.data.plan import NOT_ASKED, Plan, Roles
 from slopewise.data.planning.column_names import names_labels
 from slopewise.data.planning.identifiers import Profile
 from slopewise.data.planning.prose import is_worth_reading, looks_like_prose, placeholder
-from slopewise.data.planning.roles import resolve_all
+from slopewise.data.planning.roles import absorbed_sets, resolve_all
 from slopewise.data.reading.values.kinds import FREE_TEXT, Unusable, is_free_text
 from slopewise.data.typed import TypedTable
 from slopewise.errors import InputError
 from slopewise.support.arrays import are_whole
 from slopewise.support.notes import Note, listing, quote
-from slopewise.terms import Category, Gap, Number, Product, Term, Text, Vector
+from slopewise.terms import Category, CrossedCategory, Gap, Number, Product, Term, Text, Vector
 from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 from slopewise.terms.features import Feature
 
@@ -53,7 +53,11 @@ class Planner:
         products, own_terms = self._written_terms()
         in_terms = [name for product in products for name, _ in product]
         in_terms += [table.resolve(name) for term in own_terms for name in term.columns]
-        absorbed = resolve_all(table, options.absorb)
+        sets = absorbed_sets(table, options.absorb)
+        absorbed = list(dict.fromkeys(name for one in sets for name in one))
+        crossed = [
+            CrossedCategory(parts=tuple(Feature(name=x) for x in one)) for one in sets if one[1:]
+        ]
         named = resolve_all(table, options.features) + absorbed
         orders = {table.resolve(name): order for name, order in to_orders(options.order).items()}
         categorical = [*resolve_all(table, options.categorical), *references, *orders, *absorbed]
@@ -87,13 +91,17 @@ class Planner:
             raise InputError(f"There is no column to predict from, besides the target.{reasons}")
         features = {name: Feature(name=name, kind=column.kind) for name, column in columns.items()}
         products = with_lower_terms(products) + _polynomial(columns, options.degree)
+        only_crossed = {name for name in absorbed if (name,) not in sets}
+        plain = (
+            x for x in _plain_terms(features, own_terms + crossed) if x.name not in only_crossed
+        )
         return Plan(
             roles=roles,
             features=tuple(features.values()),
-            terms=(*_plain_terms(features, own_terms), *_products(features, products), *own_terms),
+            terms=(*plain, *crossed, *_products(features, products), *own_terms),
             references=references,
             orders=orders,
-            absorbed=tuple(absorbed),
+            absorbed=tuple(map(":".join, sets)),
             left_out=left_out,
             remarks=self._remarks(columns),
         )

@@ -1,8 +1,11 @@
 """Find the columns that options name."""
 
+from dataclasses import replace
+
+from slopewise.data.formulas.product_syntax import parse_product
 from slopewise.data.options import Names, TableOptions, to_names
 from slopewise.data.plan import Roles
-from slopewise.data.reading.tables.table import Table
+from slopewise.data.reading.tables.table import Table, clean_name
 from slopewise.data.targets.trials import check_columns
 from slopewise.errors import InputError
 from slopewise.support.notes import quote
@@ -23,6 +26,18 @@ def resolve_all(table: Table, names: Names) -> list[str]:
     return list(dict.fromkeys(map(table.resolve, given)))
 
 
+def absorbed_sets(table: Table, names: Names) -> list[tuple[str, ...]]:
+    """Each is one column, or the several of ``state:year``."""
+    items = (item for name in to_names(names) for item in name.split(","))
+    products = dict.fromkeys(clean_name(x) for x in items if ":" in x and not table.find(x))
+    found = resolve_all(replace(table, columns=table.columns | products), names)
+    sets = (
+        tuple(dict(parse_product(x, table.find, table.resolve))) if x in products else (x,)
+        for x in found
+    )
+    return list({frozenset(one): one for one in sets}.values())
+
+
 def find_roles(table: Table, options: TableOptions) -> Roles:
     weights, groups, time, exposure, trials = (
         None if name is None else table.resolve(name)
@@ -40,7 +55,7 @@ def find_roles(table: Table, options: TableOptions) -> Roles:
     if len(clusters := tuple(resolve_all(table, options.cluster))) > 2:
         raise InputError(f"cluster takes one column or two, not {len(clusters)}.")
     taken = {weights, groups, time, exposure, trials, *offsets, *clusters}
-    taken |= set(resolve_all(table, options.absorb))
+    taken.update(*absorbed_sets(table, options.absorb))
     targets = (
         resolve_all(table, options.target)
         or [name for name in table.columns if name not in taken][-1:]

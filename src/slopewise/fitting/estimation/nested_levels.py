@@ -49,7 +49,7 @@ def _candidates(problem: Problem, found: Fit) -> list[Placed]:
         one
         for one in problem.design.placed
         if isinstance(one.term, Category)
-        and one.term.name not in crossed  # its interactions average over all rows
+        and crossed.isdisjoint(one.term.columns)  # its interactions average over all rows
         and (one.term.name in absorbed or involved[one.slots].any())
     ]
     return sorted(placed, key=lambda one: one.term.slots)

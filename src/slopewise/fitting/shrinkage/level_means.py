@@ -66,9 +66,8 @@ class LevelMeans(Term):
 def level_means(problem: Problem) -> list[LevelMeans]:
     """Of the columns that levels share. The target has no say in which those are."""
     design, moments = problem.design, problem.moments
-    many = [
-        x for x in design.placed if isinstance(x.term, Category) and x.term.size >= _MANY_LEVELS
-    ]
+    categories = (x for x in design.placed if isinstance(x.term, Category))
+    many = [x for x in categories if x.term.size >= _MANY_LEVELS and len(x.term.columns) == 1]
     is_column = (moments.deviation > 0) & (~design.indicators | (moments.mean > _COMMON))
     for one in many:
         is_column[one.slots] = False

@@ -66,7 +66,7 @@ def _axis(term: Term, mean: Array, sketches: Mapping[Term, Sketch], places: int)
     if isinstance(term, Curve) and term in sketches:
         axis, sketch = term.axis, sketches[term]
         return axis.at_knots(sketch, sketch.knots(places)) if axis.is_ordered else axis
-    if isinstance(term, Category) and len(term.feature.levels) > 1:
+    if isinstance(term, Category) and term.axes and len(term.feature.levels) > 1:
         return Axis.of_levels(term.feature, 2 * places)
     if isinstance(term, Gap):
         return Axis(column=term.column, part="missing", shares=tuple(mean.tolist()))

@@ -36,7 +36,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.computing import compute
 from slopewise.support.labels import sort_key
 from slopewise.support.notes import count, listing
-from slopewise.terms import Values
+from slopewise.terms import CrossedCategory, Values
 from slopewise.terms.columns import Column
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
@@ -90,7 +90,9 @@ class Margins:
         for feature in design.features:
             own, slots = only_terms(design, [feature.name in term.columns for term in design.terms])
             parts.append(_Part(feature, own, slots, self._scorer))
-        parts = [part for part in parts if part.feature.name not in absorbed_columns(self.model)]
+        crossed = (term.columns for term in design.terms if isinstance(term, CrossedCategory))
+        absorbed = set(absorbed_columns(self.model)).union(*crossed)
+        parts = [part for part in parts if part.feature.name not in absorbed]
         return [part for part in parts if part.design.terms and part.feature.is_plain]
 
     def sums(

@@ -22,6 +22,7 @@ from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Constant, Expression, total
 from slopewise.support.row_program import RowProgram
+from slopewise.terms import CrossedCategory
 from slopewise.terms.features import Feature
 
 _ONE_CELL = (str, Real, np.bool_, dt.date, type(None))  # a list would be a column of several rows
@@ -40,6 +41,8 @@ class NamedRowScorer:
         design, schema = model.table_design(guess_ranges=False), model.schema
         if schema.has_offset and not (schema.offset_columns or design.offsets):
             raise NotPlain
+        if any(isinstance(term, CrossedCategory) for term in design.terms):
+            raise NotPlain  # known levels may be a new combination, which needs a warning
         features = dict(design.named)
         for name in schema.offset_columns:
             features.setdefault(name, Feature(name=name))

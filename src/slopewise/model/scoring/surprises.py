@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from slopewise.model.scoring.ranges import Tally, Usual
+from slopewise.support.arrays import Array
 from slopewise.support.labels import MISSING_LEVEL
 from slopewise.support.notes import Note, count, listing, quote
+from slopewise.terms import CrossedCategory, Values
 from slopewise.terms.columns import Column, Labels, Numbers
 from slopewise.terms.features import Feature
 
@@ -55,6 +57,14 @@ class Surprises:
             self.missing[feature.name] += rows
         if usual and isinstance(column, Numbers):
             self.numbers[usual] = usual.tally(column.values[~missing] if rows else column.values)
+
+    def count_combinations(self, term: CrossedCategory, values: Values, rows: Array) -> None:
+        """Among ``rows``: those of known levels that never came together in training."""
+        is_new = rows & (term.codes(values) == len(term.cells))
+        for part in term.parts:
+            is_new &= values.codes(part.name) < len(part.levels)
+        labels = (np.array(x.levels, object)[values.codes(x.name)[is_new]] for x in term.parts)
+        self.unseen.update((term.name, ":".join(one)) for one in zip(*labels, strict=True))
 
     def notes(self) -> list[Note]:
         notes = list(self.remarks)

@@ -23,7 +23,7 @@ from slopewise.model.scoring.surprises import Surprises
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import add_offsets
 from slopewise.support.notes import listing, quote
-from slopewise.terms import Values
+from slopewise.terms import CrossedCategory, Values
 from slopewise.terms.columns import Column, Numbers
 from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.designs.table_design import TableDesign
@@ -77,6 +77,8 @@ def from_table(model: Model, typed: TypedTable, chosen: Array | None = None) -> 
         surprises.count(
             feature, column if sound.all() else column.take(sound), usual.get(feature.name)
         )
+    for term in (term for term in design.terms if isinstance(term, CrossedCategory)):
+        surprises.count_combinations(term, Values(columns, design.named), sound)
     block, encode = _rows(design, columns, sound)
     offset = add_offsets(block.offset, offset)
     return Batch(
