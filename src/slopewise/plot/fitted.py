@@ -51,13 +51,6 @@ def _sums(kind: type[Sums], model: Estimator, X: Any, y: Any) -> Sums:
     return sums
 
 
-def coefficients(model: Estimator, *, ax: Axes | None = None) -> Axes:
-    """The largest coefficients, with their intervals. A flexible fit shows its parts' shares."""
-    if is_flexible(model.training_.model):
-        return importance(model, ax=ax)
-    return closed(of_model.coefficients(opened(ax), model.training_.model))
-
-
 def importance(model: Estimator, *, ax: Axes | None = None) -> Axes:
     """How much each column moves the score."""
     return closed(of_model.importance(opened(ax), model.training_.model))
