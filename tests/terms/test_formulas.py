@@ -264,7 +264,7 @@ def test_a_value_outside_a_functions_domain_names_its_line(formula, tmp_path):
         ("y ~ w + C(w)", {}, "a number and a category"),
         ("y ~ y + x", {}, "cannot be a feature and the target"),
         ("y ~ 0", {}, "neither terms nor"),
-        ("y ~ smooth(x):g", {}, "cannot be in an interaction"),
+        ("y ~ smooth(x):smooth(z)", {}, "cannot be in one interaction"),
         ("y ~ spline(x)", {}, "degrees of freedom"),
         ("y ~ " + "(" * 99 + "x" + ")" * 99, {}, "nested"),
         ("y ~ C(x) * C(z) * g * C(w)", {}, "coefficients of interactions"),
@@ -292,7 +292,6 @@ def test_a_value_outside_a_functions_domain_names_its_line(formula, tmp_path):
         ("y ~ x", {"flexible": True}, "leave flexible out"),
         ("y ~ x", {"fit_intercept": False}, "leave fit_intercept out"),
         ("y ~ 0 + x", {"fit_intercept": True}, "leave fit_intercept out"),
-        ("y ~ smooth(x)", {"absorb": "g"}, "beside a smooth"),
         ("y ~ x", {"text": "g"}, "leave text out"),
     ],
 )

@@ -107,6 +107,11 @@ class Term(ABC):
         return ()
 
     @property
+    def smooths(self) -> dict[str, Array]:
+        """The slots of each smooth curve, by name: a line's, and then those of its bends."""
+        return {}
+
+    @property
     def crossing(self) -> Crossing | None:
         """If it has one, a shrunk fit treats its reference levels like the others."""
         return None

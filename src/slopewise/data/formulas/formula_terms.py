@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from slopewise.errors import InputError
 from slopewise.support import limits
-from slopewise.support.notes import quote
+from slopewise.support.notes import listing, quote
 from slopewise.support.syntax import Node, quoted
 from slopewise.terms import Category, Interaction, Number, Product, Term
 from slopewise.terms.features import Feature
@@ -117,6 +117,8 @@ def _combined(left: list[Crossed], sign: str, right: list[Crossed]) -> list[Cros
 def coded(terms: list[Crossed], variables: dict[int, Term], has_intercept: bool) -> list[Term]:
     """A category leaves out its reference only where the rest of its term came earlier."""
     built: list[Term] = []
+    smooths = {number for number, term in variables.items() if term.smooths}
+    terms = _with_whole_curves(terms, smooths, variables)
     holders: dict[int, set[int]] = {number: set() for number in variables}  # the terms with each
     needs_intercept = not has_intercept
     for at, term in enumerate(terms):
@@ -133,6 +135,23 @@ def coded(terms: list[Crossed], variables: dict[int, Term], has_intercept: bool)
     return built
 
 
+def _with_whole_curves(
+    terms: list[Crossed], smooths: set[int], variables: dict[int, Term]
+) -> list[Crossed]:
+    """``smooth(x):g`` is a curve for each level, with a height of its own.
+
+    So ``g`` comes with it. A common curve goes: with it, the fit would depend on the reference.
+    """
+    for term in [term for term in terms if len(term) > 1 and term & smooths]:
+        if len(term & smooths) > 1:
+            names = listing(variables[number].name for number in sorted(term & smooths))
+            raise InputError(f"{names} cannot be in one interaction. Splines can.")
+        levels = {number for number in term if variables[number].has_levels}
+        kept = [other for other in terms if not (term - levels <= other < term)]
+        terms = sorted(dict.fromkeys([*kept, term - smooths]), key=len)
+    return terms
+
+
 def _with_all_levels(term: Term) -> Term:
     if isinstance(term, Written):
         return term.with_all_levels()
@@ -143,9 +162,6 @@ def _with_all_levels(term: Term) -> Term:
 def _joined(parts: list[Term]) -> Term:
     if len(parts) == 1:
         return parts[0]
-    for part in parts:
-        if isinstance(part, Written) and not part.may_interact:
-            raise InputError(f"{part.name} cannot be in an interaction. A spline can.")
     if all(type(p) is Number or (type(p) is Category and not p.keeps_reference) for p in parts):
         features = (p.feature if isinstance(p, Category) else Feature(name=p.name) for p in parts)
         return Product(tuple((feature, 1) for feature in features))

@@ -25,11 +25,7 @@ _CRAMPED = 0.9  # of the most edf that the knots allow
 def smooth_slots(design: Design) -> dict[str, Array]:
     """By name. The first is the straight line's."""
     placed = design.placed
-    return {
-        term.name: np.arange(slots.start, slots.stop)
-        for term, _, slots in placed
-        if isinstance(term, Smooth)
-    }
+    return {name: x.slots.start + own for x in placed for name, own in x.term.smooths.items()}
 
 
 def _grams(smooths: list[Array], block: Block) -> tuple[Array, ...]:
@@ -82,15 +78,21 @@ class Smooths:
 
     def notes(self, design: Design) -> list[Note]:
         """Of those that could use more knots, where the column has the values for them."""
-        smooths = (term for term in design.terms if isinstance(term, Smooth))
+        smooths = (
+            (name, part)
+            for term in design.terms
+            for part in getattr(term, "parts", [term])
+            for name in term.smooths
+            if isinstance(part, Smooth)
+        )
         return [
             Note(
                 "smooth",
-                f"{term.name} bends nearly as much as its {term.most_knots} knots allow. Give it "
+                f"{name} bends nearly as much as its {term.most_knots} knots allow. Give it "
                 f"more, such as k={min(3 * term.most_knots, MOST_KNOTS)}.",
-                (term.name,),
+                (name,),
             )
-            for term in smooths
+            for name, term in smooths
             if 5 < len(term.knots) == term.most_knots < MOST_KNOTS
-            and self.edf[term.name] > _CRAMPED * self._most(term.name)
+            and self.edf[name] > _CRAMPED * self._most(name)
         ]

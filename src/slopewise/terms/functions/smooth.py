@@ -22,7 +22,6 @@ class Smooth(Cubics):
 
     kind = "smooth"
     functions = ("smooth",)
-    may_interact = False
 
     most_knots: int = 10
     # Each curve from a constant and the plain ones, so that in training they are uncorrelated.
@@ -36,6 +35,10 @@ class Smooth(Cubics):
     @property
     def slots(self) -> int:
         return (len(self.knots) or self.most_knots) - 1
+
+    @property
+    def smooths(self) -> dict[str, Array]:
+        return {self.name: np.arange(self.slots)}
 
     def survey(self, values: Values, weights: Array) -> Quantiles:
         shares = np.linspace(0, 1, self.most_knots)

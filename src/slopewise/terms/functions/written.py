@@ -73,7 +73,6 @@ class Condition(NamedTuple):
 @dataclass(frozen=True)
 class Written(Term):
     functions: ClassVar[tuple[str, ...]]  # the names by which a formula asks for it
-    may_interact: ClassVar[bool] = True
 
     label: str
     argument: Arithmetic

@@ -89,6 +89,18 @@ class Interaction(Term):
             part.slot_name(int(part.coef_slots[at] if self.is_dense else at)) for part, at in places
         )
 
+    @property
+    def smooths(self) -> dict[str, Array]:
+        """One for each combination of the other parts' coefficients."""
+        for axis, part in enumerate(self.parts):
+            if part.smooths:
+                table = np.moveaxis(np.arange(self.slots).reshape(self._shape), axis, -1)
+                lines = table.reshape(-1, part.slots)
+                return {
+                    self.slot_name(x[0]).replace(part.slot_name(0), part.name): x for x in lines
+                }
+        return {}
+
     def at_references(self, columns: Collection[str]) -> Array:
         """For each slot, the share of the parts at the reference level of one of these."""
         found = np.zeros(self._shape)
