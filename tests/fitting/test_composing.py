@@ -1,4 +1,4 @@
-"""Options that belong to different ways of fitting work together."""
+"""Absorbed levels, smooths and penalties together, against the same model written another way."""
 
 import numpy as np
 import pandas as pd
@@ -7,59 +7,98 @@ from numpy.testing import assert_allclose
 
 import slopewise as sw
 
-RANDOM, ROWS = np.random.default_rng(0), 400
-TABLE = pd.DataFrame(RANDOM.normal(size=(ROWS, 3)), columns=["a", "b", "noise"]).assign(
-    g=RANDOM.choice(list("uvw"), ROWS), site=RANDOM.integers(40, size=ROWS).astype(str)
-)
-TABLE["y"] = TABLE.a**2 + TABLE.b * (1 + (TABLE.g == "v")) + RANDOM.normal(size=ROWS)
-TABLE["won"] = TABLE.y > 1
-PLAIN = {"features": "a,b,noise,g", "folds": 0}
+pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
+TARGETS = {"linear": "y", "poisson": "visits", "logistic": "won"}
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"alpha": 0.1},
-        {"alpha": 0.05, "l1_ratio": 1, "penalty_factor": {"b": 0}},
-        {"alpha": "cv", "l1_ratio": 0.5},
-        {"solver": "descent", "epochs": 20, "warn": False},
-        {"flexible": True},
-    ],
-    ids=lambda options: ",".join(options),
-)
-def test_a_formula_fits_as_the_same_features_do(options):
-    written = sw.fit(TABLE, "y ~ a + b * g + noise", folds=0, **options)
-    listed = sw.fit(TABLE, "y", terms="b:g", **PLAIN, **options)
-    assert_allclose(written.predict(TABLE), listed.predict(TABLE), atol=1e-4)
-
-
-def test_a_flexible_formula_keeps_its_written_terms_and_bends_its_numbers(tmp_path):
-    table = TABLE.assign(y=np.exp(TABLE.y / 4), b=np.exp(TABLE.b))
-    model = sw.fit(table, "log(y) ~ a + log(b) * g + spline(noise, 3)", flexible=True)
-    model.save(tmp_path / "m.json")
-    assert_allclose(sw.load(tmp_path / "m.json").predict(table), model.predict(table))
-    assert np.corrcoef(np.log(model.predict(table)), TABLE.y)[0, 1] > 0.88
-
-
-@pytest.mark.parametrize("target", ["y", "won"])
-@pytest.mark.parametrize(("l1_ratio", "momentum"), [(1, 0), (0.5, 0.8)])
-def test_descent_reaches_the_lasso_with_its_exact_zeros(target, l1_ratio, momentum):
-    penalty = {"alpha": 0.1, "l1_ratio": l1_ratio, **PLAIN}
-    exact = sw.fit(TABLE, target, **penalty)
-    steps = {"learning_rate": 0.4, "epochs": 400, "momentum": momentum}
-    found = sw.fit(TABLE, target, solver="descent", **steps, **penalty)
-    assert (exact.coef_ == 0).any() and ((found.coef_ == 0) == (exact.coef_ == 0)).all()
-    assert_allclose(found.coef_, exact.coef_, atol=1e-4)
-    assert found.result_.history[-1] == pytest.approx(found.cost(TABLE, TABLE[target]))
-
-
-@pytest.mark.parametrize("options", [{"flexible": True}, {"alpha": "cv"}], ids=str)
-def test_without_standard_errors_clusters_are_groups(options):
-    common = {"features": "a,b,g", "folds": 3, **options}
-    clustered, grouped = (
-        sw.fit(TABLE, "y", **common, **{x: "site"}) for x in ("cluster", "groups")
+def panel(rows=600, firms=12):
+    generator = np.random.default_rng(0)
+    firm, year = generator.integers(firms, size=rows), generator.integers(5, size=rows)
+    size, (a, b, c) = generator.standard_normal(firms), generator.standard_normal((3, rows))
+    a, side = a + size[firm], generator.integers(2, size=rows)
+    scores = size[firm] / 2 + year / 10 + a / 3 + np.where(side, np.sin(2 * b), b / 3)
+    return pd.DataFrame(
+        {
+            "firm": [f"f{one}" for one in firm],
+            "year": [f"y{one}" for one in year],
+            "side": np.where(side, "right", "left"),
+            "a": a,
+            "b": b,
+            "c": c,
+            "y": scores + generator.standard_normal(rows) / 2,
+            "visits": generator.poisson(np.exp(scores)),
+            "won": scores + generator.logistic(size=rows) > 0,
+        }
     )
-    assert_allclose(clustered.predict(TABLE), grouped.predict(TABLE))
-    figures = clustered.summary().to_dict()["held_out"]
-    assert figures["r2"] == grouped.summary().to_dict()["held_out"]["r2"]
-    assert figures["scope"] == "new clusters"
+
+
+def fit(formula, frame=None, **options):
+    return sw.fit(panel() if frame is None else frame, formula, **{"folds": 0} | options)
+
+
+def scores(model, frame):
+    return getattr(model, "decision_function", model.predict)(frame)
+
+
+def edf(model):
+    return model.training_.model.record.statistics.smooths
+
+
+@pytest.mark.parametrize("model", TARGETS)
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.parametrize("absorb", [["firm"], ["firm", "year"]])
+def test_absorbed_levels_are_free_of_a_penalty(model, l1_ratio, absorb):
+    formula = f"{TARGETS[model]} ~ firm + year + a + b + c"
+    options = {"model": model, "alpha": 0.05, "l1_ratio": l1_ratio}
+    ours = fit(formula, absorb=absorb, **options)
+    plain = fit(formula, penalty_factor=dict.fromkeys(absorb, 0), **options)
+    assert ours.result_.converged and ours.result_.method == "absorbed"
+    assert_allclose(ours.coef_, plain.coef_, atol=2e-6)
+    assert_allclose(ours.coef_[-3:] == 0, plain.coef_[-3:] == 0)
+
+
+@pytest.mark.parametrize("model", ["linear", "poisson"])
+def test_a_lasso_beside_absorbed_levels_is_tuned_as_beside_free_ones(model):
+    formula, options = f"{TARGETS[model]} ~ firm + a + b + c", {"alpha": "cv", "l1_ratio": 1}
+    ours = fit(formula, panel(200, 4), model=model, absorb="firm", cv=2, **options)
+    plain = fit(formula, panel(200, 4), model=model, penalty_factor={"firm": 0}, cv=2, **options)
+    assert ours.alpha_ == pytest.approx(plain.alpha_, rel=1e-5)
+    assert_allclose(ours.coef_, plain.coef_, atol=1e-5)
+
+
+@pytest.mark.parametrize("model", TARGETS)
+def test_a_smooth_beside_absorbed_levels_is_that_beside_listed_ones(model):
+    ours = fit(f"{TARGETS[model]} ~ a + smooth(b)", model=model, absorb="firm,year")
+    plain = fit(f"{TARGETS[model]} ~ a + smooth(b) + firm + year", model=model)
+    assert edf(ours) == pytest.approx(edf(plain), abs=1e-3)
+    assert_allclose(scores(ours, panel()), scores(plain, panel()), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("formula", ["y ~ smooth(b):side", "y ~ smooth(b) * side"])
+@pytest.mark.parametrize("reference", ["left", "right"])
+def test_each_level_gets_the_curve_of_mgcv(formula, reference):
+    """gam(y ~ side + s(b, bs = "cr", by = side), method = "REML")"""
+    model = fit(formula, reference={"side": reference})
+    wanted = {"smooth(b):side=left": 1.0000928, "smooth(b):side=right": 6.6478892}
+    assert edf(model) == pytest.approx(wanted, abs=1e-3)
+    assert_allclose(model.predict(panel()[:2]), [0.154299458, 0.017759303], atol=1e-4)
+
+
+def test_a_penalty_leaves_a_smooth_its_own_strength():
+    frame = panel()
+    free, held = (fit("y ~ a + c + smooth(b)", alpha=alpha, l1_ratio=1) for alpha in (1e-9, 0.03))
+    assert_allclose(free.predict(frame), fit("y ~ a + c + smooth(b)").predict(frame), atol=2e-3)
+    assert held.coef_[1] == 0 and np.corrcoef(held.coef_[3:], free.coef_[3:])[0, 1] > 0.99
+
+
+@pytest.mark.parametrize("target", ["y", "visits"])
+def test_a_flexible_fit_leaves_absorbed_levels_free(target):
+    """So each level's residuals add up to nothing. One with only zeros has no finite effect."""
+    frame = panel(600, 150)
+    options = {"features": "a,b,side", "model": "poisson" if target == "visits" else None}
+    model = fit(target, frame, flexible=True, absorb="firm", **options)
+    sums = frame.assign(fitted=model.predict(frame)).groupby("firm")[[target, "fitted"]].sum()
+    is_bounded = sums[target] != 0
+    assert_allclose(sums.fitted[is_bounded], sums[target][is_bounded], atol=1e-3)
+    assert sums.fitted[~is_bounded].between(0.01, 2).all() and model.result_.converged
+    assert model.score(frame, frame[target]) > 0.6

@@ -109,12 +109,6 @@ CONFLICTS: list[Clash | Need] = [
     Clash("flexible", [SPARSE, GPU], "Curves need a table or a dense array, on the CPU."),
     Clash("absorb", [DESCENT, "firth"], "A category that is not absorbed has the same effects."),
     Clash(
-        "absorb",
-        [PENALTY, "flexible", SMOOTH],
-        "A category that is not absorbed still gets an effect for each level.",
-    ),
-    Clash(SMOOTH, [PENALTY, "flexible"], "Use spline in its place."),
-    Clash(
         PARTIAL_FIT,
         ['alpha="cv"', 'scale="minmax"', 'class_weight="balanced"', TUNED_THRESHOLD, "text", GPU],
         "That needs all rows at once.",

@@ -91,7 +91,7 @@ def _sums(
     losses, slopes = family.loss_and_slopes(scores, target)
     curvatures = weights if curvature is None else weights * curvature(scores, target)[0]
     gradient = levels.members(block, codes).transpose_times(slopes * weights)[0]
-    return LevelSums.of(levels, block, codes, curvatures), gradient, abs(losses @ weights)
+    return LevelSums.of(levels, block, codes, curvatures), gradient, abs(float(losses @ weights))
 
 
 def rough_hessian(whole: Objective, projection: Projection, coef: Array) -> Array:

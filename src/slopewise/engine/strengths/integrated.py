@@ -25,6 +25,7 @@ class Integrated(Ridge):
     """Each weight is a slot, scaled. The objective may have absorbed levels, and a ridge."""
 
     is_coupled = False
+    _hessian: Dense | None
 
     def __init__(
         self,
@@ -101,13 +102,13 @@ class Integrated(Ridge):
         if family.has_free_shift:  # only contrasts between the classes are estimated
             outputs = np.linalg.svd(np.ones((1, family.outputs)))[2][1:]
         step = whole.solve(point.gradient.reshape(1, -1)).reshape(point.gradient.shape)
-        self._coef = basis.coefficients(point.params - step)
+        self._coef = basis.coefficients(point.params)
         lines = whole.root.reshape(-1, basis.size)
         root = basis.coefficients(lines)[:, places] / self._shapes
         root = (outputs @ root.reshape(-1, family.outputs, len(places))).reshape(len(hessian), -1)
         back = Dense(root.T @ root).root @ np.kron(outputs, np.eye(len(places)))
         self._information = back.T @ back - np.kron(outputs.T @ outputs, np.diag(self._first))
-        weights = self._coef[:, places] / self._shapes
+        weights = basis.coefficients(point.params - step)[:, places] / self._shapes
         value = point.value - 0.5 * float(np.vdot(step, point.gradient))
         loss = value - 0.5 * float(np.sum(weights**2 @ self._first))
         self._about = Point(weights, loss, -self._first * weights)

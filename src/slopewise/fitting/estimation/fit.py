@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from slopewise.engine.objective import Basis, Objective
+from slopewise.engine.objective import Objective
 from slopewise.engine.objective.conditioning import Redundancy, condition
 from slopewise.engine.objective.separation import CURES, Separation
 from slopewise.engine.objective.units import loss_unit
-from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import (
     LARGEST_HESSIAN,
     Minimum,
@@ -24,6 +23,7 @@ from slopewise.errors import Advice, InputError, SeparationError
 from slopewise.fitting.estimation.auxiliary import settled
 from slopewise.fitting.estimation.earlier_model import exact_start
 from slopewise.fitting.estimation.fixed_effects import Absorption, categories
+from slopewise.fitting.estimation.penalised import Penalised
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.smoothing import with_smoothing
 from slopewise.fitting.estimation.weak_prior import holding, plain_ridge
@@ -101,15 +101,8 @@ class Fit:
 
 def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> Fit:
     """With "auto" it is classical, and separated terms are held."""
-    indicators = problem.design.indicators
     if not isinstance(alpha, str) and alpha > 0:
-        objective = problem.objective(problem.penalty(alpha))
-        check_unpenalised_terms(problem)
-        start = _warm_params(problem, objective)
-        start = exact_start(problem, objective) if start is None else start
-        minimum = minimise(objective, indicators, tolerance, start)
-        minimum = settled(minimum, indicators, tolerance)
-        return from_minimum(problem, minimum, float(alpha))
+        return _penalised(problem, float(alpha), tolerance)
     if problem.spec.firth:
         objective = with_smoothing(problem, problem.objective(problem.penalty(0))).objective
         return _firth(problem, objective)
@@ -119,6 +112,17 @@ def estimate(problem: Problem, alpha: float | str, tolerance: float = 1e-9) -> F
     if alpha != "auto" and not fit.has_no_rows and fit.minimum.separation:
         raise _separation_error(problem, fit.minimum.separation)
     return fit.held()
+
+
+def _penalised(problem: Problem, alpha: float, tolerance: float) -> Fit:
+    fits = checked(Penalised(problem))
+    objective = fits.objective(alpha)
+    start = _warm_params(problem, objective)
+    start = exact_start(problem, objective) if start is None else start
+    minimum = minimise(objective, problem.design.indicators, tolerance, start)
+    notes = fits.absorption.notes() if fits.absorption else []
+    found = from_minimum(problem, fits.finished(minimum, tolerance), alpha, notes)
+    return replace(found, absorption=fits.absorption)
 
 
 def _check_every_class_occurs(problem: Problem) -> None:
@@ -154,16 +158,19 @@ class Unpenalised:
 
     def __init__(self, problem: Problem, tolerance: float) -> None:
         self.problem, self.tolerance = problem, tolerance
-        # Coefficients to start from, which rule out no separation.
-        self.objective, self.near = with_smoothing(problem, problem.objective(problem.penalty(0)))
-        self.absorption = None if self.objective.is_penalised else Absorption.of(problem)
+        self.absorption = Absorption.of(problem)
+        self.objective = problem.objective(problem.penalty(0))
+        self.near: Array | None = None  # coefficients to start from, which rule out no separation
+        if self.absorption and not self.has_no_rows:
+            self._within, self.near = with_smoothing(problem, self.absorption.objective())
+        elif not self.absorption:
+            self.objective, self.near = with_smoothing(problem, self.objective)
 
     @cached_property
     def minimum(self) -> Minimum:
         problem, indicators = self.problem, self.problem.design.indicators
         if self.absorption:
-            objective = self.absorption.objective()
-            return minimise(objective, indicators, self.tolerance, self._near(objective))
+            return minimise(self._within, indicators, self.tolerance, self._near(self._within))
         start, warm = _warm_params(problem, self.objective), problem.state.warm
         if start is not None and warm is not None and warm.held is not None:
             # What all the rows leave unbounded, so do some of them.
@@ -289,14 +296,12 @@ def _separation_error(problem: Problem, separation: Separation) -> SeparationErr
     )
 
 
-def check_unpenalised_terms(problem: Problem) -> None:
+def checked(fits: Penalised) -> Penalised:
     """Terms that a zero penalty factor frees could still separate the classes."""
-    freed = problem.free & (problem.factors == 0)
-    if problem.target.family.response.can_separate and freed[1:].any():
-        objective = problem.objective(Penalty.none(len(freed)))
-        alone = replace(objective, basis=Basis.of(freed, problem.spread))
-        if separation := minimise(alone, problem.design.indicators).separation:
-            raise _separation_error(problem, separation)
+    may_separate = fits.problem.target.family.response.can_separate and fits.has_free_terms
+    if may_separate and (separation := fits.of_free_terms.separation):
+        raise _separation_error(fits.problem, separation)
+    return fits
 
 
 def _firth(problem: Problem, objective: Objective) -> Fit:

@@ -16,7 +16,8 @@ from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.absorbed_newton import METHOD, against_references
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum
 from slopewise.engine.solvers.truncated_newton import truncated_newton
-from slopewise.errors import InputError
+from slopewise.engine.sources import Source
+from slopewise.errors import InputError, SeparationError
 from slopewise.families import Family
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.spec import Spec
@@ -101,6 +102,19 @@ class Absorption:
         # Among many levels, a search for separation is slow, and a ridge on them biases the rest.
         return found if large or found.unbounded.any() else None
 
+    @classmethod
+    def named(cls, problem: Problem) -> "Absorption | None":
+        """Only what was asked for: any other levels bear the penalty of a fit that has one."""
+        placed = [x for x in categories(problem) if x.term.name in (problem.spec.absorb or ())]
+        if not placed or not (found := cls(problem, placed)).is_affordable:
+            return None
+        if found.decides_every_row:
+            names = listing(found.names)
+            raise SeparationError(
+                f"No finite estimate exists: the levels of {names} decide every row."
+            )
+        return found
+
     @cached_property
     def levels(self) -> Levels:
         slots = tuple(range(one.slots.start, one.slots.stop) for one in self.placed)
@@ -130,10 +144,12 @@ class Absorption:
     def objective(self) -> Objective:
         """Without the rows of unbounded levels, whose loss is zero in the limit."""
         objective = self.on_all_rows()
+        return replace(objective, source=self.without_unbounded(objective.source))
+
+    def without_unbounded(self, source: Source) -> Source:
         if not self.unbounded.any():
-            return objective
-        without = partial(_without, self.levels, self.unbounded)
-        return replace(objective, source=objective.source.map(without))
+            return source
+        return source.map(partial(_without, self.levels, self.unbounded))
 
     @cached_property
     def has_rows(self) -> Array:
@@ -163,26 +179,41 @@ class Absorption:
         return np.isin(np.arange(self.levels.slots), self.levels.own[self.unbounded])
 
     def with_held_levels(self, minimum: Minimum) -> Minimum:
-        """A weak ridge holds each unbounded level to its category's mean. Nothing else moves."""
         if not self.unbounded.any():
             return minimum
-        problem, basis = self.problem, minimum.objective.basis
-        coef = basis.coefficients(minimum.solution.params)
-        ones = np.ones(self.levels.slots)
-        strength = problem.weak_alpha * loss_unit(minimum.objective, coef)
+        basis = minimum.objective.basis
+        params = basis.parameters(
+            self._held(minimum.objective, basis.coefficients(minimum.solution.params))
+        )
+        return replace(minimum, solution=replace(minimum.solution, params=params))
+
+    def held_in(self, coef: Array, family: Family) -> Array:
+        """The same for coefficients from elsewhere, in which those levels have any effects."""
+        if not self.unbounded.any():
+            return coef
+        objective, own = replace(self.objective(), family=family), self.levels.own
+        every = np.ones(self.levels.slots, bool)
+        every[own] = self.problem.free[own]
+        every[0] = self.problem.free[0]
+        basis = replace(objective.basis, plain=np.flatnonzero(every))
+        coef = against_references(basis, coef, self.has_rows & ~self.unbounded)
+        return self._held(replace(objective, basis=basis), coef)
+
+    def _held(self, whole: Objective, coef: Array) -> Array:
+        """A weak ridge holds each unbounded level to its category's mean. Nothing else moves."""
+        problem, ones = self.problem, np.ones(self.levels.slots)
+        rows = partial(_scored, self.levels, self.unbounded, coef)
+        strength = problem.weak_alpha * loss_unit(whole, coef)
         objective = Objective(
-            source=problem.source.map(
-                partial(_scored, self.levels, self.unbounded, coef), keep=True
-            ),
-            family=minimum.objective.family,
+            source=problem.source.map(rows, keep=True),
+            family=whole.family,
             moments=problem.moments,
             basis=Basis.of(self.held, ones),
             penalty=Penalty.elastic_net(strength, 0, ones, self.held),
         )
         found = truncated_newton(objective, objective.start(), partial(diagonal, objective))
-        coef += objective.basis.coefficients(found.params)
-        params = basis.parameters(against_references(basis, coef, self.has_rows))
-        return replace(minimum, solution=replace(minimum.solution, params=params))
+        coef = coef + objective.basis.coefficients(found.params)
+        return against_references(whole.basis, coef, self.has_rows)
 
     def joint_notes(self, minimum: Minimum) -> list[Note]:
         """Of rows that the levels of several categories separate together, though none alone does.

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slopewise.engine.objective import Basis
-from slopewise.engine.solvers.choose import Minimum, minimise
+from slopewise.engine.solvers.choose import Minimum, choose_method, minimise
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
 from slopewise.engine.solvers.solution import TOLERANCE
-from slopewise.fitting.estimation.auxiliary import settled
-from slopewise.fitting.estimation.fit import Fit, check_unpenalised_terms, from_minimum
+from slopewise.fitting.estimation.fit import Fit, checked, from_minimum
+from slopewise.fitting.estimation.penalised import Penalised
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
@@ -37,22 +37,18 @@ class Path:
 
 def strengths(problem: Problem, number: int, smallest: float | None = None) -> Array:
     """From where the model is empty, or all but, down to ``smallest`` times that."""
-    unit = problem.penalty(1.0)
+    unit, fits = problem.penalty(1.0), Penalised(problem)
     objective = problem.objective(unit)
-    plain, wide = objective.basis.plain, objective.basis.size > problem.moments.rows
+    wide = np.count_nonzero(problem.factors) >= problem.moments.rows
     if unit.has_lasso:
         # The gradient where only the unpenalised terms are fitted says when the first other enters.
-        unpenalised = problem.free & (unit.lasso == 0)
         point, margin = objective.at_start, 1e-10
-        if unpenalised[1:].any() or problem.source.has_offset:
-            alone = replace(
-                problem.objective(problem.penalty(0)), basis=Basis.of(unpenalised, problem.spread)
-            )
-            fitted = minimise(alone, problem.design.indicators)
+        if fits.has_free_terms or problem.source.has_offset:
+            fitted = fits.of_free_terms
             coef = fitted.objective.basis.coefficients(fitted.solution.params)
             margin = 1e-3  # the path's own first fit of those terms is less exact
-            whole = replace(alone, basis=Basis.of(problem.free, problem.spread))
-            point = whole.evaluate((coef * problem.spread)[:, plain])
+            whole = replace(fitted.objective, basis=Basis.of(problem.free, problem.spread))
+            point = whole.evaluate(whole.basis.parameters(coef))
         pulls, thresholds = np.abs(point.gradient).max(axis=0), objective.thresholds
         largest = (pulls[thresholds > 0] / thresholds[thresholds > 0]).max(initial=0) * (1 + margin)
         ratio = smallest or (1e-2 if wide else 1e-4) * problem.spec.l1_ratio
@@ -67,20 +63,19 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
 def along(problem: Problem, alphas: Iterable[float], rough: bool = True) -> Iterator[Fit]:
     """``rough`` is of a family's own parameters."""
     alphas = [float(alpha) for alpha in alphas]
-    check_unpenalised_terms(problem)
-    base = problem.objective(problem.penalty(alphas[0]))
-    lasso, start, family = ProximalNewton(), None, base.family
+    fits = checked(Penalised(problem))
+    lasso, start, family = ProximalNewton(), None, problem.family
     for done, alpha in enumerate(alphas):
         progress.report("Following the path", done, len(alphas))
-        objective = replace(base, penalty=problem.penalty(alpha), family=family)
+        objective = replace(fits.objective(alpha), family=family)
         with progress.listening(None):
-            if objective.penalty.has_lasso:
+            if choose_method(objective) == "proximal-newton":
                 minimum = Minimum(objective, lasso.solve(objective))
             else:
                 minimum = minimise(objective, problem.design.indicators, start=start)
-            minimum = settled(minimum, problem.design.indicators, _ROUGH_GAP if rough else 1e-9)
+            minimum = fits.finished(minimum, _ROUGH_GAP if rough else 1e-9)
         family = minimum.objective.family
-        start = minimum.solution.params if minimum.objective.basis is base.basis else None
+        start = minimum.solution.params if minimum.objective.basis is objective.basis else None
         yield from_minimum(problem, minimum, alpha)
 
 

@@ -163,10 +163,15 @@ class Problem:
 
     @cached_property
     def factors(self) -> Array:
-        """The share of the penalty that each slot bears."""
+        """The share of ``alpha`` that each slot bears."""
+        bears = self.free & self.has_coef
+        for slots in smooth_slots(self.design).values():
+            bears[slots[1:]] = False
+        for one in self.design.placed if self.spec.absorb else ():
+            bears[one.slots] &= one.term.name not in self.spec.absorb
         given, terms = self.spec.penalty_factor, len(self.design.coef_slots)
         if given is None:
-            return self.free & self.has_coef
+            return bears
         factors = np.ones(terms)
         if isinstance(given, Mapping):
             places: dict[str, int | range] = {
@@ -182,9 +187,9 @@ class Problem:
             factors = to_numbers(given, "penalty_factor")
             if factors.shape != (terms,) or not (np.isfinite(factors) & (factors >= 0)).all():
                 raise InputError(f"penalty_factor must be {count(terms, 'number')}, none negative.")
-        slots = np.zeros(self.design.slots)
-        slots[self.design.coef_slots] = factors
-        return slots * self.free
+        shares = np.zeros(self.design.slots)
+        shares[self.design.coef_slots] = factors
+        return shares * bears
 
     def penalty(self, alpha: float) -> Penalty:
         if not alpha:

@@ -22,12 +22,13 @@ def warm_start_of(problem: Problem, found: Fit) -> WarmStart | None:
         return WarmStart(starts=found.starts) if strengths <= affordable else None
     # A small fold costs little, and finds its separated terms for itself.
     is_small = found.objective.size <= COSTLY_HESSIAN
+    alpha = found.alpha if spec.alpha == "cv" and affordable else None
     if (found.held.any() and is_small) or found.absorption or found.shrinkage:
-        return None
+        return WarmStart(alpha=alpha) if alpha else None
     return WarmStart(
         coef=found.coef,
         # Left free, a redundant slot could stand in for the held ones.
         held=found.held | found.is_redundant if found.held.any() else None,
         centre=np.zeros(0) if found.centre is None else found.centre,
-        alpha=found.alpha if spec.alpha == "cv" and affordable else None,
+        alpha=alpha,
     )

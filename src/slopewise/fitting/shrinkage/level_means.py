@@ -71,6 +71,7 @@ def level_means(problem: Problem) -> list[LevelMeans]:
     is_column = (moments.deviation > 0) & (~design.indicators | (moments.mean > _COMMON))
     for one in many:
         is_column[one.slots] = False
+    many = [one for one in many if one.term.name not in (problem.spec.absorb or ())]
     columns = np.flatnonzero(is_column)
     if not many or not 0 < len(columns) * design.slots <= _MOST_CELLS or texts_of(design):
         return []

@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.engine.strengths import FLAT, Component
 from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.estimation.smoothing import bends_of
 from slopewise.support.arrays import Array
 from slopewise.terms import Term
 from slopewise.terms.crossing import Crossing
@@ -17,6 +18,7 @@ LARGE = "large category"
 _FACTORED_WEIGHTS = 2000  # for one output
 _MOST_LEVELS, _FEW_LEVELS = 300, 10  # a category with more is large; one with so few never is
 _FACTORED_SHARE = 0.2  # of that; more columns with one strength are quicker without a factor
+_ELIMINATED_CELLS = 1 << 24  # levels times the other slots
 _MOST_CROSSED = 5  # categories in a product
 
 
@@ -47,11 +49,13 @@ class Priors:
 
     def _of_terms(self) -> list[Component]:
         free = self._problem.free
-        components, levels, lines = [], [], {}
+        components, levels, lines = [], [], dict[str, Array]()
         for placed in self._placed:
             term, crossing = placed.term, placed.term.crossing
             slots = placed.slots.start + term.coef_slots
-            if term.has_one_scale:
+            if term.smooths:
+                components += self._smooths(placed, lines)
+            elif term.has_one_scale:
                 components += self._on_one_scale(term, slots[free[slots]])
             elif shapes := as_shapes(term.penalties, term.kind):
                 components += [self._shaped(term.name, slots, one) for one in shapes]
@@ -68,6 +72,12 @@ class Priors:
             else:
                 lines[term.name] = slots[free[slots]]
         return [*self._named_lines(lines), *self._with_large(levels), *components]
+
+    def _smooths(self, placed: Placed, lines: dict[str, Array]) -> list[Component]:
+        """The bends, as a classical fit has them. Each curve's line is added to the ``lines``."""
+        own = placed.term.smooths
+        lines |= {name: placed.slots.start + slots[:1] for name, slots in own.items()}
+        return [replace(one, kind="smooth") for one in bends_of(self._problem) if one.name in own]
 
     def _named_lines(self, lines: dict[str, Array]) -> list[Component]:
         """Each term has a strength of its own, unless they are too many to factor."""
@@ -112,13 +122,25 @@ class Priors:
         return Component(name=name, kind=LEVEL, slots=slots, shapes=shapes, is_pooled=True)
 
     def _with_large(self, levels: list[Component]) -> list[Component]:
-        total, sized = 0, []
+        total, sized, absorbed = 0, [], self._problem.spec.absorb or ()
         for one in sorted(levels, key=lambda one: one.width):
+            if one.name in absorbed:
+                sized.append(replace(one, kind=FLAT, is_pooled=False, layout="disjoint"))
+                continue
             total += one.width
             most = _MOST_LEVELS if total <= self._factored_levels else _FEW_LEVELS
             large = replace(one, kind=LARGE, is_pooled=False, layout="disjoint")
             sized.append(large if one.width > most else one)
-        return sized
+        return self._eliminated(sized) if absorbed else sized
+
+    def _eliminated(self, levels: list[Component]) -> list[Component]:
+        """Fixed effects take much of what curves could learn, which a diagonal cannot tell."""
+        spans = {x.term.name: range(x.slots.start, x.slots.stop) for x in self._placed}
+        sizes = [one.width for one in levels if one.layout == "disjoint"]
+        cells = sum(sizes) * (self._problem.design.slots - sum(sizes))
+        if sum(sizes) - max(sizes, default=0) > self._budget or cells > _ELIMINATED_CELLS:
+            return levels
+        return [replace(x, category=spans[x.name]) if x.layout == "disjoint" else x for x in levels]
 
     def _shaped(self, name: str, slots: Array, shapes: Shapes) -> Component:
         """A term's own shapes come in any units, so they are scaled to a variance of about 1."""

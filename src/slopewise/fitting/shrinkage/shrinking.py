@@ -17,6 +17,7 @@ from slopewise.families import Family
 from slopewise.fitting.estimation.auxiliary import settle
 from slopewise.fitting.estimation.candidates import Shrunk
 from slopewise.fitting.estimation.fit import Fit
+from slopewise.fitting.estimation.fixed_effects import Absorption
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.shrinkage.priors import Priors
 from slopewise.fitting.shrinkage.record import describe_shrinkage
@@ -59,6 +60,9 @@ class ShrunkFit:
         if self.priors.stand_in:
             self._centre, free[0] = problem.moments.centre, True
             source = problem.raw_source.map(partial(Block.centred, centre=self._centre))
+        self._absorption = Absorption.named(problem)
+        if self._absorption:
+            source = self._absorption.without_unbounded(source)
         ones = np.ones(problem.design.slots)
         self._whole = replace(
             problem.objective(Penalty.none(len(ones)), family),
@@ -124,7 +128,7 @@ class ShrunkFit:
             centre=self.problem.centre,
             alpha=shrinkage.alpha if shrinkage else self.problem.weak_alpha,
             penalised=True,
-            notes=notes,
+            notes=[*notes, *(self._absorption.notes() if self._absorption else ())],
             shrinkage=shrinkage,
             starts=tuple(x.progress({}) for x in self.learners if not isinstance(x, Climber)),
         )
@@ -135,7 +139,7 @@ class ShrunkFit:
             intercept = coef[:, 0] - coef[:, self.problem.moments.dense] @ self._centre
             coef[:, placed.slots.start + placed.term.coef_slots] += intercept[:, None]
             coef[:, 0] = 0
-        return coef
+        return self._absorption.held_in(coef, self.family) if self._absorption else coef
 
 
 def _one_output(objective: Objective, at: int) -> Objective:
