@@ -38,6 +38,7 @@ if TYPE_CHECKING:
         OrdinalRegression,
         PoissonRegression,
         ProbitRegression,
+        QuantileRegression,
         TweedieRegression,
     )
     from slopewise.estimators.analyses import compare, table
@@ -64,6 +65,7 @@ __all__ = [
     "OrdinalRegression",
     "PoissonRegression",
     "ProbitRegression",
+    "QuantileRegression",
     "SeparationError",
     "SlopewiseError",
     "SlopewiseWarning",
@@ -95,6 +97,7 @@ _HOMES = {
     "OrdinalRegression": "estimators",
     "PoissonRegression": "estimators",
     "ProbitRegression": "estimators",
+    "QuantileRegression": "estimators",
     "TweedieRegression": "estimators",
     "FamilyClassifier": "estimators",
     "FamilyRegressor": "estimators",

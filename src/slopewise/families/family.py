@@ -121,6 +121,10 @@ class Family(ABC):
         """For gradient descent, where speed matters and the digits of a tiny slope do not."""
         return self.loss_and_slopes(scores, target)[1]
 
+    def typical_curvature(self, scores: Array, means: Array) -> float:
+        """Of a row whose amount is the mean, and is predicted."""
+        return float(self.curvature(scores, means).min())
+
     def curvature_factors(self, scores: Array) -> Array | None:
         """``p``, if a row's matrix of second derivatives is ``diag(p) - p p'``."""
         return None

@@ -111,7 +111,8 @@ class Linked(Family):
         bend = unbounded(self.link).bend(inside) - rate * self.usual.link.bend(usual)
         slopes = self.usual.loss_and_slopes(usual, target)[1]
         observed = (self.usual.curvature(usual, target) * rate + slopes * bend) * rate
-        return np.maximum(observed, expected * np.where(scores == inside, _LEAST_CURVATURE, 1))
+        observed = np.maximum(observed, _LEAST_CURVATURE * expected)
+        return np.where((scores == inside) | (expected == 0), observed, expected)
 
     def information(self, scores: Array, target: Array) -> Array:
         _, usual, rate = self._moved(scores)

@@ -86,6 +86,9 @@ class Quantile(Family):
         """Wild rows would swamp the mean loss."""
         return min(abs(mean_loss), _WILD / _NARROWEST * self.bandwidth)
 
+    def typical_curvature(self, scores: Array, means: Array) -> float:
+        return self.density
+
     def intercept_only(self, means: Array) -> Array:
         return np.array([self.middle])
 

@@ -87,7 +87,7 @@ class Objective:
     def typical_curvature(self) -> float:
         """Of a row whose amount is the mean, and is predicted."""
         means = self.moments.target_sums[:, None] / self.moments.weight
-        return float(self.family.curvature(self.constant_scores[:, None], means).min())
+        return self.family.typical_curvature(self.constant_scores[:, None], means)
 
     def relative(self, decrease: float, value: float) -> float:
         """A possible decrease of the objective, as a share of its value."""

@@ -20,7 +20,7 @@ from slopewise.engine.solvers.choose import (
 from slopewise.engine.solvers.large_newton import Diagnosis
 from slopewise.engine.solvers.solution import Solution
 from slopewise.errors import Advice, InputError, SeparationError
-from slopewise.fitting.estimation.auxiliary import settled
+from slopewise.fitting.estimation.auxiliary import first_tolerance, settled
 from slopewise.fitting.estimation.earlier_model import exact_start
 from slopewise.fitting.estimation.fixed_effects import Absorption, categories
 from slopewise.fitting.estimation.penalised import Penalised
@@ -183,7 +183,8 @@ class Unpenalised:
         if problem.spec.asks_for_statistics(problem.dataset.has("clusters")) and start is None:
             diagnosis = "full"  # since it may not shrink instead
         start = self._near(self.objective) if start is None else start
-        return minimise(self.objective, indicators, self.tolerance, start, diagnosis)
+        tolerance = first_tolerance(self.objective.family, self.tolerance)
+        return minimise(self.objective, indicators, tolerance, start, diagnosis)
 
     def _near(self, objective: Objective) -> Array | None:
         """Only for the methods that go on to look for separation, wherever they start."""

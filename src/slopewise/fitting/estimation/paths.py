@@ -54,6 +54,7 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
         ratio = smallest or (1e-2 if wide else 1e-4) * problem.spec.l1_ratio
     else:
         curvatures = (problem.spread**2)[unit.ridge > 0] / unit.ridge[unit.ridge > 0]
+        curvatures *= 1 if problem.target.classifies else objective.typical_curvature
         largest = 30 * curvatures.sum() ** 0.5 * curvatures.max(initial=0) ** 0.5
         least = min(1e-3, 0.01 / problem.moments.rows) * curvatures.min(initial=np.inf)
         ratio = smallest or (max(least / largest, 1e-16) if largest else 1)

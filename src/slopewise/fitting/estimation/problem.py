@@ -129,7 +129,8 @@ class Problem:
                 c for c, total in zip(target.coded, moments.target_sums, strict=True) if not total
             ]
             raise InputError(f"There are no rows to fit of class {listing(absent)}.")
-        response, means = target.family.response, moments.target_sums[None] / moments.weight
+        means = moments.target_sums[None] / moments.weight
+        response = target.family.started(means[0]).response
         if response.end_names is not None and not target.classifies:
             for name, is_at_end in zip(response.end_names, response.ends(means), strict=True):
                 if is_at_end.all():
@@ -261,7 +262,7 @@ class Problem:
         """The target's, with the values that its own parameters start from."""
         family = self.target.family
         if not family.has_auxiliary:
-            return family
+            return family.started(self.moments.target_sums / self.moments.weight)
         return first_guess(self.objective(Penalty.none(self.design.slots), family))
 
     def objective(self, penalty: Penalty, family: Family | None = None) -> Objective:

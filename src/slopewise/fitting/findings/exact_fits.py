@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from slopewise.data.checks import leaks
+from slopewise.families.links import Bounded
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.inference import metrics
 from slopewise.model import Model
@@ -22,7 +23,8 @@ def exact_fit_notes(model: Model, found: Fit, earlier: list[Note]) -> list[Note]
     if not found.solution.value < leaks.ROUNDING * first:
         return []
     # Without an intercept the solver starts from zero, which a constant alone can beat as far.
-    if not objective.basis.has_intercept:
+    # So it can a start that is beyond the edge of the mean's range.
+    if not objective.basis.has_intercept or isinstance(objective.family.link, Bounded):
         skill = metrics.score(replace(model.bind(), coef=found.coef), objective.source).skill
         if skill is None or skill < 1 - leaks.ROUNDING:
             return []

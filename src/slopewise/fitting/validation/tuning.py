@@ -10,6 +10,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.sources import Source
 from slopewise.errors import InputError
 from slopewise.families import Family
+from slopewise.families.quantile import Quantile
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.paths import along, strengths
 from slopewise.fitting.estimation.problem import Problem
@@ -88,7 +89,7 @@ def _own_loss(
     total, weight = held_out.reduce(
         partial(_loss, family=family, coef=coef, centre=fold.centre, factors=fold.class_weights)
     )
-    return total / (weight or 1) * (1 if classifies else 2), weight
+    return total / (weight or 1) * (1 if classifies or isinstance(family, Quantile) else 2), weight
 
 
 def _scored(

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from slopewise.families.quantile import Quantile
 from slopewise.model import Model
 from slopewise.reporting.effects import event
 from slopewise.reporting.quality import METRIC_NAMES
@@ -18,6 +19,12 @@ def sentence(model: Model, figures: dict[str, Any], where: str) -> str:
             f"commonest class would be right {_share(commonest)} of the time"
             f"{'' if right > commonest else ', so its answers add nothing as they stand'}."
             + _ranks(model, figures)
+        )
+    if "pinball_loss" in figures:
+        return (
+            f"{start} the target is at or below the prediction {figures['coverage']:.1%} of the "
+            f"time. The pinball loss is {figure(figures['pinball_loss'], 3)}, against "
+            f"{figure(baseline['pinball_loss'], 3)} for a model that ignores every column."
         )
     if "deviance_explained" in figures:
         share = figures["deviance_explained"] or 0
@@ -66,7 +73,11 @@ def _ranks(model: Model, figures: dict[str, Any]) -> str:
 def against_straight(model: Model, figures: dict[str, Any]) -> str:
     """Of a flexible fit's held-out figures."""
     straight = figures.get("straight", {})
-    keys = ["log_loss"] if model.target.classifies else ["deviance_explained", "r2", "rmse"]
+    keys = (
+        ["log_loss"]
+        if model.target.classifies
+        else ["deviance_explained", "pinball_loss", "r2", "rmse"]
+    )
     for key in keys:
         if (own := figures.get(key)) is not None and straight.get(key) is not None:
             return (
@@ -88,6 +99,13 @@ def tiles(model: Model, figures: dict[str, Any]) -> list[tuple[str, str, str]]:
                 figure(figures["log_loss"], 3),
                 f"baseline {figure(baseline['log_loss'], 3)}",
             ),
+        ]
+    if isinstance(family := model.target.family, Quantile):
+        share, loss = figures["pinball_explained"], figure(figures["pinball_loss"], 3)
+        return [
+            ("At or below", f"{figures['coverage']:.1%}", f"aim {100 * family.quantile:g}%"),
+            ("Pinball loss", loss, f"baseline {figure(baseline['pinball_loss'], 3)}"),
+            ("Loss explained", "n/a" if share is None else f"{share:.1%}", "baseline 0"),
         ]
     if "deviance_explained" in figures:
         share, deviance = figures["deviance_explained"], figure(figures["mean_deviance"], 3)
