@@ -24,11 +24,14 @@ class Logistic(Family):
         sign = 1 - 2 * target
         against = scores * sign
         small = xp.exp(-xp.abs(scores))
-        rounded, is_right = small + 1, against < 0
+        rounded = small + 1
         # As exact as log1p, which takes twice as long as log.
-        values = xp.log(rounded) + (small - (rounded - 1)) + xp.where(is_right, 0.0, against)
+        values = (
+            xp.log(rounded) + (small - (rounded - 1)) + xp.maximum(against, xp.zeros_like(against))
+        )
         # The probability of the wrong class, not 1 - p, which cancels on well-fitted rows.
-        return values[..., 0, :], sign * xp.where(is_right, small, 1.0) / rounded
+        wrong = xp.maximum(small, xp.astype(against >= 0, small.dtype))  # quicker than where
+        return values[..., 0, :], sign * wrong / rounded
 
     def curvature(self, scores: Array, target: Array) -> Array:
         small = np.exp(-np.abs(scores))

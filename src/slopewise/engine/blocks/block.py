@@ -223,7 +223,7 @@ class Block:
         """The weighted loss and its gradient, in one read of the rows."""
         split, base = self.dense.width, None if self.offset is None else self.offset.T
         if self.scattered is not None:
-            scores = self.scattered.scores(coef[:, split:])
+            scores = self.scattered.scores_for_sums(coef[:, split:])
             base = scores if base is None else scores + base
         total, hits, gradient, slopes = self.dense.loss_sums(
             family, coef[:, :split], base, self.target, self.weights

@@ -158,6 +158,8 @@ class CompiledDenseRows(DenseRows):
 
 
 class CompiledScatteredRows(ScatteredRows):
+    _shortcut = None
+
     @cached_property
     def entries(self) -> tuple[Array, Array, Array]:
         values = np.empty(0) if self.values is None else self.values

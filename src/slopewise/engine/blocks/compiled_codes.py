@@ -10,6 +10,8 @@ from slopewise.support.arrays import Array
 class CompiledCodes(ScatteredRows):
     """Made by ``from_codes``. Tight loops over one category keep many cache misses in flight."""
 
+    _shortcut = None
+
     @property
     def _codes(self) -> Array:
         return self.slots.reshape(len(self), int(self.starts[:2].max()))

@@ -9,9 +9,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from slopewise.engine.blocks.joint_codes import JointCodes
 from slopewise.support.arrays import Array
 
-_FEW_CODES = 12  # in a row, whose pairs are quicker to count than to multiply
+_FEW_CODES, _FEW_ROWS = 3, 1000  # no more are not worth joining, but for a Gram matrix
 _FILLED_FROM = 10  # cells for each entry; with no more, dense products are quicker
 
 
@@ -75,14 +76,37 @@ class ScatteredRows:
         values = np.ones(len(self.slots)) if self.values is None else self.values
         return csr_array((values, self.slots, self.starts), shape=(len(self), self.width))
 
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.matrix.T
+
+    @cached_property
+    def _joint_codes(self) -> JointCodes | None:
+        """Where every row has a level of each category."""
+        if self.values is not None or not len(self.slots) or np.ptp(np.diff(self.starts)):
+            return None
+        return JointCodes.of(self.slots.reshape(len(self), -1), self.width)
+
+    @property
+    def _shortcut(self) -> JointCodes | None:
+        rows = len(self)
+        is_worthwhile = rows > max(_FEW_ROWS, self.width) and len(self.slots) > _FEW_CODES * rows
+        return self._joint_codes if is_worthwhile else None
+
     def scores(self, coef: Array) -> Array:
         return (self.matrix @ coef.T).T
+
+    def scores_for_sums(self, coef: Array) -> Array:
+        """Their last digit may depend on the other rows, which would part ties in a prediction."""
+        return (self._shortcut or self).scores(coef)
 
     def add_scores(self, coef: Array, total: Array) -> None:
         total += self.scores(coef)
 
     def transpose_times(self, slopes: Array) -> Array:
-        return (self.matrix.T @ slopes.T).T
+        if joint := self._shortcut:
+            return joint.transpose_times(slopes)
+        return (self._transposed @ slopes.T).T
 
     def add_transpose_times(self, slopes: Array, total: Array) -> None:
         total += self.transpose_times(slopes)
@@ -101,19 +125,9 @@ class ScatteredRows:
             return self
         return replace(self, values=np.square(self.values, dtype=np.float64))
 
-    def _gram_of_codes(self, weights: Array) -> Array:
-        codes = np.ascontiguousarray(self.slots.reshape(len(self), -1).T, np.intp)
-        half, weights = np.zeros((self.width, self.width)), np.ascontiguousarray(weights)
-        for at, first in enumerate(codes * self.width):
-            for second in codes[at:]:
-                np.add.at(half.reshape(-1), first + second, weights)
-        half.flat[:: self.width + 1] /= 2
-        return half + half.T
-
     def gram(self, weights: Array) -> Array:
-        counts = np.diff(self.starts)
-        if self.values is None and len(self) and counts.min() == counts.max() <= _FEW_CODES:
-            return self._gram_of_codes(weights)
+        if self._joint_codes:
+            return self._joint_codes.gram(weights)
         if len(self) * self.width > _FILLED_FROM * len(self.slots):
             return (self.matrix.T @ self.matrix.multiply(weights[:, None])).toarray()
         scaled = self.matrix.toarray() * np.sqrt(weights)[:, None]
