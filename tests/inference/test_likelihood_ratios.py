@@ -40,7 +40,7 @@ def test_the_command_streams_them_and_a_saved_model_keeps_them(cli):
     [
         ("vote ~ age", {"profile": True, "cluster": "PID"}, "needs classic errors"),
         ("vote ~ age", {"tests": "lr", "weights": "educ"}, 'sampling weights.*errors="classic"'),
-        ("vote ~ age", {"tests": "lr", "alpha": 0.1}, "needs an exact"),
+        ("vote ~ age", {"tests": "lr", "alpha": 0.1}, "need an exact"),
         ("vote ~ age", {"tests": "lr", "firth": True}, "cannot be combined"),
         ("vote ~ age", {"tests": "lr", "absorb": "PID"}, "cannot be combined"),
         ("vote ~ smooth(age)", {"profile": True}, "cannot be combined"),

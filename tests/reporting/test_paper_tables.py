@@ -49,7 +49,7 @@ def test_ratios_come_with_intervals_and_reference_levels():
         ["", f"({low:.3f}, {high:.3f})"],
         ["island=Biscoe", "reference"],
     ]
-    assert "Odds ratios, with 90% intervals" in table
+    assert "Odds ratios, with 90% intervals" in table and "male against female" in table
     errors = sw.table(models, ratios=True, intervals=False, digits=4)
     assert cells(errors)[2][1] == f"({ratio * row['std_error']:.4f})"
 

@@ -145,6 +145,10 @@ CONFLICTS: list[Clash | Need] = [
         "They would be wrong. Leave errors out.",
     ),
     Clash("margins", ["class_weight"], "They are of the classes' real shares."),
+    Clash("profile", [SOFTMAX, ORDINAL, SMOOTH, "absorb"], "Its intervals are Wald's."),
+    Clash('tests="lr"', [ORDINAL, SMOOTH, "absorb", "firth"], "Its tests are Wald's."),
+    Need(DEVIANCE, ["profile", 'tests="lr"'], _THIS_MODEL),
+    Need(ERRORS, ["profile", 'tests="lr"'], _NO_ERRORS),
     Need(RELATED, _errors("cr2"), "It corrects for few clusters."),
     Need(HAS_TIME, _errors("hac"), "They allow for correlation in time."),
     # What would have no effect.

@@ -11,7 +11,7 @@ from slopewise.inference.analyses.scenarios import Scenario, column_of, estimate
 from slopewise.model import Model
 from slopewise.support import limits
 from slopewise.support.arrays import Array
-from slopewise.terms import CrossedCategory, Term
+from slopewise.terms import Term
 from slopewise.terms.columns import Column
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
@@ -60,8 +60,6 @@ def marginal_rows(
     """Cells by slots: the average row of the grid, in these terms. Each needs only its own axes."""
     rows = np.zeros((len(cells), design.slots))
     for term in terms:
-        if isinstance(term, CrossedCategory) and not term.is_complete:
-            raise InputError(f"Some combinations of {term.name} have no rows to average over.")
         part, slots = only_terms(design, [one is term for one in design.terms])
         columns, size = grid(model, design, cells, term.columns)
         block, each = part.encode(columns, range(size)), size // len(cells)

@@ -78,6 +78,14 @@ def tabulate(lineup: Lineup, intervals: bool | None, to: str, digits: int) -> Mo
     return (WordTable if to == "docx" else TextTable)(findings, table.layout(), to)
 
 
+def _classes(model: Model) -> str | None:
+    """Which the coefficients are for, unless it goes without saying."""
+    target = model.target
+    if target.has_positive_class and target.coded != (0, 1):
+        return f"{target.coded[1]} against {target.coded[0]}"
+    return None if model.reference is None else f"against {target.classes[model.reference]}"
+
+
 class _Table:
     def __init__(self, lineup: Lineup, intervals: bool, digits: int) -> None:
         self._lineup, self._intervals, self._digits = lineup, intervals, digits
@@ -120,6 +128,7 @@ class _Table:
         figures, smooths = (statistics.figures, statistics.smooths) if statistics else ({}, {})
         return {
             "model": model.target.family.name,
+            "classes": _classes(model),
             "where": model.schema.where.text if model.schema.where else None,
             "absorbed": ", ".join(map(names.of, model.record.settings.get("absorb") or ())),
             **{names.of(name): f"{edf:.1f} edf" for name, edf in smooths.items()},
@@ -144,6 +153,8 @@ class _Table:
         below = f"{100 * lineup.level:g}% intervals" if self._intervals else "standard errors"
         start = f"{lineup.meaning}s, with {below}" if lineup.ratios else f"{below} are"
         lines = [f"{start[0].upper()}{start[1:]} in parentheses. {_LEGEND}"]
+        if not any(model.record.statistics for model in lineup.models.values()):
+            lines = [f"{lineup.meaning.capitalize()}s, which have no standard errors."]
         hidden = {name: listing(own, 30) for name in lineup.models if (own := lineup.hidden(name))}
         for terms in dict.fromkeys(hidden.values()):
             names = [name for name, own in hidden.items() if own == terms]

@@ -74,11 +74,6 @@ class CrossedCategory(Category):
         return np.array(self.cells, np.int64)
 
     @property
-    def is_complete(self) -> bool:
-        """Whether every combination of the levels has rows."""
-        return len(self.cells) == prod(int(np.count_nonzero(part.shares)) for part in self.parts)
-
-    @property
     def crossing(self) -> Crossing:
         return Crossing(axes=(self.name,), shape=(len(self.cells),))
 
