@@ -119,7 +119,8 @@ def _penalised(problem: Problem, alpha: float, tolerance: float) -> Fit:
     objective = fits.objective(alpha)
     start = _warm_params(problem, objective)
     start = exact_start(problem, objective) if start is None else start
-    minimum = minimise(objective, problem.design.indicators, tolerance, start)
+    first = first_tolerance(objective.family, tolerance)
+    minimum = minimise(objective, problem.design.indicators, first, start)
     notes = fits.absorption.notes() if fits.absorption else []
     found = from_minimum(problem, fits.finished(minimum, tolerance), alpha, notes)
     return replace(found, absorption=fits.absorption)
