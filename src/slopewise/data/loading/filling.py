@@ -1,6 +1,5 @@
 """Read every part into a store, again if the plan turns out wrong."""
 
-import contextlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from slopewise.errors import AmbiguityError, InputError
 
 if TYPE_CHECKING:
     from slopewise.data.loading.table_reader import TableReader, Verdicts
+    from slopewise.data.reading.values.shared_notation import FileEvidence
     from slopewise.data.reading.values.tallies import Tally
 
 Made = TypeVar("Made")
@@ -79,7 +79,9 @@ def _filtered(route: Route, request: Request) -> Route:
     from slopewise.data.loading.where import RowFilter
 
     store = route.store
-    apply = _planned(route, lambda _: partial(RowFilter.of, request), _first_parts(route)).apply
+    apply = _planned(
+        route, request, lambda _: partial(RowFilter.of, request), _first_parts(route)
+    ).apply
     if isinstance(store, MemoryStore):
         (given,) = map(apply, route.parts())
         return replace(route, parts=lambda: iter([lambda: given]))
@@ -147,27 +149,24 @@ def _settled(
 ) -> "TableReader":
     from slopewise.data.loading.table_reader import plan_reader
 
-    return _planned(route, lambda numbers: partial(plan_reader, request, numbers, verdicts), chosen)
+    return _planned(
+        route, request, lambda numbers: partial(plan_reader, request, numbers, verdicts), chosen
+    )
 
 
 def _planned(
-    route: Route, planner: Callable[[tuple[int, ...]], Callable[..., Made]], chosen: dict[int, Any]
+    route: Route,
+    request: Request,
+    planner: Callable[[tuple[int, ...]], Callable[..., Made]],
+    chosen: dict[int, Any],
 ) -> Made:
     """Dates or decimals that the chosen parts leave open may be settled by any other."""
-
-    def plan_on(parts: dict[int, Any]) -> Made:
-        return route.store.call(planner(tuple(parts)), *parts.values())
-
     try:
-        return plan_on(chosen)
+        return route.store.call(planner(tuple(chosen)), *chosen.values())
     except AmbiguityError:
-        for number, part in enumerate(route.parts()):
-            with contextlib.suppress(AmbiguityError):
-                if number not in chosen:
-                    made = plan_on(chosen | {number: part})
-                    chosen[number] = part
-                    return made
-        raise
+        if isinstance(route.store, MemoryStore) or not _add_telling_parts(route, request, chosen):
+            raise
+        return _planned(route, request, planner, chosen)
     except InputError:  # perhaps for want of values, which a later part has
         if isinstance(route.store, MemoryStore):
             raise
@@ -175,5 +174,29 @@ def _planned(
         for number, part in enumerate(route.parts() if empty else ()):
             if number not in chosen and empty - route.store.call(_empty_columns, part):
                 chosen[number] = part
-                return _planned(route, planner, chosen)
+                return _planned(route, request, planner, chosen)
         raise
+
+
+def _add_telling_parts(route: Route, request: Request, chosen: dict[int, Any]) -> bool:
+    """One pass at most, over the open columns. A part is chosen if it rules out a reading."""
+    of_all = partial(_evidence, request, None)
+    evidence = reduce(add, (route.store.call(of_all, part) for part in chosen.values()))
+    of_open, before = partial(_evidence, request, dict(evidence.doubts())), len(chosen)
+    for number, part in enumerate(route.parts()):
+        if not (doubts := evidence.doubts()):
+            break
+        if number not in chosen:
+            more = evidence + route.store.call(of_open, part)
+            if len(more.doubts()) < len(doubts):
+                evidence, chosen[number] = more, part
+    return len(chosen) > before
+
+
+def _evidence(
+    request: Request, kinds: dict[str, str] | None, part: Callable[[], Given]
+) -> "FileEvidence":
+    from slopewise.data.reading.values.shared_notation import FileEvidence
+
+    table = part().X
+    return FileEvidence.of(table, kinds or dict.fromkeys(table.columns), request.reading)

@@ -3,7 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import chain
+from operator import add
 
 from slopewise.data.reading.options import ReadOptions
 from slopewise.data.reading.tables.notation import Notation, rounded
@@ -27,45 +29,85 @@ def settle(
     The file's own evidence beats ``usual``. What stays open is left unknown, and is refused by the
     first part that needs it.
     """
-    columns: dict[str, _ColumnEvidence] = {}
-    of_file, separator = MarkEvidence(), ""
-    for table in tables:
-        typist, separator = Typist(table, options), table.separator or ""
-        found = _present(table, kinds)
-        typist.prepare(name for name, (_, kind) in found.items() if kind != "date")
-        for name, (given, kind) in found.items():
-            column = columns.setdefault(name, _ColumnEvidence(usual.get(given, Notation())))
-            column.add(typist, name, kind)
-        if any(column.sizes for column in columns.values()):
-            of_file += typist.number_reader.evidence
+    evidence = reduce(add, (FileEvidence.of(x, kinds, options) for x in tables), FileEvidence())
     settled = {}
-    for name, column in columns.items():
+    for name, column in evidence.columns.items():
+        known = usual.get(column.given, Notation())
         if column.order is not None:
-            settled[name] = Notation(column.order.choose(column.usual))
+            settled[name] = Notation(column.order.choose(known))
         elif column.sizes:
-            guess = of_file.choose(separator, with_mark(column.usual, usual_mark), column.sizes)
+            habit = with_mark(known, usual_mark)
+            guess = evidence.marks.choose(evidence.separator, habit, column.sizes)
             mark = options.decimal or max(column.marks, key=column.marks.__getitem__, default=guess)
             settled[name] = Notation(decimal=mark, largest=rounded(column.sizes[mark or "."]))
     return settled
 
 
-@dataclass
+@dataclass(frozen=True)
 class _ColumnEvidence:
-    usual: Notation
+    given: str  # its name, as it was asked for
     order: OrderEvidence | None = None
     marks: Counter[str] = field(default_factory=Counter)  # the rows of the parts that show each
     sizes: dict[str, float] = field(default_factory=dict)  # the largest magnitude, by mark
+    fits_both_marks: bool = False  # in some part
 
-    def add(self, typist: Typist, name: str, kind: str | None) -> None:
+    @classmethod
+    def of(cls, typist: Typist, name: str, given: str, kind: str | None) -> "_ColumnEvidence":
         kind = typist.text_kind(name, kind)
-        if kind == "date":
-            self.order = (self.order or OrderEvidence()) + typist.date_reader.parse(name).evidence
-        elif kind == "number":
-            parsed = typist.number_reader.parse(name)
-            if parsed.shows_mark and len(parsed.values) == 1:
-                self.marks[parsed.first_mark] += typist.table.rows
-            for mark, size in parsed.sizes().items():
-                self.sizes[mark] = max(size, self.sizes.get(mark, 0))
+        if kind != "number":
+            return cls(given, typist.date_reader.parse(name).evidence if kind else None)
+        parsed = typist.number_reader.parse(name)
+        is_shown = parsed.shows_mark and len(parsed.values) == 1
+        marks = Counter({parsed.first_mark: typist.table.rows} if is_shown else {})
+        return cls(given, None, marks, parsed.sizes(), len(parsed.values) > 1)
+
+    def __add__(self, other: "_ColumnEvidence") -> "_ColumnEvidence":
+        order = (
+            self.order + other.order if self.order and other.order else self.order or other.order
+        )
+        sizes = {
+            x: max(self.sizes.get(x, 0), other.sizes.get(x, 0)) for x in self.sizes | other.sizes
+        }
+        fits_both = self.fits_both_marks or other.fits_both_marks
+        return _ColumnEvidence(self.given, order, self.marks + other.marks, sizes, fits_both)
+
+
+@dataclass(frozen=True)
+class FileEvidence:
+    """What some parts of a file show of how its columns are written."""
+
+    columns: dict[str, _ColumnEvidence] = field(default_factory=dict)
+    marks: MarkEvidence = field(default_factory=MarkEvidence)
+    separator: str = ""
+
+    @classmethod
+    def of(cls, table: Table, kinds: Kinds, options: ReadOptions) -> "FileEvidence":
+        typist, found = Typist(table, options), _present(table, kinds)
+        typist.prepare(name for name, (_, kind) in found.items() if kind != "date")
+        columns = {name: _ColumnEvidence.of(typist, name, *asked) for name, asked in found.items()}
+        has_numbers = any(column.sizes for column in columns.values())
+        marks = typist.number_reader.evidence if has_numbers else MarkEvidence()
+        return cls(columns, marks, table.separator or "")
+
+    def __add__(self, other: "FileEvidence") -> "FileEvidence":
+        both = {
+            name: x + other.columns[name]
+            for name, x in self.columns.items()
+            if name in other.columns
+        }
+        return FileEvidence(
+            self.columns | other.columns | both, self.marks + other.marks, other.separator
+        )
+
+    def doubts(self) -> list[tuple[str, str]]:
+        """A column and its kind, once for each thing that other parts could yet show of it."""
+        found = []
+        for name, column in self.columns.items():
+            if column.order and column.order.matters:
+                found += [(name, "date")] * (len(column.order.candidates(Notation())) - 1)
+            elif column.fits_both_marks and not column.marks:  # another column's mark may do
+                found += [(name, "number")] * (1 + (len(self.marks.shown) != 1))
+        return found
 
 
 def _present(table: Table, kinds: Kinds) -> dict[str, tuple[str, str | None]]:
