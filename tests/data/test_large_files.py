@@ -4,11 +4,14 @@ import datetime as dt
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import slopewise as sw
 from slopewise.data.loading import filling, routes, table_reader
+from slopewise.data.opening import open_data
+from slopewise.data.options import Request, TableOptions
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 
@@ -48,3 +51,49 @@ def test_an_order_that_no_part_settles_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(filling, "_PLANNING_CELLS", 100)
     with pytest.raises(sw.InputError, match=r"column 'second'.*--date-order"):
         sw.fit(late_file(tmp_path / "late.tsv", (2990, None, 2200)), "y", memory="100kB")
+
+
+def mixed_file(path):
+    generator, rows = np.random.default_rng(0), 2000
+    words = np.array(["good", "bad", "very", "not", "so", "it", "was", "fine"])
+    table = pd.DataFrame(
+        {
+            "x": np.where(generator.random(rows) < 0.1, np.nan, generator.normal(size=rows)),
+            "town": [f"t{generator.integers(3 + at // 100)}" for at in range(rows)],
+            "note": [" ".join(generator.choice(words[: 2 + at // 300], 5)) for at in range(rows)],
+            "day": np.datetime64("2024-01-01") + generator.integers(300, size=rows),
+            "w": generator.random(rows).round(1),
+            "y": generator.choice(np.array(["a", "b", None]), rows),
+        }
+    )
+    table.to_csv(path, index=False)
+    return path
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"text": "note", "weights": "w", "folds": 0},
+        {"ignore": "note", "cluster": "town", "where": "day > '2024-03-01'", "folds": 3},
+    ],
+)
+def test_a_file_read_in_parts_to_memory_gives_the_same_fit(options, tmp_path, monkeypatch):
+    whole = sw.fit(path := mixed_file(tmp_path / "mixed.csv"), "y", **options)
+    monkeypatch.setattr(routes, "_READ_WHOLE_BYTES", 1000)
+    monkeypatch.setattr(routes, "PARTS", 5)
+    monkeypatch.setattr(filling, "_PLANNING_CELLS", 100)
+    parts = sw.fit(path, "y", **options)
+    assert_allclose(parts.coef_, whole.coef_, atol=1e-9)
+    assert str(parts.summary()) == str(whole.summary())
+
+
+def test_the_design_of_a_large_file_is_its_columns_and_no_copy(tmp_path, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(500, 4))
+    pd.DataFrame(X, columns=list("abcy")).to_csv(tmp_path / "plain.csv", index=False)
+    monkeypatch.setattr(routes, "_READ_WHOLE_BYTES", 1000)
+    monkeypatch.setattr(routes, "PARTS", 5)
+    with open_data(tmp_path / "plain.csv", Request(table=TableOptions(target="y"))) as (opened,):
+        chunk = opened.dataset.chunk
+        values = chunk.encode(opened.dataset.learn_design(True)).dense.values
+    assert_allclose(values, X[:, :3], rtol=1e-15)
+    assert np.shares_memory(values, chunk.columns["b"].values)

@@ -58,7 +58,7 @@ def open_data(
     names = arguments.target_names(family is None or family.classifies) if arguments else ()
     with route_of(data, arguments, request) as route:
         if route.matrix is None:
-            filled = fill_with_tables(route, request)
+            filled = fill_with_tables(route, request).gathered()
         else:
             has_offset = arguments is not None and arguments.offset is not None
             schema = Schema(missing=request.table.missing, has_offset=has_offset)

@@ -74,6 +74,10 @@ class Vectors:
     def take(self, rows: Array) -> "Vectors":
         return Vectors(self.values[rows], self.missing[rows])
 
+    def joined(self, others: Sequence[Self]) -> "Vectors":
+        values, missing = zip(*((one.values, one.missing) for one in (self, *others)), strict=True)
+        return Vectors(np.concatenate(values), np.concatenate(missing))
+
 
 PlainColumn = Numbers | Labels  # of one value a row
 Column = PlainColumn | Texts | Vectors

@@ -8,6 +8,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from slopewise.data.dataset import MemoryStore
+from slopewise.data.loading.gathering import GatheringStore
 from slopewise.data.loading.routes import Route
 from slopewise.data.loading.summaries import Choice, Given, PartSummary, Reader
 from slopewise.data.options import Request
@@ -33,6 +34,13 @@ class Filled:
     @cached_property
     def total(self) -> PartSummary:
         return reduce(add, self.summaries)
+
+    def gathered(self) -> "Filled":
+        """Parts that are in memory become one."""
+        if not isinstance(self.store, GatheringStore):
+            return self
+        chunk = self.store.gathered([one.account.rows for one in self.summaries])
+        return Filled(self.reader, MemoryStore([(0, chunk)]), [self.total])
 
 
 def fill(route: Route, reader: Reader) -> Filled:

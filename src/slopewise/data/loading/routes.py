@@ -14,6 +14,7 @@ import numpy as np
 
 from slopewise.data.arguments import Arguments
 from slopewise.data.dataset import MemoryStore
+from slopewise.data.loading.gathering import PARTS, GatheringStore
 from slopewise.data.loading.summaries import Given
 from slopewise.data.options import Request
 from slopewise.data.reading.files import input_files
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from slopewise.data.reading.tables.table import Table
 
 _CLUSTER_PART_BYTES = 1 << 26
+_READ_WHOLE_BYTES = 1 << 27  # of text, which takes five times as much memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,18 +120,29 @@ def _from_files(files: list[Path], request: Request, stack: contextlib.ExitStack
         return Route([partial(_given, part) for part in named].__iter__, ClusterStore())
     check_whole_files(files, reading, budget.whole)
     if not must_stream(files, reading, budget.for_words().size):
-        return _in_memory(files, None, request)
+        return _held_in_memory(files, request)
     from slopewise.data.planning.prose import may_hold_text
 
     if may_hold_text(files, request):
         budget = budget.for_words()
     elif not must_stream(files, reading, budget.size):
-        return _in_memory(files, None, request)
+        return _held_in_memory(files, request)
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="slopewise-")))
     return Route(
         lambda: (partial(_given, part) for part in parts_of(files, reading, budget.piece_bytes)),
         DiskStore(spare_bytes=budget.size / 4, folder=folder, at_once=budget.pieces_at_once),
     )
+
+
+def _held_in_memory(files: list[Path], request: Request) -> Route:
+    from slopewise.data.reading.parts import parts_of
+    from slopewise.data.reading.sizing import are_delimited
+
+    size = sum(path.stat().st_size for path in files if path.is_file())
+    if size <= _READ_WHOLE_BYTES or not are_delimited(files, request.reading):
+        return _in_memory(files, None, request)
+    parts = partial(parts_of, files, request.reading, size // PARTS)
+    return Route(lambda: (partial(_given, part) for part in parts()), GatheringStore())
 
 
 def _given(part: Callable[[], "Table"]) -> Given:

@@ -32,6 +32,11 @@ def must_stream(files: list[Path], options: ReadOptions, budget: int) -> bool:
     return len(files) > 1 or identify(files[0], options).format is not FileFormat.LIBSVM
 
 
+def are_delimited(files: list[Path], options: ReadOptions) -> bool:
+    found = (from_file(partial(identify, x, options), str(x) if files[1:] else None) for x in files)
+    return all(one.format is FileFormat.TEXT for one in found)
+
+
 def check_whole_files(files: list[Path], options: ReadOptions, most: int) -> None:
     """Refuse a file that cannot be streamed, if it would take more than ``most`` bytes."""
     for path in filter(Path.is_file, files):

@@ -18,6 +18,7 @@ from slopewise.terms.designs.design import Design, Group, Placed
 from slopewise.terms.features import Feature
 from slopewise.terms.functions.arithmetic import Arithmetic
 from slopewise.terms.penalties import as_matrices
+from slopewise.terms.plain.number import Number
 from slopewise.terms.plain.text import Text
 from slopewise.terms.term import Entries, Term
 from slopewise.terms.values import Values
@@ -134,8 +135,11 @@ class TableDesign(Design):
 
     def encode(self, columns: Mapping[str, Column], numbers: range | Array) -> Block:
         values, rows = Values(columns, self.named), len(numbers)
-        dense, scattered, ragged = np.empty((self.dense, rows)), [], []
+        ready, scattered, ragged = self._as_they_lie(values), [], []
+        dense = np.empty((self.dense, rows)) if ready is None else ready
         for term, _, slots in self.placed:
+            if term.is_dense and ready is not None:
+                continue
             encoded = term.encode(values)
             if isinstance(encoded, Entries):
                 scattered.append((slots.start - 1 - self.dense, encoded))
@@ -153,6 +157,20 @@ class TableDesign(Design):
             weights=np.broadcast_to(1.0, rows),
             offset=self.offset(values),
         )
+
+    def _as_they_lie(self, values: Values) -> Array | None:
+        """The dense slots without a copy, where they are the lines of one matrix in its order."""
+        terms, matrix = [term for term in self.terms if term.is_dense], None
+        for at, term in enumerate(terms):
+            if type(term) is not Number:
+                return None
+            line = values.numbers(term.column)
+            matrix = line.base if matrix is None else matrix
+            if not isinstance(matrix, np.ndarray) or matrix.shape != (len(terms), len(line)):
+                return None
+            if line.__array_interface__ != matrix[at].__array_interface__:
+                return None
+        return matrix
 
     def offset(self, values: Values) -> Array | None:
         """Rows by one: what a formula adds to the scores as it is."""

@@ -17,7 +17,14 @@ from slopewise.support.arrays import Array
 from slopewise.support.system.threads import ordered_map
 from slopewise.terms.text.alphabet import RUN_LENGTHS
 from slopewise.terms.text.splitting import Sequences, split
-from slopewise.terms.text.strings import content_of, from_content, joined, numbered, take
+from slopewise.terms.text.strings import (
+    content_of,
+    from_content,
+    joined,
+    numbered,
+    numbers_of,
+    take,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +58,23 @@ def bag_of(cells: Any, with_runs: bool) -> Bag:
     )
     tokens += [spelled, runs.tokens] if with_runs else [spelled]
     return Bag(holds, pa.concat_arrays(tokens), len(text.words))
+
+
+def joined_bags(bags: list[Bag]) -> Bag:
+    """The rows of all. Words stay ahead of the other tokens."""
+    words = [bag.tokens[: bag.words] for bag in bags]
+    pieces = [*words, *(bag.tokens[bag.words :] for bag in bags)]
+    coded = pa.concat_arrays(pieces).dictionary_encode()  # in the order of their first use
+    places = np.split(numbers_of(coded.indices), np.cumsum(list(map(len, pieces)))[:-1])
+    rows = [
+        sparse.csr_array(
+            (bag.holds.data, np.append(first, rest)[bag.holds.indices], bag.holds.indptr),
+            (bag.holds.shape[0], len(coded.dictionary)),
+        )
+        for bag, first, rest in zip(bags, places, places[len(bags) :], strict=False)
+    ]
+    count = 1 + max(own.max(initial=-1) for own in places[: len(bags)])
+    return Bag(sparse.vstack(rows, "csr"), coded.dictionary, int(count))
 
 
 def _both(first: Callable[[], Any], second: Callable[[], Any]) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """A column of text, which is tokenised once, as it is read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +38,12 @@ class Texts:
 
     def take(self, rows: Array) -> "Texts":
         return Texts(self.bag.take(rows), self.missing[rows], self.kind)
+
+    def joined(self, others: Sequence["Texts"]) -> "Texts":
+        from slopewise.terms.text.bags import joined_bags
+
+        bag = joined_bags([one.bag for one in (self, *others)])
+        return Texts(bag, np.concatenate([one.missing for one in (self, *others)]), self.kind)
 
     def with_rows(self, rows: ScatteredRows) -> "EncodedTexts":
         return EncodedTexts(
