@@ -6,7 +6,7 @@ import pytest
 from slopewise.engine.blocks import ScatteredRows
 
 
-@pytest.mark.parametrize("rows", [1, 40, 3000])
+@pytest.mark.parametrize("rows", [1, 40, 6000])
 @pytest.mark.parametrize("levels", [[5], [1, 1, 2, 3], [2] * 15, [40, 2, 7, 1, 3]])
 def test_sums_are_those_of_the_indicators(rows, levels):
     generator, firsts = np.random.default_rng(0), np.cumsum([1, *levels])

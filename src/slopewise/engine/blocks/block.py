@@ -44,6 +44,11 @@ class Block:
         return len(self.numbers)
 
     @property
+    def row_numbers(self) -> Array:
+        numbers = self.numbers
+        return np.arange(numbers.start, numbers.stop) if isinstance(numbers, range) else numbers
+
+    @property
     def slots(self) -> int:
         return self.dense.width + (0 if self.scattered is None else self.scattered.width)
 
@@ -123,7 +128,7 @@ class Block:
         dense = self.dense.whole if self.dense.resident else self.dense.explicit()
         if self.scattered is None:
             return dense
-        return np.vstack([dense, self.scattered.matrix.toarray().T])
+        return np.vstack([dense, self.scattered.explicit()])
 
     def times(self, coef: Array) -> Array:
         """The design times ``coef``: outputs by rows."""
@@ -185,6 +190,10 @@ class Block:
         """``X'WX``, with the lines of ``extra`` as further columns."""
         if self.scattered is None:
             return self.dense.gram(weights, extra)
+        if self.scattered.is_small and len(self) * self.dense.width <= _PAIRED_CELLS:
+            lines = self.explicit() if extra is None else np.vstack([self.explicit(), extra])
+            lines *= np.sqrt(weights)
+            return lines @ lines.T
         split, end, further = self.dense.width, self.slots, 0 if extra is None else len(extra)
         weighted = np.empty((len(self), split + further))
         is_narrow, dense = extra is None and split <= _FEW, np.zeros(())
@@ -247,5 +256,5 @@ def concatenate(blocks: list[Block]) -> Block:
         for name in _PER_ROW
         if getattr(first, name) is not None
     }
-    numbers = np.concatenate([np.asarray(block.numbers) for block in blocks])
+    numbers = np.concatenate([block.row_numbers for block in blocks])
     return Block(DenseRows(dense, first.dense.centre), scattered, numbers, **per_row)

@@ -158,7 +158,7 @@ class CompiledDenseRows(DenseRows):
 
 
 class CompiledScatteredRows(ScatteredRows):
-    _shortcut = None
+    is_small, _shortcut = False, None
 
     @cached_property
     def entries(self) -> tuple[Array, Array, Array]:

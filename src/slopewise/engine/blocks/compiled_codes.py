@@ -10,7 +10,7 @@ from slopewise.support.arrays import Array
 class CompiledCodes(ScatteredRows):
     """Made by ``from_codes``. Tight loops over one category keep many cache misses in flight."""
 
-    _shortcut = None
+    is_small, _shortcut = False, None
 
     @property
     def _codes(self) -> Array:

@@ -12,7 +12,8 @@ from numpy.lib.stride_tricks import as_strided
 from slopewise.engine.blocks.joint_codes import JointCodes
 from slopewise.support.arrays import Array
 
-_FEW_CODES, _FEW_ROWS = 3, 1000  # no more are not worth joining, but for a Gram matrix
+_FEW_CODES = 3  # in a row; no more are not worth joining, but for a Gram matrix
+_SMALL_CELLS = 1 << 17  # with no more, a dense copy costs less than SciPy's overhead
 _FILLED_FROM = 10  # cells for each entry; with no more, dense products are quicker
 
 
@@ -76,6 +77,24 @@ class ScatteredRows:
         values = np.ones(len(self.slots)) if self.values is None else self.values
         return csr_array((values, self.slots, self.starts), shape=(len(self), self.width))
 
+    @property
+    def is_small(self) -> bool:
+        return len(self.slots) > 0 and max(len(self), self.width) * self.width <= _SMALL_CELLS
+
+    @cached_property
+    def _entry_rows(self) -> Array:
+        return np.arange(len(self)).repeat(self.starts[1:] - self.starts[:-1])
+
+    @cached_property
+    def _filled(self) -> Array:
+        rows, values = len(self), np.ones(len(self.slots)) if self.values is None else self.values
+        cells = np.multiply(self.slots, rows, dtype=np.intp) + self._entry_rows
+        return np.bincount(cells, values, self.width * rows).reshape(self.width, rows)
+
+    def explicit(self) -> Array:
+        """Slots by rows."""
+        return self._filled if self.is_small else self.matrix.toarray().T
+
     @cached_property
     def _transposed(self) -> Any:
         return self.matrix.T
@@ -90,20 +109,24 @@ class ScatteredRows:
     @property
     def _shortcut(self) -> JointCodes | None:
         rows = len(self)
-        is_worthwhile = rows > max(_FEW_ROWS, self.width) and len(self.slots) > _FEW_CODES * rows
+        is_worthwhile = rows > self.width and len(self.slots) > _FEW_CODES * rows
         return self._joint_codes if is_worthwhile else None
 
     def scores(self, coef: Array) -> Array:
+        if len(coef) == 1 and self.values is None and self.is_small:
+            return np.bincount(self._entry_rows, coef[0].take(self.slots), len(self))[None]
         return (self.matrix @ coef.T).T
 
     def scores_for_sums(self, coef: Array) -> Array:
         """Their last digit may depend on the other rows, which would part ties in a prediction."""
-        return (self._shortcut or self).scores(coef)
+        return coef @ self._filled if self.is_small else (self._shortcut or self).scores(coef)
 
     def add_scores(self, coef: Array, total: Array) -> None:
         total += self.scores(coef)
 
     def transpose_times(self, slopes: Array) -> Array:
+        if self.is_small:
+            return slopes @ self._filled.T
         if joint := self._shortcut:
             return joint.transpose_times(slopes)
         return (self._transposed @ slopes.T).T
@@ -126,12 +149,12 @@ class ScatteredRows:
         return replace(self, values=np.square(self.values, dtype=np.float64))
 
     def gram(self, weights: Array) -> Array:
-        if self._joint_codes:
+        if not self.is_small and self._joint_codes:
             return self._joint_codes.gram(weights)
-        if len(self) * self.width > _FILLED_FROM * len(self.slots):
+        if not self.is_small and len(self) * self.width > _FILLED_FROM * len(self.slots):
             return (self.matrix.T @ self.matrix.multiply(weights[:, None])).toarray()
-        scaled = self.matrix.toarray() * np.sqrt(weights)[:, None]
-        return scaled.T @ scaled
+        scaled = self.explicit() * np.sqrt(weights)
+        return scaled @ scaled.T
 
 
 def _end_to_end(parts: list[Array]) -> Array:

@@ -33,12 +33,12 @@ def _sizes(
 ) -> list[tuple[Array, Array]]:
     sizes = block.times(direction[:1])[0] * np.sqrt(block.curvatures(family, coef)[0])
     has_weight = block.weights > 0
-    return [(np.asarray(block.numbers)[has_weight], sizes[has_weight])]
+    return [(block.row_numbers[has_weight], sizes[has_weight])]
 
 
 def probe(family: Family, coef: Array, ranks: Array | None, lines: int, block: Block) -> Array:
     """Lines over the slots, as if at random, whose covariance is the loss's Hessian."""
-    places = np.asarray(block.numbers)
+    places = block.row_numbers
     if ranks is not None:
         places = ranks.take(places, mode="clip").astype(np.int64)
     signs = 2.0 * scatter(places * lines + np.arange(lines)[:, None], 2, seed=0) - 1

@@ -34,7 +34,7 @@ def leverages(covariance: Covariance, dispersion: float, influential: list[float
 
 @np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def _points(terms: RowTerms, one_in: int, influential: Array, block: Block) -> list[Array]:
-    numbers = np.asarray(block.numbers)
+    numbers = block.row_numbers
     is_sampled = scatter(numbers, one_in, 0) == 0
     chosen = np.flatnonzero((is_sampled | np.isin(numbers, influential)) & (block.weights > 0))
     if not len(chosen):

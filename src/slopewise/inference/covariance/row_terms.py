@@ -156,12 +156,10 @@ class RowTerms:
         slopes = self.slopes(block, block.scores(self.coef)) * block.weights
         sizes = sum(np.einsum("kn,kn->n", block.times(line), slopes) ** 2 for line in sketch)
         top = places_of_largest(np.asarray(sizes), most)
-        return list(
-            zip(np.take(sizes, top).tolist(), np.take(block.numbers, top).tolist(), strict=True)
-        )
+        return list(zip(np.take(sizes, top).tolist(), block.row_numbers[top].tolist(), strict=True))
 
     def influence_among(self, numbers: list[int], block: Block) -> list[tuple[float, int, float]]:
-        rows = np.flatnonzero(np.isin(block.numbers, numbers))
+        rows = np.flatnonzero(np.isin(block.row_numbers, numbers))
         return self.influence(block.take(rows)) if len(rows) else []
 
 
