@@ -84,7 +84,7 @@ def assemble(dataset: Dataset, problem: Problem, found: Fit, passes: int) -> Mod
     intercept = found.level_at(0)
     model = Model(
         target=replace(dataset.target, family=family),
-        design=design.shrunk() if found.shrinkage else design,
+        design=design.shrunk() if found.shrinkage or found.starts else design,
         intercept=intercept,
         coef=found.coef[:, slots],
         centre=centre[slots],

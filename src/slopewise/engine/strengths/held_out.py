@@ -16,7 +16,7 @@ from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 _LOG_CURVATURES = np.arange(-1024, 1025) / 8  # in octaves
-_BISECTIONS = 50
+_PARTS, _REFINEMENTS = np.linspace(0, 1, 17), 12
 _NEARBY = np.array([-0.25, 0.25, 1, 2.5])  # octaves, from the variance found class by class
 
 
@@ -42,10 +42,10 @@ def left_out_variance(
     curvatures, shares = 2 ** _LOG_CURVATURES[shares > 0] / free, shares[shares > 0] * free
     wanted = min(edf_share, 0.99 * shares.sum())
     low, high = -200.0, 200.0
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        leverage = shares @ (1 - 1 / (1 + curvatures * 2**middle))
-        low, high = (middle, high) if leverage < wanted else (low, middle)
+    for _ in range(_REFINEMENTS):
+        grid = low + (high - low) * _PARTS
+        leverages = (1 - 1 / (1 + 2 ** grid[1:-1, None] * curvatures)) @ shares
+        low, high = grid[np.count_nonzero(leverages < wanted) :][:2]
     if jointly and family.has_free_shift:
         octaves = low + _NEARBY
         leverages = source.reduce(partial(_class_leverages, family, coef, 2**octaves)) / weight

@@ -68,7 +68,7 @@ class Learner:
         self._is_large = np.array([one.layout != "factored" for one in components], bool)
         self._start = start = start or self._without_terms()
         self.dispersion = start.dispersion
-        sizes = self._kind_sums([one.size for one in components]) / self._kind_sums(1.0)
+        sizes = self._kind_sums([one.size for one in components]) / self._kind_sums()
         self._least_variances = _FLOOR * start.noise / sizes
         terms = len({one.name for one in components if one.kind != FLAT}) or 1
         self._noise_variances = start.noise / (terms * sizes)  # at which all terms match the noise
@@ -119,9 +119,9 @@ class Learner:
         total = objective.source.reduce(partial(row_sums.curvature_sum, objective.family, coef))
         return total / objective.moments.weight
 
-    def _kind_sums(self, values: Array | list[float] | float) -> Array:
-        """For each component, the sum over all of its kind."""
-        return np.bincount(self._kinds, np.broadcast_to(values, self._kinds.shape))[self._kinds]
+    def _kind_sums(self, values: Array | list[float] | None = None) -> Array:
+        """For each component, the sum over all of its kind, or else their number."""
+        return np.bincount(self._kinds, values)[self._kinds]
 
     @property
     def strengths(self) -> Array:
@@ -182,7 +182,7 @@ class Learner:
         squares = self.coordinates.by_component((weights**2).sum(axis=0))
         is_doubtful = self.objective.family.classifies and not self._is_exact
         doubt = min(_HANDFUL / self.rows, 1) ** 3 if is_doubtful else 0
-        pull = _PULL * doubt / self._kind_sums(1.0)
+        pull = _PULL * doubt / self._kind_sums()
         bold = pull * _BOLD_SHARE * self._noise_variances
         # Dividing by the old variances keeps a few strong terms from setting the kind's.
         shared = self._kind_sums((squares + bold) / old) / self._kind_sums((edf + pull) / old)

@@ -42,7 +42,9 @@ def shrink(problem: Problem) -> Fit:
     fit.learners[0].fit = quickest(fit.learners[0].fit)
     if problem.target.classifies and not isinstance(fit.learners[0], Climber):
         loosen(fit.learners[0])
-    is_fold = problem.state.choice is not None and bool(problem.state.choice.variances)
+    if is_fold := problem.state.choice is not None and problem.state.choice.is_shrunk:
+        for learner in fit.learners:
+            learner.fit.tolerance = _FOLD_GAP
     return fit.estimate([], is_described=not is_fold)
 
 
