@@ -41,7 +41,7 @@ def column_hashes(column: Column) -> Array:
         hashes[used] = hashing.of_texts(str(column.labels[at]) for at in used.tolist())
         return column.looked_up(hashes, 0, np.int64).view(np.uint64)
     if isinstance(column, Numbers):
-        return hashing.of_floats(np.nan_to_num(column.values, nan=np.inf))
+        return hashing.of_floats(np.fmin(column.values, np.inf))
     if isinstance(column, Vectors):
         return matrix_hashes(column.values) * ~column.missing
     return column.hashes()

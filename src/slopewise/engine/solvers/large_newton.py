@@ -37,7 +37,8 @@ def hessian_cost(objective: Objective, rows: int, size: int) -> float:
 def large_newton(objective: Objective, start: Array, diagnosis: Diagnosis) -> tuple[Solution, bool]:
     """The minimum, and whether separation has still to be looked for."""
     if objective.size <= COSTLY_HESSIAN:
-        return newton(objective, start), True
+        is_value = diagnosis == "value"
+        return newton(objective, start, enough=_SETTLED * is_value), not is_value
     near, solve = _approach(objective, start, diagnosis)
     if diagnosis == "value" and near.gap <= _SETTLED:
         return replace(near, method="newton"), False

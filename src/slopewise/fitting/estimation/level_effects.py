@@ -22,7 +22,9 @@ def with_least_effects(model: Model, problem: Problem, found: Fit) -> Model:
     """It predicts the training rows as before, and its tables keep the classical estimates."""
     design = model.design
     has_levels = any(isinstance(term, Category) for term in design.terms)
-    if found.penalised or not has_levels or not len(aliases := _aliases(model, problem, found)):
+    if found.penalised or not (has_levels and found.redundant):
+        return model
+    if not len(aliases := _aliases(model, problem, found)):
         return model
     change, names = to_least_effects(model, aliases, np.column_stack([model.level, model.coef]))
     if not names:  # the redundant columns are the categories over again

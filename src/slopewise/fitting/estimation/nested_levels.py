@@ -11,12 +11,12 @@ from slopewise.engine.hessian.levels import Levels
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.model import Model
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, numbered
 from slopewise.terms import Category, NestedCategory, Term
 from slopewise.terms.designs.design import Placed
 from slopewise.terms.features import Feature
 
-_FIRST_ROWS = 4096  # which nearly always show that two categories are crossed
+_FIRST_ROWS = 1024  # which nearly always show that two categories are crossed
 
 Relative = tuple[Feature, Array]  # with two lines: the codes of the levels that share rows
 
@@ -66,8 +66,8 @@ def _nested_pairs(problem: Problem, small: Placed, large: Placed) -> Array | Non
 
 
 def _cells(levels: Levels, block: Block) -> list[Array]:
-    small, large = levels.codes(block)[:, block.weights > 0].astype(np.int64)
-    return [np.unique(small * levels.slots + large - levels.spans[1].start)]
+    small, large = levels.codes(block.with_weight()).astype(np.int64)
+    return [numbered(small * levels.slots + large - levels.spans[1].start)[0]]
 
 
 def _pairs(levels: Levels, cells: list[Array]) -> Array:

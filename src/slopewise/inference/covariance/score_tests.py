@@ -200,8 +200,11 @@ def _of_neighbours(products: _Products, block: Block) -> Excess | None:
     is_sorted = not ((steps > 0).any() and (steps < 0).any())
     if is_sorted or (products.terms.family.classifies and np.count_nonzero(steps) <= target.max()):
         return None
-    lines = products.of(rows).T
-    return _among_pairs(lines, lines**2, lines**4, are_neighbours=True)
+    # Each row is a group of its own, so only the pairs of neighbours are left of ``_among_pairs``.
+    lines = products.of(rows)
+    squares = lines**2
+    total, variance = (np.vecdot(one[:, 1:], one[:, :-1]) for one in (lines, squares))
+    return Excess(2 * total, 4 * variance, np.zeros(len(lines)), squares.sum(axis=1))
 
 
 def _residuals(terms: RowTerms, noise: float, rows: Block) -> tuple[Array, Array, Array]:
@@ -247,8 +250,9 @@ def _moments(
         prediction = (scores - level) / (np.abs(terms.coef[0, 1:] * scale[1:]).max() or 1)
         lines = np.vstack([sizes, columns**2 * information, columns[is_dense], prediction])
         squares = lines**2
+        first = np.full(len(lines), weights.sum())
         powers = powers + np.array(
-            [x @ weights for x in (lines**0, lines, squares, squares * lines)]
+            [first, *(x @ weights for x in (lines, squares, squares * lines))]
         )
         products = products + lines[1:] @ (sizes * weights)
     return powers, products

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from slopewise.errors import InputError
@@ -50,6 +51,7 @@ class Budget:
         return max(self.size // (12 * self.piece_bytes), 2)
 
 
+@cache
 def installed() -> int:
     if not hasattr(os, "sysconf"):
         return _UNKNOWN_MACHINE

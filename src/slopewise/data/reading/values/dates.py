@@ -1,6 +1,7 @@
 """Dates become days since 1970-01-01, and times of day become hours."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -47,8 +48,10 @@ _ANY = re.compile("|".join(re.sub(r"\?P<\w+>", "?:", p) for p in [*DATE_PATTERNS
 
 
 def look_temporal(cells: Iterable[str]) -> bool:
-    found = [len(cell) < 60 and _ANY.match(cell.strip().lower()) is not None for cell in cells]
-    return 2 * sum(found) > len(found)
+    """``cells`` may be a mapping of each to its count."""
+    uses = Counter(cells)
+    found = (n for cell, n in uses.items() if len(cell) < 60 and _ANY.match(cell.strip().lower()))
+    return 2 * sum(found) > uses.total()
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Decide what a column of text holds: numbers, dates, labels, or nothing of use."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -46,8 +47,10 @@ def kind_of(cells: Any, parsed: ParsedNumbers) -> str | Unusable:
     assert parsed.spellings is not None
     words, strays = parsed.spellings[0], parsed.spellings[1][rows]
     found = np.count_nonzero(~np.isnan(values))
-    sampled = take(words, strays[:: max(1, len(strays) // 100)]).to_pylist()
-    if len(rows) > found and dates.look_temporal(cell for cell in sampled if not is_missing(cell)):
+    sampled = Counter(take(words, strays[:: max(1, len(strays) // 100)]).to_pylist())
+    if len(rows) > found and dates.look_temporal(
+        {x: n for x, n in sampled.items() if not is_missing(x)}
+    ):
         return "temporal"
     uses = np.bincount(strays, minlength=len(words))
     counts = np.bincount(distinct(pa.chunked_array([pc.utf8_lower(words)]))[1], uses)

@@ -61,18 +61,18 @@ def read_texts(findings: Findings, name: str, kind: str) -> Texts:
 
 def first_texts(findings: Findings, name: str) -> list[list[str]]:
     """The words of the first cells that have any. Those are the same on every route."""
-    cells, found, size = findings.cells(name), list[list[str]](), 0
-    words: dict[str, list[str]] = {}
+    cells, found, room = findings.cells(name), list[list[str]](), _JUDGED_CHARACTERS
     for start in range(0, len(cells), _JUDGED_CELLS):
-        some, positions = distinct(cells[start : start + _JUDGED_CELLS].cast(pa.string()))
-        spelled, is_present = some.to_pylist(), ~absent(some, findings.given_missing)
-        for at in positions[spread(is_present, positions, False)].tolist():
-            if (text := spelled[at]) not in words:
-                words[text] = _WORD.findall(text[:_JUDGED_CHARACTERS])
-            found.append(words[text])
-            size += len(text)
-            if len(found) == _JUDGED_CELLS or size >= _JUDGED_CHARACTERS:
-                return found
+        some, places = distinct(cells[start : start + _JUDGED_CELLS].cast(pa.string()))
+        places = places[spread(~absent(some, findings.given_missing), places, False)]
+        spelled = some.to_pylist()
+        sizes = np.array(list(map(len, spelled)), np.intp)[places].cumsum()
+        taken = places[: min(sizes.searchsorted(room) + 1, _JUDGED_CELLS - len(found))].tolist()
+        words = {at: _WORD.findall(spelled[at][:_JUDGED_CHARACTERS]) for at in set(taken)}
+        found += map(words.__getitem__, taken)
+        room -= int(sizes[len(taken) - 1]) if taken else 0
+        if len(found) == _JUDGED_CELLS or room <= 0:
+            break
     return found
 
 
