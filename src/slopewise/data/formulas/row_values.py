@@ -154,6 +154,8 @@ class RowValue:
             labels = sorted(label for column, label in seen if column == name)
             if "" in texts:
                 raise InputError(f"An empty cell is a missing value. Test it with is.na({name}).")
+            if not labels:
+                raise InputError(f"Column {quote(name)} has no values.", column=name)
             if absent := [text for text in texts if text not in labels]:
                 raise unknown(f"level of {quote(name)} called", absent[0], labels)
 

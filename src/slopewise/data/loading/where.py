@@ -44,6 +44,8 @@ class RowFilter:
         if others:
             raise InputError(f"where is one condition: join those in {quote(text)} with & or |.")
         tables = [part().X for part in parts]
+        if not any(table.rows for table in tables):
+            raise Account().nothing_left()
         typist = Typist(join(tables) if tables[1:] else tables[0], request.reading)
         typed = TypedTable(typist)
         condition = RowValue.of(root, typed)

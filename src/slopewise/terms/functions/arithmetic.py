@@ -220,8 +220,8 @@ class _Builder:
         if feature.is_category:
             if sign not in ("==", "!=", "%in%"):
                 raise InputError(
-                    f"In {quote(node.text)}, the labels of {column} have no order. List those "
-                    "that you mean, with %in% c(...).",
+                    f"In {quote(node.text)}, {column} is not read as dates or times, and labels "
+                    "have no order. List those that you mean, with %in% c(...).",
                     column=column,
                 )
             holds = np.zeros(len(feature.levels) + 1)
