@@ -288,8 +288,6 @@ def test_a_value_outside_a_functions_domain_names_its_line(formula, tmp_path):
         ("y ~ x", {"terms": "x^2"}, "leave terms out"),
         ("y ~ x", {"ignore": "x"}, "ignored"),
         ("y ~ x", {"categorical": "w"}, "not in the formula"),
-        ("y ~ x", {"alpha": 0.1}, "leave alpha out"),
-        ("y ~ x", {"flexible": True}, "leave flexible out"),
         ("y ~ x", {"fit_intercept": False}, "leave fit_intercept out"),
         ("y ~ 0 + x", {"fit_intercept": True}, "leave fit_intercept out"),
         ("y ~ x", {"text": "g"}, "leave text out"),

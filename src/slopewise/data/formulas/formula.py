@@ -8,6 +8,7 @@ from slopewise.data.options import TableOptions, to_items
 from slopewise.data.reading.tables.table import Table, clean_name
 from slopewise.errors import InputError
 from slopewise.families.transforms import Transform
+from slopewise.options.conflicts import FORMULA, refuse
 from slopewise.support.notes import quote
 from slopewise.support.syntax import Node, parse
 from slopewise.terms.functions.arithmetic import Arithmetic, constant, walk
@@ -48,9 +49,7 @@ def find_formula(table: Table, options: TableOptions) -> Formula | None:
         "degree": options.degree != 1,
         "text": options.text is not None,
     }
-    for name, is_given in given.items():
-        if is_given:
-            raise InputError(f"A formula says what is fitted, so leave {name} out.")
+    refuse(given | {FORMULA: True})
     return _formula(text, table, options)
 
 

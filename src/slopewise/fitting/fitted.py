@@ -1,0 +1,29 @@
+"""A model, with the rows and the estimate that it was made from."""
+
+from typing import NamedTuple
+
+from slopewise.data.dataset import Dataset
+from slopewise.fitting.assembling import assemble
+from slopewise.fitting.estimation import missing_values
+from slopewise.fitting.estimation.fit import Fit
+from slopewise.fitting.estimation.level_effects import with_least_effects
+from slopewise.fitting.estimation.nested_levels import with_nested_levels
+from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.formulas import with_smearing
+from slopewise.model import Model
+
+
+class Fitted(NamedTuple):
+    model: Model
+    dataset: Dataset  # the rows behind the estimates
+    problem: Problem
+    found: Fit
+
+
+def as_model(dataset: Dataset, problem: Problem, found: Fit) -> Fitted:
+    model = assemble(dataset, problem, found, problem.source.tally.passes)
+    model = with_least_effects(with_smearing(model, problem), problem, found)
+    model = with_nested_levels(model, problem, found)
+    if problem.state.leaves_gaps:
+        model = missing_values.with_gap_terms(model, dataset, problem)
+    return Fitted(model, problem.dataset, problem, found)
