@@ -66,7 +66,10 @@ def run_page(page, draw=False):
             Path(COURSE).symlink_to(SHARED / "course")
         text = EXAMPLE.sub(run, page.read_text(encoding="utf-8"))
         if draw and page.name == "README.md":
-            photograph(Path("report.html").resolve())
+            photograph(Path("report.html").read_text("utf-8"), "report.png", 1290)
+        if draw and page.name == "tutorial.md":
+            only_replay = "<style>section > :not(.replay), footer {display: none}</style>"
+            photograph(Path("line.html").read_text("utf-8") + only_replay, "replay.png", 900)
         return text
 
 
@@ -83,10 +86,11 @@ def chromium(folder, *arguments):
     ]
 
 
-def photograph(report):
-    picture = f"--screenshot={ROOT / 'docs' / 'images' / 'report.png'}"
+def photograph(page, name, height):
+    (report := Path("photographed.html").resolve()).write_text(page, "utf-8")
+    picture = f"--screenshot={ROOT / 'docs' / 'images' / name}"
     subprocess.run(
-        chromium(report.parent, "--window-size=1000,1290", picture, report.as_uri()),
+        chromium(report.parent, f"--window-size=1000,{height}", picture, report.as_uri()),
         check=True,
         capture_output=True,
     )
