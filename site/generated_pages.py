@@ -135,7 +135,9 @@ def _prose(paragraph):
         return paragraph
     pieces = re.split(r"(``.*?``)", paragraph, flags=re.S)
     text = "".join(one if one.startswith("``") else _escaped(one) for one in pieces)
-    return re.sub(r":\n- ", ":\n\n- ", text)
+    if text.startswith("Parameters:"):
+        text = re.sub(r"\n(\w+): ", "\n- `\\1`: ", text.replace("&#95;", "_"))
+    return text.replace(":\n- ", ":\n\n- ", 1)
 
 
 GENERATED = {"options": options, "commands": commands, "api": api}

@@ -69,7 +69,7 @@ def run_page(page, draw=False):
             photograph(Path("report.html").read_text("utf-8"), "report.png", 1290)
         if draw and page.name == "tutorial.md":
             only_replay = "<style>section > :not(.replay), footer {display: none}</style>"
-            photograph(Path("line.html").read_text("utf-8") + only_replay, "replay.png", 900)
+            photograph(Path("line.html").read_text("utf-8") + only_replay, "replay.png", 860)
         return text
 
 

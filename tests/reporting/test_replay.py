@@ -1,14 +1,8 @@
 """The replay of a descent: its frames, and its controls in a real browser."""
 
-import json
-import re
-import shutil
-import subprocess
-from urllib.parse import unquote
-
 import numpy as np
 import pytest
-from manual import chromium
+from browser import browser
 from numpy.testing import assert_allclose
 from support import simulate
 
@@ -16,60 +10,40 @@ import slopewise as sw
 from slopewise.reporting.replay.run import Run
 
 NAME = "</script><img src=x onerror=alert(1)>'\""
-# Keys act on the browser's own slider and button, so it is enough that Tab reaches those.
-PROBE = """<iframe src="r.html" width="390" height="800"></iframe><script>
-onload = async () => {
-  const page = frames[0].document, find = (what) => page.querySelector(`.replay ${what}`);
-  const slider = find("input[type=range]"), button = find("button");
-  const middle = (box) => [box.left + box.width / 2, box.top + box.height / 2];
-  const seen = () => ({
-    state: slider.getAttribute("aria-valuetext"), button: button.textContent,
-    line: find(".fit").getAttribute("d"), point: middle(find(".point").getBoundingClientRect()),
-    weights: [...page.querySelectorAll(".weights tr")].map(
-      (row) => [row.cells[0].textContent, row.cells[1].textContent])});
-  const wait = (time) => new Promise((done) => setTimeout(done, time));
-  const found = {last: seen(), images: page.images.length};
-  found.overflow = page.documentElement.scrollWidth - page.documentElement.clientWidth;
-  found.reached = [button, slider].map((one) => {
-    one.focus({preventScroll: true});
-    return page.activeElement === one && one.tabIndex === 0;
-  });
-  slider.value = 1;
-  slider.dispatchEvent(new Event("input"));
-  found.first = seen();
-  button.click();
-  await wait(2000);
-  found.playing = seen();
-  button.click();
-  await wait(2000);
-  found.paused = seen();
-  button.click();
-  await wait(10000);
-  found.end = seen();
-  document.body.textContent = encodeURIComponent(JSON.stringify(found));
-};
-</script>"""
+SEEN = """({
+  state: document.querySelector(".replay input").getAttribute("aria-valuetext"),
+  line: document.querySelector(".fit").getAttribute("d"),
+  point: document.querySelector(".point").getAttribute("d"),
+  weights: [...document.querySelectorAll(".weights tr")].map(
+    (row) => [row.cells[0].textContent, row.cells[1].textContent])})"""
+BUTTON = "document.querySelector('.replay button').textContent"
 
 
-def test_the_slider_and_the_button_move_everything_together(tmp_path):
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium")
+def test_the_keyboard_moves_everything_together(tmp_path):
     descent = sw.GradientDescent(0.01, 40, warn=False)
     model = sw.LinearRegression(scale="none", solver=descent).fit({NAME: [1, 2, 3]}, [1, 2, 3])
-    report = model.report(tmp_path / "r.html")
-    assert 'sandbox="allow-scripts"' in report._repr_html_()
-    (probe := tmp_path / "probe.html").write_text(PROBE)
-    command = chromium(tmp_path, "--virtual-time-budget=20000", "--dump-dom", probe.as_uri())
-    shown = subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
-    found = json.loads(unquote(re.search(r"<body>(.*)</body>", shown, re.S)[1]))
-    assert (found["reached"], found["images"], found["overflow"]) == ([True, True], 0, 0)
-    first, playing, last = found["first"], found["playing"], found["last"]
-    assert first["state"] == "epoch 1, cost 3.69274"
-    assert first["weights"] == [["intercept", "0.04"], [NAME, "0.09333"]]
-    for part in ("state", "line", "point", "weights"):
-        assert first[part] != playing[part] != last[part]
-    assert playing["button"] == "Pause" and found["paused"] == playing | {"button": "Play"}
-    assert found["end"] == last and last["state"].startswith("epoch 40,")
+    assert 'sandbox="allow-scripts"' in model.report(tmp_path / "r.html")._repr_html_()
+    with browser(tmp_path) as tab:
+        tab.open(address := (tmp_path / "r.html").as_uri())
+        assert tab.value("[document.images.length, document.body.scrollWidth]") == [0, 390]
+        last = tab.value(SEEN)
+        for key in ("Tab", "Enter", "Tab", "Tab", "Home", "ArrowRight"):  # by way of the contents
+            tab.press(key)
+        first = tab.value(SEEN)
+        assert first["state"] == "epoch 1, cost 3.69274" and last["state"].startswith("epoch 40,")
+        assert first["weights"] == [["intercept", "0.04"], [NAME, "0.09333"]]
+        assert all(first[part] != last[part] for part in first)
+        tab.press("End")
+        tab.press("ArrowLeft")
+        tab.value("document.querySelector('.replay button').focus()")
+        tab.press("Enter")  # it plays the last step, and stops
+        tab.until(f"{SEEN}.state.startsWith('epoch 40,') && {BUTTON} == 'Play'")
+        assert tab.value(SEEN) == last
+        tab.press("Enter")  # from the start again
+        assert tab.value(BUTTON) == "Pause" and tab.value(SEEN) != last
+        tab.press("Enter")
+        assert tab.value(BUTTON) == "Play"
+        assert [one for one in tab.requests if not one.startswith("data:")] == [address]
 
 
 @pytest.mark.parametrize(

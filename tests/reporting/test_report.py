@@ -1,16 +1,13 @@
 """The report in a real browser, and the figures."""
 
-import json
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
 import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from manual import chromium
+from browser import browser
 from matplotlib import font_manager, pyplot
 from numpy.testing import assert_allclose
 from support import PENGUINS, simulate
@@ -20,20 +17,18 @@ from slopewise import plot
 
 matplotlib.use("agg")
 HOSTILE = "</svg><script>alert(1)</script> $\\frac{$ {{ 7*7 }}"
-PROBE = """<iframe src="r.html" width="%d" height="800" onload="
-  const page = this.contentDocument, root = page.documentElement;
-  document.body.textContent = JSON.stringify({
-    overflow: root.scrollWidth - root.clientWidth, scripts: page.scripts.length,
-    cut: [...page.querySelectorAll('td, svg text')].filter(one => {
-      const own = one.getBoundingClientRect();
-      const room = one.closest('div[style], svg').getBoundingClientRect();
-      return own.width && (own.left < room.left - 1 || own.right > room.right + 1);
-    }).map(one => one.textContent),
-    links: [...page.querySelectorAll('nav a')].map(
-      one => [one.textContent, page.querySelector(one.hash).textContent]),
-    widths: [...page.querySelectorAll('.figures > svg')].map(one => one.clientWidth),
-    words: [...page.querySelectorAll('svg text')].map(one => one.textContent).join('|'),
-    heading: page.querySelector('h1').textContent})"></iframe>"""
+SEEN = """({
+  overflow: document.documentElement.scrollWidth - innerWidth, scripts: document.scripts.length,
+  cut: [...document.querySelectorAll('td, svg text')].filter(one => {
+    const own = one.getBoundingClientRect();
+    const room = one.closest('div[style], svg').getBoundingClientRect();
+    return own.width && (own.left < room.left - 1 || own.right > room.right + 1);
+  }).map(one => one.textContent),
+  links: [...document.querySelectorAll('nav a')].map(
+    one => [one.textContent, document.querySelector(one.hash).textContent]),
+  widths: [...document.querySelectorAll('.figures > svg')].map(one => one.clientWidth),
+  words: [...document.querySelectorAll('svg text')].map(one => one.textContent).join('|'),
+  heading: document.querySelector('h1').textContent})"""
 
 
 @pytest.fixture(autouse=True)
@@ -42,32 +37,22 @@ def close_figures():
     pyplot.close("all")
 
 
-def in_browser(width):
-    """What Chromium makes of r.html at this width."""
-    if not shutil.which("chromium"):
-        pytest.skip("needs chromium")
-    Path("probe.html").write_text(PROBE % width)
-    command = chromium(Path.cwd(), "--dump-dom", Path("probe.html").resolve().as_uri())
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    return json.loads(re.search(r"<body>(.*)</body>", done.stdout, re.S)[1])
-
-
-@pytest.mark.parametrize("width", [390, 1200])
-def test_the_page_fits_and_text_stays_text(cli, width):
+def test_the_page_fits_and_text_stays_text(cli):
     frame = pd.read_csv(PENGUINS).rename(
         columns={"body_mass_g": "몸무게", "sex": HOSTILE, "species": "<b>$a$"}
     )
     frame.replace("male", '"><img src=x>').to_csv("d.csv", index=False)
     assert cli("fit", "d.csv", "--target", HOSTILE, "--report", "r.html").status == 0
-    page, text = in_browser(width), Path("r.html").read_text()
-    assert (page["overflow"], page["cut"], page["scripts"]) == (0, [], 0)
-    assert len(page["links"]) > 4 and all(name == title for name, title in page["links"])
-    assert len(page["widths"]) == 14 and min(page["widths"]) > 300
-    assert (
-        "몸무게" in page["words"]
-        and "&lt;b&gt;$a$" in page["words"]
-        and "{{ 7*7 }}" in page["heading"]
-    )
+    with browser(Path.cwd()) as tab:
+        for width in (390, 1200):
+            tab.open(Path("r.html").resolve().as_uri(), width)
+            page = tab.value(SEEN)
+            assert (page["overflow"], page["cut"], page["scripts"]) == (0, [], 0)
+            assert len(page["links"]) > 4 and all(name == title for name, title in page["links"])
+            assert len(page["widths"]) == 14 and min(page["widths"]) > 300
+    assert "몸무게" in page["words"] and "<b>$a$" in page["words"]
+    assert HOSTILE in page["heading"]
+    text = Path("r.html").read_text()
     assert "<img" not in text and not re.search(r'(src|href)="(?!#|data:)', text)
 
 
