@@ -73,6 +73,7 @@ class Classifier(Estimator, ClassRouting):
 
     @property
     def classes_(self) -> Array:
+        """The labels, in the order of the columns of ``predict_proba``."""
         targets = [model.target for model in self._models]
         if not targets[0].classifies:
             raise AttributeError("A model of trials predicts the share of successes, not a class.")
@@ -95,10 +96,14 @@ class Classifier(Estimator, ClassRouting):
 
     @property
     def coef_(self) -> Array:
+        """In the data's units, with a column for each of ``terms_``; a row for each class, or one
+        for two classes, which is for the later class.
+        """
         return self._weights(0)
 
     @property
     def intercept_(self) -> Array:
+        """One for each row of ``coef_``."""
         return self._weights(1)
 
     @property
@@ -107,15 +112,18 @@ class Classifier(Estimator, ClassRouting):
         return self._model.threshold
 
     def decision_function(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        """The linear predictor: a logit for each class, or for the later of two."""
         scores = self._answer(answers.decision_function, X, offset, reading)
         if scores.ndim > 1:
             return self._listed(scores)
         return scores if self._listed(np.arange(2))[1] else -scores
 
     def predict_proba(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        """Each row's probability of each of ``classes_``."""
         return self._listed(self._answer(answers.predict_proba, X, offset, reading))
 
     def predict_log_proba(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
+        """The logarithm of ``predict_proba``."""
         return self._listed(self._answer(answers.predict_log_proba, X, offset, reading))
 
     def predict_interval(self, X: Any, *given: Any, **options: Any) -> tuple[Array, Array]:

@@ -42,6 +42,9 @@ class Parameters(Routing):
         return {one.name: one.default for one in fields(cls)}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name. With ``deep``, a descent's are there as ``solver__epochs``
+        and so on.
+        """
         params = {name: getattr(self, name) for name in self._defaults()}
         if deep and isinstance(params["solver"], GradientDescent):
             params |= {f"solver__{name}": value for name, value in vars(params["solver"]).items()}

@@ -34,6 +34,7 @@ class NegativeBinomialRegression(Regressor):
 
     @property
     def theta_(self) -> float:
+        """The variance is ``mean + mean**2 / theta``."""
         return self._model.target.family.nuisance_values["theta"]
 
 

@@ -30,10 +30,12 @@ class Regressor(Estimator):
 
     @property
     def coef_(self) -> Array:
+        """In the data's units, one for each of ``terms_``; with several targets, a row for each."""
         return self._model.target.laid_out(self._model.coef, self._model.intercept)[0]
 
     @property
     def intercept_(self) -> Array:
+        """The linear predictor where every term is zero."""
         return self._model.target.laid_out(self._model.coef, self._model.intercept)[1]
 
     def score(

@@ -56,21 +56,27 @@ class Routing:
         return self._request("fit", wanted)
 
     def set_partial_fit_request(self, **wanted: Request) -> Self:
+        """As ``set_fit_request``, for ``partial_fit``."""
         return self._request("partial_fit", wanted)
 
     def set_score_request(self, **wanted: Request) -> Self:
+        """As ``set_fit_request``, for ``score``."""
         return self._request("score", wanted)
 
     def set_predict_request(self, **wanted: Request) -> Self:
+        """As ``set_fit_request``, for ``predict``."""
         return self._request("predict", wanted)
 
 
 class ClassRouting(Routing):
     def set_predict_proba_request(self, **wanted: Request) -> Self:
+        """As ``set_fit_request``, for ``predict_proba``."""
         return self._request("predict_proba", wanted)
 
     def set_predict_log_proba_request(self, **wanted: Request) -> Self:
+        """As ``set_fit_request``, for ``predict_log_proba``."""
         return self._request("predict_log_proba", wanted)
 
     def set_decision_function_request(self, **wanted: Request) -> Self:
+        """As ``set_fit_request``, for ``decision_function``."""
         return self._request("decision_function", wanted)

@@ -86,12 +86,14 @@ def effect(
 
 
 def cost_history(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    """The cost after each epoch of a descent, or each step of the exact solver."""
     return closed(of_model.cost_history(opened(ax), model.training_.model))
 
 
 def confusion_matrix(
     model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
+    """The rows of each actual class, by their predicted class."""
     target = model.training_.model.target
     return closed(
         quality.confusion_matrix(opened(ax), target, _sums(ClassSums, model, X, y).figures(target))
@@ -99,6 +101,7 @@ def confusion_matrix(
 
 
 def calibration(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """How often a class came about, against its stated probability."""
     target = model.training_.model.target
     return closed(
         quality.calibration(opened(ax), target, _sums(ClassSums, model, X, y).figures(target))
@@ -106,6 +109,7 @@ def calibration(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | No
 
 
 def roc(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The true against the false positive rate, over all thresholds."""
     target = model.training_.model.target
     return closed(quality.roc(opened(ax), target, _sums(ClassSums, model, X, y).rankings(target)))
 
@@ -113,6 +117,7 @@ def roc(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = Non
 def precision_recall(
     model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
+    """Precision against recall, over all thresholds."""
     target = model.training_.model.target
     return closed(
         quality.precision_recall(opened(ax), target, _sums(ClassSums, model, X, y).rankings(target))
@@ -120,6 +125,7 @@ def precision_recall(
 
 
 def residuals(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Each row's residual against its prediction."""
     return closed(
         quality.residuals(
             opened(ax), model.training_.model.target, _sums(ErrorSums, model, X, y).points
@@ -130,6 +136,7 @@ def residuals(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None
 def predicted_against_actual(
     model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None
 ) -> Axes:
+    """Each row's prediction against its target."""
     points = _sums(ErrorSums, model, X, y).points
     return closed(
         quality.predicted_against_actual(opened(ax), model.training_.model.target, points)
@@ -157,11 +164,13 @@ def rates(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = N
 
 
 def lift(model: Estimator, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The share of the target that lies in the rows with the highest predicted rates."""
     sums = _sums(DevianceSums, model, X, y)
     return closed(checks.lift(opened(ax), model.training_.model, sums))
 
 
 def validation_curve(model: Estimator, *, ax: Axes | None = None) -> Axes:
+    """The held-out loss at each strength that ``alpha="cv"`` tried."""
     if model.tuning_ is None:
         raise InputError('Only a model fitted with alpha="cv" has a validation curve.')
     return closed(of_model.validation_curve(opened(ax), model.training_.model))
