@@ -77,9 +77,10 @@ def by_descent(problem: Problem, settings: GradientDescent, final: bool) -> Fit:
             f"Gradient descent ended after {count(settings.epochs, 'epoch')} at a cost of "
             f"{factor * solution.value:.6g}, {distance}."
         )
+        exact = (_EXACT,) if best.separation is None else ()  # or else there is no minimum
         warns = settings.warn and gap > _FAR
         notes.append(
-            Note("convergence", f"{message} {advice}", advice=(_EXACT,))
+            Note("convergence", f"{message} {advice}", advice=exact)
             if warns
             else Note("descent", message)
         )

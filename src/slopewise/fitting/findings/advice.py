@@ -1,6 +1,8 @@
 """Notes on what would make a better model: a curve, a lasso, or another reference level."""
 
+import json
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy
@@ -13,6 +15,7 @@ from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.null_model import null_loss
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.refusals import accepts
+from slopewise.inference.analyses.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
 from slopewise.support.numerics import hashing
@@ -92,14 +95,21 @@ def way_to_classical(problem: Problem, found: Fit) -> str | None:
     idle = {
         name: unset for name, unset in _OF_PENALTIES.items() if np.any(getattr(spec, name) != unset)
     }
-    if not accepts(spec, problem.dataset, {"alpha": 0, "solver": "auto", **idle}):
+    options = _unpenalised(problem) if found.penalised else {}
+    if not accepts(spec, problem.dataset, {**options, "solver": "auto", **idle}):
         return None
-    given = ["alpha=0"] * found.penalised + ['the exact solver (solver="auto")'] * bool(
-        spec.descent
-    )
-    without = f", without {listing(idle)}" if idle else ""
-    is_unsure = found.penalised and problem.family.response.can_separate
-    return listing(given) + without + (", unless some terms separate the rows" if is_unsure else "")
+    given = [f"{name}={json.dumps(value)}" for name, value in options.items()]
+    given += ['the exact solver (solver="auto")'] if spec.descent else []
+    return listing(given) + (f", without {listing(idle)}" if idle else "")
+
+
+def _unpenalised(problem: Problem) -> dict[str, Any]:
+    """``alpha=0`` is refused where rows are separated, which a penalised fit cannot know."""
+    if not problem.family.response.can_separate:
+        return {"alpha": 0}
+    # A default fit has the classical one's tests, but a large one only if they are asked for.
+    is_large = (1 + problem.design.size) * problem.family.outputs > LARGEST_SAVED_COVARIANCE
+    return {"alpha": "auto", "errors": "hc1"} if is_large else {"alpha": "auto"}
 
 
 def curve_notes(problem: Problem, found: Fit) -> list[Note]:
