@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slopewise.inference.metrics import ClassSums
+from slopewise.inference.metrics import ClassSums, ErrorSums
 from slopewise.inference.sample import Sample
 from slopewise.reporting import effects
 from slopewise.reporting.figures.scales import place_names
@@ -73,6 +73,7 @@ def worst_mistakes(subject: Subject) -> Chapter:
         }
         how = "wrong answers that gave the actual class the least probability"
     else:
+        assert isinstance(sums, ErrorSums)
         actual = target.in_own_units(target.family.expand(stored).T)[:, 0]
         is_wrong = ~np.isclose(actual, predicted, rtol=1e-9, atol=1e-9 * np.ptp(sums.points))
         lines = {"actual": actual, "predicted": predicted, "error": predicted - actual}

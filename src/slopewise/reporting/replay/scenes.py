@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 import contourpy
 import numpy as np
@@ -115,7 +116,7 @@ def _regions(run: Run) -> Markup:
 
 def _region(x: Array, y: Array, lead: Array) -> str:
     """Where a class leads all the others."""
-    finder = contourpy.contour_generator(x, y, lead, fill_type="OuterOffset")
+    finder: Any = contourpy.contour_generator(x, y, lead, fill_type="OuterOffset")
     outlines, ends = finder.filled(0, np.inf) if lead.max() > 0 else ([], [])
     rings = (
         ring for own, at in zip(outlines, ends, strict=True) for ring in np.split(own, at[1:-1])
