@@ -202,3 +202,59 @@ def test_help_needs_no_other_file(name):
     if hasattr(member, "get_params"):
         parameters = inspect.signature(member).parameters
         assert [one for one in parameters if f"\n{one}: " not in inspect.getdoc(member)] == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_cost_of_any_batch_is_the_same_before_a_fit(kind):
+    X, y = simulate(kind, 30, 2)
+    X = np.c_[X, np.ones(30)]
+    unfitted = KINDS[kind](0.3, l1_ratio=0.5, scale="none")
+    model = KINDS[kind](**unfitted.get_params()).fit(X, y)
+    W, b = model.coef_ + 1, model.intercept_ - 1
+    classes = {} if kind == "linear" else {"classes": model.classes_}
+    for rows in (slice(None), slice(1), y == y[0]):
+        for ask in ("cost", "gradient"):
+            before = getattr(unfitted, ask)(X[rows], y[rows], W, b, **classes)
+            after = getattr(model, ask)(X[rows], y[rows], W, b, **classes)
+            for ours, theirs in zip(
+                *((x,) if ask == "cost" else x for x in (before, after)), strict=True
+            ):
+                assert_allclose(ours, theirs)
+
+
+def test_a_cost_before_a_fit_guesses_nothing():
+    assert sw.LinearRegression(0.1, scale="none").cost([2, 2], [1, 2], 1, 2) == pytest.approx(6.6)
+    with pytest.raises(sw.InputError, match="'x1' is constant in these rows"):
+        sw.LinearRegression(0.1).cost([2, 2], [1, 2], 1, 2)
+    cost = sw.LogisticRegression().cost([1], sw.one_hot([2], 3), [0, 0, 0], 0)
+    assert cost == pytest.approx(np.log(3))
+
+
+@pytest.mark.parametrize("alpha", [0, 0.1])
+def test_no_message_leads_to_a_refusal_for_separated_rows(alpha):
+    X, y = [1, 2, 3, 4], [0, 0, 1, 1]
+    with pytest.warns(sw.ConvergenceWarning) as warned:
+        model = sw.LogisticRegression(alpha, solver=sw.GradientDescent(0.01, 5)).fit(X, y)
+    assert ("exact solver" in str(warned[0].message)) == bool(alpha)
+    with pytest.raises(sw.InputError, match="covariance") as refusal:
+        model.test("x1 = 0")
+    assert "alpha=0" not in str(refusal.value)
+    assert ('alpha="auto"' in str(refusal.value)) == bool(alpha)
+
+
+def test_the_three_functions():
+    assert_allclose(sw.sigmoid([-1000, 0, np.log(3), 1000]), [0, 0.5, 0.75, 1])
+    assert sw.sigmoid(0) == 0.5
+    assert_allclose(sw.softmax([[1000, 1000 + np.log(3)], [0, 0]]), [[0.25, 0.75], [0.5, 0.5]])
+    assert sw.one_hot(["b", "a", "b"]).tolist() == [[0, 1], [1, 0], [0, 1]]
+    assert sw.one_hot([[2.0], [0.0]], 4).tolist() == [[0, 0, 1, 0], [1, 0, 0, 0]]
+    assert sw.one_hot(["b"], ["b", "a"]).tolist() == [[1, 0]]
+    for call, fault in [
+        (lambda: sw.one_hot([3], 3), "not among the classes"),
+        (lambda: sw.one_hot([1], [1, 1]), "each class once"),
+        (lambda: sw.one_hot(np.eye(2)), "one for each row"),
+        (lambda: sw.softmax(1), "one for each class"),
+        (lambda: sw.sigmoid("a"), "z"),
+    ]:
+        with pytest.raises(sw.InputError, match=fault):
+            call()

@@ -1,38 +1,38 @@
 """The cost and its gradient, for taking a step of descent by hand."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from slopewise.data.arguments import Arguments
+from slopewise.data.dataset import Dataset
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
-from slopewise.estimators.training import with_exposure
-from slopewise.families import Family
-from slopewise.fitting.descent.costs import CostAndGradient, CostFunction, Weighing
+from slopewise.estimators.incremental import check_classes, to_classes
+from slopewise.estimators.training import Trainable, training_data, with_exposure
+from slopewise.fitting import refusals
+from slopewise.fitting.descent.costs import CostAndGradient, CostFunction, Weighing, penalty_on_all
+from slopewise.fitting.descent.descending import is_scaled
 from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.spec.spec import Spec
+from slopewise.fitting.spec.state import State
 from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import answered_batch
 from slopewise.model.scoring.data import open_batch
 from slopewise.support.arrays import Array
-from slopewise.support.inputs import is_dask, to_weights
+from slopewise.support.inputs import is_dask, is_frame, to_weights
 from slopewise.support.notes import quote, warn
 
 
-class Costs(ABC):
+class Costs(Trainable):
     @abstractmethod
     def __sklearn_is_fitted__(self) -> bool: ...
 
     @property
     @abstractmethod
     def training_(self) -> Trained: ...
-
-    @abstractmethod
-    def _unfitted_family(self) -> Family | None: ...
-
-    @abstractmethod
-    def _problem(self, X: Any, arguments: Arguments) -> Problem:
-        """What ``fit`` would solve."""
 
     def cost(
         self, X: Any, y: Any, coef: Any = None, intercept: Any = None, **per_row: Any
@@ -43,6 +43,9 @@ class Costs(ABC):
         plus the penalty if ``alpha`` is a number or "cv". The weights are in the data's units,
         laid out like ``coef_`` or with a row for each term; without them, the fitted ones are
         taken. ``sample_weight``, ``offset``, ``exposure`` and ``trials`` are as in ``fit``.
+
+        Before ``fit``, it is the cost that a fit of these rows would have. So a penalty on scaled
+        columns takes its scales from them, and labels that lack a class need ``classes``.
 
         >>> from slopewise import LinearRegression
         >>> LinearRegression().cost([1, 2, 3], [1, 2, 3], coef=1, intercept=2)
@@ -71,6 +74,7 @@ class Costs(ABC):
         offset: Any = None,
         exposure: Any = None,
         trials: Any = None,
+        classes: Any = None,
     ) -> CostAndGradient:
         if is_dask(X):
             raise InputError("cost and gradient take rows that are in memory, not Dask data.")
@@ -82,8 +86,13 @@ class Costs(ABC):
         offset = with_exposure(self._unfitted_family(), X, offset, exposure)
         given = Arguments(y=y, weights=sample_weight, offset=offset, trials=trials)
         if self.__sklearn_is_fitted__():
+            check_classes(self.training_.model, to_classes(classes))
             return _as_fitted(self.training_, X, given).at(coef, intercept)
-        return _before_fitting(self._problem(X, given)).at(coef, intercept)
+        family = self._unfitted_family(trials is not None)
+        if classes is None and (family is None or family.classifies) and np.ndim(y) == 2:
+            classes = range(width) if (width := np.shape(y)[1]) > 1 and not is_frame(y) else None
+        with training_data(self, X, given, all_classes=to_classes(classes)) as (opened, spec):
+            return _before_fitting(opened.dataset, spec).at(coef, intercept)
 
 
 def _as_fitted(trained: Trained, X: Any, given: Arguments) -> CostFunction:
@@ -112,18 +121,32 @@ def _as_fitted(trained: Trained, X: Any, given: Arguments) -> CostFunction:
     )
 
 
-def _before_fitting(problem: Problem) -> CostFunction:
-    spec = problem.spec
+def _before_fitting(dataset: Dataset, spec: Spec) -> CostFunction:
+    refusals.check(spec, dataset)
     _check_is_not_firth(spec.firth)
-    if spec.alpha == "cv" or spec.flexible or problem.target.family.has_auxiliary:
+    if spec.alpha == "cv" or spec.flexible or dataset.target.family.has_auxiliary:
         raise InputError("This model's cost depends on what its fit learns. Call fit first.")
-    penalty = None if isinstance(spec.alpha, str) else problem.penalty(spec.alpha)
+    design = dataset.learn_design(spec.fit_intercept)
+    problem = Problem(dataset, design, dataset.source(design), spec, State.of(spec))
+    penalty = None
+    if not isinstance(spec.alpha, str) and spec.alpha:
+        _check_has_scales(problem)
+        penalty = penalty_on_all(problem, spec.alpha)
     return CostFunction(
         target=problem.target,
         design=problem.design,
         source=problem.raw_source,  # which has its class weights
         weighing=Weighing(problem.design, penalty),
     )
+
+
+def _check_has_scales(problem: Problem) -> None:
+    constant = np.flatnonzero(problem.has_coef & ~problem.free)
+    if len(constant) and is_scaled(problem):
+        raise InputError(
+            f"{quote(problem.design.slot_name(int(constant[0])))} is constant in these rows, so "
+            'they give the penalty no scale for it. Call fit first, or set scale="none".'
+        )
 
 
 def _check_is_not_firth(firth: bool | None) -> None:

@@ -70,13 +70,11 @@ class Incremental(Trainable):
             )
         offset = with_exposure(self._unfitted_family(), X, offset, exposure)
         given = Arguments(y=y, weights=sample_weight, offset=offset, trials=trials)
-        labels = None if classes is None else _to_classes(classes)
+        labels = to_classes(classes)
         model = (
             self.training_.model if self.__sklearn_is_fitted__() else _begun(self, X, given, labels)
         )
-        if labels is not None and set(labels) != set(model.target.classes):
-            known = listing(map(quote, model.target.classes)) or "none"
-            raise InputError(f"classes must be those of the model, which has {known}.")
+        check_classes(model, labels)
         batch = open_batch(model, X, ReadOptions(), offset, type(self).__name__)
         if batch.block.offset is not None and not model.schema.has_offset:
             raise InputError("Earlier rows had no offset or exposure, so these cannot have one.")
@@ -99,7 +97,15 @@ class Incremental(Trainable):
         return self
 
 
-def _to_classes(classes: Any) -> tuple[Label, ...]:
+def check_classes(model: Model, labels: tuple[Label, ...] | None) -> None:
+    if labels is not None and set(labels) != set(model.target.classes):
+        known = listing(map(quote, model.target.classes)) or "none"
+        raise InputError(f"classes must be those of the model, which has {known}.")
+
+
+def to_classes(classes: Any) -> tuple[Label, ...] | None:
+    if classes is None:
+        return None
     labels = classes if hasattr(classes, "shape") else list(classes)
     return tuple(np.unique(to_labels(labels, len(labels))).tolist())
 

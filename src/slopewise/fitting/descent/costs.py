@@ -1,5 +1,6 @@
 """The cost that a descent follows, and its gradient, at any weights in the data's units."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from slopewise.engine.sources import Source
 from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.families.target import Target
+from slopewise.fitting.descent.descending import is_scaled
 from slopewise.fitting.descent.given_weights import GivenWeights
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem, weigh_classes
@@ -34,6 +36,8 @@ class Weighing:
         """Only a penalty that was asked for counts."""
         is_asked = problem.spec.alpha not in ("auto", 0)
         penalty = found.objective.penalty if is_asked else None
+        if is_asked and (problem.has_coef & ~problem.free).any() and not is_scaled(problem):
+            penalty = penalty_on_all(problem, found.alpha)
         return cls(problem.design, penalty, problem.class_weights)
 
     def penalised(self, coef: Array) -> tuple[float, Array | float]:
@@ -44,6 +48,14 @@ class Weighing:
         slots[:, self.design.coef_slots] = coef
         slopes = self.penalty.gradient(slots) + self.penalty.lasso * np.sign(slots)
         return self.penalty.value(slots), slopes[:, self.design.coef_slots]
+
+
+def penalty_on_all(problem: Problem, alpha: float) -> Penalty:
+    """A fit leaves out the columns that are constant in its rows, but a cost may weigh them."""
+    whole = copy(problem)
+    whole.free = problem.free | problem.has_coef
+    vars(whole).pop("factors", None)
+    return whole.penalty(alpha)
 
 
 class CostAndGradient(NamedTuple):
