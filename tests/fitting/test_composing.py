@@ -82,6 +82,8 @@ def test_each_level_gets_the_curve_of_mgcv(formula, reference):
     wanted = {"smooth(b):side=left": 1.0000928, "smooth(b):side=right": 6.6478892}
     assert edf(model) == pytest.approx(wanted, abs=1e-3)
     assert_allclose(model.predict(panel()[:2]), [0.154299458, 0.017759303], atol=1e-4)
+    tests = [one.name for one in model.training_.model.record.statistics.joint]
+    assert sorted(tests) == ["side", *wanted]
 
 
 def test_a_penalty_leaves_a_smooth_its_own_strength():

@@ -33,7 +33,6 @@ from slopewise.model.model import against
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 from slopewise.support.system import progress
-from slopewise.terms.designs.table_design import TableDesign
 
 _PROFILE_BUDGET = 2e9  # rows times terms cubed
 _SAVED_MOMENTS = 100_000  # numbers
@@ -94,8 +93,9 @@ class Inference:
         smooths = Smooths(self.covariance, smooth_slots(self.design))
         coef = self._against_reference(self.found.coef)
         bounded = (name for name in smooths.edf if self._is_bounded(name, tests.known))
-        joint = self._type_two(tests) + [
-            smooths.test(name, coef, root, self._smooth_df(name, errors, dfs)) for name in bounded
+        joint = tests.type_two(self.design, self._hierarchy) + [
+            smooths.test(name, coef, root, self._smooth_df(name, errors.df, dfs))
+            for name in bounded
         ]
         self.notes += smooths.notes(self.design)
         saved = self.covariance.factored <= LARGEST_SAVED_COVARIANCE
@@ -121,9 +121,9 @@ class Inference:
             information=self._information(errors, model_centre, saved),
         )
 
-    def _smooth_df(self, name: str, errors: Errors, dfs: Array | None) -> float | None:
+    def _smooth_df(self, name: str, df: float | None, dfs: Array | None) -> float | None:
         own = np.isin(self.columns, smooth_slots(self.design)[name]) & self.likelihood.fitted
-        return errors.df if dfs is None else float(dfs[own].min())
+        return df if dfs is None else float(dfs[own].min())
 
     def _moments(self, errors: Errors, point: Array | float) -> ClusterMoments | None:
         if errors.adjusted is None:
@@ -199,21 +199,6 @@ class Inference:
         if influential and self.family.outputs == 1 and not self.covariance.cuts:
             self.leverages = leverages(self.covariance, noise, [x["row"] for x in influential])
         return influential
-
-    def _type_two(self, tests: TermTests) -> list[Test]:
-        """Without interactions, a term of one coefficient has its test in their table."""
-        groups = self.design.groups if isinstance(self.design, TableDesign) else []
-        hierarchy, smooths = self._hierarchy, smooth_slots(self.design)
-        found = []
-        for group in (g for g in groups if g.coefs and g.name not in smooths):
-            columns = 1 + np.array(group.coefs, int)
-            is_wanted = hierarchy.has_interactions or group.categorical or tests.are_ratios
-            is_held = (
-                tests.losses and not tests.known[columns[self.likelihood.fitted[columns]]].all()
-            )
-            if is_wanted or is_held or hierarchy.is_curve(group.name):
-                found.append(tests.test(group.name, columns, 1 + hierarchy.above(group.name)))
-        return found
 
     @cached_property
     def _hierarchy(self) -> Hierarchy:

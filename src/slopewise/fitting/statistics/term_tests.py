@@ -11,8 +11,11 @@ from slopewise.families import Family
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.inference.degrees import Degrees
 from slopewise.inference.distributions import chi_squared_test, wald
+from slopewise.inference.hierarchy import Hierarchy
 from slopewise.model import Test
 from slopewise.support.arrays import Array
+from slopewise.terms.designs.design import Design
+from slopewise.terms.designs.table_design import TableDesign
 
 LIKELIHOOD_RATIO = "likelihood-ratio"
 _MOST_REFITS = 24
@@ -85,3 +88,18 @@ class TermTests:
             gain = self.per_loss * (self.losses.without(both) - self.losses.without(above))
             return chi_squared_test(name, gain, size, df, LIKELIHOOD_RATIO)
         return chi_squared_test(name, None, size, df)
+
+    def type_two(self, design: Design, hierarchy: Hierarchy) -> list[Test]:
+        """Without interactions, a term of one coefficient has its test in their table.
+
+        Smooths have a test of their own.
+        """
+        groups = design.groups if isinstance(design, TableDesign) else []
+        smooths, found = {term.group for term in design.terms if term.smooths}, []
+        for group in (g for g in groups if g.coefs and g.name not in smooths):
+            columns = 1 + np.array(group.coefs, int)
+            is_wanted = hierarchy.has_interactions or group.categorical or self.are_ratios
+            is_held = self.losses and not self.known[columns[self.fitted[columns]]].all()
+            if is_wanted or is_held or hierarchy.is_curve(group.name):
+                found.append(self.test(group.name, columns, 1 + hierarchy.above(group.name)))
+        return found
