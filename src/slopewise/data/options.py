@@ -51,6 +51,7 @@ class TableOptions:
     offset: Names = DEFAULT
     cluster: Names = DEFAULT
     absorb: Names = DEFAULT  # categories
+    random: Names = DEFAULT
     groups: str | None = DEFAULT
     time: str | None = DEFAULT
     exposure: str | None = DEFAULT

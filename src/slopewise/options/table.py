@@ -109,6 +109,7 @@ _STATISTICS = [
     ),
     Option("cluster", COLUMNS, "Cluster the standard errors by one column, or two."),
     Option("absorb", COLUMNS, "Give each level of these columns a fixed effect, unlisted."),
+    Option("random", COLUMNS, "Give each level of these columns a random intercept."),
     Option("level", Number("P", above=0, below=1), "The level of intervals.", 0.95),
     Option("profile", SWITCH, "Intervals by profile likelihood, as R's confint gives.", False),
     Option("tests", Choice("wald", "lr"), "Of terms: lr is by likelihood ratio, as drop1.", "wald"),

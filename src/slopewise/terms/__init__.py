@@ -16,6 +16,7 @@ from slopewise.terms.plain.named_category import NamedCategory
 from slopewise.terms.plain.nested_category import NestedCategory
 from slopewise.terms.plain.number import Number
 from slopewise.terms.plain.product import Product
+from slopewise.terms.plain.random_effects import RandomEffects
 from slopewise.terms.plain.text import Text
 from slopewise.terms.plain.vector import Vector
 from slopewise.terms.term import TERMS, Entries, Term, register_term
@@ -35,6 +36,7 @@ __all__ = [
     "Number",
     "Pair",
     "Product",
+    "RandomEffects",
     "Term",
     "Text",
     "Values",
@@ -49,6 +51,7 @@ register_term(Product)
 register_term(NamedCategory)
 register_term(NestedCategory)
 register_term(CrossedCategory)
+register_term(RandomEffects)
 register_term(Computed)
 register_term(Comparison)
 register_term(Cut)

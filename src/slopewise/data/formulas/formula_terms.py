@@ -22,6 +22,7 @@ class Expansion:
     def __init__(self, root: Node, resolve: Callable[[str], str], dot: list[str]) -> None:
         self.has_intercept = True
         self.variables: list[Node] = []
+        self.bars: list[Node] = []  # lme4's random effects
         self._resolve, self._dot = resolve, dot
         self._numbers: dict[object, int] = {}
         self.terms = sorted(self._expand(root, adds=True), key=len)
@@ -47,6 +48,9 @@ class Expansion:
             return [self._variable(quoted(name)) for name in self._dot]
         if node.is_name or node.kind == "call":
             return [self._variable(node)]
+        if node.kind == "group" and adds and node.operands[0].joins("|", "||"):
+            self.bars.append(node.operands[0])
+            return []
         if node.kind in ("group", "sign") and node.value != "!":
             found = self._expand(node.operands[0], adds != (node.value == "-"))
             return [] if node.value == "-" else found
@@ -88,7 +92,8 @@ class Expansion:
 def _no_term(node: Node) -> InputError:
     if node.joins("|", "||"):
         return InputError(
-            f"{quote(node.text)} is no term. For fixed effects, use absorb (--absorb)."
+            f"{quote(node.text)} is no term. Random effects go in brackets, as in (1 | g). For "
+            "fixed effects, use absorb (--absorb)."
         )
     return InputError(
         f"{quote(node.text)} is no term. Arithmetic goes in I(...), and an odd name in `backticks`."

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from slopewise.data.formulas.formula import CATEGORY_FUNCTIONS, Formula
-from slopewise.data.formulas.formula_terms import Expansion, coded, is_dot
+from slopewise.data.formulas.formula_terms import Crossed, Expansion, coded, is_dot
 from slopewise.data.options import TableOptions
 from slopewise.data.orders import to_orders
 from slopewise.data.plan import Plan
 from slopewise.data.planning.from_options import Planner
+from slopewise.data.planning.random_factors import factors_of, merged, random_effects
 from slopewise.data.planning.roles import absorbed_sets, resolve_all
 from slopewise.data.reading.tables.table import Table
 from slopewise.errors import InputError
@@ -20,6 +21,7 @@ from slopewise.terms import (
     Gap,
     NamedCategory,
     Number,
+    RandomEffects,
     Term,
     Vector,
 )
@@ -27,6 +29,7 @@ from slopewise.terms.features import Feature
 from slopewise.terms.functions.arithmetic import Arithmetic, walk
 from slopewise.terms.functions.computed import Computed
 from slopewise.terms.functions.written import FunctionCall, Written
+from slopewise.terms.plain.random_effects import random_terms
 
 Variable = Term | Arithmetic  # an offset is the latter
 
@@ -51,16 +54,20 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
     absorbed, alone = [x for one in sets for x in one], [one[0] for one in sets if not one[1:]]
     formula = _with_absorbed(formula, alone, dict(zip(as_levels, calls, strict=True)))
     taken = {*planner.roles.parts(), *resolve_all(table, options.ignore), *as_levels}
-    taken.update(formula.left, absorbed)
+    bars = Expansion(formula.right, table.resolve, list(table.columns)).bars
+    factors = [x for bar in bars for x in factors_of(bar, table.resolve)]
+    grouping = [x for one in (*factors, *absorbed_sets(table, options.random)) for x in one]
+    taken.update(formula.left, absorbed, grouping)
     has_dot = any(map(is_dot, walk(formula.right)))
     dot = [name for name in table.columns if name not in taken] if has_dot else []
-    variables = list(_expanded(formula, table, dot)[1].values())
+    sides = [formula.right, *(bar.operands[0] for bar in bars)]
+    variables = [one for side in sides for one in _expanded(side, table, dot)[1].values()]
     used = list(dict.fromkeys(name for variable in variables for name in variable.columns))
-    used += [name for name in dict.fromkeys(absorbed) if name not in used]
+    used += [name for name in dict.fromkeys(absorbed + grouping) if name not in used]
     written = {table.find(node.value) for node in walk(formula.right) if node.is_name}
     arithmetic = [one.argument if isinstance(one, Written) else one for one in variables]
     computed = {x for one in arithmetic if isinstance(one, Arithmetic) for x in one.numbers}
-    given = [*resolve_all(table, options.categorical), *absorbed]
+    given = [*resolve_all(table, options.categorical), *absorbed, *grouping]
     given += map(table.resolve, [*(options.reference or ()), *to_orders(options.order)])
     for name in (*given, *as_levels):
         if name in computed or (name in as_levels and Number(name) in variables):
@@ -79,7 +86,10 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
     if absent := [name for name in used if name in written and name not in features]:
         raise _column_fault(absent[0], f"cannot be in the formula: {plan.left_out[absent[0]]}")
     dot = [name for name in dot if name in features or name not in used]
-    return _with_terms(plan, formula, features, *_expanded(formula, table, dot))
+    written_random = [one for bar in bars for one in _random(bar, table, dot, features)]
+    random = merged([*written_random, *random_terms(plan.terms)])
+    plan = _with_terms(plan, formula, features, *_expanded(formula.right, table, dot))
+    return replace(plan, terms=(*plan.terms, *random))
 
 
 def _column_fault(name: str, what: str) -> InputError:
@@ -98,10 +108,8 @@ def _with_absorbed(formula: Formula, names: list[str], calls: dict[str, Node]) -
     return replace(formula, right=right)
 
 
-def _expanded(
-    formula: Formula, table: Table, dot: list[str]
-) -> tuple[Expansion, dict[int, Variable]]:
-    expansion = Expansion(formula.right, table.resolve, dot)
+def _expanded(side: Node, table: Table, dot: list[str]) -> tuple[Expansion, dict[int, Variable]]:
+    expansion = Expansion(side, table.resolve, dot)
     return expansion, {at: _variable(expansion.variables[at], table) for at in expansion.used}
 
 
@@ -135,22 +143,9 @@ def _with_terms(
     crossed = [term for term in expansion.terms if not term & offsets.keys()]
     if any(len(term) > 1 and term & offsets.keys() for term in expansion.terms):
         raise InputError("An offset has no coefficient, so it cannot be in an interaction.")
-    if not crossed and not expansion.has_intercept:
+    if not (crossed or expansion.has_intercept):
         raise InputError(f"{quote(formula.text)} has neither terms nor an intercept.")
-    typed = {
-        at: Category(features[one.name])
-        if isinstance(one, Number) and features[one.name].is_category
-        else one
-        for at, one in variables.items()
-        if isinstance(one, Term)
-    }
-    for at, one in typed.items():
-        if odd := [name for name in one.columns if not features[name].is_plain]:
-            if not isinstance(one, Number) or any(at in term for term in crossed if len(term) > 1):
-                raise _column_fault(odd[0], "holds vectors, so it can only be a term by itself")
-            typed[at] = Vector(features[one.name])
-        elif isinstance(one, Computed):
-            typed[at] = one.learn(features, 0)  # for the kinds of the columns
+    typed = _typed(variables, crossed, features)
     terms: list[Term] = [term for term in plan.terms if isinstance(term, CrossedCategory)]
     if terms and not expansion.has_intercept:
         raise InputError(f"Beside the absorbed {terms[0].name}, leave the formula its intercept.")
@@ -165,3 +160,38 @@ def _with_terms(
             formula, has_intercept=expansion.has_intercept, offsets=tuple(offsets.values())
         ),
     )
+
+
+def _typed(
+    variables: dict[int, Variable], crossed: list[Crossed], features: dict[str, Feature]
+) -> dict[int, Term]:
+    typed = {
+        at: Category(features[one.name])
+        if isinstance(one, Number) and features[one.name].is_category
+        else one
+        for at, one in variables.items()
+        if isinstance(one, Term)
+    }
+    for at, one in typed.items():
+        if odd := [name for name in one.columns if not features[name].is_plain]:
+            if not isinstance(one, Number) or any(at in term for term in crossed if len(term) > 1):
+                raise _column_fault(odd[0], "holds vectors, so it can only be a term by itself")
+            typed[at] = Vector(features[one.name])
+        elif isinstance(one, Computed):
+            typed[at] = one.learn(features, 0)  # for the kinds of the columns
+    return typed
+
+
+def _random(
+    bar: Node, table: Table, dot: list[str], features: dict[str, Feature]
+) -> list[RandomEffects]:
+    left, variables = _expanded(bar.operands[0], table, dot)
+    typed = _typed(variables, left.terms, features)
+    is_odd = any(one.smooths or isinstance(one, Vector) for one in typed.values())
+    if left.bars or is_odd or len(typed) < len(variables):
+        raise InputError(
+            f"In {quote(bar.text)}, the effects can be numbers, categories, and their products."
+        )
+    slopes, are_tied = coded(left.terms, typed, left.has_intercept), bar.joins("|")
+    factors = factors_of(bar, table.resolve)
+    return [random_effects(one, left.has_intercept, slopes, are_tied) for one in factors]

@@ -17,6 +17,7 @@ from slopewise.data.plan import NOT_ASKED, Plan, Roles
 from slopewise.data.planning.column_names import names_labels
 from slopewise.data.planning.identifiers import Profile
 from slopewise.data.planning.prose import is_worth_reading, looks_like_prose, placeholder
+from slopewise.data.planning.random_factors import merged, random_effects
 from slopewise.data.planning.roles import absorbed_sets, resolve_all
 from slopewise.data.reading.values.kinds import FREE_TEXT, Unusable, is_free_text
 from slopewise.data.typed import TypedTable
@@ -58,9 +59,12 @@ class Planner:
         crossed = [
             CrossedCategory(parts=tuple(Feature(name=x) for x in one)) for one in sets if one[1:]
         ]
-        named = resolve_all(table, options.features) + absorbed
+        factors = absorbed_sets(table, options.random)
+        grouping = [name for one in factors for name in one]
+        named = resolve_all(table, options.features) + absorbed + grouping
         orders = {table.resolve(name): order for name, order in to_orders(options.order).items()}
         categorical = [*resolve_all(table, options.categorical), *references, *orders, *absorbed]
+        categorical += grouping
         texts = resolve_all(table, options.text)
         if both := [name for name in texts if name in categorical]:
             raise InputError(f"Column {quote(both[0])} cannot be text and a category too.")
@@ -91,14 +95,13 @@ class Planner:
             raise InputError(f"There is no column to predict from, besides the target.{reasons}")
         features = {name: Feature(name=name, kind=column.kind) for name, column in columns.items()}
         products = with_lower_terms(products) + _polynomial(columns, options.degree)
-        only_crossed = {name for name in absorbed if (name,) not in sets}
-        plain = (
-            x for x in _plain_terms(features, own_terms + crossed) if x.name not in only_crossed
-        )
+        elsewhere = {name for name in absorbed + grouping if (name,) not in sets}
+        plain = (x for x in _plain_terms(features, own_terms + crossed) if x.name not in elsewhere)
+        random = merged(map(random_effects, factors))
         return Plan(
             roles=roles,
             features=tuple(features.values()),
-            terms=(*plain, *crossed, *_products(features, products), *own_terms),
+            terms=(*plain, *crossed, *_products(features, products), *own_terms, *random),
             references=references,
             orders=orders,
             absorbed=tuple(map(":".join, sets)),

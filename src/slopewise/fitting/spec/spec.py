@@ -37,6 +37,7 @@ class Spec:
     firth: bool = DEFAULT
     flexible: bool = DEFAULT
     absorb: Any = DEFAULT  # the columns
+    random: Any = DEFAULT
     drop_outliers: bool = DEFAULT
     margins: bool = DEFAULT
     profile: bool = DEFAULT
@@ -118,7 +119,7 @@ class Spec:
             or self.tests == "lr"
             or is_clustered
             or self.has_formula
-            or bool(self.absorb)
+            or bool(self.absorb or self.random)
         )
 
     def to_plain(self) -> dict[str, Any]:

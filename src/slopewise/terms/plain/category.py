@@ -75,7 +75,11 @@ class Category(FeatureTerm):
         return slots
 
     def expression(self, coef: Array, centre: Array) -> Expression:
-        return Lookup(Input(self.name, "code"), self.spread(coef))
+        return self.looked_up(self.spread(coef))
+
+    def looked_up(self, effects: Array) -> Expression:
+        """``effects`` has one for each slot."""
+        return Lookup(Input(self.name, "code"), effects)
 
     def describe(self) -> str:
         named = len(self.feature.levels) - (self.feature.missing_code < len(self.feature.levels))

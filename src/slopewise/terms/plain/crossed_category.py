@@ -105,15 +105,14 @@ class CrossedCategory(Category):
     def encode(self, values: Values) -> Entries:
         return Entries([self.codes(values)])
 
-    def expression(self, coef: Array, centre: Array) -> Expression:
+    def looked_up(self, effects: Array) -> Expression:
         """A look-up in the table of all combinations; or a search, where few of them have rows."""
         cell: Expression = Input(self.columns[0], "code") * 1.0
         for name, size in zip(self.columns[1:], self._shape[1:], strict=True):
             cell = cell * float(size) + Input(name, "code")
-        effects = self.spread(coef)
         average, own = effects[:, -1], effects[:, :-1] - effects[:, -1:]
         if prod(self._shape) <= _TABLE_CELLS:
-            table = np.zeros((len(coef), prod(self._shape)))
+            table = np.zeros((len(own), prod(self._shape)))
             table[:, self._cells] = own
             return Lookup(cell, table) + average
         place = Bin(cell, self._cells * 1.0)

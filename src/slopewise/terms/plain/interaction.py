@@ -125,12 +125,7 @@ class Interaction(Term):
         if not self.is_dense:
             slots = [one.slots[0] for one in encoded if isinstance(one, Entries)]
             return Entries([np.asarray(np.ravel_multi_index(slots, self._shape))])
-        lines = [
-            part.spread(np.eye(part.size))[:, one.slots[0]]
-            if isinstance(one, Entries)
-            else np.asarray(one)
-            for part, one in zip(self.parts, encoded, strict=True)
-        ]
+        lines = list(map(as_lines, self.parts, encoded))
         with np.errstate(over="ignore", invalid="ignore"):
             return reduce(lambda a, b: (a[:, None] * b).reshape(len(a) * len(b), a.shape[1]), lines)
 
@@ -146,7 +141,7 @@ class Interaction(Term):
         """The largest part takes the coefficients, once for each combination of the others'."""
         largest = int(np.argmax(self._sizes))
         table = np.moveaxis(coef.reshape(len(coef), *self._sizes), 1 + largest, 1)
-        others = [list(_slot_expressions(x)) for at, x in enumerate(self.parts) if at != largest]
+        others = [list(slot_expressions(x)) for at, x in enumerate(self.parts) if at != largest]
         slices = np.moveaxis(table.reshape(*table.shape[:2], -1), -1, 0)
         main, uncentred = self.parts[largest], np.zeros(self._sizes[largest])
         effect = total(
@@ -158,5 +153,12 @@ class Interaction(Term):
         return effect - coef @ centre if centre.any() else effect
 
 
-def _slot_expressions(term: Term) -> Iterator[Expression]:
+def as_lines(term: Term, encoded: Any) -> Array:
+    """A line for each coefficient, of a term that is dense or has one entry in each row."""
+    if isinstance(encoded, Entries):
+        return term.spread(np.eye(term.size))[:, encoded.slots[0]]
+    return np.asarray(encoded)
+
+
+def slot_expressions(term: Term) -> Iterator[Expression]:
     return (term.expression(unit[None], np.zeros(term.size)) for unit in np.eye(term.size))
