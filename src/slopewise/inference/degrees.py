@@ -14,7 +14,7 @@ import scipy
 
 from slopewise.inference.distributions import chi_squared_test, critical
 from slopewise.model import Statistics, Test
-from slopewise.model.information import ClusterMoments
+from slopewise.model.information import ClusterMoments, Variation
 from slopewise.support.arrays import Array
 
 Contrasts = Callable[[], tuple[Array, Array]]  # those that are tested, and those that are given
@@ -27,7 +27,7 @@ _MOST_CALIBRATED, _ANGLES = 1000, 64  # clusters, and points of an integral
 class Degrees:
     df: float | None  # None for the normal distribution
     errors: str = "classic"
-    moments: ClusterMoments | None = None
+    moments: ClusterMoments | Variation | None = None
     variances: Array | None = None  # of each column, where the moments are too many to keep,
     dfs: Array | None = None  # and their degrees of freedom
 
@@ -39,7 +39,7 @@ class Degrees:
         return cls(
             df=statistics.df,
             errors=statistics.errors,
-            moments=information.cluster_moments,
+            moments=information.moments,
             variances=np.einsum("mkj,mkj->j", root, root),
             dfs=statistics.dfs,
         )
@@ -48,6 +48,8 @@ class Degrees:
         if self.moments is None:
             return self.roughly(contrasts)
         whitened = contrasts @ self.moments.root.T
+        if isinstance(self.moments, Variation):
+            return _of_variation(self.moments, whitened[:, 0])
         longest = np.linalg.norm(whitened, axis=2).argmax(axis=1)  # the lines are alike
         lines = whitened[np.arange(len(whitened)), longest]
         runs = (lines[at : at + _AT_ONCE] for at in range(0, len(lines), _AT_ONCE))
@@ -63,6 +65,8 @@ class Degrees:
 
     def test(self, name: str, statistic: float | None, size: int, contrasts: Contrasts) -> Test:
         """Of Wald's statistic for so many contrasts, which are made only if they are needed."""
+        if statistic is not None and size and isinstance(self.moments, Variation):
+            return chi_squared_test(name, statistic, size, _of_several(self.moments, *contrasts()))
         if statistic is None or self.errors not in ("cr2", "hac") or not size:
             return chi_squared_test(name, statistic, size, self.df)
         freedom = self.df if self.errors == "hac" else self._of_all(*contrasts())
@@ -71,7 +75,7 @@ class Degrees:
         return chi_squared_test(name, statistic * left / freedom, size, left)
 
     def _of_all(self, tested: Array, given: Array) -> float:
-        if (moments := self.moments) is not None:
+        if isinstance(moments := self.moments, ClusterMoments):
             span = _span(np.concatenate([given, tested]) @ moments.root.T)
             if len(
                 given
@@ -85,12 +89,28 @@ class Degrees:
 
     def seen(self, contrasts: Array, variance: Array) -> Array:
         """The share of each one's variance that the clusters' residuals can show."""
-        assert self.moments is not None
+        assert isinstance(self.moments, ClusterMoments)
         lines = contrasts @ self.moments.root.T
         shown, whole = (
             np.sum(lines @ x * lines, axis=1) for x in (_expected(self.moments), variance)
         )
         return shown / np.where(whole > 0, whole, np.inf)
+
+
+def _of_variation(variation: Variation, lines: Array) -> Array:
+    """Satterthwaite's, as lmerTest gives them."""
+    changes = np.sum(lines @ variation.changes * lines, axis=2)
+    with np.errstate(invalid="ignore"):
+        return 2 * np.sum(lines**2, axis=1) ** 2 / np.sum(changes**2, axis=0)
+
+
+def _of_several(variation: Variation, tested: Array, given: Array) -> float:
+    """Those of the F whose denominator varies as much. No choice of contrasts changes them."""
+    span = _span(np.concatenate([given, tested]) @ variation.root.T)
+    if len(given):
+        first = _span(given @ variation.root.T)
+        span = _span((span - first @ (first.T @ span)).T, 1)
+    return 2 * span.shape[1] / float(np.sum((span.T @ variation.changes @ span) ** 2))
 
 
 def _span(vectors: Array, size: float | None = None) -> Array:

@@ -35,6 +35,21 @@ class ClusterMoments:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class Variation:
+    """How a mixed model's covariance varies with its estimated variances.
+
+    ``root`` takes a contrast of columns to coordinates in which the covariance is the identity.
+    Each of the ``changes`` is for one standard error in an independent direction.
+    """
+
+    root: Array
+    changes: Array
+
+    def fits(self, columns: int) -> bool:
+        return self.root.shape[1:] == (columns,) and self.changes.shape[1:] == (len(self.root),) * 2
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Information:
     totals: Array  # of the weights, targets and offsets: what tells one set of rows from another
     parameters: float
@@ -49,12 +64,18 @@ class Information:
     absorbed: tuple[str, ...] = ()  # categories
     within_root: Array | None = None  # as ``covariance_root``, of a model without those
     cluster_moments: ClusterMoments | None = None  # by the columns of whichever root there is
+    variation: Variation | None = None
+
+    @property
+    def moments(self) -> ClusterMoments | Variation | None:
+        """What degrees of freedom follow from."""
+        return self.cluster_moments or self.variation
 
     def check(self, shape: tuple[int, ...]) -> None:
         """Against the shape of the covariance's root, for a model that was read from a file."""
         fits = (self.root is None or self.root.shape[1:] == shape[1:]) and (
             self.aliases is None or self.aliases.shape[1:] == shape[2:]
         )
-        fits = fits and (self.cluster_moments is None or self.cluster_moments.fits(shape[2]))
+        fits = fits and (self.moments is None or self.moments.fits(shape[2]))
         if not (fits and self.totals.ndim == 1 and self.totals.size and self.parameters > 0):
             raise ValueError("the information does not fit the terms")

@@ -105,6 +105,24 @@ class Shrinkage:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
+class RandomFactor:
+    group: str
+    effects: list[str]  # that each level has
+    covariance: Array  # of those
+    variance: float  # that they add to the linear predictor, averaged over the rows
+    conditional: Array  # effects by effects by levels: their covariance, given the rows
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Variances:
+    """Of a mixed model."""
+
+    factors: list[RandomFactor]
+    noise: float  # a typical row's, on the scale of the linear predictor
+    residual: float | None = None  # of a linear model: for a row of weight 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Record:
     rows: int
     alpha: float
@@ -120,6 +138,7 @@ class Record:
     statistics: Statistics | None = None
     margins: list[dict[str, str | bool | float | None]] | None = None
     shrinkage: Shrinkage | None = None
+    random: Variances | None = None
     reason: str | None = None  # why ``alpha="auto"`` came to a classical fit, or a shrunk one
     way_to_classical: str | None = None  # options that give a classical fit, where this is none
     observations: float | None = None  # that the rows stand for, if they are counts

@@ -28,6 +28,10 @@ TAKES_START = "gradient descent (--solver descent) or a ridge of a given alpha"
 FROM_MODEL = "a descent from an earlier model"
 FORMULA = "a formula"
 SMOOTH = "a smooth"
+RANDOM = "a mixed model"
+SAMPLING = "weights that are not precisions or counts"
+OTHER_GROUPS = "groups that have no random effects"
+LAPLACE = "a linear, logistic, probit, Poisson or negative binomial model of one target"
 STATISTICS = "an option that asks for classical statistics"
 ERRORS = "standard errors"
 EXACT = "an exact, unpenalised fit, with errors on"
@@ -95,6 +99,12 @@ CONFLICTS: list[Clash | Need] = [
         [PATH, "alpha", "l1_ratio", "penalty_factor", 'scale="minmax"', 'scale="none"', "firth"],
         "A flexible fit learns its own penalty for each term.",
     ),
+    Clash(RANDOM, ["flexible"], "A flexible fit shrinks the levels of every category already."),
+    Clash(
+        RANDOM,
+        ["cluster", OTHER_GROUPS, *_errors(*ROBUST_ERRORS)],
+        "Its standard errors follow from the random effects, so give related rows one.",
+    ),
     Clash("firth", [PENALTY, SMOOTH], "Firth's method is a penalty of its own."),
     Clash(IN_TIME, ["groups"], "Folds keep groups together or follow time, not both."),
     Clash("test", [IDLE_FOLDS], "The test data gives the held-out figures. Drop one."),
@@ -116,6 +126,14 @@ CONFLICTS: list[Clash | Need] = [
     Clash(PARTIAL_FIT, ["print_every"], "It runs one epoch, and prints nothing."),
     Clash(PARTIAL_FIT, ["weight_kind"], "It takes weights as they are."),
     Clash("learning_curve", [FROM_MODEL], "That may have seen every row."),
+    Clash(RANDOM, [PENALTY, PATH, DESCENT, "firth", GPU], "It maximises a marginal likelihood."),
+    Clash(RANDOM, ["profile", 'tests="lr"'], "Fit the smaller model too, and compare the two."),
+    Clash(
+        RANDOM,
+        [SAMPLING, "class_weight"],
+        "A likelihood does not hold under those. Say what weights are with weight_kind.",
+    ),
+    Need(LAPLACE, [RANDOM], _THIS_MODEL),
     Clash("text", [STATISTICS], "Words need a penalty, so leave out the one or the other."),
     Need(DENSE_IN_MEMORY, [GPU], "This is sparse or streamed."),
     # What the model has no meaning for.

@@ -7,12 +7,14 @@ from slopewise.reporting.family import family_lines
 from slopewise.reporting.parts import is_flexible
 from slopewise.support.notes import count, listing
 from slopewise.terms import Category
+from slopewise.terms.plain.random_effects import random_terms
 
 
 def fit_kind(model: Model) -> str:
     if is_flexible(model):
         return "flexible"
-    record = model.record
+    if (record := model.record).random:
+        return "mixed"
     return "shrunk" if record.shrinkage else "penalised" if record.penalised else "classical"
 
 
@@ -40,6 +42,9 @@ def headline(model: Model) -> list[str]:
 
 
 def _extent(model: Model) -> str:
+    if random := model.record.random:
+        fixed = model.design.size - sum(term.size for term in random_terms(model.design.terms))
+        return f"{count(fixed, 'term')} and {count(len(random.factors), 'random factor')}"
     if not is_flexible(model):
         return count(model.coef.shape[1], "term")
     pairs = sum(len(term.columns) > 1 for term in model.design.terms)
@@ -102,6 +107,9 @@ def _penalty(model: Model) -> str:
             "Strengths were learned from the data, leaving "
             f"{record.shrinkage.edf:,.1f} effective degrees of freedom."
         )
+    if record.random:
+        way = "REML" if record.result.method == "reml" else "Laplace's approximation"
+        return f"The variances were estimated by {way}."
     if record.settings.get("firth"):
         return "Firth's penalised likelihood."
     if record.status.get("smooth") and not (record.penalised or record.status.get("held")):

@@ -17,6 +17,7 @@ from slopewise.reporting.family import (
 from slopewise.reporting.headline import fit_kind, fit_reason, headline
 from slopewise.reporting.notebook import Shown
 from slopewise.reporting.parts import is_flexible, part_entries, part_sections
+from slopewise.reporting.random_effects import variance_entries, variance_sections
 from slopewise.reporting.sections import Section
 from slopewise.reporting.significance import test_sections
 from slopewise.reporting.words import word_entries, word_sections
@@ -79,6 +80,7 @@ class Summary(Shown):
             "method": result.method,
         }
         tail = {
+            "random": variance_entries(model),
             "thresholds": thresholds(model.tested) or None,
             "parts": part_entries(model),
             "edf": record.shrinkage and record.shrinkage.edf,
@@ -117,6 +119,7 @@ class Summary(Shown):
         return [
             *part_sections(model, self._most),
             *listed,
+            *variance_sections(model),
             *threshold_sections(model.tested),
             *test_sections(model.tested),
             *margin_sections(model),

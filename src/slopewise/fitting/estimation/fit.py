@@ -57,6 +57,7 @@ class Fit:
     choice: Choice | None = None
     classical: "Fit | None" = None  # of the same rows, for the tests beside a shrunk fit
     starts: tuple["Start", ...] = ()  # where the learners of a shrunk fit ended
+    roots: tuple[Array, ...] = ()  # of the covariances of random effects
     trail: WeightHistory | None = None  # of a descent
     least_loss: float | None = None  # of a separated fit, before the ridge held it
 

@@ -25,7 +25,7 @@ from slopewise.model import Model
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count, listing
-from slopewise.terms import Category, Interaction, Product, Term
+from slopewise.terms import Category, Interaction, Product, RandomEffects, Term
 
 _EVIDENT = 2.0  # the gain in log-likelihood that a few rows must show
 
@@ -85,16 +85,16 @@ def with_gap_terms(model: Model, dataset: Dataset, complete: Problem) -> Model:
     if not incomplete_rows(dataset):
         return model
     design, rows = model.design, dataset.where(_incomplete)
-    coef, (is_new, is_crossed) = model.coef.copy(), np.zeros((2, design.size), bool)
+    coef, (is_new, is_held) = model.coef.copy(), np.zeros((2, design.size), bool)
     for term, coefs, _ in design.placed:
         coef[:, coefs], is_new[coefs] = _with_average_levels(term, coef[:, coefs])
-        is_crossed[coefs] = is_new[coefs] & (len(term.columns) > 1)
+        is_held[coefs] = is_new[coefs] & (len(term.columns) > 1) | isinstance(term, RandomEffects)
     scorer = replace(model, coef=coef).bind()
     source = rows.source(design).map(partial(_held, scorer, complete.class_weights))
     plain = replace(complete.spec, fit_intercept=False, class_weight=None)
     problem = Problem(rows, design, source, plain)
     was_empty = (~complete.free & (complete.moments.mean == 0))[complete.design.coef_slots]
-    is_fitted = ((problem.free[design.coef_slots] & was_empty) | is_new) & ~is_crossed
+    is_fitted = ((problem.free[design.coef_slots] & was_empty) | is_new) & ~is_held
     if is_fitted.any():
         slots = np.isin(np.arange(design.slots), design.coef_slots[is_fitted])
         ridge = plain_ridge(problem, problem.weak_alpha * _dispersion(model, complete), slots)

@@ -16,6 +16,8 @@ def warm_start_of(problem: Problem, found: Fit) -> WarmStart | None:
     spec = problem.spec
     if spec.flexible or spec.descent:
         return None
+    if found.roots:
+        return WarmStart(roots=found.roots)
     affordable = problem.moments.rows // _ROWS_FOR_A_STRENGTH
     if found.starts:
         strengths = len(found.starts[0].variances) - spec.fit_intercept

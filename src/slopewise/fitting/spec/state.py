@@ -39,6 +39,7 @@ class WarmStart:
     coef: Array | None = None  # of any other: outputs by slots,
     centre: Array | None = None  # for dense columns that are centred here
     held: Array | None = None  # the slots that a weak ridge kept finite
+    roots: tuple[Array, ...] = ()  # of the covariances of random effects
     alpha: float | None = None  # that cross-validation chose
 
 

@@ -1,0 +1,1 @@
+"""Mixed models: fixed terms, and random effects whose variances are estimated."""
