@@ -56,6 +56,10 @@ def means(
     _show(load(model).means(column, at=_values(at), **options), json)
 
 
+def effects(model: str, group: str | None = None, json: bool = False) -> None:
+    _show(load(model).random_effects(group), json)
+
+
 def margins(
     model: str,
     data: str,
@@ -69,9 +73,7 @@ def margins(
     from slopewise.inference.analyses.over_rows import GivenRows, average_margins
 
     rows = GivenRows(data, Arguments(y=None), ReadOptions(**reading), memory)
-    findings, notes = average_margins(
-        load(model).training_.model.tested, rows, _values(at), by, level
-    )
+    findings, notes = average_margins(load(model).training_.model, rows, _values(at), by, level)
     terminal.tell_notes(notes)
     _show(Analysis(findings), json)
 
@@ -84,7 +86,7 @@ def diagnostics(
     from slopewise.inference.analyses.over_rows import GivenRows, diagnose
 
     rows = GivenRows(data, Arguments(y=None), ReadOptions(**reading), memory)
-    findings, notes = diagnose(load(model).training_.model.tested, rows)
+    findings, notes = diagnose(load(model).training_.model, rows)
     columns = {key: pyarrow.array(x, from_pandas=True) for key, x in findings.columns.items()}
     terminal.tell_notes(notes)
     terminal.finish_progress()

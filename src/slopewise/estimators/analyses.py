@@ -68,6 +68,12 @@ class Analyses(ABC):
 
         return Analysis(contrast_levels(self._model.tested, column, at, by, level))
 
+    def random_effects(self, group: str | None = None) -> Analysis:
+        """A mixed model's effects for each level of one factor, with their conditional errors."""
+        from slopewise.inference.analyses.random_effects import level_effects
+
+        return Analysis(level_effects(self._model, group))
+
     def margins(
         self,
         X: Any,
@@ -89,7 +95,7 @@ class Analyses(ABC):
         offset, options = offset_and_options(self._model, X, offset, reading)
         given = Arguments(y=None, weights=sample_weight, offset=offset)
         rows = GivenRows(X, given, options, memory)
-        findings, notes = average_margins(self._model.tested, rows, at, by, level)
+        findings, notes = average_margins(self._model, rows, at, by, level)
         warn(notes)
         return Analysis(findings)
 
@@ -108,7 +114,7 @@ class Analyses(ABC):
 
         offset, options = offset_and_options(self._model, X, offset, reading)
         given = Arguments(y=y, weights=sample_weight, offset=offset)
-        findings, notes = diagnose(self._model.tested, GivenRows(X, given, options, memory))
+        findings, notes = diagnose(self._model, GivenRows(X, given, options, memory))
         warn(notes)
         return Analysis(findings)
 

@@ -10,6 +10,8 @@ from slopewise.fitting.estimation.level_effects import with_least_effects
 from slopewise.fitting.estimation.nested_levels import with_nested_levels
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.formulas import with_smearing
+from slopewise.fitting.mixed.fit import MixedFit
+from slopewise.fitting.mixed.variances import with_variances
 from slopewise.model import Model
 
 
@@ -24,6 +26,15 @@ def as_model(dataset: Dataset, problem: Problem, found: Fit) -> Fitted:
     model = assemble(dataset, problem, found, problem.source.tally.passes)
     model = with_least_effects(with_smearing(model, problem), problem, found)
     model = with_nested_levels(model, problem, found)
+    if isinstance(found, MixedFit):
+        model = with_variances(model, found)
     if problem.state.leaves_gaps:
         model = missing_values.with_gap_terms(model, dataset, problem)
     return Fitted(model, problem.dataset, problem, found)
+
+
+def with_classical(dataset: Dataset, fit: Fitted) -> tuple[Fitted, Fitted]:
+    """Also the fit that is tested, which may be the same."""
+    found = fit.found
+    problem = found.fixed if isinstance(found, MixedFit) else fit.problem
+    return fit, as_model(dataset, problem, found.classical) if found.classical else fit

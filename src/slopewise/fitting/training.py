@@ -26,7 +26,8 @@ from slopewise.fitting.findings.advice import (
 from slopewise.fitting.findings.importances import pooled_importances
 from slopewise.fitting.findings.of_estimates import estimate_notes, missing_value_notes
 from slopewise.fitting.findings.target_range import target_range
-from slopewise.fitting.fitted import Fitted, as_model
+from slopewise.fitting.fitted import Fitted, as_model, with_classical
+from slopewise.fitting.mixed.fit import fit_mixed
 from slopewise.fitting.outliers import without_outliers
 from slopewise.fitting.rows.batches import score
 from slopewise.fitting.rows.independence import with_related_rows
@@ -49,6 +50,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 from slopewise.support.system import progress
 from slopewise.support.system.threads import serial_blas
+from slopewise.terms.plain.random_effects import random_terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,13 +133,11 @@ def _final_fits(
 ) -> tuple[Fitted, Fitted | None]:
     """What predicts, and what may be tested. The first one's state is for the folds to follow."""
     if not missing_values.can_leave(dataset, spec, incomplete):
-        fit = _fit(dataset, spec, state, final=True)
-        beside = fit.found.classical
-        return fit, as_model(dataset, fit.problem, beside) if beside else fit
+        return with_classical(dataset, _fit(dataset, spec, state, final=True))
     leaving = replace(state, leaves_gaps=True)
     if spec.asks_for_statistics(dataset.has("clusters")):
         try:
-            return (fit := _fit(dataset, spec, leaving, final=True)), fit
+            return with_classical(dataset, _fit(dataset, spec, leaving, final=True))
         except InputError as error:
             error.args = (f"Among the rows without gaps: {error}",)
             raise
@@ -179,6 +179,8 @@ def _fit(dataset: Dataset, spec: Spec, state: State, final: bool) -> Fitted:
 
 def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Fit, Tuning | None]:
     spec = problem.spec
+    if random_terms(problem.design.terms):
+        return fit_mixed(problem, final and spec.wants_errors), None
     if (warm := problem.state.warm) and warm.alpha:
         return _at(problem, warm.alpha, final), None
     if spec.alpha == "cv":  # for a descent too, by the exact fits that it approaches

@@ -16,6 +16,7 @@ from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
 from slopewise.inference.analyses.analysis_table import chosen_level
 from slopewise.inference.analyses.outcomes import Outcomes, nudged
+from slopewise.inference.analyses.random_effects import over_levels
 from slopewise.inference.analyses.scenarios import only_terms
 from slopewise.inference.analyses.uncertainty import Uncertainty
 from slopewise.inference.distributions import critical
@@ -80,6 +81,8 @@ class Averages:
     def tested(self) -> "Averages":
         """Of the fit that has standard errors, where that is not the one that predicts."""
         classical, sample = self.model.classical, self.sample
+        if classical and self.model.record.random:
+            return Averages(over_levels(self.model), sample if self.has_rows else None)
         if classical is None or not self.has_rows:
             return self if classical is None else Averages(classical, None)
         if isinstance(design := classical.design, TableDesign):

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from slopewise.engine.hessian.complement import Complement, product_at
+from slopewise.engine.hessian.complement import Complement, less_product, product_at
 from slopewise.engine.hessian.conjugate_gradients import conjugate_gradients
 from slopewise.engine.hessian.hessian import Factored
 from slopewise.engine.hessian.level_sums import LevelGram, block_diagonal
@@ -63,12 +63,9 @@ class LevelSystem(Factored):
         """The regression of the other categories' effects on the largest's. It is sparse."""
         return block_diagonal((self._own,)) @ self._across
 
-    def _schur(self) -> Any:
-        return self._among - self._across.T.tocsr() @ self._shares
-
     @cached_property
     def _complement(self) -> Complement:
-        return Complement(self._schur())
+        return Complement(less_product(self._among, self._across, self._shares))
 
     def _schur_times(self, lines: Array) -> Array:
         own = self._among @ lines.T
@@ -158,7 +155,8 @@ class LevelSystem(Factored):
         if not (with_rest and self.rest):
             return LevelVariances(self.inverse)
         unit = np.sqrt(self.inverse[: self.rest, None])
-        values, vectors = np.linalg.eigh(unit * self._schur().toarray() * unit.T)
+        schur = (self._among - self._across.T @ self._shares).toarray()
+        values, vectors = np.linalg.eigh(unit * schur * unit.T)
         kept = values > 1e-10
         root = unit * vectors[:, kept] / np.sqrt(values[kept])
         return LevelVariances(self.inverse, self._shares, root)

@@ -96,3 +96,28 @@ def count_joins(starts: Array, partners: Array, parents: Array) -> int:
                 parents[unsigned(max(one, other))] = min(one, other)
                 joins += 1
     return joins
+
+
+@kernel
+def subtract_products(left: tuple[Array, ...], right: tuple[Array, ...], matrix: Array) -> None:
+    """``left' right``, of two sparse matrices, each as its starts, partners and values."""
+    (starts, partners, values), (other_starts, other_partners, other_values) = left, right
+    for line in range(len(starts) - 1):
+        first, stop = unsigned(other_starts[line]), unsigned(other_starts[line + 1])
+        for at in range(unsigned(starts[line]), unsigned(starts[line + 1])):
+            row, value = matrix[unsigned(partners[at])], values[at]
+            for other in range(first, stop):
+                row[unsigned(other_partners[other])] -= value * other_values[other]
+
+
+@kernel
+def fill_products_at(
+    left: tuple[Array, ...], matrix: Array, rows: Array, columns: Array, found: Array
+) -> None:
+    """Those entries of such a matrix times a symmetric one."""
+    starts, partners, values = left
+    for wanted in range(len(found)):
+        line, row, total = rows[wanted], matrix[unsigned(columns[wanted])], 0.0
+        for at in range(unsigned(starts[line]), unsigned(starts[line + 1])):
+            total += values[at] * row[unsigned(partners[at])]
+        found[wanted] = total

@@ -11,7 +11,7 @@ from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.support.arrays import Array
 
-NEAR = 1e-4  # of log-likelihood: enough for predictions, and one Newton step from the last digits
+_NEAR = 2e-7  # of log-likelihood: one Newton step from the last digits
 _STEPS, _ROUNDS = 200, 20
 _NUDGE = 1e-4  # of a standard error
 _FLAT = 1e-7  # an eigenvalue, at a unit diagonal
@@ -36,7 +36,7 @@ def _inverse_root(hessian: Array) -> tuple[Array, Array]:
     return (vectors[:, kept] / np.sqrt(np.abs(values[kept]))).T * scale, np.sign(values[kept])
 
 
-def approach(marginal: Marginal, start: Array, tolerance: float = NEAR) -> Maximum:
+def approach(marginal: Marginal, start: Array, tolerance: float = _NEAR) -> Maximum:
     def curvature(params: Array) -> Solve:
         """Far from the maximum, no step may much more than double a standard deviation."""
         layout, gradient = marginal.mixed.layout, marginal.evaluate(params).gradient

@@ -21,12 +21,12 @@ from slopewise.engine.strengths import Learner
 from slopewise.errors import InputError
 from slopewise.families import Family
 from slopewise.fitting.estimation.fit import Fit, estimate
+from slopewise.fitting.estimation.fit_figures import Losses, log_likelihood
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.smoothing import bends_of
 from slopewise.fitting.estimation.weak_prior import plain_ridge
 from slopewise.fitting.mixed.factors import Factors
 from slopewise.fitting.spec.state import State
-from slopewise.fitting.statistics.fit_figures import Losses, log_likelihood
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.terms import RandomEffects

@@ -42,17 +42,18 @@ def with_margins(model: Model, dataset: Dataset) -> Model:
     """Averaged over the rows behind the estimates. If there can be none, a note says why."""
     from slopewise.inference.analyses.margins import Margins, MarginSums, for_margins
     from slopewise.inference.analyses.over_rows import margin_sums
+    from slopewise.inference.analyses.random_effects import over_levels
 
-    record = model.record
+    record, tested = model.record, over_levels(model)
 
     def of_chunk(chunk: Chunk) -> MarginSums:
         rows = chunk.with_weight()
-        block = rows.encode(model.design)
-        batch = Batch(model=model, design=model.design, block=block, columns=rows.columns)
+        block = rows.encode(tested.design)
+        batch = Batch(model=tested, design=tested.design, block=block, columns=rows.columns)
         return margin_sums(margins, batch, None) if len(rows) else MarginSums({})
 
     try:
-        margins, level = Margins(for_margins(model)), chosen_level(model, None)
+        margins, level = Margins(for_margins(tested)), chosen_level(tested, None)
         record = replace(
             record, margins=margins.findings(dataset.store.total(of_chunk), level).rows()
         )

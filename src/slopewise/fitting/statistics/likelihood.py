@@ -6,14 +6,14 @@ import numpy as np
 
 from slopewise.families.fitted_rows import FittedRows
 from slopewise.fitting.estimation.fit import Fit
-from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.statistics.fit_figures import (
+from slopewise.fitting.estimation.fit_figures import (
     Figures,
     Losses,
     criteria,
     explained_figures,
     log_likelihood,
 )
+from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.statistics.term_tests import LIKELIHOOD_RATIO, LeastLosses
 from slopewise.inference.covariance.covariance import Covariance
 from slopewise.inference.distributions import chi_squared_test

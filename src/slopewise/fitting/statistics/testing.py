@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from slopewise.fitting.assembling import dense_centre
 from slopewise.fitting.fitted import Fitted
+from slopewise.fitting.mixed.fit import MixedFit
+from slopewise.fitting.statistics.mixed_statistics import MixedInference
 from slopewise.fitting.statistics.ordered_statistics import OrderedInference
 from slopewise.fitting.statistics.statistics import Inference, can_infer
 from slopewise.fitting.statistics.within_statistics import WithinInference
@@ -37,6 +39,11 @@ class Tests(NamedTuple):
 
 def tests_of(fit: Fitted, classical: Fitted | None, with_influence: bool) -> Tests:
     spec, notes = fit.problem.spec, list[Note]()
+    if classical and spec.wants_errors and isinstance(fit.found, MixedFit):
+        mixed = MixedInference(fit.found)
+        return Tests(
+            classical, mixed.statistics(dense_centre(classical.model), False), None, mixed.notes
+        )
     if classical and spec.wants_errors and can_infer(classical.found):
         statistics, leverages = _statistics(classical, with_influence, notes)
         if statistics or classical is fit:

@@ -12,6 +12,11 @@ from slopewise.families.negative_binomial import NegativeBinomial
 from slopewise.families.poisson import Poisson
 from slopewise.inference.analyses.analysis_table import AnalysisTable, columns_of
 from slopewise.inference.analyses.nesting import embedding
+from slopewise.inference.analyses.random_effects import (
+    by_full_likelihood,
+    differ_in_fixed_terms,
+    has_random_effects_of,
+)
 from slopewise.inference.analyses.uncertainty import estimated_columns, shown_degrees, shown_root
 from slopewise.inference.analyses.within_levels import absorbed_columns, within_levels
 from slopewise.inference.distributions import chi_squared_test, wald
@@ -32,11 +37,14 @@ class _NoTest(Exception):
 def compare_models(models: Mapping[str, Model]) -> AnalysisTable:
     if len(models) < 2:
         raise InputError("A comparison needs at least two models.")
-    rows = [_figures(model) | _NO_TEST for model in models.values()]
     lines: list[str] = []
+    if differ_in_fixed_terms(models.values()):
+        models = {name: by_full_likelihood(model) for name, model in models.items()}
+        lines.append("The fixed terms differ, so the likelihoods are the full ones, not REML's.")
+    rows = [_figures(model) | _NO_TEST for model in models.values()]
     for row, (before, name) in zip(rows[1:], pairwise(models), strict=True):
         try:
-            row |= _test(models[before].tested, models[name].tested)
+            row |= _test(models[before], models[name])
         except _NoTest as reason:
             row["note"] = f"{name} is not tested against {before}: {reason}."
             lines.append(str(row["note"]))
@@ -95,7 +103,8 @@ def _scale(model: Model) -> tuple[str, float, float] | None:
     return (transform.function, transform.factor, transform.shift) if transform else None
 
 
-def _test(first: Model, second: Model) -> dict[str, Any]:
+def _test(*pair: Model) -> dict[str, Any]:
+    first, second = (one.tested for one in pair)
     targets = [(one.target.names, set(one.target.coded), _scale(one)) for one in (first, second)]
     if targets[0] != targets[1]:
         raise _NoTest(f"{_OTHER_TARGETS}, so their AICs cannot be compared either")
@@ -106,6 +115,9 @@ def _test(first: Model, second: Model) -> dict[str, Any]:
     _check_rows(small, large)
     if small.target.family.name != large.target.family.name and not is_on_edge:
         raise _NoTest("they are models of different kinds")
+    is_mixed = any(one.record.random for one in pair)
+    if not has_random_effects_of(*(pair if small is second else pair[::-1])):
+        raise _NoTest("neither is nested in the other")
     are_within = set(absorbed_columns(small)) == set(absorbed_columns(large))
     if levels := {*absorbed_columns(small), *absorbed_columns(large)}:
         if (levels & _categories(small)) - _categories(large):
@@ -121,12 +133,24 @@ def _test(first: Model, second: Model) -> dict[str, Any]:
         raise _NoTest("they have the same number of parameters")
     if small.record.settings.get("firth") or large.record.settings.get("firth"):
         raise _NoTest("Firth's penalty differs between them")
+    if is_mixed:
+        return _of_mixed(small, large, df)
     if (found := _by_likelihood(small, large)) is None:
         if not are_within:
             raise _NoTest("absorbed levels have no covariance for Wald's test")
         return _by_covariance(small, large, inside, df)
     test = chi_squared_test(found[0], found[1], df, _known(large)[0].df)
     return {"test": test.name, "statistic": test.statistic, "df": df, "p_value": test.p_value}
+
+
+def _of_mixed(small: Model, large: Model, df: float) -> dict[str, Any]:
+    """As in lme4. Of a variance, which may be zero at the least, the test errs on the safe side."""
+    low, high = (_known(one)[0].figures.get("log_likelihood") for one in (small, large))
+    if low is None or high is None or _known(large)[0].errors == "quasi":
+        raise _NoTest("their likelihoods do not hold, as with smooths or overdispersion")
+    statistic = max(2 * (high - low), 0)
+    p_value = float(scipy.special.chdtrc(df, statistic))
+    return {"test": "likelihood ratio", "statistic": statistic, "df": df, "p_value": p_value}
 
 
 def _of_no_excess_variance(poisson: Model, wider: Model, added: float) -> dict[str, Any]:

@@ -34,7 +34,9 @@ def diagnose_rows(batch: Batch) -> dict[str, Array]:
     for missing in batch.gaps.values() if model.schema.missing != "impute" else ():
         is_estimated &= ~missing
     influence = np.full((2, len(block)), np.nan)
-    if is_estimated.any() and not (model.thresholds.size or absorbed_columns(model)):
+    if is_estimated.any() and not (
+        model.thresholds.size or model.record.random or absorbed_columns(model)
+    ):
         estimated = batch.encoded(block.take(np.flatnonzero(is_estimated)))
         influence[:, is_estimated] = _influence(batch, estimated)
     fitted = fitted.copy()
@@ -81,6 +83,8 @@ def joined_diagnostics(model: Model, parts: list[dict[str, Array]]) -> AnalysisT
     lines = []
     if model.thresholds.size:
         lines.append("An ordinal model has no leverage.")
+    elif model.record.random:
+        lines.append("The fitted values include the random effects. A mixed model has no leverage.")
     elif names := absorbed_columns(model):
         lines.append(
             f"There is no leverage or Cook's distance: the levels of {listing(names)} are "

@@ -40,6 +40,7 @@ from slopewise.terms import CrossedCategory, Values
 from slopewise.terms.columns import Column
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
+from slopewise.terms.plain.random_effects import random_terms
 
 _TILE_CELLS = 1 << 20
 
@@ -91,7 +92,8 @@ class Margins:
             own, slots = only_terms(design, [feature.name in term.columns for term in design.terms])
             parts.append(_Part(feature, own, slots, self._scorer))
         crossed = (term.columns for term in design.terms if isinstance(term, CrossedCategory))
-        absorbed = set(absorbed_columns(self.model)).union(*crossed)
+        factors = (term.factor.columns for term in random_terms(design.terms))
+        absorbed = set(absorbed_columns(self.model)).union(*crossed, *factors)
         parts = [part for part in parts if part.feature.name not in absorbed]
         return [part for part in parts if part.design.terms and part.feature.is_plain]
 

@@ -15,6 +15,7 @@ from slopewise.errors import InputError
 from slopewise.inference.analyses.analysis_table import AnalysisTable, chosen_level
 from slopewise.inference.analyses.diagnostics import diagnose_rows, joined_diagnostics
 from slopewise.inference.analyses.margins import Margins, MarginSums, for_margins
+from slopewise.inference.analyses.random_effects import over_levels
 from slopewise.inference.analyses.scenarios import scenarios, settable
 from slopewise.inference.analyses.uncertainty import statistics_of
 from slopewise.inference.analyses.within_levels import absorbed_columns
@@ -54,7 +55,7 @@ class GivenRows:
 def average_margins(
     model: Model, rows: GivenRows, at: Mapping[str, Any] | None, by: str | None, level: float | None
 ) -> tuple[AnalysisTable, list[Note]]:
-    level = chosen_level(model, level)
+    level = chosen_level(model := over_levels(model), level)
     if not isinstance(by, str | None):
         raise InputError("by takes the name of one column.")
     margins = Margins(for_margins(model), tuple(scenarios(settable(model), at)), by)
@@ -67,7 +68,7 @@ def average_margins(
 
 
 def diagnose(model: Model, rows: GivenRows) -> tuple[AnalysisTable, list[Note]]:
-    if not absorbed_columns(model):
+    if not absorbed_columns(model := over_levels(model)):
         statistics_of(model, "diagnostics")
     parts, notes = _visit(model, rows, True, _diagnosed)
     return joined_diagnostics(model, parts), notes

@@ -1,15 +1,18 @@
 """Each level's random effects, and a mixed model as analyses of its rows need it."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.inference.analyses.analysis_table import AnalysisTable
+from slopewise.inference.analyses.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.model import Model
 from slopewise.support.arrays import Array
 from slopewise.support.notes import listing, unknown
 from slopewise.terms import Category, RandomEffects
+from slopewise.terms.plain.random_effects import random_terms
 
 
 def level_effects(model: Model, group: str | None) -> AnalysisTable:
@@ -46,7 +49,7 @@ def level_effects(model: Model, group: str | None) -> AnalysisTable:
 
 
 def over_levels(model: Model) -> Model:
-    """The model that is tested, with its random effects as they were estimated and no errors."""
+    """The model that is tested. Random effects are in it as they were estimated, without errors."""
     tested = model.tested
     statistics = tested.record.statistics
     if model.record.random is None or statistics is None or statistics.information is None:
@@ -61,6 +64,8 @@ def over_levels(model: Model) -> Model:
         return whole
 
     known, root = statistics.information, statistics.covariance_root
+    if model.design.size > LARGEST_SAVED_COVARIANCE and statistics.dfs is not None:
+        statistics = replace(statistics, df=float(np.nanmin(statistics.dfs)), dfs=None)
     aliases, variation = known.aliases, known.variation
     known = replace(
         known,
@@ -81,3 +86,38 @@ def over_levels(model: Model) -> Model:
     return replace(
         model, classical=None, record=replace(model.record, statistics=statistics, status=status)
     )
+
+
+def differ_in_fixed_terms(models: Collection[Model]) -> bool:
+    """Where some have a restricted likelihood, which compares only among the same fixed terms."""
+    terms = {
+        frozenset(one.tested.design.coef_names) if one.record.random else None for one in models
+    }
+    return len(terms) > 1 and any(one.record.result.method == "reml" for one in models)
+
+
+def by_full_likelihood(model: Model) -> Model:
+    """With the figures of the fit by maximum likelihood, in place of REML's."""
+    tested = model.tested
+    statistics = tested.record.statistics
+    if statistics is None or (full := statistics.figures.get("ml_log_likelihood")) is None:
+        return model
+    figures = dict(statistics.figures)
+    gain = full - (figures["log_likelihood"] or 0)
+    for key, factor in (("log_likelihood", 1), ("aic", -2), ("bic", -2)):
+        figures[key] = (figures[key] or 0) + factor * gain
+    record = replace(tested.record, statistics=replace(statistics, figures=figures))
+    return replace(model, classical=replace(tested, record=record))
+
+
+def has_random_effects_of(large: Model, small: Model) -> bool:
+    """Each variance and each correlation."""
+    mine, theirs = (
+        {
+            (frozenset(term.factor.columns), term.effects[a], term.effects[b])
+            for term in random_terms(one.design.terms)
+            for a, b in np.argwhere(term.correlated).tolist()
+        }
+        for one in (large, small)
+    )
+    return theirs <= mine

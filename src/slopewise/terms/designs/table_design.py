@@ -19,6 +19,7 @@ from slopewise.terms.features import Feature
 from slopewise.terms.functions.arithmetic import Arithmetic
 from slopewise.terms.penalties import as_matrices
 from slopewise.terms.plain.number import Number
+from slopewise.terms.plain.random_effects import random_terms
 from slopewise.terms.plain.text import Text
 from slopewise.terms.term import Entries, Term
 from slopewise.terms.values import Values
@@ -41,6 +42,7 @@ class TableDesign(Design):
         """Refuse a design that is too large, before any of it is built."""
         cure = "Use fewer --terms, or categories with fewer levels in them."
         products = sum(term.size for term in self.terms if len(term.columns) > 1)
+        products -= sum(term.size for term in random_terms(self.terms) if len(term.columns) > 1)
         limits.check("product terms", products, limits.DERIVED_TERMS * 50, cure)
         limits.check("dense terms", self.dense, limits.COLUMNS + limits.DERIVED_TERMS, cure)
         limits.check("numbers to hold", rows * self.dense, limits.DENSE_CELLS, cure)

@@ -10,9 +10,9 @@ import scipy
 from slopewise.engine.mixed.linear import LinearMarginal
 from slopewise.engine.mixed.maximum import approach
 from slopewise.engine.objective.units import pearson_sum
+from slopewise.fitting.estimation.fit_figures import Figures, criteria
 from slopewise.fitting.mixed.fit import MixedFit, likelihood_at
 from slopewise.fitting.statistics import information
-from slopewise.fitting.statistics.fit_figures import Figures, criteria
 from slopewise.fitting.statistics.statistics import Inference
 from slopewise.fitting.statistics.term_tests import TermTests
 from slopewise.inference.analyses.uncertainty import LARGEST_SAVED_COVARIANCE
