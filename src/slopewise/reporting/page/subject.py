@@ -13,7 +13,7 @@ from slopewise.reporting.averages import Averages
 from slopewise.reporting.page.worries import sort_notes
 from slopewise.support.notes import Note
 
-_LOSSES = ("log_loss", "mean_deviance", "rmse")
+_LOSSES = ("log_loss", "pinball_loss", "mean_deviance", "rmse")
 
 
 @dataclass(frozen=True, eq=False)

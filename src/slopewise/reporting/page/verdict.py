@@ -51,7 +51,8 @@ def _rows(model: Model, figures: dict[str, Any], where: str) -> str:
     """A row that stands for many may be split among the folds, and is still one row."""
     record = model.record
     is_other = where == "evaluated" or figures.get("method") == "test data"
-    if is_other or not record.weighted:
+    has_weights = model.schema.weights or record.settings.get("class_weight") is None
+    if is_other or not (record.weighted and has_weights):
         return count(figures["rows"], f"{where} row")
     return f"{count(min(figures['rows'], record.rows), f'{where} row')}, counted by their weights,"
 
