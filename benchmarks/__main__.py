@@ -10,6 +10,7 @@ from benchmarks import (
     commands,
     data,
     everyday,
+    intervals,
     measuring,
     page,
     prose,
@@ -36,6 +37,7 @@ OTHERS = {
         accuracy.flexible,
         accuracy.flexible_growth,
         smooths.smooth,
+        intervals.intervals,
         sweep.sweep,
     )
 }

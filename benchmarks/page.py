@@ -183,6 +183,17 @@ def _accuracy(tables: dict[str, dict[str, Any]]) -> str:
     return _table("|".join(["table", *names]), rows)
 
 
+def _intervals(tables: dict[str, dict[str, Any]]) -> str:
+    """Each cell is a width, and the least and the greatest coverage among the fifths."""
+
+    def cell(one: dict[str, float]) -> str:
+        return f"{one['width']:.2f}, {100 * one['least']:.0f} to {one['most']:.0%}"
+
+    names = list(next(iter(tables.values())))
+    rows = [[title, *map(cell, table.values())] for title, table in tables.items()]
+    return _table("|".join(["table", *names]), rows)
+
+
 def _everyday_fits(tables: dict[str, dict[str, Any]]) -> str:
     ratios = {name: one["peer_seconds"] / one["seconds"] for name, one in tables.items()}
     rows = [
@@ -277,6 +288,7 @@ _SECTIONS: dict[str, tuple[Callable[..., str], tuple[str, ...]]] = {
     "sweep": (_sweep, ("sweep",)),
     "flexible": (_accuracy, ("flexible",)),
     "smooth": (_accuracy, ("smooth",)),
+    "intervals": (_intervals, ("intervals",)),
     "flexible_growth": (_flexible_growth, ("flexible_growth",)),
 }
 

@@ -41,6 +41,7 @@ MODELS = {
     "counts": lambda: penguins("body_mass_g ~ species", model="negative-binomial", exposure="year"),
     "ordinal": lambda: penguins("year ~ flipper_length_mm + sex", model="ordinal"),
     "text": lambda: penguins("species", features="island,bill_depth_mm", text="island"),
+    "spread": lambda: penguins("body_mass_g ~ flipper_length_mm", model="gamma"),
     "shrunk": lambda: (sw.LinearRegression().fit(WIDE, X[:30, 0]), WIDE),
     "descent": lambda: (
         sw.LogisticRegression(solver=sw.GradientDescent(epochs=5), class_weight={0: 2}).fit(X, Y),

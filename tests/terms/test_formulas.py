@@ -160,8 +160,8 @@ def test_terms_are_named_as_written():
 )
 def test_a_transformed_target_comes_back_in_its_own_units(left, forth, back, engine):
     frame = simulated()
-    model = sw.fit(frame, f"{left} ~ z + g")
-    plain = sw.fit(frame.assign(y=forth(frame.y)), "y ~ z + g")
+    model = sw.fit(frame, f"{left} ~ z + g", errors="classic")  # for R's prediction intervals
+    plain = sw.fit(frame.assign(y=forth(frame.y)), "y ~ z + g", errors="classic")
     scores = plain.predict(frame)
     predicted = back(scores, forth(frame.y).to_numpy() - scores)
     assert_allclose(model.predict(frame), predicted)

@@ -11,6 +11,7 @@ from slopewise.cli.guarding import guarded
 from slopewise.data.arguments import Arguments
 from slopewise.data.reading.options import ReadOptions
 from slopewise.errors import InputError
+from slopewise.estimators.outputs import exported
 from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.model import Model, file
@@ -91,11 +92,9 @@ def _page(fits: Sequence[Trained], evaluations: Sequence[Evaluation] = ()) -> st
 
 
 def export(model: str, to: str, output: str | None = None, **sql_options: Any) -> None:
-    from slopewise.model.export import export
-
     if output is None and to == "onnx":
         raise InputError("ONNX is not text. Name a file with -o.")
-    content = export(_load(model), to, **sql_options)
+    content = exported(_load(model), to, **sql_options)
     if output is None or output == "-":
         sys.stdout.buffer.write(content)
         return

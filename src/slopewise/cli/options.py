@@ -32,7 +32,7 @@ PREDICT = {
         _output("OUT.csv|OUT.parquet", "Standard output unless given."),
         KEEP,
         Option("exposure", Text("NUMBER|COL"), "Predict for this exposure: 1 gives rates."),
-        Option("interval", SWITCH, "Add confidence and, if linear, prediction intervals.", False),
+        Option("interval", SWITCH, "Add the model's confidence and prediction intervals.", False),
         LEVEL,
         Option("explain", SWITCH, "Add each column's contribution to the score.", False),
         JSON,
@@ -46,6 +46,8 @@ EXPORT = {
         Option("input_type", Text("float64|float32"), "Of the numbers that ONNX takes.", "float64"),
         Option("table", Text("NAME"), "The table that the SQL reads.", "data"),
         Option("dialect", Text("duckdb|postgresql|sqlite"), "The SQL engine.", "duckdb"),
+        Option("interval", SWITCH, "Add the bounds of a prediction interval to the SQL.", False),
+        LEVEL,
         KEEP,
     ]
 }

@@ -19,7 +19,11 @@ from slopewise.data.reading.tables.table import Damage
 from slopewise.data.typed import TypedTable
 from slopewise.errors import InputError
 from slopewise.estimators.reading import at_exposure
-from slopewise.inference.analyses.intervals import intervals
+from slopewise.inference.analyses.intervals import has_confidence_intervals, intervals
+from slopewise.inference.analyses.prediction_intervals import (
+    has_prediction_intervals,
+    prediction_intervals,
+)
 from slopewise.model.scoring import answers, tables
 from slopewise.model.scoring.batch import Batch
 from slopewise.model.scoring.by_target import by_target
@@ -104,12 +108,24 @@ def _columns(
     if target.classifies:
         table += zip(names, answers.predict_proba(batch).T, strict=True)
     if interval:
-        classical = batch.model.classical
-        tested = tables.from_table(classical, typed).with_offset(offset) if classical else batch
-        for kind in ["confidence", "prediction"] if target.family.is_quadratic else ["confidence"]:
-            ends = intervals(tested, kind, level).reshape(2, len(batch.block), -1)
-            for name, low, high in zip(
-                names if target.classifies else [kind], ends[0].T, ends[1].T, strict=True
-            ):
-                table += [(f"{name}_low", low), (f"{name}_high", high)]
+        table += _bounds(batch, typed, offset, level)
     return distinct(table) | (contributions(batch, words=True) if explain else {})
+
+
+def _bounds(
+    batch: Batch, typed: TypedTable, offset: Any, level: float | None
+) -> Iterator[tuple[str, Array]]:
+    """Of each kind of interval that the model has. If it has neither, that is an error."""
+    model, target, found = batch.model, batch.model.target, []
+    has_mean_only = target.classifies or target.family.response.has_trials
+    if has_confidence_intervals(model.tested) or (has_mean_only and not model.spreads):
+        tested = (
+            tables.from_table(model.tested, typed).with_offset(offset) if model.classical else batch
+        )
+        ends = intervals(tested, level).reshape(2, len(batch.block), -1)
+        found.append((target.probability_names if target.classifies else ["confidence"], ends))
+    if has_prediction_intervals(model) or not found:
+        found.append((target.prediction_names, prediction_intervals(batch, level)))
+    for names, (lows, highs) in found:
+        for name, low, high in zip(names, lows.T, highs.T, strict=True):
+            yield from ((f"{name}_low", low), (f"{name}_high", high))

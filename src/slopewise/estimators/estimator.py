@@ -27,6 +27,7 @@ from slopewise.fitting.spec.state import State
 from slopewise.fitting.training import Trained, train
 from slopewise.fitting.validation.cross_validation import LARGE_ROWS
 from slopewise.inference.analyses.intervals import intervals
+from slopewise.inference.analyses.prediction_intervals import prediction_intervals
 from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.model import Model, Result, Tuning
 from slopewise.model.scoring import answers
@@ -37,7 +38,7 @@ from slopewise.model.scoring.serving import one_row
 from slopewise.options.conflicts import PATH
 from slopewise.reporting.several import merged_figures, merged_notes, name_of
 from slopewise.support.arrays import Array
-from slopewise.support.checks import check_number, check_whole
+from slopewise.support.checks import check_choice, check_number, check_whole
 from slopewise.support.inputs import check_finite, is_dask, is_frame, to_numbers
 from slopewise.support.notes import listing, warn
 from slopewise.support.system.threads import serial_blas
@@ -274,8 +275,17 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
         offset: Any = None,
         **reading: Any,
     ) -> tuple[Array, Array]:
-        """Lower and upper bounds, shaped like ``predict`` or, for classes, ``predict_proba``."""
-        low, high = intervals(self._batch(X, offset, reading, self._model.tested), kind, level)
+        """Lower and upper bounds, shaped like ``predict`` or, for classes, ``predict_proba``.
+
+        A "confidence" interval is for a row's mean, and a "prediction" interval for its own target.
+        """
+        check_choice("The kind of interval", kind, ("confidence", "prediction"))
+        if kind == "confidence":
+            low, high = intervals(self._batch(X, offset, reading, self._model.tested), level)
+        else:
+            ends = prediction_intervals(self._batch(X, offset, reading), level)
+            is_flat = ends.shape[-1] == 1 and not self._model.target.as_column
+            low, high = ends[..., 0] if is_flat else ends
         return low, high
 
     def explain(

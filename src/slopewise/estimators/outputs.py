@@ -1,21 +1,45 @@
 """What a fitted model shows and writes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from slopewise.data.reading.files import input_files
 from slopewise.errors import InputError
 from slopewise.fitting.training import Trained
+from slopewise.inference.analyses.prediction_intervals import (
+    bound_expressions,
+    check_prediction_intervals,
+)
 from slopewise.inference.evaluation import Evaluation
 from slopewise.model import Model, file
 from slopewise.reporting.notebook import Report
 from slopewise.reporting.several import Summaries, summarise
 from slopewise.reporting.summary import Summary
+from slopewise.support.checks import check_choice
 from slopewise.support.inputs import is_path
 from slopewise.support.system import atomic_writes
 from slopewise.support.system.atomic_writes import PathLike
 from slopewise.support.system.output_names import format_of
+
+
+def exported(
+    models: Sequence[Model],
+    to: str,
+    interval: bool = False,
+    level: float | None = None,
+    **options: Any,
+) -> bytes:
+    from slopewise.model.export import export
+
+    check_choice("interval", interval, (True, False))
+    if level is not None and not interval:
+        raise InputError("level only applies to intervals. Add --interval (interval=True).")
+    if interval:
+        check_prediction_intervals(models[0])
+    bounds = partial(bound_expressions, models[0], level) if interval else None
+    return export(models, to, bounds=bounds, **options)
 
 
 class Outputs(ABC):
@@ -66,10 +90,10 @@ class Outputs(ABC):
         return Report(page)
 
     def export(self, path: PathLike, to: str, **options: Any) -> None:
-        """Write "onnx", with ``input_type``; or "sql", with ``table``, ``dialect`` and ``keep``."""
-        from slopewise.model.export import export
-
-        self._write(path, to, export(self._models, to, **options), self._model_files)
+        """Write "onnx", with ``input_type``; or "sql", with ``table``, ``dialect``, ``keep``, and
+        ``interval`` for the bounds of a prediction interval at ``level``.
+        """
+        self._write(path, to, exported(self._models, to, **options), self._model_files)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, which ``slopewise.load`` opens."""

@@ -95,7 +95,7 @@ def _of_rows(spec: Spec, dataset: Dataset) -> dict[str, Any]:
         fact.SPARSE: isinstance(plan, MatrixDesign) and plan.lifted is not None,
         fact.STATISTICS: spec.asks_for_statistics(has_clusters),
         fact.ERRORS: has_errors,
-        fact.INTERVALS: has_errors or spec.flexible,
+        fact.INTERVALS: has_errors or spec.flexible or not dataset.target.classifies,
         fact.RELATED: has_clusters or has_groups,
         fact.TWO_WAYS: has_clusters and dataset.store.first(_ways) > 1,
         fact.HAS_TIME: dataset.has("time") or time_column(dataset),

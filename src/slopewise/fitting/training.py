@@ -41,6 +41,7 @@ from slopewise.fitting.validation.folds import Split
 from slopewise.fitting.validation.held_out import held_out_context, hold_out, tune_threshold
 from slopewise.fitting.validation.overfitting import Judge
 from slopewise.fitting.validation.refitting import Refits
+from slopewise.fitting.validation.spreads import spreads_of
 from slopewise.fitting.validation.tuning import tune, with_path
 from slopewise.inference import metrics
 from slopewise.inference.covariance.leverage import Leverages
@@ -111,6 +112,8 @@ def _train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
 
     # The model, with its record.
     model = _recorded(fit, tests, dataset, notes, on_train, figures)
+    spreads = spreads_of(model, fit.problem, fit.found, used, (on_train, held_out))
+    model = replace(model, spreads=spreads)
     return Trained(
         with_margins(model, fit.dataset) if spec.margins else model,
         on_train,

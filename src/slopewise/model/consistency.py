@@ -68,6 +68,10 @@ def check_model(model: Model) -> None:
     require(schema.decimal in (None, ".", ","), "the decimal mark is not known")
     require(len(schema.offsets) <= outputs, "there are too many offsets")
     _check_record(model.record, model)
+    wanted = 0 if model.target.classifies else outputs
+    require(len(model.spreads) in (0, wanted), "the spreads do not fit the targets")
+    for spread in model.spreads:
+        spread.check()
     if (classical := model.classical) is not None:
         is_alike = (
             classical.coef.shape[0] == outputs and classical.target.names == model.target.names

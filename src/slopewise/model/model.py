@@ -12,6 +12,7 @@ from slopewise.engine.blocks import Block
 from slopewise.families.ordered import Ordered
 from slopewise.families.target import Target
 from slopewise.model.record import Record
+from slopewise.model.spread import Spread
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.terms.designs.design import Design
@@ -45,6 +46,7 @@ class Model:
     target_range: tuple[float, float] | None = None  # in training, if predictions can run wild
     # Laid out as ``shown``, by outputs: what was added to the estimates, for new levels' sake.
     moved: Array | None = None
+    spreads: tuple[Spread, ...] = ()  # of each target, for prediction intervals that are not R's
     classical: "Model | None" = None  # the fit behind the tests, where it is not what predicts
 
     def __post_init__(self) -> None:

@@ -39,7 +39,7 @@ def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
 def chosen_level(model: Model, level: float | None) -> float:
     statistics = model.record.statistics
     if level is None:
-        return statistics.level if statistics else 0.95
+        return statistics.level if statistics else float(model.record.settings.get("level") or 0.95)
     check_number("level", level, above=0, below=1)
     return level
 

@@ -1,4 +1,6 @@
-"""Intervals for each row's prediction."""
+"""Confidence intervals for each row's prediction."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,42 +17,50 @@ from slopewise.inference.level_effects import to_least_effects
 from slopewise.model import Model
 from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
-from slopewise.support.checks import check_choice
 from slopewise.support.notes import listing
+from slopewise.terms.designs.design import Design
 
 _TILE_CELLS = 1 << 19
 
 
-def intervals(batch: Batch, kind: str, level: float | None) -> Array:
+def rows_a_tile(lines: int) -> int:
+    return max(16, _TILE_CELLS // lines)
+
+
+def has_confidence_intervals(model: Model) -> bool:
+    statistics = model.record.statistics
+    has_covariance = statistics is not None and statistics.covariance_root is not None
+    return has_covariance and not model.record.status.get("held")
+
+
+def intervals(batch: Batch, level: float | None) -> Array:
     """Lower and upper bounds, by rows, and for a classifier by classes."""
     model, target, statistics = batch.model, batch.model.target, batch.model.record.statistics
-    check_choice("The kind of interval", kind, ("confidence", "prediction"))
     absorbed = absorbed_columns(model)
     if absorbed and statistics and statistics.covariance_root is None:
         raise InputError(
-            f"This model has no intervals: the levels of {listing(absorbed)} are absorbed, and "
-            "their covariance is not kept. Intervals need a fit of at most "
+            f"This model has no confidence intervals: the levels of {listing(absorbed)} are "
+            "absorbed, and their covariance is not kept. They need a fit of at most "
             f"{LARGEST_SAVED_COVARIANCE} parameters, with none absorbed."
         )
-    if statistics is None or statistics.covariance_root is None or model.record.status.get("held"):
+    if (
+        statistics is None
+        or statistics.covariance_root is None
+        or not has_confidence_intervals(model)
+    ):
         raise InputError(
-            "This model has no intervals. They need an exact fit of one target with standard "
-            f"errors, at most {LARGEST_SAVED_COVARIANCE} parameters, and neither a penalty nor "
-            "separated classes."
-        )
-    if kind == "prediction" and not target.family.is_quadratic:
-        raise InputError(
-            "Prediction intervals are for linear models; ask for a confidence interval."
+            "This model has no confidence intervals. They need an exact fit of one target with "
+            f"standard errors, at most {LARGEST_SAVED_COVARIANCE} parameters, and neither a "
+            "penalty nor separated classes."
         )
     level, root = chosen_level(model, level), statistics.covariance_root
-    slots = root_in_slots(model, batch.design, _as_predicted(model, root))
+    slots = root_in_slots(model, batch.design, as_predicted(model, root))
     flat, degrees = slots.reshape(-1, slots.shape[-1]), Degrees.of(statistics)
-    noise = (statistics.figures["sigma"] or 0) ** 2 if kind == "prediction" else 0
     link = LogitLink() if target.family.has_free_shift else target.family.class_link
 
     by_columns = None
-    if degrees.dfs is not None and not noise:
-        units = _as_predicted(model, np.eye(1 + model.design.size))
+    if degrees.dfs is not None:
+        units = as_predicted(model, np.eye(1 + model.design.size))
         by_columns = model.slot_coefficients(batch.design, units[:, 0], units[:, 1:])
 
     def bounds(block: Block) -> Array:
@@ -70,10 +80,8 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
             columns = block.centred(batch.scorer.centre).times(by_columns)
             df = degrees.roughly(columns.T[:, None])
         reach = critical(level, df)
-        half = reach * np.sqrt((spread**2).sum(axis=0) + noise)
+        half = reach * np.sqrt((spread**2).sum(axis=0))
         ends = np.stack([scores - half, scores + half])
-        if target.transform and kind == "prediction":
-            return np.sort(target.transform.inverse(ends), axis=0)
         if target.transform:
             return target.transform.mean_bounds(scores, half, reach)
         if target.has_positive_class:
@@ -81,13 +89,12 @@ def intervals(batch: Batch, kind: str, level: float | None) -> Array:
         return link.mean(ends if link.rises else ends[::-1])
 
     batch.check()
-    ends = batch.each(
-        bounds, max(16, _TILE_CELLS // (len(flat) + len(root) * model.thresholds.size))
-    ).transpose(0, 2, 1)
+    ends = batch.each(bounds, rows_a_tile(len(flat) + len(root) * model.thresholds.size))
+    ends = ends.transpose(0, 2, 1)
     return ends if target.classifies else ends[..., 0]
 
 
-def _as_predicted(model: Model, changes: Array) -> Array:
+def as_predicted(model: Model, changes: Array) -> Array:
     """What changes of the estimates do to the coefficients that predict."""
     information = model.record.statistics.information if model.record.statistics else None
     if model.moved is None or information is None or information.aliases is None:
@@ -95,16 +102,20 @@ def _as_predicted(model: Model, changes: Array) -> Array:
     return changes + to_least_effects(model, information.aliases, changes).change
 
 
-def _filled_in(batch: Batch, block: Block) -> list[Array]:
-    """Where the estimates never saw a gap, its column could have had any of its usual values."""
-    model, lines = batch.model, []
-    if not batch.gaps or model.schema.missing == "impute":
-        return []
-    for term, coefs, _ in batch.design.placed:
-        if gaps := [batch.gaps[name][block.numbers] for name in term.columns if name in batch.gaps]:
-            sizes = (model.coef * model.deviation)[:, coefs].T
-            lines.append(sizes[:, :, None] * np.any(gaps, axis=0))
-    return lines
+def gap_sizes(model: Model, design: Design) -> Iterator[tuple[tuple[str, ...], Array]]:
+    """Where the estimates never saw a gap, its column could have had any of its usual values.
+
+    Each term's columns, and the deviations of its part of the scores: coefficients by outputs.
+    """
+    if model.schema.missing != "impute":
+        sizes = (model.coef * model.deviation).T
+        yield from ((term.columns, sizes[coefs]) for term, coefs, _ in design.placed)
+
+
+def _filled_in(batch: Batch, block: Block) -> Iterator[Array]:
+    for columns, sizes in gap_sizes(batch.model, batch.design) if batch.gaps else ():
+        if gaps := [batch.gaps[name][block.numbers] for name in columns if name in batch.gaps]:
+            yield sizes[:, :, None] * np.any(gaps, axis=0)
 
 
 def _by_stretch(

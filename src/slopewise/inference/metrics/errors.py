@@ -9,6 +9,7 @@ from slopewise.engine.blocks import Block
 from slopewise.families.target import Target
 from slopewise.inference.metrics.losses import Losses
 from slopewise.inference.metrics.mistakes import Mistakes
+from slopewise.inference.metrics.scored import Scored
 from slopewise.model.model import Scorer
 from slopewise.support.arrays import Array
 
@@ -35,6 +36,7 @@ class ErrorSums:
     absolute: Array
     losses: Losses
     points: Array  # a sample of (predicted, actual) for plots; never saved
+    scored: Scored
     mistakes: Mistakes  # by the first target
 
     @classmethod
@@ -56,6 +58,7 @@ class ErrorSums:
             absolute=weights @ np.abs(errors),
             losses=Losses.of(squares.mean(axis=1), weights),
             points=np.column_stack([predicted[0, ::step], actual[::step, 0]]),
+            scored=Scored.of(block, scores, all_rows),
             mistakes=Mistakes.of(block.numbers, squares[:, 0], predicted[0]),
         )
 
@@ -71,6 +74,7 @@ class ErrorSums:
             absolute=self.absolute + other.absolute,
             losses=self.losses + other.losses,
             points=np.vstack([self.points, other.points]),
+            scored=self.scored + other.scored,
             mistakes=self.mistakes + other.mistakes,
         )
 

@@ -15,8 +15,8 @@ from slopewise.model.export.sql_query import Code, Query
 from slopewise.model.export.sql_tables import MOST_ARMS
 from slopewise.model.export.sql_words import read_text, token_scores
 from slopewise.model.scoring.by_target import by_target
-from slopewise.model.scoring.columns import with_kept
-from slopewise.model.scoring.expressions import feature_of, predicted
+from slopewise.model.scoring.columns import distinct, with_kept
+from slopewise.model.scoring.expressions import Bounds, feature_of, scores_of
 from slopewise.support.checks import check_choice
 from slopewise.support.expressions import Element, Input, TokenScores
 from slopewise.support.notes import quote
@@ -34,7 +34,11 @@ _ONE_ROW = f"{_ONE}(one) AS (SELECT 1 UNION ALL SELECT one FROM {_ONE} WHERE 0)"
 
 
 def to_sql(
-    models: Sequence[Model], table: str = "data", dialect: str = "duckdb", keep: Any = None
+    models: Sequence[Model],
+    table: str = "data",
+    dialect: str = "duckdb",
+    keep: Any = None,
+    bounds: Bounds | None = None,
 ) -> str:
     dialect = "postgresql" if dialect == "postgres" else dialect
     check_choice("dialect", dialect, _FENCES)
@@ -44,7 +48,7 @@ def to_sql(
         )
     columns = _Columns(models[0], dialect)
     query = Query(dialect, columns.read)
-    results = _results(models[0], query) if len(models) == 1 else _of_each(models, query)
+    results = _results(models[0], query, bounds) if len(models) == 1 else _of_each(models, query)
     kept = [name.strip() for text in to_names(keep) for name in text.split(",")]
     results = with_kept({name: query.column(columns.source(query, name)) for name in kept}, results)
     schema = models[0].schema
@@ -103,12 +107,17 @@ def _chained(selects: list[dict[str, Code]], table: str, dialect: str) -> str:
     return "WITH " + ",\n".join(steps) + f"\n{texts[-1]}" if steps else texts[-1]
 
 
-def _results(model: Model, query: Query) -> dict[str, Code]:
+def _results(model: Model, query: Query, bounds: Bounds | None = None) -> dict[str, Code]:
     target = model.target
-    outputs = predicted(model, model.design.expressions(model.coef, model.centre))
-    prediction, *parts = query.render([outputs.prediction, *outputs.probabilities])
+    scores = scores_of(model, model.design.expressions(model.coef, model.centre))
+    outputs = target.family.response.expressions(target.link, scores, model.threshold)
+    further = bounds(scores) if bounds else outputs.probabilities
+    prediction, *parts = query.render([outputs.prediction, *further])
     if not target.classifies:
-        return dict(zip(target.prediction_names, map(_double, prediction), strict=True))
+        names = target.prediction_names
+        ends = [f"{name}_{end}" for name in names for end in ("low", "high")] if bounds else []
+        codes = [*prediction, *(code for part in parts for code in part)]
+        return distinct(list(zip([*names, *ends], map(_double, codes), strict=True)))
     chosen = sql.case(prediction[0].text, enumerate(map(sql.label, target.coded)))
     shares = [_double(code) for part in parts for code in part][target.order]
     return {"prediction": Code(chosen, prediction[0].uses)} | dict(

@@ -1,5 +1,6 @@
 """A model as expressions, which each format then renders."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,9 @@ from slopewise.families.responses import Predicted
 from slopewise.model import Model
 from slopewise.support.expressions import Constant, Expression, Input, call, total
 from slopewise.terms.features import Feature
+
+# From the scores to the lower and the upper bound of each target's prediction interval.
+Bounds = Callable[[Expression], list[Expression]]
 
 
 def predicted(model: Model, parts: list[Expression]) -> Predicted:
