@@ -14,6 +14,7 @@ from benchmarks import (
     measuring,
     page,
     prose,
+    quantiles,
     scaling,
     serving,
     smooths,
@@ -37,6 +38,7 @@ OTHERS = {
         accuracy.flexible,
         accuracy.flexible_growth,
         smooths.smooth,
+        quantiles.quantile,
         intervals.intervals,
         sweep.sweep,
     )

@@ -288,6 +288,7 @@ _SECTIONS: dict[str, tuple[Callable[..., str], tuple[str, ...]]] = {
     "sweep": (_sweep, ("sweep",)),
     "flexible": (_accuracy, ("flexible",)),
     "smooth": (_accuracy, ("smooth",)),
+    "quantile": (_accuracy, ("quantile",)),
     "intervals": (_intervals, ("intervals",)),
     "flexible_growth": (_flexible_growth, ("flexible_growth",)),
 }

@@ -88,7 +88,7 @@ class Case:
 
     def fit(self, data=None, **options):
         data = self.table if data is None else data
-        return sw.fit(data, model=self.family, folds=0, **self.options, **options)
+        return sw.fit(data, **{"model": self.family} | self.options, folds=0, **options)
 
 
 def random_case(family, kind, seed):

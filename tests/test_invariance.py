@@ -4,6 +4,7 @@ Each kind of fit meets a few families in turn. ``INVARIANCE_SEEDS=20`` gives eve
 """
 
 import os
+from dataclasses import replace
 from functools import cache
 from itertools import cycle
 
@@ -38,6 +39,12 @@ CHANGES = [
     fits.rescaled_weights,
     fits.other_references,
 ]
+# Other models of a family's targets: the family, the options, and the kinds of fit to try.
+VARIANTS = {
+    "quantile": ("huber", {"model": "quantile", "quantile": 0.83}, ["formula", "flexible"]),
+    "cloglog": ("probit", {"model": "logistic", "link": "cloglog"}, ["separated"]),
+    "inverse": ("gamma", {"link": "inverse"}, ["classical", "shrunk"]),
+}
 ESTIMATORS = {
     "linear": sw.LinearRegression,
     "huber": sw.HuberRegression,
@@ -52,7 +59,7 @@ ESTIMATORS = {
 }
 
 
-def cases(families_a_kind, kinds=KINDS):
+def cases(families_a_kind, kinds=KINDS, with_variants=False):
     """Family, kind and seed."""
     found, families = [], cycle(TARGETS)
     for kind in kinds:
@@ -60,12 +67,17 @@ def cases(families_a_kind, kinds=KINDS):
         count = len(TARGETS) if SEEDS else families_a_kind
         for family in dict.fromkeys(next(offered) for _ in range(count)):
             found += [(family, kind, seed) for seed in range(SEEDS or 1)]
+        for name, (family, _, usual) in VARIANTS.items() if with_variants else ():
+            if is_offered(family, kind) if SEEDS else kind in usual:
+                found += [(name, kind, seed) for seed in range(SEEDS or 1)]
     return pytest.mark.parametrize(("family", "kind", "seed"), found)
 
 
 @cache
 def first_fit(family, kind, seed):
+    family, options, _ = VARIANTS.get(family, (family, {}, ()))
     case = random_case(family, kind, seed)
+    case = replace(case, options=case.options | options)
     model = case.fit()
     return case, model, answer(case, model)
 
@@ -82,7 +94,7 @@ def assert_same(found, wanted, what):
     assert_allclose(ours, theirs, TOLERANCE, TOLERANCE, err_msg=f"{what}: {list(wanted.tests)}")
 
 
-@cases(3)
+@cases(3, with_variants=True)
 def test_no_change_moves_predictions_or_tests(family, kind, seed):
     case, _, wanted = first_fit(family, kind, seed)
     for change in CHANGES:

@@ -77,6 +77,7 @@ class Family(ABC):
         True  # whether the loss is a likelihood's, so gains can be tested
     )
     nuisance: ClassVar[str | None] = None  # a positive field that ``refined`` estimates
+    nuisance_slack: ClassVar[float] = 0.0  # a relative error in it that does not matter
     checks_dispersion: ClassVar[bool] = False  # whether it has ``excess_variance``
     overdispersed_model: ClassVar[str | None] = None  # the one to suggest then
     grouped_model: ClassVar[str | None] = None  # the one for successes among trials
@@ -151,7 +152,7 @@ class Family(ABC):
         return None
 
     def for_errors(
-        self, rows: FittedRows, observations: float, terms: int
+        self, rows: FittedRows, observations: float, terms: int, is_classic: bool
     ) -> tuple[Self, list[Note]]:
         """With whatever its ``information`` must first learn from the fit."""
         return self, []

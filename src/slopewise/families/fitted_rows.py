@@ -30,6 +30,7 @@ class FittedRows:
     total: Callable[[Callable[[Rows], Any]], Any]  # adds up a function of runs of rows; a pass
     rows: int
     weight: float
+    edf: float = 0.0  # of a shrunk fit
 
     def median(self, value_of: Values) -> float:
         return float(self.around(value_of, 0.5).mean())

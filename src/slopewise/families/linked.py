@@ -6,6 +6,7 @@ forms and kernels of their own, such as ``Probit``, take the place of this.
 """
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -49,11 +50,13 @@ class Linked(Family):
 
     usual: Family
     link_name: str
-    unit: float = field(default=1.0, repr=False)
+    unit: float = field(default=1.0, repr=False)  # these two are the link's
+    level: float = field(default=0.0, repr=False)
 
     def __post_init__(self) -> None:
         check_number("The size of a score", self.unit, above=0)
-        usual, link = self.usual, LINKS[self.link_name]
+        usual, link = self.usual, copy(LINKS[self.link_name])
+        link.level = self.level
         is_share = usual.link.is_probability
         if not link.is_probability and (is_share or self.link_name != "log"):
             link = Bounded(link, is_share, self.unit)
@@ -132,8 +135,10 @@ class Linked(Family):
             raise InputError(
                 f"The {self.link_name} link needs a mean above zero, but the target's is {mean:g}."
             )
-        has_units = isinstance(self.link, Bounded) and not self.link.is_probability
-        return replace(self, unit=float(self.link.scores(means[-1]))) if has_units else self
+        if self.link.is_probability:
+            return self
+        score = float(self.link.scores(means[-1]))
+        return replace(self, level=score) if self.link_name == "log" else replace(self, unit=score)
 
     def excess_variance(self, rows: Rows) -> tuple[Array, Array]:
         return self.usual.excess_variance(self._usual_rows(rows))

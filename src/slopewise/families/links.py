@@ -23,6 +23,7 @@ class Link(ABC):
     score_name: str  # what a coefficient changes
     ratio_name: str | None = None  # what its exponential is, if that means anything
     unit: float = 1.0  # the size of a typical score, where scores are no pure numbers
+    level: float = 0.0  # the score from which ``certainty`` counts
     span: tuple[float, float] = (-math.inf, math.inf)  # of the scores for which the mean holds
     is_probability: bool = False
     rises: bool = True
@@ -68,7 +69,7 @@ class Link(ABC):
 
     def certainty(self, scores: Array) -> Array:
         """About the log-odds or the log of the mean, far out, where separation is judged."""
-        return scores
+        return scores - self.level
 
     def smooth_over(self, scores: Array) -> Array | float:
         """A change of the scores beside which the mean bends little."""
@@ -331,7 +332,7 @@ class Bounded(Link):
         return self.link.complement(self.inside(scores, xp), xp)
 
     def certainty(self, scores: Array) -> Array:
-        return scores if self.rises else -self.log_mean(scores)
+        return scores if self.rises else np.log(self.inside(scores) / self.unit)
 
     def smooth_over(self, scores: Array) -> Array | float:
         return self.unit if self.rises else self.link.smooth_over(self.inside(scores))

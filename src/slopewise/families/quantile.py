@@ -23,8 +23,9 @@ from slopewise.support.notes import Note
 from slopewise.support.numerics.normal import PEAK
 from slopewise.support.numerics.scalars import exp, log1p
 
-# The bandwidth, over the mean residual on the fit's narrower side. It falls with the rows there.
-_WIDEST, _NARROWEST = 0.5, 0.1
+# The bandwidth, over the mean residual on the fit's narrower side. It falls with the rows there
+# for each parameter.
+_WIDEST, _NARROWEST = 0.2, 0.1
 _LEAST_SIDE = 0.05  # of the mean residual. Where many targets are tied, one side has next to none
 _WILD = 10  # times the mean residual; no row counts for more in that mean
 _ROUNDING = 1e-13  # of the targets' size
@@ -41,6 +42,7 @@ class Quantile(Family):
     density: float = field(default=0.25, repr=False)  # of the residuals at zero, by that kernel
     middle: float = field(default=0.0, repr=False)  # the mean score, at which fits start
     window: float = field(default=0.0, repr=False)  # of the kernel behind the standard errors
+    thinning: float = field(default=1.0, repr=False)  # the share of that density which is believed
     is_smoothed: bool = field(default=True, repr=False)  # whether the fit is to the smoothed loss
 
     name = "quantile"
@@ -49,6 +51,7 @@ class Quantile(Family):
     has_dispersion = True
     has_deviance = False
     nuisance = "bandwidth"
+    nuisance_slack = 0.15
 
     def __post_init__(self) -> None:
         check_number("quantile", self.quantile, above=0, below=1)
@@ -96,6 +99,7 @@ class Quantile(Family):
         return float(np.mean(rows.around(_residuals, self.quantile)))
 
     def pearson(self, scores: Array, target: Array) -> Array:
+        """The slopes' variance over their mean curvature is what a prior is weighed against."""
         return self.slopes(scores, target) ** 2 / self.density
 
     def dispersion(self, rows: FittedRows, observations: float, parameters: int) -> float:
@@ -103,17 +107,19 @@ class Quantile(Family):
 
     def refined(self, rows: FittedRows) -> Self:
         """A bandwidth that is narrow beside the residuals on either side of the fit."""
-        middle, size, limit = rows.total(_sizes) / rows.weight
-        least, limit = _ROUNDING * size or 1.0, max(_WILD * limit, 1e-300)
+        middle, size, whole = rows.total(_sizes) / rows.weight
+        least, limit = _ROUNDING * size or 1.0, max(_WILD * whole, 1e-300)
         while True:  # Newton's method, for the limit that is so many times the mean within it
             *sides, below, wild = rows.total(partial(_sides, limit)) / rows.weight
             mean = sum(sides)
             if limit < max(1.1 * _WILD * mean, least) or _WILD * wild >= 1:
                 break
-            limit = _WILD * max(mean - wild * limit, 1e-3 * mean) / (1 - _WILD * wild)
+            limit = _WILD * max(mean - wild * limit, 1e-6 * mean) / (1 - _WILD * wild)
+        if mean < _LEAST_SIDE * whole:  # a few rows are wild, or nearly all are tied
+            mean = max(mean, min(whole, _LEAST_SIDE * _spread_of_untied(rows)))
         narrower = min(sides[0] / max(below, 1e-300), sides[1] / max(1 - below, 1e-300))
         beyond = rows.weight * min(self.quantile, 1 - self.quantile)
-        share = min(max(beyond ** (-1 / 3), _NARROWEST), _WIDEST)
+        share = min(max((max(rows.edf, 1) / beyond) ** (1 / 3), _NARROWEST), _WIDEST)
         bandwidth = max(share * max(narrower, _LEAST_SIDE * mean), least)
         found = replace(self, bandwidth=float(bandwidth), middle=float(middle), is_smoothed=True)
         return replace(found, density=float(rows.total(found._curvature_sum) / rows.weight))
@@ -131,7 +137,7 @@ class Quantile(Family):
         return self.quantile * (1 - self.quantile)
 
     def for_errors(
-        self, rows: FittedRows, observations: float, terms: int
+        self, rows: FittedRows, observations: float, terms: int, is_classic: bool
     ) -> tuple[Self, list[Note]]:
         """With Hall and Sheather's (1988) window, as R's ``summary.rq(se = "ker")`` scales it."""
         tau, normal = self.quantile, scipy.special.ndtri
@@ -151,7 +157,27 @@ class Quantile(Family):
                 "Standard errors assume a target without ties, so they are only a rough guide."
             )
             notes.append(Note("inference", message))
-        return replace(self, window=float(window)), notes
+        found = replace(self, window=float(window))
+        if is_classic or notes:
+            return found, notes
+        return found._thinned(rows, reach, terms / observations), notes
+
+    def _thinned(self, rows: FittedRows, reach: float, on_fit: float) -> Self:
+        """In a tail that window takes in the bulk of the rows, and so overstates the density.
+
+        It is lowered to what the residuals' own quantiles show (Siddiqui 1960), where that is less.
+        The rows that the fit passes through are no evidence.
+        """
+        shares = np.array([self.quantile - reach, self.quantile + reach]) * (1 - on_fit) + [
+            0,
+            on_fit,
+        ]
+        low, high = (float(rows.around(_residuals, share).mean()) for share in shares)
+        density = rows.total(self._information_sum) / rows.weight
+        return replace(self, thinning=2 * reach / max(density * (high - low), 2 * reach))
+
+    def _information_sum(self, rows: Rows) -> float:
+        return float(self.information(rows.scores, rows.target) @ rows.weights)
 
     def _spread(self, rows: Rows) -> Array:
         residuals = _residuals(rows)
@@ -161,7 +187,8 @@ class Quantile(Family):
     def information(self, scores: Array, target: Array) -> Array:
         """Powell's (1991) estimate of each row's density at its quantile."""
         window = self.window or self.bandwidth
-        return PEAK / window * np.exp(-0.5 * np.minimum(((scores - target) / window) ** 2, 200))
+        squares = np.minimum(((scores - target) / window) ** 2, 200)
+        return self.thinning * PEAK / window * np.exp(-0.5 * squares)
 
     def robust_slopes(self, scores: Array, target: Array) -> Array:
         """Of the loss itself. A row on the fit is on neither side."""
@@ -175,6 +202,21 @@ def pinball(residuals: Array, quantile: Array | float, xp: Any = np) -> Array:
 
 def _residuals(rows: Rows) -> Array:
     return rows.target - rows.scores
+
+
+def _spread_of_untied(rows: FittedRows) -> float:
+    """The median distance from the median target, among the targets that have any."""
+    distances = partial(_distances, float(rows.around(_targets, 0.5)[0]))
+    tied = rows.total(lambda some: float(some.weights @ (distances(some) == 0))) / rows.weight
+    return float(rows.around(distances, (1 + tied) / 2)[1])
+
+
+def _targets(rows: Rows) -> Array:
+    return rows.target
+
+
+def _distances(centre: float, rows: Rows) -> Array:
+    return np.abs(rows.target - centre)
 
 
 def _sizes(rows: Rows) -> Array:

@@ -40,7 +40,7 @@ def with_target(formula: Formula, table: Table, options: TableOptions) -> TableO
         options,
         target=[formula.target],
         formula=formula.text,
-        model=options.model or ("linear" if formula.transform else None),
+        model=options.model or ("linear" if formula.transform and not options.family else None),
         categorical=[*categorical, formula.target] if formula.is_categorical else categorical,
     )
 

@@ -107,7 +107,7 @@ def _alternate(found: Found, name: str, tolerance: float) -> tuple[Found, float]
         objective, family, coef = found.objective, found.objective.family, found.coef
         value, better = family.nuisance_values[name], family.refined(found.rows())
         at, move = math.log(value), math.log(better.nuisance_values[name] / value)
-        if abs(move) <= precision:
+        if abs(move) <= max(precision, family.nuisance_slack):
             return found, 0.0
         slope = (move - earlier_move) / (at - earlier_at or math.nan)
         if abs(move) < 0.1 and -3 < slope < -0.05:

@@ -10,9 +10,11 @@ import numpy as np
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
 from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.strengths.held_out import left_out_variance
 from slopewise.engine.strengths.ridge import Ridge
 from slopewise.families import Family
 from slopewise.families.fitted_rows import FittedRows, Rows
+from slopewise.families.quantile import Quantile
 from slopewise.inference.row_sums import derivative_sums, fitted_rows
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor
@@ -103,12 +105,19 @@ class Shrunk:
         return self.ridge.coef
 
     def rows(self) -> FittedRows:
-        """Many terms fit some of the noise, so residuals are enlarged as for a variance."""
+        """Many terms fit some of the noise, so residuals are enlarged as for a variance.
+
+        A quantile's few rows near the fit bear all the leverage, so each row is left out instead.
+        """
         rows, family = fitted_rows(self.objective, self.coef), self.objective.family
-        leverage = min(float(self.ridge.edf().sum()) / self.distinct_rows, _MOST_LEVERAGE)
-        curvature = rows.total(partial(derivative_sums, family))[1] / rows.weight
-        step = ((1 - leverage) ** -0.5 - 1) / curvature
-        return replace(rows, total=lambda term: rows.total(partial(_moved, term, family, step)))
+        edf = float(self.ridge.edf().sum())
+        leverage = min(edf / self.distinct_rows, _MOST_LEVERAGE)
+        if isinstance(family, Quantile):
+            step = left_out_variance(self.objective, self.coef, leverage)
+        else:
+            curvature = rows.total(partial(derivative_sums, family))[1] / rows.weight
+            step = ((1 - leverage) ** -0.5 - 1) / curvature
+        return replace(rows, edf=edf, total=lambda x: rows.total(partial(_moved, x, family, step)))
 
     def refitted(self, family: Family, tolerance: float) -> Self:
         old, objective = self.ridge, replace(self.objective, family=family)

@@ -14,6 +14,7 @@ from slopewise.engine.strengths.climbing import Climber
 from slopewise.engine.strengths.loosening import loosen
 from slopewise.engine.strengths.wide_ridge import quickest
 from slopewise.families import Family
+from slopewise.families.quantile import Quantile
 from slopewise.fitting.estimation.auxiliary import settle
 from slopewise.fitting.estimation.candidates import Shrunk
 from slopewise.fitting.estimation.fit import Fit
@@ -114,7 +115,12 @@ class ShrunkFit:
         else:
             solutions = [learner.fit.polish() for learner in self.learners]
         shrinkage = describe_shrinkage(self.problem, self.learners) if is_described else None
-        coef = self._stated(np.vstack([learner.fit.coef for learner in self.learners]))
+        coef = np.vstack([learner.fit.coef for learner in self.learners])
+        if isinstance(self.family, Quantile) and self._whole.basis.has_intercept:
+            # Smoothing moves a quantile outwards, and fitting the noise inwards.
+            left_out = Shrunk(self.learners[0].fit, solutions[0], self.problem.distinct_rows).rows()
+            coef[:, 0] += self.family.best_constant(left_out)
+        coef = self._stated(coef)
         value = sum(one.value for one in solutions)
         solution = Solution(
             method=solutions[0].method,

@@ -12,6 +12,7 @@ from slopewise.data.plan import Plan, Roles
 from slopewise.engine.blocks import Block
 from slopewise.engine.hessian.within import codes_of
 from slopewise.families import Family
+from slopewise.families.quantile import Quantile
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.rows.independence import time_column
 from slopewise.fitting.statistics.clustered_errors import Errors, clustered
@@ -168,7 +169,11 @@ def _classic(fit: Likelihood) -> _Classic:
     """Counts may vary more than their model allows, which raises the floor."""
     family, covariance, asked = fit.family, fit.covariance, fit.spec.errors
     if family.slope_variance is not None:
-        errors = _by_rows(fit, covariance, "kernel")
+        is_raised = isinstance(family, Quantile) and family.thinning < 1
+        reason = (
+            "the residuals near the fit are sparser than the kernel shows" if is_raised else None
+        )
+        errors = _by_rows(fit, covariance, "kernel")._replace(reason=reason)
         return _Classic(errors, errors.root)
     root = covariance.classic(fit.dispersion)
     errors = Errors("classic", covariance, root, fit.residual_df if family.has_dispersion else None)

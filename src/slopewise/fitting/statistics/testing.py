@@ -60,7 +60,9 @@ def _statistics(
 ) -> tuple[Statistics | None, Leverages | None]:
     found, problem = fit.found, fit.problem
     rows, size = fitted_rows(found.objective, found.coef), found.objective.basis.size
-    family, said = found.objective.family.for_errors(rows, problem.observations, size)
+    is_classic = problem.spec.errors == "classic"
+    observations = problem.observations if problem.is_reweighted else problem.independent_rows
+    family, said = found.objective.family.for_errors(rows, observations, size, is_classic)
     if family is not found.objective.family:
         found = replace(found, objective=replace(found.objective, family=family))
     notes += said

@@ -23,7 +23,7 @@ def normal_residuals(trained: Trained) -> tuple[Array, str] | None:
     target, points, sums = trained.model.target, trained.leverages, trained.train
     if points is not None and target.family.is_quadratic and points.is_sampled.any():
         return points.residuals[points.is_sampled], "standardised residual"
-    if isinstance(sums, ErrorSums) and target.link.has_units and len(sums.points):
+    if type(sums) is ErrorSums and target.link.has_units and len(sums.points):
         return sums.points[:, 1] - sums.points[:, 0], "residual"
     return None
 
