@@ -178,11 +178,6 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
         warn(found.notes())
         return found
 
-    def _problem(self, X: Any, arguments: Arguments) -> Problem:
-        with training_data(self, X, arguments) as (opened, spec):
-            refusals.check(spec, opened.dataset)
-            return Problem.of(opened.dataset, spec)
-
     @property
     def result_(self) -> Result:
         return self._model.record.result
