@@ -76,7 +76,11 @@ def test_each_sentence_is_true_of_the_rows(kind):
 
     lead, lines, how = findings(Subject(model.training_))
     of_x, of_g = sorted(lines[:2])
-    assert lead.endswith(" and z.") and "300 training rows" in how and "not causes" in how
+    assert (
+        re.search("(x, g|g, x|x and g|g and x)", lead)
+        and "300 training rows" in how
+        and "not causes" in how
+    )
     number = r"(\d+(?:\.\d+)?)%?"
     pattern = rf"As x goes from {number} to {number}, .* (rises|falls) from {number} to {number}"
     low, high, way, first, last = re.match(pattern, of_x).groups()
@@ -96,7 +100,10 @@ def test_a_turn_a_doubt_and_a_model_without_skill_are_told():
     frame = table().assign(hill=lambda rows: rows.amount - (rows.x - 5) ** 2)
     lines = findings(Subject(sw.fit(frame, "hill ~ x + I(x^2) + years", folds=0).training_))[1]
     assert re.search(r"rises from .* near 5[.\d]*, and then falls to [\d.]+$", lines[0][:-1])
-    assert lines[1].startswith("As years") and lines[1].endswith("could be chance.")
+    assert len(lines) == 1 and "chance" not in lines[0]
+    few = sw.fit(frame[:20], "z ~ years", folds=0)
+    assert few.summary().to_dict()["coefficients"][1]["p_value"] > 0.05
+    assert findings(Subject(few.training_))[1][0].endswith("could be chance.")
     lead, lines, _ = findings(Subject(sw.fit(frame, "z ~ years").training_))
     assert "no better than the baseline" in lead and not lines
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.families.links import LogitLink
+from slopewise.families.quantile import Quantile
 from slopewise.model import Model
 from slopewise.reporting.averages import Averaged, Averages
 from slopewise.reporting.parts import is_flexible, part_entries
@@ -54,12 +55,14 @@ def _column_names(model: Model) -> dict[str, str | None]:
     return {**alone, **{name: None for name, own in groups.items() if own[0] in pooled}}
 
 
-def ranked_columns(model: Model) -> list[str]:
-    """Those that have an effect, the greatest first."""
-    return model.prepared("ranked columns", _ranked_columns)
+def ranked_columns(model: Model, least: float = 0.0) -> list[str]:
+    """Those whose effect is more than ``least`` of the greatest, which comes first."""
+    sizes: dict[str, float] = model.prepared("sizes of columns", _column_sizes)
+    floor = least * max(sizes.values(), default=0)
+    return [name for name, size in sizes.items() if size > floor]
 
 
-def _ranked_columns(model: Model) -> list[str]:
+def _column_sizes(model: Model) -> dict[str, float]:
     sizes = Counter[str]()
     if is_flexible(model):  # the columns of a pair each get half of it
         columns = {term.group: term.columns for term in model.design.terms}
@@ -69,7 +72,8 @@ def _ranked_columns(model: Model) -> list[str]:
     else:
         sizes.update(importances(model))
     inputs = set(model.design.inputs)
-    return [name for name, size in sizes.most_common() if size > 0 and name in inputs]
+    power = 0.5 if is_flexible(model) else 1  # a share is of the variance
+    return {name: size**power for name, size in sizes.most_common() if name in inputs}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -116,6 +120,8 @@ def quantity(averages: Averages, outcome: str) -> str:
         return f"probability of {event(model, outcome)}"
     if is_share(model):
         return f"share of {outcome}"
+    if isinstance(family := model.target.family, Quantile):
+        return f"{family.quantile:g} quantile of {outcome}"
     return f"{outcome} per {model.schema.exposure}" if averages.is_per_exposure else outcome
 
 

@@ -16,6 +16,7 @@ from slopewise.support.notes import count, listing, quote
 from slopewise.terms.features import Feature
 
 _MOST_COLUMNS, _MOST_WORDS, _MOST_LEVELS, _PLACES = 3, 3, 30, 13
+_SLIGHT = 0.1  # of the leading column's effect: a lesser one is not said to matter most
 _TURN = 0.2  # of a curve's range: a lesser peak or dip is not worth the words
 
 
@@ -24,7 +25,7 @@ def findings(subject: Subject) -> tuple[str, list[str], str]:
     model, averages = subject.model, subject.averages
     if not subject.beats_baseline:
         return "As it predicts no better than the baseline, no column is said to matter.", [], ""
-    ranked = effects.ranked_columns(model)[:_MOST_COLUMNS]
+    ranked = effects.ranked_columns(model, _SLIGHT)[:_MOST_COLUMNS]
     if not (lines := [line for name in ranked if (line := _of_column(averages, name))]):
         return "", [], ""
     has_figures = not set(ranked).isdisjoint(effects.varied_columns(model))
@@ -85,6 +86,8 @@ def _of_levels(averages: Averages, feature: Feature) -> str:
         return ""
     usual = codes[np.array(feature.shares)[codes] >= effects.RARE]
     usual = usual[usual != feature.missing_code]
+    if len(usual) < 2 and (levels := np.count_nonzero(feature.shares)) > len(codes):
+        return f"The prediction differs among the {levels:,} levels of {feature.name}."
     codes = usual if len(usual) > 1 else codes
     found = averages.at({feature.name: codes})
     if (outcome := _most_moved(found)) is None:
