@@ -14,6 +14,7 @@ nav:
       - course-files.md
       - formulas.md
       - analysis.md
+      - worked-examples.md
       - families.md
       - flexible.md
       - text.md

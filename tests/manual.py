@@ -17,7 +17,7 @@ from pathlib import Path
 
 import matplotlib
 from matplotlib import pyplot
-from support import ROOT, SHARED
+from support import ROOT, SHARED, shared
 
 from slopewise import cli
 
@@ -64,6 +64,8 @@ def run_page(page, draw=False):
             warnings.filterwarnings("ignore", "Gradient descent ended")
             Path("examples").symlink_to(ROOT / "examples")
             Path(COURSE).symlink_to(SHARED / "course")
+        if page.name == "worked-examples.md":
+            Path("warpbreaks.csv").symlink_to(shared("reference") / "warpbreaks.csv")
         text = EXAMPLE.sub(run, page.read_text(encoding="utf-8"))
         if draw and page.name == "README.md":
             photograph(Path("report.html").read_text("utf-8"), "report.png", 1290)

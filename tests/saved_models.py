@@ -38,6 +38,12 @@ MODELS = {
     ),
     "absorbed": lambda: penguins("body_mass_g ~ bill_depth_mm", absorb=["species", "island"]),
     "clustered": lambda: penguins("body_mass_g ~ I(year > 2007):bill_depth_mm", cluster="island"),
+    "subset": lambda: penguins(
+        "I(body_mass_g > 4000) ~ poly(bill_depth_mm, 2) + scale(year) + I(sex == 'male')",
+        where="island != 'Torgersen'",
+        profile=True,
+    ),
+    "crossed": lambda: penguins("body_mass_g ~ bill_depth_mm", absorb=["island:year"]),
     "counts": lambda: penguins("body_mass_g ~ species", model="negative-binomial", exposure="year"),
     "ordinal": lambda: penguins("year ~ flipper_length_mm + sex", model="ordinal"),
     "text": lambda: penguins("species", features="island,bill_depth_mm", text="island"),
