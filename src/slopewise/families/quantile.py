@@ -110,14 +110,18 @@ class Quantile(Family):
         middle, size, whole = rows.total(_sizes) / rows.weight
         least, limit = _ROUNDING * size or 1.0, max(_WILD * whole, 1e-300)
         while True:  # Newton's method, for the limit that is so many times the mean within it
-            *sides, below, wild = rows.total(partial(_sides, limit)) / rows.weight
-            mean = sum(sides)
+            sums = (
+                rows.total(partial(_sides, _ON_THE_FIT * limit / _WILD + least, limit))
+                / rows.weight
+            )
+            sides, shares, wild = sums[:2], sums[2:4], sums[4]
+            mean = sides.sum()
             if limit < max(1.1 * _WILD * mean, least) or _WILD * wild >= 1:
                 break
             limit = _WILD * max(mean - wild * limit, 1e-6 * mean) / (1 - _WILD * wild)
         if mean < _LEAST_SIDE * whole:  # a few rows are wild, or nearly all are tied
             mean = max(mean, min(whole, _LEAST_SIDE * _spread_of_untied(rows)))
-        narrower = min(sides[0] / max(below, 1e-300), sides[1] / max(1 - below, 1e-300))
+        narrower = min(sides / np.where(shares > 0, shares, np.inf))
         beyond = rows.weight * min(self.quantile, 1 - self.quantile)
         share = min(max((max(rows.edf, 1) / beyond) ** (1 / 3), _NARROWEST), _WIDEST)
         bandwidth = max(share * max(narrower, _LEAST_SIDE * mean), least)
@@ -223,7 +227,9 @@ def _sizes(rows: Rows) -> Array:
     return np.array([rows.scores, np.abs(rows.scores), np.abs(_residuals(rows))]) @ rows.weights
 
 
-def _sides(limit: float, rows: Rows) -> Array:
+def _sides(tie: float, limit: float, rows: Rows) -> Array:
+    """The residuals below the fit and above it, the weight of each, and that of the wild."""
     residuals = _residuals(rows)
-    below, above = np.clip(-residuals, 0, limit), np.clip(residuals, 0, limit)
-    return np.array([below, above, residuals < 0, np.abs(residuals) > limit]) @ rows.weights
+    sides = np.array([-residuals, residuals])
+    lines = [*np.clip(sides, 0, limit), *(sides > tie), np.abs(residuals) > limit]
+    return np.array([line @ rows.weights for line in lines])

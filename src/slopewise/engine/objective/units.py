@@ -72,10 +72,12 @@ def _count_parts(family: Family, step: float, block: Block) -> int:
 def loss_unit(objective: Objective, coef: Array) -> float:
     """What a prior on the scores is multiplied by, beside the loss: the dispersion at ``coef``."""
     family = objective.family
-    if not isinstance(family.response, SkewedAmount | PositiveMean):
-        return 1.0
-    dispersion = objective.source.reduce(partial(pearson_sum, family, coef))
+    if family.link.has_units:  # the noise is then what a score is measured against
+        return objective.typical_curvature
     square = family.link.unit**2
+    if not isinstance(family.response, SkewedAmount | PositiveMean):
+        return 1 / square
+    dispersion = objective.source.reduce(partial(pearson_sum, family, coef))
     least = least_dispersion(objective) or _EXACT_FIT * objective.typical_curvature * square
     return max(dispersion / objective.moments.weight, least) / square
 

@@ -37,7 +37,8 @@ def left_out_variance(
     A row's leverage is counted class by class, as a posterior counts it, or else ``jointly``.
     """
     family, source, weight = objective.family, objective.source, objective.moments.weight
-    shares = source.reduce(partial(_curvature_weights, family, coef)) / weight
+    unit = 1.0 if family.classifies else objective.typical_curvature  # or bins would have units
+    shares = source.reduce(partial(_curvature_weights, family, coef, unit)) / weight
     free = contrast_share(family)  # counted as the posterior counts it
     curvatures, shares = 2 ** _LOG_CURVATURES[shares > 0] / free, shares[shares > 0] * free
     wanted = min(edf_share, 0.99 * shares.sum())
@@ -50,12 +51,12 @@ def left_out_variance(
         octaves = low + _NEARBY
         leverages = source.reduce(partial(_class_leverages, family, coef, 2**octaves)) / weight
         low = float(np.interp(wanted, leverages, octaves))
-    return float(2**low)
+    return float(2**low) / unit
 
 
-def _curvature_weights(family: Family, coef: Array, block: Block) -> Array:
+def _curvature_weights(family: Family, coef: Array, unit: float, block: Block) -> Array:
     curvatures = family.curvature(block.safe_scores(family, coef), family.expand(block.target))
-    octaves = np.log2(np.clip(curvatures, *2 ** _LOG_CURVATURES[[0, -1]]))
+    octaves = np.log2(np.clip(curvatures / unit, *2 ** _LOG_CURVATURES[[0, -1]]))
     bins = np.rint(8 * (octaves - _LOG_CURVATURES[0])).astype(np.intp)
     weights = np.broadcast_to(block.weights, bins.shape)
     return np.bincount(bins.ravel(), weights.ravel(), len(_LOG_CURVATURES))
