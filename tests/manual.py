@@ -68,7 +68,7 @@ def run_page(page, draw=False):
             Path("warpbreaks.csv").symlink_to(shared("reference") / "warpbreaks.csv")
         text = EXAMPLE.sub(run, page.read_text(encoding="utf-8"))
         if draw and page.name == "README.md":
-            photograph(Path("report.html").read_text("utf-8"), "report.png", 1290)
+            photograph(Path("report.html").read_text("utf-8"), "report.png", 1085)
         if draw and page.name == "tutorial.md":
             only_replay = "<style>section > :not(.replay), footer {display: none}</style>"
             photograph(Path("line.html").read_text("utf-8") + only_replay, "replay.png", 860)

@@ -61,7 +61,10 @@ def _curves(run: Run) -> Markup:
         for at, actual in enumerate(_actual(run, block)[: len(names)]):
             own = actual > 0 if target.classifies and len(names) > 1 else slice(None)
             dots += ax.plot(x[own], actual[own], "o", color=PALETTE[at], alpha=0.6, markersize=size)
-        _take_in(ax, lines)
+        if target.classifies:
+            ax.set_ylim(-0.05, 1.05)
+        else:
+            _take_in(ax, lines)
         ax.set_xlim(grid[0], grid[-1])
         mark(ax.xaxis, effects.feature_of(run.model, name).kind, grid[0], grid[-1])
         if len(names) > 1:
