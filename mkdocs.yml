@@ -16,6 +16,7 @@ nav:
       - analysis.md
       - worked-examples.md
       - families.md
+      - quantiles.md
       - flexible.md
       - text.md
       - large-data.md

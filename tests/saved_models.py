@@ -46,6 +46,8 @@ MODELS = {
     "crossed": lambda: penguins("body_mass_g ~ bill_depth_mm", absorb=["island:year"]),
     "counts": lambda: penguins("body_mass_g ~ species", model="negative-binomial", exposure="year"),
     "ordinal": lambda: penguins("year ~ flipper_length_mm + sex", model="ordinal"),
+    "link": lambda: penguins("body_mass_g ~ bill_length_mm + sex", model="gamma", link="inverse"),
+    "quantile": lambda: penguins("body_mass_g ~ bill_length_mm + sex", quantile=0.9),
     "text": lambda: penguins("species", features="island,bill_depth_mm", text="island"),
     "spread": lambda: penguins("body_mass_g ~ flipper_length_mm", model="gamma"),
     "shrunk": lambda: (sw.LinearRegression().fit(WIDE, X[:30, 0]), WIDE),
