@@ -46,7 +46,7 @@ class GatheringStore(Store):
         for name in list(chunks[0].columns):
             columns[name] = _joined([chunk.columns.pop(name) for chunk in chunks])
         columns |= {name: Numbers(x, kinds[name]) for name, x in zip(kinds, lines, strict=True)}
-        per_row = {
+        per_row: dict[str, Any] = {
             one.name: np.concatenate([getattr(chunk, one.name) for chunk in chunks])
             for one in fields(Chunk)
             if isinstance(getattr(chunks[0], one.name), np.ndarray)

@@ -2,23 +2,27 @@
 
 One category's part is block diagonal, so the largest is eliminated. The others' Schur complement is
 factored where its determinant is needed, as in Bates and others (2015), "Fitting linear
-mixed-effects models using lme4". Otherwise conjugate gradients solve with it.
+mixed-effects models using lme4". Otherwise conjugate gradients solve with it: under its
+diagonal at first, and under a sparse factor where that is slow.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from slopewise.engine.hessian.complement import Complement, less_product, product_at
-from slopewise.engine.hessian.conjugate_gradients import conjugate_gradients
+from slopewise.engine.hessian.conjugate_gradients import Progress, conjugate_gradients
 from slopewise.engine.hessian.hessian import Factored
 from slopewise.engine.hessian.level_sums import LevelGram, block_diagonal
+from slopewise.engine.hessian.sparse_factor import SparseFactor
 from slopewise.support.arrays import Array
 
 _TOLERANCE = 1e-20  # of a residual's square, relative to its column's
 _STEPS = 20_000
+_EFFORTS = (0, 8, 100)  # of each preconditioner in turn; see ``SparseFactor``. 0 is the diagonal
+_TRIAL_STEPS, _WORTH_A_FACTOR = 50, 500  # steps
 _TILE_CELLS = 1 << 21
 
 
@@ -34,6 +38,15 @@ def _inverted(blocks: Array) -> tuple[Array, Array]:
     return -swept, pivots
 
 
+def _is_done(goal: Array, may_give_up: bool, progress: Progress) -> Array:
+    """It gives up where the steps so far promise so many more that a factor is cheaper."""
+    if not may_give_up or progress.steps < _TRIAL_STEPS:
+        return progress.size <= goal
+    share = min(progress.steps / _WORTH_A_FACTOR, 1)
+    on_course = np.abs(progress.first_size) ** (1 - share) * goal**share
+    return (progress.size <= goal) | (progress.size > on_course)
+
+
 class LevelSystem(Factored):
     """``Z'WZ``, plus ``ridge`` on its diagonal. Only a system of full rank can be factored."""
 
@@ -44,7 +57,8 @@ class LevelSystem(Factored):
         self.inverse = 1 / np.where(diagonal > 1e-290, diagonal, np.inf)
         for own, span in zip(blocks, self.levels.spans, strict=True):
             np.einsum("aaj->aj", own)[:] = diagonal[span].reshape(len(own), -1)
-        self._own, self._pivots = _inverted(blocks[-1])
+        self._blocks, (self._own, self._pivots) = blocks, _inverted(blocks[-1])
+        self._factors: dict[int, SparseFactor] = {}
         if gram.pairs is not None:
             self._pairs, self._largest = gram.pairs, gram.pairs.lines(self.levels.spans[-1])
             self._across, self._among = self._largest.matrix, block_diagonal(blocks[:-1])
@@ -73,6 +87,32 @@ class LevelSystem(Factored):
             return own.T - lines @ self._across.T @ self._shares
         return (own - self._largest.round_trips(self._own[0, 0], lines.T)).T
 
+    def _iterated(self, right: Array, sizes: Array, start: Array | None) -> tuple[Array, float]:
+        found, goal = None if start is None else start[:, : self.rest], _TOLERANCE * sizes
+        for effort in _EFFORTS:
+            is_done = partial(_is_done, goal, effort < _EFFORTS[-1])
+            precondition = partial(self._preconditioned, effort)
+            found, progress = conjugate_gradients(
+                self._schur_times, precondition, right, is_done, _STEPS, found
+            )
+            if progress.steps < _TRIAL_STEPS or (progress.size <= goal).all():
+                break
+        assert found is not None
+        return found, float((progress.size / sizes).max(initial=0))
+
+    def _preconditioned(self, effort: int, lines: Array) -> Array:
+        """The factor is of all categories, whose complement may be far too full to form."""
+        if not effort:
+            return lines * self.inverse[: self.rest]
+        if effort not in self._factors:
+            from scipy.sparse import block_array
+
+            largest = block_diagonal(self._blocks[-1:])
+            whole = block_array([[self._among, self._across.T], [self._across, largest]])
+            self._factors[effort] = SparseFactor(whole.tocsr(), effort)
+        padded = np.pad(lines, ((0, 0), (0, len(self.inverse) - self.rest)))
+        return self._factors[effort].solve(padded)[:, : self.rest]
+
     def solve(self, right: Array) -> Array:
         return self.solved(right, right**2 @ self.inverse)[0]
 
@@ -88,15 +128,7 @@ class LevelSystem(Factored):
         if self._is_factored:
             found = self._complement.solve(reduced)
         else:
-            found, progress = conjugate_gradients(
-                self._schur_times,
-                lambda lines: lines * self.inverse[:rest],
-                reduced,
-                lambda progress: progress.size <= _TOLERANCE * (sizes + 1e-300),
-                _STEPS,
-                None if start is None else start[:, :rest],
-            )
-            error = float((progress.size / (sizes + 1e-300)).max(initial=0))
+            found, error = self._iterated(reduced, sizes + 1e-300, start)
         return np.hstack([found, own - self._by_largest((self._across @ found.T).T)]), error
 
     @property
