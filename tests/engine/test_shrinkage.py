@@ -103,7 +103,7 @@ def test_the_fit_is_the_optimum_of_its_ridge(kind, layout):
     model = (sw.LinearRegression if kind == "linear" else sw.LogisticRegression)()
     model.fit(X, y, weights)
     assert model.result_.converged and model.result_.gap <= 1e-8
-    model.scale = "none" if layout == "sparse" else "standard"
+    model.scale = "standard"
     assert optimality(model, X, y, weights) < 2e-5
 
 

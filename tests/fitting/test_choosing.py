@@ -226,3 +226,40 @@ def test_a_wide_table_is_told_of_the_lasso_where_shrinking_fails(folds):
     assert "l1_ratio=1" in notes(sw.fit(few, "y", folds=folds), "shrunk")
     shared = pd.DataFrame(X + noise[:, None]).add_prefix("x").assign(y=noise + X[:, 0] / 4)
     assert "l1_ratio" not in notes(sw.fit(shared, "y", folds=folds), "shrunk")
+
+
+def fading(rows):
+    """Like principal components: every coefficient is of one size, and the columns fade."""
+    generator = np.random.default_rng(0)
+    X = generator.standard_normal((rows, 60)) / np.arange(1, 61)
+    return X, 5 * X @ generator.standard_normal(60) + generator.standard_normal(rows)
+
+
+@pytest.mark.parametrize("kind_of", [np.asarray, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("scale", ["none", "standard"])
+def test_the_likelier_scale_is_taken_whatever_holds_the_columns(kind_of, scale):
+    X, y = fading(100)
+    X = kind_of(X if scale == "none" else X[:, ::-1] * 0.5 ** (np.arange(60) % 20))
+    found, wanted = (sw.LinearRegression(scale=one).fit(X, y) for one in ("auto", scale))
+    assert kind(found) == "shrunk"
+    assert_allclose(found.predict(X), wanted.predict(X), atol=1e-3)
+
+
+def test_folds_keep_the_scale_with_the_strengths():
+    X, y = fading(520)
+    faint = np.random.default_rng(1).standard_normal((520, 350)) / 1000
+    frame = pd.DataFrame(np.c_[X, faint]).add_prefix("x").assign(y=y)
+    summary = fit(frame, folds=2, errors="none").summary().to_dict()
+    assert summary["fit"] == "shrunk" and summary["held_out"]["rmse"] < 1.2
+
+
+def test_a_pipelines_numbers_in_any_units_are_found_beside_its_levels():
+    generator = np.random.default_rng(0)
+    levels = sparse.eye_array(300, format="csr")[generator.integers(300, size=600)]
+    a, b, noise = generator.standard_normal((3, 600))
+    fits = [
+        sw.LinearRegression().fit(sparse.hstack([np.c_[a * size, b / size], levels]), b + noise)
+        for size in (1, 1e4)
+    ]
+    assert fits[0].coef_[1] == pytest.approx(1, abs=0.1)
+    assert_allclose(fits[1].coef_ / np.r_[1e-4, 1e4, np.ones(300)], fits[0].coef_, atol=1e-6)

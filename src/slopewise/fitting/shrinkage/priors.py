@@ -8,13 +8,14 @@ import numpy as np
 from slopewise.engine.strengths import FLAT, Component
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.smoothing import bends_of
+from slopewise.fitting.shrinkage.scales import shares_a_scale
 from slopewise.support.arrays import Array
-from slopewise.terms import Term
+from slopewise.terms import Number, Term
 from slopewise.terms.crossing import Crossing
 from slopewise.terms.designs.design import Placed
 from slopewise.terms.penalties import LEVEL, LINE, Shapes, as_shapes
 
-LARGE = "large category"
+LARGE, UNSCALED = "large category", "unscaled line"
 _FACTORED_WEIGHTS = 2000  # for one output
 _MOST_LEVELS, _FEW_LEVELS = 300, 10  # a category with more is large; one with so few never is
 _FACTORED_SHARE = 0.2  # of that; more columns with one strength are quicker without a factor
@@ -35,20 +36,46 @@ class Priors:
         self._factored_levels = _FACTORED_WEIGHTS / 2 / outputs**0.5  # so that their sums are few
         design, scale = problem.design, problem.spec.scale
         self._placed = design.placed
-        self._units = problem.units(scale)
+        self._units, self._line_kind = problem.units(scale), LINE
         self._crossed = {x.term.crossing.key: x for x in self._placed if x.term.crossing}
         # Without an intercept, the category that keeps its reference level stands in for one.
         stand_ins = (x for x in self._placed if getattr(x.term, "keeps_reference", False))
         self.stand_in = next(stand_ins, None)
         self.has_intercept = problem.spec.fit_intercept or self.stand_in is not None
         self._tables: list[tuple[Crossing, Array]] = []  # each with its cells' slots
-        self.components = self._of_terms() if self._placed else self._lines("columns", problem.free)
+        self.components = self._of_terms() if self._placed else self._of_matrix()
         if self.has_intercept:
             flat = Component(name="", kind=FLAT, slots=np.zeros(1, int), shapes=np.ones(1))
             self.components.insert(0, flat)
 
+    def _of_matrix(self) -> list[Component]:
+        """Columns of zeros and ones are taken for levels, as a table's would be."""
+        problem, moments = self._problem, self._problem.moments
+        if problem.spec.scale != "auto":
+            return self._lines("columns", problem.free)
+        is_flag = np.isclose(moments.deviation**2, moments.mean * (1 - moments.mean), 1e-9, 0)
+        self._units = np.where(is_flag, 1, problem.spread)
+        flags = [replace(x, kind=LEVEL) for x in self._lines("flags", problem.free & is_flag)]
+        self._choose_scale(1 + np.flatnonzero((problem.free & ~is_flag)[1:]), 1.0)
+        return [*self._lines("columns", problem.free & ~is_flag), *flags]
+
+    def _choose_scale(self, slots: Array, unit: float) -> None:
+        """A fold that keeps the strengths of all rows must keep their scale too."""
+        problem, warm = self._problem, self._problem.state.warm
+        if warm and warm.starts:
+            is_shared = any(kind == UNSCALED for _, kind in warm.starts[0].variances)
+        else:
+            is_shared = shares_a_scale(problem, slots)
+        if is_shared:
+            self._units[slots], self._line_kind = unit, UNSCALED
+
     def _of_terms(self) -> list[Component]:
-        free = self._problem.free
+        free, spec = self._problem.free, self._problem.spec
+        numbers = [x.slots.start for x in self._placed if isinstance(x.term, Number)]
+        if spec.scale == "auto" and not spec.flexible and free[numbers].any():
+            slots = np.array(numbers)[free[numbers]]
+            # At their usual spread, so that their strength compares with the other terms'.
+            self._choose_scale(slots, float(np.exp(np.log(self._problem.spread[slots]).mean())))
         components, levels, lines = [], [], dict[str, Array]()
         for placed in self._placed:
             term, crossing = placed.term, placed.term.crossing
@@ -97,7 +124,7 @@ class Priors:
     def _line(self, name: str, slots: Array) -> Component:
         shapes = 1 / self._units[slots]
         size = float(np.sum((self._problem.spread[slots] * shapes) ** 2))
-        return Component(name=name, kind=LINE, slots=slots, shapes=shapes, size=size)
+        return Component(name=name, kind=self._line_kind, slots=slots, shapes=shapes, size=size)
 
     def _on_one_scale(self, term: Term, slots: Array) -> list[Component]:
         """Words, or a vector's elements: with a strength that owes nothing to other terms."""
