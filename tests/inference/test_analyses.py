@@ -300,7 +300,7 @@ def test_the_commands_give_what_python_does(tmp_path, cli):
     ]:
         assert cli(*words, "--json").json == wanted.to_dict()
         assert cli(*words).out.replace("─", "-").split() == str(wanted).split()
-        assert "<table>" in wanted._repr_html_()
+        assert "<table" in wanted._repr_html_()
         assert len(wanted.to_frame("polars")) == len(wanted.to_frame("pyarrow"))
     latex = cli("compare", a, b, "--to", "latex").out
     assert latex == f"{sw.table({'a': small, 'b': large}, to='latex')}\n"
