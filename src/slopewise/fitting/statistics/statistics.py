@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
-from slopewise.errors import Advice, InputError
-from slopewise.fitting.estimation.fit import Fit, firth_advice
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.null_model import null_loss
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.statistics import information
 from slopewise.fitting.statistics.clustered_errors import Errors
 from slopewise.fitting.statistics.likelihood import Likelihood
+from slopewise.fitting.statistics.profiles import check_asked, profiles, wants_profiles
 from slopewise.fitting.statistics.reliability import event_notes, variance_inflation
 from slopewise.fitting.statistics.standard_errors import (
     ROW_SANDWICHES,
@@ -34,7 +34,6 @@ from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 from slopewise.support.system import progress
 
-_PROFILE_BUDGET = 2e9  # rows times terms cubed
 _SAVED_MOMENTS = 100_000  # numbers
 _LEAST_SEEN = 0.8  # of a variance; the rest is that of clusters that decide a term alone
 
@@ -79,7 +78,7 @@ class Inference:
             self.notes.append(Note("inference", "There are no rows to spare for standard errors."))
             return None
         self.notes += errors.notes
-        self._check_likelihood(errors)
+        check_asked(self.likelihood, errors)
         root = self._against_reference(self.covariance.in_slots(errors.root))
         tests = self._term_tests(errors, self._moved(root, 0))
         dfs = None
@@ -157,25 +156,6 @@ class Inference:
             per_loss=2 * fit.observations / (excess * fit.dispersion or np.nan),
             are_ratios=are_ratios,
         )
-
-    def _check_likelihood(self, errors: Errors) -> None:
-        """Profiles and likelihood ratios take the model's likelihood at its word."""
-        if not (self.spec.profile or self.spec.tests == "lr"):
-            return
-        asked = "profile" if self.spec.profile else 'tests="lr"'
-        if errors.kind not in ("classic", "quasi"):
-            reason = f", because {errors.reason}" if errors.reason else ""
-            raise InputError(
-                f"{asked} needs classic errors, and these are {errors.kind}{reason}. Leave it out.",
-                advice=(
-                    Advice('Or, for R\'s figures, pass errors="classic".', {"errors": "classic"}),
-                ),
-            )
-        if self.covariance.absorbed:
-            raise InputError(f"The categories have too many levels for {asked}. Leave it out.")
-        if self.spec.profile and self.found.separation:
-            message = "Some terms separate the outcomes, so their profiles have no end."
-            raise InputError(message, advice=firth_advice(self.problem))
 
     def _compares_likelihoods(self, errors: Errors) -> bool:
         is_classic = errors.kind == "classic" and self.family.has_deviance
@@ -298,26 +278,8 @@ class Inference:
         return found
 
     def _profile(self, errors: Errors, tests: TermTests) -> Array | None:
-        """Firth's method has them unasked. Those of least squares are Wald's already."""
-        from slopewise.inference.firth import Firth
-        from slopewise.inference.profile import Profile
-
-        objective, basis, is_firth = self.objective, self.objective.basis, self.spec.firth
-        is_wanted = self.spec.profile or (is_firth and errors.kind == "classic")
-        if not is_wanted or self.family.is_quadratic or self.likelihood.is_exact:
+        if not wants_profiles(self.likelihood, errors, self.notes):
             return None
-        if not self.spec.profile and objective.moments.rows * basis.size**3 > _PROFILE_BUDGET:
-            message = "The model is large, so intervals are Wald's unless you ask for --profile."
-            self.notes.append(Note("inference", message))
-            return None
-        profile = Profile(
-            loss=Firth(objective) if is_firth else objective,
-            hessian=objective.hessian,
-            best=self.found.solution.params,
-            per_loss=2 * objective.moments.weight if is_firth else tests.per_loss,
-        )
+        basis = self.objective.basis
         contrasts = self._moved(basis.coefficients(np.eye(basis.size)), 0).T
-        found = np.full((3, len(contrasts)), np.nan)
-        for column in np.flatnonzero(self.likelihood.fitted):
-            found[:, column] = profile.of(contrasts[column][None], self.spec.level)
-        return found
+        return profiles(self.likelihood, contrasts, tests.per_loss)
