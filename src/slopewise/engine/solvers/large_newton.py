@@ -36,11 +36,11 @@ def hessian_cost(objective: Objective, rows: int, size: int) -> float:
 
 def large_newton(objective: Objective, start: Array, diagnosis: Diagnosis) -> tuple[Solution, bool]:
     """The minimum, and whether separation has still to be looked for."""
+    is_value = diagnosis == "value"
     if objective.size <= COSTLY_HESSIAN:
-        is_value = diagnosis == "value"
         return newton(objective, start, enough=_SETTLED * is_value), not is_value
     near, solve = _approach(objective, start, diagnosis)
-    if diagnosis == "value" and near.gap <= _SETTLED:
+    if is_value and near.gap <= _SETTLED:
         return replace(near, method="newton"), False
     if diagnosis == "none" and near.gap <= _SETTLED:
         step = solve(objective.evaluate(near.params).gradient)
@@ -49,7 +49,8 @@ def large_newton(objective: Objective, start: Array, diagnosis: Diagnosis) -> tu
     cost = hessian_cost(objective, objective.moments.rows, objective.size)
     is_costly = objective.size > MANY_PARAMETERS and cost > _COSTLY
     if diagnosis == "full" or not (is_costly and objective.may_be_separated):
-        return newton(objective, near.params).after(near), True
+        found = newton(objective, near.params, enough=_SETTLED * is_value)
+        return found.after(near), not is_value
     found = newton(objective, near.params, steps=_FEW_STEPS).after(near)
     if found.value < objective.separation_bound:
         return found, True

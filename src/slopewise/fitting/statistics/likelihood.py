@@ -47,11 +47,11 @@ class Likelihood:
         """For tests; and of a separated fit, whose ridge keeps it short of the limit."""
         if self.covariance.absorbed or self.covariance.smooths:
             return None
-        if self.found.separation:
-            return LeastLosses(self.problem, self.family, self.fitted, self.found.least_loss)
-        if self.spec.tests == "lr":
-            return LeastLosses(self.problem, self.family, self.fitted, self.found.solution.value)
-        return None
+        found = self.found
+        if not (found.separation or self.spec.tests == "lr"):
+            return None
+        with_all = found.least_loss if found.separation else found.solution.value
+        return LeastLosses(self.problem, self.family, self.fitted, found.coef, with_all)
 
     @property
     def is_reached(self) -> bool:

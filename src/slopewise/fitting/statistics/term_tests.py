@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from slopewise.engine.objective import Basis
+from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.solvers.choose import minimise
 from slopewise.families import Family
 from slopewise.fitting.estimation.problem import Problem
@@ -26,9 +26,9 @@ class LeastLosses:
     """The mean loss that the terms can approach, which exists even where they are separated."""
 
     def __init__(
-        self, problem: Problem, family: Family, fitted: Array, with_all: float | None
+        self, problem: Problem, family: Family, fitted: Array, coef: Array, with_all: float | None
     ) -> None:
-        self._problem, self._family, self._fitted = problem, family, fitted
+        self._problem, self._family, self._fitted, self._coef = problem, family, fitted, coef
         self._known: dict[frozenset[int], float] = (
             {} if with_all is None else {frozenset(): with_all}
         )
@@ -47,13 +47,19 @@ class LeastLosses:
             objective = problem.objective(problem.penalty(0), self._family)
             objective = replace(objective, basis=Basis.of(free, problem.spread), memo={})
             self._known[key] = (
-                minimise(
-                    objective, problem.design.indicators, 1e-12, diagnosis="value"
-                ).solution.value
+                self._least(objective, free)
                 if free.any()
                 else objective.evaluate(np.zeros((self._family.outputs, 0))).value
             )
         return self._known[key]
+
+    def _least(self, objective: Objective, free: Array) -> float:
+        """From the whole fit, with the terms left out at their means, unless that is far off."""
+        problem, coef = self._problem, self._coef * free
+        coef[:, 0] += self._coef @ (problem.moments.mean * (problem.design.indicators & ~free))
+        near = objective.basis.parameters(coef)
+        start = near if objective.evaluate(near).value < objective.at_start.value else None
+        return minimise(objective, problem.design.indicators, 1e-12, start, "value").solution.value
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
