@@ -120,6 +120,7 @@ def _fit(frame: pd.DataFrame, test: Any) -> tuple[Any, dict[str, Any]]:
         lambda: fits.update(peer=fit_peer(*rows, len(training) > LARGE_ROWS)),
     )
     model, peer = fits["ours"], fits["peer"]
+    assert hasattr(model, "classes_") == bool(len(classes)), "the two fitted different models"
     if len(classes):
         order = [list(model.classes_).index(one) for one in classes]
         ours, theirs = lambda: model.predict_proba(frame[test])[:, order], peer.predict_proba

@@ -82,7 +82,7 @@ def with_gap_terms(model: Model, dataset: Dataset, complete: Problem) -> Model:
     A level that no complete row has starts as the average level. It then learns an effect of its
     own, but no interactions: a few rows would make those wild, and tie them to the references.
     """
-    if not incomplete_rows(dataset):
+    if not dataset.store.total(_count_incomplete):
         return model
     design, rows = model.design, dataset.where(_incomplete)
     coef, (is_new, is_held) = model.coef.copy(), np.zeros((2, design.size), bool)
@@ -119,6 +119,8 @@ def _dispersion(model: Model, complete: Problem) -> float:
 def _with_average_levels(term: Term, coef: Array) -> tuple[Array, Array]:
     """Also which of the coefficients are of a level that has no share of the complete rows."""
     axes = _shares(term)
+    if all(shares.all() for shares in axes):
+        return coef, np.zeros(term.size, bool)
     table = coef.reshape(len(coef), *map(len, axes)).copy()
     is_new = np.zeros(table.shape[1:], bool)
     for axis, shares in enumerate(axes):

@@ -157,7 +157,8 @@ def _assign_rows(chunk: Chunk, folds: Folds, stratified: bool) -> Array:
     rows = len(chunk)
     order = np.random.default_rng(folds.seed).permutation(rows)
     if stratified:
-        order = order[np.argsort(chunk.target[order], kind="stable")]
+        codes = chunk.target.astype(np.min_scalar_type(chunk.target.max(initial=0)))  # sorts sooner
+        order = order[np.argsort(codes[order], kind="stable")]
     assigned = np.empty(rows, np.int32)
     assigned[order] = np.arange(rows) % folds.count
     if stratified:

@@ -50,6 +50,7 @@ def _can_refit(problem: Problem, found: Fit) -> bool:
         and found.solution.method in _SMOOTH_METHODS
         and found.solution.converged
         and found.objective.size > 0
+        and (found.separation is not None or not found.objective.is_penalised)
         and problem.dataset.chunk is not None
         and _has_fixed_span(problem.design)
     )
@@ -71,7 +72,7 @@ class Refits:
     def __init__(self, model: Model, problem: Problem, found: Fit) -> None:
         self._model, self._problem, self._found = model, problem, found
         self._refit = Refit(found.objective, found.solution.params)
-        placed = problem.design.placed if isinstance(problem.design, TableDesign) else []
+        self._centre, placed = dense_centre(model), problem.design.placed
         self._categories = [one for one in placed if isinstance(one.term, Category)]
         self._is_level = np.zeros(problem.design.slots, bool)
         for one in (one for one in placed if isinstance(one.term, Category | Gap)):
@@ -101,9 +102,10 @@ class Refits:
         if step is None:
             return None
         model = self._moved(problem, step, lacking)
-        return (
-            with_gap_terms(model, split.training, problem) if problem.state.leaves_gaps else model
-        )
+        if not problem.state.leaves_gaps:
+            return model
+        rows = split.dataset.where(lambda chunk: split.in_training(chunk) * ~chunk.complete())
+        return with_gap_terms(model, rows, problem)
 
     def _problem_of(self, shares: Shares) -> tuple[Problem, Array]:
         """Dense columns keep their centre and scale. Also which levels lack an outcome."""
@@ -157,7 +159,7 @@ class Refits:
         found = replace(
             found, solution=replace(found.solution, params=found.solution.params + step)
         )
-        coef, level = found.coef.copy(), found.level_at(dense_centre(model))
+        coef, level = found.coef.copy(), found.level_at(self._centre)
         for _, _, slots in lacking:
             effects, shares = coef[:, slots], problem.moments.mean[slots]
             effects[:, shares == 0] = (effects @ shares)[:, None]
