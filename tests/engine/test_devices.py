@@ -1,6 +1,7 @@
 """The GPU path, on CPU tensors and on the strict array API."""
 
 import threading
+from dataclasses import replace
 from types import SimpleNamespace
 
 import array_api_strict
@@ -10,6 +11,9 @@ from numpy.testing import assert_allclose
 from support import PENGUINS, assert_same_fit, simulate
 
 import slopewise as sw
+from slopewise.engine.blocks import Block, DenseRows, device
+from slopewise.engine.blocks.device import DeviceRows
+from slopewise.families import Logistic
 from slopewise.support import devices
 from slopewise.support.devices import Device, to_host
 
@@ -70,6 +74,32 @@ def test_device_moves_numpy_data_and_tables(monkeypatch, torch):
     wanted = sw.fit(PENGUINS, "sex")
     monkeypatch.setattr(Device, "named", lambda _: Device.of(torch.zeros(1)))
     assert_same_fit(sw.fit(PENGUINS, "sex", device="cuda"), wanted)
+
+
+@pytest.mark.parametrize("kind", ["linear", "logistic"])
+def test_tuning_moves_the_matrix_once(kind, monkeypatch):
+    """Beside it go only small matrices and, for each Hessian, a few numbers a row."""
+    X, y = simulate(kind, 300, 6)
+    wanted, moved, put = KINDS[kind]("cv", cv=2).fit(X, y), [], Device.put
+    monkeypatch.setattr(Device, "named", lambda _: Device.of(array_api_strict.zeros(1)))
+    monkeypatch.setattr(Device, "put", lambda at, x: moved.append(np.shape(x)) or put(at, x))
+    found = KINDS[kind]("cv", cv=2, device="cuda").fit(X, y)
+    assert_allclose(found.coef_, wanted.coef_, atol=1e-7)
+    assert [shape for shape in moved if shape[1:] == (6,) and shape[0] > 6] == [X.shape]
+
+
+def test_a_second_pass_moves_nothing_for_each_row(monkeypatch):
+    X, y = simulate("logistic", 300, 6)
+    rows, coef = DeviceRows(array_api_strict.asarray(X)), np.ones((1, 7))
+    block = Block(rows, None, range(300), np.arange(300.0), y.astype(int))
+    block.loss_sums(Logistic(), coef)
+    sizes, put = [], Device.put
+    monkeypatch.setattr(Device, "put", lambda at, x: sizes.append(x.size) or put(at, x))
+    monkeypatch.setattr(device, "to_host", lambda x: sizes.append(x.size) or to_host(x))
+    wanted = replace(block, dense=DenseRows(X)).loss_sums(Logistic(), -coef)
+    for ours, theirs in zip(block.loss_sums(Logistic(), -coef), wanted, strict=True):
+        assert_allclose(ours, theirs)
+    assert max(sizes) == 7
 
 
 def test_bad_values_in_a_tensor_are_located(torch):

@@ -227,9 +227,9 @@ class Family(ABC):
     def expand(self, target: Array) -> Array:
         return self.response.expand(target, self.outputs)
 
-    def hits(self, scores: Array, codes: Array) -> Array:
+    def hits(self, scores: Array, codes: Array, xp: Any = np) -> Array:
         """Whether a classifier's likeliest class is the true one."""
-        return self.classes.decide(scores) == codes
+        return self.classes.decide(scores, 0.0, xp) == codes
 
     @property
     def constants(self) -> Constants:

@@ -124,8 +124,8 @@ class Linked(Family):
     def is_valid(self, target: Array) -> Array:
         return self.usual.is_valid(target)
 
-    def hits(self, scores: Array, codes: Array) -> Array:
-        return self.usual.hits(self.usual_scores(scores), codes)
+    def hits(self, scores: Array, codes: Array, xp: Any = np) -> Array:
+        return self.usual.hits(self.usual_scores(scores, xp), codes, xp)
 
     def pearson(self, scores: Array, target: Array) -> Array:
         return self.usual.pearson(self.usual_scores(scores), target)

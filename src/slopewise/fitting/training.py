@@ -17,7 +17,7 @@ from slopewise.fitting.descent.descending import by_descent
 from slopewise.fitting.estimation import missing_values
 from slopewise.fitting.estimation.fit import Fit, estimate
 from slopewise.fitting.estimation.fixed_effects import absorbed_columns
-from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.estimation.problem import Problem, with_device_copy
 from slopewise.fitting.estimation.warm_starts import warm_start_of
 from slopewise.fitting.findings.advice import (
     lasso_notes,
@@ -128,7 +128,7 @@ def _train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
 def prepared(dataset: Dataset, spec: Spec) -> tuple[Dataset, list[Note]]:
     """With what the weights mean, and which rows are related. The notes are about the errors."""
     dataset, notes = weighed(dataset, spec)
-    return with_related_rows(dataset, spec), notes
+    return with_device_copy(with_related_rows(dataset, spec), spec), notes
 
 
 def _final_fits(

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.engine.blocks.device import DeviceRows
 from slopewise.support.arrays import Array
+from slopewise.support.devices import is_foreign
 from slopewise.support.inputs import add_offsets
 from slopewise.terms.columns import Column
 from slopewise.terms.designs.design import Design
@@ -21,6 +23,7 @@ from slopewise.terms.text.column import Texts
 class Chunk:
     columns: dict[str, Column] = field(default_factory=dict)
     matrix: Any = None  # instead of columns, for plain numbers
+    on_device: DeviceRows | None = None  # the matrix again, so that folds pick their rows there
     numbers: range | Array  # each row's place in the user's data, from 0
     weights: Array
     answers: tuple[Column, ...] = ()  # the target as it was read, until it is coded
@@ -45,7 +48,10 @@ class Chunk:
 
         return Chunk(
             columns={name: column.take(rows) for name, column in self.columns.items()},
-            matrix=part(self.matrix),
+            matrix=DeviceRows(self.matrix).part(rows).values
+            if is_foreign(self.matrix)
+            else part(self.matrix),
+            on_device=None if self.on_device is None else self.on_device.part(rows),
             numbers=self.row_numbers[rows],
             weights=self.weights[rows],
             answers=tuple(column.take(rows) for column in self.answers),

@@ -17,7 +17,7 @@ class RowSums(NamedTuple):
     loss: float
     hits: float  # the weight of the rows that are classed rightly
     gradient: Array
-    slopes: Array  # each row's weighted derivatives
+    slopes: Array  # each row's weighted derivatives; a device gives them only beside a base
 
 
 class ColumnSums(NamedTuple):

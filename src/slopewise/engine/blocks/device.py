@@ -33,6 +33,18 @@ class DeviceRows(DenseRows):
     def device(self) -> Device:
         return Device.of(self.values)
 
+    @cached_property
+    def _kept(self) -> dict[object, tuple[Array, Any]]:
+        return {}
+
+    def _put_once(
+        self, role: object, values: Array, change: Callable[[Array], Array] = np.asarray
+    ) -> Any:
+        """For what every pass needs again. Only the latest of each role stays on the device."""
+        if (kept := self._kept.get(role)) is None or kept[0] is not values:
+            kept = self._kept[role] = values, self.device.put(change(values))
+        return kept[1]
+
     @_on_device
     def _select(self, rows: Array | slice) -> Any:
         if isinstance(rows, slice):
@@ -89,11 +101,11 @@ class DeviceRows(DenseRows):
 
     @_on_device
     def gram(self, weights: Array, extra: Array | None = None) -> Array:
-        xp, ones = self.device.xp, np.ones((1, len(weights)))
-        roots = self.device.put(np.sqrt(weights)[:, None])
-        others, total = self.device.put((ones if extra is None else np.vstack([ones, extra])).T), 0
+        xp, roots = self.device.xp, self.device.put(np.sqrt(weights)[:, None])
+        others, total = roots[:, :0] if extra is None else self.device.put(extra.T), 0
         for run, tile in self._centred(self.centre):
-            scaled = xp.concat([others[run, :1], tile, others[run, 1:]], axis=1) * roots[run, :]
+            root = roots[run, :]
+            scaled = xp.concat([root, tile * root, others[run, :] * root], axis=1)
             total = total + scaled.T @ scaled
         return to_host(total)
 
@@ -101,9 +113,11 @@ class DeviceRows(DenseRows):
     def loss_sums(
         self, family: Family, coef: Array, base: Array | None, target: Array, weights: Array
     ) -> RowSums:
+        """Each row's slopes come back only where other columns have a part in its score."""
         xp, put = self.device.xp, self.device.put
-        slopes, wanted, shares = put(coef[:, 1:]), put(family.expand(target)), put(weights)
-        start = put(coef[:, :1] if base is None else coef[:, :1] + base)
+        slopes, start = put(coef[:, 1:]), put(coef[:, :1] if base is None else coef[:, :1] + base)
+        wanted = self._put_once((type(family.response), family.outputs), target, family.expand)
+        shares = self._put_once("weights", weights)
         total, gradient, scores, derivatives = 0, 0, [], []
         for run, tile in self._centred(self.centre):
             scores.append(slopes @ tile.T + (start if base is None else start[:, run]))
@@ -112,14 +126,16 @@ class DeviceRows(DenseRows):
             derivatives.append(derivative * shares[run])
             total = total + xp.sum(values * shares[run])
             gradient = gradient + derivatives[-1] @ tile
-        row_slopes, hits = to_host(xp.concat(derivatives, axis=1)), 0.0
+        by_row, hits = xp.concat(derivatives, axis=1), 0.0
         if family.classifies:
-            hits = float(family.hits(to_host(xp.concat(scores, axis=1)), target) @ weights)
+            right = family.hits(xp.concat(scores, axis=1), self._put_once("codes", target), xp)
+            hits = float(xp.sum(xp.where(right, shares, 0.0)))
+        gradient = xp.concat([xp.sum(by_row, axis=1, keepdims=True), gradient], axis=1)
         return RowSums(
             float(total),
             hits,
-            np.column_stack([row_slopes.sum(axis=1), to_host(gradient)]),
-            row_slopes,
+            to_host(gradient),
+            to_host(by_row[:, :0] if base is None else by_row),
         )
 
     @_on_device

@@ -276,6 +276,9 @@ def _source(dataset: Dataset, design: Design) -> Source:
     usual = Shape.COMPILED_FROM if dataset.compiled_from is None else dataset.compiled_from
     if (work := _relative_work(dataset, design)) > 1:
         dataset = replace(dataset, compiled_from=usual // work)
+    if (chunk := dataset.chunk) is not None and chunk.on_device is not None:
+        there = replace(chunk, matrix=chunk.on_device.values)
+        dataset = replace(dataset, store=replace(dataset.store, handles=[there]))
     return dataset.source(design)
 
 
@@ -305,6 +308,15 @@ def _resident(block: Block) -> Block:
     """NumPy would otherwise centre the rows anew in every product."""
     is_plain = type(block.dense) is DenseRows
     return replace(block, dense=replace(block.dense, resident=True)) if is_plain else block
+
+
+def with_device_copy(dataset: Dataset, spec: Spec) -> Dataset:
+    """A plain matrix goes over once. A table is encoded anew for each fold, and so moved anew."""
+    chunk = dataset.chunk
+    if spec.device in (None, "cpu") or chunk is None or not isinstance(chunk.matrix, np.ndarray):
+        return dataset
+    there = replace(chunk, on_device=DeviceRows(Device.named(str(spec.device)).put(chunk.matrix)))
+    return replace(dataset, store=replace(dataset.store, handles=[there]))
 
 
 def _move(block: Block, device: Device) -> Block:
