@@ -125,6 +125,7 @@ def test_figures_take_and_return_axes():
         "decision_regions": (classes, X, y),
         "learning_rates": (line, X[:, :1], y, [0.1, 5]),
         "convexity": (),
+        "means": (sw.fit({"g": list("abc") * 30, "y": X[:, 0]}, folds=0), "g"),
     }
     counts = sw.PoissonRegression().fit(X, y)
     calls |= dict.fromkeys(["qq", "leverage"], (line,)) | dict.fromkeys(
