@@ -90,7 +90,7 @@ def _are_slips(errors: int, codes: Array, parts: int) -> bool:
 def _by_levels(groups: Array, codes: Array) -> bool:
     if not _are_few(sizes := np.bincount(groups)):
         return False
-    levels = np.count_nonzero(sizes)
+    levels = int(np.count_nonzero(sizes))
     cells = codes * np.intp(levels) + ((sizes > 0).cumsum() - 1)[groups]
     counts = np.bincount(cells, minlength=(codes.max() + 1) * levels).reshape(-1, levels)
     return _are_slips(len(codes) - int(counts.max(axis=0).sum()), codes, levels)

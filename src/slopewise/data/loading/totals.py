@@ -180,7 +180,7 @@ def _first(fits: Array) -> int | None:
 
 def _chance_of_sum(values: Array, at: int, step: float) -> float:
     sizes = np.abs(values[: at + 1])
-    slack = float(_slack(sizes[at], step, np.count_nonzero(sizes) - 1))
+    slack = float(_slack(sizes[at], step, int(np.count_nonzero(sizes)) - 1))
     # Series that double, and those that cancel, such as differences, match by their nature.
     is_doubling = abs(sizes[at] - 2 * sizes[at - 1]) <= 2 * slack
     cancels = sizes[:at].sum() > 2 * sizes[at]
