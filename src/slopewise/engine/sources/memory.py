@@ -32,15 +32,13 @@ class MemorySource(Source):
             compiled_from = 0 if compiled else np.inf
         if compiled_from is not None:
             shape = replace(shape, compiled_from=compiled_from)
+        size = -(-len(rows) // shape.count_blocks(rows.dense.BLOCK_FACTOR))
         if shape.is_compiled:
-            # Equal blocks, and an even number of them, keep the threads equally busy.
-            least = 4 if shape.is_large and 32 * shape.slots <= shape.entries else 2
-            blocks = max(-(-len(rows) // (shape.block_rows * rows.dense.BLOCK_FACTOR)), least)
-            size = max(-(-len(rows) // (blocks - blocks % 2)), 64)
+            size = max(size, 64)
             return cls([block.compiled() for block in _runs_for_kernels(rows, size)], shape)
         if shape.is_tiny:
             return cls([replace(rows, dense=replace(rows.dense, resident=True))], shape)
-        return cls(list(rows.runs(min(shape.block_rows, -(-len(rows) // 2)))), shape)
+        return cls(list(rows.runs(min(shape.block_rows, size))), shape)
 
     def each(self, function: Callable[[Block], Result]) -> Iterator[Result]:
         if len(self.blocks) == 1:

@@ -18,6 +18,8 @@ Result = TypeVar("Result")
 _LARGE_FROM = 2_000_000  # entries
 _RESIDENT_UP_TO = 1 << 18
 _BLOCK_ENTRIES, _BLOCKS = 1 << 21, 16
+_THREAD_ENTRIES = 1 << 20  # beside which handing a block to a thread costs little
+_GRAM_SLOTS, _GRAM_WORK = 4096, 256  # of the widest Gram matrix; products for each of its cells
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,21 @@ class Shape:
         # Each block returns a gradient, which should be much smaller than the block.
         enough = 8 * self.slots * self.rows // max(self.entries, 1)
         return max(rows, enough, 64)
+
+    def count_blocks(self, factor: int = 1) -> int:
+        """For rows in memory, whose blocks may be ``factor`` times the usual size.
+
+        It is a multiple of 16 where the blocks are then still worth a thread, or else of 8, 4 or 2,
+        so that as many cores are equally busy.
+        """
+        needed = max(-(-self.rows // (self.block_rows * factor)), 2)
+        most = self.entries // max(_THREAD_ENTRIES * factor, 8 * self.slots)
+        if self.slots <= _GRAM_SLOTS:  # each block may return such a matrix
+            most = min(most, self.entries**2 // (_GRAM_WORK * self.slots**2 * max(self.rows, 1)))
+        if self.is_large and 32 * self.slots <= self.entries:
+            most = max(most, 4)
+        counts = (needed + -needed % cores for cores in (16, 8, 4))
+        return next((count for count in counts if count <= most), needed - needed % 2)
 
 
 @dataclass
