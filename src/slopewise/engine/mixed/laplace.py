@@ -126,7 +126,8 @@ class LaplaceMarginal(Marginal):
         variances = system.row_variances()
         pulls, values = source.reduce(partial(_leverages, roots, variances, family, nearby, coef))
         by_fixed, by_effects = mixed.split(found.gradient + pulls[0])
-        adjoint = found.system.solve(roots.pull(pulls[:1, levels.own]))[0]
+        # With what is left of the effects' own gradient, so that its first order drops out.
+        adjoint = found.system.solve(roots.pull(pulls[:1, levels.own]) + found.point.gradient)[0]
         direction = mixed.coef(0 * fixed, roots.effects(adjoint))
         times = partial(sums.hessian_times, family=family, coef=coef, direction=direction)
         fixed_yields, effects_yield = mixed.split(source.reduce(times)[0])
