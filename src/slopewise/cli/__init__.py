@@ -13,7 +13,7 @@ _MODULES = {
     "predict": "predicting",
     **dict.fromkeys(["fit", "evaluate", "show", "export"], "actions"),
     **dict.fromkeys(
-        ["test", "means", "contrasts", "margins", "diagnostics", "compare"], "analyses"
+        ["test", "means", "contrasts", "effects", "margins", "diagnostics", "compare"], "analyses"
     ),
 }
 

@@ -95,6 +95,11 @@ COMMANDS = {
         ["model", "column"],
         {"output": [AT, BY, LEVEL, JSON]},
     ),
+    "effects": (
+        "List each level's random effects.",
+        ["model"],
+        {"output": [Option("group", COLUMN, "The factor, where there are several."), JSON]},
+    ),
     "margins": (
         "Average each column's marginal effect over a table's rows.",
         ["model", "data"],

@@ -19,7 +19,11 @@ from slopewise.data.reading.tables.table import Damage
 from slopewise.data.typed import TypedTable
 from slopewise.errors import InputError
 from slopewise.estimators.reading import at_exposure
-from slopewise.inference.analyses.intervals import has_confidence_intervals, intervals
+from slopewise.inference.analyses.intervals import (
+    for_intervals,
+    has_confidence_intervals,
+    intervals,
+)
 from slopewise.inference.analyses.prediction_intervals import (
     has_prediction_intervals,
     prediction_intervals,
@@ -118,10 +122,9 @@ def _bounds(
     """Of each kind of interval that the model has. If it has neither, that is an error."""
     model, target, found = batch.model, batch.model.target, []
     has_mean_only = target.classifies or target.family.response.has_trials
-    if has_confidence_intervals(model.tested) or (has_mean_only and not model.spreads):
-        tested = (
-            tables.from_table(model.tested, typed).with_offset(offset) if model.classical else batch
-        )
+    own = for_intervals(model)
+    if has_confidence_intervals(own) or (has_mean_only and not model.spreads):
+        tested = batch if own is model else tables.from_table(own, typed).with_offset(offset)
         ends = intervals(tested, level).reshape(2, len(batch.block), -1)
         found.append((target.probability_names if target.classifies else ["confidence"], ends))
     if has_prediction_intervals(model) or not found:

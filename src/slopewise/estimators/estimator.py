@@ -26,7 +26,7 @@ from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.state import State
 from slopewise.fitting.training import Trained, train
 from slopewise.fitting.validation.cross_validation import LARGE_ROWS
-from slopewise.inference.analyses.intervals import intervals
+from slopewise.inference.analyses.intervals import for_intervals, intervals
 from slopewise.inference.analyses.prediction_intervals import prediction_intervals
 from slopewise.inference.evaluation import Evaluation, evaluate_each
 from slopewise.model import Model, Result, Tuning
@@ -65,6 +65,7 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
     missing: str = "auto"
     text: Any = None
     absorb: Any = None
+    random: Any = None
     device: str | None = None
     warm_start: bool = False
 
@@ -276,7 +277,9 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
         """
         check_choice("The kind of interval", kind, ("confidence", "prediction"))
         if kind == "confidence":
-            low, high = intervals(self._batch(X, offset, reading, self._model.tested), level)
+            low, high = intervals(
+                self._batch(X, offset, reading, for_intervals(self._model)), level
+            )
         else:
             ends = prediction_intervals(self._batch(X, offset, reading), level)
             is_flat = ends.shape[-1] == 1 and not self._model.target.as_column

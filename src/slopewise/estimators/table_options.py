@@ -12,7 +12,8 @@ from slopewise.errors import InputError
 from slopewise.model import Model
 from slopewise.support.notes import listing
 
-_PARAMETERS = ("target", "model", "link", "missing", "text", "absorb", "power", "quantile")
+_PARAMETERS = ("target", "model", "link", "missing", "text", "absorb", "random")
+_OF_FAMILY = ("power", "quantile")
 _ARGUMENTS = {"exposure": "offset", "cluster": "clusters"}  # where ``fit`` has another name
 
 
@@ -28,7 +29,7 @@ class TableOnly:
         given |= {name: getattr(schema, name) for name in ("formula", "missing_values")}
         given |= {name: settings.get(name) for name in ("drop_outliers", "margins", "profile")}
         given["tests"] = settings.get("tests") == "lr"
-        held = (*_PARAMETERS, *["order"] * model.target.family.response.is_ordered)
+        held = (*_PARAMETERS, *_OF_FAMILY, *["order"] * model.target.family.response.is_ordered)
         names = tuple(name for name, value in given.items() if value and name not in held)
         return cls(names, tuple(model.design.inputs) if names else ())
 

@@ -14,13 +14,14 @@ from slopewise.errors import Advice, InputError
 from slopewise.families import FAMILIES, Logistic
 from slopewise.families.target import Target
 from slopewise.fitting.rows.independence import holds_out_clusters, time_column
+from slopewise.fitting.rows.weights import weight_kind
 from slopewise.fitting.spec.spec import Spec
 from slopewise.options import conflicts as fact
 from slopewise.options.conflicts import given, refuse
 from slopewise.support.inputs import fit_offset
 from slopewise.support.notes import Note
 from slopewise.terms.designs.matrix_design import MatrixDesign
-from slopewise.terms.functions.smooth import Smooth
+from slopewise.terms.plain.random_effects import random_terms
 
 
 def check_early(spec: Spec, more: dict[str, Any]) -> None:
@@ -85,13 +86,14 @@ def _of_rows(spec: Spec, dataset: Dataset) -> dict[str, Any]:
     # Folds, and strengths that are learned, also heed which rows are related.
     has_folds = spec.tunes or spec.held_out
     learns = not (spec.is_penalised or spec.descent)
-    allows_for_time = spec.may_be_classical and spec.errors in ("auto", "hac")
-    return {
+    mixed = _of_random_effects(spec, dataset)
+    allows_for_time = spec.may_be_classical and spec.errors in ("auto", "hac") and not mixed
+    return mixed | {
         "cluster": has_clusters,
         "groups": has_groups,
         "time": dataset.has("time"),
         "text": dataset.text_columns,
-        fact.SMOOTH: isinstance(plan, Plan) and any(isinstance(x, Smooth) for x in plan.terms),
+        fact.SMOOTH: isinstance(plan, Plan) and any(term.smooths for term in plan.terms),
         fact.SPARSE: isinstance(plan, MatrixDesign) and plan.lifted is not None,
         fact.STATISTICS: spec.asks_for_statistics(has_clusters),
         fact.ERRORS: has_errors,
@@ -104,6 +106,22 @@ def _of_rows(spec: Spec, dataset: Dataset) -> dict[str, Any]:
         fact.USES_GROUPS: has_folds or learns,
         fact.USES_TIME: spec.splits_in_time
         or (allows_for_time and not (has_clusters or has_groups)),
+    }
+
+
+def _of_random_effects(spec: Spec, dataset: Dataset) -> dict[str, Any]:
+    plan, family = dataset.plan, dataset.target.family
+    if not (isinstance(plan, Plan) and (terms := random_terms(plan.terms))):
+        return {}
+    factors = {name for term in terms for name in term.factor.columns}
+    has_likelihood = family.is_quadratic or not (
+        family.has_dispersion or family.response.is_ordered
+    )
+    return {
+        fact.RANDOM: True,
+        fact.SAMPLING: weight_kind(dataset, spec) == "sampling",
+        fact.OTHER_GROUPS: dataset.has("groups") and plan.roles.groups not in factors,
+        fact.LAPLACE: has_likelihood and family.outputs == 1,
     }
 
 

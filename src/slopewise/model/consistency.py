@@ -7,12 +7,13 @@ import numpy as np
 from slopewise.families.ordered import Ordered
 from slopewise.families.target import Label, Target
 from slopewise.model.model import Model
-from slopewise.model.record import Record, Shrinkage, Statistics
+from slopewise.model.record import Record, Shrinkage, Statistics, Variances
 from slopewise.support.plain import from_plain
 from slopewise.terms.designs.design import Design
 from slopewise.terms.designs.matrix_design import MatrixDesign
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import KINDS, Feature
+from slopewise.terms.plain.random_effects import random_terms
 
 _OfClass = TypedDict(
     "_OfClass",
@@ -155,6 +156,7 @@ def _check_record(record: Record, model: Model) -> None:
     if record.statistics is not None:
         _check_statistics(record.statistics, model.shown.shape)
         _check_thresholds(record.statistics, model.thresholds.size)
+    _check_variances(record.random, model.design)
     if record.shrinkage is not None:
         _check_shrinkage(record.shrinkage, model)
     if (tuning := record.tuning) is not None:
@@ -164,6 +166,21 @@ def _check_record(record: Record, model: Model) -> None:
         _check_size("a tuning curve", curves)
         shape = (tuning.alphas.size, len(tuning.terms))
         require(tuning.path is None or tuning.path.shape == shape, "the path does not fit")
+
+
+def _check_variances(random: Variances | None, design: Design) -> None:
+    terms, factors = random_terms(design.terms), random.factors if random else []
+    require(len(terms) == len(factors), "the variances do not fit the random effects")
+    for term, factor in zip(terms, factors, strict=True):
+        square = (len(factor.effects),) * 2
+        fits = factor.covariance.shape == square == (term.width,) * 2
+        fits &= factor.conditional.shape == (*square, term.factor.size)
+        require(fits, f"the variances do not fit {term.name}")
+        variances = np.einsum("aaj->aj", np.dstack([factor.covariance, factor.conditional]))
+        require((variances >= 0).all() and factor.variance >= 0, "a variance is negative")
+        for values in (factor.covariance, factor.conditional, factor.variance):
+            _check_size("a variance", values)
+    require(random is None or min(random.noise, random.residual or 1) > 0, "the noise is invalid")
 
 
 def _check_shrinkage(shrinkage: Shrinkage, model: Model) -> None:

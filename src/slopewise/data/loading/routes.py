@@ -60,9 +60,10 @@ def route_of(data: Any, arguments: Arguments | None, request: Request) -> Iterat
 
 
 def _in_memory(data: Any, arguments: Arguments | None, request: Request) -> Route:
+    named = [name for name in ("text", "random") if getattr(request.table, name) is not None]
     if arguments is not None and not is_frame(data):
-        if request.table.text is not None:
-            raise InputError("text names columns, so X must be a dataframe.")
+        if named:
+            raise InputError(f"{named[0]} names columns, so X must be a dataframe.")
         return _of_matrix(data, None, arguments)
     from slopewise.data.reading.formats.frames import is_plain_numbers
     from slopewise.data.reading.read import read_table
@@ -72,7 +73,7 @@ def _in_memory(data: Any, arguments: Arguments | None, request: Request) -> Rout
     table = read_table(data, request.reading)
     if arguments is not None:
         _check_shape((table.rows, len(table.columns)))
-        if is_plain_numbers(table) and request.table.absorb is None and request.table.text is None:
+        if is_plain_numbers(table) and request.table.absorb is None and not named:
             if not hasattr(data, "iloc"):
                 data = np.array([column.to_numpy() for column in table.columns.values()]).T
             return _of_matrix(data, tuple(table.columns), arguments)

@@ -55,7 +55,7 @@ def find_roles(table: Table, options: TableOptions) -> Roles:
     if len(clusters := tuple(resolve_all(table, options.cluster))) > 2:
         raise InputError(f"cluster takes one column or two, not {len(clusters)}.")
     taken = {weights, groups, time, exposure, trials, *offsets, *clusters}
-    taken.update(*absorbed_sets(table, options.absorb))
+    taken.update(*absorbed_sets(table, options.absorb), *absorbed_sets(table, options.random))
     targets = (
         resolve_all(table, options.target)
         or [name for name in table.columns if name not in taken][-1:]

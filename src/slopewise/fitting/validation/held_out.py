@@ -22,6 +22,7 @@ from slopewise.fitting.validation.overfitting import Judge
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support.notes import Note, count, listing
+from slopewise.terms.plain.random_effects import random_terms
 
 Fitter = Callable[[Dataset, Spec], Model]
 _STAGE = "Held-out folds"
@@ -119,7 +120,8 @@ def _scope(dataset: Dataset, spec: Spec) -> str | None:
         return "new clusters" if roles and roles.groups in roles.clusters else "new groups"
     if dataset.has("clusters"):
         return "new clusters" if holds_out_clusters(dataset) else "known clusters"
-    return "known levels" if spec.absorb or of_many_levels(dataset) else None
+    is_mixed = isinstance(dataset.plan, Plan) and random_terms(dataset.plan.terms)
+    return "known levels" if spec.absorb or is_mixed or of_many_levels(dataset) else None
 
 
 def _straight_figures(fit: Fitter, dataset: Dataset, spec: Spec) -> dict[str, Any] | None:

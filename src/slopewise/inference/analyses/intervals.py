@@ -27,6 +27,11 @@ def rows_a_tile(lines: int) -> int:
     return max(16, _TILE_CELLS // lines)
 
 
+def for_intervals(model: Model) -> Model:
+    """The fit that is tested; but a mixed model's lacks the random effects."""
+    return model if model.record.random else model.tested
+
+
 def has_confidence_intervals(model: Model) -> bool:
     statistics = model.record.statistics
     has_covariance = statistics is not None and statistics.covariance_root is not None
@@ -36,6 +41,12 @@ def has_confidence_intervals(model: Model) -> bool:
 def intervals(batch: Batch, level: float | None) -> Array:
     """Lower and upper bounds, by rows, and for a classifier by classes."""
     model, target, statistics = batch.model, batch.model.target, batch.model.record.statistics
+    if model.record.random:
+        raise InputError(
+            "A mixed model has no confidence intervals for single rows. means gives those of a "
+            "typical level, random_effects each level's error, and amounts and counts have "
+            "prediction intervals."
+        )
     absorbed = absorbed_columns(model)
     if absorbed and statistics and statistics.covariance_root is None:
         raise InputError(
