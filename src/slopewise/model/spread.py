@@ -1,5 +1,6 @@
 """How far a new row's target may fall from its prediction."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,8 +44,10 @@ class Spread:
         if not all((np.abs(x) < 1 / TINY).all() for x in numbers) or self.log_spreads.max() > 700:
             raise ValueError("a spread is not finite")
 
-    def bounds(self, means: Array, level: float) -> Array:
-        """Two lines, the lower and the upper."""
+    def bounds(self, means: Array, level: float, ends: Array | None = None) -> Array:
+        """Two lines, the lower and the upper. ``ends`` are the same for the means themselves,
+        where those are less sure than the ones that this was learned on.
+        """
         places = np.log(np.maximum(means, TINY)) if self.is_relative else means
 
         def along(values: Array) -> Array:
@@ -55,12 +58,18 @@ class Spread:
         middle = means + along(self.biases) * (means if self.is_relative else 1)
         spreads = np.exp(along(self.log_spreads)) * growth
         low, high = (middle + spreads * along(line) for line in self._multiples(level))
+        if ends is not None:  # Zou and Donner's (2008) sum of two intervals
+            middle = np.clip(middle, low, high)
+            low = middle - np.hypot(middle - low, means - ends[0])
+            high = middle + np.hypot(high - middle, ends[1] - means)
         if self.is_whole:
             low = np.ceil(low - _MARGIN)
             high = np.maximum(np.floor(high + _MARGIN), low)
         return np.clip(np.array([low, high]), self.least, self.greatest) + 0.0  # no negative zero
 
-    def expressions(self, mean: Expression, level: float) -> list[Expression]:
+    def expressions(
+        self, mean: Expression, level: float, ends: Sequence[Expression] = ()
+    ) -> list[Expression]:
         """``bounds``, for export."""
         place = call("log", call("greatest", mean, TINY)) if self.is_relative else mean
         inside = call("least", call("greatest", place, self.knots[0]), self.knots[-1])
@@ -78,6 +87,10 @@ class Spread:
             growth = call("greatest", beyond, 0.0) + 1.0
         middle, spread = mean + bias, call("exp", along(self.log_spreads)) * growth
         low, high = (middle + spread * along(line) for line in self._multiples(level))
+        if ends:
+            middle = call("least", call("greatest", middle, low), high)
+            low = middle - _hypot(middle - low, mean - ends[0])
+            high = middle + _hypot(high - middle, ends[1] - mean)
         if self.is_whole:
             low = call("-", 0.0, call("floor", call("-", _MARGIN, low)))
             high = call("greatest", call("floor", high + _MARGIN), low)
@@ -100,3 +113,7 @@ class Spread:
         below = np.clip(np.floor(steps), 0, len(LOG_ODDS) - 2).astype(int)
         first, second = (self.multiples[np.arange(len(self.knots)), below + at] for at in (0, 1))
         return first + (steps - below) * (second - first)
+
+
+def _hypot(one: Expression, other: Expression) -> Expression:
+    return call("sqrt", one * one + other * other)

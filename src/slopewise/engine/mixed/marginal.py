@@ -60,6 +60,11 @@ class Mode(NamedTuple):
     loss: float
     information: Array  # about the Hessian, by the parameters that are not fixed terms
 
+    @property
+    def edf(self) -> float:
+        """The effective degrees of freedom: a little more, since the fixed terms count in full."""
+        return len(self.fixed) + float(np.sum(1 - self.system.inverse_diagonal))
+
 
 class Marginal(ABC):
     """Minus the log of the marginal likelihood. The first parameters are the roots' entries."""

@@ -149,8 +149,7 @@ class MixedInference(Inference):
         is_evident = scipy.special.chdtrc(rows - self._parameters, squares) < _EVIDENT
         if not (is_evident or self.spec.errors == "quasi"):
             return None
-        used = float(np.sum(1 - self._mode.system.inverse_diagonal)) + self.covariance.parameters
-        ratio = squares / max(rows - used, 1)
+        ratio = squares / max(rows - self._mode.edf, 1)
         message = (
             f"The counts are overdispersed beyond their random effects (Pearson's ratio is "
             f"{ratio:.3g}). The standard errors allow for that, but the variances may be too large."

@@ -16,6 +16,7 @@ from slopewise.families.glm import is_whole
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.freedom import mean_leverage
 from slopewise.fitting.estimation.problem import Problem
+from slopewise.fitting.mixed.fit import MixedFit
 from slopewise.fitting.rows.batches import score
 from slopewise.inference import metrics
 from slopewise.inference.analyses.prediction_intervals import has_normal_intervals
@@ -47,7 +48,7 @@ def spreads_of(
     own, held_out = map(_scored, sums)
     if has_normal_intervals(model) and _are_normal(own := own or _sampled(model, problem), problem):
         return ()
-    if held_out is None:
+    if held_out is None or (model.record.random and dataset.has("groups")):  # of known levels
         own = _scored(score(model, dataset)) if problem.state.leaves_gaps else own
         held_out = _as_left_out(own or _sampled(model, problem), problem, found)
     if held_out is None or np.any(model.target.family.response.trials(held_out.target) != 1):
@@ -81,7 +82,11 @@ def _some_scored(scorer: Scorer, all_rows: int, block: Block) -> Scored:
 
 def _as_left_out(rows: Scored, problem: Problem, found: Fit) -> Scored | None:
     """All rows' scores are taken to be as uncertain. None where no row is to spare."""
-    family, leverage = found.objective.family, mean_leverage(problem, found)
+    family = found.objective.family
+    if isinstance(found, MixedFit):
+        leverage = found.maximum.mode.edf / problem.distinct_rows
+    else:
+        leverage = mean_leverage(problem, found)
     if not _SLIGHT < leverage < _WHOLE:
         return rows if leverage <= _SLIGHT else None
     variance = leverage / (1 - leverage)

@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.errors import InputError
+from slopewise.inference.analyses import new_levels
 from slopewise.inference.analyses.analysis_table import chosen_level
 from slopewise.inference.analyses.intervals import as_predicted, gap_sizes, rows_a_tile
 from slopewise.inference.analyses.uncertainty import root_in_slots
@@ -52,7 +53,8 @@ def prediction_intervals(batch: Batch, level: float | None) -> Array:
     if not model.spreads:
         return _normal(batch, level)[..., None]
     pairs = zip(model.spreads, model.target.link.mean(batch.scores), strict=True)
-    return np.stack([spread.bounds(means, level) for spread, means in pairs], axis=-1)
+    ends = new_levels.ends(batch, level) if model.record.random else None
+    return np.stack([spread.bounds(means, level, ends) for spread, means in pairs], axis=-1)
 
 
 def bound_expressions(model: Model, level: float | None, scores: Expression) -> list[Expression]:
@@ -63,7 +65,8 @@ def bound_expressions(model: Model, level: float | None, scores: Expression) -> 
     means, units = model.target.link.expression(scores), np.eye(len(model.spreads))
     each = [Across(means * unit, "sum") for unit in units] if len(units) > 1 else [means]
     pairs = zip(model.spreads, each, strict=True)
-    return [bound for spread, mean in pairs for bound in spread.expressions(mean, level)]
+    ends = new_levels.end_expressions(model, level, scores) if model.record.random else []
+    return [bound for spread, mean in pairs for bound in spread.expressions(mean, level, ends)]
 
 
 def _normal_parts(model: Model, level: float) -> tuple[Array, float, float]:

@@ -104,14 +104,14 @@ class RandomEffects(Term):
         return Entries([codes + at * self.factor.slots for at in range(self.width)], lines)
 
     def expression(self, coef: Array, centre: Array) -> Expression:
-        values = [[value] for one in self.slopes for value in slot_expressions(one)]
-        each = zip(
-            np.split(coef, self.width, axis=1), [[]] * self.has_intercept + values, strict=True
-        )
-        factor = self.factor
+        return self.of_slots(self.spread(coef))
+
+    def of_slots(self, lines: Array) -> Expression:
+        factor, values = self.factor, [[x] for one in self.slopes for x in slot_expressions(one)]
         assert isinstance(factor, Category)
-        tables = ((factor.looked_up(np.pad(own, ((0, 0), (0, 1)))), value) for own, value in each)
-        return total([reduce(operator.mul, value, table) for table, value in tables])
+        tables = map(factor.looked_up, np.split(lines, self.width, axis=1))
+        each = zip(tables, [[]] * self.has_intercept + values, strict=True)
+        return total([reduce(operator.mul, value, table) for table, value in each])
 
     def describe(self) -> str:
         return "with random effects"
