@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from slopewise.data.arguments import Arguments
@@ -151,7 +152,11 @@ def table(
 
 
 def tested(given: tuple[Any, ...]) -> dict[str, Model]:
-    return {name: model.tested for name, model in _named(given).items()}
+    """With the variances of any random effects, which a table lists below the fixed terms."""
+    return {
+        name: replace(x.tested, record=replace(x.tested.record, random=x.record.random))
+        for name, x in _named(given).items()
+    }
 
 
 def _named(given: tuple[Any, ...]) -> dict[str, Model]:

@@ -1,4 +1,4 @@
-"""Estimates with their intervals, in rows: several models' coefficients, or adjusted means."""
+"""Estimates with their intervals, in rows: several models' coefficients, means, or levels."""
 
 from collections.abc import Mapping
 
@@ -6,13 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator, StrMethodFormatter
 
-from slopewise.inference.analyses.analysis_table import AnalysisTable
+from slopewise.inference.analyses.analysis_table import AnalysisTable, chosen_level
+from slopewise.inference.distributions import critical
+from slopewise.model import Model
 from slopewise.reporting.figures.style import GREY, PALETTE, finish, label, legend_beside, list_down
 from slopewise.reporting.paper.rows import REFERENCE, Lineup
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 
-_MOST_ROWS = 60
+_MOST_ROWS, MOST_NAMED, _MOST_RANKS = 60, 30, 150
 
 
 def _rows(ax: Axes, names: list[str], series: Mapping[str, Array], title: str | None) -> None:
@@ -73,6 +75,25 @@ def means(ax: Axes, found: AnalysisTable, level: float) -> Axes:
     ax.grid(axis="y", alpha=0.3)
     title, _, meaning = found.title.partition(": ")
     return finish(ax, f"{title}, {100 * level:g}% intervals", label(meaning, 60), label(column))
+
+
+def levels(ax: Axes, found: AnalysisTable, effect: str, model: Model) -> Axes:
+    """One random effect of each level, in order of size. Of many, evenly spaced ranks are drawn."""
+    own = np.flatnonzero(np.array(found.labels["term"]) == effect)
+    order = own[np.argsort(-found.figures["estimate"][own], kind="stable")]
+    ranks = np.linspace(0, len(order) - 1, min(len(order), _MOST_RANKS)).round().astype(int)
+    values, errors = (found.figures[key][order[ranks]] for key in ("estimate", "std_error"))
+    ends = values + critical(chosen_level(model, None), None) * errors * [[-1], [1]]
+    if len(order) <= MOST_NAMED:
+        names = [found.labels["level"][at] for at in order]
+        _rows(ax, names, {effect: np.vstack([values, ends])}, None)
+    else:
+        ax.hlines(ranks + 1, *ends, color=PALETTE[0], linewidth=0.8, alpha=0.4)
+        ax.plot(values, ranks + 1, color=PALETTE[0])
+        ax.invert_yaxis()
+    ax.axvline(0, color=GREY, linewidth=1)
+    rank = f"rank among {len(order):,} levels" * (len(order) > MOST_NAMED)
+    return finish(ax, label(found.title, 50), label(effect), rank)
 
 
 def _word(value: object) -> str:

@@ -3,16 +3,19 @@
 import numpy as np
 from markupsafe import Markup
 
+from slopewise.inference.analyses.random_effects import level_effects
 from slopewise.model import Model
+from slopewise.model.record import RandomFactor
 from slopewise.reporting import effects
+from slopewise.reporting.analysis import Analysis
 from slopewise.reporting.figures import effects as of_effects
+from slopewise.reporting.figures import estimates, words
 from slopewise.reporting.figures import model as of_model
 from slopewise.reporting.figures import shapes as of_shapes
-from slopewise.reporting.figures import words
 from slopewise.reporting.figures.charts import chart
 from slopewise.reporting.headline import headline
 from slopewise.reporting.page.findings import basis
-from slopewise.reporting.page.markup import Chapter, remark, side_by_side, tables
+from slopewise.reporting.page.markup import Chapter, folded, remark, side_by_side, tables
 from slopewise.reporting.page.subject import Subject
 from slopewise.reporting.parts import is_flexible, part_entries
 from slopewise.reporting.shapes import shapes
@@ -108,6 +111,29 @@ def _curves(subject: Subject) -> list[Markup]:
         "percentages show where the training rows lie. Columns that go together share their "
         "effect.",
     )
+
+
+def each_level(subject: Subject) -> Chapter:
+    model = subject.model
+    if (random := model.record.random) is None:
+        return Chapter("", [])
+    each = [level_effects(model, factor.group) for factor in random.factors]
+    charts = [
+        chart(estimates.levels, found, effect, subject.model, height=_ranked(factor))
+        for found, factor in zip(each, random.factors, strict=True)
+        for effect in factor.effects
+    ]
+    legend = (
+        "What each level adds to the linear predictor. A level of few rows is drawn towards zero. "
+        f"Bars are {subject.level} intervals, which take the fixed terms and variances as known."
+    )
+    listed = (folded(one.title, tables(*Analysis(one).sections())) for one in each)
+    return Chapter("Each level's effect", [remark(legend), side_by_side(*charts), *listed])
+
+
+def _ranked(factor: RandomFactor) -> float:
+    levels = factor.conditional.shape[2]
+    return 1.1 + 0.2 * levels if levels <= estimates.MOST_NAMED else 2.8
 
 
 def pairs(subject: Subject) -> Chapter:

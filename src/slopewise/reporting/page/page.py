@@ -33,6 +33,7 @@ CHAPTERS = (
     of_descent.replay,
     of_model.each_effect,
     of_model.pairs,
+    of_model.each_level,
     of_model.the_model,
     of_quality.how_well,
     decisions.thresholds,

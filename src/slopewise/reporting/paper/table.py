@@ -7,6 +7,7 @@ from slopewise.model import Model, Statistics
 from slopewise.reporting.analysis import Analysis
 from slopewise.reporting.paper.formats import TEXT_FORMATS, Layout, to_word
 from slopewise.reporting.paper.rows import REFERENCE, Entry, Lineup
+from slopewise.reporting.random_effects import variance_entries
 from slopewise.reporting.sections import Section
 from slopewise.support.checks import check_choice, check_whole
 from slopewise.support.notes import listing
@@ -91,7 +92,8 @@ class _Table:
         self._lineup, self._intervals, self._digits = lineup, intervals, digits
         models = lineup.models.values()
         self._targets = [", ".join(map(lineup.names.of, x.target.labels)) for x in models]
-        footer = columns_of([self._footer(model) for model in models])
+        groups = zip(*map(self._footer, models), strict=True)
+        footer = {key: line for rows in groups for key, line in columns_of(list(rows)).items()}
         self._footers = {key: [x or "" for x in line] for key, line in footer.items() if any(line)}
 
     def layout(self) -> Layout:
@@ -123,15 +125,18 @@ class _Table:
         below = (low or high) and f"{low or '-inf'}, {high or 'inf'}" if self._intervals else error
         return value + "*" * stars, f"({below})" if below else ""
 
-    def _footer(self, model: Model) -> dict[str, str | None]:
+    def _footer(self, model: Model) -> list[dict[str, Any]]:
+        """In groups, so that a row which only a later model has stays with its kind."""
         statistics, names = model.record.statistics, self._lineup.names
         figures, smooths = (statistics.figures, statistics.smooths) if statistics else ({}, {})
-        return {
+        about = {
             "model": model.target.family.name,
             "classes": _classes(model),
             "where": model.schema.where.text if model.schema.where else None,
             "absorbed": ", ".join(map(names.of, model.record.settings.get("absorb") or ())),
             **{names.of(name): f"{edf:.1f} edf" for name, edf in smooths.items()},
+        }
+        of_fit = {
             "errors": statistics.errors if statistics else "none",
             "clusters": self._clusters(statistics) if statistics else None,
             "intervals": "profile" if statistics and statistics.profile is not None else None,
@@ -141,6 +146,19 @@ class _Table:
                 for key, name in _FIGURES.items()
             },
         }
+        return [about, *self._variances(model), of_fit]
+
+    def _variances(self, model: Model) -> list[dict[str, str]]:
+        names, rows = self._lineup.names, {}
+        for one in variance_entries(model) or ():
+            group, term = names.of(one["group"]), one["term"] and names.of(one["term"])
+            rows[f"SD of {term} by {group}" if term else "residual SD"] = one["std_dev"]
+            for other, value in one["correlations"].items():
+                rows[f"correlation of {names.of(other)} and {term} by {group}"] = value
+        factors = model.record.random.factors if model.record.random else []
+        counts = {f"levels of {names.of(x.group)}": f"{x.conditional.shape[2]:,}" for x in factors}
+        shown = {name: self._figure(value) for name, value in rows.items()}
+        return [shown, {"residual SD": shown.pop("residual SD", "")} | counts]
 
     def _clusters(self, statistics: Statistics) -> str:
         if len(statistics.clustered_by) != len(statistics.clusters):
