@@ -62,6 +62,7 @@ KINDS = {
     "absorbed": {"absorb": "site"},
     "clustered": {"cluster": "site"},
     "firth": {"firth": True},
+    "mixed": {"target": "y ~ x + z + g + (1 + x | site)"},
 }
 
 
@@ -72,6 +73,8 @@ def is_offered(family, kind):
         "separated formula": family in LEAST_TARGETS,
         "separated levels": family in LEAST_TARGETS and family not in ("softmax", "ordinal"),
         "absorbed": family not in ("softmax", "ordinal"),
+        "mixed": family
+        in ("linear", "logistic", "probit", "binomial", "poisson", "negative-binomial"),
         "no intercept": family != "ordinal",
     }.get(kind, True)
 
@@ -100,7 +103,7 @@ def random_case(family, kind, seed):
         table.loc[table.g == random.choice(table.g.unique()), "y"] = LEAST_TARGETS[family]
     if family == "binomial":
         table["tries"], options["trials"] = 6, "tries"
-    if kind != "firth" and random.random() < 0.4:
+    if kind not in ("firth", "mixed") and random.random() < 0.4:
         whole = random.random() < 0.5
         table["w"] = (
             random.integers(1, 5, len(table)) if whole else random.gamma(4, size=len(table))
@@ -126,7 +129,7 @@ def _features(kind, random):
         table["day"] = pd.Timestamp("2021-03-01") + pd.to_timedelta(
             random.integers(900, size=rows), "D"
         )
-    if kind in ("nested", "shrunk", "absorbed", "clustered"):
+    if kind in ("nested", "shrunk", "absorbed", "clustered", "mixed"):
         sites = {"nested": 2, "shrunk": 30}.get(kind, 12)
         site = random.integers(sites, size=rows) + sites * g * (kind in ("nested", "shrunk"))
         table["site"] = [f"s{at}" for at in site]
@@ -193,6 +196,8 @@ def rescaled_target(case, random):
     """A given alpha is in the units of the loss, and so is left out here."""
     if case.family not in WITH_UNITS or "alpha" in case.options:
         return None
+    if (case.kind, case.family) == ("mixed", "poisson"):  # which must be of whole counts
+        return None
     unit = 10 ** random.uniform(-5, 5)
     return replace(case, table=case.table.assign(y=case.table.y * unit), unit=unit)
 
@@ -225,6 +230,7 @@ def repeated_rows(case, random):
 class Answer(NamedTuple):
     predictions: np.ndarray
     tests: dict  # p-values, by the first names of the terms
+    is_mixed: bool
 
 
 def answer(case, model):
@@ -242,4 +248,4 @@ def answer(case, model):
             tests[term, row.get("class")] = row["p_value"]
     if case.kind == "no intercept":  # there these ask where the origin is
         tests = {name: value for name, value in tests.items() if name not in ("g", "all")}
-    return Answer(np.asarray(predictions) / case.unit, tests)
+    return Answer(np.asarray(predictions) / case.unit, tests, case.kind == "mixed")

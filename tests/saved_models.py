@@ -43,6 +43,7 @@ MODELS = {
         where="island != 'Torgersen'",
         profile=True,
     ),
+    "mixed": lambda: penguins("body_mass_g ~ sex + (bill_depth_mm | species) + (1 | year)"),
     "crossed": lambda: penguins("body_mass_g ~ bill_depth_mm", absorb=["island:year"]),
     "counts": lambda: penguins("body_mass_g ~ species", model="negative-binomial", exposure="year"),
     "ordinal": lambda: penguins("year ~ flipper_length_mm + sex", model="ordinal"),

@@ -46,6 +46,11 @@ CASES = {name: {"model": name} for name in FAMILIES} | {
     for name, options in TERM_FITS.items()
     for family in ("linear", "softmax")
 }
+CASES["mixed"] = {
+    "model": "linear",
+    "target": "y ~ a + (a + shop || town) + (1 | town:country:shop)",
+    "features": None,
+}
 CASES["crossed"] = {"model": "linear", "features": ["a"], "absorb": "town:shop"}
 
 

@@ -29,6 +29,7 @@ SEEDS = int(os.environ.get("INVARIANCE_SEEDS", 0))
 # Those of separated terms and of a family's own parameters start from an answer that is itself
 # only near its limit, and agree to 1e-8 or better.
 TOLERANCE = 1e-7
+BY_DIFFERENCES = 1e-4  # for a mixed model's tests, whose Hessian is from differences of gradients
 CHANGES = [
     fits.renamed,
     fits.shuffled_rows,
@@ -91,7 +92,8 @@ def assert_same(found, wanted, what):
         np.log(np.array([one.tests[name] for name in wanted.tests], float) + 1e-300)
         for one in (found, wanted)
     )
-    assert_allclose(ours, theirs, TOLERANCE, TOLERANCE, err_msg=f"{what}: {list(wanted.tests)}")
+    near = BY_DIFFERENCES if wanted.is_mixed else TOLERANCE
+    assert_allclose(ours, theirs, near, near, err_msg=f"{what}: {list(wanted.tests)}")
 
 
 @cases(3, with_variants=True)
