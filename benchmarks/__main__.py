@@ -12,6 +12,7 @@ from benchmarks import (
     everyday,
     intervals,
     measuring,
+    mixed,
     page,
     prose,
     quantiles,
@@ -39,6 +40,8 @@ OTHERS = {
         accuracy.flexible_growth,
         smooths.smooth,
         quantiles.quantile,
+        mixed.mixed,
+        mixed.mixed_growth,
         intervals.intervals,
         sweep.sweep,
     )

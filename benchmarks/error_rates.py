@@ -157,6 +157,40 @@ def _few_treated(generator: np.random.Generator) -> Drawn:
     return table | {"x": 1.0 * (table["school"] < 4)}, {"cluster": "school"}
 
 
+@world("pupils in 12 schools, with a random intercept")
+def _random_schools(generator: np.random.Generator) -> Drawn:
+    return _pupils(generator, 12), {"random": "school"}
+
+
+@world("yes or no in 60 schools, with a random intercept")
+def _random_classes(generator: np.random.Generator) -> Drawn:
+    table = _pupils(generator, 60)
+    return table | {"y": table["y"] > 0}, {"random": "school"}
+
+
+@world("counts in 60 schools, with a random intercept")
+def _random_counts(generator: np.random.Generator) -> Drawn:
+    table = _pupils(generator, 60)
+    counts = generator.poisson(np.exp(generator.normal(1, 0.5, 60))[table["school"]])
+    return table | {"y": counts}, {"random": "school", "model": "poisson"}
+
+
+@world("visits of 15 patients, each with a slope of their own")
+def _random_slopes(generator: np.random.Generator) -> Drawn:
+    patient, x = np.divmod(np.arange(90), 6)
+    start, slope = generator.normal(size=(2, 15))[:, patient]
+    table = {"x": x, "patient": patient, "y": start + slope * x / 2 + generator.normal(size=90)}
+    return table, {"formula": "y ~ x + (x | patient)"}
+
+
+@world("20 readers of 12 words, both random")
+def _crossed(generator: np.random.Generator) -> Drawn:
+    reader, word = np.divmod(np.arange(240), 12)
+    y = generator.normal(size=20)[reader] + generator.normal(size=12)[word]
+    table = {"x": word % 2, "reader": reader, "word": word, "y": y + generator.normal(size=240)}
+    return table, {"random": "reader,word"}
+
+
 @world("clusters in two ways, 8 by 6")
 def _two_ways(generator: np.random.Generator) -> Drawn:
     table = {"firm": np.arange(240) % 8, "year": np.arange(240) // 40}
@@ -222,12 +256,14 @@ def finding(name: str, seed: int, is_classic: bool = False) -> tuple[bool, str]:
     table, options = WORLDS[name](np.random.default_rng(seed))
     table = pd.DataFrame(table)
     if is_classic:
-        related = [x for key in ("cluster", "groups") for x in options.pop(key, "").split(",") if x]
+        keys = ("cluster", "groups", "random")
+        related = [x for key in keys for x in options.pop(key, "").split(",") if x]
+        options |= {"formula": "y ~ x"} if "formula" in options else {}
         options.pop("time", None)
         table, options = table.drop(columns=related), options | {"errors": "classic"}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", sw.SlopewiseWarning)
-        summary = sw.fit(table, "y", folds=0, **options).summary().to_dict()
+        summary = sw.fit(table, options.pop("formula", "y"), folds=0, **options).summary().to_dict()
     (p_value,) = (row["p_value"] for row in summary["coefficients"] if row["term"] == "x")
     return p_value < 0.05, summary["statistics"]["errors"]
 

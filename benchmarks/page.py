@@ -183,6 +183,22 @@ def _accuracy(tables: dict[str, dict[str, Any]]) -> str:
     return _table("|".join(["table", *names]), rows)
 
 
+def _mixed(tables: dict[str, dict[str, float]]) -> str:
+    def cell(one: dict[str, float], peer: str) -> str:
+        return f"{_time(one[peer])}, {one[peer] / one['slopewise']:.1f}x" if peer in one else ""
+
+    rows = [
+        [name, _time(one["slopewise"]), cell(one, "lme4"), cell(one, "gpboost")]
+        for name, one in tables.items()
+    ]
+    return _table("table|slopewise|lme4|GPBoost", rows)
+
+
+def _mixed_growth(result: dict[str, Any]) -> str:
+    rows = [[size, _time(x["seconds"]), f"{x['peak_mb']:,.0f}"] for size, x in result.items()]
+    return _table("rows|time|peak MB, beyond the input", rows)
+
+
 def _intervals(tables: dict[str, dict[str, Any]]) -> str:
     """Each cell is a width, and the least and the greatest coverage among the fifths."""
 
@@ -289,6 +305,8 @@ _SECTIONS: dict[str, tuple[Callable[..., str], tuple[str, ...]]] = {
     "flexible": (_accuracy, ("flexible",)),
     "smooth": (_accuracy, ("smooth",)),
     "quantile": (_accuracy, ("quantile",)),
+    "mixed": (_mixed, ("mixed",)),
+    "mixed_growth": (_mixed_growth, ("mixed_growth",)),
     "intervals": (_intervals, ("intervals",)),
     "flexible_growth": (_flexible_growth, ("flexible_growth",)),
 }
