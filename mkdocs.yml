@@ -10,9 +10,11 @@ nav:
       - coming-from.md
   - Guides:
       - usage.md
+      - report.md
       - tutorial.md
       - course-files.md
       - formulas.md
+      - mixed-models.md
       - analysis.md
       - worked-examples.md
       - families.md
