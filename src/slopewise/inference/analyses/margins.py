@@ -41,6 +41,7 @@ from slopewise.terms.columns import Column
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
 from slopewise.terms.plain.random_effects import random_terms
+from slopewise.terms.values import Coded
 
 _TILE_CELLS = 1 << 20
 
@@ -104,22 +105,27 @@ class Margins:
         kept = rows.weights > 0
         for column in columns.values() if self.model.schema.missing != "impute" else ():
             kept &= ~column.missing
-        groups = {"": kept}
+        # Labels are looked up once, and not for each group.
+        columns = {**columns, **Values(columns, self.design.named).coded()}
+        groups = {"": np.flatnonzero(kept)}
         if labels is not None:
             names, places = np.unique(labels, return_inverse=True)
             _check_groups(len(names))
-            groups = {str(name): kept & (places == at) for at, name in enumerate(names)}
-        total = MarginSums({})
+            order = groups[""][np.argsort(places[kept], kind="stable")]
+            ends = np.cumsum(np.bincount(places[kept], minlength=len(names)))
+            groups = dict(zip(map(str, names), np.split(order, ends[:-1]), strict=True))
+        total: dict[tuple[int, str], Sums] = {}
         size = max(256, _TILE_CELLS // (1 + self.design.dense + 8 * len(self.model.coef) ** 2))
-        for label, chosen in groups.items():
-            members = np.flatnonzero(chosen)
+        for label, members in groups.items():
             for run in (members[at : at + size] for at in range(0, len(members), size)):
                 some = {name: column.take(run) for name, column in columns.items()}
                 offset = None if rows.offset is None else rows.offset[run].T
                 for number, scenario in enumerate(self.scenarios):
                     sums = self._of_run(some, scenario, rows.weights[run], offset)
-                    total += MarginSums({(number, label): sums})
-        return total
+                    key = number, label
+                    total[key] = add(total[key], sums) if key in total else sums
+                _check_groups(len(total))
+        return MarginSums(total)
 
     @np.errstate(all="ignore")
     def _of_run(
@@ -139,7 +145,10 @@ class Margins:
         if not np.isfinite(scores).all():
             raise InputError("The model's terms have no finite value there. Check at and the data.")
         outcomes, block = Outcomes(self._scorer, scores), block.centred(self._scorer.centre)
-        found = [one for part in self._parts for one in part.effects(columns, block, outcomes)]
+        has_errors = self._has_errors
+        found = [
+            x for part in self._parts for x in part.effects(columns, block, outcomes, has_errors)
+        ]
         if not found:
             raise InputError("The model has no column that has a marginal effect.")
         effects, gradients = map(np.array, zip(*found, strict=True))
@@ -149,7 +158,7 @@ class Margins:
                 [
                     effect
                     for part in self._parts
-                    for effect, _ in part.effects(columns, block, Outcomes(end, scores))
+                    for effect, _ in part.effects(columns, block, Outcomes(end, scores), False)
                 ]
                 for end in ends
             )
@@ -161,6 +170,10 @@ class Margins:
             gradients=gradients,
             by_cuts=by_cuts,
         )
+
+    @cached_property
+    def _has_errors(self) -> bool:
+        return not _absorbed_that_matter(self.model)
 
     @cached_property
     def _nudged(self) -> list[tuple[float, Scorer, Scorer]]:
@@ -275,13 +288,17 @@ class _Part:
         )
 
     def effects(
-        self, columns: dict[str, Column], block: Block, outcomes: Outcomes
+        self, columns: dict[str, Column], block: Block, outcomes: Outcomes, has_errors: bool
     ) -> Iterator[tuple[Array, Array]]:
-        """For each name, the weighted sum of the effect and its gradient."""
+        """For each name, the weighted sum of the effect and, for its error, the gradient."""
         if self.feature.is_category:
             rest = outcomes.scores - self.design.encode(columns, block.numbers).scores(self._coef)
+            if self._is_alone:
+                columns = {name: one.take(np.arange(1)) for name, one in columns.items()}
+            if self._is_alone and self.scorer.target.link.has_units:  # every row moves alike
+                block, rest = block.take(slice(1)).weighted(block.weights.sum()[None]), rest[:, :1]
             first, *others = (
-                self._at_level(code, columns, block, rest, outcomes.scorer)
+                self._at_level(code, columns, block, rest, outcomes.scorer, has_errors)
                 for code in estimated_levels(self.feature)
             )
             yield from ((value - first[0], gradient - first[1]) for value, gradient in others)
@@ -293,26 +310,44 @@ class _Part:
                 moved = compute(offset.expression, values.read, self.feature.name).slope
                 direction = direction if moved is None else direction + moved
             slopes = outcomes.slopes * block.weights
-            gradient = pulled(block, outcomes.slopes_along(direction) * block.weights)
-            gradient[..., slots] += slopes @ lines.T
+            gradient = np.zeros((len(slopes), 1, 1))
+            if has_errors:
+                gradient = pulled(block, outcomes.slopes_along(direction) * block.weights)
+                gradient[..., slots] += slopes @ lines.T
             yield np.einsum("jkn,kn->j", slopes, direction), gradient
 
     @cached_property
     def _coef(self) -> Array:
         return self.scorer.coef[:, self.slots] * (self.slots > 0)
 
+    @cached_property
+    def _is_alone(self) -> bool:
+        """Whether its terms read no other column, so that one row stands for all at a level."""
+        return not self.design.offsets and all(len(x.columns) == 1 for x in self.design.terms)
+
     def _at_level(
-        self, code: int, columns: dict[str, Column], block: Block, rest: Array, scorer: Scorer
+        self,
+        code: int,
+        columns: dict[str, Column],
+        block: Block,
+        rest: Array,
+        scorer: Scorer,
+        has_errors: bool,
     ) -> tuple[Array, Array]:
-        level = {self.feature.name: column_of(self.feature, np.full(len(block), code))}
-        own = self.design.encode(columns | level, block.numbers)
+        rows = 1 if self._is_alone else len(block)
+        level = {self.feature.name: Coded(np.full(rows, code, np.int32), [])}
+        own = self.design.encode(columns | level, range(rows))
         outcomes = Outcomes(scorer, rest + own.scores(self._coef))
+        values = outcomes.values @ block.weights
+        if not has_errors:
+            return values, np.zeros((len(values), 1, 1))
         slopes = outcomes.slopes * block.weights
         gradient = pulled(block, slopes)
         if (centre := self.scorer.centre) is not None:
             own = own.centred(centre[self.slots[1 : 1 + self.design.dense] - 1])
-        gradient[..., self.slots] = pulled(own, slopes)
-        return outcomes.values @ block.weights, gradient
+        by_row = slopes.sum(axis=-1, keepdims=True) if self._is_alone else slopes
+        gradient[..., self.slots] = pulled(own, by_row)
+        return values, gradient
 
     def _derivatives(self, columns: Mapping[str, Column], rows: int) -> Array | None:
         """Coefficients by rows: of each one's column. None if the number has only steps."""
