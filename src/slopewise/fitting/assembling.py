@@ -6,9 +6,9 @@ import numpy as np
 
 from slopewise.data.dataset import Dataset
 from slopewise.errors import Advice
+from slopewise.fitting.edges import edge_notes
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
-from slopewise.fitting.findings.edges import edge_notes
 from slopewise.inference.covariance.smooths import smooth_slots
 from slopewise.inference.row_sums import constant_score
 from slopewise.model import Model, Record, Result
