@@ -90,7 +90,7 @@ class LaplaceMarginal(Marginal):
             loss, gradient, own = mixed.objective.source.reduce(
                 partial(_derivatives, levels, family, family.curvature, coef)
             )
-            value = loss + 0.5 * u @ u
+            value = loss + 0.5 * float(u @ u)
             point = Point(
                 u, value if value < np.inf else np.inf, roots.pull(gradient[levels.own]) + u
             )
@@ -160,7 +160,7 @@ class LaplaceMarginal(Marginal):
             system=system,
             family=family,
             dispersion=1.0,
-            loss=found.point.value - 0.5 * u @ u,
+            loss=found.point.value - 0.5 * float(u @ u),
             information=information,
         )
 

@@ -117,7 +117,8 @@ def _fixed_problem(problem: Problem, levels: Levels) -> Problem:
     design = problem.design
     assert isinstance(design, TableDesign)
     terms = tuple(term for term in design.terms if not isinstance(term, RandomEffects))
-    read = {name for one in (*terms, *design.offsets) for name in one.columns}
+    read = {name for term in terms for name in term.columns}
+    read.update(*(offset.columns for offset in design.offsets))
     features = tuple(feature for feature in design.features if feature.name in read)
     source = problem.raw_source.map(partial(_without_levels, levels), keep=True)
     state = State(leaves_gaps=problem.state.leaves_gaps)

@@ -41,7 +41,7 @@ def with_variances(model: Model, found: MixedFit) -> Model:
         else None,
     )
     result = replace(model.record.result, notes=[*model.record.result.notes, *notes])
-    status = model.record.status | {"constant": []}
+    status = model.record.status | {"constant": list[int]()}
     return replace(
         model, record=replace(model.record, random=variances, result=result, status=status)
     )

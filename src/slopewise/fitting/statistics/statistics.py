@@ -46,7 +46,7 @@ def can_infer(found: Fit) -> bool:
 
 
 class Inference:
-    covariance_kind = Covariance
+    covariance_kind: type[Covariance] = Covariance
     levels: tuple[str, ...] = ()  # the absorbed categories, in the order of their codes
 
     def __init__(self, problem: Problem, found: Fit, **of_levels: Any) -> None:
