@@ -15,6 +15,7 @@ from slopewise.support.system.compiling import can_compile
 _MOST_LINKED = 12_000  # effects; a dense matrix of them takes over a gigabyte
 _FEW = 200  # effects, that are not worth taking apart
 _TILE_CELLS = 1 << 20
+_FULL = 4  # cells for each entry of a table that may as well be dense
 _COMPILED_PAIRS = 1_000_000  # of entries; a fit takes them a dozen times, which repays the loading
 
 
@@ -89,6 +90,8 @@ def _entries(matrix: Any) -> tuple[Array, ...]:
 def less_product(matrix: Any, left: Any, right: Any) -> Any:
     """``matrix - left' right``, of sparse matrices. It is dense where that is much quicker."""
     size, pairs = matrix.shape[0], np.diff(left.indptr) @ np.diff(right.indptr).astype(np.int64)
+    if _FULL * left.nnz > left.shape[0] * size and size <= _MOST_LINKED:
+        return matrix.toarray() - left.toarray().T @ right.toarray()
     if pairs < max(_COMPILED_PAIRS, size**2) or size > _MOST_LINKED or not can_compile():
         return matrix - left.T.tocsr() @ right
     from slopewise.engine.kernels.levels import subtract_products

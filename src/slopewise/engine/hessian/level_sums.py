@@ -94,6 +94,17 @@ def block_diagonal(blocks: tuple[Array, ...]) -> Any:
     return csr_array((values, np.concatenate(columns), starts), (first, first))
 
 
+def between(left: tuple[Array, ...], table: Any, right: tuple[Array, ...] = ()) -> Any:
+    """A sparse table times block diagonals. Blocks of one entry only scale its own."""
+    if any(len(own) > 1 for own in (*left, *right)):
+        return block_diagonal(left) @ (table @ block_diagonal(right) if right else table)
+    rows = np.concatenate([own[0, 0] for own in left])
+    values = table.data * np.repeat(rows, np.diff(table.indptr))
+    if right:
+        values *= np.concatenate([own[0, 0] for own in right])[table.indices]
+    return type(table)((values, table.indices, table.indptr), table.shape)
+
+
 @dataclass(frozen=True, eq=False)
 class LevelGram:
     """``Z'WZ``."""
@@ -122,6 +133,5 @@ class LevelGram:
         if self.pairs is None:
             return replace(self, blocks=blocks)
         each = tuple(np.broadcast_to(root[..., None], own.shape) for root, own in both)
-        later = block_diagonal(tuple(own.transpose(1, 0, 2) for own in each))
-        table = later @ self.pairs.matrix @ block_diagonal(each[:-1])
+        table = between(tuple(own.transpose(1, 0, 2) for own in each), self.pairs.matrix, each[:-1])
         return replace(self, blocks=blocks, pairs=type(self.pairs)(table))

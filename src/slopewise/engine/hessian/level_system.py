@@ -15,7 +15,7 @@ import numpy as np
 from slopewise.engine.hessian.complement import Complement, less_product, product_at
 from slopewise.engine.hessian.conjugate_gradients import Progress, conjugate_gradients
 from slopewise.engine.hessian.hessian import Factored
-from slopewise.engine.hessian.level_sums import LevelGram, block_diagonal
+from slopewise.engine.hessian.level_sums import LevelGram, between, block_diagonal
 from slopewise.engine.hessian.sparse_factor import SparseFactor
 from slopewise.support.arrays import Array
 
@@ -75,7 +75,7 @@ class LevelSystem(Factored):
     @cached_property
     def _shares(self) -> Any:
         """The regression of the other categories' effects on the largest's. It is sparse."""
-        return block_diagonal((self._own,)) @ self._across
+        return between((self._own,), self._across)
 
     @cached_property
     def _complement(self) -> Complement:

@@ -145,12 +145,12 @@ class LaplaceMarginal(Marginal):
         saturated = self._saturated(family) if nearby else self._constant
         value = found.point.value + 0.5 * (system.log_determinant + fixed @ mixed.ridge @ fixed)
         gradient = np.r_[roots.gradient(slopes), by_fixed - fixed_yields + mixed.ridge @ fixed]
-        information = roots.information(used, slopes)
+        of_theta = np.zeros(0)
         if nearby:
             up, down = values[1:] - values[0] - [self._saturated(x) - saturated for x in nearby]
             slope = 0.5 * (up - down - pulls[1] @ direction[0]) / nudge
             gradient = np.r_[gradient, slope]
-            information = block_diag(information, np.maximum(np.abs(up + down) / nudge**2, 1))
+            of_theta = np.maximum(np.abs(up + down) / nudge**2, 1)
         return Mode(
             # What is left of the effects' own step would move the determinant this much.
             point=Point(params, value - saturated - adjoint @ found.point.gradient, gradient),
@@ -161,7 +161,7 @@ class LaplaceMarginal(Marginal):
             family=family,
             dispersion=1.0,
             loss=found.point.value - 0.5 * float(u @ u),
-            information=information,
+            information=lambda: block_diag(roots.information(used, slopes), np.diag(of_theta)),
         )
 
     def curvature(self, params: Array) -> Array:
@@ -170,7 +170,7 @@ class LaplaceMarginal(Marginal):
             np.zeros((len(params),) * 2),
             np.delete(np.arange(len(params)), self._fixed),
         )
-        matrix[np.ix_(others, others)] = mode.information
+        matrix[np.ix_(others, others)] = mode.information()
         matrix[self._fixed, self._fixed] = np.linalg.inv(self.fixed_covariance(mode))
         return matrix
 

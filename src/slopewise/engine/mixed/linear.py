@@ -59,7 +59,12 @@ class LinearMarginal(Marginal):
         slopes = roots.by_variances(
             [a - b @ b.T / dispersion for a, b in zip(edf, parts, strict=True)]
         )
-        with_noise = roots.gradient(roots.by_variances(edf))  # which takes up a part of any change
+        freedom = self.freedom
+
+        def information() -> Array:
+            with_noise = roots.gradient(roots.by_variances(edf))  # which takes up some of a change
+            return roots.information(used, slopes) - 2 * np.outer(with_noise, with_noise) / freedom
+
         return Mode(
             point=Point(params, value, roots.gradient(slopes), rounding=1e-15 * self._rows),
             roots=roots,
@@ -69,8 +74,7 @@ class LinearMarginal(Marginal):
             family=objective.family,
             dispersion=dispersion,
             loss=0.5 * max(squares - u @ u - fixed @ mixed.ridge @ fixed, 0),
-            information=roots.information(used, slopes)
-            - 2 * np.outer(with_noise, with_noise) / self.freedom,
+            information=information,
         )
 
     def _used(self, hessian: Eliminated) -> list[Array]:
@@ -82,7 +86,7 @@ class LinearMarginal(Marginal):
         return used
 
     def curvature(self, params: Array) -> Array:
-        return self.mode(params).information
+        return self.mode(params).information()
 
     def fixed_covariance(self, mode: Mode) -> Array:
         root = self._factored(mode.point.params)[1].complement.root

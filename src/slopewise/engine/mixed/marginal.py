@@ -1,6 +1,7 @@
 """What the likelihoods of mixed models share. Their sums are totals, not means."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -58,7 +59,9 @@ class Mode(NamedTuple):
     family: Family
     dispersion: float
     loss: float
-    information: Array  # about the Hessian, by the parameters that are not fixed terms
+    information: Callable[
+        [], Array
+    ]  # about the Hessian, by the parameters that are not fixed terms
 
     @property
     def edf(self) -> float:
