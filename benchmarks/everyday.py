@@ -31,7 +31,7 @@ FRESH = {
     "AER/NMES1988": ("visits",),
     "carData/WVS": ("poverty",),
     "ISLR/Caravan": ("Purchase",),
-    "openintro/yrbss": ("weight",),
+    "Ecdat/HI": ("whrswk",),
     "DAAG/nassCDS": ("dead", "injSeverity", "caseid"),
     "stevedata/gss_wages": ("realrinc",),
     "AER/Fertility": ("morekids",),
