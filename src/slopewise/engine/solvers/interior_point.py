@@ -28,6 +28,7 @@ class Programme:
 
     residuals: Array
     weights: Array
+    barriers: Array  # of each row, over its weight. A row that sums up many needs only one's
     quantiles: Array
     times: Callable[[Array], Array]
     transpose_times: Callable[[Array], Array]
@@ -53,8 +54,8 @@ _SIGNS = np.array([[1.0], [-1.0]])
 
 def interior_point(programme: Programme, unit: float) -> Answer:
     """``unit`` is the size of a small residual."""
-    weights, total = programme.weights, programme.weights.sum()
-    parts, room = _centred(programme.residuals, unit)
+    weights, barriers = programme.weights, programme.barriers
+    total, (parts, room) = weights @ barriers, _centred(programme.residuals, unit * barriers)
     change, infeasible, mean = np.zeros(len(programme.gradient)), 1.0, unit
     for _ in range(_STEPS):
         progress.report("Fitting")
@@ -63,7 +64,7 @@ def interior_point(programme: Programme, unit: float) -> Answer:
         primal, dual = _lengths(programme, parts, room, step, 1.0)
         reached = ((parts + primal * step.parts) * (room + dual * step.room) @ weights).sum()
         aim = mean * min(reached / (2 * total * mean), 1) ** 3
-        step = towards(aim - parts * room - primal * dual * step.parts * step.room)
+        step = towards(aim * barriers - parts * room - primal * dual * step.parts * step.room)
         primal, dual = _lengths(programme, parts, room, step, _TO_BOUNDARY)
         change, parts = change + primal * step.change, parts + primal * step.parts
         room, infeasible = room + dual * step.room, infeasible * (1 - dual)
@@ -74,7 +75,7 @@ def interior_point(programme: Programme, unit: float) -> Answer:
     return Answer(change, is_on_fit, float(total * (2 * mean + infeasible * unit)))
 
 
-def _centred(residuals: Array, product: float) -> tuple[Array, Array]:
+def _centred(residuals: Array, product: Array) -> tuple[Array, Array]:
     """The start on the central path, where each part times its room is the same."""
     small = 2 * product / (2 * product + np.abs(residuals) + np.hypot(residuals, 2 * product))
     room = np.where(residuals * _SIGNS > 0, small, 1 - small)

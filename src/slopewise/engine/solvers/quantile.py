@@ -23,6 +23,7 @@ MOST_PARAMETERS = 2000
 _BAND = 2.5  # times the root of rows by parameters
 _FEWEST_ROWS = 2000
 _WIDENING, _PATIENCE = 3, 3  # a factor of the band's rows, and the rounds before it is taken
+_FEWEST_BARRIERS = 1000  # the band's barriers, over that of a sum of rows
 _REMOTE_BYTES = 1 << 30
 _ROUNDING = 1e-9  # bandwidths
 
@@ -140,9 +141,13 @@ class _Reduced:
             return found
 
         shares = np.r_[rows.weights, rest[:, 0]] / objective.moments.weight
+        weights = np.r_[shares, 2 * objective.thresholds[held]]
+        barriers = np.minimum(shares[own].sum() / _FEWEST_BARRIERS / weights, 1)
+        barriers[own] = 1
         return Programme(
             residuals=np.r_[rows.target[:, 0], means[:, -1], -self.start[0, held]],
-            weights=np.r_[shares, 2 * objective.thresholds[held]],
+            weights=weights,
+            barriers=barriers,
             quantiles=np.r_[np.full(len(shares), quantile), np.full(len(held), 0.5)],
             times=times,
             transpose_times=transpose_times,
