@@ -116,6 +116,14 @@ def test_absorbed_levels_and_an_offset_change_no_estimate():
         assert found == pytest.approx(wanted)
 
 
+def test_different_quantiles_are_not_tested_against_each_other():
+    fits = [
+        sw.fit(ROWS, y, quantile=q, folds=0)
+        for y, q in [("cost ~ x", 0.1), ("cost ~ x + age", 0.9)]
+    ]
+    assert "different quantiles" in str(sw.compare(*fits))
+
+
 def test_a_quantile_of_a_logarithm_needs_no_correction():
     model = sw.fit(ROWS, "log(cost) ~ x", quantile=0.9, folds=0)
     assert_allclose(model.predict(ROWS), np.exp(model.intercept_ + model.coef_ * ROWS.x.to_numpy()))

@@ -115,6 +115,8 @@ def _test(*pair: Model) -> dict[str, Any]:
     _check_rows(small, large)
     if small.target.family.name != large.target.family.name and not is_on_edge:
         raise _NoTest("they are models of different kinds")
+    if len({getattr(one.target.family, "quantile", None) for one in (small, large)}) > 1:
+        raise _NoTest("they are of different quantiles, so their losses cannot be compared either")
     is_mixed = any(one.record.random for one in pair)
     if not has_random_effects_of(*(pair if small is second else pair[::-1])):
         raise _NoTest("neither is nested in the other")
