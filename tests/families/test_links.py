@@ -176,6 +176,7 @@ def test_estimators_take_a_link():
         ({"target": "visits", "exposure": "years", "link": "identity"}, "exposure needs"),
         ({"target": "log(cost) ~ x", "features": None, "link": "log"}, "transformed target"),
         ({"target": "bought", "link": "cloglog", "firth": True}, "firth needs"),
+        ({"target": "bought", "link": "log", "solver": "descent"}, "out of its range"),
         ({"target": "cost,paid", "link": "log"}, "one target"),
         ({"target": "loss", "link": "log"}, "needs a mean above zero"),
         ({"target": "cost", "link": "sqrt"}, "link must be"),

@@ -53,6 +53,7 @@ ORDINAL = "an ordinal model"
 SOFTMAX = "a softmax model"
 LOGISTIC = "a logistic model"
 OWN_PARAMETERS = "a model that has parameters of its own, such as theta"
+HAS_EDGE = "a link that can take the mean out of its range"
 COUNTS = "a model of Poisson counts or of trials"
 DEVIANCE = "a model that has a deviance"
 HAS_POWER = "a model such as tweedie"
@@ -112,7 +113,7 @@ CONFLICTS: list[Clash | Need] = [
     # What a method cannot do.
     Clash(
         DESCENT,
-        ['alpha="cv"', "flexible", SMOOTH, "firth", OWN_PARAMETERS, PATH],
+        ['alpha="cv"', "flexible", SMOOTH, "firth", OWN_PARAMETERS, HAS_EDGE, PATH],
         "That needs the exact solver, so leave solver out.",
     ),
     Clash("flexible", [NO_INTERCEPT], "A curve's height is only known beside an intercept."),
