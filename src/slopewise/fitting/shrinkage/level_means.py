@@ -79,7 +79,7 @@ def level_means(problem: Problem) -> list[LevelMeans]:
     found, first = [], 1 + design.dense
     for term, _, slots in many:
         own = sums[:, slots.start - first : slots.stop - first]
-        means = _shared(own, moments.deviation[columns], moments.rows)
+        means = _shared(own, moments.deviation[columns], problem.distinct_rows)
         found += [LevelMeans(term.name, means - means[:, :1])] if len(means) else []
     return found
 
@@ -95,7 +95,7 @@ def _sums_by_level(slots: Array, block: Block) -> Array:
     return np.asarray(sum(map(of_run, block.runs(rows))))
 
 
-def _shared(sums: Array, deviations: Array, rows: int) -> Array:
+def _shared(sums: Array, deviations: Array, rows: float) -> Array:
     """The standardised means that vary more than by chance. ``sums`` begins with the weights."""
     shares, levels = sums[0] / sums[0].sum(), np.count_nonzero(sums[0])
     means = np.divide(sums[1:], sums[0], out=np.zeros_like(sums[1:]), where=shares > 0)
