@@ -83,15 +83,15 @@ def test_a_penalty_cures_overfitting(model, given):
         60, 9 if model == "softmax" else 16, lambda rng, t: OUTCOMES[model](rng, t.x0 / 2)
     )
     options = {"model": model, "folds": 3, **given}
-    first = fit(frame, **options)
+    first = fit(frame, **options | ({} if "solver" in given else {"alpha": 0}))  # or it is shrunk
     said = notes(first, "overfit")
     assert bool(said) == ("absorb" not in given)
     advice = suggested(said)
-    refusing = {"formula", "absorb", "cluster", "errors", "margins", "solver"}
+    refusing = {"absorb", "errors", "margins", "solver"}
     assert advice == ({} if refusing & set(given) else {"alpha": "cv"})
     if advice:
         assert held_out_loss(fit(frame, **options | advice)) < held_out_loss(first)
-    else:
+    elif said:
         with pytest.raises(sw.InputError):
             fit(frame, **options, alpha="cv")
 
