@@ -55,6 +55,7 @@ class Learner:
         components: Sequence[Component],
         start: Start | None = None,
         fit: Callable[[Objective, Coordinates, Array, Array], Ridge] = Ridge,
+        least: float | None = None,  # of the dispersion, where the rows alone do not tell it
     ) -> None:
         self.objective, self.rows = objective, rows
         # Overdispersed counts, taken at their word, would be fitted noise and all.
@@ -66,7 +67,7 @@ class Learner:
         self._is_pooled = np.array([one.is_pooled for one in components], bool)
         self._is_flat = np.array([one.kind == FLAT for one in components], bool)
         self._is_large = np.array([one.layout != "factored" for one in components], bool)
-        self._start = start = start or self._without_terms()
+        self._start = start = start or self._without_terms(least)
         self.dispersion = start.dispersion
         sizes = self._kind_sums([one.size for one in components]) / self._kind_sums()
         self._least_variances = _FLOOR * start.noise / sizes
@@ -83,9 +84,10 @@ class Learner:
         self._last_round = np.zeros(len(components)), np.zeros(len(components))  # asked, and moved
         self._is_exact = False
 
-    def _without_terms(self) -> Start:
+    def _without_terms(self, least: float | None) -> Start:
         coef = self.objective.basis.coefficients(self.objective.start())
-        dispersion, least = self._mean_pearson(coef) or 1.0, least_dispersion(self.objective)
+        dispersion = self._mean_pearson(coef) or 1.0
+        least = least or least_dispersion(self.objective)
         return Start(
             noise=dispersion / (self._mean_curvature(coef) or 1.0),
             dispersion=dispersion,

@@ -218,10 +218,14 @@ class Problem:
         return self._repeats if self.weight_kind == "counts" else self.moments.rows
 
     @property
+    def has_denominators(self) -> bool:
+        """A rate's or a share's precision is its denominator, whose scale matters."""
+        return self.weight_kind == "precision" and self.target.family.checks_dispersion
+
+    @property
     def mean_trials(self) -> float:
-        """Of such a row. A rate's or a share's precision is its denominator, which counts too."""
-        is_absolute = self.weight_kind == "precision" and self.target.family.checks_dispersion
-        return self.total_weight / (self.moments.rows if is_absolute else self._repeats)
+        """Of an independent row. A denominator counts too."""
+        return self.total_weight / (self.moments.rows if self.has_denominators else self._repeats)
 
     @cached_property
     def _repeats(self) -> float:

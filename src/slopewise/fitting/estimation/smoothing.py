@@ -51,8 +51,11 @@ def _learned(problem: Problem, objective: Objective, bends: list[Component]) -> 
     from slopewise.engine.strengths import Learner
     from slopewise.engine.strengths.integrated import Integrated
 
-    rows = problem.independent_rows * problem.mean_trials
-    learner = Learner(objective, rows, bends, fit=partial(Integrated, problem.design.indicators))
+    rows, least = problem.independent_rows * problem.mean_trials, None
+    if problem.has_denominators:  # a ratio varies at least as its counts would
+        rows, least = problem.observations, 1 / problem.mean_trials
+    fit_of = partial(Integrated, problem.design.indicators)
+    learner = Learner(objective, rows, bends, fit=fit_of, least=least)
     learner.learn_exactly()
     fit = learner.fit
     assert isinstance(fit, Integrated)
