@@ -12,6 +12,7 @@ from slopewise.data.plan import Plan
 from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import Advice, InputError
 from slopewise.families import FAMILIES, Logistic
+from slopewise.families.links import Bounded
 from slopewise.families.target import Target
 from slopewise.fitting.rows.independence import holds_out_clusters, time_column
 from slopewise.fitting.rows.weights import weight_kind
@@ -74,6 +75,7 @@ def _of_model(target: Target) -> dict[str, Any]:
         fact.SOFTMAX: family.has_free_shift,
         fact.LOGISTIC: type(family) is Logistic,
         fact.OWN_PARAMETERS: family.has_auxiliary,
+        fact.HAS_EDGE: isinstance(family.link, Bounded),
         fact.COUNTS: family.checks_dispersion,
         fact.DEVIANCE: family.has_deviance,
     }
