@@ -75,7 +75,7 @@ def test_the_figures_are_those_of_lme4(name):
     squares = (effects[["estimate", "std_error"]] ** 2).sum()
     wanted = [r["effect_squares"], r["error_squares"]][: 1 + (name != "large")]
     assert_allclose(squares[: len(wanted)], wanted, rtol=2 * near, atol=1e-9)
-    assert bool(notes(model, "boundary")) == (name == "zero")
+    assert bool(notes(model, "singular")) == (name == "zero")
 
 
 def test_tests_means_and_comparisons_are_those_of_lmertest():

@@ -85,4 +85,4 @@ def _boundary_notes(term: RandomEffects, covariance: Array, own: Array) -> list[
         )
     else:
         return []
-    return [Note("boundary", message, term.factor.columns)]
+    return [Note("singular", message, term.factor.columns)]
