@@ -35,7 +35,7 @@ TERM_FITS = {
     },
     "comparison": {
         "target": "y ~ 0 + I(a > 0) + I(town %in% c('Oslo', 'Rome') & b > 0):a + poly(b, 3)"
-        " + scale(a):I(day >= '2024-01-01' | !(shop != 'new'))",
+        " + scale(a) + scale(a):I(day >= '2024-01-01' | !(shop != 'new'))",
         "features": None,
     },
     "nested": {"features": ["a", "country", "town"]},

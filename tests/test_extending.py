@@ -30,7 +30,7 @@ def plain_columns(frame):
 
 @pytest.fixture(scope="module")
 def model(frame):
-    return sw.fit(frame, "y", model="visits", terms=[Hinge("x0")], folds=0)
+    return sw.fit(frame, "y", model="visits", terms=[Hinge("x0")], folds=0, alpha=0)
 
 
 def test_the_fit_matches_statsmodels(model, frame):

@@ -67,7 +67,7 @@ def test_faults_name_the_test_data(cli, files):
     assert "In the test data: 300 rows had a level of town" in cli(*FIT, "new.csv").err
     assert "no test file" in cli(*FIT, "absent.csv").err
     assert "train.csv is also trained on" in cli(*FIT, "t*.csv").err
-    assert "no folds" in cli(*FIT, "test.csv", "--folds", 3).err
+    assert "folds that tune nothing" in cli(*FIT, "test.csv", "--folds", 3).err
     TEST.to_json("test.json", orient="records")
     assert "overwrite" in cli(*FIT, "test.json", "-o", "test.json").err
     assert not cli(*FIT, "test.csv", "--folds", 2, "--alpha", "cv").status

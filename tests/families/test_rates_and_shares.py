@@ -75,12 +75,9 @@ def test_margins_of_trials_name_the_share(cells):
     assert "on y as a share of n" in str(sw.fit(cells, "y ~ x", trials="n").margins(cells))
 
 
-@pytest.mark.parametrize(
-    ("formula", "cure"), [("cbind(y, n - y) ~ x", "--trials"), ("y ~ x | id", "--absorb")]
-)
-def test_idioms_of_r_name_their_option(cells, formula, cure):
-    with pytest.raises(sw.InputError, match=cure):
-        sw.fit(cells, formula)
+def test_fixests_bar_names_its_option(cells):
+    with pytest.raises(sw.InputError, match="--absorb"):
+        sw.fit(cells, "y ~ x | id")
 
 
 def test_absorbed_levels_are_named_as_why_there_are_no_intervals_or_tests(cells):

@@ -97,7 +97,8 @@ def test_levels_without_a_finite_effect_are_held_and_do_not_move_the_slopes():
     for key in ("estimate", "std_error"):
         assert table["x"][key] == pytest.approx(wanted[key], rel=1e-7)
     assert table["firm=7"]["status"] == "held" and "firm=1, " in notes(model, "separation")
-    chances = model.predict_proba(frame)[:, 1][frame.firm == 7]
+    classical = sw.fit(frame, "won ~ C(firm) + x", folds=0)  # the default predicts shrunk
+    chances = classical.predict_proba(frame)[:, 1][frame.firm == 7]
     assert chances.min() > 1e-4 and chances.mean() < 0.15
 
 
@@ -210,8 +211,7 @@ def test_clustered_intervals_cover(cluster):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"alpha": 0.1}, "cannot be combined"),
-        ({"flexible": True}, "cannot be combined"),
+        ({"solver": "descent"}, "cannot be combined"),
         ({"target": "kind", "features": "x"}, "two classes"),
         ({"cluster": "firm,year,state"}, "one column or two"),
         ({"cluster": "firm", "errors": "hc2"}, "no such form"),

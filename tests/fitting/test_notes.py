@@ -56,7 +56,7 @@ def test_every_kind_is_a_worry_or_a_remark_and_is_in_the_manual():
 def test_test_data_is_judged_as_folds_are():
     old, new = (rates.plain("linear", 30)(np.random.default_rng(n), n) for n in (50, 500))
     assert 'alpha="cv"' in notes(sw.fit(old, "y", alpha=0, test=new), "overfit")
-    assert "alpha" not in notes(sw.fit(old, "y ~ .", test=new), "overfit")
+    assert 'alpha="cv"' in notes(sw.fit(old, "y ~ .", test=new), "overfit")
 
 
 def test_class_weights_are_no_lack_of_skill():
