@@ -1,4 +1,4 @@
-"""The elastic net, with a strength of its own for each coefficient, and quadratic blocks.
+"""The elastic net, with a strength of its own for each coefficient, and blocks, groups and bounds.
 
 Coefficients have the shape ``(outputs, slots)``, and every output bears the same penalty.
 """
@@ -9,6 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from slopewise.engine.constraints import Constraints
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import semidefinite_root
 
@@ -45,15 +46,30 @@ class PenaltyBlock:
 
 
 @dataclass(frozen=True, eq=False)
+class PenaltyGroup:
+    """The length of ``root @ b`` over all outputs, which sets these slots to zero together."""
+
+    slots: Array
+    root: Array
+
+    def take(self, slots: Array) -> "PenaltyGroup":
+        kept = np.isin(self.slots, slots)
+        return PenaltyGroup(np.searchsorted(slots, self.slots[kept]), self.root[:, kept])
+
+
+@dataclass(frozen=True, eq=False)
 class Penalty:
     """``sum(ridge * b**2) / 2 + sum(lasso * abs(b))``, plus the blocks, which may overlap.
 
-    The *smooth* part is all but the lasso.
+    The *smooth* part is the ridge and the blocks. The lasso, the groups and the constraints have
+    *corners*, which call for a proximal solver.
     """
 
     ridge: Array
     lasso: Array
     blocks: tuple[PenaltyBlock, ...] = ()
+    groups: tuple[PenaltyGroup, ...] = ()
+    constraints: Constraints | None = None
 
     @classmethod
     def none(cls, size: int) -> "Penalty":
@@ -69,8 +85,14 @@ class Penalty:
         )
 
     def __add__(self, other: "Penalty") -> "Penalty":
-        blocks = (*self.blocks, *other.blocks)
-        return Penalty(self.ridge + other.ridge, self.lasso + other.lasso, blocks)
+        assert not (self.constraints and other.constraints)
+        return Penalty(
+            self.ridge + other.ridge,
+            self.lasso + other.lasso,
+            (*self.blocks, *other.blocks),
+            (*self.groups, *other.groups),
+            self.constraints or other.constraints,
+        )
 
     @cached_property
     def has_ridge(self) -> bool:
@@ -79,6 +101,23 @@ class Penalty:
     @cached_property
     def has_lasso(self) -> bool:
         return bool(self.lasso.any())
+
+    @property
+    def is_coupled(self) -> bool:
+        """Whether its corners may be other than those of single coefficients at zero."""
+        return bool(self.groups or self.constraints)
+
+    @property
+    def has_corners(self) -> bool:
+        return self.has_lasso or self.is_coupled
+
+    @cached_property
+    def keeps_finite(self) -> Array:
+        """Whether a ridge, a lasso or a group bears on each slot."""
+        found = (self.ridge > 0) | (self.lasso > 0)
+        for group in self.groups:
+            found[group.slots] = True
+        return found
 
     @cached_property
     def has_blocks(self) -> bool:
@@ -89,7 +128,16 @@ class Penalty:
         return self.has_ridge or self.has_blocks
 
     def value(self, coef: Array) -> float:
-        return self.smooth_value(coef) + float(np.sum(np.abs(coef) @ self.lasso))
+        lengths = sum(np.linalg.norm(coef[:, one.slots] @ one.root.T) for one in self.groups)
+        return self.smooth_value(coef) + float(np.sum(np.abs(coef) @ self.lasso) + lengths)
+
+    def subgradient(self, coef: Array) -> Array:
+        """Of the whole value. A corner adds nothing at zero."""
+        found = self.gradient(coef) + self.lasso * np.sign(coef)
+        for one in self.groups:
+            if length := np.linalg.norm(image := coef[:, one.slots] @ one.root.T):
+                found[:, one.slots] += image @ one.root / length
+        return found
 
     def smooth_value(self, coef: Array) -> float:
         squares = float(np.vdot(self.ridge * coef, coef))
@@ -141,14 +189,15 @@ class Penalty:
             for block in self.blocks
             if (greatest := (block.matrix.diagonal() / scale[block.indices] ** 2).max(initial=0))
         )
-        held = (self.ridge > 0) | (self.lasso > 0)
-        return Penalty(held * scale**2, np.zeros(len(scale)), blocks)
+        return Penalty(self.keeps_finite * scale**2, np.zeros(len(scale)), blocks)
 
     def take(self, slots: Array) -> "Penalty":
         """The penalty where all but these sorted slots are zero."""
         blocks = (block.take(slots) for block in self.blocks)
         kept = tuple(block for block in blocks if len(block.slots))
-        return Penalty(self.ridge[slots], self.lasso[slots], kept)
+        groups = tuple(own for one in self.groups if len((own := one.take(slots)).slots))
+        constraints = self.constraints and self.constraints.take(slots)
+        return Penalty(self.ridge[slots], self.lasso[slots], kept, groups, constraints)
 
 
 def soft_threshold(value: Values, threshold: Values) -> Values:

@@ -38,7 +38,7 @@ class Objective:
     family: Family
     moments: Moments
     basis: Basis
-    penalty: Penalty  # of each slot. Values and derivatives here leave its lasso part out
+    penalty: Penalty  # of each slot. Values and derivatives here are of its smooth part
     memo: dict[Any, Any] = field(default_factory=dict)  # sums that no penalty changes
     ranks: Array | None = None  # of each slot: of redundant ones, the highest is left out
 
@@ -48,14 +48,14 @@ class Objective:
 
     @property
     def is_penalised(self) -> bool:
-        return self.penalty.has_smooth_part or self.penalty.has_lasso
+        return self.penalty.has_smooth_part or self.penalty.has_lasso or bool(self.penalty.groups)
 
     @cached_property
     def may_be_separated(self) -> bool:
         """Whether a term could run off for ever, since no ridge or lasso keeps it finite."""
         if not self.family.response.can_separate:
             return False
-        free = self.basis.slots_in_use & (self.penalty.ridge == 0) & (self.penalty.lasso == 0)
+        free = self.basis.slots_in_use & ~self.penalty.keeps_finite
         return not self.is_penalised or bool(free[1:].any())
 
     def kept(self, name: str, owner: object, find: Callable[[], Kept]) -> Kept:

@@ -74,7 +74,7 @@ def absorbed_newton(
         fit = _least_squares(projection, inner, coef)
     else:
         coef[:, [item.slot for item in redundant]] = 0
-        fit = (_in_turn if penalty.has_lasso else _newton)(objective, projection, inner, coef)
+        fit = (_in_turn if penalty.has_corners else _newton)(objective, projection, inner, coef)
     basis = replace(objective.basis, plain=np.flatnonzero(used), shift=None)
     coef = against_references(basis, fit.coef, projection.system.weights)
     gap = max(fit.solution.gap, 1e6 * fit.projection.error)  # residuals understate the error
@@ -109,7 +109,7 @@ def _independent(
 ) -> tuple[Objective, list[Redundancy]]:
     """Nor those that the levels determine together with earlier columns. A lasso picks its own."""
     others, moments, safe = projection.levels.others, inner.moments, inner
-    if not inner.penalty.has_lasso:
+    if not inner.penalty.has_corners:
         squares = whole.moments.deviation[others[1:]] ** 2 * moments.weight
         rounded = replace(moments, dense_squares=squares, precision=_REDUNDANT / 2)
         none, far_cells = np.zeros(len(others), bool), partial(far_cells_within, whole)
@@ -133,8 +133,10 @@ def whole_aliases(basis: Basis, projection: Projection, lines: Array | list[Arra
 
 
 def _least_squares(projection: Projection, inner: Objective, coef: Array) -> WithinFit:
-    has_lasso = inner.penalty.has_lasso
-    solution = ProximalNewton().solve(inner) if has_lasso else least_squares(inner, is_rounded=True)
+    has_corners = inner.penalty.has_corners
+    solution = (
+        ProximalNewton().solve(inner) if has_corners else least_squares(inner, is_rounded=True)
+    )
     params = solution.params + (0 if solution.correction is None else solution.correction)
     change = inner.basis.coefficients(params) - coef[:, projection.levels.others]
     gained = -0.5 * float(projection.gradient @ projection.step) / inner.moments.weight
@@ -153,7 +155,7 @@ def _by_slots(whole: Objective) -> Objective:
 
 
 def _in_turn(whole: Objective, projection: Projection, inner: Objective, coef: Array) -> WithinFit:
-    """Under a lasso: a step of the levels, and then the minimum within them.
+    """Under a lasso or constraints: a step of the levels, and then the minimum within them.
 
     The two hardly interact, so this too ends in a few rounds.
     """

@@ -53,7 +53,7 @@ def choose_method(objective: Objective) -> str:
     """The first of these that applies:
 
     - ``absorbed`` where the basis has absorbed categories;
-    - ``proximal-newton`` for any lasso penalty;
+    - ``proximal-newton`` for any lasso, groups or constraints;
     - where the Hessian has at most 4,096 parameters, and is either cheap or needed to diagnose
       an unpenalised fit or to undo the stiffness of penalty blocks:
       ``least-squares`` for squared loss, ``sampled-newton`` where a sample of
@@ -65,7 +65,7 @@ def choose_method(objective: Objective) -> str:
     """
     if objective.basis.absorbed:
         return "absorbed"
-    if objective.penalty.has_lasso:
+    if objective.penalty.has_corners:
         return "proximal-newton"
     shape, family, terms = objective.source.shape, objective.family, objective.basis.size
     size, per_row = hessian_size(objective), shape.entries / max(shape.rows, 1)
@@ -101,7 +101,7 @@ def minimise(
     """``tolerance`` is for the methods that steer by a sample; ``start`` is in the given basis."""
     method = choose_method(objective)
     if method == "proximal-newton":
-        return Minimum(objective, ProximalNewton().solve(objective))
+        return Minimum(objective, ProximalNewton().solve(objective, start))
     if method == "absorbed":
         return Minimum(*absorbed_newton(objective, start))
     if method in ("class-newton", "dual-ascent", "truncated-newton"):

@@ -16,6 +16,7 @@ from slopewise.engine.objective.objective import LEAST_CURVATURE
 from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.objective.working_set import WorkingSet
 from slopewise.engine.solvers import lasso_step
+from slopewise.engine.solvers.coupled_newton import CoupledNewton
 from slopewise.engine.solvers.line_search import lasso_line_search
 from slopewise.engine.solvers.restarts import past_stalls
 from slopewise.engine.solvers.solution import TOLERANCE, Solution
@@ -36,12 +37,18 @@ class ProximalNewton:
     def __init__(self) -> None:
         self._set: WorkingSet | None = None
         self._hessian: Array | None = None
+        self._coupled = CoupledNewton()
         self._easy_up_to = 0  # the size at which the model was last seen to be well conditioned
         self._last: Point | None = None
         self._trail: list[tuple[float, Array]] = []  # the last strengths, with their answers
 
-    def solve(self, objective: Objective) -> Solution:
-        """Objectives passed to one solver may differ only in their penalty."""
+    def solve(self, objective: Objective, start: Array | None = None) -> Solution:
+        """Objectives passed to one solver may differ only in their penalty.
+
+        A plain lasso takes no ``start``, since it grows its working set from nothing.
+        """
+        if objective.penalty.is_coupled:
+            return self._coupled.solve(objective, start)
         return past_stalls(objective, self._solve(objective), self._resume)[1]
 
     def _resume(self, objective: Objective, start: Array) -> tuple[Objective, Solution]:

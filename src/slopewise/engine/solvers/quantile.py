@@ -29,11 +29,12 @@ _ROUNDING = 1e-9  # bandwidths
 
 
 def exact_quantile(objective: Objective, near: Solution) -> Solution | None:
-    """None where the parameters are too many, or the tied rows too many to bring together."""
+    """None where the parameters are too many or coupled, or the tied rows too many to gather."""
     source, shape, size = objective.source, objective.source.shape, objective.basis.size
     family = objective.family
     assert isinstance(family, Quantile)
-    if not 0 < size <= MOST_PARAMETERS or shape.slots > 2 * MOST_PARAMETERS:
+    is_small = 0 < size <= MOST_PARAMETERS and shape.slots <= 2 * MOST_PARAMETERS
+    if not is_small or objective.penalty.is_coupled:
         return None
     start = objective.basis.coefficients(near.params)
     spare = _REMOTE_BYTES if source.is_remote else source.spare_bytes
