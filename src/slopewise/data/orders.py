@@ -78,4 +78,6 @@ def ordered_survey(
     levels = in_order(name, survey.levels(spellings), order)
     places = {level: at for at, level in enumerate(levels)}
     labels = sorted(survey.labels, key=lambda x: places.get(spellings.get(str(x), str(x)), 0))
-    return replace(survey, labels={x: survey.labels[x] for x in labels}, declared=True)
+    return replace(
+        survey, labels={x: survey.labels[x] for x in labels}, declared=True, is_ordered=True
+    )

@@ -31,6 +31,7 @@ class Labels:
     codes: Array  # -1 where missing
     labels: list[Any]  # each as the source spells it
     declared: bool = False  # the source lists these levels, in this order
+    is_ordered: bool = False  # and says that they rise in it
 
     kind = "category"
 

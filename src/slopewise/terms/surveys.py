@@ -27,6 +27,7 @@ class Survey:
     high: float = -math.inf
     labels: dict[Any, float] = field(default_factory=dict)  # the weight of each spelling
     declared: bool = False
+    is_ordered: bool = False
 
     @classmethod
     def of(cls, column: Column, weights: Array | None) -> "Survey":
@@ -42,7 +43,9 @@ class Survey:
             counts = column.counts(weights)[:-1]
             sums = zip(column.labels, counts.tolist(), strict=True)
             labels = dict(sums if column.declared else compress(sums, counts.tolist()))
-            return replace(gaps, labels=labels, declared=column.declared)
+            return replace(
+                gaps, labels=labels, declared=column.declared, is_ordered=column.is_ordered
+            )
         if isinstance(column, Vectors):
             own = (np.ones(len(absent)) if weights is None else weights)[~absent]
             total = np.einsum("i,ij->j", own, column.values[~absent] if missing else column.values)
@@ -75,6 +78,7 @@ class Survey:
             high=max(self.high, other.high),
             labels=labels,
             declared=self.declared or other.declared,
+            is_ordered=self.is_ordered or other.is_ordered,
         )
 
     def levels(self, spellings: dict[str, str]) -> dict[str, float]:

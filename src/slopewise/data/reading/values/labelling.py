@@ -1,6 +1,7 @@
 """From cells to labels, each spelled as the source spells it."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ def to_labels(cells: Any, missing_values: Iterable[str]) -> Labels:
     words, positions = distinct(cells)
     if pa.types.is_float32(words.type):  # as it prints: 0.1, not 0.10000000149
         words = words.cast(pa.string()).cast(pa.float64())
-    column = Labels(positions, words.to_pylist(), declared)
+    column = Labels(positions, words.to_pylist(), declared, declared and cells.type.ordered)
     if pa.types.is_integer(words.type) and not (given or words.null_count):
         return column
     missing = {"", *given, *(() if declared else MISSING)}
@@ -37,7 +38,7 @@ def to_labels(cells: Any, missing_values: Iterable[str]) -> Labels:
         return column
     renumbered = np.where(absent, -1, np.cumsum(np.logical_not(absent)) - 1)
     labels = [label for label, gone in zip(column.labels, absent, strict=True) if not gone]
-    return Labels(column.looked_up(renumbered, -1), labels, declared)
+    return replace(column, codes=column.looked_up(renumbered, -1), labels=labels)
 
 
 def codes_among(labels: Collection[object]) -> tuple[str, ...]:
