@@ -12,6 +12,7 @@ from slopewise.families import FAMILIES, Family
 from slopewise.families.linked import with_link
 from slopewise.families.target import Label
 from slopewise.options import DEFAULT, check_fields
+from slopewise.options.conflicts import HAS_POWER, HAS_QUANTILE, HAS_TRIALS, MULTIPLIES, refuse
 from slopewise.support.checks import check_choice
 from slopewise.support.system.memory import Budget
 
@@ -77,17 +78,14 @@ class TableOptions:
         if model is None:
             return None
         family = FAMILIES[model]() if isinstance(model, str) else model
-        suits = {
-            **{name: hasattr(family, name) for name in OF_FAMILIES},
-            "trials": family.grouped_model is not None,
-            "exposure": with_link(family, self.link).link.takes_exposure,
+        linked = with_link(family, self.link)
+        facts = {
+            HAS_POWER: hasattr(family, "power"),
+            HAS_QUANTILE: hasattr(family, "quantile"),
+            HAS_TRIALS: family.grouped_model is not None,
+            MULTIPLIES: linked.link.takes_exposure,
         }
-        for option, is_suited in suits.items():
-            name = with_link(family, self.link).name
-            if getattr(self, option) is not None and not is_suited:
-                raise InputError(
-                    f"{option} needs a model such as {_IMPLIED[option]}, but this one is {name}."
-                )
+        refuse(facts | {name: getattr(self, name) is not None for name in _IMPLIED}, linked.name)
         if self.trials is not None:
             family = FAMILIES[str(family.grouped_model)]()
         given = {name: value for name in OF_FAMILIES if (value := getattr(self, name)) is not None}

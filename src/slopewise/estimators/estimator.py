@@ -54,6 +54,11 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
     scale: str = "auto"
     fit_intercept: bool = True
     flexible: bool = False
+    increasing: Any = None
+    decreasing: Any = None
+    bounds: Any = None
+    pairs: Any = None
+    group_lasso: bool = False
     solver: str | GradientDescent = "auto"
     penalty_factor: Any = None
     cv: Any = 5

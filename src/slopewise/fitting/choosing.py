@@ -196,4 +196,5 @@ def _with_text(problem: Problem) -> Fit:
     assert found.shrinkage is not None
     variances = {kind: 1 / (rows * one) for kind, one in found.shrinkage.strengths.items()}
     choice = Choice(is_shrunk=True, reason="it reads text", variances=variances)
-    return _as_chosen(found, replace(choice, recalibration=platt_line(problem, found, rows)))
+    line = platt_line(problem, found, rows) if problem.spec.bounds is None else None
+    return _as_chosen(found, replace(choice, recalibration=line))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from slopewise.data.dataset import Dataset
 from slopewise.fitting.assembling import assemble
 from slopewise.fitting.estimation import missing_values
+from slopewise.fitting.estimation.at_bounds import with_bounds
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.level_effects import with_least_effects
 from slopewise.fitting.estimation.nested_levels import with_nested_levels
@@ -24,8 +25,9 @@ class Fitted(NamedTuple):
 
 def as_model(dataset: Dataset, problem: Problem, found: Fit) -> Fitted:
     model = assemble(dataset, problem, found, problem.source.tally.passes)
-    model = with_least_effects(with_smearing(model, problem), problem, found)
-    model = with_nested_levels(model, problem, found)
+    model = with_smearing(with_bounds(model, problem, found), problem)
+    if not problem.constraints:  # these two move effects from one column to another
+        model = with_nested_levels(with_least_effects(model, problem, found), problem, found)
     if isinstance(found, MixedFit):
         model = with_variances(model, found)
     if problem.state.leaves_gaps:

@@ -51,6 +51,7 @@ def _of_spec(spec: Spec) -> dict[str, Any]:
         "cv": False,  # only the caller knows whether it was given
         "print_every": descent and descent.print_every,
         fact.PENALTY: spec.is_penalised,
+        fact.LASSO: spec.l1_ratio,
         fact.DESCENT: descent,
         fact.TUNING: spec.tunes,
         fact.TUNED_THRESHOLD: isinstance(spec.threshold, str),
@@ -71,6 +72,7 @@ def _of_model(target: Target) -> dict[str, Any]:
         fact.CLASSIFIER: target.classifies,
         fact.TWO_CLASSES: target.has_positive_class,
         fact.ONE_SCORE: family.outputs == 1 and len(target.classes) <= 2,
+        fact.ONE_PREDICTOR: family.outputs == 1,
         fact.ORDINAL: family.response.is_ordered,
         fact.SOFTMAX: family.has_free_shift,
         fact.LOGISTIC: type(family) is Logistic,

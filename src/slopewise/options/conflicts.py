@@ -15,6 +15,7 @@ from slopewise.options.table import DESCENT as DESCENT_OPTIONS
 from slopewise.options.table import ROBUST_ERRORS
 
 PENALTY = 'a penalty (alpha above 0, or "cv")'
+LASSO = "a lasso (l1_ratio above 0)"
 DESCENT = "gradient descent"
 BY_NAME = 'solver="descent"'
 FIRST_WEIGHTS = "a start from given weights"
@@ -49,6 +50,7 @@ DENSE_IN_MEMORY = "dense data that is in memory"
 CLASSIFIER = "a classifier"
 TWO_CLASSES = "a model of two classes"
 ONE_SCORE = "one target, of at most two classes"
+ONE_PREDICTOR = "a model of one linear predictor"
 ORDINAL = "an ordinal model"
 SOFTMAX = "a softmax model"
 LOGISTIC = "a logistic model"
@@ -57,11 +59,13 @@ HAS_EDGE = "a link that can take the mean out of its range"
 COUNTS = "a model of Poisson counts or of trials"
 DEVIANCE = "a model that has a deviance"
 HAS_POWER = "a model such as tweedie"
+HAS_QUANTILE = "a model such as quantile"
 HAS_TRIALS = "a model such as logistic"
 MULTIPLIES = "a model such as poisson"
 PARTIAL_FIT = "partial_fit"
 PATH = "a path"
 
+_SHAPES = ["increasing", "decreasing", "bounds"]
 _THIS_MODEL = "This one is {model}."
 _NO_ERRORS = "Those need an exact, unpenalised fit of one target, with errors on."
 _TO_TUNE = Advice('Set alpha to a number above 0, or alpha="cv".', {"alpha": "cv"}, "Leave it out.")
@@ -116,6 +120,9 @@ CONFLICTS: list[Clash | Need] = [
         ['alpha="cv"', "flexible", SMOOTH, "firth", OWN_PARAMETERS, HAS_EDGE, PATH],
         "That needs the exact solver, so leave solver out.",
     ),
+    Clash(DESCENT, [*_SHAPES, "group_lasso"], "That needs the exact solver, so leave solver out."),
+    Clash("firth", _SHAPES, "Its solver keeps to no bounds. A ridge does."),
+    Clash(RANDOM, _SHAPES, "Its solver keeps to no bounds. Absorb the levels, or use flexible."),
     Clash("flexible", [NO_INTERCEPT], "A curve's height is only known beside an intercept."),
     Clash("flexible", [SPARSE, GPU], "Curves need a table or a dense array, on the CPU."),
     Clash("absorb", [DESCENT, "firth"], "A category that is not absorbed has the same effects."),
@@ -139,6 +146,7 @@ CONFLICTS: list[Clash | Need] = [
     Need(DENSE_IN_MEMORY, [GPU], "This is sparse or streamed."),
     # What the model has no meaning for.
     Need(HAS_POWER, ["power"], _THIS_MODEL),
+    Need(HAS_QUANTILE, ["quantile"], _THIS_MODEL),
     Need(HAS_TRIALS, ["trials"], _THIS_MODEL),
     Need(MULTIPLIES, ["exposure"], _THIS_MODEL),
     Need(TWO_CLASSES, ["threshold", "positive"], _THIS_MODEL),
@@ -147,6 +155,7 @@ CONFLICTS: list[Clash | Need] = [
     Need(COUNTS, _errors("quasi"), _THIS_MODEL),
     Need(DEVIANCE, ['weight_kind="precision"'], _THIS_MODEL),
     Need(ONE_SCORE, ["absorb"], _THIS_MODEL),
+    Need(ONE_PREDICTOR, _SHAPES, "This one has one for each class or target."),
     # Standard errors that would be wrong, or are not defined.
     Clash(ORDINAL, _errors("hc2", "hc3"), "Use hc0 or hc1."),
     Clash(SOFTMAX, _errors("hc2"), "That needs one score for each row. Use hc1 or hc3."),
@@ -164,14 +173,16 @@ CONFLICTS: list[Clash | Need] = [
         "They would be wrong. Leave errors out.",
     ),
     Clash("margins", ["class_weight"], "They are of the classes' real shares."),
-    Clash("profile", [SOFTMAX, ORDINAL, SMOOTH, "absorb"], "Its intervals are Wald's."),
-    Clash('tests="lr"', [ORDINAL, SMOOTH, "absorb", "firth"], "Its tests are Wald's."),
+    Clash("profile", [SOFTMAX, ORDINAL, SMOOTH, "absorb", *_SHAPES], "Its intervals are Wald's."),
+    Clash('tests="lr"', [ORDINAL, SMOOTH, "absorb", "firth", *_SHAPES], "Its tests are Wald's."),
     Need(DEVIANCE, ["profile", 'tests="lr"'], _THIS_MODEL),
     Need(ERRORS, ["profile", 'tests="lr"'], _NO_ERRORS),
     Need(RELATED, _errors("cr2"), "It corrects for few clusters."),
     Need(HAS_TIME, _errors("hac"), "They allow for correlation in time."),
     # What would have no effect.
     Need(PENALTY, ["l1_ratio", "penalty_factor"], "", (_TO_TUNE,)),
+    Need(LASSO, ["group_lasso"], "It says what the lasso keeps together."),
+    Need("flexible", ["pairs"], "In other fits, name interactions in terms or a formula."),
     Need('alpha="cv"', ["cv_rule", "scoring"], "It says how alpha is chosen."),
     Need(TUNING, ["cv"], "It is for tuning."),
     Need(FOLDS, [IN_TIME], "There are none."),

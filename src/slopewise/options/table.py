@@ -5,7 +5,17 @@ A new one is a row here, and a field ``= DEFAULT`` in each class that is to rece
 """
 
 from slopewise.options.option import Option
-from slopewise.options.values import Choice, Items, Number, Pairs, Switch, Text, Whole
+from slopewise.options.values import (
+    Choice,
+    CountOrItems,
+    Items,
+    Number,
+    Pairs,
+    Ranges,
+    Switch,
+    Text,
+    Whole,
+)
 
 COLUMN, COLUMNS, SWITCH = Text("COL"), Items("COLS"), Switch()
 ROBUST_ERRORS = ("hc0", "hc1", "hc2", "hc3", "cr2", "hac")
@@ -90,6 +100,25 @@ _PENALTY = [
         "The data that the penalty and descent see. Results are in the data's units.",
         "auto",
     ),
+]
+_SHAPES = [
+    Option(
+        "increasing", COLUMNS, "More of these columns never lowers the prediction, for any row."
+    ),
+    Option("decreasing", COLUMNS, "More of these columns never raises it."),
+    Option(
+        "bounds",
+        Ranges("RANGES"),
+        "Keep coefficients within these: price=:0,dose=0:1. For all of them: 0:",
+        as_parameter="A dict of (low, high) by column or term, with None for an open end; or one "
+        "such pair for all coefficients.",
+    ),
+    Option(
+        "pairs",
+        CountOrItems("N|PAIRS"),
+        "Of a flexible fit: at most N pairs of columns, or just these: age:city,age:income.",
+    ),
+    Option("group_lasso", SWITCH, "Let the lasso keep or drop each column's terms whole.", False),
 ]
 _HELD_OUT = [
     Option("test", Text("FILE"), "Take the held-out figures from this file, not from folds."),
@@ -177,6 +206,7 @@ SECTIONS = {
     "columns": _COLUMNS,
     "model": _MODEL,
     "penalty": _PENALTY,
+    "shapes": _SHAPES,
     "held-out figures": _HELD_OUT,
     "statistics": _STATISTICS,
     "decisions": _DECISIONS,

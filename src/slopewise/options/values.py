@@ -1,6 +1,7 @@
 """The kinds of value that an option takes: how each is shown, read from text and checked."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -68,6 +69,53 @@ class Pairs(Items):
     def check(self, name: str, value: Any) -> None:
         if self.named and not isinstance(value, Mapping):
             check_choice(name, value, (None, *self.named))
+
+
+class Ranges(Pairs):
+    """A dict of lower and upper ends, written ``a=0:1,b=:0``; or one such pair for all."""
+
+    def read(self, name: str, text: str) -> Any:
+        def ends(own: str) -> tuple[Any, ...]:
+            return tuple(number_or_word(x) if x.strip() else None for x in own.split(":"))
+
+        if "=" not in text:
+            return ends(text)
+        return {key: ends(str(own)) for key, own in super().read(name, text).items()}
+
+    def check(self, name: str, value: Any) -> None:
+        to_bounds(value)
+
+
+def to_bounds(given: Any) -> dict[Any, tuple[float, float]]:
+    """By name; under None if they are for all."""
+    found = {}
+    for name, ends in given.items() if isinstance(given, Mapping) else [(None, given)]:
+        whose = "bounds" if name is None else f"The bounds of {quote(name)}"
+        is_pair = not isinstance(ends, str) and isinstance(ends, Collection) and len(ends) == 2
+        each = zip(ends, (-math.inf, math.inf), strict=True) if is_pair else ()
+        numbers = [x if is_number(x) else open_ for x, open_ in each if _is_end(x, open_)]
+        if len(numbers) != 2:
+            raise InputError(
+                f"{whose} must be a lower and an upper end, such as (None, 0) or in the command "
+                f"price=:0; not {quote(ends)}."
+            )
+        if numbers[0] > numbers[1]:
+            raise InputError(f"{whose} cross: {numbers[0]:g} is above {numbers[1]:g}.")
+        found[name] = float(numbers[0]), float(numbers[1])
+    return found
+
+
+def _is_end(value: Any, open_: float) -> bool:
+    return value is None or is_number(value) or (isinstance(value, float) and value == open_)
+
+
+class CountOrItems(Items):
+    def read(self, name: str, text: str) -> Any:
+        return text if ":" in text else Whole("").read(name, text)
+
+    def check(self, name: str, value: Any) -> None:
+        if not isinstance(value, Collection):
+            check_whole(f"{name}, unless it names them,", value, least=0)
 
 
 class Choice(Text):

@@ -46,7 +46,7 @@ class Weighing:
             return 0.0, 0.0
         slots = np.zeros((len(coef), self.design.slots))
         slots[:, self.design.coef_slots] = coef
-        slopes = self.penalty.gradient(slots) + self.penalty.lasso * np.sign(slots)
+        slopes = self.penalty.subgradient(slots)
         return self.penalty.value(slots), slopes[:, self.design.coef_slots]
 
 
@@ -54,7 +54,8 @@ def penalty_on_all(problem: Problem, alpha: float) -> Penalty:
     """A fit leaves out the columns that are constant in its rows, but a cost may weigh them."""
     whole = copy(problem)
     whole.free = problem.free | problem.has_coef
-    vars(whole).pop("factors", None)
+    for derived in ("factors", "groups"):
+        vars(whole).pop(derived, None)
     return whole.penalty(alpha)
 
 

@@ -81,7 +81,7 @@ class Solved:
         """Where the Hessian is costly, only the intercept gives way."""
         objective, params = self.objective, self.solution.params
         most = LARGEST_HESSIAN if self.may_run_off else _CHEAP_HESSIAN
-        if hessian_size(objective) > most or objective.penalty.has_lasso:
+        if hessian_size(objective) > most or objective.penalty.has_corners:
             return np.outer(across[:, 0], across[:, 0]) / objective.hessian_diagonal(params)[0, 0]
         across = objective.basis.pull(across)
         return Factor(objective.hessian(params)).solve_each(across) @ across.T
@@ -95,6 +95,7 @@ class Shrunk:
     solution: Solution
     distinct_rows: float  # that bear the degrees of freedom
     may_run_off: bool = False
+    polish: Callable[[Ridge], Solution] = Ridge.polish
 
     @property
     def objective(self) -> Objective:
@@ -122,7 +123,7 @@ class Shrunk:
     def refitted(self, family: Family, tolerance: float) -> Self:
         old, objective = self.ridge, replace(self.objective, family=family)
         ridge = Ridge(objective, old.coordinates, old.point.params, old.ridge)
-        return replace(self, ridge=ridge, solution=ridge.polish())
+        return replace(self, ridge=ridge, solution=self.polish(ridge))
 
     def yielded(self, across: Array) -> Array:
         across = self.ridge.coordinates.pull(across)

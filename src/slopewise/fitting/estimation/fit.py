@@ -225,7 +225,11 @@ class Unpenalised:
             notes.append(_separation_note(problem, separation))
         if absorption:
             notes += absorption.joint_notes(minimum)
-        minimum = settled(minimum, problem.design.indicators, self.tolerance)
+        free = settled(minimum, problem.design.indicators, self.tolerance)
+        if _is_within(problem, free):
+            minimum = free
+        else:
+            minimum, least_loss = _constrained(problem, minimum, self.tolerance), None
         if absorption:
             minimum = absorption.with_held_levels(minimum)
             notes += absorption.notes()
@@ -251,6 +255,19 @@ def from_minimum(
         redundant=minimum.redundant,
         notes=notes,
     )
+
+
+def _is_within(problem: Problem, minimum: Minimum) -> bool:
+    coef = minimum.objective.basis.coefficients(minimum.solution.params)
+    return problem.constraints is None or problem.constraints.hold(coef)
+
+
+def _constrained(problem: Problem, free: Minimum, tolerance: float) -> Minimum:
+    """What is redundant stays out, and what is held stays so."""
+    penalty = replace(free.objective.penalty, constraints=problem.constraints)
+    objective, indicators = replace(free.objective, penalty=penalty), problem.design.indicators
+    found = minimise(objective, indicators, tolerance, free.solution.params)
+    return replace(settled(found, indicators, tolerance), redundant=free.redundant)
 
 
 def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> Minimum:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from slopewise.engine.objective import Basis
+from slopewise.engine.objective import Basis, Objective, Point
 from slopewise.engine.solvers.choose import Minimum, choose_method, minimise
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
 from slopewise.engine.solvers.solution import TOLERANCE
@@ -40,7 +40,7 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
     unit, fits = problem.penalty(1.0), Penalised(problem)
     objective = problem.objective(unit)
     wide = np.count_nonzero(problem.factors) >= problem.moments.rows
-    if unit.has_lasso:
+    if unit.has_corners:
         # The gradient where only the unpenalised terms are fitted says when the first other enters.
         point, margin = objective.at_start, 1e-10
         if fits.has_free_terms or problem.source.has_offset:
@@ -50,7 +50,8 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
             whole = replace(fitted.objective, basis=Basis.of(problem.free, problem.spread))
             point = whole.evaluate(whole.basis.parameters(coef))
         pulls, thresholds = np.abs(point.gradient).max(axis=0), objective.thresholds
-        largest = (pulls[thresholds > 0] / thresholds[thresholds > 0]).max(initial=0) * (1 + margin)
+        entries = [*pulls[thresholds > 0] / thresholds[thresholds > 0], *_entries(objective, point)]
+        largest = max(entries, default=0) * (1 + margin)
         ratio = smallest or (1e-2 if wide else 1e-4) * problem.spec.l1_ratio
     else:
         curvatures = (problem.spread**2)[unit.ridge > 0] / unit.ridge[unit.ridge > 0]
@@ -59,6 +60,14 @@ def strengths(problem: Problem, number: int, smallest: float | None = None) -> A
         least = min(1e-3, 0.01 / problem.moments.rows) * curvatures.min(initial=np.inf)
         ratio = smallest or (max(least / largest, 1e-16) if largest else 1)
     return (largest or 1.0) * np.geomspace(1, ratio, number)
+
+
+def _entries(objective: Objective, point: Point) -> Iterator[float]:
+    """The strength at which each group enters."""
+    basis = objective.basis
+    for group in objective.penalty.take(basis.plain).groups:
+        root = group.root / basis.scale[basis.plain[group.slots]]
+        yield float(np.linalg.norm(np.linalg.lstsq(root.T, point.gradient[:, group.slots].T)[0]))
 
 
 def along(problem: Problem, alphas: Iterable[float], rough: bool = True) -> Iterator[Fit]:

@@ -29,7 +29,8 @@ class Penalised:
         self._base = base
 
     def objective(self, alpha: float) -> Objective:
-        return replace(self._base, penalty=self._base.penalty + self.problem.penalty(alpha))
+        penalty = self._base.penalty + self.problem.penalty(alpha)
+        return replace(self._base, penalty=replace(penalty, constraints=self.problem.constraints))
 
     @property
     def has_free_terms(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from slopewise.data.dataset import Dataset
 from slopewise.engine.blocks import Block, DenseRows, Moments, measure
 from slopewise.engine.blocks.device import DeviceRows
+from slopewise.engine.constraints import Constraints
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.objective import COSTLY_HESSIAN
 from slopewise.engine.penalty import Penalty, PenaltyBlock
@@ -21,6 +22,7 @@ from slopewise.families.target import find_class
 from slopewise.fitting.estimation.auxiliary import first_guess
 from slopewise.fitting.estimation.precedence import ranks_of
 from slopewise.fitting.rows.weights import kind_for_errors, weight_kind
+from slopewise.fitting.shapes.groups import Groups
 from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.spec.state import FRESH, State
 from slopewise.inference.covariance.smooths import smooth_slots
@@ -201,7 +203,22 @@ class Problem:
             strength, factors[slots] = alpha * factors[slots].max(initial=0), 0
             blocks += [PenaltyBlock(slots, strength * matrix) for matrix in matrices]
         penalty = Penalty.elastic_net(alpha, self.spec.l1_ratio, units, factors)
-        return replace(penalty, blocks=tuple(blocks))
+        penalty = replace(penalty, blocks=tuple(blocks))
+        return self.groups.applied(penalty, units) if self.spec.group_lasso else penalty
+
+    @cached_property
+    def groups(self) -> Groups:
+        is_standardised = self.spec.scale in ("auto", "standard")
+        source = self.source if is_standardised else None
+        return Groups(self.design, source, self.target.family.outputs, self.spec.fit_intercept)
+
+    @cached_property
+    def constraints(self) -> Constraints | None:
+        if not self.spec.is_constrained:
+            return None
+        from slopewise.fitting.shapes.conditions import constraints_of  # it loads SciPy's sparse
+
+        return constraints_of(self.dataset, self.design, self.spec)
 
     @property
     def is_weighted(self) -> bool:

@@ -1,7 +1,9 @@
 """A flexible fit: a curve for each number, shrunk levels, and the pairs that earn their place."""
 
+import math
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from slopewise.data.rows.chunks import Chunk
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.rows.batches import source_in_runs
+from slopewise.fitting.shapes.names import constrained_columns, given_pairs
 from slopewise.fitting.shrinkage.group_columns import Traits, traits_of
 from slopewise.fitting.shrinkage.level_means import level_means, with_means, without_means
 from slopewise.fitting.shrinkage.pairs import choose_pairs, sides_of
@@ -69,9 +72,11 @@ def fit_flexibly(
         return Problem(dataset, design, source_in_runs(dataset, design), spec, state)
 
     fit, passes = ShrunkFit(problem_of(design)).learn(_FIRST_CYCLES), 0
-    sides = sides_of(fit, design, sketches)
-    for cycles in _PAIR_CYCLES if len(sides) > 1 else ():
-        pairs, variances = choose_pairs(fit, design, sides, traits)
+    given = given_pairs(spec, straight.named)
+    sides = sides_of(fit, design, sketches, frozenset().union(*given or ()))
+    most = spec.pairs if isinstance(spec.pairs, Integral) else math.inf
+    for cycles in _PAIR_CYCLES if len(sides) > 1 and most and given != set() else ():
+        pairs, variances = choose_pairs(fit, design, sides, traits, given, float(most))
         if not pairs:
             break
         design = replace(design, terms=(*design.terms, *pairs))
@@ -93,6 +98,9 @@ def _with_curves(
     lines, notes = _worth_curves(problem, straight, int(budget / (2 * _FEWEST_KNOTS)))
     blanks = [(line, curve) for line in lines for curve in _curves(straight.named[line.column])]
     blanks = [(line, curve) for line, curve in blanks if traits.allow(curve.axis)]
+    # What repeats cannot keep to a direction.
+    directed = constrained_columns(spec, straight.named)
+    blanks = [x for x in blanks if not (isinstance(x[1], DatePart) and x[0].column in directed)]
     sketches = dataset.store.total(partial(survey_terms, [x for _, x in blanks], straight.named))
     rows, bent = problem.observations, sum(len(one.values) > 2 for one in sketches)
     knots = max(min(knots_for(rows), int(_CURVES_SHARE * budget / max(bent, 1))), _FEWEST_KNOTS)

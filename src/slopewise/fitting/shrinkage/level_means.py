@@ -72,6 +72,9 @@ def level_means(problem: Problem) -> list[LevelMeans]:
     for one in many:
         is_column[one.slots] = False
     many = [one for one in many if one.term.name not in (problem.spec.absorb or ())]
+    if constraints := problem.constraints:  # on the effects, of which the means would be a part
+        is_bound = np.isin(np.arange(design.slots), constraints.slots)
+        many = [one for one in many if not is_bound[one.slots].any()]
     columns = np.flatnonzero(is_column)
     if not many or not 0 < len(columns) * design.slots <= _MOST_CELLS or texts_of(design):
         return []

@@ -1,17 +1,19 @@
 """Choose the pairs of columns that earn a place in a flexible fit."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from slopewise.engine.components import Key
 from slopewise.engine.strengths.screening import screen
+from slopewise.errors import InputError
 from slopewise.fitting.shrinkage.group_columns import Traits
 from slopewise.fitting.shrinkage.priors import weight_budget
 from slopewise.fitting.shrinkage.shrinking import ShrunkFit
 from slopewise.support.arrays import Array
+from slopewise.support.notes import listing
 from slopewise.terms import Category, Curve, Gap, Pair, Term
 from slopewise.terms.axis import Axis
 from slopewise.terms.designs.table_design import TableDesign
@@ -40,8 +42,10 @@ class Chosen(NamedTuple):
     variances: list[dict[Key, float]]  # that each learner starts them from
 
 
-def sides_of(fit: ShrunkFit, design: TableDesign, sketches: Mapping[Term, Sketch]) -> list[Side]:
-    """Of the terms that do most by themselves."""
+def sides_of(
+    fit: ShrunkFit, design: TableDesign, sketches: Mapping[Term, Sketch], wanted: Set[str]
+) -> list[Side]:
+    """Of the terms that do most by themselves, or else just of the ``wanted`` columns."""
     edf = Counter[str]()
     for learner in fit.learners:
         used = learner.coordinates.by_component(learner.edf)
@@ -53,12 +57,18 @@ def sides_of(fit: ShrunkFit, design: TableDesign, sketches: Mapping[Term, Sketch
     sides: list[Side] = []
     for term, _, slots in sorted(design.placed, key=lambda one: -round(edf[one.term.name], 6)):
         mean = fit.problem.moments.mean[slots]
-        if len(sides) < most and (axis := _axis(term, mean, sketches, places)):
+        is_wanted = term.columns[0] in wanted if wanted else len(sides) < most
+        if is_wanted and (axis := _axis(term, mean, sketches, places)):
             shapes, own = axis.principal_shapes[0][:, :_LEADING], np.arange(term.slots)
             if isinstance(term, Curve) and axis.is_ordered:
                 shapes = np.array([np.interp(term.axis.knots, axis.knots, x) for x in shapes.T]).T
             own = np.array(axis.codes) if axis.codes else own
             sides += [Side(term, axis, shapes, slots.start + own)] if shapes.size else []
+    if absent := sorted(wanted - {side.axis.name for side in sides}):
+        raise InputError(
+            f"{listing(absent)} cannot be in a pair. That takes numbers that have a curve, and "
+            "categories."
+        )
     return sorted(sides, key=lambda side: side.slots[0])
 
 
@@ -73,8 +83,18 @@ def _axis(term: Term, mean: Array, sketches: Mapping[Term, Sketch], places: int)
     return None
 
 
-def choose_pairs(fit: ShrunkFit, design: TableDesign, sides: list[Side], traits: Traits) -> Chosen:
-    """Further ones. ``design`` may have gained pairs since the ``sides`` were found."""
+def choose_pairs(
+    fit: ShrunkFit,
+    design: TableDesign,
+    sides: list[Side],
+    traits: Traits,
+    given: set[frozenset[str]] | None,
+    at_most: float,
+) -> Chosen:
+    """Further ones. ``design`` may have gained pairs since the ``sides`` were found.
+
+    Those that are ``given`` need not earn their place, and there are then no others.
+    """
     starts = np.cumsum([0, *(side.shapes.shape[1] for side in sides)])
     shapes = _joined(sides, starts, design.slots)
     screened = [screen(learner, shapes, starts[:-1]) for learner in fit.learners]
@@ -85,14 +105,24 @@ def choose_pairs(fit: ShrunkFit, design: TableDesign, sides: list[Side], traits:
     weights = weight_budget(learner.objective.family.outputs) - learner.coordinates.factored
     # More candidates, more lucky ones; and a lucky one costs most on few rows.
     bar = max(1, np.log(len(sides) * (len(sides) - 1) / 2) * (0.5 + 250 / learner.rows))
-    most = min(0.35 * learner.rows**0.5, _MOST_A_STAGE)
+    most = min(
+        0.35 * learner.rows**0.5,
+        _MOST_A_STAGE,
+        at_most - sum(isinstance(term, Pair) for term in design.terms),
+    )
+    is_taken = gains > bar
+    if given is not None:
+        is_given = [[{a.axis.name, b.axis.name} in given for b in sides] for a in sides]
+        is_taken, most, traits = np.triu(is_given), len(given), Traits()
     pairs: list[Pair] = []
     variances: list[dict[Key, float]] = [{} for _ in screened]
-    for a, b in sorted(np.argwhere(gains > bar).tolist(), key=lambda at: -gains[at[0], at[1]]):
+    for a, b in sorted(np.argwhere(is_taken).tolist(), key=lambda at: -gains[at[0], at[1]]):
         pair = _pair(sides[a].axis, sides[b].axis, max(one.signals[a, b] for one in screened))
         if pair.name in names or not traits.allow_pair(sides[a].axis, sides[b].axis):
             continue
         weights, slots = weights - pair.rank, slots - pair.slots
+        if given and min(weights, slots) < 0:
+            raise InputError(f"The model has room for {len(pairs)} of these pairs. Name fewer.")
         if len(pairs) + 1 > most or min(weights, slots) < 0:
             break
         pairs.append(pair)

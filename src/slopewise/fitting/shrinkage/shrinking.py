@@ -1,17 +1,22 @@
 """A fit whose terms are held by strengths learned from the data."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from slopewise.engine.blocks import Block
+from slopewise.engine.constraints import Constraints
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.solution import Solution
 from slopewise.engine.strengths import Learner, Start
 from slopewise.engine.strengths.climbing import Climber
+from slopewise.engine.strengths.constrained import polish_within
 from slopewise.engine.strengths.loosening import loosen
+from slopewise.engine.strengths.ridge import Ridge
 from slopewise.engine.strengths.wide_ridge import quickest
 from slopewise.families import Family
 from slopewise.families.quantile import Quantile
@@ -27,6 +32,7 @@ from slopewise.support.notes import Note
 from slopewise.terms.designs.table_design import texts_of
 
 _CYCLES = 6
+_MARGIN = 1e-9  # of the strongest term: the least rise of a curve, so that rounding makes no fall
 _FOLD_GAP = 1e-6  # only a few digits of a fold's held-out loss are kept
 _RELEARNINGS, _ROUGH_GAP = 2, 1e-5  # strengths and a family's own parameters depend on each other
 
@@ -101,11 +107,14 @@ class ShrunkFit:
     def family(self) -> Family:
         return self._whole.family
 
-    def _settle(self, tolerance: float) -> Solution:
+    def _settle(
+        self, tolerance: float, polish: Callable[[Ridge], Solution] | None = None
+    ) -> Solution:
         """Fit the family's own parameters, with the strengths as they are."""
         learner = self.learners[0]
-        first = Shrunk(learner.fit, learner.fit.polish(), self.problem.distinct_rows)
-        found, gap = settle(first, tolerance)
+        solution = polish(learner.fit) if polish else learner.fit.polish()
+        first = Shrunk(learner.fit, solution, self.problem.distinct_rows)
+        found, gap = settle(replace(first, polish=polish) if polish else first, tolerance)
         learner.fit, learner.objective, self._whole = found.ridge, found.objective, found.objective
         return replace(found.solution, gap=max(gap, found.solution.gap))
 
@@ -114,6 +123,8 @@ class ShrunkFit:
             solutions = [self._settle(1e-9)]
         else:
             solutions = [learner.fit.polish() for learner in self.learners]
+        if constraints := self.problem.constraints:
+            solutions = [self._within(self._unstated(constraints)) or solutions[0]]
         shrinkage = describe_shrinkage(self.problem, self.learners) if is_described else None
         coef = np.vstack([learner.fit.coef for learner in self.learners])
         if isinstance(self.family, Quantile) and self._whole.basis.has_intercept:
@@ -141,13 +152,48 @@ class ShrunkFit:
             starts=tuple(x.progress({}) for x in self.learners if not isinstance(x, Climber)),
         )
 
+    def _within(self, constraints: Constraints) -> Solution | None:
+        """None where the minimum is within them already."""
+        learner = self.learners[0]
+        fit, coef = learner.fit, learner.fit.coef
+        strongest = np.abs(coef * self.problem.spread)[:, 1:].max(initial=0)
+        if (constraints := constraints.with_margin(_MARGIN * strongest)).hold(coef):
+            return None
+        learner.fit = Ridge(fit.objective, fit.coordinates, fit.point.params, fit.ridge)
+        polish = partial(polish_within, constraints)
+        return self._settle(1e-9, polish) if self.family.has_auxiliary else polish(learner.fit)
+
+    def _unstated(self, constraints: Constraints) -> Constraints:
+        """A level's coefficient is against its reference, where the learner has none."""
+        from scipy.sparse import csr_array
+
+        design = self.problem.design
+        tables = [x for x in design.placed if x.term.crossing and not x.term.is_dense]
+        spans = [np.arange(x.slots.start, x.slots.stop) for x in tables]
+        is_bound = [np.isin(span, constraints.slots).any() for span in spans]
+        columns = {name for x in compress(tables, is_bound) for name in x.term.columns}
+        if self.problem.spec.bounds is None or not columns:
+            return constraints
+        related = compress(spans, [columns.intersection(x.term.columns) for x in tables])
+        slots = np.unique(
+            np.concatenate([np.arange(1 + design.dense), constraints.slots, *related])
+        )
+        units = (np.eye(1, design.slots, slot) for slot in slots)
+        mapping = np.array([self._referenced(unit)[0, constraints.slots] for unit in units]).T
+        is_used = mapping.any(axis=0)
+        return constraints.mapped(slots[is_used], csr_array(mapping[:, is_used]))
+
     def _stated(self, coef: Array) -> Array:
+        coef = self._referenced(coef)
+        return self._absorption.held_in(coef, self.family) if self._absorption else coef
+
+    def _referenced(self, coef: Array) -> Array:
         coef = self.priors.against_references(coef)
         if (placed := self.priors.stand_in) and self._centre is not None:
             intercept = coef[:, 0] - coef[:, self.problem.moments.dense] @ self._centre
             coef[:, placed.slots.start + placed.term.coef_slots] += intercept[:, None]
             coef[:, 0] = 0
-        return self._absorption.held_in(coef, self.family) if self._absorption else coef
+        return coef
 
 
 def _one_output(objective: Objective, at: int) -> Objective:

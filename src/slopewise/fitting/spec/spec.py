@@ -1,6 +1,6 @@
 """The options of a fit, checked once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from typing import Any
@@ -15,6 +15,8 @@ from slopewise.options.table import ROBUST_ERRORS
 from slopewise.support.checks import check_whole
 from slopewise.support.notes import quote
 from slopewise.support.plain import to_plain
+
+_COLLECTIONS = ("class_weight", "penalty_factor", "increasing", "decreasing", "bounds", "pairs")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,6 +38,11 @@ class Spec:
     threshold: float | str = DEFAULT
     firth: bool = DEFAULT
     flexible: bool = DEFAULT
+    increasing: Any = DEFAULT  # the columns
+    decreasing: Any = DEFAULT
+    bounds: Any = DEFAULT
+    pairs: Any = DEFAULT  # how many at most, or which
+    group_lasso: bool = DEFAULT
     absorb: Any = DEFAULT  # the columns
     random: Any = DEFAULT
     drop_outliers: bool = DEFAULT
@@ -93,6 +100,10 @@ class Spec:
         return self.alpha not in ("auto", 0)
 
     @property
+    def is_constrained(self) -> bool:
+        return any(x is not None for x in (self.increasing, self.decreasing, self.bounds))
+
+    @property
     def may_be_classical(self) -> bool:
         return not (self.is_penalised or self.flexible or self.descent)
 
@@ -129,11 +140,13 @@ class Spec:
             values["cv"] = 5
         if self.descent and self.descent.starts_from_model:
             values["solver"] = replace(self.descent, start="zeros")
-        for name in ("class_weight", "penalty_factor"):
+        for name in _COLLECTIONS:
             if isinstance(values[name], Mapping):
                 values[name] = {"pairs": list(values[name].items())}  # JSON keys can only be text
             elif hasattr(values[name], "tolist"):
                 values[name] = values[name].tolist()
+            elif isinstance(values[name], Set):
+                values[name] = sorted(values[name], key=str)
         plain: dict[str, Any] = to_plain(values)
         return plain
 
@@ -144,7 +157,7 @@ def restore(plain: dict[str, Any]) -> dict[str, Any]:
     for name, kind in (("solver", GradientDescent), ("cv", Folds)):
         if isinstance(values.get(name), dict):
             values[name] = kind(**values[name])
-    for name in ("class_weight", "penalty_factor"):
+    for name in _COLLECTIONS:
         if isinstance(values.get(name), dict):
             values[name] = dict(values[name]["pairs"])
     return values

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
+from slopewise.fitting.estimation.at_bounds import bound_slots
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.null_model import null_loss
 from slopewise.fitting.estimation.problem import Problem
@@ -67,6 +68,7 @@ class Inference:
         )
         self.likelihood = Likelihood(problem, found, self.covariance, self._null_loss())
         self.columns = np.concatenate([[0], self.design.coef_slots])
+        self.at_bound = bound_slots(problem, found)[self.columns]
         self.leverages: Leverages | None = None
         self.errors: Errors | None = None
 
@@ -110,7 +112,7 @@ class Inference:
             reason=errors.reason,
             std_errors=np.where(tests.known, np.sqrt(variances), np.nan),
             figures=self.likelihood.figures(errors.kind, errors.excess),
-            overall=None if smooths.edf else self._overall(errors, tests),
+            overall=None if smooths.edf or self.at_bound.any() else self._overall(errors, tests),
             smooths=smooths.edf,
             joint=joint,
             inflation=self._inflation(tests),
@@ -158,7 +160,9 @@ class Inference:
         )
 
     def _compares_likelihoods(self, errors: Errors) -> bool:
-        is_classic = errors.kind == "classic" and self.family.has_deviance
+        is_classic = (
+            errors.kind == "classic" and self.family.has_deviance and not self.at_bound.any()
+        )
         return is_classic and self.likelihood.is_reached and not self.likelihood.is_exact
 
     def _overall(self, errors: Errors, tests: TermTests) -> Test:
@@ -253,7 +257,7 @@ class Inference:
 
     def _known(self) -> Array:
         """The columns that the data bounds."""
-        known = self.likelihood.fitted.copy()
+        known = self.likelihood.fitted & ~self.at_bound
         if (separation := self.found.separation) is not None:
             known &= ~separation.slots[self.columns]
             directions = self._against_reference(separation.directions)

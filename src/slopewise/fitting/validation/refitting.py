@@ -49,6 +49,7 @@ def _can_refit(problem: Problem, found: Fit) -> bool:
         and not (learns_more or problem.family.has_auxiliary or found.shrinkage)
         and found.solution.method in _SMOOTH_METHODS
         and found.solution.converged
+        and not spec.is_constrained
         and found.objective.size > 0
         and (found.separation is not None or not found.objective.is_penalised)
         and problem.dataset.chunk is not None

@@ -1,0 +1,66 @@
+"""The columns that the options of shapes name."""
+
+from collections.abc import Collection, Mapping
+from numbers import Integral
+from typing import Any
+
+from slopewise.data.dataset import Dataset
+from slopewise.data.options import to_items
+from slopewise.data.plan import Plan
+from slopewise.errors import InputError
+from slopewise.fitting.spec.spec import Spec
+from slopewise.support.notes import listing, quote, unknown
+
+_COLUMN = "column of the model"
+
+
+def columns_of(dataset: Dataset) -> list[str]:
+    plan = dataset.plan
+    return [one.name for one in plan.features] if isinstance(plan, Plan) else plan.inputs
+
+
+def named(given: Any, known: Collection[str], noun: str = _COLUMN) -> str:
+    """An array's columns may also be given by position."""
+    if str(given) in known:
+        return str(given)
+    if isinstance(given, Integral) and f"x{given}" in known:
+        return f"x{given}"
+    raise unknown(noun, str(given), known)
+
+
+def _split(given: Any, mark: str, columns: Collection[str]) -> tuple[Any, ...]:
+    if isinstance(given, str) and given not in columns:
+        return tuple(name.strip() for name in given.split(mark))
+    return to_items(given)
+
+
+def directions(spec: Spec, columns: Collection[str]) -> dict[str, int]:
+    """1 for each column that is to raise the prediction, and -1 for each that is to lower it."""
+    up, down = (
+        [named(one, columns) for one in _split(given, ",", columns)]
+        for given in (spec.increasing, spec.decreasing)
+    )
+    if both := [name for name in up if name in down]:
+        raise InputError(
+            f"{listing(both)} cannot be both increasing and decreasing. To give it no effect, "
+            "leave it out."
+        )
+    return dict.fromkeys(up, 1) | dict.fromkeys(down, -1)
+
+
+def constrained_columns(spec: Spec, columns: Collection[str]) -> set[str]:
+    bounded = map(str, spec.bounds) if isinstance(spec.bounds, Mapping) else columns
+    return {*directions(spec, columns), *(() if spec.bounds is None else bounded)}
+
+
+def given_pairs(spec: Spec, columns: Collection[str]) -> set[frozenset[str]] | None:
+    """None where they are to be chosen."""
+    if not isinstance(spec.pairs, Collection):
+        return None
+    pairs = set()
+    for given in _split(spec.pairs, ",", ()):
+        names = [named(one, columns) for one in _split(given, ":", columns)]
+        if len(names) != 2 or names[0] == names[1]:
+            raise InputError(f"A pair is two columns, such as age:city; not {quote(given)}.")
+        pairs.add(frozenset(names))
+    return pairs

@@ -1,0 +1,271 @@
+"""Directions, bounds, pairs and the group lasso: at the exact optimum, and for every row."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, special
+
+import slopewise as sw
+
+SIZES = ["small", "medium", "large", "huge"]
+
+
+def table(seed=0, rows=600):
+    """``income`` helps on the whole, but hurts in one city and over one stretch."""
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(rows, 3)), columns=["income", "price", "age"])
+    frame["price"] += 0.7 * frame["income"]
+    frame["city"], frame["size"] = random.choice(list("abc"), rows), random.choice(SIZES, rows)
+    frame["firm"] = random.integers(30, size=rows).astype(str)
+    score = frame.income * np.where(frame.city == "c", -1, 1) - np.sin(3 * frame.income)
+    score += 0.5 * frame.price + frame.income * frame.age
+    score += frame["size"].map(dict(zip(SIZES, [0, 1, 0.2, 1.5], strict=True)))
+    frame["y"] = score + 0.5 * random.normal(size=rows)
+    frame["won"] = (score + random.logistic(size=rows) > 0.5).astype(int)
+    frame["visits"] = random.poisson(
+        np.exp(np.clip(score, -3, 3) / 2) * random.gamma(3, 1 / 3, rows)
+    )
+    frame["grade"] = pd.qcut(frame.y, 3, labels=False)
+    return frame
+
+
+TABLE, NUMBERS = table(), ["income", "price", "age"]
+X, ORDER = TABLE[NUMBERS].to_numpy(), {"size": SIZES}
+COLUMNS = [*NUMBERS, "city", "size"]
+
+
+def fit(target="y", features=NUMBERS, data=TABLE, **options):
+    return sw.fit(data, target, features=features, **{"folds": 0} | options)
+
+
+def rows_of(model):
+    return {row["term"]: row for row in model.summary().to_dict()["coefficients"]}
+
+
+def test_bounded_least_squares_is_scipy_s():
+    model = fit(bounds={"price": (None, 0.1), "age": (0.3, 1)}, increasing="income")
+    ends = [-np.inf, 0, -np.inf, 0.3], [np.inf, np.inf, 0.1, 1]
+    wanted = optimize.lsq_linear(np.c_[np.ones(len(X)), X], TABLE.y, ends, "bvls", tol=1e-14).x
+    assert_allclose(np.r_[model.intercept_, model.coef_], wanted, rtol=1e-9)
+    assert model.coef_[1:].tolist() == [0.1, 0.3] and model.result_.converged
+    rows = rows_of(model)
+    assert [rows[x]["status"] for x in NUMBERS] == [None, "bound", "bound"]
+    assert [rows[x]["p_value"] is None for x in NUMBERS] == [False, True, True]
+    assert "bound" in str(model.summary())
+
+
+def test_bounds_that_do_not_bind_change_nothing():
+    assert rows_of(fit("won", increasing="price")) == rows_of(fit("won"))
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        ("won", {"model": "probit"}),
+        ("visits", {"model": "negative-binomial"}),
+        ("grade", {"model": "ordinal"}),
+        ("y", {"model": "huber"}),
+        ("y", {"absorb": "firm"}),
+        ("won", {"absorb": "firm"}),
+        ("y", {"alpha": 0.05, "l1_ratio": 0.5, "absorb": "firm"}),
+        ("won", {"alpha": 0.01, "class_weight": "balanced"}),
+    ],
+    ids=str,
+)
+def test_a_coefficient_at_zero_leaves_the_fit_without_its_column(target, options):
+    bounded = fit(target, decreasing="price", folds=2, **options)
+    without = fit(target, ["income", "age"], **options)
+    assert bounded.coef_.ravel()[bounded.terms_.index("price")] == 0
+    answer = "predict_proba" if hasattr(bounded, "classes_") else "predict"
+    assert_allclose(*(getattr(x, answer)(TABLE) for x in (bounded, without)), atol=2e-5)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 0.5, 1])
+@pytest.mark.parametrize("shape", [(200, 12), (30, 60)], ids=str)
+def test_a_bounded_elastic_net_meets_its_optimality_conditions(shape, l1_ratio):
+    random = np.random.default_rng(1)
+    rows = random.normal(size=shape) + random.normal(size=(shape[0], 1))
+    y = rows[:, :6] @ [2, -2, 1, -1, 0.2, 0] + random.logistic(size=shape[0]) > 0
+    model = sw.LogisticRegression(0.01, l1_ratio=l1_ratio, scale="none", bounds=(0, 0.3))
+    coef = model.fit(rows, y).coef_[0]
+    errors = special.expit(rows @ coef + model.intercept_) - y
+    slope = errors @ rows / len(y) + 0.01 * (l1_ratio + (1 - l1_ratio) * coef)
+    assert (coef == 0).any() and (coef == 0.3).any() and abs(errors.mean()) < 1e-9
+    assert_allclose(coef, np.clip(coef - slope, 0, 0.3), atol=1e-9)
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_ordered_levels_give_isotonic_regression(declared):
+    ordered = TABLE.assign(size=pd.Categorical(TABLE["size"], SIZES, ordered=True))
+    given = {"data": ordered} if declared else {"order": ORDER, "reference": {"size": "large"}}
+    found = fit(features="size", increasing="size", **given).predict({"size": SIZES})
+    groups = TABLE.groupby("size").y
+    wanted = optimize.isotonic_regression(groups.mean()[SIZES], weights=groups.size()[SIZES]).x
+    assert_allclose(found, wanted, rtol=1e-9)
+    assert found[1] == found[2]
+
+
+def test_a_slope_for_each_level_is_scipy_s_constrained_minimum():
+    model = sw.fit(TABLE, "y ~ income * city + age", increasing="income", folds=0)
+    cities = pd.get_dummies(TABLE.city).to_numpy(float)
+    design = np.c_[cities, TABLE.age, cities * X[:, :1]]
+    best = optimize.lsq_linear(design, TABLE.y, ([-np.inf] * 4 + [0] * 3, np.inf), "bvls")
+    assert best.x[-1] == 0
+    assert_allclose(model.predict(TABLE), design @ best.x, atol=1e-8)
+
+
+def changes(model, column, values):
+    """Of the linear predictor, along the values, for rows far and wide."""
+    rows = table(5, 60)
+    rows[NUMBERS] *= 2
+    rows.loc[:5, "city"], rows.loc[4:9, "age"] = "unseen", np.nan
+    grid = rows.loc[rows.index.repeat(len(values))].assign(**{column: np.tile(values, len(rows))})
+    answer = getattr(model, "decision_function", model.predict)
+    return np.diff(answer(grid).reshape(len(rows), -1))
+
+
+@pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        ("y", {}),
+        ("won", {"pairs": "income:city,income:age,size:price,size:city,income:price"}),
+        ("visits", {"model": "negative-binomial", "pairs": 1}),
+        ("y", {"absorb": "firm", "terms": "income:city"}),
+    ],
+    ids=str,
+)
+def test_a_flexible_fit_keeps_its_directions_for_every_row(target, options, tmp_path):
+    data = TABLE.assign(age=TABLE.age.mask(TABLE.index % 20 == 0))
+    common = {"data": data, "flexible": True, "order": ORDER, **options}
+    free = fit(target, COLUMNS, **common)
+    model = fit(target, COLUMNS, increasing="income,size", decreasing="price", **common)
+    model.save(tmp_path / "m.json")
+    model, values = sw.load(tmp_path / "m.json"), np.linspace(-6, 6, 241)
+    assert changes(free, "income", values).min() < -0.01 and model.result_.converged
+    assert changes(model, "income", values).min() >= -1e-14
+    assert changes(model, "price", values).max() <= 1e-14
+    assert changes(model, "size", SIZES).min() >= -1e-10
+    assert changes(model, "income", values).sum(axis=1).max() > 1
+
+
+def test_a_curve_s_bounds_are_those_of_its_slope():
+    model = fit(flexible=True, bounds={"income": (-0.1, 0.5)}, features="income,price")
+    slopes = np.diff(model.predict({"income": np.arange(-2, 2, 0.01), "price": [0] * 400})) / 0.01
+    assert_allclose([slopes.min(), slopes.max()], [-0.1, 0.5], atol=1e-8)
+
+
+def test_a_shrunk_fit_bounds_levels_against_their_reference():
+    bounds = {"size=large": (0.1, 1), "firm": (-0.05, 0.05)}
+    model = fit(features=[*COLUMNS, "firm"], data=TABLE[:45], categorical="firm", bounds=bounds)
+    coef = dict(zip(model.terms_, model.coef_, strict=True))
+    assert model.summary().to_dict()["fit"] == "shrunk" and coef["size=large"] == 0.1
+    assert max(abs(value) for name, value in coef.items() if "firm" in name) <= 0.05
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"target": "y ~ log(I) + age"},
+        {"target": "log(20 - y) ~ price + age", "name": "price"},
+        {"target": "I ~ price + age", "model": "gamma", "link": "inverse", "name": "price"},
+        {"target": "won ~ price", "positive": 0, "name": "price", "sign": "increasing"},
+    ],
+    ids=lambda options: options["target"],
+)
+def test_a_direction_is_that_of_the_prediction(options):
+    options = dict(options)
+    name, sign = options.pop("name", "I"), options.pop("sign", "decreasing")
+    data = TABLE.assign(I=np.exp(TABLE.price / 4 + TABLE.y / 10))
+    assert sw.fit(data, **options, **{sign: name}, folds=0).coef_.ravel()[0] == 0
+
+
+def pairs_of(**options):
+    parts = fit(features=COLUMNS, flexible=True, **options).summary().to_dict()["parts"]
+    return {part["term"] for part in parts if " & " in part["term"]}
+
+
+def test_pairs_are_forbidden_counted_or_named():
+    assert pairs_of(pairs=0) == set() and len(pairs_of(pairs=1)) == 1 < len(pairs_of())
+    assert pairs_of(pairs=[("size", "price"), "age:city"]) == {"price & size", "age & city"}
+
+
+@pytest.mark.parametrize("target", ["y", "won", "grade"])
+def test_the_group_lasso_meets_its_optimality_conditions(target):
+    options = {"alpha": 0.04, "l1_ratio": 1, "group_lasso": True, "terms": "age^2"}
+    options |= {"model": "softmax"} if target == "grade" else {}
+    model = fit(target, [*COLUMNS, "firm"], categorical="firm", **options)
+    columns = pd.get_dummies(TABLE[[*COLUMNS, "firm"]], prefix_sep="=").assign(
+        **{"age^2": TABLE.age**2}
+    )[model.terms_]
+    centred, coef = columns.to_numpy(float) - columns.mean().to_numpy(), np.atleast_2d(model.coef_)
+    if target == "y":
+        errors = (model.predict(TABLE) - TABLE.y.to_numpy())[:, None]
+    else:
+        errors = model.predict_proba(TABLE) - pd.get_dummies(TABLE[target]).to_numpy()
+        errors = errors[:, -len(coef) :]
+    owners, kept = pd.Index(model.terms_).str.split("[=^]").str[0], set()
+    for name in set(owners):
+        basis = np.linalg.qr(centred[:, owners == name])[0]
+        part, strength = basis.T @ centred[:, owners == name] @ coef[:, owners == name].T, 0.04
+        pull = -basis.T @ errors / np.sqrt(len(TABLE) * basis.shape[1]) / strength
+        if part.any():
+            kept.add(name)
+            assert_allclose(pull, part / np.linalg.norm(part), atol=1e-7)
+        assert np.linalg.norm(pull) <= 1 + 1e-7
+    assert "size" in kept and "city" not in kept
+
+
+def test_the_group_lasso_is_tuned_whatever_the_reference():
+    options = {"alpha": "cv", "cv": 2, "l1_ratio": 1, "group_lasso": True, "decreasing": "price"}
+    first, second = (fit("y", COLUMNS, reference={"size": x}, **options) for x in SIZES[:2])
+    assert_allclose(first.predict(TABLE), second.predict(TABLE), atol=1e-7)
+    assert first.tuning_.nonzero[0] < 2 < first.tuning_.nonzero[-1]
+
+
+def test_the_gradient_of_a_group_lasso_s_cost_is_zero_at_its_fit():
+    model = sw.LinearRegression(0.01, l1_ratio=1, group_lasso=True).fit(TABLE[COLUMNS], TABLE.y)
+    assert model.coef_.all()
+    assert_allclose(model.gradient(TABLE[COLUMNS], TABLE.y)[0], 0, atol=1e-9)
+
+
+def test_a_path_starts_where_the_first_group_enters():
+    lasso = sw.LinearRegression(l1_ratio=1, group_lasso=True)
+    coefs = lasso.path(TABLE[["city", "size"]], TABLE.y, alphas=2, smallest=0.99).coefs
+    assert np.count_nonzero(coefs, axis=(1, 2)).tolist() == [0, 3]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bounds": {"price": (1, 0)}}, "cross"),
+        ({"bounds": {"price": 0}}, "a lower and an upper end"),
+        ({"bounds": {"price": (np.nan, 0)}}, "a lower and an upper end"),
+        ({"bounds": {"prize": (0, 1)}}, "Did you mean"),
+        ({"bounds": {"price": (None, -1)}, "increasing": "price"}, "cannot all hold"),
+        ({"increasing": "price", "decreasing": "price"}, "both"),
+        ({"increasing": "city"}, "no order"),
+        ({"increasing": "city", "data": TABLE.astype({"city": "category"})}, "no order"),
+        ({"increasing": "y"}, "no column of the model"),
+        ({"increasing": "age", "terms": "age^2"}, r"enters through age\^2"),
+        ({"increasing": "age", "terms": "age:price"}, "enters through age:price"),
+        ({"increasing": "size", "order": ORDER, "absorb": "size"}, "absorbed"),
+        ({"increasing": "age", "target": "grade", "model": "softmax"}, "one linear predictor"),
+        ({"increasing": "age", "solver": "descent"}, "exact solver"),
+        ({"pairs": 0}, "needs flexible"),
+        ({"pairs": -1, "flexible": True}, "whole number"),
+        ({"pairs": "age:age", "flexible": True}, "two columns"),
+        ({"group_lasso": True, "alpha": 0.1}, "needs a lasso"),
+    ],
+    ids=lambda x: x if isinstance(x, str) else "",
+)
+def test_bad_shapes_are_refused(options, message):
+    with pytest.raises(sw.InputError, match=message):
+        fit(**{"features": COLUMNS} | options)
+
+
+def test_the_command_takes_shapes(cli):
+    TABLE[[*NUMBERS, "y"]].to_csv("t.csv", index=False)
+    found = cli("fit", "t.csv", "--bounds", "price=:0,age=0.3:", "--folds", 0, "--json").json
+    assert [row["estimate"] for row in found["coefficients"][2:]] == [0, 0.3]
