@@ -15,7 +15,6 @@ from sklearn.base import clone
 from sklearn.metrics import get_scorer, log_loss
 
 import slopewise as sw
-from slopewise.data.arguments import Arguments
 
 RANDOM, ROWS = np.random.default_rng(0), 120
 TABLE = pd.DataFrame(
@@ -113,6 +112,13 @@ VALUES = {
     "scale": "none",
     "fit_intercept": False,
     "flexible": True,
+    "link": "cloglog",
+    "increasing": "k",
+    "decreasing": "x",
+    "bounds": (0.2, 0.3),
+    "pairs": "x:g",
+    "group_lasso": True,
+    "random": "g",
     "solver": sw.GradientDescent(0.2, epochs=2),
     "penalty_factor": {"x": 0},
     "cv": 3,
@@ -136,7 +142,7 @@ def summarised(model):
 
 
 def cost(model):
-    size = len(model._problem(GAPPY, Arguments(y=CLASS)).design.coef_names)
+    size = len(clone(model).fit(GAPPY, CLASS).terms_)
     return model.cost(GAPPY, CLASS, np.full(size, 0.1), 0, sample_weight=WEIGHTS)
 
 
@@ -146,6 +152,7 @@ METHODS = {
     "path": lambda model: model.path(GAPPY, CLASS, WEIGHTS, alphas=[0.1]).coefs,
     "cost": cost,
 }
+SHAPES = ("increasing", "decreasing", "bounds")
 # Each method, beside the options that choose its way of fitting; and the parameters that have no
 # bearing on its answer, as a scale has none on an optimum without a penalty.
 SETTINGS = [
@@ -155,7 +162,7 @@ SETTINGS = [
     ("fit", {"flexible": True}, {"level"}),  # which is that of its figures' bands
     ("partial_fit", {"solver": DESCENT}, set()),
     ("path", {}, {"alpha", "threshold", "weight_kind"}),
-    ("cost", {"alpha": 0.1}, {"solver", "threshold", "positive", "weight_kind"}),
+    ("cost", {"alpha": 0.1}, {"solver", "threshold", "positive", "weight_kind", *SHAPES}),
 ]
 
 
@@ -176,7 +183,7 @@ def test_a_parameter_takes_effect_or_is_refused(method, beside, moot):
             if repr(METHODS[method](sw.LogisticRegression(**beside | {name: value}))) == usual:
                 idle.add(name)
         except sw.InputError as error:
-            words = {"solver": "solver|descent", "missing": "value"}
+            words = {"solver": "solver|descent", "missing": "value", "random": "mixed"}
             assert re.search(words.get(name, name), str(error), re.I), name
     assert idle - set(beside) == moot
 
