@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -13,6 +14,12 @@ import pytest
 from slopewise import cli as command
 
 pytest.register_assert_rewrite("support", "exports")
+# The workers fill the cores already, and the oracles' BLAS threads would spin beside them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every library and test
 
 
 def _refuse_skip(report):
