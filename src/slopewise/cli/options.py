@@ -34,7 +34,7 @@ PREDICT = {
         Option("exposure", Text("NUMBER|COL"), "Predict for this exposure: 1 gives rates."),
         Option("interval", SWITCH, "Add the model's confidence and prediction intervals.", False),
         LEVEL,
-        Option("explain", SWITCH, "Add each column's contribution to the score.", False),
+        Option("explain", SWITCH, "Add each column's contribution to the linear predictor.", False),
         JSON,
     ],
     "reading": LATER_READING,

@@ -28,7 +28,7 @@ class PenaltyBlock:
 
     def __post_init__(self) -> None:
         if self.matrix.shape != (len(self.slots),) * 2:
-            raise ValueError("A penalty block needs one row and column for each slot.")
+            raise ValueError("A penalty block needs one row and column for each coefficient.")
 
     @cached_property
     def indices(self) -> Array:

@@ -121,10 +121,13 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
     ) -> Self:
         """Fit to an array, a sparse matrix or a dataframe.
 
-        ``offset`` is added to each row's score. Rows of one of the ``clusters`` or ``groups`` are
-        related: they share a fold, and the standard errors allow for it. ``time`` has each row's
-        date or number, for errors and folds in time. ``exposure`` multiplies each row's mean.
-        With ``trials``, ``y`` counts successes.
+        ``offset`` is added to each row's linear predictor. Rows of one of the ``clusters`` (one
+        column or two) or ``groups`` are related: they share a fold, and the standard errors allow
+        for it. ``time`` has each row's date or number, for standard errors and folds in time.
+        ``exposure`` multiplies each row's mean. With ``trials``, ``y`` counts successes.
+
+        A flat list or a Series is one column. ``y`` may be labels, one-hot rows or several targets.
+        A dataframe may have categories and missing values; in an array, NaN is an error.
         """
         earlier = self._models if self.warm_start and self.__sklearn_is_fitted__() else ()
         for name in ("_trained", "_progress"):  # a failed fit must leave no earlier model in place
@@ -164,7 +167,10 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
         alphas: Any = 100,
         smallest: float | None = None,
     ) -> paths.Path:
-        """Fit at many strengths: the given ones, or so many down to ``smallest`` of the largest."""
+        """Fit at many strengths: the given ones, or so many down to ``smallest`` of the largest.
+
+        The result has ``alphas``, ``coefs``, ``intercepts``, ``terms`` and the optimality ``gaps``.
+        """
         with training_data(self, X, Arguments(y=y, weights=sample_weight)) as (opened, spec):
             spec = replace(spec, alpha="cv" if spec.alpha == "cv" else 1.0)
             refusals.check(spec, opened.dataset, PATH)
@@ -186,6 +192,14 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
 
     @property
     def result_(self) -> Result:
+        """How the fit went.
+
+        It has ``converged``, the optimality ``gap``, the ``method``, its ``passes`` over the rows,
+        the ``notes``, and the ``history`` of costs from the start on (halved, for an exact linear
+        fit). A descent adds ``accuracy_history``, ``coef_history`` and ``intercept_history``. Past
+        4 million weights in all, these two have only the epochs in ``history_epochs``. Neither a
+        model file nor ``partial_fit`` keeps them.
+        """
         return self._model.record.result
 
     @property
@@ -208,7 +222,8 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
 
     @property
     def tuning_(self) -> Tuning | None:
-        """The validation curve behind ``alpha="cv"``."""
+        """The validation curve of ``alpha="cv"``: its ``alphas``, ``losses``, ``std_errors`` and
+        ``nonzero``. Where a higher ``scoring`` is better, a loss is 1 less that figure."""
         return self._model.record.tuning
 
     @property
@@ -218,11 +233,13 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
 
     @property
     def n_features_in_(self) -> int:
+        """The number of columns that the model reads."""
         design = self._models[0].design
         return design.width if isinstance(design, MatrixDesign) else len(design.inputs)
 
     @property
     def feature_names_in_(self) -> Array:
+        """Their names, if they had any."""
         model = self._models[0]
         design = model.design
         if not (design.names if isinstance(design, MatrixDesign) else model.schema.had_header):
@@ -264,7 +281,9 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
         return [answers.by_partition(answer, opener, X) for opener in openers]
 
     def predict(self, X: Any, *, offset: Any = None, **reading: Any) -> Array:
-        """``X`` may also be one row as a dict, or a path with reading options."""
+        """Each row's prediction. ``X`` may also be one row as a dict, or a path with reading
+        options. A flat list or a Series is one column or, for a model of several, one row.
+        ``offset`` and ``exposure`` take one number for all rows, or one for each."""
         return self._answer(answers.predict, X, offset, reading)
 
     def predict_interval(
@@ -294,7 +313,7 @@ class Estimator(Incremental, Analyses, Costs, Outputs):
     def explain(
         self, X: Any, *, words: bool = False, offset: Any = None, **reading: Any
     ) -> dict[str, Array]:
-        """The average row's score, and each column's contribution: they add up to a row's score.
+        """A ``baseline``, and each column's contribution: they add up to the linear predictor.
 
         ``words`` adds, for each text column, the row's most telling words, as text.
         """

@@ -30,7 +30,7 @@ def _terms_are_not_columns(model: Model) -> str | None:
     return (
         "scikit-learn's selectors need one coefficient for each column, but this model made "
         f"{count(design.size, 'term')} of {count(len(columns), 'column')} (see "
-        f"{listing(others, 5)}). Give it plain numbers without gaps, as a ColumnTransformer "
+        f"{listing(others, 5)}). Give it plain numbers, none missing, as a ColumnTransformer "
         "makes them; or read the terms that were kept from terms_ and coef_."
     )
 

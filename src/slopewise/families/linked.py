@@ -54,7 +54,7 @@ class Linked(Family):
     level: float = field(default=0.0, repr=False)
 
     def __post_init__(self) -> None:
-        check_number("The size of a score", self.unit, above=0)
+        check_number("The size of a linear predictor", self.unit, above=0)
         usual, link = self.usual, copy(LINKS[self.link_name])
         link.level = self.level
         is_share = usual.link.is_probability

@@ -135,7 +135,7 @@ class LinkedOrdinal(Ordinal):
 
     def __post_init__(self) -> None:
         link = copy(LINKS[self.link_name])
-        link.score_name, link.ratio_name = "latent score", None
+        link.score_name, link.ratio_name = "latent variable", None
         vars(self).update(link=link, name=f"ordinal-{link.name}")
         super().__post_init__()
 

@@ -98,9 +98,12 @@ class Transform(Link):
         how = ""
         if self.correction and self.function == "log":
             factor = np.exp(min(self.correction, 700))
-            how = f", by Duan's smearing: the exponential of the score, times {factor:.4g}"
+            how = f", by Duan's smearing: exp of the linear predictor, times {factor:.4g}"
         elif self.correction and self.function == "sqrt":
-            how = f": the score squared, plus the mean squared residual, {self.correction:.4g}"
+            how = (
+                ": the linear predictor squared, plus the mean squared residual, "
+                f"{self.correction:.4g}"
+            )
         return (
             f"The coefficients are for {self.label}. Predictions and quality figures are for "
             f"{target} itself{how}."

@@ -47,7 +47,8 @@ def assemble(dataset: Dataset, problem: Problem, found: Fit, passes: int) -> Mod
     notes = [*found.notes, *family.notes(), *edge_notes(found)]
     if not solution.converged and spec.descent is None:
         message = (
-            f"The solver stopped short of the optimum: the estimated gap is {solution.gap:.2g}."
+            f"The solver stopped short of the optimum: the optimality gap is about "
+            f"{solution.gap:.2g}."
         )
         alpha = float(f"{10 * found.alpha or 0.001:.1g}")
         larger = Advice(

@@ -142,7 +142,7 @@ def _final_fits(
         try:
             return with_classical(dataset, _fit(dataset, spec, leaving, final=True))
         except InputError as error:
-            error.args = (f"Among the rows without gaps: {error}",)
+            error.args = (f"Among the complete rows: {error}",)
             raise
     filled = _fit(dataset, spec, state, final=False)
     if filled.found.penalised and not may_be_tested(filled.problem, filled.found):

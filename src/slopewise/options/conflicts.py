@@ -158,7 +158,7 @@ CONFLICTS: list[Clash | Need] = [
     Need(ONE_PREDICTOR, _SHAPES, "This one has one for each class or target."),
     # Standard errors that would be wrong, or are not defined.
     Clash(ORDINAL, _errors("hc2", "hc3"), "Use hc0 or hc1."),
-    Clash(SOFTMAX, _errors("hc2"), "That needs one score for each row. Use hc1 or hc3."),
+    Clash(SOFTMAX, _errors("hc2"), "That needs one linear predictor. Use hc1 or hc3."),
     Clash(
         RELATED,
         _errors("hc2", "hc3", "hac", "quasi"),

@@ -22,7 +22,7 @@ ROBUST_ERRORS = ("hc0", "hc1", "hc2", "hc3", "cr2", "hac")
 THRESHOLD_AIMS = ("f1", "youden", "accuracy")
 
 _COLUMNS = [
-    Option("target", COLUMN, "The column to predict; the last, unless given."),
+    Option("target", COLUMN, "The column to predict, or several; the last, unless given."),
     Option("formula", Text("FORMULA"), "Such as 'log(y) ~ a*g + spline(x, 4)'."),
     Option("where", Text("CONDITION"), "Fit only these rows: \"age >= 18 & region != 'EU'\"."),
     Option("features", COLUMNS, "Use only these columns."),
@@ -42,7 +42,12 @@ _COLUMNS = [
     ),
     Option("drop_outliers", SWITCH, "Train without far-out rows, and list them.", False),
     Option("weights", COLUMN, "The column of row weights."),
-    Option("offset", COLUMN, "A column added to the linear predictor as it is."),
+    Option(
+        "offset",
+        COLUMN,
+        "A column added to the linear predictor as it is. Softmax takes one for each class, or "
+        "each but the first.",
+    ),
     Option("exposure", COLUMN, "The time or size that each row's count is over."),
     Option("trials", COLUMN, "The trials, whose successes the target counts."),
     Option(
@@ -56,8 +61,8 @@ _MODEL = [
     Option(
         "model",
         Text("NAME"),
-        "linear, logistic or softmax, as the target suggests; or poisson, negative-binomial, "
-        "gamma, tweedie, probit, ordinal, huber or quantile.",
+        "linear, logistic or softmax (multinomial), as the target suggests; or poisson, "
+        "negative-binomial, gamma, tweedie, probit, ordinal, huber or quantile.",
     ),
     Option(
         "link",
@@ -74,7 +79,7 @@ _PENALTY = [
     Option(
         "alpha",
         Number("NUMBER", "auto", "cv", least=0),
-        "The penalty's strength. auto shrinks only where that predicts better; cv chooses by "
+        "The regularisation strength. auto shrinks only where that predicts better; cv chooses by "
         "cross-validation.",
         "auto",
     ),
@@ -93,11 +98,20 @@ _PENALTY = [
         "Take the best alpha, or the strongest within a standard error of it.",
         "best",
     ),
-    Option("scoring", Text("NAME"), "What cross-validation chooses alpha by, such as auc or mae."),
+    Option(
+        "scoring",
+        Text("NAME"),
+        "What cross-validation chooses alpha by, in place of the model's own loss. For classes: "
+        "accuracy, balanced_accuracy, log_loss, auc, brier, calibration_error, f1_macro or "
+        "f1_weighted; for two, also f1, precision, recall or average_precision; for ordered ones, "
+        "classes_off. For amounts: r2, mse, rmse or mae; for counts and skewed ones, also "
+        "mean_deviance or deviance_explained. scikit-learn's names work too.",
+    ),
     Option(
         "scale",
         Choice("auto", "standard", "minmax", "none"),
-        "The data that the penalty and descent see. Results are in the data's units.",
+        "How the penalty and descent see the columns. auto standardises all but sparse ones, and "
+        "lets a shrunk fit choose. Results are in the data's units.",
         "auto",
     ),
 ]

@@ -52,7 +52,7 @@ def _sums(kind: type[Sums], model: Estimator, X: Any, y: Any) -> Sums:
 
 
 def importance(model: Estimator, *, ax: Axes | None = None) -> Axes:
-    """How much each column moves the score."""
+    """How much each column moves the linear predictor."""
     return closed(of_model.importance(opened(ax), model.training_.model))
 
 
@@ -153,7 +153,7 @@ def qq(model: Estimator, *, ax: Axes | None = None) -> Axes:
 def leverage(model: Estimator, *, ax: Axes | None = None) -> Axes:
     """The training rows' standardised residuals against their leverage."""
     if (points := model.training_.leverages) is None or not len(points.rows):
-        raise InputError(f"Leverage needs standard errors, and one score for each row. {_NO_ROWS}")
+        raise InputError(f"Leverage needs standard errors, and one linear predictor. {_NO_ROWS}")
     return closed(checks.leverage(opened(ax), model.training_.model, points))
 
 

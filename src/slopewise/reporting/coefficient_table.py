@@ -49,7 +49,7 @@ def coefficient_section(table: Coefficients, most: int | None) -> Section:
             "that is 0, or at its reference."
         )
     if any(entry["status"] == "gap" for entry in entries):
-        lines.append("Terms marked gap are for the rows with gaps, and were fitted afterwards.")
+        lines.append("Terms marked gap are for missing values, and were fitted afterwards.")
     if any(entry["status"] == "tied" for entry in entries):
         lines.append(
             "A term marked tied includes the effect of a redundant one, and the data cannot tell "

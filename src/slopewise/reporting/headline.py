@@ -97,7 +97,7 @@ def _outcome(model: Model) -> str:
         )
     outcome = "Converged" if result.converged else "Did NOT converge"
     passes = count(result.passes, "pass", "passes")
-    return f"{_penalty(model)} {outcome} in {passes} (gap {result.gap:.0e})."
+    return f"{_penalty(model)} {outcome} in {passes} (optimality gap {result.gap:.0e})."
 
 
 def _penalty(model: Model) -> str:
@@ -116,7 +116,9 @@ def _penalty(model: Model) -> str:
         return "No penalty but on the smooths' bending."
     if not record.penalised:
         return (
-            "A weak ridge on separated terms only." if record.status.get("held") else "No penalty."
+            "A weakly informative prior on separated terms only."
+            if record.status.get("held")
+            else "No penalty."
         )
     ratio = 0 if record.settings.get("alpha") == "auto" else record.settings.get("l1_ratio")
     kind = "Ridge" if not ratio else "Lasso" if ratio == 1 else f"Elastic net (l1_ratio={ratio:g})"

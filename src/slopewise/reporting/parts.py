@@ -35,8 +35,9 @@ def part_sections(model: Model, most: int | None) -> list[Section]:
     shown = entries[:most]
     rows = [[one["term"], percent(one["share"]), f"{one['edf']:,.1f}"] for one in shown]
     lines = [
-        "A share is the variance of a part of the score, over the sum for all parts. The edf are "
-        "effective degrees of freedom: 1 for a straight line, and near 0 for a part shrunk away."
+        "A share is the variance of a part of the linear predictor, over the sum for all parts. "
+        "The edf are effective degrees of freedom: 1 for a straight line, and near 0 for a part "
+        "shrunk away."
     ]
     if rest := entries[len(shown) :]:
         share, edf = (sum(one[key] for one in rest) for key in ("share", "edf"))

@@ -17,8 +17,8 @@ _ALARM = 0.05
 ROUNDING = 1e-6  # of the variance: what rounding a sum to cents may leave
 SPARE_ROWS, _MOST_PARTS = 10, 200
 _CURE = (
-    "If that is not known when a prediction is needed, the scores are too good to be true: leave "
-    "it out, as --ignore does."
+    "If that is not known when a prediction is needed, the results are too good to be true: "
+    "leave it out, as --ignore does."
 )
 
 

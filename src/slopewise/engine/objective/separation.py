@@ -36,7 +36,7 @@ _MOST_CELLS, _MOST_ENTRIES, _MOST_STEPS = 20_000_000, 200_000, 5000
 Selection = Callable[[Block], Array]  # classes by rows: which margins
 
 CURES = (
-    Advice('With alpha="auto", the default, the estimates are held finite.', {"alpha": "auto"}),
+    Advice('With alpha="auto", the default, the estimates are kept finite.', {"alpha": "auto"}),
     Advice("A penalty, such as alpha=0.01, gives a finite estimate.", {"alpha": 0.01}),
 )
 

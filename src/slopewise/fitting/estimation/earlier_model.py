@@ -69,8 +69,8 @@ def _aligned(models: tuple[Model, ...], target: Target) -> Model:
         or old.classifies != target.classifies
     ):
         raise InputError(
-            f"{_EARLIER} is a {old.family.name} model of {listing(old.labels)}, whose scores mean "
-            f"nothing to a {target.family.name} model of {listing(target.labels)}."
+            f"{_EARLIER} is a {old.family.name} model of {listing(old.labels)}, whose weights "
+            f"mean nothing to a {target.family.name} model of {listing(target.labels)}."
         )
     lines, sign = _lines(old, target)
     return replace(model, coef=sign * model.coef[lines], level=sign * model.level[lines])

@@ -289,8 +289,8 @@ def _hold_separated(problem: Problem, free: Minimum, separation: Separation) -> 
 def _separation_note(problem: Problem, separation: Separation) -> Note:
     return Note(
         "separation",
-        f"No finite estimate exists: {_explain(problem, separation)}. A weak ridge "
-        f"(alpha={problem.weak_alpha:.3g}) holds "
+        f"No finite estimate exists: {_explain(problem, separation)}. A weakly informative "
+        f"prior (alpha={problem.weak_alpha:.3g}) gives finite ones to "
         f"{problem.design.name_slots(np.flatnonzero(separation.slots), 30)}. "
         "Those estimates show a direction, not a size, and have no p-values.",
         advice=firth_advice(problem),

@@ -251,7 +251,8 @@ class Absorption:
             f"No finite effect exists for {count(len(slots), 'level')} with only "
             f"{'one class' if target.classifies else ends}: "
             f"{self.problem.design.name_slots(slots, 6)}. Their rows say nothing of the other "
-            "terms. A weak ridge holds those effects, which show a direction, not a size."
+            "terms. A weakly informative prior keeps those effects finite, so they show a "
+            "direction, not a size."
         )
         return [Note("separation", message, self.names)]
 

@@ -160,11 +160,12 @@ def gap_notes(
     pairs = zip(dataset.plan.features, dataset.surveys, strict=True)
     gaps = {feature.name: survey.missing for feature, survey in pairs if survey.missing}
     places = listing(f"{name} ({rows:,})" for name, rows in gaps.items())
-    start = f"{count(incomplete, 'row')} {'has' if incomplete == 1 else 'have'} gaps, in {places}."
+    has = "has" if incomplete == 1 else "have"
+    start = f"{count(incomplete, 'row')} {has} missing values, in {places}."
     filling = 'missing number got the mean and an "is missing" term, and a missing label a level'
     if is_left:
         rest = (
-            "The estimates come from the complete rows. Rows with gaps are still predicted, by "
+            "The estimates come from the complete rows. The others are still predicted, by "
             "terms of their own, and count in the held-out figures."
         )
     elif is_tested:
@@ -176,7 +177,7 @@ def gap_notes(
         rest = f"A {filling} of its own."
     if is_withheld:
         rest += (
-            " Filled gaps can make false findings, and the complete rows are too few to test, so "
-            "there are no p-values. For those, leave out the columns with most gaps."
+            " Filled values can make false findings, and the complete rows are too few to test, so "
+            "there are no p-values. For those, leave out the columns with most missing values."
         )
     return [Note("missing", f"{start} {rest}", tuple(gaps), incomplete)]

@@ -191,7 +191,7 @@ def _other_rows(small: Model, large: Model) -> _NoTest:
         for one in (small, large)
         for note in one.record.result.notes
     )
-    cure = ". Gaps leave rows out: fit both to the rows that are complete" if has_gaps else ""
+    cure = ". Missing values leave rows out: fit both to the complete rows" if has_gaps else ""
     return _NoTest(f"{_OTHER_ROWS}. AICs compare only on the same rows and weights{cure}")
 
 

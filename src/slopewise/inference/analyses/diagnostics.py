@@ -91,7 +91,7 @@ def joined_diagnostics(model: Model, parts: list[dict[str, Array]]) -> AnalysisT
             "absorbed, and their covariance is not kept."
         )
     elif np.isnan(figures["leverage"]).any():
-        lines.append("A row that the estimates leave out, as for a gap, has no leverage.")
+        lines.append("A row that the estimates leave out, as for a missing value, has no leverage.")
     if model.target.classifies:
         whose = "the positive" if model.target.has_positive_class else "the row's own"
         lines.append(f"The fitted value is the probability of {whose} class.")

@@ -68,9 +68,12 @@ def coefficients(ax: Axes, model: Model) -> Axes:
 def importance(ax: Axes, model: Model) -> Axes:
     if is_flexible(model):
         sizes = [(one["term"], 100 * one["share"]) for one in part_entries(model) or []]
-        unit = "share of the score, %"
+        unit = "share of the linear predictor, %"
     else:
-        sizes, unit = list(effects.importances(model).items()), "SD of its part of the score"
+        sizes, unit = (
+            list(effects.importances(model).items()),
+            "SD of its part of the linear predictor",
+        )
     sizes = sizes[:MOST_BARS]
     ax.barh(range(len(sizes)), [size for _, size in sizes], color=BLUE, height=0.65)
     list_down(ax, [joined_label(name, 40) for name, _ in sizes])
