@@ -7,29 +7,31 @@ strict: true
 nav:
   - First ten minutes:
       - index.md
+      - start.md
       - coming-from.md
   - Guides:
-      - usage.md
-      - report.md
       - tutorial.md
       - course-files.md
+      - churn.md
+      - usage.md
+      - flexible.md
+      - text.md
+      - intervals.md
+      - export.md
+      - large-data.md
       - formulas.md
+      - families.md
+      - fixed-effects.md
       - mixed-models.md
       - analysis.md
       - worked-examples.md
-      - families.md
-      - quantiles.md
-      - flexible.md
-      - text.md
-      - large-data.md
   - Reference:
       - options.md
       - commands.md
       - api.md
-      - reference.md
+      - report.md
       - notes.md
       - files.md
-      - values.md
       - tables.md
       - model-file.md
       - glossary.md

@@ -64,6 +64,8 @@ def run_page(page, draw=False):
             warnings.filterwarnings("ignore", "Gradient descent ended")
             Path("examples").symlink_to(ROOT / "examples")
             Path(COURSE).symlink_to(SHARED / "course")
+        if page.name == "mixed-models.md":  # it predicts a new level, and tells of the warning
+            warnings.filterwarnings("ignore", "1 row had a level of Subject")
         if page.name == "worked-examples.md":
             Path("warpbreaks.csv").symlink_to(shared("reference") / "warpbreaks.csv")
         text = EXAMPLE.sub(run, page.read_text(encoding="utf-8"))
