@@ -42,6 +42,7 @@ nav:
       - standard-errors.md
       - benchmark.md
       - architecture.md
+      - developing.md
 
 theme:
   name: material
