@@ -14,6 +14,7 @@ REMARKS = (
     *("reading", "reading_choice", "model_choice", "dropped_rows", "left_out", "merged_levels"),
     *("missing", "outliers", "constant", "redundant", "shrunk", "flexible", "descent"),
     *("dispersion", "model_check", "rare_reference", "singular", "copies", "weights", "where"),
+    "bound",
 )
 
 
