@@ -12,7 +12,7 @@ import slopewise as sw
 from slopewise.engine.objective import Objective, separation
 from slopewise.engine.solvers import large_newton
 from slopewise.engine.strengths import Learner
-from slopewise.fitting import training
+from slopewise.fitting import choosing, training
 from slopewise.inference.covariance import covariance
 from slopewise.model.scoring import batch, tables
 from slopewise.terms.designs.table_design import TableDesign
@@ -78,6 +78,16 @@ def test_a_separation_that_is_costly_to_settle_is_shrunk(monkeypatch):
     model = sw.LogisticRegression().fit(*two_groups_of_classes())
     assert model.result_.method == "shrinkage" and model.result_.gap < 1e-8 and not searches
     assert "too long to tell" in notes(model, "separation")
+
+
+@pytest.mark.parametrize(("apart", "method"), [(0.8, "shrinkage"), (0.2, "newton")])
+def test_nearly_determined_classes_are_shrunk_without_a_hessian(monkeypatch, apart, method):
+    monkeypatch.setattr(large_newton, "_COSTLY", 0)
+    monkeypatch.setattr(choosing, "CLEARLY", np.inf)  # as if the rows were ample
+    X, y = clouds(21, 1500, 30, apart)
+    hessians = calls(monkeypatch, Objective, "_hessian")
+    assert sw.LogisticRegression().fit(X, y).result_.method == method
+    assert bool(hessians) == (method == "newton")
 
 
 def test_a_level_that_lacks_a_class_is_refused_at_once(monkeypatch):

@@ -39,16 +39,20 @@ def large_newton(objective: Objective, start: Array, diagnosis: Diagnosis) -> tu
     is_value = diagnosis == "value"
     if objective.size <= COSTLY_HESSIAN:
         return newton(objective, start, enough=_SETTLED * is_value), not is_value
-    near, solve = _approach(objective, start, diagnosis)
+    cost = hessian_cost(objective, objective.moments.rows, objective.size)
+    is_costly = objective.size > MANY_PARAMETERS and cost > _COSTLY
+    may_give_up = diagnosis != "full" and is_costly and objective.may_be_separated
+    floor = _all_but_separated(objective) if may_give_up and diagnosis == "bounded" else -np.inf
+    near, solve = _approach(objective, start, diagnosis, floor)
+    if objective.separation_bound <= near.value < floor:
+        raise UnsettledSeparation
     if is_value and near.gap <= _SETTLED:
         return replace(near, method="newton"), False
     if diagnosis == "none" and near.gap <= _SETTLED:
         step = solve(objective.evaluate(near.params).gradient)
         if np.abs(step).max() < _SHORT_STEP:  # no term is running off
             return replace(near, method="newton"), False
-    cost = hessian_cost(objective, objective.moments.rows, objective.size)
-    is_costly = objective.size > MANY_PARAMETERS and cost > _COSTLY
-    if diagnosis == "full" or not (is_costly and objective.may_be_separated):
+    if not may_give_up:
         found = newton(objective, near.params, enough=_SETTLED * is_value)
         return found.after(near), not is_value
     found = newton(objective, near.params, steps=_FEW_STEPS).after(near)
@@ -59,7 +63,16 @@ def large_newton(objective: Objective, start: Array, diagnosis: Diagnosis) -> tu
     return found, False
 
 
-def _approach(objective: Objective, start: Array, diagnosis: Diagnosis) -> tuple[Solution, Solve]:
+def _all_but_separated(objective: Objective) -> float:
+    """A loss below what so many parameters gain by fitting noise alone, which is a half each."""
+    moments = objective.moments
+    gain = 0.5 * objective.size * moments.least_weight / moments.weight
+    return gain if objective.family.classifies else -np.inf
+
+
+def _approach(
+    objective: Objective, start: Array, diagnosis: Diagnosis, floor: float
+) -> tuple[Solution, Solve]:
     """Also the last stand-in for the Hessian.
 
     A class's terms that run off lose their curvature, and then stall the others with huge steps.
@@ -89,7 +102,7 @@ def _approach(objective: Objective, start: Array, diagnosis: Diagnosis) -> tuple
         tolerance=tolerance,
         steps=_APPROACHING_STEPS,
         project=objective.without_shift,
-        floor=objective.separation_bound,
+        floor=max(floor, objective.separation_bound),
         is_crude=by_class,
     )
     return near, latest[0]
