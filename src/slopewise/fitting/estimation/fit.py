@@ -60,6 +60,7 @@ class Fit:
     roots: tuple[Array, ...] = ()  # of the covariances of random effects
     trail: WeightHistory | None = None  # of a descent
     least_loss: float | None = None  # of a separated fit, before the ridge held it
+    run_off: Array | None = None  # and the coefficients that came so near to it
 
     @property
     def held(self) -> Array:
@@ -218,9 +219,10 @@ class Unpenalised:
         if self.has_no_rows:
             raise SeparationError(f"No finite estimate exists: {self.explanation()}.")
         problem, minimum, absorption = self.problem, self.minimum, self.absorption
-        separation, notes, least_loss = minimum.separation, [], None
+        separation, notes, least_loss, run_off = minimum.separation, [], None, None
         if separation is not None:
             least_loss = None if problem.family.has_auxiliary else minimum.solution.value
+            run_off = minimum.objective.basis.coefficients(minimum.solution.params)
             minimum = _hold_separated(problem, minimum, separation)
             notes.append(_separation_note(problem, separation))
         if absorption:
@@ -238,6 +240,7 @@ class Unpenalised:
             separation=separation,
             absorption=absorption,
             least_loss=least_loss,
+            run_off=run_off,
         )
         return replace(found, alpha=problem.weak_alpha) if found.held.any() else found
 

@@ -50,8 +50,7 @@ class Likelihood:
         found = self.found
         if not (found.separation or self.spec.tests == "lr"):
             return None
-        with_all = found.least_loss if found.separation else found.solution.value
-        return LeastLosses(self.problem, self.family, self.fitted, found.coef, with_all)
+        return LeastLosses(self.problem, self.family, self.fitted, found)
 
     @property
     def is_reached(self) -> bool:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.solvers.choose import minimise
 from slopewise.families import Family
+from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.inference.degrees import Degrees
 from slopewise.inference.distributions import chi_squared_test, wald
@@ -25,10 +27,11 @@ _NONE = np.zeros(0, dtype=int)
 class LeastLosses:
     """The mean loss that the terms can approach, which exists even where they are separated."""
 
-    def __init__(
-        self, problem: Problem, family: Family, fitted: Array, coef: Array, with_all: float | None
-    ) -> None:
-        self._problem, self._family, self._fitted, self._coef = problem, family, fitted, coef
+    def __init__(self, problem: Problem, family: Family, fitted: Array, found: Fit) -> None:
+        self._problem, self._family, self._fitted = problem, family, fitted
+        # Terms that ran off in the whole fit would take most of the steps to do so again.
+        self._near = [one for one in (found.coef, found.run_off) if one is not None]
+        with_all = found.least_loss if found.separation else found.solution.value
         self._known: dict[frozenset[int], float] = (
             {} if with_all is None else {frozenset(): with_all}
         )
@@ -55,10 +58,12 @@ class LeastLosses:
 
     def _least(self, objective: Objective, free: Array) -> float:
         """From the whole fit, with the terms left out at their means, unless that is far off."""
-        problem, coef = self._problem, self._coef * free
-        coef[:, 0] += self._coef @ (problem.moments.mean * (problem.design.indicators & ~free))
-        near = objective.basis.parameters(coef)
-        start = near if objective.evaluate(near).value < objective.at_start.value else None
+        problem, points = self._problem, [objective.at_start]
+        for whole in self._near:
+            coef = whole * free
+            coef[:, 0] += whole @ (problem.moments.mean * (problem.design.indicators & ~free))
+            points.append(objective.evaluate(objective.basis.parameters(coef)))
+        start = min(points, key=attrgetter("value")).params
         return minimise(objective, problem.design.indicators, 1e-12, start, "value").solution.value
 
 
