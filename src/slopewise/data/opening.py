@@ -41,6 +41,7 @@ from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Target
 from slopewise.support.inputs import fit_offset, is_path
 from slopewise.support.notes import Note, count, listing, quote
+from slopewise.support.system.threads import serial_blas
 from slopewise.terms import Text
 from slopewise.terms.columns import Numbers
 
@@ -56,7 +57,7 @@ def open_data(
     request = replace(request, table=with_trials(request.table))
     family = request.table.family
     names = arguments.target_names(family is None or family.classifies) if arguments else ()
-    with route_of(data, arguments, request) as route:
+    with serial_blas, route_of(data, arguments, request) as route:
         if route.matrix is None:
             filled = fill_with_tables(route, request).gathered()
         else:

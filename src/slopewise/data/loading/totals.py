@@ -189,10 +189,11 @@ def _chance_of_sum(values: Array, at: int, step: float) -> float:
 
 def _next_mean(values: Array, step: float) -> int | None:
     """The same for a mean, of three figures or more."""
-    values = values[:_HEAD]
-    later, means = values[3:], values.cumsum()[2:-1] / np.arange(3.0, len(values))
-    at = _first(np.abs(means - later) <= _slack(np.abs(later), step, 1))
-    return None if at is None else at + 3
+    for head in (values[:_GLANCE], values[:_HEAD]):  # among counts, chance soon gives one
+        later, means = head[3:], head.cumsum()[2:-1] / np.arange(3.0, len(head))
+        if (at := _first(np.abs(means - later) <= _slack(np.abs(later), step, 1))) is not None:
+            return at + 3
+    return None
 
 
 def _chance_of_mean(values: Array, at: int, step: float) -> float:

@@ -65,9 +65,9 @@ class Chunk:
 
     def with_weight(self) -> "Chunk":
         """Without the rows whose weight is zero. A matrix keeps them, so as not to be copied."""
-        if self.matrix is not None or self.weights.all():
+        if self.matrix is not None or (has_weight := self.weights != 0).all():
             return self
-        return self.take(np.flatnonzero(self.weights))
+        return self.take(np.flatnonzero(has_weight))
 
     def survey(self) -> tuple[Survey, ...]:
         rows = self.with_weight()

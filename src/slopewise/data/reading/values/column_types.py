@@ -22,6 +22,7 @@ from slopewise.data.reading.values.number_reader import NumberReader
 from slopewise.data.reading.values.numbers import ParsedNumbers
 from slopewise.errors import InputError
 from slopewise.support import limits
+from slopewise.support.arrays import Array
 from slopewise.support.notes import quote
 from slopewise.terms.columns import Column, Labels, Numbers, Vectors
 from slopewise.terms.text.column import TEXT_KINDS
@@ -150,7 +151,7 @@ class Typist:
         self.number_reader.forget(name)
         if kind == "temporal":
             return self.date_reader.read(name, None, Notation())
-        return kind if isinstance(kind, Unusable) else self.labels(name)
+        return kind if isinstance(kind, Unusable) else self.labels(name, coded=parsed.coded)
 
     def _holds_codes(self, name: str, parsed: ParsedNumbers) -> bool:
         """Where the numbers may be codes or may not, a note asks."""
@@ -191,15 +192,17 @@ class Typist:
     def numbers(self, name: str) -> Numbers:
         return self.number_reader.read(name, None)
 
-    def labels(self, name: str, limited: bool = True) -> Labels:
+    def labels(
+        self, name: str, limited: bool = True, coded: tuple[Any, Array] | None = None
+    ) -> Labels:
         cells = self.table.columns[name]
         if pa.types.is_nested(cells.type):
             raise self._findings.unusable(name)
         if limited and len(cells) > 2 * limits.LEVELS and not pa.types.is_dictionary(cells.type):
-            levels = pc.count_distinct(cells).as_py()
+            levels = len(coded[0]) if coded else pc.count_distinct(cells).as_py()
             cure = "Leave it out with --ignore, or merge its rare levels."
             limits.check(f"levels in column {quote(name)}", levels, limits.LEVELS, cure)
-        return to_labels(cells, self._findings.given_missing)
+        return to_labels(cells, self._findings.given_missing, coded)
 
     def text_kind(self, name: str, kind: str | None = None) -> str | None:
         """ "number" or "date" for text that is, or is to be, read so. Only these can be open."""

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from slopewise.data.reading.tables.cells import MISSING
 from slopewise.data.reading.tables.strings import distinct, texts, to_numpy
-from slopewise.support.arrays import by_counting
+from slopewise.support.arrays import Array, by_counting
 from slopewise.support.labels import are_whole_numbers, key_of
 from slopewise.terms.columns import Labels
 
@@ -18,15 +18,20 @@ _CODES = ("NA", "Na", "NAN", "NAT")  # Namibia, sodium, and two airports
 _REGIONS = {"EMEA", "APAC", "LATAM"}  # beside which NA is North America
 
 
-def to_labels(cells: Any, missing_values: Iterable[str]) -> Labels:
-    """A level that a dataframe declares is missing only if the user says so."""
+def to_labels(
+    cells: Any, missing_values: Iterable[str], coded: tuple[Any, Array] | None = None
+) -> Labels:
+    """A level that a dataframe declares is missing only if the user says so.
+
+    ``coded`` is ``distinct(cells)``, if that is at hand.
+    """
     given = set(map(key_of, missing_values))
     if pa.types.is_integer(cells.type) and not (given or cells.null_count):
         counted = by_counting(to_numpy(cells, str(cells.type), 0))
         if counted is not None:
             return Labels(counted[1], counted[0].tolist())
     declared = pa.types.is_dictionary(cells.type)
-    words, positions = distinct(cells)
+    words, positions = coded or distinct(cells)
     if pa.types.is_float32(words.type):  # as it prints: 0.1, not 0.10000000149
         words = words.cast(pa.string()).cast(pa.float64())
     column = Labels(positions, words.to_pylist(), declared, declared and cells.type.ordered)

@@ -58,6 +58,7 @@ class ParsedNumbers:
     units: tuple[str, ...] = ()
     unit_of: Array | None = None  # each row's place in ``units``, or -1
     spellings: tuple[Any, Array] | None = None  # as from ``tidy_words``, unless all is plain
+    coded: tuple[Any, Array] | None = None  # as from ``distinct``, where no cell has a figure
 
     @property
     def first_mark(self) -> str:
@@ -93,9 +94,13 @@ class ParsedNumbers:
 def tidy_words(cells: Any) -> tuple[Any, Array]:
     """The distinct cells, trimmed and with ASCII digits, and each row's position among them."""
     words, positions = distinct(cells)
+    return _tidied(words), positions
+
+
+def _tidied(words: Any) -> Any:
     if pc.any(matches(words, _NOT_ASCII)).as_py():
         words = texts(word.translate(TO_ASCII) for word in words.to_pylist())
-    return pc.utf8_trim_whitespace(words), positions
+    return pc.utf8_trim_whitespace(words)
 
 
 def read_numbers(cells: Any, missing: Collection[str]) -> ParsedNumbers:
@@ -106,14 +111,15 @@ def read_numbers(cells: Any, missing: Collection[str]) -> ParsedNumbers:
             pc.all(matches(part, _EITHER_DOT)).as_py() is not False for part in (cells[:200], cells)
         ):
             return ParsedNumbers({".": plain}, {".": _NO_ROWS}, shows_mark=dotted)
-    words, positions = spellings = tidy_words(cells)
+    _, positions = coded = distinct(cells)
+    words, _ = spellings = _tidied(coded[0]), positions
     absent = is_among(words, missing)
     if not pc.any(matches(words, _MAY_HOLD_FIGURE)).as_py():
         nothing, rows = (
             np.full(len(cells), np.nan),
             np.flatnonzero(spread(~absent, positions, False)),
         )
-        return ParsedNumbers({".": nothing}, {".": rows}, shows_mark=False, spellings=spellings)
+        return ParsedNumbers({".": nothing}, {".": rows}, False, spellings=spellings, coded=coded)
     figures, beside = _split(words)
     units, unit_of, known = _name_units(beside, len(words))
     values, strays = {}, {}
