@@ -100,7 +100,8 @@ class Block:
 
     def with_weight(self) -> "Block":
         """Without the rows whose weight is zero."""
-        return self if self.weights.all() else self.take(np.flatnonzero(self.weights))
+        has_weight = self.weights != 0
+        return self if has_weight.all() else self.take(np.flatnonzero(has_weight))
 
     def weighted(self, weights: Array) -> "Block":
         return replace(self, weights=weights)
@@ -125,10 +126,12 @@ class Block:
 
     def explicit(self) -> Array:
         """The whole design, slots by rows. Only for a few rows."""
-        dense = self.dense.whole if self.dense.resident else self.dense.explicit()
         if self.scattered is None:
-            return dense
-        return np.vstack([dense, self.scattered.explicit()])
+            return self._dense_lines()
+        return np.concatenate([self._dense_lines(), self.scattered.explicit()])
+
+    def _dense_lines(self) -> Array:
+        return self.dense.whole if self.dense.resident else self.dense.explicit()
 
     def times(self, coef: Array) -> Array:
         """The design times ``coef``: outputs by rows."""
@@ -142,7 +145,16 @@ class Block:
 
     def safe_scores(self, family: Family, coef: Array) -> Array:
         """For sums: those of rows without weight cannot overflow."""
-        return without_weightless(family, self.scores(coef), self.weights)
+        scores, base = self.dense.scores(coef[:, : self.dense.width]), self._base(coef)
+        return without_weightless(family, scores if base is None else scores + base, self.weights)
+
+    def _base(self, coef: Array) -> Array | None:
+        """The part of the scores that is not from dense columns. Only for sums."""
+        offset = None if self.offset is None else self.offset.T
+        if self.scattered is None:
+            return offset
+        scores = self.scattered.scores_for_sums(coef[:, self.dense.width :])
+        return scores if offset is None else scores + offset
 
     def curvatures(self, family: Family, coef: Array) -> Array:
         """Each row's weighted second derivatives."""
@@ -191,7 +203,8 @@ class Block:
         if self.scattered is None:
             return self.dense.gram(weights, extra)
         if self.scattered.is_small and len(self) * self.dense.width <= _PAIRED_CELLS:
-            lines = self.explicit() if extra is None else np.vstack([self.explicit(), extra])
+            parts = [self._dense_lines(), self.scattered.explicit()]
+            lines = np.concatenate(parts if extra is None else [*parts, extra])
             lines *= np.sqrt(weights)
             return lines @ lines.T
         split, end, further = self.dense.width, self.slots, 0 if extra is None else len(extra)
@@ -230,10 +243,7 @@ class Block:
     @np.errstate(over="ignore", invalid="ignore", divide="ignore")  # a trial step may overflow
     def loss_sums(self, family: Family, coef: Array) -> LossSums:
         """The weighted loss and its gradient, in one read of the rows."""
-        split, base = self.dense.width, None if self.offset is None else self.offset.T
-        if self.scattered is not None:
-            scores = self.scattered.scores_for_sums(coef[:, split:])
-            base = scores if base is None else scores + base
+        split, base = self.dense.width, self._base(coef)
         total, hits, gradient, slopes = self.dense.loss_sums(
             family, coef[:, :split], base, self.target, self.weights
         )

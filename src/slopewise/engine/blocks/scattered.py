@@ -55,6 +55,9 @@ class ScatteredRows:
             first, stop, _ = rows.indices(len(self))
             entries: Array | slice = slice(self.starts[first], self.starts[stop])
             starts = self.starts[first : stop + 1] - self.starts[first]
+        elif self.values is None and self._per_row:
+            codes = self.slots.reshape(len(self), self._per_row).take(rows, axis=0)
+            return self.from_codes(codes, self.width)
         else:
             lengths = self.starts[rows + 1] - self.starts[rows]
             starts = np.concatenate([[0], np.cumsum(lengths)])
@@ -100,9 +103,15 @@ class ScatteredRows:
         return self.matrix.T
 
     @cached_property
+    def _per_row(self) -> int:
+        """The entries of each row, or 0 where they differ."""
+        lengths = self.starts[1:] - self.starts[:-1]
+        return int(lengths[0]) if len(lengths) and (lengths == lengths[0]).all() else 0
+
+    @cached_property
     def _joint_codes(self) -> JointCodes | None:
         """Where every row has a level of each category."""
-        if self.values is not None or not len(self.slots) or np.ptp(np.diff(self.starts)):
+        if self.values is not None or not self._per_row:
             return None
         return JointCodes.of(self.slots.reshape(len(self), -1), self.width)
 

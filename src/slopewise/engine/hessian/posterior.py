@@ -4,6 +4,7 @@ It is exact for one output whose weights are all factored or eliminated. Otherwi
 a factor for each output, and a diagonal.
 """
 
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -19,6 +20,7 @@ from slopewise.support.arrays import Array
 
 _TRUST_IN_DIAGONAL = 0.3  # of overlapping columns, where all of it only spreads the spectrum
 _DAMPING, _LEVEL_DAMPING = 1e-12, 1e-10  # since flat terms may be redundant
+_SMALL = 100  # weights, up to which the calls for each output cost more than the arithmetic
 _EMPTY = 1e-30  # the ridge of a flat level, which may have no rows
 
 
@@ -95,10 +97,22 @@ class Posterior(Hessian):
         solved[:, split:] = right[:, split:] * self._inverse
         lines = np.zeros((len(right), self._size))
         lines[:, self._places] = right[:, :split]
-        each = zip(self._exact, np.split(lines, len(self._exact)), strict=True)
-        solved[:, :split] = np.vstack([one.solve(own) for one, own in each])[:, self._places]
+        solved[:, :split] = self._solve_exactly(lines)[:, self._places]
         solved *= self._weight
-        return solved - solved.mean(axis=0) if self._has_free_shift else solved
+        return solved - solved.sum(axis=0) / len(solved) if self._has_free_shift else solved
+
+    def _solve_exactly(self, lines: Array) -> Array:
+        if len(self._exact) == 1:
+            return self._exact[0].solve(lines)
+        if self._size > _SMALL or not isinstance(self._exact[0], Dense):
+            each = zip(self._exact, lines[:, None], strict=True)
+            return np.vstack([one.solve(own) for one, own in each])
+        roots = self._stacked_roots
+        return ((roots @ lines[..., None]).transpose(0, 2, 1) @ roots)[:, 0]
+
+    @cached_property
+    def _stacked_roots(self) -> Array:
+        return np.stack([cast("Dense", one).root for one in self._exact])
 
 
 def places_among(coordinates: Coordinates, levels: Levels) -> Array:

@@ -182,8 +182,7 @@ class Priors:
         """Whether the design has every simpler term, as it must to state any table of effects."""
         if len(crossing.axes) > _MOST_CROSSED or not (crossing.powers or self.has_intercept):
             return False
-        simpler = (one for one, _ in crossing.contrasts(np.zeros((0, *crossing.shape))))
-        return all(one.key in self._crossed or one == Crossing() for one in simpler)
+        return all(one.key in self._crossed or one == Crossing() for one in crossing.simpler())
 
     def _stated(self, crossing: Crossing, effects: Array) -> tuple[Array, Array]:
         """Slots, and lines of their coefficients, that have these effects."""
