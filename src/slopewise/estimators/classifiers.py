@@ -176,7 +176,7 @@ class Classifier(Estimator, ClassRouting):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class LogisticRegression(Classifier):
-    """Logistic regression for two classes, and softmax regression for more.
+    """Logistic regression for two classes, and softmax (multinomial) regression for more.
 
     A ``y`` of several 0/1 columns that are not one-hot gets one logistic model for each.
 

@@ -56,7 +56,7 @@ class Costs(Trainable):
     def gradient(
         self, X: Any, y: Any, coef: Any = None, intercept: Any = None, **per_row: Any
     ) -> tuple[Array, Array]:
-        """The slopes of ``cost`` by ``coef`` and by ``intercept``, each in its shape.
+        """The derivatives of ``cost`` by ``coef`` and by ``intercept``, each in its shape.
 
         >>> from slopewise import LinearRegression
         >>> print(*LinearRegression().gradient([1, 2, 3], [1, 2, 3], coef=1, intercept=2))

@@ -104,7 +104,7 @@ def _penalty(model: Model) -> str:
     record = model.record
     if record.shrinkage:
         return (
-            "Strengths were learned from the data, leaving "
+            "Regularisation strengths were learned from the data, leaving "
             f"{record.shrinkage.edf:,.1f} effective degrees of freedom."
         )
     if record.random:
