@@ -58,6 +58,7 @@ theme:
     - navigation.footer
     - navigation.sections
     - search.highlight
+    - toc.integrate  # which leaves room for lines of code of 100 characters
 extra:
   generator: false
   polyfills:
