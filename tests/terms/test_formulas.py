@@ -130,8 +130,8 @@ def test_a_target_of_a_few_whole_numbers_is_an_amount():
 
 @pytest.mark.parametrize("levels", ["C(w)", "factor(w)", "w"])
 def test_an_absorbed_column_keeps_its_effects_where_only_an_interaction_names_it(levels):
-    frame = simulated()
-    absorbed = sw.fit(frame, f"y ~ x + {levels}:z", absorb="w", folds=0)
+    frame, told = simulated(), {"categorical": "w"} if levels == "w" else {}
+    absorbed = sw.fit(frame, f"y ~ x + {levels}:z", absorb="w", folds=0, **told)
     assert_allclose(absorbed.predict(frame), sw.fit(frame, "y ~ x + C(w)*z").predict(frame))
 
 

@@ -25,6 +25,7 @@ from slopewise.terms import (
     Term,
     Vector,
 )
+from slopewise.terms.columns import Numbers
 from slopewise.terms.features import Feature
 from slopewise.terms.functions.arithmetic import Arithmetic, walk
 from slopewise.terms.functions.computed import Computed
@@ -52,6 +53,7 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
     as_levels = [_variable(node, table).columns[0] for node in calls]
     sets = absorbed_sets(table, options.absorb)
     absorbed, alone = [x for one in sets for x in one], [one[0] for one in sets if not one[1:]]
+    written_side = formula.right
     formula = _with_absorbed(formula, alone, dict(zip(as_levels, calls, strict=True)))
     taken = {*planner.roles.parts(), *resolve_all(table, options.ignore), *as_levels}
     bars = Expansion(formula.right, table.resolve, list(table.columns)).bars
@@ -67,11 +69,18 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
     written = {table.find(node.value) for node in walk(formula.right) if node.is_name}
     arithmetic = [one.argument if isinstance(one, Written) else one for one in variables]
     computed = {x for one in arithmetic if isinstance(one, Arithmetic) for x in one.numbers}
-    given = [*resolve_all(table, options.categorical), *absorbed, *grouping]
-    given += map(table.resolve, [*(options.reference or ()), *to_orders(options.order)])
+    told = resolve_all(table, options.categorical)
+    told += map(table.resolve, [*(options.reference or ()), *to_orders(options.order)])
+    given = [*told, *absorbed, *grouping]
+    bare = _bare_columns([written_side, *sides[1:]], table, dot, alone) - {*told}
     for name in (*given, *as_levels):
-        if name in computed or (name in as_levels and Number(name) in variables):
-            raise _column_fault(name, "cannot be a number and a category too")
+        is_slope = name in bare and isinstance(planner.typed.infer(name), Numbers)
+        if is_slope or name in computed or (name in as_levels and Number(name) in variables):
+            raise _column_fault(
+                name,
+                "cannot be a number and a category too. For an effect of each level, write "
+                "it within C(); for a slope, give the table a copy of it under another name",
+            )
         if name not in (*used, formula.target, *as_levels):
             raise _column_fault(name, "is given levels, but is not in the formula")
     categorical = [*given, *(name for name in as_levels if name in used)]
@@ -94,6 +103,17 @@ def plan_formula(planner: Planner, formula: Formula) -> Plan:
 
 def _column_fault(name: str, what: str) -> InputError:
     return InputError(f"Column {quote(name)} {what}.", column=name)
+
+
+def _bare_columns(sides: list[Node], table: Table, dot: list[str], absorbed: list[str]) -> set[str]:
+    """Written without a function. By itself, an absorbed one gives the same fit either way."""
+    found = set()
+    for side in sides:
+        expansion, variables = _expanded(side, table, dot)
+        for term in expansion.terms:
+            names = {one.name for at in term if isinstance(one := variables[at], Number)}
+            found |= names - set(absorbed if len(term) == 1 and side is sides[0] else ())
+    return found
 
 
 def _with_absorbed(formula: Formula, names: list[str], calls: dict[str, Node]) -> Formula:
@@ -192,6 +212,10 @@ def _random(
         raise InputError(
             f"In {quote(bar.text)}, the effects can be numbers, categories, and their products."
         )
-    slopes, are_tied = coded(left.terms, typed, left.has_intercept), bar.joins("|")
+    slopes, ties = coded(left.terms, typed, left.has_intercept), None
+    if not bar.joins("|"):  # a category's levels stay correlated, or its reference would matter
+        terms = [*[frozenset[int]()] * left.has_intercept, *left.terms]
+        numbers = [{at for at in term if not isinstance(typed[at], Category)} for term in terms]
+        ties = tuple(map(numbers.index, numbers))
     factors = factors_of(bar, table.resolve)
-    return [random_effects(one, left.has_intercept, slopes, are_tied) for one in factors]
+    return [random_effects(one, left.has_intercept, slopes, ties) for one in factors]

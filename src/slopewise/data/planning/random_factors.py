@@ -25,7 +25,10 @@ def factors_of(bar: Node, resolve: Callable[[str], str]) -> list[Factor]:
 
 
 def random_effects(
-    factor: Factor, has_intercept: bool = True, slopes: Iterable[Term] = (), are_tied: bool = True
+    factor: Factor,
+    has_intercept: bool = True,
+    slopes: Iterable[Term] = (),
+    ties: tuple[int, ...] | None = None,
 ) -> RandomEffects:
     parts, slopes = tuple(Feature(name=name, kind="category") for name in factor), tuple(slopes)
     if not (count := has_intercept + len(slopes)):
@@ -36,7 +39,7 @@ def random_effects(
         else Category(parts[0], keeps_reference=True),
         has_intercept=has_intercept,
         slopes=slopes,
-        ties=(0,) * count if are_tied else tuple(range(count)),
+        ties=ties or (0,) * count,
     )
 
 
