@@ -175,6 +175,14 @@ def _random_counts(generator: np.random.Generator) -> Drawn:
     return table | {"y": counts}, {"random": "school", "model": "poisson"}
 
 
+@world("overdispersed counts in 60 schools, with a random intercept")
+def _random_overdispersed(generator: np.random.Generator) -> Drawn:
+    table = _pupils(generator, 60)
+    means = np.exp(generator.normal(2, 0.5, 60))[table["school"]]
+    counts = generator.poisson(means * generator.gamma(4, 0.25, len(means)))
+    return table | {"y": counts}, {"random": "school", "model": "poisson"}
+
+
 @world("visits of 15 patients, each with a slope of their own")
 def _random_slopes(generator: np.random.Generator) -> Drawn:
     patient, x = np.divmod(np.arange(90), 6)

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from slopewise.engine.blocks import Block
-from slopewise.engine.hessian.elimination import measure_levels
+from slopewise.engine.hessian.elimination import Eliminated, measure_levels
 from slopewise.engine.hessian.level_sums import LevelGram, LevelSums
 from slopewise.engine.hessian.level_system import LevelSystem, RowVariances
 from slopewise.engine.hessian.levels import Levels
@@ -175,14 +175,23 @@ class LaplaceMarginal(Marginal):
         return matrix
 
     def fixed_covariance(self, mode: Mode) -> Array:
+        root = self._hessian(mode).complement.root
+        return root.T @ root
+
+    def covariance_from_rows(self, mode: Mode) -> Array:
+        """The part of that which the rows' own noise makes, and not the random effects."""
+        hessian = self._hessian(mode)
+        root = hessian.complement.root
+        return root.T @ (np.eye(len(root)) - hessian.spread @ hessian.spread.T) @ root
+
+    def _hessian(self, mode: Mode) -> Eliminated:
         mixed = self.mixed
         objective, coef = (
             replace(mixed.objective, family=mode.family),
             mixed.coef(mode.fixed, mode.effects),
         )
         gram, across, others = measure_levels(objective, mixed.layout.levels, coef)
-        hessian = mixed.hessian(mixed.system(gram, mode.roots), mode.roots, across, others)
-        return hessian.complement.root.T @ hessian.complement.root
+        return mixed.hessian(mixed.system(gram, mode.roots), mode.roots, across, others)
 
 
 def _derivatives(

@@ -7,6 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 import scipy
 
+from slopewise.engine.mixed.laplace import LaplaceMarginal
 from slopewise.engine.mixed.linear import LinearMarginal
 from slopewise.engine.mixed.maximum import approach
 from slopewise.engine.objective.units import pearson_sum
@@ -54,7 +55,7 @@ class MixedInference(Inference):
 
     def statistics(self, model_centre: Array, with_influence: bool) -> Statistics | None:
         excess, known = self._excess(), self._known()
-        root = self.covariance.in_slots(self._root * math.sqrt(excess or 1))
+        root = self.covariance.in_slots(self._widened(excess) if excess else self._root)
         df = self.likelihood.residual_df if self.family.is_quadratic else None
         tests = TermTests(
             estimates=self.found.coef[:, self.columns],
@@ -93,6 +94,13 @@ class MixedInference(Inference):
             covariance_root=self._moved(root, model_centre) if saved else None,
             information=self._kept(model_centre, saved),
         )
+
+    def _widened(self, excess: float) -> Array:
+        """Overdispersion adds to the rows' noise, and nothing to what the levels share."""
+        marginal = self._whole.marginal
+        assert isinstance(marginal, LaplaceMarginal)
+        more = (excess - 1) * marginal.covariance_from_rows(self._mode)
+        return semidefinite_root(self._root.T @ self._root + more)
 
     def _variation(self, point: Array | float) -> Variation | None:
         if (changes := self._whole.maximum.variation) is None:
