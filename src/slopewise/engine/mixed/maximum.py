@@ -11,7 +11,7 @@ from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.line_search import line_search
 from slopewise.support.arrays import Array
 
-_NEAR = 2e-7  # of log-likelihood: one Newton step from the last digits
+NEAR = 2e-7  # of log-likelihood: one Newton step from the last digits
 _STEPS, _ROUNDS = 200, 20
 _NUDGE = 1e-4  # of a standard error
 _FLAT = 1e-7  # an eigenvalue, at a unit diagonal
@@ -36,7 +36,7 @@ def _inverse_root(hessian: Array) -> tuple[Array, Array]:
     return (vectors[:, kept] / np.sqrt(np.abs(values[kept]))).T * scale, np.sign(values[kept])
 
 
-def approach(marginal: Marginal, start: Array, tolerance: float = _NEAR) -> Maximum:
+def approach(marginal: Marginal, start: Array, tolerance: float = NEAR) -> Maximum:
     def curvature(params: Array) -> Solve:
         """Far from the maximum, no step may much more than double a standard deviation."""
         layout, gradient = marginal.mixed.layout, marginal.evaluate(params).gradient
@@ -53,9 +53,9 @@ def approach(marginal: Marginal, start: Array, tolerance: float = _NEAR) -> Maxi
     return Maximum(marginal.mode(found.params), found.gap, found.history)
 
 
-def maximise(marginal: Marginal, start: Array) -> Maximum:
+def finished(marginal: Marginal, near: Maximum) -> Maximum:
     """Newton's steps end it, with the Hessian that the standard errors need."""
-    mode, gap, history, *_ = approach(marginal, start)
+    mode, gap, history, *_ = near
     for _ in range(_ROUNDS):
         hessian, changes = _differences(marginal, mode)
         (root, signs), point = _inverse_root(hessian), mode.point

@@ -102,7 +102,10 @@ def _unmixing(term: RandomEffects, moments: Array) -> Array:
     """It takes effects in these coordinates to those of the columns as they are."""
     tied = moments * term.correlated
     if not tied.diagonal().all() or (factor := Factor(tied)).smallest_pivot < _COLLINEAR:
-        raise InputError(f"In {term.name}, one effect follows from the others. Leave it out.")
+        raise InputError(
+            f"In {term.name}, one effect follows from the others. Leave it out or, if its column "
+            "is millions of times larger than its spread, subtract a constant from that."
+        )
     return factor.inverse_root().T
 
 

@@ -11,7 +11,7 @@ from slopewise.engine.hessian.levels import Levels
 from slopewise.engine.mixed.laplace import LaplaceMarginal
 from slopewise.engine.mixed.linear import LinearMarginal
 from slopewise.engine.mixed.marginal import Marginal, MixedObjective
-from slopewise.engine.mixed.maximum import Maximum, approach, maximise
+from slopewise.engine.mixed.maximum import NEAR, Maximum, approach, finished
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.units import has_free_dispersion
 from slopewise.engine.penalty import Penalty
@@ -26,6 +26,7 @@ from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.smoothing import bends_of
 from slopewise.fitting.estimation.weak_prior import plain_ridge
 from slopewise.fitting.mixed.factors import Factors
+from slopewise.fitting.mixed.identifiability import check_intercepts, check_noise
 from slopewise.fitting.spec.state import State
 from slopewise.support import limits
 from slopewise.support.arrays import Array
@@ -53,6 +54,8 @@ def fit_mixed(problem: Problem, with_tests: bool) -> MixedFit:
     factors = Factors(problem)
     fixed = _fixed_problem(problem, factors.levels)
     alone = estimate(fixed, "auto")  # which finds redundant and separated terms
+    if not problem.state.warm:
+        check_intercepts(problem, factors, alone)
     basis, family = replace(alone.objective.basis, absorbed=()), alone.objective.family
     whole = problem.objective(problem.penalty(0), family)
     whole = replace(whole, source=factors.source(whole.source))
@@ -81,9 +84,11 @@ def fit_mixed(problem: Problem, with_tests: bool) -> MixedFit:
     else:
         marginal = LaplaceMarginal(mixed, *start, partial(_saturated, fixed, objective))
     first = marginal.parameters(layout.entries(roots))
-    maximum = (
-        maximise(marginal, first) if with_tests else approach(marginal, first, _tolerance(problem))
-    )
+    with np.errstate(all="ignore"):  # without noise, the search runs away
+        maximum = approach(marginal, first, NEAR if with_tests else _tolerance(problem))
+    check_noise(problem, alone, maximum.mode)
+    if with_tests:
+        maximum = finished(marginal, maximum)
     return _as_fit(problem, factors, fixed, replace(alone, objective=objective), marginal, maximum)
 
 
