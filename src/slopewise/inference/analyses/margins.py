@@ -36,11 +36,10 @@ from slopewise.support.arrays import Array
 from slopewise.support.computing import compute
 from slopewise.support.labels import sort_key
 from slopewise.support.notes import count, listing
-from slopewise.terms import CrossedCategory, Values
+from slopewise.terms import CrossedCategory, RandomEffects, Term, Values
 from slopewise.terms.columns import Column
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
-from slopewise.terms.plain.random_effects import random_terms
 from slopewise.terms.values import Coded
 
 _TILE_CELLS = 1 << 20
@@ -90,13 +89,13 @@ class Margins:
     def _parts(self) -> list["_Part"]:
         design, parts = self.design, []
         for feature in design.features:
-            own, slots = only_terms(design, [feature.name in term.columns for term in design.terms])
-            parts.append(_Part(feature, own, slots, self._scorer))
+            own, slots = only_terms(design, [_moves(feature.name, term) for term in design.terms])
+            if not all(isinstance(term, RandomEffects) for term in own.terms):
+                parts.append(_Part(feature, own, slots, self._scorer))
         crossed = (term.columns for term in design.terms if isinstance(term, CrossedCategory))
-        factors = (term.factor.columns for term in random_terms(design.terms))
-        absorbed = set(absorbed_columns(self.model)).union(*crossed, *factors)
+        absorbed = set(absorbed_columns(self.model)).union(*crossed)
         parts = [part for part in parts if part.feature.name not in absorbed]
-        return [part for part in parts if part.design.terms and part.feature.is_plain]
+        return [part for part in parts if part.feature.is_plain]
 
     def sums(
         self, columns: Mapping[str, Column], rows: Block, labels: Array | None = None
@@ -227,6 +226,12 @@ class Margins:
             lines=lines if absorbed else lines + gap_lines(estimates, errors),
             headings=wald_headings(df, level),
         )
+
+
+def _moves(column: str, term: Term) -> bool:
+    """A row keeps the random effects of its own level, even where a treatment is in its name."""
+    is_level = isinstance(term, RandomEffects) and column in term.factor.columns
+    return column in term.columns and not is_level
 
 
 def check_real_shares(model: Model, wanted: str) -> None:
