@@ -1,4 +1,4 @@
-"""Where a mixed model's mean may lie for a new level, whose effects are unknown."""
+"""Where the mean may lie for a new level, whose effects are unknown."""
 
 from collections.abc import Iterator
 
@@ -11,19 +11,28 @@ from slopewise.model.scoring.batch import Batch
 from slopewise.support.arrays import Array
 from slopewise.support.expressions import Across, Expression, call, total
 from slopewise.support.numerics.linalg import semidefinite_root
-from slopewise.terms import RandomEffects
+from slopewise.terms import Category, RandomEffects
 from slopewise.terms.designs.design import Design
 
 
-def _roots(model: Model, design: Design) -> Iterator[tuple[RandomEffects, slice, Array]]:
-    """Of each factor's covariance, as lines over its slots. Known levels have zeros."""
-    assert model.record.random is not None
-    placed = ((x.term, x.slots) for x in design.placed if isinstance(x.term, RandomEffects))
-    for (term, slots), factor in zip(placed, model.record.random.factors, strict=True):
-        lines = np.zeros((term.width, term.width, term.factor.slots))
-        root = semidefinite_root(factor.covariance)
-        lines[: len(root), :, -1] = root
-        yield term, slots, lines.reshape(term.width, -1)
+def has_levels(model: Model) -> bool:
+    is_one = len(model.coef) == 1
+    return is_one and any(isinstance(x, Category | RandomEffects) for x in model.design.terms)
+
+
+def _roots(model: Model, design: Design) -> Iterator[tuple[Category | RandomEffects, slice, Array]]:
+    """Of each term's effects' covariance, as lines over its slots. Known levels have zeros."""
+    factors = iter(model.record.random.factors if model.record.random else [])
+    for term, coefs, slots in design.placed:
+        if isinstance(term, RandomEffects):
+            lines = np.zeros((term.width, term.width, term.factor.slots))
+            root = semidefinite_root(next(factors).covariance)
+            lines[: len(root), :, -1] = root
+            yield term, slots, lines.reshape(term.width, -1)
+        elif isinstance(term, Category):
+            effects, lines = term.spread(model.coef[0, coefs]), np.zeros((1, term.slots))
+            lines[0, -1] = np.sqrt((effects[:-1] - effects[-1]) ** 2 @ term.feature.share_line)
+            yield term, slots, lines
 
 
 def ends(batch: Batch, level: float) -> Array:
@@ -45,7 +54,10 @@ def ends(batch: Batch, level: float) -> Array:
 
 def end_expressions(model: Model, level: float, scores: Expression) -> list[Expression]:
     """``ends``, for export."""
-    each = (term.of_slots(own) for term, _, own in _roots(model, model.design))
+    each = (
+        term.looked_up(own) if isinstance(term, Category) else term.of_slots(own)
+        for term, _, own in _roots(model, model.design)
+    )
     half = call("sqrt", total([Across(one * one, "sum") for one in each])) * critical(level, None)
     both = [model.target.link.expression(one) for one in (scores - half, scores + half)]
     return [call("least", *both), call("greatest", *both)]

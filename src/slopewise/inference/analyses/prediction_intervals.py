@@ -53,7 +53,7 @@ def prediction_intervals(batch: Batch, level: float | None) -> Array:
     if not model.spreads:
         return _normal(batch, level)[..., None]
     pairs = zip(model.spreads, model.target.link.mean(batch.scores), strict=True)
-    ends = new_levels.ends(batch, level) if model.record.random else None
+    ends = new_levels.ends(batch, level) if new_levels.has_levels(model) else None
     return np.stack([spread.bounds(means, level, ends) for spread, means in pairs], axis=-1)
 
 
@@ -65,7 +65,7 @@ def bound_expressions(model: Model, level: float | None, scores: Expression) -> 
     means, units = model.target.link.expression(scores), np.eye(len(model.spreads))
     each = [Across(means * unit, "sum") for unit in units] if len(units) > 1 else [means]
     pairs = zip(model.spreads, each, strict=True)
-    ends = new_levels.end_expressions(model, level, scores) if model.record.random else []
+    ends = new_levels.end_expressions(model, level, scores) if new_levels.has_levels(model) else []
     return [bound for spread, mean in pairs for bound in spread.expressions(mean, level, ends)]
 
 
