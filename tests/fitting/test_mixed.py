@@ -157,14 +157,46 @@ def test_margins_average_over_the_levels():
     assert 0 < row["std_error"] < row["estimate"]
 
 
-def test_counts_that_vary_beyond_their_random_effects_get_larger_errors():
-    formula, ticks = "TICKS ~ cHEIGHT + (1 | LOCATION)", table("grouseticks")
+def test_overdispersion_widens_errors_within_levels_and_hardly_between_them():
+    generator, subject = np.random.default_rng(0), np.repeat(np.arange(40), 6)
+    frame = pd.DataFrame({"subject": subject, "arm": subject % 2, "x": generator.normal(size=240)})
+    means = 30 * np.exp(0.6 * frame.arm + generator.normal(0, 0.5, 40)[subject])
+    frame["y"] = generator.poisson(means * generator.gamma(4, 0.25, 240))
     default, classic = (
-        fit(ticks, formula, model="poisson", **options).summary().to_dict()
+        fit(frame, "y ~ arm + x + (1 | subject)", model="poisson", **options).summary().to_dict()
         for options in ({}, {"errors": "classic"})
     )
-    ratio = default["coefficients"][1]["std_error"] / classic["coefficients"][1]["std_error"]
-    assert ratio**2 == pytest.approx(default["statistics"]["dispersion"]) and ratio > 1.5
+    _, between, within = np.divide(
+        *(column(one["coefficients"], "std_error") for one in (default, classic))
+    )
+    assert within**2 == pytest.approx(default["statistics"]["dispersion"], rel=0.03) and within > 3
+    assert 1 < between < 1.15
+
+
+def test_uncorrelated_effects_of_a_category_do_not_depend_on_its_reference():
+    """lme4 gives -104.156 for each."""
+    machines = data("nlme", "Machines")
+    for level in "ABC":
+        model = fit(machines, "score ~ Machine + (Machine || Worker)", reference={"Machine": level})
+        found = model.summary().to_dict()["statistics"]["log_likelihood"]
+        assert found == pytest.approx(-104.156, abs=1e-3)
+
+
+def test_a_treatment_in_a_factors_name_keeps_its_margins():
+    oats = data("nlme", "Oats")
+    model = fit(oats, "yield ~ nitro + Variety + (1 | Block/Variety)")
+    margins, table = model.margins(oats).to_frame(), model.summary().to_frame()
+    for key in ("estimate", "std_error"):
+        assert_allclose(margins[key], table[key][1:], rtol=1e-6)
+
+
+def test_a_sound_model_of_small_levels_gets_no_worry_and_a_true_note_on_filling():
+    generator, level = np.random.default_rng(0), np.arange(400) // 4
+    frame = pd.DataFrame({"level": level, "x": generator.normal(size=400)})
+    frame["y"] = frame.x + generator.normal(0, 1.5, 100)[level] + generator.logistic(size=400) > 0
+    frame.loc[:20, "x"] = np.nan
+    model = fit(frame, "y ~ x + (1 | level)", missing="impute", folds=5)
+    assert not notes(model, "overfit") and "complete rows" not in notes(model, "missing")
 
 
 @pytest.mark.parametrize(
@@ -175,6 +207,14 @@ def test_counts_that_vary_beyond_their_random_effects_get_larger_errors():
         ("y ~ x + (x | half)", {}, "cannot be told from the noise"),
         ("y ~ x + (1 + one | school)", {}, "follows from the others"),
         ("y ~ x + (1 | school) + (x | school)", {}, "the same effect twice"),
+        ("y ~ day + (1 | day)", {}, "a number and a category too"),
+        ("y ~ x + (day | school) + (1 | room:day)", {}, "a number and a category too"),
+        ("y ~ x:day", {"absorb": "day"}, "a number and a category too"),
+        ("y ~ C(day) + (1 | day) + (1 | school)", {}, "already give each level of 'day'"),
+        ("y ~ x + (1 | school) + (1 | school:one)", {}, "in the same groups"),
+        ("size ~ C(room) + (1 | school)", {}, "no noise"),
+        ("I(size + x) ~ x + (1 | school)", {}, "no noise"),
+        ("twice ~ x + (1 | school)", {}, "no noise"),
         ("y ~ x + (0 | school)", {}, "need an intercept or a slope"),
         ("y ~ x + (1 | log(school))", {}, "the name of a column"),
         ("y ~ x + (smooth(x) | school)", {}, "numbers, categories"),
@@ -188,16 +228,24 @@ def test_counts_that_vary_beyond_their_random_effects_get_larger_errors():
 )
 def test_what_cannot_be_estimated_is_refused(formula, options, message):
     frame = pupils().assign(one=1, each=np.arange(240) + 1, half=np.arange(240) // 2)
+    frame = frame.assign(size=np.sin(frame.school), twice=2 * frame.x)
     with pytest.raises(sw.InputError, match=message):
         fit(frame, formula, **options)
 
 
-@pytest.mark.parametrize("model", ["linear", "poisson"])
+@pytest.mark.parametrize(
+    ("formula", "options", "model"),
+    [
+        ("y ~ x + (x | g)", {}, "linear"),
+        ("y ~ x + (x | g)", {}, "poisson"),
+        ("y ~ x", {"absorb": "g"}, "linear"),
+    ],
+)
 @pytest.mark.parametrize("folds", [0, 5])
-def test_prediction_intervals_cover_known_and_new_levels(model, folds, tmp_path):
+def test_prediction_intervals_cover_known_and_new_levels(formula, options, model, folds, tmp_path):
     generator = np.random.default_rng(1)
     g, x = generator.integers(800, size=9000), generator.standard_normal(9000)
-    effects = generator.standard_normal((2, 800)) * [[0.8], [0.3]]
+    effects = generator.standard_normal((2, 800)) * [[0.8], [0 if options else 0.3]]
     score = 2 + 0.3 * x + effects[0, g] + effects[1, g] * x
     is_linear = model == "linear"
     y = (
@@ -206,7 +254,7 @@ def test_prediction_intervals_cover_known_and_new_levels(model, folds, tmp_path)
         else generator.poisson(np.exp(score))
     )
     frame, is_early = pd.DataFrame({"g": g, "x": x, "y": y}), np.arange(9000) < 6000
-    found = fit(frame[is_early & (g < 300)], "y ~ x + (x | g)", model=model, folds=folds)
+    found = fit(frame[is_early & (g < 300)], formula, model=model, folds=folds, **options)
     for rows in (frame[~is_early & (g < 300)], frame[g >= 300]):
         low, high = found.predict_interval(rows, "prediction", 0.9)
         assert 0.86 < np.mean((low <= rows.y) & (rows.y <= high)) < 0.95
@@ -217,7 +265,7 @@ def test_prediction_intervals_cover_known_and_new_levels(model, folds, tmp_path)
         answer = database.sql(query.read_text()).df()
     wanted = [found.predict(rows), *found.predict_interval(rows, "prediction", 0.9)]
     assert_allclose(answer.iloc[:, -3:].T, wanted, rtol=1e-9)
-    with pytest.raises(sw.InputError, match="no confidence intervals for single rows"):
+    with pytest.raises(sw.InputError, match="absorbed" if options else "no confidence intervals"):
         found.predict_interval(rows)
 
 

@@ -22,8 +22,8 @@ def missing_value_notes(
     is_apart = tests.of is not fit
     has_errors = fit.problem.spec.wants_errors and can_infer(fit.found)
     is_withheld = has_errors and classical is not fit and not is_apart
-    leaves_gaps = fit.problem.state.leaves_gaps
-    return missing_values.gap_notes(used, incomplete, leaves_gaps, is_apart, is_withheld)
+    leaves_gaps, is_tested = fit.problem.state.leaves_gaps, tests.of.problem.state.leaves_gaps
+    return missing_values.gap_notes(used, incomplete, leaves_gaps, is_tested, is_withheld)
 
 
 def estimate_notes(

@@ -23,9 +23,9 @@ class Judge:
 
     @classmethod
     def of(cls, problem: Problem, found: Fit) -> "Judge":
-        """Even the best penalty fits its own rows better than others, and so do fixed effects."""
+        """Even the best penalty fits its own rows better than others, as do levels' effects."""
         spec, cure = problem.spec, None
-        if not (found.shrinkage or spec.alpha == "cv" or spec.absorb):
+        if not (found.shrinkage or found.roots or spec.alpha == "cv" or spec.absorb):
             tuned = Advice(
                 'Or let alpha="cv" (--alpha cv) find the penalty that predicts best.',
                 {"alpha": "cv"},
