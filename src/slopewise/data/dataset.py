@@ -17,6 +17,7 @@ from slopewise.errors import InputError
 from slopewise.families.target import Target
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
+from slopewise.support.system.threads import ordered_map
 from slopewise.terms import Term, Values
 from slopewise.terms.designs.design import Design
 from slopewise.terms.designs.matrix_design import MatrixDesign
@@ -25,6 +26,7 @@ from slopewise.terms.features import Feature
 from slopewise.terms.surveys import Survey
 
 Result = TypeVar("Result")
+_SHARED_ROWS = 20_000  # from which a term's survey is worth a thread
 Selection = Callable[[Chunk], Array]  # the share of each row's weight that is kept
 
 
@@ -171,7 +173,8 @@ def survey_terms(
 ) -> tuple[Any, ...]:
     rows = chunk.with_weight()
     values = Values(rows.columns, features)
-    return tuple(term.survey(values, rows.weights) for term in terms)
+    each = ordered_map if len(rows) > _SHARED_ROWS else map
+    return tuple(each(lambda term: term.survey(values, rows.weights), terms))
 
 
 def _encode(design: Design, compiled: bool, chunk: Chunk) -> Block:

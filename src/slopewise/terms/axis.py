@@ -94,7 +94,7 @@ class Axis:
         present = ~values.missing(self.column)
         # Bins in the column's own units, whose edges no round share of its greatest value is on.
         unit = np.pi * np.abs(values.features[self.column].range or 0).max() or 1.0
-        return Sketch.of(self._read(values)[present], weights[present], unit=unit)
+        return Sketch.of(self.read(values)[present], weights[present], unit=unit)
 
     def at_knots(self, sketch: Sketch, knots: Array) -> Self:
         left, fraction = _between(knots, sketch.values)
@@ -107,7 +107,7 @@ class Axis:
             shares=tuple((np.pad(shares, (0, len(knots) - len(shares))) / shares.sum()).tolist()),
         )
 
-    def _read(self, values: Values) -> Array:
+    def read(self, values: Values) -> Array:
         if self.part == "missing":
             return values.missing(self.column)
         numbers = values.numbers(self.column)
@@ -120,15 +120,21 @@ class Axis:
         places[list(self.codes)] = 1 + np.arange(self.size)
         return places
 
+    def places(self, values: Values) -> Array:
+        """Each row's, where they have no order; -1 for nowhere."""
+        if self.part != "level":
+            return np.nan_to_num(self.read(values)).astype(np.int32)
+        if self.levels != len(values.features[self.column].levels):
+            raise ValueError(f"the axis of {self.column} does not fit its levels")
+        return self._places[values.codes(self.column)] - 1
+
     def entries(self, values: Values) -> Entries:
         if self.part == "level":
-            if self.levels != len(values.features[self.column].levels):
-                raise ValueError(f"the axis of {self.column} does not fit its levels")
-            places = self._places[values.codes(self.column)]
-            return Entries([np.maximum(places - 1, 0)], [places > 0])
+            places = self.places(values)
+            return Entries([np.maximum(places, 0)], [places >= 0])
         if not self.is_ordered:
-            return Entries([np.nan_to_num(self._read(values)).astype(np.int32)])
-        left, fraction = _between(np.array(self.knots), self._read(values))
+            return Entries([self.places(values)])
+        left, fraction = _between(np.array(self.knots), self.read(values))
         return Entries([left, left + 1], [1 - fraction, fraction])
 
     def located(self) -> Located:

@@ -84,9 +84,9 @@ class Chunk:
     def count_tokens(self) -> int:
         return sum(one.bag.holds.nnz for one in self.columns.values() if isinstance(one, Texts))
 
-    def encode(self, design: Design) -> Block:
+    def encode(self, design: Design, on_grid: bool = False) -> Block:
         if isinstance(design, TableDesign):
-            block = design.encode(self.columns, self.numbers)
+            block = design.encode(self.columns, self.numbers, on_grid)
         else:
             assert isinstance(design, MatrixDesign)
             block = design.encode(self.matrix)

@@ -55,7 +55,7 @@ class Block:
     @property
     def entries(self) -> int:
         """How many numbers one pass reads."""
-        scattered = 0 if self.scattered is None else len(self.scattered.slots)
+        scattered = 0 if self.scattered is None else self.scattered.size
         return len(self) * self.dense.width + scattered
 
     def has_codes(self) -> bool:
@@ -120,7 +120,7 @@ class Block:
         dense, rows = self.dense, self.scattered
         if type(dense) is DenseRows:
             dense = CompiledDenseRows(dense.values, dense.centre)
-        if rows is not None:
+        if rows is not None and rows.grid is None:
             rows = CompiledScatteredRows(rows.starts, rows.slots, rows.values, rows.width)
         return replace(self, dense=dense, scattered=rows)
 
@@ -259,7 +259,7 @@ def concatenate(blocks: list[Block]) -> Block:
     first, scattered = blocks[0], None
     if first.scattered is not None:
         parts = [block.scattered for block in blocks if block.scattered is not None]
-        scattered = ScatteredRows.joined(parts)
+        scattered = (ScatteredRows if parts[0].grid is None else type(parts[0])).joined(parts)
     dense = np.concatenate([block.dense.take(slice(None)) for block in blocks])
     per_row = {
         name: np.concatenate([getattr(block, name) for block in blocks])

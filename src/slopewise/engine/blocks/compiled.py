@@ -24,7 +24,7 @@ from slopewise.support.arrays import Array
 _WIDEST_GRAM = 400  # beyond this, BLAS is faster
 
 
-def _frozen(values: Array, dtype: type | None = np.float64) -> Array:
+def frozen(values: Array, dtype: type | None = np.float64) -> Array:
     """Numba compiles once for each kind of array, so all input is made one kind: read-only."""
     view = np.ascontiguousarray(values, dtype=dtype).view(np.ndarray)
     view.flags.writeable = False
@@ -49,9 +49,9 @@ class CompiledDenseRows(DenseRows):
         rows, columns = values.shape
         row_step, column_step = (stride // size for stride in values.strides)
         if not values.size:
-            return _frozen(np.empty(0)), 0, 1, 0
+            return frozen(np.empty(0)), 0, 1, 0
         if values.flags.c_contiguous:
-            return _frozen(values.reshape(-1), None), row_step, column_step, columns
+            return frozen(values.reshape(-1), None), row_step, column_step, columns
         span = (rows - 1) * row_step + (columns - 1) * column_step + 1
         flat = as_strided(values, (span,), (size,), writeable=False)
         return flat, row_step, column_step, columns
@@ -88,8 +88,8 @@ class CompiledDenseRows(DenseRows):
         gradient, slopes = np.zeros_like(self._centre), lines[:-LINE]
         matrix, is_by_row = self._matrix()
         answers = (
-            _frozen(target, np.int32) if target.ndim == 1 else _frozen(target[:, 0]),
-            _frozen(weights),
+            frozen(target, np.int32) if target.ndim == 1 else frozen(target[:, 0]),
+            frozen(weights),
             family.constants,
         )
         loss, hits = fused.one_score_kernel(family.row_loss, is_by_row)(
@@ -128,7 +128,7 @@ class CompiledDenseRows(DenseRows):
         padded[:classes, :columns] = coef[:, 1:]
         slopes = np.empty((classes, len(codes)))
         slopes[:] = coef[:, :1] if base is None else base + coef[:, :1]
-        per_row = _frozen(codes, np.int32), _frozen(weights)
+        per_row = frozen(codes, np.int32), frozen(weights)
         loss, hits = fused_classes.class_kernel(losses)(
             self._memory(), self._centre, padded, *per_row, slopes, gradient
         )
@@ -141,7 +141,7 @@ class CompiledDenseRows(DenseRows):
         if used > _WIDEST_GRAM:
             return super().gram(weights, extra)
         upper = np.zeros((used + -used % LINE + LINE,) * 2)
-        gram.add_gram(*self._memory(), self._centre, _frozen(appended), np.sqrt(weights), upper)
+        gram.add_gram(*self._memory(), self._centre, frozen(appended), np.sqrt(weights), upper)
         whole = np.triu(upper) + np.triu(upper, 1).T
         order = np.r_[columns, :columns, columns + 1 : used]
         return whole[order][:, order]
@@ -153,7 +153,7 @@ class CompiledDenseRows(DenseRows):
         add, step = (
             (moments.by_row, row_step) if column_step == 1 else (moments.by_column, column_step)
         )
-        add(flat, step, columns, _frozen(weights), sums)
+        add(flat, step, columns, frozen(weights), sums)
         return ColumnSums(*sums[:, : self.width - 1])
 
 
@@ -163,7 +163,7 @@ class CompiledScatteredRows(ScatteredRows):
     @cached_property
     def entries(self) -> tuple[Array, Array, Array]:
         values = np.empty(0) if self.values is None else self.values
-        return _frozen(self.starts, np.int64), _frozen(self.slots, None), _frozen(values, None)
+        return frozen(self.starts, np.int64), frozen(self.slots, None), frozen(values, None)
 
     def columns(self, chosen: Array) -> Self:
         places, room = np.full(self.width, -1, np.int32), len(self.slots) + 1
@@ -178,19 +178,19 @@ class CompiledScatteredRows(ScatteredRows):
     def scores(self, coef: Array) -> Array:
         if len(coef) == 1:
             scores = np.zeros(len(self))
-            scattered.add_scores(*self.entries, _frozen(coef[0]), scores)
+            scattered.add_scores(*self.entries, frozen(coef[0]), scores)
             return scores[None]
         scores = np.zeros((len(self), len(coef)))
-        scattered.add_many_scores(*self.entries, _frozen(coef.T), scores)
+        scattered.add_many_scores(*self.entries, frozen(coef.T), scores)
         return scores.T
 
     def transpose_times(self, slopes: Array) -> Array:
         if len(slopes) == 1:
             gradient = np.zeros(self.width)
-            scattered.add_gradient(*self.entries, _frozen(slopes[0]), gradient)
+            scattered.add_gradient(*self.entries, frozen(slopes[0]), gradient)
             return gradient[None]
         gradient = np.zeros((self.width, len(slopes)))
-        scattered.add_many_gradients(*self.entries, _frozen(slopes.T), gradient)
+        scattered.add_many_gradients(*self.entries, frozen(slopes.T), gradient)
         return gradient.T
 
     def squares_times(self, weights: Array) -> Array:
@@ -202,17 +202,17 @@ class CompiledScatteredRows(ScatteredRows):
         if self.values is None:
             return super().power_sums(weights)
         sums = np.zeros((self.width, 2))
-        scattered.add_powers(*self.entries, _frozen(weights), sums)
+        scattered.add_powers(*self.entries, frozen(weights), sums)
         return np.ascontiguousarray(sums.T)
 
     def add_transpose_times(self, slopes: Array, total: Array) -> None:
         if len(slopes) == 1:
-            scattered.add_gradient(*self.entries, _frozen(slopes[0]), total[0])
+            scattered.add_gradient(*self.entries, frozen(slopes[0]), total[0])
         else:
             total += self.transpose_times(slopes)
 
     def gram(self, weights: Array) -> Array:
         pairs = np.zeros((self.width, self.width))
-        scattered.add_pairs(*self.entries, _frozen(weights), pairs)
+        scattered.add_pairs(*self.entries, frozen(weights), pairs)
         pairs += pairs.T
         return pairs

@@ -30,8 +30,8 @@ class RowSample:
         if len(rows) > _ROWS:
             rows = rows[((_TURNS * _GOLDEN + phase) % 1 * len(rows)).astype(np.intp)]
         small = np.inf
-        if block.scattered is not None and (entries := block.scattered.values) is not None:
-            sizes = np.abs(entries[:: len(entries) // _ENTRIES + 1])
+        if block.scattered is not None:
+            sizes = np.abs(block.scattered.some_values(_ENTRIES))
             small = float(sizes.min(where=sizes > 0, initial=np.inf))
         return cls(keys, block.dense.take(rows).astype(np.float64), small)
 

@@ -4,13 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from slopewise.engine.blocks.joint_codes import JointCodes
 from slopewise.support.arrays import Array
+
+if TYPE_CHECKING:
+    from slopewise.engine.blocks.grid import Grid
 
 _FEW_CODES = 3  # in a row; no more are not worth joining, but for a Gram matrix
 _SMALL_CELLS = 1 << 17  # with no more, a dense copy costs less than SciPy's overhead
@@ -25,6 +28,11 @@ class ScatteredRows:
     slots: Array
     values: Array | None  # None for category codes, which count 1 each
     width: int
+
+    @property
+    def grid(self) -> "Grid | None":
+        """The same rows as places along axes, if that is how they are held."""
+        return None
 
     @classmethod
     def from_codes(cls, codes: Array, width: int) -> Self:
@@ -49,6 +57,15 @@ class ScatteredRows:
 
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+    @property
+    def size(self) -> int:
+        """The number of entries."""
+        return len(self.slots)
+
+    def some_values(self, count: int) -> Array:
+        """About so many, from all over; none of codes."""
+        return np.zeros(0) if self.values is None else self.values[:: self.size // count + 1]
 
     def take(self, rows: Array | slice) -> Self:
         if isinstance(rows, slice):
@@ -129,6 +146,11 @@ class ScatteredRows:
     def scores_for_sums(self, coef: Array) -> Array:
         """Their last digit may depend on the other rows, which would part ties in a prediction."""
         return coef @ self._filled if self.is_small else (self._shortcut or self).scores(coef)
+
+    def combinations(self, matrix: Any) -> Array:
+        """The product with a sparse matrix, each of whose columns has few slots."""
+        values: Array = (self.matrix @ matrix).toarray()
+        return values
 
     def add_scores(self, coef: Array, total: Array) -> None:
         total += self.scores(coef)

@@ -18,7 +18,7 @@ def projections(block: Block, matrix: Any) -> Iterator[tuple[Block, Array]]:
     for run in block.runs(max(_TILE_CELLS // matrix.shape[1], 64)):
         values = np.zeros((len(run), matrix.shape[1]))
         if run.scattered is not None:
-            values = (run.scattered.matrix @ scattered).toarray()
+            values = run.scattered.combinations(scattered)
         if dense.nnz:
             values += run.dense.explicit().T @ dense
         yield run, values

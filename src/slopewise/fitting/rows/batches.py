@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import partial
 from itertools import chain
 from typing import Any, NoReturn, Self, TypeVar
 
@@ -16,7 +16,7 @@ from slopewise.engine.sources.source import add
 from slopewise.engine.sources.stores import Store, StoredSource, apply_all
 from slopewise.inference import metrics
 from slopewise.model import Model
-from slopewise.support.system.threads import ordered_map
+from slopewise.support.system.threads import ordered_map, ordered_total
 from slopewise.terms import Text, Values
 from slopewise.terms.designs.table_design import TableDesign, texts_of
 from slopewise.terms.text.column import Texts
@@ -24,7 +24,7 @@ from slopewise.terms.text.column import Texts
 Result = TypeVar("Result")
 _RUN_ENTRIES = 1 << 23
 _KEPT_ENTRIES = 1 << 27  # 12 bytes each; any more are encoded again in each pass
-_COMPILED_FROM = 2e9  # rows times slots squared; from here the kernels repay loading Numba
+_COMPILED_FROM = 1e6  # rows times outputs times slots; from here the kernels repay loading Numba
 
 
 def score(model: Model, dataset: Dataset, all_rows: int | None = None) -> metrics.Sums:
@@ -37,23 +37,25 @@ def score(model: Model, dataset: Dataset, all_rows: int | None = None) -> metric
 
 def source_in_runs(dataset: Dataset, design: TableDesign, keep: bool = True) -> Source:
     rows, store = dataset.rows, dataset.store
-    each = design.encode({one.name: one.typical(1) for one in design.features}, range(1)).entries
+    each = design.row_entries
     each += -(-store.total(Chunk.count_tokens) // rows) if dataset.text_columns else 0
     shape = Shape(rows, design.slots, rows * each)
     shaped = sum(term.slots for term in design.terms if term.penalties)
     if dataset.compiled_from is not None:
         shape = replace(shape, compiled_from=dataset.compiled_from)
-    elif keep and rows * shaped**2 * dataset.target.family.outputs > _COMPILED_FROM:
+    elif keep and rows * shaped * dataset.target.family.outputs > _COMPILED_FROM:
         shape = replace(shape, compiled_from=0)
     encode = partial(_encoded, design, shape.is_compiled)
     is_on_disk = store.spare_bytes < np.inf
     entries = min(_RUN_ENTRIES, max(store.spare_bytes / 32, _RUN_ENTRIES / 16))
+    # On a grid, a number takes three times its own room at most, whatever the number of its pairs.
+    kept = 1 if shape.is_compiled and design.fits_a_grid else _KEPT_ENTRIES / shape.entries
     split = partial(
         _split,
         encode=encode,
         size=max(int(entries / each), 1),
         least=2 if shape.is_large and dataset.chunk is not None else 1,
-        kept=0 if is_on_disk or not keep else _KEPT_ENTRIES / shape.entries,
+        kept=0 if is_on_disk or not keep else kept,
     )
     coded = store.map(partial(_coded, design))
     if keep and is_on_disk and texts_of(design):
@@ -81,7 +83,7 @@ def _with_texts_encoded(design: TableDesign, chunk: Chunk) -> Chunk:
 def _encoded(design: TableDesign, compiled: bool, run: Chunk | Block) -> Block:
     if isinstance(run, Block):
         return run
-    return run.encode(design).compiled() if compiled else run.encode(design)
+    return run.encode(design, design.fits_a_grid).compiled() if compiled else run.encode(design)
 
 
 def _split(
@@ -127,4 +129,4 @@ def _each(function: Callable[[Any], Result], runs: list[Any]) -> list[Result]:
 
 
 def _total(function: Callable[[Any], Any], runs: list[Any]) -> Any:
-    return reduce(add, ordered_map(function, runs)) if len(runs) > 1 else function(runs[0])
+    return ordered_total(function, runs, add)

@@ -15,6 +15,7 @@ from slopewise.support.arrays import Array
 from slopewise.support.expressions import Expression
 from slopewise.terms.columns import Column
 from slopewise.terms.designs.design import Design, Group, Placed
+from slopewise.terms.designs.grids import fit_a_grid, grid_entries, grid_rows
 from slopewise.terms.features import Feature
 from slopewise.terms.functions.arithmetic import Arithmetic
 from slopewise.terms.penalties import as_matrices
@@ -135,12 +136,27 @@ class TableDesign(Design):
             if coef[:, coefs].any()
         ] + [offset.guarded for offset in self.offsets]
 
-    def encode(self, columns: Mapping[str, Column], numbers: range | Array) -> Block:
+    @cached_property
+    def fits_a_grid(self) -> bool:
+        return fit_a_grid([term for term in self.terms if not term.is_dense])
+
+    @property
+    def row_entries(self) -> int:
+        """How many numbers a row is encoded as, its words aside."""
+        if self.fits_a_grid:
+            return 1 + self.dense + sum(map(grid_entries, self.terms))
+        return self.encode({one.name: one.typical(1) for one in self.features}, range(1)).entries
+
+    def encode(
+        self, columns: Mapping[str, Column], numbers: range | Array, on_grid: bool = False
+    ) -> Block:
+        """``on_grid`` asks for the compact form that kernels sum, which the design must fit."""
         values, rows = Values(columns, self.named), len(numbers)
         ready, scattered, ragged = self._as_they_lie(values), [], []
+        grid = grid_rows([x for x in self.terms if not x.is_dense], values) if on_grid else None
         dense = np.empty((self.dense, rows)) if ready is None else ready
         for term, _, slots in self.placed:
-            if term.is_dense and ready is not None:
+            if ready is not None if term.is_dense else on_grid:
                 continue
             encoded = term.encode(values)
             if isinstance(encoded, Entries):
@@ -154,7 +170,7 @@ class TableDesign(Design):
             ragged.append((0, _joined(scattered, rows, width)))
         return Block(
             dense=DenseRows(dense.T),
-            scattered=_interleaved(ragged, width) if ragged else None,
+            scattered=_interleaved(ragged, width) if ragged else grid,
             numbers=numbers,
             weights=np.broadcast_to(1.0, rows),
             offset=self.offset(values),
