@@ -1,7 +1,7 @@
 """Coefficients as sums of shapes, in whose weights every penalty is a plain ridge."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal
 
@@ -28,6 +28,7 @@ class Component:
     shapes: Array  # slots by weights, or only a diagonal; that is all it can be unless factored
     size: float = 1.0  # the variance of the scores, for a variance of 1
     is_pooled: bool = False  # whether its kind has just one variance
+    is_graded: bool = False  # whether its shapes fall in size, so that the last may be left out
     layout: Literal["factored", "disjoint", "overlapping"] = "factored"
     category: range | None = None  # all slots of its term, if its levels are to be eliminated
     effects: int = 1  # that each level of that term has
@@ -39,6 +40,9 @@ class Component:
     @property
     def width(self) -> int:
         return int(self.shapes.shape[-1])
+
+    def leading(self, rank: int) -> "Component":
+        return replace(self, shapes=self.shapes[:, :rank].copy()) if rank < self.width else self
 
 
 class Coordinates:

@@ -1,7 +1,7 @@
 """The curvature of the loss by the weights of components. It holds for any strengths."""
 
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +10,10 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.components import Coordinates
 from slopewise.engine.hessian.level_sums import LevelGram, LevelSums
 from slopewise.engine.hessian.levels import Levels
+from slopewise.engine.hessian.panels import Panels
 from slopewise.engine.sources import Source
 from slopewise.families import Family
 from slopewise.support.arrays import Array
-
-_TILE_CELLS = 1 << 21
-_MOST_DENSE_ENTRIES = 32  # more dense columns than this are better left to BLAS
 
 
 class Curvature(NamedTuple):
@@ -30,20 +28,38 @@ class Curvature(NamedTuple):
 class GramSums:
     """Takes the sums over the rows, by the means that suits the components."""
 
-    def __init__(self, coordinates: Coordinates, family: Family, compiled: bool) -> None:
-        factored = [one for one in coordinates.components if one.layout == "factored"]
-        self._coordinates, self._family, self._compiled = coordinates, family, compiled
-        self._slots = np.unique(np.concatenate([[0], *(one.slots for one in factored)]))
-        if 1.05 * len(self._slots) > coordinates.slots:  # a few idle slots cost less than a copy
-            self._slots = np.arange(coordinates.slots)
-        self._inner = Coordinates(
-            (replace(one, slots=np.searchsorted(self._slots, one.slots)) for one in factored),
-            len(self._slots),
-        )
-        self._last_shaped = max((x.slots.max() for x in factored if x.shapes.ndim == 2), default=0)
+    def __init__(self, coordinates: Coordinates, family: Family, dense: int) -> None:
+        """``dense`` is the number of slots that are."""
+        self._coordinates, self._family, self._dense = coordinates, family, dense
+        self._factored = [one for one in coordinates.components if one.layout == "factored"]
+        self._has_panels = any(x.shapes.ndim == 2 and x.slots[-1] >= dense for x in self._factored)
         self.levels = _eliminated(coordinates)
 
-    def measure(self, source: Source, coef: Array) -> Curvature:
+    @cached_property
+    def _panels(self) -> Panels:
+        return Panels(self._coordinates, self._dense)
+
+    @cached_property
+    def _slots(self) -> Array:
+        slots = np.unique(np.concatenate([[0], *(one.slots for one in self._factored)]))
+        total = self._coordinates.slots  # a few idle slots cost less than a copy
+        return np.arange(total) if 1.05 * len(slots) > total else slots
+
+    @cached_property
+    def _inner(self) -> Coordinates:
+        inner = (replace(x, slots=np.searchsorted(self._slots, x.slots)) for x in self._factored)
+        return Coordinates(inner, len(self._slots))
+
+    def measure(self, source: Source, coef: Array, drawn: Source | None = None) -> Curvature:
+        """The Gram matrices may be of ``drawn`` rows, unless levels are eliminated."""
+        if drawn is not None and drawn is not source:
+            diagonal = np.zeros((len(coef), 0))
+            if self._coordinates.factored < self._coordinates.size:
+                diagonal = source.reduce(
+                    lambda x: self._diagonal(x, x.curvatures(self._family, coef))
+                )
+            grams = drawn.total(lambda x: self._grams(x, x.curvatures(self._family, coef)))
+            return Curvature(grams, diagonal)
         grams, diagonal, *of_levels = source.reduce(partial(self._of_block, coef))
         if (levels := self.levels) is None:
             return Curvature(grams, diagonal)
@@ -61,51 +77,20 @@ class GramSums:
         if (levels := self.levels) is not None:
             of_levels.append(LevelSums.of(levels, block, levels.codes(block), curvatures[0]))
         elif self._coordinates.factored < self._coordinates.size:
-            diagonal = self._coordinates.pull_diagonal(block.gram_diagonal(curvatures))
+            diagonal = self._diagonal(block, curvatures)
+        return self._grams(block, curvatures), diagonal, *of_levels
+
+    def _diagonal(self, block: Block, curvatures: Array) -> Array:
+        return self._coordinates.pull_diagonal(block.gram_diagonal(curvatures))
+
+    def _grams(self, block: Block, curvatures: Array) -> Array:
+        if self._has_panels:
+            return self._panels.grams(block, curvatures)
         if self._slots[-1] < block.dense.width:
             block = replace(block, scattered=None)
         if len(self._slots) < block.slots:
             block = block.columns(self._slots)
-        return self._grams(block, curvatures), diagonal, *of_levels
-
-    def _grams(self, block: Block, curvatures: Array) -> Array:
-        if block.scattered is not None and self._last_shaped >= block.dense.width:
-            if not self._compiled:
-                return self._by_shapes(block, curvatures)
-            lengths = np.diff(block.scattered.starts)
-            if block.dense.width <= _MOST_DENSE_ENTRIES and lengths.min() == lengths.max():
-                return self._by_entries(block, curvatures)
         return self._inner.pull_gram(block.grams(curvatures))
-
-    def _by_shapes(self, block: Block, curvatures: Array) -> Array:
-        """From each shape's value at each row."""
-        grams = np.zeros((len(curvatures), self._inner.size, self._inner.size))
-        size = max(_TILE_CELLS // block.slots, 256)
-        for number, run in enumerate(block.runs(size)):
-            values = self._inner.pull(run.explicit().T)
-            for gram, line in zip(grams, curvatures, strict=True):
-                scaled = values * np.sqrt(line[number * size : (number + 1) * size, None])
-                gram += scaled.T @ scaled
-        return grams
-
-    def _by_entries(self, block: Block, curvatures: Array) -> Array:
-        """From the few slots that each row touches."""
-        from slopewise.engine.kernels.entry_gram import add_lower_gram
-
-        rows, width = block.scattered, block.dense.width
-        assert rows is not None
-        shape = (len(block), width + len(rows.slots) // len(block))
-        slots, values = np.empty(shape, np.uint32), np.ones(shape)
-        slots[:, :width], values[:, :width] = np.arange(width), block.dense.explicit().T
-        np.add(rows.slots.reshape(len(block), -1), width, out=slots[:, width:], casting="unsafe")
-        if rows.values is not None:
-            values[:, width:] = rows.values.reshape(len(block), -1)
-        halves = []
-        for line in curvatures:
-            lower = np.zeros((block.slots, block.slots))
-            add_lower_gram(slots, values, np.ascontiguousarray(line), lower)
-            halves.append(self._inner.pull_gram(lower))
-        return np.stack([half + half.T for half in halves])
 
 
 def _eliminated(coordinates: Coordinates) -> Levels | None:

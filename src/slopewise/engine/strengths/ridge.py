@@ -44,7 +44,7 @@ class Ridge:
         self.objective, self.coordinates, self.ridge = objective, coordinates, ridge
         family = objective.family
         shape, is_whole = objective.source.shape, coordinates.factored == coordinates.size
-        self.gram_sums = GramSums(coordinates, family, shape.is_compiled)
+        self.gram_sums = GramSums(coordinates, family, objective.moments.dense.stop)
         is_long = is_whole and shape.rows > _MANY_ROWS and shape.entries > _LONG_ROW * shape.rows
         # Whether the Gram matrices cost so many passes that old ones had better serve.
         self._is_costly = not family.is_quadratic and (is_long or family.outputs > _MANY_CLASSES)
@@ -71,9 +71,11 @@ class Ridge:
     @property
     def curvature(self) -> Curvature:
         if self._curvature is None:
-            self._curvature = self.gram_sums.measure(self.objective.source, self.coef)
-            self._measured_at = self.loss
+            self._curvature, self._measured_at = self._new_curvature(), self.loss
         return self._curvature
+
+    def _new_curvature(self) -> Curvature:
+        return self.gram_sums.measure(self.objective.source, self.coef)
 
     @property
     def posterior(self) -> Posterior:

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Set
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from slopewise.engine.components import Key
+from slopewise.engine.components import Component, Key
 from slopewise.engine.strengths.screening import screen
 from slopewise.errors import InputError
 from slopewise.fitting.shrinkage.group_columns import Traits
@@ -95,9 +95,8 @@ def choose_pairs(
 
     Those that are ``given`` need not earn their place, and there are then no others.
     """
-    starts = np.cumsum([0, *(side.shapes.shape[1] for side in sides)])
-    shapes = _joined(sides, starts, design.slots)
-    screened = [screen(learner, shapes, starts[:-1]) for learner in fit.learners]
+    leading = [Component(name="", kind="", slots=x.slots, shapes=x.shapes) for x in sides]
+    screened = [screen(learner, leading) for learner in fit.learners]
     gains = np.triu(np.max([one.gains for one in screened], axis=0), 1)
     learner, names = fit.learners[0], {term.name for term in design.terms}
     factored = [one for one in learner.coordinates.components if one.layout == "factored"]
@@ -136,15 +135,3 @@ def _pair(first: Axis, second: Axis, signal: float) -> Pair:
     sizes = np.outer(first.principal_shapes[1], second.principal_shapes[1])
     rank = int(np.clip(np.count_nonzero(sizes * signal > _RESOLVED), *_RANKS))
     return Pair(first, second, min(rank, sizes.size))
-
-
-def _joined(sides: list[Side], starts: Array, slots: int) -> Any:
-    from scipy.sparse import csr_array
-
-    rows = [np.repeat(side.slots, side.shapes.shape[1]) for side in sides]
-    columns = [
-        np.tile(np.arange(starts[at], starts[at + 1]), len(side.slots))
-        for at, side in enumerate(sides)
-    ]
-    values = np.concatenate([side.shapes.ravel() for side in sides])
-    return csr_array((values, (np.concatenate(rows), np.concatenate(columns))), (slots, starts[-1]))
