@@ -19,6 +19,7 @@ class Shapes(NamedTuple):
 
     kind: str  # the learned strengths of one kind are pulled together
     matrix: Array
+    is_graded: bool = False  # whether they are uncorrelated, and the largest comes first
 
 
 TermPenalty = Array | Shapes

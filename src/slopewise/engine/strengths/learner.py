@@ -76,13 +76,18 @@ class Learner:
         self.variances = _FIRST_SHARE * self._noise_variances
         weights = np.zeros((objective.family.outputs, self.coordinates.size))
         for at, (one, span) in enumerate(zip(components, spans, strict=True)):
-            if (own := start.weights.get(one.key)) is not None and own.shape[1] == one.width:
-                weights[:, span] = own
+            own = start.weights.get(one.key)
+            if own is not None and (own.shape[1] == one.width or one.is_graded):
+                weights[:, span][:, : own.shape[1]] = own[:, : one.width]
             self.variances[at] = start.variances.get(one.key, self.variances[at])
-        self.fit = fit(objective, self.coordinates, weights, self._ridge())
-        self.edf = np.zeros(self.coordinates.size)  # of each weight
+        self._make_fit = fit
+        self._begin(weights)
         self._last_round = np.zeros(len(components)), np.zeros(len(components))  # asked, and moved
         self._is_exact = False
+
+    def _begin(self, weights: Array) -> None:
+        self.fit = self._make_fit(self.objective, self.coordinates, weights, self._ridge())
+        self.edf = np.zeros(self.coordinates.size)  # of each weight
 
     def _without_terms(self, least: float | None) -> Start:
         coef = self.objective.basis.coefficients(self.objective.start())
@@ -181,7 +186,13 @@ class Learner:
 
     def _update(self, weights: Array) -> float:
         old, edf = self.variances, self.coordinates.by_component(self.edf)
-        squares = self.coordinates.by_component((weights**2).sum(axis=0))
+        new = self._updated(old, self.coordinates.by_component((weights**2).sum(axis=0)), edf)
+        changes = np.log(new / old)
+        self.set_variances(new * np.exp(self._beyond(changes)))
+        return float(edf @ changes**2)
+
+    def _updated(self, old: Array, squares: Array, edf: Array) -> Array:
+        """The variances, from each component's sum of squares and its edf."""
         is_doubtful = self.objective.family.classifies and not self._is_exact
         doubt = min(_HANDFUL / self.rows, 1) ** 3 if is_doubtful else 0
         pull = _PULL * doubt / self._kind_sums()
@@ -189,10 +200,7 @@ class Learner:
         # Dividing by the old variances keeps a few strong terms from setting the kind's.
         shared = self._kind_sums((squares + bold) / old) / self._kind_sums((edf + pull) / old)
         new = np.where(self._is_pooled, shared, (squares + _PULL * shared) / (edf + _PULL))
-        new = np.where(self._is_flat, old, np.maximum(new, self._least_variances))
-        changes = np.log(new / old)
-        self.set_variances(new * np.exp(self._beyond(changes)))
-        return float(edf @ changes**2)
+        return np.where(self._is_flat, old, np.maximum(new, self._least_variances))
 
     def _beyond(self, changes: Array) -> Array:
         """Plain rounds creep, so each goes further.

@@ -34,7 +34,7 @@ from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
 from slopewise.terms.sketch import Sketch
 
-_FIRST_CYCLES, _PAIR_CYCLES = 4, (2, 3)
+_FIRST_CYCLES, _PAIR_CYCLES = 4, (2, 2)
 _CURVES_SHARE = 0.3  # of the weights that may be factored
 _FEWEST_KNOTS = 3
 _LEAST_SEASONS = 1.5 * 365  # days; over fewer, the trend holds the season

@@ -176,7 +176,10 @@ class Priors:
         if slots[0] > self._problem.design.dense:  # a row's entries are shares of one whole
             squares = np.abs(moments.mean[slots])
         size = float(squares @ np.sum(shapes.matrix**2, axis=1)) or 1
-        return Component(name=name, kind=shapes.kind, slots=slots, shapes=shapes.matrix / size**0.5)
+        kind, matrix, is_graded = shapes
+        return Component(
+            name=name, kind=kind, slots=slots, shapes=matrix / size**0.5, is_graded=is_graded
+        )
 
     def _is_whole(self, crossing: Crossing) -> bool:
         """Whether the design has every simpler term, as it must to state any table of effects."""

@@ -15,6 +15,7 @@ from slopewise.engine.solvers.solution import Solution
 from slopewise.engine.strengths import Learner, Start
 from slopewise.engine.strengths.climbing import Climber
 from slopewise.engine.strengths.constrained import polish_within
+from slopewise.engine.strengths.graded import GradedLearner, suits_grading
 from slopewise.engine.strengths.loosening import loosen
 from slopewise.engine.strengths.ridge import Ridge
 from slopewise.engine.strengths.wide_ridge import quickest
@@ -84,7 +85,11 @@ class ShrunkFit:
         texts = [one.term.name for one in texts_of(problem.design)]
         climbs = texts and family.classifies and problem.spec.scale in ("auto", "none")
         known = problem.state.choice.variances if problem.state.choice else {}
-        learner = partial(Climber, terms=texts, known=known) if climbs else Learner
+        learner: Callable[..., Learner] = Learner
+        if climbs:
+            learner = partial(Climber, terms=texts, known=known)
+        elif suits_grading(self._whole, self.priors.components) and not problem.constraints:
+            learner = GradedLearner  # to stay level where it may not fall, a curve needs all shapes
         self.learners: list[Learner] = [
             learner(
                 objective,

@@ -87,7 +87,9 @@ class Curve(Term):
         knots = np.array(self.axis.knots)
         knots = (knots - knots[0]) / np.ptp(knots)
         line = Shapes(LINE, (knots - knots @ self.axis.shares)[:, None])
-        return (line,) if len(knots) == 2 else (line, Shapes("curve", self.axis.shapes()))
+        if len(knots) == 2:
+            return (line,)
+        return line, Shapes("curve", self.axis.principal_shapes[0], is_graded=True)
 
     def expression(self, coef: Array, centre: Array) -> Expression:
         place, fraction = self.axis.located()

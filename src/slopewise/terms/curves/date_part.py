@@ -29,7 +29,9 @@ class DatePart(Curve):
     @cached_property
     def penalties(self) -> tuple[Shapes, ...]:
         """No line: what repeats cannot keep rising."""
-        return (Shapes("curve" if self.axis.is_ordered else "weekday", self.axis.shapes()),)
+        if not self.axis.is_ordered:
+            return (Shapes("weekday", self.axis.shapes()),)
+        return (Shapes("curve", self.axis.principal_shapes[0], is_graded=True),)
 
     def describe(self) -> str:
         return f"and its {self.axis.part}"

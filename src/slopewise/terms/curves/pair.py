@@ -58,7 +58,8 @@ class Pair(Term):
         # Two like axes would leave it to rounding which of two products is the larger.
         sizes = np.outer(down**1.000001, across).ravel()
         a, b = np.divmod(np.argsort(-sizes, kind="stable")[: self.rank], len(across))
-        return (Shapes(self.kind, (first[:, None, a] * second[:, b]).reshape(self.slots, -1)),)
+        products = (first[:, None, a] * second[:, b]).reshape(self.slots, -1)
+        return (Shapes(self.kind, products, is_graded=True),)
 
     def expression(self, coef: Array, centre: Array) -> Expression:
         axes = self.axes
