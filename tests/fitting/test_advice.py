@@ -17,7 +17,7 @@ import slopewise as sw
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 
 SETTING = re.compile(
-    r'(?<!ridge \()\b(alpha|l1_ratio|flexible|firth|solver)=("\w+"|True|\d+\.?\d*)'
+    r'(?<!prior \()\b(alpha|l1_ratio|flexible|firth|solver)=("\w+"|True|\d+\.?\d*)'
 )
 BESIDE = {
     "nothing": {},
