@@ -39,6 +39,7 @@ from slopewise.families import Linear
 from slopewise.families.ordinal import Ordinal
 from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Target
+from slopewise.options.conflicts import ONE_OFFSET, SOFTMAX, refuse
 from slopewise.support.inputs import fit_offset, is_path
 from slopewise.support.notes import Note, count, listing, quote
 from slopewise.support.system.threads import serial_blas
@@ -199,6 +200,8 @@ def _coded(starts: list[int], target: Target, numbered: tuple[int, Chunk]) -> Ch
     values, family = coding.code_target(target, chunk.answers), target.family
     if target.classifies and chunk.matrix is not None:
         values = np.maximum(values, 0)  # a label whose rows have no weight is no class
+    if family.outputs > 2 and chunk.offset is not None:
+        refuse({SOFTMAX: family.has_free_shift, ONE_OFFSET: chunk.offset.shape[1] == 1})
     return replace(
         chunk,
         numbers=chunk.row_numbers + starts[number] if starts[number] else chunk.numbers,

@@ -21,6 +21,7 @@ from slopewise.fitting.spec.state import State
 from slopewise.fitting.training import Trained
 from slopewise.inference.evaluation import answered_batch
 from slopewise.model.scoring.data import open_batch
+from slopewise.options.conflicts import COST, refuse
 from slopewise.support.arrays import Array
 from slopewise.support.inputs import is_dask, is_frame, to_weights
 from slopewise.support.notes import quote, warn
@@ -99,7 +100,7 @@ def _as_fitted(trained: Trained, X: Any, given: Arguments) -> CostFunction:
     """Any rows will do, since the terms, the classes and the penalty's scales are known."""
     model, settings = trained.model, trained.model.record.settings
     is_plain = settings.get("alpha") in ("auto", 0) and not settings.get("class_weight")
-    _check_is_not_firth(settings.get("firth"))
+    refuse({COST: True, "firth": settings.get("firth")})
     if trained.weighing is None and not is_plain:
         raise InputError(
             "A model file does not keep the penalty's scales or the class weights. Ask an "
@@ -122,9 +123,8 @@ def _as_fitted(trained: Trained, X: Any, given: Arguments) -> CostFunction:
 
 
 def _before_fitting(dataset: Dataset, spec: Spec) -> CostFunction:
-    refusals.check(spec, dataset)
-    _check_is_not_firth(spec.firth)
-    if spec.alpha == "cv" or spec.flexible or dataset.target.family.has_auxiliary:
+    refusals.check(spec, dataset, COST)
+    if spec.alpha == "cv" or spec.flexible or spec.random or dataset.target.family.has_auxiliary:
         raise InputError("This model's cost depends on what its fit learns. Call fit first.")
     design = dataset.learn_design(spec.fit_intercept)
     problem = Problem(dataset, design, dataset.source(design), spec, State.of(spec))
@@ -147,8 +147,3 @@ def _check_has_scales(problem: Problem) -> None:
             f"{quote(problem.design.slot_name(int(constant[0])))} is constant in these rows, so "
             'they give the penalty no scale for it. Call fit first, or set scale="none".'
         )
-
-
-def _check_is_not_firth(firth: bool | None) -> None:
-    if firth:
-        raise InputError("cost and gradient do not have Firth's penalty, so leave firth out.")

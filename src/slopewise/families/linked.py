@@ -18,6 +18,7 @@ from slopewise.families.amounts import PositiveMean
 from slopewise.families.family import Family, FitTotals
 from slopewise.families.fitted_rows import FittedRows, Rows
 from slopewise.families.links import LINKS, Bounded, unbounded
+from slopewise.options.conflicts import HAS_LINK, refuse
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
 from slopewise.support.notes import Note, listing
@@ -36,7 +37,8 @@ def with_link(family: Family, name: str | None, unit: float = 1.0) -> Family:
         return family
     if name not in family.links:
         names = listing([family.link.name, *family.links])
-        raise InputError(f"The {family.name} model has no {name} link. It has {names}.")
+        detail = f"The {family.name} model has no {name} link. It has {names}."
+        refuse({"link": True, HAS_LINK: False}, detail)
     return family.own_form(name) or Linked(usual=family, link_name=name, unit=unit)
 
 

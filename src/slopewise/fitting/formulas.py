@@ -13,6 +13,7 @@ from slopewise.families.quantile import Quantile
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.spec import Spec
 from slopewise.model import Model
+from slopewise.options.conflicts import FORMULA, ONE_OFFSET, OTHER_INTERCEPT, SOFTMAX, refuse
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.terms import Interaction, Product
@@ -23,17 +24,8 @@ def as_written(spec: Spec, dataset: Dataset, fit_intercept: bool | None) -> Spec
     formula = dataset.plan.formula if isinstance(dataset.plan, Plan) else None
     if formula is None:
         return spec
-    faults = {
-        "A formula has an intercept unless it begins with 0 +, so leave fit_intercept out.": (
-            fit_intercept not in (None, formula.has_intercept)
-        ),
-        "One offset for every class would change nothing.": (
-            formula.offsets and dataset.target.family.has_free_shift
-        ),
-    }
-    for message, applies in faults.items():
-        if applies:
-            raise InputError(message)
+    facts = {FORMULA: True, OTHER_INTERCEPT: fit_intercept not in (None, formula.has_intercept)}
+    refuse(facts | {SOFTMAX: dataset.target.family.has_free_shift, ONE_OFFSET: formula.offsets})
     if spec.may_be_classical:
         _check_size(dataset)
     return replace(spec, has_formula=True, fit_intercept=formula.has_intercept)

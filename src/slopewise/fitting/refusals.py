@@ -86,7 +86,7 @@ def _of_model(target: Target) -> dict[str, Any]:
 def _of_rows(spec: Spec, dataset: Dataset) -> dict[str, Any]:
     plan, has_clusters, has_groups = dataset.plan, dataset.has("clusters"), dataset.has("groups")
     is_exact = spec.may_be_classical and spec.wants_errors
-    has_errors = is_exact and len(dataset.target.prediction_names) == 1
+    has_errors = is_exact and len(dataset.target.prediction_names) == 1 and not dataset.text_columns
     # Folds, and strengths that are learned, also heed which rows are related.
     has_folds = spec.tunes or spec.held_out
     learns = not (spec.is_penalised or spec.descent)

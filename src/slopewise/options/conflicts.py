@@ -27,6 +27,7 @@ GPU = "device"
 START = "a start"
 TAKES_START = "gradient descent (--solver descent) or a ridge of a given alpha"
 FROM_MODEL = "a descent from an earlier model"
+OWN_START = "a GradientDescent that has a start"
 FORMULA = "a formula"
 SMOOTH = "a smooth"
 RANDOM = "a mixed model"
@@ -62,13 +63,23 @@ HAS_POWER = "a model such as tweedie"
 HAS_QUANTILE = "a model such as quantile"
 HAS_TRIALS = "a model such as logistic"
 MULTIPLIES = "a model such as poisson"
+HAS_LINK = "a model that has it"
+HAS_SCORE = "a model that has that score"
+CLASSIC_ERRORS = "classic errors"
+KEEPS_DIRECTION = "terms that can keep to a direction"
+TRANSFORMED = "a transformed target"
+CBIND = "cbind(successes, failures)"
+OTHER_INTERCEPT = "a fit_intercept that says otherwise"
+ONE_OFFSET = "one offset for all classes"
+COST = "cost or gradient"
 PARTIAL_FIT = "partial_fit"
 PATH = "a path"
 
 _SHAPES = ["increasing", "decreasing", "bounds"]
-_THIS_MODEL = "This one is {model}."
+_THIS_MODEL = "This one is {detail}."
 _NO_ERRORS = "Those need an exact, unpenalised fit of one target, with errors on."
 _TO_TUNE = Advice('Set alpha to a number above 0, or alpha="cv".', {"alpha": "cv"}, "Leave it out.")
+_AS_IN_R = Advice('Or, for the figures of R, pass errors="classic".', {"errors": "classic"})
 
 
 def _errors(*kinds: str) -> list[str]:
@@ -110,6 +121,14 @@ CONFLICTS: list[Clash | Need] = [
         ["cluster", OTHER_GROUPS, *_errors(*ROBUST_ERRORS)],
         "Its standard errors follow from the random effects, so give related rows one.",
     ),
+    Clash(
+        FORMULA,
+        [OTHER_INTERCEPT],
+        "It has an intercept unless it begins with 0 +, so leave fit_intercept out.",
+    ),
+    Clash(CBIND, ["trials"], "It gives the trials, so leave trials out."),
+    Clash("link", [TRANSFORMED], "It takes the place of one. {detail}"),
+    Clash("start", [OWN_START], "Give it once."),
     Clash("firth", [PENALTY, SMOOTH], "Firth's method is a penalty of its own."),
     Clash(IN_TIME, ["groups"], "Folds keep groups together or follow time, not both."),
     Clash("test", [IDLE_FOLDS], "The test data gives the held-out figures. Drop one."),
@@ -133,6 +152,7 @@ CONFLICTS: list[Clash | Need] = [
     ),
     Clash(PARTIAL_FIT, ["print_every"], "It runs one epoch, and prints nothing."),
     Clash(PARTIAL_FIT, ["weight_kind"], "It takes weights as they are."),
+    Clash(COST, ["firth"], "They do not have Firth's penalty."),
     Clash("learning_curve", [FROM_MODEL], "That may have seen every row."),
     Clash(RANDOM, [PENALTY, PATH, DESCENT, "firth", GPU], "It maximises a marginal likelihood."),
     Clash(RANDOM, ["profile", 'tests="lr"'], "Fit the smaller model too, and compare the two."),
@@ -145,6 +165,9 @@ CONFLICTS: list[Clash | Need] = [
     Clash("text", [STATISTICS], "Words need a penalty, so leave out the one or the other."),
     Need(DENSE_IN_MEMORY, [GPU], "This is sparse or streamed."),
     # What the model has no meaning for.
+    Need(HAS_LINK, ["link"], "{detail}"),
+    Need(HAS_SCORE, ["scoring"], "{detail}"),
+    Need(KEEPS_DIRECTION, _SHAPES, "{detail}"),
     Need(HAS_POWER, ["power"], _THIS_MODEL),
     Need(HAS_QUANTILE, ["quantile"], _THIS_MODEL),
     Need(HAS_TRIALS, ["trials"], _THIS_MODEL),
@@ -177,9 +200,11 @@ CONFLICTS: list[Clash | Need] = [
     Clash('tests="lr"', [ORDINAL, SMOOTH, "absorb", "firth", *_SHAPES], "Its tests are Wald's."),
     Need(DEVIANCE, ["profile", 'tests="lr"'], _THIS_MODEL),
     Need(ERRORS, ["profile", 'tests="lr"'], _NO_ERRORS),
+    Need(CLASSIC_ERRORS, ["profile", 'tests="lr"'], "{detail} Leave it out.", (_AS_IN_R,)),
     Need(RELATED, _errors("cr2"), "It corrects for few clusters."),
     Need(HAS_TIME, _errors("hac"), "They allow for correlation in time."),
     # What would have no effect.
+    Clash(SOFTMAX, [ONE_OFFSET], "That would change nothing."),
     Need(PENALTY, ["l1_ratio", "penalty_factor"], "", (_TO_TUNE,)),
     Need(LASSO, ["group_lasso"], "It says what the lasso keeps together."),
     Need("flexible", ["pairs"], "In other fits, name interactions in terms or a formula."),
@@ -208,12 +233,12 @@ def given(holder: Any) -> dict[str, bool]:
     return facts
 
 
-def _refusals(facts: Mapping[str, Any], model: str) -> Iterator[OptionConflict]:
+def _refusals(facts: Mapping[str, Any], detail: str) -> Iterator[OptionConflict]:
     for row in (row for row in CONFLICTS if row.one in facts):
         if bool(facts[row.one]) != isinstance(row, Clash):
             continue
         for other in (other for other in row.others if facts.get(other)):
-            reason = row.reason.format(model=model, other=other)
+            reason = row.reason.format(detail=detail, other=other)
             if isinstance(row, Clash):
                 yield OptionConflict(
                     _sentence(f"{row.one} cannot be combined with {other}", reason)
@@ -229,7 +254,10 @@ def _sentence(claim: str, reason: str) -> str:
     return f"{claim if is_option else claim[0].upper() + claim[1:]}. {reason}".strip()
 
 
-def refuse(facts: Mapping[str, Any], model: str = "") -> None:
-    """Raise the first conflict. A row is passed over where the caller does not know its facts."""
-    for refusal in _refusals(facts, model):
+def refuse(facts: Mapping[str, Any], detail: str = "") -> None:
+    """Raise the first conflict. A row is passed over where the caller does not know its facts.
+
+    ``detail`` is what only the caller can say, which for most rows is the model's name.
+    """
+    for refusal in _refusals(facts, detail):
         raise refusal

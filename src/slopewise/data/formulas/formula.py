@@ -8,7 +8,7 @@ from slopewise.data.options import TableOptions, to_items
 from slopewise.data.reading.tables.table import Table, clean_name
 from slopewise.errors import InputError
 from slopewise.families.transforms import Transform
-from slopewise.options.conflicts import FORMULA, refuse
+from slopewise.options.conflicts import CBIND, FORMULA, refuse
 from slopewise.support.notes import quote
 from slopewise.support.syntax import Node, parse
 from slopewise.terms.functions.arithmetic import Arithmetic, constant, walk
@@ -103,8 +103,7 @@ def with_trials(options: TableOptions) -> TableOptions:
         return options
     if not _is_cbind(left := _sides(text)[0]):
         return options
-    if options.trials is not None:
-        raise InputError(f"{quote(left.text)} gives the trials, so leave trials out.")
+    refuse({CBIND: True, "trials": options.trials is not None})
     if (family := options.family) is not None and family.grouped_model is None:
         raise InputError(
             f"{quote(left.text)} counts successes and failures, which a {family.name} model does "

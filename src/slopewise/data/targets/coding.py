@@ -13,6 +13,7 @@ from slopewise.errors import InputError
 from slopewise.families import Family, Linear, Logistic, Softmax
 from slopewise.families.linked import with_link
 from slopewise.families.target import Label, Target, find_class
+from slopewise.options.conflicts import HAS_LINK, TRANSFORMED, refuse
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.labels import sort_key
@@ -131,14 +132,13 @@ def linked(target: Target, link: str | None) -> Target:
     if link in (None, target.family.link.name):
         return target
     if target.transform:
-        raise InputError(
-            f"The {link} link takes the place of a transformed target, so write "
-            f"{target.names[0]} for {target.transform.label}, or leave link out."
-        )
+        cure = f"Write {target.names[0]} for {target.transform.label}, or leave link out."
+        refuse({"link": True, TRANSFORMED: True}, cure)
     if target.family.has_free_shift:
-        raise InputError(
+        refuse(
+            {"link": True, HAS_LINK: False},
             f"The target has {len(target.classes)} classes, and softmax has no {link} link. Name "
-            "another --model, such as ordinal or poisson, or one class with --positive."
+            "another --model, such as ordinal or poisson, or one class with --positive.",
         )
     family = with_link(target.family, link)
     if not target.classifies:

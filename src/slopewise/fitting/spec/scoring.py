@@ -10,6 +10,7 @@ import numpy as np
 from slopewise.errors import InputError
 from slopewise.families.target import Target
 from slopewise.inference.metrics import ClassSums, Sums
+from slopewise.options.conflicts import HAS_SCORE, refuse
 from slopewise.support.notes import listing, quote, unknown
 
 Measure = Callable[[Any, Target], float | None]  # of the sums that its models have
@@ -141,8 +142,9 @@ def score_named(name: Any, target: Target | None = None) -> Score:
         raise unknown("scoring", name, _ALL)
     if target is not None and not _ALL[name].suits(target):
         suited = [own for own, score in SCORES.items() if score.suits(target)]
-        raise InputError(
-            f"scoring={quote(name)} does not suit a {target.family.name} model, which has "
-            f"{listing(suited, 20)}."
+        refuse(
+            {"scoring": True, HAS_SCORE: False},
+            f"{quote(name)} does not suit a {target.family.name} model, which has "
+            f"{listing(suited, 20)}.",
         )
     return _ALL[name]

@@ -11,6 +11,7 @@ from slopewise.families.target import Label
 from slopewise.fitting.spec.folds import Folds
 from slopewise.fitting.spec.scoring import score_named
 from slopewise.options import DEFAULT, check_fields
+from slopewise.options.conflicts import OWN_START, refuse
 from slopewise.options.table import ROBUST_ERRORS
 from slopewise.support.checks import check_whole
 from slopewise.support.notes import quote
@@ -69,8 +70,8 @@ class Spec:
                 f'solver must be "auto" or a GradientDescent, not {quote(self.solver)}. "auto" '
                 "picks an exact method for the data and the penalty, so leave solver out."
             )
-        if self.start is not None and self.descent and self.descent.starts_from_model:
-            raise InputError("start is given twice: as an option, and to GradientDescent.")
+        if self.start is not None and self.descent:
+            refuse({"start": True, OWN_START: self.descent.starts_from_model})
 
     @property
     def descent(self) -> GradientDescent | None:
@@ -160,4 +161,8 @@ def restore(plain: dict[str, Any]) -> dict[str, Any]:
     for name in _COLLECTIONS:
         if isinstance(values.get(name), dict):
             values[name] = dict(values[name]["pairs"])
+    if isinstance(bounds := values.get("bounds"), dict):
+        values["bounds"] = {name: tuple(ends) for name, ends in bounds.items()}
+    elif bounds is not None:
+        values["bounds"] = tuple(bounds)
     return values

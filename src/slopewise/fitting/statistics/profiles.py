@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from slopewise.errors import Advice, InputError
+from slopewise.errors import InputError
 from slopewise.fitting.estimation.fit import firth_advice
 from slopewise.fitting.statistics.clustered_errors import Errors
 from slopewise.fitting.statistics.likelihood import Likelihood
+from slopewise.options.conflicts import CLASSIC_ERRORS, refuse
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note
 
 _BUDGET = 2e9  # rows times terms cubed
-_AS_IN_R = Advice('Or, for the figures of R, pass errors="classic".', {"errors": "classic"})
 
 
 def check_asked(fit: Likelihood, errors: Errors) -> None:
@@ -20,8 +20,7 @@ def check_asked(fit: Likelihood, errors: Errors) -> None:
     asked = "profile" if fit.spec.profile else 'tests="lr"'
     if errors.kind not in ("classic", "quasi"):
         reason = f", because {errors.reason}" if errors.reason else ""
-        message = f"{asked} needs classic errors, and these are {errors.kind}{reason}."
-        raise InputError(f"{message} Leave it out.", advice=(_AS_IN_R,))
+        refuse({asked: True, CLASSIC_ERRORS: False}, f"These are {errors.kind}{reason}.")
     if fit.covariance.absorbed:
         raise InputError(f"The fit absorbs a category's many levels, so leave {asked} out.")
     if fit.spec.profile and fit.found.separation:
