@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slopewise.engine.objective import Objective, Point
+from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.solvers.coupled_step import CoupledStep, Norm
 from slopewise.engine.solvers.line_search import Evaluate, noise
 from slopewise.engine.solvers.solution import Solution
@@ -15,6 +16,7 @@ from slopewise.support.system import progress
 
 MOST_PARAMETERS = 4096
 _STEPS, _HALVINGS = 200, 60
+_FAR, _SLOW = 1e-2, 0.1  # a step's gain: of the objective, and of the step before
 _GAP = 1e-12  # the step from there is taken too
 
 
@@ -52,6 +54,26 @@ class Composite(NamedTuple):
         return point.value + self.corners(point.params)
 
 
+class _Steering:
+    """On many rows, a sample's Hessian. It is kept once steps are small, while they shrink."""
+
+    def __init__(self, objective: Objective, start: Array) -> None:
+        rows = None if objective.family.is_quadratic else sample_size(objective)
+        self._whole, self._own = objective, sample(objective, rows) if rows else objective
+        self._gain, self._at, self._hessian = np.inf, start, self._own.hessian(start)
+
+    def hessian(self, params: Array) -> Array:
+        is_kept = self._own is not self._whole and self._gain < _FAR
+        if not (is_kept or self._whole.family.is_quadratic or np.array_equal(params, self._at)):
+            self._at, self._hessian = params, self._own.hessian(params)
+        return self._hessian
+
+    def stepped(self, gain: float) -> None:
+        if _SLOW * self._gain < gain < _FAR:
+            self._own = self._whole
+        self._gain = gain
+
+
 class CoupledNewton:
     """Objectives passed to one solver may differ only in the strength of their penalty."""
 
@@ -67,21 +89,22 @@ class CoupledNewton:
         evaluate = objective.evaluate_quadratic if is_large else objective.evaluate
         start = next(x for x in (start, self._last, objective.start()) if x is not None)
         thresholds = np.r_[objective.thresholds, np.zeros(len(basis.derived))]
-        norms = _norms(objective)
+        norms, steering = _norms(objective), _Steering(objective, start)
         if self._step is None:
             slots = penalty.constraints.slots if penalty.constraints else np.zeros(0, int)
             mapping = basis.coefficients(np.eye(basis.size))[:, slots].T
-            diagonal = objective.hessian(start).diagonal()
-            diagonal = np.resize(diagonal, objective.size)
+            diagonal = np.resize(steering.hessian(start).diagonal(), objective.size)
             self._step = CoupledStep(penalty.constraints, np.tile(mapping, outputs), diagonal)
         step = self._step
 
         def target(point: Point) -> Array:
-            hessian, params = objective.hessian(point.params), point.params.ravel()
+            hessian, params = steering.hessian(point.params), point.params.ravel()
             if len(hessian) < len(params):  # each of several amounts has the same
                 hessian = np.kron(np.eye(outputs), hessian)
             each = np.tile(thresholds, outputs)
             found = step.solve(hessian, point.gradient.ravel(), params, each, norms)
+            change = found - params
+            steering.stepped(objective.relative(float(change @ hessian @ change), point.value))
             return found.reshape(outputs, -1)
 
         def corners(params: Array) -> float:

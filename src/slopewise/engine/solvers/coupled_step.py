@@ -91,12 +91,14 @@ class _Lines(_Part):
 
     def __init__(self, size: int) -> None:
         self.lines, self.lower, self.multipliers = np.zeros((0, size)), np.zeros(0), np.zeros(0)
+        self._in_gram, self._gram = np.zeros(0, bool), np.zeros((size, size))
 
     def add(self, lines: Array, lower: Array) -> None:
         lengths = np.linalg.norm(lines, axis=1)
         self.lines = np.vstack([self.lines, lines / lengths[:, None]])
         self.lower = np.r_[self.lower, lower / lengths]
         self.multipliers = np.r_[self.multipliers, np.zeros(len(lower))]
+        self._in_gram = np.r_[self._in_gram, np.zeros(len(lower), bool)]
 
     def image(self, params: Array) -> Array:
         return self.lines @ params
@@ -108,8 +110,13 @@ class _Lines(_Part):
         return stiffness * np.minimum(values - self.lower, 0)
 
     def stiffen(self, matrix: Array, values: Array, stiffness: float) -> None:
-        active = self.lines[values < self.lower]
-        matrix += stiffness * (active.T @ active)
+        """Few lines come or go from one step to the next."""
+        is_active = values < self.lower
+        if len(changed := np.flatnonzero(is_active != self._in_gram)):
+            lines = self.lines[changed]
+            self._gram += lines.T * np.where(is_active[changed], 1, -1) @ lines
+        self._in_gram = is_active
+        matrix += stiffness * self._gram
 
 
 class _Groups(_Part):
@@ -195,7 +202,7 @@ class CoupledStep:
                 earlier, part.multipliers = part.multipliers, part.forces(own, stiffness)
                 residual = max(residual, np.abs(part.multipliers - earlier).max(initial=0))
             residual /= stiffness * model.size(params)
-            if self._learn_conditions(params):
+            if self._learn_conditions(params, max(residual, _MET) * model.size(params)):
                 continue
             waited += stiffness == _STIFFEST
             if residual <= _MET or waited > _PATIENCE:
@@ -209,18 +216,22 @@ class CoupledStep:
                 params[groups.norms[at].places] = 0
         return params
 
-    def _learn_conditions(self, params: Array) -> bool:
-        """Add each condition that fails here, in its worst case; whether there was a new one."""
+    def _learn_conditions(self, params: Array, accuracy: float = 0) -> bool:
+        """Add each condition that fails here, in its worst case; whether there was a new one.
+
+        Where many cases tie, each fails by about the ``accuracy`` to which the known ones hold.
+        """
         if (constraints := self._constraints) is None:
             return False
         slack, chosen = constraints.worst(self._mapping @ params)
-        keys = {(at, *chosen[at].tolist()) for at in np.flatnonzero(slack < 0).tolist()}
-        new = np.array(sorted(key[0] for key in keys - self._known), int)
-        if not len(new):
+        keys = {at: (at, *chosen[at].tolist()) for at in np.flatnonzero(slack < 0).tolist()}
+        if not len(new := np.array([at for at in keys if keys[at] not in self._known], int)):
             return False
-        self._known |= keys
         lines = constraints.lines_of(new, chosen[new], self._mapping)
-        lower, counts = constraints.lower[new], np.count_nonzero(lines, axis=1)
+        counts = np.count_nonzero(lines, axis=1)
+        fails = (counts < 2) | (-slack[new] > accuracy * np.linalg.norm(lines, axis=1))
+        lines, lower, counts = lines[fails], constraints.lower[new[fails]], counts[fails]
+        self._known |= {keys[at] for at in new[fails].tolist()}
         if (counts == 0).any():
             raise _contradiction()
         self._lines.add(lines[counts > 1], lower[counts > 1])
@@ -232,7 +243,7 @@ class CoupledStep:
                 singles.high[at] = min(singles.high[at], bound / line[at])
             if singles.low[at] > singles.high[at]:
                 raise _contradiction()
-        return True
+        return bool(fails.any())
 
 
 def _contradiction() -> InputError:
