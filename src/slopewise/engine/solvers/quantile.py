@@ -26,15 +26,17 @@ _WIDENING, _PATIENCE = 3, 3  # a factor of the band's rows, and the rounds befor
 _FEWEST_BARRIERS = 1000  # the band's barriers, over that of a sum of rows
 _REMOTE_BYTES = 1 << 30
 _ROUNDING = 1e-9  # bandwidths
+_FINE = 1e4  # for each unit by which a constraint fails: far more than any slope of the loss
 
 
 def exact_quantile(objective: Objective, near: Solution) -> Solution | None:
-    """None where the parameters are too many or coupled, or the tied rows too many to gather."""
+    """None where the parameters, constraints or tied rows are too many, and for a group lasso."""
     source, shape, size = objective.source, objective.source.shape, objective.basis.size
     family = objective.family
     assert isinstance(family, Quantile)
     is_small = 0 < size <= MOST_PARAMETERS and shape.slots <= 2 * MOST_PARAMETERS
-    if not is_small or objective.penalty.is_coupled:
+    constraints = objective.penalty.constraints
+    if not is_small or objective.penalty.groups or (constraints and constraints.cases):
         return None
     start = objective.basis.coefficients(near.params)
     spare = _REMOTE_BYTES if source.is_remote else source.spare_bytes
@@ -95,7 +97,7 @@ def _resident(block: Block) -> Block:
 
 @dataclass(frozen=True, eq=False)
 class _Reduced:
-    """The band's rows, then the two sums, then a row for each parameter under a lasso."""
+    """The band's rows, the two sums, a row for each constraint, and one for each lasso term."""
 
     objective: Objective
     start: Array
@@ -119,12 +121,23 @@ class _Reduced:
         relative = gap / max(family.loss_unit(value), unit)
         return Solution("interior-point", params, value, relative, [value])
 
+    def _constraints(self) -> tuple[Array, Array]:
+        """Lines of length 1, and by how much each falls short at the start."""
+        basis = self.objective.basis
+        if (constraints := self.objective.penalty.constraints) is None:
+            return np.zeros((0, basis.size)), np.zeros(0)
+        lines = constraints.lines @ basis.coefficients(np.eye(basis.size))[:, constraints.slots].T
+        lengths = np.linalg.norm(lines, axis=1)
+        lines, lower, lengths = (x[lengths > 0] for x in (lines, constraints.lower, lengths))
+        return lines / lengths[:, None], (lower - lines @ self.start[0]) / lengths
+
     def _programme(self, quantile: float, held: Array) -> Programme:
         objective, basis, rows = self.objective, self.objective.basis, self.rows
         rest = self.rest[self.rest[:, 0] > 0]
         means = rest / rest[:, :1]
-        summed = basis.pull(means[:, :-1])
-        stop = len(rows) + len(rest)
+        lines, shortfalls = self._constraints()
+        summed = np.vstack([basis.pull(means[:, :-1]), lines])
+        stop = len(rows) + len(summed)
         own, others, last = slice(len(rows)), slice(len(rows), stop), slice(stop, None)
 
         def times(change: Array) -> Array:
@@ -142,14 +155,14 @@ class _Reduced:
             return found
 
         shares = np.r_[rows.weights, rest[:, 0]] / objective.moments.weight
-        weights = np.r_[shares, 2 * objective.thresholds[held]]
+        weights = np.r_[shares, np.full(len(lines), _FINE), 2 * objective.thresholds[held]]
         barriers = np.minimum(shares[own].sum() / _FEWEST_BARRIERS / weights, 1)
         barriers[own] = 1
         return Programme(
-            residuals=np.r_[rows.target[:, 0], means[:, -1], -self.start[0, held]],
+            residuals=np.r_[rows.target[:, 0], means[:, -1], shortfalls, -self.start[0, held]],
             weights=weights,
             barriers=barriers,
-            quantiles=np.r_[np.full(len(shares), quantile), np.full(len(held), 0.5)],
+            quantiles=np.repeat([quantile, 1, 0.5], [len(shares), len(lines), len(held)]),
             times=times,
             transpose_times=transpose_times,
             gram=gram,
