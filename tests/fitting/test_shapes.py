@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special
+from support import notes
 
 import slopewise as sw
 
@@ -52,7 +53,7 @@ def test_bounded_least_squares_is_scipy_s():
     rows = rows_of(model)
     assert [rows[x]["status"] for x in NUMBERS] == [None, "bound", "bound"]
     assert [rows[x]["p_value"] is None for x in NUMBERS] == [False, True, True]
-    assert "bound" in str(model.summary())
+    assert "never falls with more income." in str(model.summary())
 
 
 def test_bounds_that_do_not_bind_change_nothing():
@@ -106,6 +107,41 @@ def test_ordered_levels_give_isotonic_regression(declared):
     assert found[1] == found[2]
 
 
+@pytest.mark.parametrize("words", [(False, True), ("no", "Yes")], ids=str)
+def test_true_is_more_than_false(words):
+    data = TABLE.assign(dear=np.array(words)[(TABLE.price > 0) * 1])
+    assert fit(features="dear", data=data, increasing="dear").coef_.any()
+    assert not fit(features="dear", data=data, decreasing="dear").coef_.any()
+
+
+def test_an_array_s_columns_count_from_zero():
+    model = sw.LinearRegression(decreasing=[1], bounds={0: (2, None)}).fit(X, TABLE.y / 9 + X[:, 1])
+    assert model.coef_[0] == 2 and model.coef_[1] <= 0
+    assert sw.LinearRegression(decreasing=1).fit(X, TABLE.y).coef_[1] == 0
+
+
+def test_a_redundant_column_is_left_out_only_where_the_bounds_make_no_use_of_it():
+    model = sw.LinearRegression(bounds=(0, None))
+    assert model.fit(np.c_[X, X[:, 0]], TABLE.y).coef_[2:].tolist() == [0, 0]
+    with pytest.raises(sw.InputError, match="matters which is left out"):
+        model.fit(np.c_[X, -X[:, 0]], -TABLE.y)
+
+
+def test_no_likelihood_ratio_is_taken_at_a_bound():
+    small, large = fit("won", "price", decreasing="price"), fit("won")
+    assert "at its bound" in str(sw.compare(small, large))
+
+
+def test_many_rows_are_steered_by_a_sample_to_the_same_minimum():
+    random = np.random.default_rng(0)
+    rows = random.normal(size=(120_000, 20)) + random.normal(size=(120_000, 1))
+    y = rows @ random.normal(0, 0.3, 20) > random.logistic(size=len(rows))
+    model = sw.LogisticRegression(1e-5, scale="none", bounds=(0, None)).fit(rows, y)
+    coef = model.coef_[0]
+    slope = (special.expit(rows @ coef + model.intercept_) - y) @ rows / len(y) + 1e-5 * coef
+    assert_allclose(coef, np.maximum(coef - slope, 0), atol=1e-7)
+
+
 def test_a_slope_for_each_level_is_scipy_s_constrained_minimum():
     model = sw.fit(TABLE, "y ~ income * city + age", increasing="income", folds=0)
     cities = pd.get_dummies(TABLE.city).to_numpy(float)
@@ -113,6 +149,35 @@ def test_a_slope_for_each_level_is_scipy_s_constrained_minimum():
     best = optimize.lsq_linear(design, TABLE.y, ([-np.inf] * 4 + [0] * 3, np.inf), "bvls")
     assert best.x[-1] == 0
     assert_allclose(model.predict(TABLE), design @ best.x, atol=1e-8)
+
+
+@pytest.mark.parametrize("quantile", [0.5, 0.9])
+def test_a_bounded_quantile_is_the_linear_programme_s(quantile):
+    model = fit(quantile=quantile, bounds={"age": (0.5, 1)}, decreasing="price")
+    design, rows = np.c_[np.ones(len(X)), X], len(X)
+    best = optimize.linprog(
+        np.repeat([0, quantile, 1 - quantile], [4, rows, rows]),
+        A_eq=np.c_[design, np.eye(rows), -np.eye(rows)],
+        b_eq=TABLE.y,
+        bounds=[(None, None)] * 2 + [(None, 0), (0.5, 1)] + [(0, None)] * 2 * rows,
+    )
+    assert_allclose(np.r_[model.intercept_, model.coef_], best.x[:4], atol=1e-8)
+    assert model.coef_[1:].tolist() == [0, 0.5]
+
+
+def test_a_rising_spline_is_scipy_s_on_a_fine_grid():
+    model = sw.fit(TABLE, "y ~ spline(income, 7)", increasing="income", folds=0)
+    (term,) = model.training_.model.design.terms
+    curves = term.curves_at(X[:, 0]).T
+    curves, y = curves - curves.mean(axis=0), TABLE.y.to_numpy() - TABLE.y.mean()
+    rises = np.diff(term.curves_at(np.linspace(-5, 5, 4000))).T
+    # The dual of least squares within a cone is least squares without negative weights.
+    basis, upper = np.linalg.qr(curves)
+    lines = np.linalg.solve(upper.T, rises.T)
+    weights = optimize.nnls(lines, -basis.T @ y)[0]
+    wanted = basis @ (basis.T @ y + lines @ weights) + TABLE.y.mean()
+    assert weights.any()
+    assert_allclose(model.predict(TABLE), wanted, atol=1e-3)
 
 
 def changes(model, column, values):
@@ -148,6 +213,23 @@ def test_a_flexible_fit_keeps_its_directions_for_every_row(target, options, tmp_
     assert changes(model, "price", values).max() <= 1e-14
     assert changes(model, "size", SIZES).min() >= -1e-10
     assert changes(model, "income", values).sum(axis=1).max() > 1
+
+
+@pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "won ~ smooth(income) + age",
+        "y ~ city + smooth(income):city",
+        "y ~ city * spline(income, 5)",
+    ],
+)
+def test_a_formula_s_curve_keeps_its_direction(formula):
+    values = np.linspace(-6, 6, 1201)
+    free, model = (sw.fit(TABLE, formula, folds=0, increasing=x) for x in (None, "income"))
+    assert changes(free, "income", values).min() < -1e-3 and model.result_.converged
+    assert changes(model, "income", values).min() >= -1e-11
+    assert "income" in notes(model, "bound")
 
 
 def test_a_curve_s_bounds_are_those_of_its_slope():

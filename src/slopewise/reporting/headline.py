@@ -1,5 +1,8 @@
 """A summary's first lines: what was fitted, in which way, and why."""
 
+from collections.abc import Iterator
+
+from slopewise.fitting.shapes.names import directed
 from slopewise.fitting.spec.scoring import score_named
 from slopewise.model import Model
 from slopewise.reporting.coefficients import Coefficients
@@ -38,7 +41,14 @@ def headline(model: Model) -> list[str]:
         lines.append(f"Where: {model.schema.where.text}")
     if target.transform:
         lines.append(target.transform.describe(target.names[0]))
-    return [*lines, *_classes(model), *family_lines(model), *_way(model), _outcome(model)]
+    lines += [*_classes(model), *family_lines(model), *_directions(model)]
+    return [*lines, *_way(model), _outcome(model)]
+
+
+def _directions(model: Model) -> Iterator[str]:
+    for option, verb in (("increasing", "falls"), ("decreasing", "rises")):
+        if names := directed(model.record.settings.get(option), model.design.inputs):
+            yield f"For any row, the prediction never {verb} with more {listing(names)}."
 
 
 def _extent(model: Model) -> str:
@@ -122,6 +132,7 @@ def _penalty(model: Model) -> str:
         )
     ratio = 0 if record.settings.get("alpha") == "auto" else record.settings.get("l1_ratio")
     kind = "Ridge" if not ratio else "Lasso" if ratio == 1 else f"Elastic net (l1_ratio={ratio:g})"
+    kind = f"Group {kind.lower()}" if record.settings.get("group_lasso") else kind
     used = f", keeping {count(model.coef.any(axis=0).sum(), 'term')}" if ratio else ""
     how = " by cross-validation" if record.tuning else ""
     if scoring := record.settings.get("scoring"):

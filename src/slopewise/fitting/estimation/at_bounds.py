@@ -9,7 +9,7 @@ from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.model import Model
 from slopewise.support.arrays import Array
-from slopewise.support.notes import Note
+from slopewise.support.notes import Note, listing
 
 _BROKEN = 1e-6  # a slack, beside the strongest term
 
@@ -32,16 +32,17 @@ def with_bounds(model: Model, problem: Problem, found: Fit) -> Model:
         return model
     design, coef = problem.design, found.coef[0].copy()
     for line, lower in zip(*constraints.binding(found.coef, problem.spread), strict=True):
-        places = np.flatnonzero(line * problem.free[constraints.slots])
-        if len(places):  # one of them follows from the others
-            last, slot = places[-1], constraints.slots[places[-1]]
+        if (sizes := np.abs(line) * problem.free[constraints.slots]).any():
+            last = np.flatnonzero(sizes == sizes.max())[-1]  # it follows from the others
+            slot = constraints.slots[last]
             coef[slot] = 0
             coef[slot] = (lower - line @ coef[constraints.slots]) / line[last] + 0.0  # never -0
-    verb, whose = ("is", "its") if marked.sum() == 1 else ("are", "their")
-    message = f"{design.name_slots(np.flatnonzero(marked))} {verb} at {whose} bound."
+    places = np.flatnonzero(marked[design.coef_slots]).tolist()
+    names = [one.name for one in design.groups if not set(one.coefs).isdisjoint(places)]
+    message = f"Held at a bound, where the data alone would go further: {listing(names)}."
     record = replace(
         model.record,
-        status=model.record.status | {"bound": np.flatnonzero(marked[design.coef_slots]).tolist()},
+        status={"bound": places} | model.record.status,
         result=replace(
             model.record.result, notes=[*model.record.result.notes, Note("bound", message)]
         ),

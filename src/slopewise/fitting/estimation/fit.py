@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from slopewise.engine.strengths import Start
 
 _MOST_REDUNDANCY_NOTES = 10
+_SAME_LOSS = 1e-8
 _PENALISE_ALL = Advice("Give them a penalty_factor above 0.", {"penalty_factor": None})
 
 
@@ -231,7 +232,8 @@ class Unpenalised:
         if _is_within(problem, free):
             minimum = free
         else:
-            minimum, least_loss = _constrained(problem, minimum, self.tolerance), None
+            whole = self._within if absorption else self.objective
+            minimum, least_loss = _constrained(problem, whole, minimum, self.tolerance), None
         if absorption:
             minimum = absorption.with_held_levels(minimum)
             notes += absorption.notes()
@@ -265,11 +267,19 @@ def _is_within(problem: Problem, minimum: Minimum) -> bool:
     return problem.constraints is None or problem.constraints.hold(coef)
 
 
-def _constrained(problem: Problem, free: Minimum, tolerance: float) -> Minimum:
+def _constrained(problem: Problem, whole: Objective, free: Minimum, tolerance: float) -> Minimum:
     """What is redundant stays out, and what is held stays so."""
     penalty = replace(free.objective.penalty, constraints=problem.constraints)
     objective, indicators = replace(free.objective, penalty=penalty), problem.design.indicators
     found = minimise(objective, indicators, tolerance, free.solution.params)
+    assert problem.constraints is not None
+    if len(slots := np.intersect1d([x.slot for x in free.redundant], problem.constraints.slots)):
+        least = minimise(replace(objective, basis=whole.basis), indicators, tolerance).solution
+        if objective.relative(found.solution.value - least.value, least.value) > _SAME_LOSS:
+            raise InputError(
+                f"{problem.design.name_slots(slots)} follows from other terms, and within the "
+                "bounds it matters which is left out. Leave one out, or give alpha a small value."
+            )
     return replace(settled(found, indicators, tolerance), redundant=free.redundant)
 
 

@@ -41,7 +41,8 @@ def _directed(dataset: Dataset, design: Design, spec: Spec) -> Iterator[tuple[Sl
     rises = transform.factor > 0 if transform else dataset.target.family.link.rises
     for name, sign in directions(spec, columns_of(dataset)).items():
         _check_is_not_absorbed(name, spec)
-        yield slopes_of(dataset, design, name).times(sign if rises else -sign), 0.0
+        slopes = slopes_of(dataset, design, name, "increasing" if sign > 0 else "decreasing")
+        yield slopes.times(sign if rises else -sign), 0.0
 
 
 def _bounded(dataset: Dataset, design: Design, spec: Spec) -> Iterator[tuple[Slopes, float]]:
@@ -51,16 +52,17 @@ def _bounded(dataset: Dataset, design: Design, spec: Spec) -> Iterator[tuple[Slo
     places: dict[str, Any] = {group.name: group.coefs for group in design.groups}
     places |= {name: [at] for at, name in enumerate(design.coef_names)}
     curves = {term.name: term for term in design.terms if isinstance(term, Curve)}
-    bounds = to_bounds(spec.bounds)
+    bounds, columns = to_bounds(spec.bounds), columns_of(dataset)
     if None in bounds:
         apart = {*(spec.absorb or ()), *(x.name for x in design.terms if isinstance(x, Pair))}
         names = (one.name for one in design.groups if one.name not in apart)
         bounds = dict.fromkeys(names, bounds[None])
     for given, (low, high) in bounds.items():
-        name = named(given, {*places, *columns_of(dataset)}, "column or term")
+        name = named(given, columns, places)
         _check_is_not_absorbed(name, spec)
         if name in curves:
-            slopes, unit = slopes_of(dataset, design, name), float(np.ptp(curves[name].axis.knots))
+            slopes = slopes_of(dataset, design, name, "bounds")
+            unit = float(np.ptp(curves[name].axis.knots))
         elif name in places:
             slopes, unit = Slopes.of_slots(design.coef_slots[places[name]], design.slots), 1.0
         else:

@@ -11,21 +11,23 @@ from slopewise.errors import InputError
 from slopewise.fitting.spec.spec import Spec
 from slopewise.support.notes import listing, quote, unknown
 
-_COLUMN = "column of the model"
-
 
 def columns_of(dataset: Dataset) -> list[str]:
     plan = dataset.plan
     return [one.name for one in plan.features] if isinstance(plan, Plan) else plan.inputs
 
 
-def named(given: Any, known: Collection[str], noun: str = _COLUMN) -> str:
-    """An array's columns may also be given by position."""
-    if str(given) in known:
+def named(given: Any, columns: Collection[str], terms: Collection[str] = ()) -> str:
+    """An array's columns may also be given by position, from 0."""
+    if str(given) in columns or str(given) in terms:
         return str(given)
-    if isinstance(given, Integral) and f"x{given}" in known:
-        return f"x{given}"
-    raise unknown(noun, str(given), known)
+    is_position = isinstance(given, Integral) and not isinstance(given, bool)
+    if is_position and 0 <= int(given) < len(columns):
+        numbered = [f"x{at + 1}" for at in range(len(columns))]
+        if list(columns) == numbered:
+            return numbered[int(given)]
+    noun = "column or term" if terms else "column of the model"
+    raise unknown(noun, str(given), dict.fromkeys([*columns, *terms]))
 
 
 def _split(given: Any, mark: str, columns: Collection[str]) -> tuple[Any, ...]:
@@ -34,12 +36,13 @@ def _split(given: Any, mark: str, columns: Collection[str]) -> tuple[Any, ...]:
     return to_items(given)
 
 
+def directed(given: Any, columns: Collection[str]) -> list[str]:
+    return [named(one, columns) for one in _split(given, ",", columns)]
+
+
 def directions(spec: Spec, columns: Collection[str]) -> dict[str, int]:
     """1 for each column that is to raise the prediction, and -1 for each that is to lower it."""
-    up, down = (
-        [named(one, columns) for one in _split(given, ",", columns)]
-        for given in (spec.increasing, spec.decreasing)
-    )
+    up, down = (directed(given, columns) for given in (spec.increasing, spec.decreasing))
     if both := [name for name in up if name in down]:
         raise InputError(
             f"{listing(both)} cannot be both increasing and decreasing. To give it no effect, "

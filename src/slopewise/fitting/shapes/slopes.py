@@ -14,16 +14,19 @@ from slopewise.data.dataset import Dataset
 from slopewise.data.orders import ordered_survey
 from slopewise.data.plan import Plan
 from slopewise.errors import InputError
+from slopewise.options.conflicts import KEEPS_DIRECTION, refuse
 from slopewise.support.arrays import Array
-from slopewise.support.labels import MISSING_LEVEL
+from slopewise.support.labels import MISSING_LEVEL, TRUTH
 from slopewise.support.notes import quote
 from slopewise.terms import Category, Curve, Gap, Interaction, Number, Pair, Product, Term
 from slopewise.terms.axis import Axis
 from slopewise.terms.designs.design import Design
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.functions.computed import Computed
+from slopewise.terms.functions.cubics import Cubics
 
 _RISING = ("log", "log1p", "log2", "log10", "sqrt", "exp")
+_PIECES = 64  # between two knots. A spline is then held to little more than its direction
 _ALONE = np.ones((1, 1))
 
 
@@ -45,7 +48,7 @@ class Slopes(NamedTuple):
         return Slopes(sign * self.lines, self.is_strict & is_strict, cases)
 
 
-def slopes_of(dataset: Dataset, design: Design, name: str) -> Slopes:
+def slopes_of(dataset: Dataset, design: Design, name: str, option: str) -> Slopes:
     """A curve's are in units of the linear predictor over the curve's whole width."""
     if not isinstance(design, TableDesign):
         return Slopes.of_slots(design.coef_slots[[design.inputs.index(name)]], design.slots)
@@ -53,17 +56,20 @@ def slopes_of(dataset: Dataset, design: Design, name: str) -> Slopes:
         raise InputError(f"{quote(name)} is in an offset, so it takes no direction.", column=name)
     placed = [x for x in design.placed if name in x.term.columns and _varies(x.term, name)]
     terms = [one.term for one in placed]
-    along = (
-        _Levels(dataset, design, name) if design.named[name].is_category else _Knots(name, terms)
-    )
+    along: _Levels | _Splines | _Knots
+    if design.named[name].is_category:
+        along = _Levels(dataset, design, name)
+    elif splines := [x for term in terms if (x := _spline_in(term, name))]:
+        along = _Splines(name, splines)
+    else:
+        along = _Knots(name, terms)
     lines, cases = sparse.csr_array((along.steps, design.slots)), []
     for term, _, slots in placed:
         if (own := along.changes(term)) is None:
-            raise InputError(
-                f"{quote(name)} enters through {term.name}, whose direction cannot be held for "
-                "every row. Leave that term out: with flexible, the column gets a curve and pairs "
-                "that can. Or give the term's coefficient bounds.",
-                column=name,
+            refuse(
+                {option: True, KEEPS_DIRECTION: False},
+                f"{quote(name)} enters through {term.name}, which cannot for every row. Leave that "
+                "term out: a smooth, a spline or a flexible fit can. Or bound its coefficient.",
             )
         own = sparse.coo_array(own)
         own = sparse.csr_array(
@@ -130,6 +136,39 @@ class _Knots:
         return changes
 
 
+class _Splines:
+    def __init__(self, name: str, splines: list[Cubics]) -> None:
+        knots = np.unique(np.concatenate([one.knots for one in splines]))
+        places = np.arange(_PIECES * (len(knots) - 1) + 1) / _PIECES
+        self._name, self._edges = name, np.interp(places, np.arange(len(knots)), knots)
+        self.steps = 2 * len(self._edges) - 1
+        self.is_strict = np.zeros(self.steps, bool)
+
+    def changes(self, term: Term) -> Any:
+        if (spline := _spline_in(term, self._name)) is None:
+            line, cases = _as_line(term, self._name)
+            if cases is None or line != self._name:
+                return None
+            return _crossed(np.ones((self.steps, 1)), cases, True)
+        slopes = spline.slopes_over(self._edges).T
+        if not isinstance(term, Interaction):
+            return slopes
+        other, *more = (part for part in term.parts if part is not spline)
+        if more or not isinstance(other, Category):
+            return None
+        return _crossed(slopes, _by_level(other), term.parts[0] is spline)
+
+
+def _spline_in(term: Term, name: str) -> Cubics | None:
+    parts = term.parts if isinstance(term, Interaction) else (term,)
+    splines = (x for x in parts if isinstance(x, Cubics) and x.argument.root.is_name)
+    return next((one for one in splines if one.columns == (name,)), None)
+
+
+def _by_level(category: Category) -> Array:
+    return category.spread(np.eye(category.size)).T[:-1]
+
+
 def _as_line(term: Term, name: str) -> tuple[str, Array | None]:
     """What the term is a straight line in, and the slots of its slope for each level, if any."""
     if isinstance(term, Number):
@@ -145,7 +184,7 @@ def _as_line(term: Term, name: str) -> tuple[str, Array | None]:
         own, other = sorted(term.parts, key=lambda part: name not in part.columns)
         line, alone = _as_line(own, name)
         if alone is _ALONE and isinstance(other, Category):
-            return line, other.spread(np.eye(other.size)).T[:-1]
+            return line, _by_level(other)
     return name, None
 
 
@@ -155,13 +194,16 @@ class _Levels:
         feature, self._name = design.named[name], name
         survey = dataset.surveys[[one.name for one in dataset.plan.features].index(name)]
         survey = ordered_survey(name, survey, feature.spellings, dataset.plan.orders.get(name))
-        if not survey.is_ordered:
+        known = [x for x in survey.levels(feature.spellings) if x != MISSING_LEVEL]
+        truths = {TRUTH.get(level.lower()): level for level in known}
+        if not survey.is_ordered and len(known) == 2 and truths.keys() == {False, True}:
+            known = [truths[False], truths[True]]
+        elif not survey.is_ordered:
             raise InputError(
                 f"The levels of {quote(name)} have no order, so it has no direction. Give one, as "
                 f'in --order "{name}=low<medium<high".',
                 column=name,
             )
-        known = [x for x in survey.levels(feature.spellings) if x != MISSING_LEVEL]
         codes = [code for x in known if (code := feature.code_of(x)) < len(feature.levels)]
         self._changes = np.diff(np.eye(len(feature.levels) + 1)[codes], axis=0)
         self.steps = len(self._changes)

@@ -129,6 +129,8 @@ def _test(*pair: Model) -> dict[str, Any]:
         raise _NoTest("neither is nested in the other")
     _check_means(small, large, inside)
     df: Any = _known(large)[1].parameters - _known(small)[1].parameters
+    if any(one.record.status.get("bound") for one in pair):
+        raise _NoTest("a coefficient is at its bound")
     if is_on_edge:
         return _of_no_excess_variance(small, large, max(df, 0))
     if df < 1e-3:

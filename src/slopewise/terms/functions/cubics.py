@@ -59,6 +59,17 @@ class Cubics(Written):
                 line += power.take(stretch, mode="clip")
         return lines
 
+    def slopes_over(self, edges: Array) -> Array:
+        """Curves by controls. Any sum of curves has its slope between its least and greatest.
+
+        They are the Bernstein coefficients of the slope between the ``edges``, which must include
+        the knots: its values at the edges, and where the tangents from two neighbours meet.
+        """
+        stretch = np.searchsorted(self._edges, edges, "right")
+        step, (_, first, second, third) = edges - self._starts[stretch], self._table[..., stretch]
+        slopes, bends = first + step * (2 * second + 3 * third * step), second + 3 * third * step
+        return np.hstack([slopes, slopes[:, :-1] + bends[:, :-1] * np.diff(edges)])
+
     def encode(self, values: Values) -> Array:
         numbers = np.ascontiguousarray(self.argument.values(values), np.float64)
         some = numbers[:: max(len(numbers) // _SAMPLED, 1)]
