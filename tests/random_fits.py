@@ -63,6 +63,9 @@ KINDS = {
     "clustered": {"cluster": "site"},
     "firth": {"firth": True},
     "mixed": {"target": "y ~ x + z + g + (1 + x | site)"},
+    "bounded": {"increasing": "z", "decreasing": "k"},
+    "monotone": {"flexible": True, "increasing": "x", "decreasing": "z", "pairs": "x:g"},
+    "group lasso": {"alpha": 0.02, "l1_ratio": 1, "group_lasso": True},
 }
 
 
@@ -76,6 +79,8 @@ def is_offered(family, kind):
         "mixed": family
         in ("linear", "logistic", "probit", "binomial", "poisson", "negative-binomial"),
         "no intercept": family != "ordinal",
+        "bounded": family != "softmax",
+        "monotone": family != "softmax",
     }.get(kind, True)
 
 
@@ -134,7 +139,7 @@ def _features(kind, random):
         site = random.integers(sites, size=rows) + sites * g * (kind in ("nested", "shrunk"))
         table["site"] = [f"s{at}" for at in site]
         score += random.normal(size=4 * sites)[site] / 4
-    if kind == "flexible":
+    if kind in ("flexible", "monotone"):
         score += x * (g == 1)
     if kind == "text":
         words = random.choice(WORDS, (rows, 6))
@@ -210,7 +215,7 @@ def rescaled_weights(case, random):
 
 def other_references(case, random):
     """A given penalty draws the levels towards the reference, and so is left out here."""
-    if "alpha" in case.options:
+    if "alpha" in case.options and case.kind != "group lasso":
         return None
     columns = ["g", "site"] if case.kind in ("nested", "shrunk") else ["g"]
     complete = case.table.dropna()

@@ -51,6 +51,11 @@ MODELS = {
     "quantile": lambda: penguins("body_mass_g ~ bill_length_mm + sex", quantile=0.9),
     "text": lambda: penguins("species", features="island,bill_depth_mm", text="island"),
     "spread": lambda: penguins("body_mass_g ~ flipper_length_mm", model="gamma"),
+    "bounded": lambda: penguins(
+        "body_mass_g ~ bill_depth_mm + bill_length_mm + sex",
+        increasing="bill_depth_mm",
+        bounds={"bill_length_mm": (None, 100)},
+    ),
     "shrunk": lambda: (sw.LinearRegression().fit(WIDE, X[:30, 0]), WIDE),
     "descent": lambda: (
         sw.LogisticRegression(solver=sw.GradientDescent(epochs=5), class_weight={0: 2}).fit(X, Y),

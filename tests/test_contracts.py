@@ -52,6 +52,9 @@ CASES["mixed"] = {
     "features": None,
 }
 CASES["crossed"] = {"model": "linear", "features": ["a"], "absorb": "town:shop"}
+CASES["bounded"] = {"model": "logistic", "bounds": {"a": (None, 0.1), "town": (0, 0)}}
+CASES["monotone"] = {"model": "linear", "flexible": True, "increasing": "a,b", "pairs": "a:b"}
+CASES["grouped"] = {"model": "softmax", "alpha": 0.02, "l1_ratio": 1, "group_lasso": True}
 
 
 def family_named(name):
