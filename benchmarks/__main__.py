@@ -8,6 +8,7 @@ import sys
 from benchmarks import (
     accuracy,
     commands,
+    constrained,
     data,
     everyday,
     intervals,
@@ -40,6 +41,7 @@ OTHERS = {
         accuracy.flexible_growth,
         smooths.smooth,
         quantiles.quantile,
+        constrained.constrained,
         mixed.mixed,
         mixed.mixed_growth,
         intervals.intervals,

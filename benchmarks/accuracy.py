@@ -68,12 +68,12 @@ def _slopewise(X: pd.DataFrame, y: Any, flexible: bool = False) -> Predictor:
     return _predictor(model, y)
 
 
-def _lightgbm(X: pd.DataFrame, y: Any) -> Predictor:
+def boosted(X: pd.DataFrame, y: Any, **settings: Any) -> Predictor:
     """Stopped early on 15% of the rows, and then fitted again to all."""
     import lightgbm
 
     kind = lightgbm.LGBMRegressor if y.dtype.kind == "f" else lightgbm.LGBMClassifier
-    trees = partial(kind, learning_rate=0.05, verbose=-1)
+    trees = partial(kind, learning_rate=0.05, verbose=-1, **settings)
     spare = np.random.default_rng(1).permutation(len(y)) < 0.15 * len(y)
     stop = [lightgbm.early_stopping(50, verbose=False)]
     trial = trees(n_estimators=_MOST_TREES)
@@ -91,7 +91,7 @@ def _ebm(X: pd.DataFrame, y: Any) -> Predictor:
 _IN_PYTHON = {
     "default": _slopewise,
     "flexible": partial(_slopewise, flexible=True),
-    "LightGBM": _lightgbm,
+    "LightGBM": boosted,
     "EBM": _ebm,
 }
 CONTESTANTS = (*_IN_PYTHON, "mgcv")

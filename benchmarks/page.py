@@ -183,6 +183,20 @@ def _accuracy(tables: dict[str, dict[str, Any]]) -> str:
     return _table("|".join(["table", *names]), rows)
 
 
+def _constrained(tables: dict[str, dict[str, Any]]) -> str:
+    rows = [
+        [
+            name,
+            _time(one["seconds"]),
+            f"{one['peer']}, {_time(one['peer_seconds'])}",
+            f"**{one['peer_seconds'] / one['seconds']:.2g}x**",
+            " and ".join(f"{skill:.3f}" for skill in one.get("skills", ())),
+        ]
+        for name, one in tables.items()
+    ]
+    return _table("fit|slopewise|peer|ratio|skill, and the peer's", rows)
+
+
 def _mixed(tables: dict[str, dict[str, float]]) -> str:
     def cell(one: dict[str, float], peer: str) -> str:
         return f"{_time(one[peer])}, {one[peer] / one['slopewise']:.1f}x" if peer in one else ""
@@ -305,6 +319,7 @@ _SECTIONS: dict[str, tuple[Callable[..., str], tuple[str, ...]]] = {
     "flexible": (_accuracy, ("flexible",)),
     "smooth": (_accuracy, ("smooth",)),
     "quantile": (_accuracy, ("quantile",)),
+    "constrained": (_constrained, ("constrained",)),
     "mixed": (_mixed, ("mixed",)),
     "mixed_growth": (_mixed_growth, ("mixed_growth",)),
     "intervals": (_intervals, ("intervals",)),
