@@ -15,6 +15,7 @@ nav:
       - churn.md
       - usage.md
       - flexible.md
+      - shapes.md
       - text.md
       - intervals.md
       - export.md
