@@ -14,6 +14,8 @@ from support import ROOT, notes
 
 import slopewise as sw
 from slopewise.engine.hessian import complement
+from slopewise.reporting.averages import Averages
+from slopewise.reporting.effects import effect
 
 pytestmark = pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
 R = json.loads((ROOT / "tests" / "fixtures" / "r" / "mixed.json").read_text())
@@ -277,3 +279,6 @@ def test_the_table_and_the_report_show_the_variances_and_the_levels(tmp_path):
     model.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text()
     assert all(f">{level}<" in page for level in table("sleepstudy").Subject.unique())
+    averages = Averages(model.training_.model, model.training_.sample)
+    days, subjects = (effect(averages, name) for name in ("Days", "Subject"))
+    assert days.by is None and days.bounds is not None and subjects.bounds is None

@@ -16,6 +16,7 @@ from slopewise.support.notes import quote, unknown
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
 from slopewise.terms.plain.number import Number
+from slopewise.terms.plain.random_effects import RandomEffects, random_terms
 
 _POINTS = 30
 _MOST_LEVELS, _MOST_SPLITS = 12, 4
@@ -167,6 +168,9 @@ def effect(averages: Averages, column: str, by: str | None = None) -> Effect:
 
 def _predict(averages: Averages, grid: dict[str, Array]) -> tuple[Array, Array | None]:
     found, tested = averages.at(grid), averages.tested
+    factors = (term.factor.columns for term in random_terms(averages.model.design.terms))
+    if any(name in grid for own in factors for name in own):
+        return found.values, None  # a band would leave out the error of each level's own effects
     return found.values, _band(tested, found if tested is averages else tested.at(grid))
 
 
@@ -188,8 +192,8 @@ def feature_of(model: Model, column: str) -> Feature:
 
 
 def partner(model: Model, column: str) -> str | None:
-    """Of the columns that share a term with this one, that which matters most."""
-    placed = model.design.placed
+    """Of the columns that share a fixed term with this one, that which matters most."""
+    placed = [x for x in model.design.placed if not isinstance(x.term, RandomEffects)]
     terms = [x.term for x in placed if column in x.term.columns and model.coef[:, x.coefs].any()]
     others = {name for term in terms for name in term.columns} & varied_columns(model) - {column}
     return (
