@@ -127,6 +127,11 @@ def _whole_weights(generator: np.random.Generator) -> Drawn:
     return table | {"n": generator.integers(1, 5, 300)}, {"weights": "n"}
 
 
+@world("the 0.95 quantile of 120 rows, the fewest that give it errors")
+def _tail(generator: np.random.Generator) -> Drawn:
+    return _noise(generator, 120, "xa") | {"y": generator.gamma(2, size=120)}, {"quantile": 0.95}
+
+
 def _pupils(generator: np.random.Generator, schools: int) -> dict[str, Any]:
     school = np.repeat(np.arange(schools), generator.integers(3, 25, schools))
     x, effect = generator.normal(size=(2, schools))[:, school]

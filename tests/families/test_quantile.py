@@ -192,3 +192,29 @@ def test_quantiles_of_rows_are_exact_for_either_sign(seed, monkeypatch):
     for share in (0.01, 0.25, 0.6, 0.99):
         found = fitted.quantile(lambda rows: rows.scores, share, weights.sum())
         assert found == pytest.approx(np.quantile(np.repeat(values, weights), share))
+
+
+@pytest.mark.parametrize(("quantile", "rows"), [(0.99, 400), (0.1, 40)])
+def test_errors_need_two_rows_beyond_the_quantile_for_each_parameter(quantile, rows):
+    x, y = np.random.default_rng(0).normal(size=(2, rows))
+
+    def fit(rows, **options):
+        return sw.QuantileRegression(quantile=quantile, **options).fit(x[:rows, None], y[:rows])
+
+    enough, few, classic = fit(rows), fit(rows - 1), fit(rows - 1, errors="classic")
+    assert enough.summary().to_dict()["statistics"] and not notes(enough, "inference")
+    assert few.summary().to_dict()["statistics"] is None
+    assert "2 parameters need 4 there, so there are none" in notes(few, "inference")
+    assert "cannot be trusted" in notes(classic, "inference") and classic.cov_.shape == (2, 2)
+
+
+@pytest.mark.parametrize("quantile", [0.95, 0.99])
+def test_a_tail_is_called_curved_only_where_it_is(quantile):
+    def is_called_curved(x, y):
+        return bool(notes(sw.fit({"x": x, "y": y}, "y ~ x", quantile=quantile, folds=0), "curved"))
+
+    generator = np.random.default_rng(0)
+    draws = generator.normal(size=(12, 2, 200))
+    assert not any(is_called_curved(x, 2 * x + noise) for x, noise in draws)
+    x, noise = generator.normal(size=(2, 10_000))
+    assert is_called_curved(x, x**2 + noise)

@@ -153,8 +153,8 @@ class Family(ABC):
 
     def for_errors(
         self, rows: FittedRows, observations: float, terms: int, is_classic: bool
-    ) -> tuple[Self, list[Note]]:
-        """With whatever its ``information`` must first learn from the fit."""
+    ) -> tuple[Self | None, list[Note]]:
+        """With whatever its ``information`` must first learn from the fit; None if it cannot."""
         return self, []
 
     def is_valid(self, target: Array) -> Array:

@@ -19,7 +19,7 @@ from slopewise.families.fitted_rows import FittedRows, Rows
 from slopewise.families.links import IdentityLink
 from slopewise.support.arrays import Array
 from slopewise.support.checks import check_number
-from slopewise.support.notes import Note
+from slopewise.support.notes import Note, count
 from slopewise.support.numerics.normal import PEAK
 from slopewise.support.numerics.scalars import exp, log1p
 
@@ -33,6 +33,7 @@ _ROUNDING = 1e-13  # of the targets' size
 _OUTER_CURVATURE = 1e-8
 _ON_THE_FIT = 1e-7  # bandwidths
 _MANY_TIES = 0.02  # of the rows, beyond those that any exact fit passes through
+_BEYOND = 2  # rows for each parameter. With one and a half, tests at 5% find up to 16%
 
 
 @dataclass(frozen=True)
@@ -142,8 +143,11 @@ class Quantile(Family):
 
     def for_errors(
         self, rows: FittedRows, observations: float, terms: int, is_classic: bool
-    ) -> tuple[Self, list[Note]]:
+    ) -> tuple[Self | None, list[Note]]:
         """With Hall and Sheather's (1988) window, as R's ``summary.rq(se = "ker")`` scales it."""
+        notes = self._scarcity(observations, terms, is_classic)
+        if notes and not is_classic:
+            return None, notes
         tau, normal = self.quantile, scipy.special.ndtri
         height, z = PEAK * math.exp(-0.5 * normal(tau) ** 2), normal(tau)
         reach = (normal(0.975) ** 2 * 1.5 * height**2 / (2 * z**2 + 1) / observations) ** (1 / 3)
@@ -154,7 +158,6 @@ class Quantile(Family):
         low, high = (rows.quantile(_residuals, share, observations) for share in (0.25, 0.75))
         quartiles = (high - low) / 1.34 if high - low > self.tie else math.inf
         window = (normal(tau + reach) - normal(tau - reach)) * min(deviation, quartiles)
-        notes = []
         if tied > _MANY_TIES + 2 * terms / rows.rows:
             message = (
                 f"The fit passes through {tied:.0%} of the rows, since many targets are tied. "
@@ -165,6 +168,20 @@ class Quantile(Family):
         if is_classic or notes:
             return found, notes
         return found._thinned(rows, reach, terms / observations), notes
+
+    def _scarcity(self, observations: float, terms: int, is_classic: bool) -> list[Note]:
+        """Errors rest on the rows beyond the fit, which itself passes through one for each term."""
+        beyond = round(observations * min(self.quantile, 1 - self.quantile), 6)
+        if beyond >= _BEYOND * terms:
+            return []
+        side = "below" if self.quantile < 0.5 else "above"
+        outcome = "the standard errors cannot be trusted" if is_classic else "there are none"
+        message = (
+            f"Of {observations:,.0f} rows, only {beyond:,.4g} would lie {side} the "
+            f"{self.quantile:g} quantile. Standard errors of {count(terms, 'parameter')} need "
+            f"{_BEYOND * terms:,} there, so {outcome}."
+        )
+        return [Note("inference", message)]
 
     def _thinned(self, rows: FittedRows, reach: float, on_fit: float) -> Self:
         """In a tail that window takes in the bulk of the rows, and so overstates the density.

@@ -184,7 +184,11 @@ def _binned(
     chosen, means, deviations = columns
     scores, target = block.safe_scores(family, coef), family.expand(block.target)
     slopes = family.slopes(scores, target) * block.weights
-    lines = np.vstack([slopes, slopes**2, family.information(scores, target) * block.weights])
+    if family.slope_variance is None:
+        curvatures = family.information(scores, target)
+    else:  # a stretch with no row near a quantile is no more certain for that
+        curvatures = np.full_like(scores, family.typical_curvature(scores, target))
+    lines = np.vstack([slopes, slopes**2, curvatures * block.weights])
     places = ((block.dense.take(slice(None))[:, chosen] - means) * (2 / deviations)).T
     bins = np.clip(places + _BINS / 2, 0, _BINS - 1).astype(np.intp)
     bins += _BINS * np.arange(len(chosen))[:, None]

@@ -63,9 +63,11 @@ def _statistics(
     is_classic = problem.spec.errors == "classic"
     observations = problem.observations if problem.is_reweighted else problem.independent_rows
     family, said = found.objective.family.for_errors(rows, observations, size, is_classic)
+    notes += said
+    if family is None:
+        return None, None
     if family is not found.objective.family:
         found = replace(found, objective=replace(found.objective, family=family))
-    notes += said
     kind = OrderedInference if found.objective.family.response.is_ordered else Inference
     inference = (
         WithinInference(found, found.absorption) if found.absorption else kind(fit.problem, found)
