@@ -109,6 +109,27 @@ def test_a_column_stands_in_for_its_missing_twin_and_tests_are_of_complete_rows(
     assert unrelated.coef_[0] == table_of(unrelated)["a"]["estimate"]
 
 
+@pytest.mark.parametrize(("share", "errors"), [(0.2, "auto"), (0, "hc1")])
+def test_a_small_table_with_gaps_is_predicted_as_well_as_by_filling(share, errors):
+    """Statistics that are asked for keep the fit classical, even with one gap in each column."""
+    generator, rows, losses = np.random.default_rng(0), 40, []
+    for _ in range(8):
+        X = generator.normal(size=(2000, 4)) + generator.normal(size=(2000, 1))
+        y = X @ [1, 0.5, 0.5, 0] + generator.normal(size=2000)
+        gaps = generator.random(X.shape) < np.where(np.arange(2000) < rows, share, 0.2)[:, None]
+        gaps[:4] = np.eye(4)
+        X = pd.DataFrame(X, columns=list("abcd")).mask(gaps)
+        frame, filled = X[:rows].assign(y=y[:rows]), X.fillna(X[:rows].mean()).assign(one=1)
+        plain = filled @ np.linalg.lstsq(filled[:rows], y[:rows])[0]
+        model = fit(frame, errors=errors)
+        losses.append([np.mean((y - x)[rows:] ** 2) for x in (model.predict(X), plain)])
+    ours, theirs = np.mean(losses, axis=0)
+    assert ours < 1.05 * theirs and kind(model) == ("shrunk" if share else "classical")
+    complete = table_of(fit(frame.dropna(), errors=errors))
+    for key in ("estimate", "p_value"):
+        assert table_of(model)["a"][key] == pytest.approx(complete["a"][key])
+
+
 def test_the_gain_is_judged_beside_the_loss_that_remains():
     frame = pd.read_parquet(shared("accuracy/ames.parquet"))
     assert kind(fit(frame, None)) == "shrunk"

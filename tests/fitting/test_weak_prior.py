@@ -31,12 +31,16 @@ def test_a_separated_level_is_drawn_to_the_mean_of_the_others(table, reference):
 
 @pytest.mark.parametrize("formula", ["y ~ g * x", "y ~ 0 + g + g:x", "y ~ g / x"])
 def test_a_missing_label_is_the_average_level_with_an_effect_of_its_own(table, formula):
+    table.loc[:1, "y"] += 5
     model = sw.fit(table.assign(g=table.g.mask(table.index < 2)), formula, folds=0)
     complete = sw.fit(table[2:], formula, folds=0)
     shares = table.g[2:].value_counts(normalize=True)
     average = sum(share * complete.predict(table.assign(g=g)) for g, share in shares.items())
-    own = np.sum((table.y - average)[:2]) / (2 + PRECISION)
-    assert_allclose(model.predict(table.assign(g=None)), average + own)
+    residuals = (table.y - average)[:2]
+    own = residuals.sum() / (2 + PRECISION)
+    noise = np.mean((residuals - own) ** 2) + np.mean(residuals**2) / 2
+    evident = 1 - noise / (own * residuals.sum())  # James and Stein's factor
+    assert_allclose(model.predict(table.assign(g=None)), average + evident * own)
 
 
 @pytest.mark.parametrize("model", ["poisson", "negative-binomial", "tweedie"])

@@ -7,6 +7,8 @@ exists they are shrunk. The tests are another matter: they are always the classi
 from dataclasses import replace
 from functools import cached_property
 
+import numpy as np
+
 from slopewise.engine.objective.separation import UnsettledSeparation
 from slopewise.engine.objective.units import has_free_dispersion, least_dispersion
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
@@ -19,12 +21,14 @@ from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.state import Choice
 from slopewise.inference.analyses.uncertainty import LARGEST_SAVED_COVARIANCE
 from slopewise.support.notes import Note, count
+from slopewise.terms import Gap
 from slopewise.terms.designs.table_design import texts_of
 
 _HANDFUL = 12  # parameters
 _UNEVEN = 2  # how many times their usual cost parameters may have, where leverage is uneven
 _FEW_CLASSES = 20  # leaving a row out takes the cube of their number
 ASKED = Choice(is_shrunk=False, reason="statistics were asked for")
+FOR_GAPS = Choice(is_shrunk=True, reason="that predicts better from so few rows with gaps")
 
 
 def choose(problem: Problem, tolerance: float = 1e-9, with_tests: bool = False) -> Fit:
@@ -74,6 +78,16 @@ class Classical:
             size = len(absorption.levels.others)
         return size <= LARGEST_SAVED_COVARIANCE
 
+    @property
+    def per_loss(self) -> float:
+        """What turns the cost of parameters into a share of the loss."""
+        objective = self.objective
+        # Where the noise is estimated, the loss is half of it.
+        share = 2 if has_free_dispersion(objective) else 1 / max(null_loss(objective), 1e-300)
+        if objective.family.checks_dispersion:  # it may be overdispersed, and a row is what varies
+            share = max(share, 2 * self.problem.mean_trials)
+        return share
+
     @cached_property
     def too_large(self) -> Choice | None:
         objective = self.objective
@@ -122,6 +136,25 @@ def may_be_tested(problem: Problem, found: Fit) -> bool:
     return not is_forced and problem.spec.wants_errors and Classical(problem, 0).is_readable
 
 
+def gaps_are_costly(filled: Problem, predicting: Problem) -> bool:
+    """Whether a classical fit predicts clearly worse for what gaps add to its estimates' variance.
+
+    ``predicting`` either lacks the rows with gaps or, like ``filled``, has terms for the gaps.
+    """
+    classical, design = Classical(predicting, 0), predicting.design
+    is_gap = np.zeros(design.slots, bool)
+    for term, _, slots in design.placed:
+        is_gap[slots] = isinstance(term, Gap)
+    share = (is_gap & predicting.free & predicting.has_coef).sum() / classical.objective.basis.size
+    without_gaps = cost_of(classical.parameters * (1 - share), filled.observations)
+    added = cost_of(classical.parameters, predicting.observations) - without_gaps
+    return bool(added * classical.per_loss >= CLEARLY)
+
+
+def shrunk_for_gaps(filled: Problem) -> Fit:
+    return _as_chosen(_shrunk(filled), FOR_GAPS)
+
+
 def _forced(reason: str, kind: str, message: str) -> Choice:
     note = Note(kind, f"{message} So all terms are shrunk, by strengths learned from the data.")
     return Choice(is_shrunk=True, reason=reason, notes=(note,))
@@ -129,15 +162,11 @@ def _forced(reason: str, kind: str, message: str) -> Choice:
 
 def _without_trying(classical: Classical) -> Choice | None:
     """Shrinking can save no more than what it costs to estimate the parameters."""
-    problem, objective, parameters = classical.problem, classical.objective, classical.parameters
+    problem, parameters = classical.problem, classical.parameters
     if parameters <= _HANDFUL:
         verb = "is" if parameters == 1 else "are"
         return Choice(is_shrunk=False, reason=f"there {verb} only {count(parameters, 'parameter')}")
-    # Where the noise is estimated, the loss is half of it.
-    per_loss = 2 if has_free_dispersion(objective) else 1 / max(null_loss(objective), 1e-300)
-    if objective.family.checks_dispersion:  # it may be overdispersed, and a row is what varies
-        per_loss = max(per_loss, 2 * problem.mean_trials)
-    if _UNEVEN * cost_of(parameters, problem.observations) * per_loss < CLEARLY:
+    if _UNEVEN * cost_of(parameters, problem.observations) * classical.per_loss < CLEARLY:
         reason = f"each of the {parameters:,} parameters has ample rows"
         return Choice(is_shrunk=False, reason=reason)
     return None

@@ -11,7 +11,13 @@ from slopewise.data.dataset import Dataset, Opened
 from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import InputError
 from slopewise.fitting import refusals
-from slopewise.fitting.choosing import ASKED, choose, may_be_tested
+from slopewise.fitting.choosing import (
+    ASKED,
+    choose,
+    gaps_are_costly,
+    may_be_tested,
+    shrunk_for_gaps,
+)
 from slopewise.fitting.descent.costs import Weighing
 from slopewise.fitting.descent.descending import by_descent
 from slopewise.fitting.estimation import missing_values
@@ -145,8 +151,24 @@ def _final_fits(
             error.args = (f"Among the complete rows: {error}",)
             raise
     filled = _fit(dataset, spec, state, final=False)
+    complete = _of_complete_rows(dataset, spec, leaving, filled)
+    if filled.found.penalised:
+        return filled, complete
+    is_left = complete and not missing_values.fills_better(
+        filled.model, complete.model, dataset, filled.problem
+    )
+    fit = complete if complete and is_left else filled
+    if filled.found.choice and gaps_are_costly(filled.problem, fit.problem):
+        fit = _fitted(dataset, filled.problem, shrunk_for_gaps(filled.problem))
+    return fit, complete
+
+
+def _of_complete_rows(
+    dataset: Dataset, spec: Spec, leaving: State, filled: Fitted
+) -> Fitted | None:
+    """Their classical fit, if they have one."""
     if filled.found.penalised and not may_be_tested(filled.problem, filled.found):
-        return filled, None
+        return None
     if filled.found.penalised:  # the classical fit predicts nothing, and needs no threshold
         spec, choice = replace(spec, threshold=0.5), ASKED
     else:
@@ -154,13 +176,8 @@ def _final_fits(
     try:
         complete = _fit(dataset, spec, replace(leaving, choice=choice), final=True)
     except InputError:  # as when a class has no complete row
-        return filled, None
-    if complete.found.penalised:
-        return filled, None
-    is_filled = filled.found.penalised or missing_values.fills_better(
-        filled.model, complete.model, dataset, filled.problem
-    )
-    return filled if is_filled else complete, complete
+        return None
+    return None if complete.found.penalised else complete
 
 
 def _fit(dataset: Dataset, spec: Spec, state: State, final: bool) -> Fitted:
@@ -171,13 +188,17 @@ def _fit(dataset: Dataset, spec: Spec, state: State, final: bool) -> Fitted:
     else:
         problem = Problem.of(estimated, spec, design, state)
         found, tuning = _solve(dataset, problem, final)
-    model = as_model(dataset, problem, found).model
+    return _fitted(dataset, problem, found, tuning)
+
+
+def _fitted(dataset: Dataset, problem: Problem, found: Fit, tuning: Tuning | None = None) -> Fitted:
+    model, spec = as_model(dataset, problem, found).model, problem.spec
     if isinstance(spec.threshold, str):
         fitter = partial(fit_fold, state=_for_folds(problem, found))
         model = replace(model, threshold=tune_threshold(fitter, dataset, spec, found.alpha))
     if tuning:
         model = replace(model, record=replace(model.record, tuning=tuning))
-    return Fitted(model, estimated, problem, found)
+    return Fitted(model, problem.dataset, problem, found)
 
 
 def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Fit, Tuning | None]:

@@ -2,7 +2,8 @@
 
 Filling a confounder's gaps leaves part of its effect to the columns that it is tied to, and so
 makes findings. The tests therefore come from complete rows. What a gap means for a prediction is
-learned from the others afterwards, unless a fit to all rows, filled, predicts them clearly better.
+learned from the others afterwards. A fit to all rows, filled, predicts instead where it is clearly
+better on those rows, or where the complete rows are few.
 """
 
 from dataclasses import replace
@@ -15,8 +16,8 @@ from slopewise.data.plan import Plan
 from slopewise.data.rows.chunks import Chunk
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis
-from slopewise.engine.objective.units import loss_unit
-from slopewise.engine.solvers.choose import minimise
+from slopewise.engine.objective.units import loss_unit, pearson_sum
+from slopewise.engine.solvers.choose import Minimum, minimise
 from slopewise.fitting.estimation.left_out import CLEARLY, cost_of
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.weak_prior import plain_ridge
@@ -102,11 +103,30 @@ def with_gap_terms(model: Model, dataset: Dataset, complete: Problem) -> Model:
         objective = replace(objective, basis=Basis.of(slots, problem.spread))
         found = minimise(objective, design.indicators)
         change = found.objective.basis.coefficients(found.solution.params)
-        coef = coef + change[:, design.coef_slots]
+        coef = coef + _evident_share(found, problem.observations) * change[:, design.coef_slots]
     learned = np.flatnonzero(is_fitted | is_new)
     constant = np.setdiff1d(model.record.status["constant"], learned).astype(int)
     status = model.record.status | {"constant": constant.tolist(), "gap": learned.tolist()}
     return replace(model, coef=coef, record=replace(model.record, status=status))
+
+
+def _evident_share(found: Minimum, rows: float) -> float:
+    """Of what so many ``rows`` with gaps ask for, the share that chance would not explain.
+
+    That is James and Stein's factor, as empirical Bayes gives it. Most gaps mean nothing.
+    """
+    objective, family, noise = found.objective, found.objective.family, 1.0
+    if family.has_dispersion or family.checks_dispersion:
+        change = objective.basis.coefficients(found.solution.params)
+        before, after = (
+            objective.source.reduce(partial(pearson_sum, family, x)) for x in (0 * change, change)
+        )
+        # The terms have taken their own part of the noise, which is put back as it was.
+        noise = after + before * min(objective.basis.size / rows, 1)
+        noise /= objective.moments.weight * family.outputs
+    chance = noise * objective.basis.size * (family.outputs - family.has_free_shift)
+    gain = 2 * rows * (objective.at_start.value - found.solution.value)
+    return 1 - chance / gain if gain > chance else 0.0
 
 
 def _dispersion(model: Model, complete: Problem) -> float:

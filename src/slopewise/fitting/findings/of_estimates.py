@@ -3,6 +3,7 @@
 from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
 from slopewise.fitting.assembling import constant_notes
+from slopewise.fitting.choosing import FOR_GAPS
 from slopewise.fitting.estimation import missing_values
 from slopewise.fitting.findings.advice import (
     curve_notes,
@@ -20,7 +21,8 @@ def missing_value_notes(
     used: Dataset, incomplete: int, fit: Fitted, classical: Fitted | None, tests: Tests
 ) -> list[Note]:
     is_apart = tests.of is not fit
-    has_errors = fit.problem.spec.wants_errors and can_infer(fit.found)
+    is_testable = can_infer(fit.found) or fit.found.choice == FOR_GAPS
+    has_errors = fit.problem.spec.wants_errors and is_testable
     is_withheld = has_errors and classical is not fit and not is_apart
     leaves_gaps, is_tested = fit.problem.state.leaves_gaps, tests.of.problem.state.leaves_gaps
     return missing_values.gap_notes(used, incomplete, leaves_gaps, is_tested, is_withheld)

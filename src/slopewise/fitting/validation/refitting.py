@@ -106,7 +106,7 @@ class Refits:
         if not problem.state.leaves_gaps:
             return model
         rows = split.dataset.where(lambda chunk: split.in_training(chunk) * ~chunk.complete())
-        return with_gap_terms(model, rows, problem)
+        return with_gap_terms(_filled_from(problem, model), rows, problem)
 
     def _problem_of(self, shares: Shares) -> tuple[Problem, Array]:
         """Dense columns keep their centre and scale. Also which levels lack an outcome."""
@@ -175,6 +175,18 @@ class Refits:
             model, coef=coef, level=level, intercept=level - coef @ model.centre, baseline=baseline
         )
         return with_least_effects(with_smearing(model, problem), problem, found)
+
+
+def _filled_from(fold: Problem, model: Model) -> Model:
+    """The design fills a gap with the mean of all rows. Its term makes that the fold's mean."""
+    design, coef = model.table_design(), model.coef.copy()
+    sums = fold.raw_source.reduce(lambda block: block.transpose_times(block.weights[None]))[0]
+    numbers = {one.term.name: one for one in design.placed if isinstance(one.term, Number)}
+    for term, own, _ in design.placed:
+        if isinstance(term, Gap) and (number := numbers.get(term.column)):
+            change = sums[number.slots] / sums[0] - design.named[term.column].fill
+            coef[:, own] = coef[:, number.coefs] * change
+    return replace(model, coef=coef)
 
 
 def _look_up(shares: Array, block: Block) -> Array:
