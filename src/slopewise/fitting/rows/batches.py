@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
+from operator import itemgetter
 from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
@@ -13,7 +14,7 @@ from slopewise.data.rows.chunks import Chunk
 from slopewise.engine.blocks import Block
 from slopewise.engine.sources import Shape, Source
 from slopewise.engine.sources.source import add
-from slopewise.engine.sources.stores import Store, StoredSource, apply_all
+from slopewise.engine.sources.stores import Change, Store, StoredSource, apply_all
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.support.system.threads import ordered_map, ordered_total
@@ -24,6 +25,7 @@ from slopewise.terms.text.column import Texts
 Result = TypeVar("Result")
 _RUN_ENTRIES = 1 << 23
 _KEPT_ENTRIES = 1 << 27  # 12 bytes each; any more are encoded again in each pass
+_MOST_SHAPED = 256  # slots of one term; a large category has no part in the dense Hessian
 _COMPILED_FROM = 1e6  # rows times outputs times slots; from here the kernels repay loading Numba
 
 
@@ -40,7 +42,7 @@ def source_in_runs(dataset: Dataset, design: TableDesign, keep: bool = True) -> 
     each = design.row_entries
     each += -(-store.total(Chunk.count_tokens) // rows) if dataset.text_columns else 0
     shape = Shape(rows, design.slots, rows * each)
-    shaped = sum(term.slots for term in design.terms if term.penalties)
+    shaped = sum(min(term.slots, _MOST_SHAPED) for term in design.terms if not term.is_dense)
     if dataset.compiled_from is not None:
         shape = replace(shape, compiled_from=dataset.compiled_from)
     elif keep and rows * shaped * dataset.target.family.outputs > _COMPILED_FROM:
@@ -50,18 +52,19 @@ def source_in_runs(dataset: Dataset, design: TableDesign, keep: bool = True) -> 
     entries = min(_RUN_ENTRIES, max(store.spare_bytes / 32, _RUN_ENTRIES / 16))
     # On a grid, a number takes three times its own room at most, whatever the number of its pairs.
     kept = 1 if shape.is_compiled and design.fits_a_grid else _KEPT_ENTRIES / shape.entries
+    kept = 0 if is_on_disk or not keep else kept
     split = partial(
         _split,
         encode=encode,
         size=max(int(entries / each), 1),
         least=2 if shape.is_large and dataset.chunk is not None else 1,
-        kept=0 if is_on_disk or not keep else kept,
+        kept=kept,
     )
     coded = store.map(partial(_coded, design))
     if keep and is_on_disk and texts_of(design):
         coded = coded.saved(partial(_with_texts_encoded, design))
     parts = coded.map(split, keep=True)
-    return StoredSource(_Runs(parts.handles, (encode,), parts.spare_bytes, parts), shape)
+    return StoredSource(_Runs(parts.handles, (encode,), parts.spare_bytes, parts, kept >= 1), shape)
 
 
 def _coded(design: TableDesign, chunk: Chunk) -> Chunk:
@@ -103,12 +106,26 @@ class _Runs(Store):
     """Its items are those in the lists that another store holds."""
 
     parts: Store = field(default_factory=MemoryStore)
+    is_encoded: bool = False  # whether all runs are held as blocks
 
     def __post_init__(self) -> None:
         vars(self)["is_remote"] = self.parts.is_remote
 
     def filled(self, makers: Iterable[Any]) -> NoReturn:
         raise TypeError("Runs are views of a store that is already filled.")
+
+    def map(self, change: Change, *, keep: bool = False) -> Self:
+        changes = (*self.changes, change)
+        if not (keep and self.is_encoded) or self.is_remote:
+            return replace(self, changes=changes)
+        parts = self.parts.map(partial(_each, partial(apply_all, changes)), keep=True)
+        return replace(self, handles=parts.handles, changes=(), parts=parts)
+
+    def first(self, function: Callable[[Any], Result]) -> Result:
+        found: Result = self.parts.first(
+            partial(apply_all, (itemgetter(0), *self.changes, function))
+        )
+        return found
 
     def each(self, function: Callable[[Any], Result]) -> Iterator[Result]:
         work = partial(apply_all, (*self.changes, function))
