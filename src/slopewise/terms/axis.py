@@ -99,12 +99,13 @@ class Axis:
     def at_knots(self, sketch: Sketch, knots: Array) -> Self:
         left, fraction = _between(knots, sketch.values)
         onward = sketch.weights * fraction
-        shares = np.bincount(np.r_[left, left + 1], np.r_[sketch.weights - onward, onward])
+        shares = np.bincount(left, sketch.weights - onward, len(knots))
+        shares += np.bincount(left + 1, onward, len(knots))
         return replace(
             self,
             knots=tuple(knots.tolist()),
             positions=tuple(np.interp(knots, sketch.values, sketch.positions).tolist()),
-            shares=tuple((np.pad(shares, (0, len(knots) - len(shares))) / shares.sum()).tolist()),
+            shares=tuple((shares / shares.sum()).tolist()),
         )
 
     def read(self, values: Values) -> Array:
@@ -171,9 +172,10 @@ class Axis:
         is_placed = self.part == "level" and len(self.positions) == self.size
         tilt = np.array(self.positions) if is_placed else np.linspace(0, 1, self.size)
         roots = np.sqrt(self.shares) * (1 - 1e-4 * tilt)
-        _, sizes, rotation = np.linalg.svd(shapes * roots[:, None], full_matrices=False)
-        kept = sizes > 1e-6 * sizes[0]
-        return shapes @ rotation[kept].T, sizes[kept] ** 2
+        weighted = shapes * roots[:, None]
+        sizes, rotation = np.linalg.eigh(weighted.T @ weighted)
+        kept = np.flatnonzero(sizes > 1e-12 * sizes[-1])[::-1]
+        return shapes @ rotation[:, kept], sizes[kept]
 
 
 def _between(knots: Array, values: Array) -> tuple[Array, Array]:
