@@ -50,16 +50,19 @@ class GramSums:
         inner = (replace(x, slots=np.searchsorted(self._slots, x.slots)) for x in self._factored)
         return Coordinates(inner, len(self._slots))
 
-    def measure(self, source: Source, coef: Array, drawn: Source | None = None) -> Curvature:
-        """The Gram matrices may be of ``drawn`` rows, unless levels are eliminated."""
-        if drawn is not None and drawn is not source:
-            diagonal = np.zeros((len(coef), 0))
-            if self._coordinates.factored < self._coordinates.size:
-                diagonal = source.reduce(
-                    lambda x: self._diagonal(x, x.curvatures(self._family, coef))
-                )
-            grams = drawn.total(lambda x: self._grams(x, x.curvatures(self._family, coef)))
-            return Curvature(grams, diagonal)
+    def roughly(self, source: Source, drawn: Source, coef: Array, least: Array) -> Curvature:
+        """The Gram matrices are of the ``drawn`` rows that have at least so much curvature."""
+
+        def grams(block: Block) -> Array:
+            curvatures = block.curvatures(self._family, coef)
+            return self._grams(block, curvatures * (curvatures >= least[:, None] * block.weights))
+
+        diagonal = np.zeros((len(coef), 0))
+        if self._coordinates.factored < self._coordinates.size:
+            diagonal = source.reduce(lambda x: self._diagonal(x, x.curvatures(self._family, coef)))
+        return Curvature(drawn.total(grams), diagonal)
+
+    def measure(self, source: Source, coef: Array) -> Curvature:
         grams, diagonal, *of_levels = source.reduce(partial(self._of_block, coef))
         if (levels := self.levels) is None:
             return Curvature(grams, diagonal)

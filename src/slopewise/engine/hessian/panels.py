@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Result = TypeVar("Result")
 _TILE_CELLS, _LEAST_ROWS = 1 << 18, 1024
+_SPARSE = 0.7  # the share of the curvatures below which each line takes only its own rows
 _SHARED_WORK = 1 << 24  # products, from which two tiles repay a second thread
 # What a histogram costs, in products of two shapes' values: for each two entries of a row, for each
 # of its cells and each shape that it is multiplied by, and for the call.
@@ -113,6 +114,10 @@ class Panels:
 
     def grams(self, block: Block, curvatures: Array) -> Array:
         """One for each line of ``curvatures``."""
+        if len(curvatures) > 1 and np.count_nonzero(curvatures) < _SPARSE * curvatures.size:
+            each = ((np.flatnonzero(line), line) for line in curvatures)
+            found = ordered_map(lambda x: self.grams(block.take(x[0]), x[1][None, x[0]]), each)
+            return np.concatenate(list(found))
         assert block.scattered is not None
         if (grid := block.scattered.grid) is not None and self._suits_histograms(grid):
             return self.restored(

@@ -12,7 +12,7 @@ from slopewise.engine.strengths.ranks import Ranks
 from slopewise.engine.strengths.secant_ridge import SecantRidge
 from slopewise.support.arrays import Array
 
-_OUTGROWN = 1.5
+_COLD_CYCLES, _OUTGROWN = 3, 1.5
 _INNER_ROUNDS, _FARTHEST = 8, 10.0  # the factor by which a variance may leap
 _NEGLIGIBLE = 0.3  # of log-likelihood
 _SETTLED, _SETTLED_BY_ROW = 1.0, 1e-3  # about four times what a round gains
@@ -77,16 +77,29 @@ class GradedLearner(Learner):
         return is_due
 
     def learn(self, cycles: int) -> None:
-        """A cycle factors the Hessian once."""
-        change = np.inf
-        for cycle in range(cycles):
-            is_new = cycle and self._regrade()
-            if change < _SETTLED + _SETTLED_BY_ROW * self.rows and not is_new:
+        """A cycle factors the Hessian once. One will do from variances that were estimated."""
+        change = self._cycle()
+        for _ in range(0 if self._start.variances else min(cycles, _COLD_CYCLES) - 1):
+            if not self._regrade() and change < _SETTLED + _SETTLED_BY_ROW * self.rows:
                 break
-            self.fit.come_near(_NEGLIGIBLE * self.dispersion / self.rows)
-            self.edf, old = self.fit.edf(), self.dispersion
-            change = self._update_dispersion()
-            change += self._leap(old / self.dispersion)
+            change = self._cycle()
+
+    def conclude(self) -> None:
+        """A new curvature that is due anyway is worth another cycle."""
+        for _ in range(_COLD_CYCLES):
+            if not self.fit.is_outdated:
+                self._come_near()
+            if not (self.fit.is_outdated and self._regrade()):
+                break
+            self._cycle()
+
+    def _come_near(self) -> None:
+        self.fit.come_near(_NEGLIGIBLE * self.dispersion / self.rows)
+
+    def _cycle(self) -> float:
+        self._come_near()
+        self.edf, old = self.fit.edf(), self.dispersion
+        return self._update_dispersion() + self._leap(old / self.dispersion)
 
     def _leap(self, gain: float) -> float:
         """Further rounds, as if each weight were estimated alone. Tipping and Faul (2003), "Fast

@@ -162,6 +162,9 @@ class Learner:
             if change + self._update_dispersion() < settled:
                 break
 
+    def conclude(self) -> None:
+        """Whatever is worth doing only to the last of a series of fits."""
+
     def learn_exactly(self) -> None:
         """To many digits, for tests that rest on the strengths. The fit's rounds must be cheap."""
         self._is_exact, edf = True, np.zeros(len(self.variances))

@@ -14,7 +14,7 @@ from slopewise.engine.strengths.ranks import evidence
 from slopewise.families import Family
 from slopewise.support.arrays import Array
 
-_SIGNALS = 4.0 ** np.arange(8)  # the variances that are tried, times the information
+_SIGNALS = 4.0 ** np.arange(10)  # the variances that are tried, times the information
 
 
 class Screened(NamedTuple):

@@ -18,6 +18,9 @@ from slopewise.support.arrays import Array
 _MEMORY, _ROUGH_STEPS, _MOST_STEPS = 30, 6, 80
 _SHARE = 0.03  # of what the steps have gained, below which another is not worth its pass
 _MARGIN = 0.1  # of the tolerance, since a step gives only an estimate of the gap
+# A row's curvature is left out below this share of its class's first, if even all rows with so
+# little would tell no more than this about a score.
+_FLAT, _IDLE = 0.02, 10.0
 _MOVED = 0.1  # the share of the loss, by which a fit has left its curvature behind
 
 
@@ -33,7 +36,11 @@ class SecantRidge(Ridge):
     def _new_curvature(self) -> Curvature:
         objective, coef, self._secants = self.objective, self.coef, ()
         drawn = drawn_rows(objective, self.coordinates, coef)
-        return self.gram_sums.measure(objective.source, coef, drawn)
+        least, moments = np.zeros(len(coef)), objective.moments
+        if objective.family.has_free_shift:  # most rows are sure not to be of most classes
+            shares = moments.target_sums / moments.weight
+            least = np.minimum(_FLAT * shares * (1 - shares), _IDLE / moments.effective_rows)
+        return self.gram_sums.roughly(objective.source, drawn, coef, least)
 
     def _step(self) -> tuple[Array, float]:
         """Also what it promises."""

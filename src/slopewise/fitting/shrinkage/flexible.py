@@ -34,7 +34,7 @@ from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
 from slopewise.terms.sketch import Sketch
 
-_FIRST_CYCLES, _PAIR_CYCLES = 4, (2, 2)
+_FIRST_CYCLES, _PAIR_CYCLES = 4, (2, 3)
 _CURVES_SHARE = 0.3  # of the weights that may be factored
 _FEWEST_KNOTS = 3
 _LEAST_SEASONS = 1.5 * 365  # days; over fewer, the trend holds the season
@@ -76,7 +76,7 @@ def fit_flexibly(
     sides = sides_of(fit, design, sketches, frozenset().union(*given or ()))
     most = spec.pairs if isinstance(spec.pairs, Integral) else math.inf
     for cycles in _PAIR_CYCLES if len(sides) > 1 and most and given != set() else ():
-        pairs, variances = choose_pairs(fit, design, sides, traits, given, float(most))
+        pairs, variances, are_all = choose_pairs(fit, design, sides, traits, given, float(most))
         if not pairs:
             break
         design = replace(design, terms=(*design.terms, *pairs))
@@ -85,6 +85,8 @@ def fit_flexibly(
         family = fit.family
         del fit  # its encoded rows must go before the next are made
         fit = ShrunkFit(problem_of(design), starts, family).learn(cycles)
+        if are_all:
+            break
     fit.problem.source.tally.passes += passes
     return without_means(fit.problem, fit.estimate(notes), problem_of)
 

@@ -19,12 +19,16 @@ from slopewise.terms.axis import Axis
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.sketch import Sketch
 
-_MOST_SCREENED = 80  # terms
+_MOST_SCREENED = 40  # terms
 _SCREENED_CELLS = 1 << 22  # of all outputs' products of shapes
 _LEADING = 4  # shapes of each term, that the screening looks at
 _MOST_A_STAGE = 16
 _MOST_SLOTS = 5000  # that are factored
-_RANKS = (4, 48)
+_FEWEST_SHAPES = 4
+# Shares of the loss: that a pair must promise, that a second stage must, and from which pairs hide
+# others and make false ones.
+_WORTH_A_PAIR, _WORTH_A_STAGE, _HIDING = 1e-4, 0.005, 0.05
+_OVERSHADOWED = 0.01  # of such a pair's gain; those with less wait for the second stage
 _RESOLVED = 0.25  # the least signal of a shape that a pair keeps
 
 
@@ -40,6 +44,7 @@ class Side(NamedTuple):
 class Chosen(NamedTuple):
     pairs: list[Pair]
     variances: list[dict[Key, float]]  # that each learner starts them from
+    are_all: bool  # whether another look, once they are fitted, would be in vain
 
 
 def sides_of(
@@ -104,19 +109,25 @@ def choose_pairs(
     weights = weight_budget(learner.objective.family.outputs) - learner.coordinates.factored
     # More candidates, more lucky ones; and a lucky one costs most on few rows.
     bar = max(1, np.log(len(sides) * (len(sides) - 1) / 2) * (0.5 + 250 / learner.rows))
+    loss, earlier = learner.rows * learner.fit.loss / learner.dispersion, _count_pairs(design)
+    bar = max(bar, _WORTH_A_PAIR * loss)
+    if not earlier and gains.max() > _HIDING * loss:
+        bar = max(bar, _OVERSHADOWED * gains.max())
     most = min(
         0.35 * learner.rows**0.5,
         _MOST_A_STAGE,
-        at_most - sum(isinstance(term, Pair) for term in design.terms),
+        at_most - earlier,
     )
     is_taken = gains > bar
     if given is not None:
         is_given = [[{a.axis.name, b.axis.name} in given for b in sides] for a in sides]
         is_taken, most, traits = np.triu(is_given), len(given), Traits()
     pairs: list[Pair] = []
+    gain = 0.0
     variances: list[dict[Key, float]] = [{} for _ in screened]
     for a, b in sorted(np.argwhere(is_taken).tolist(), key=lambda at: -gains[at[0], at[1]]):
-        pair = _pair(sides[a].axis, sides[b].axis, max(one.signals[a, b] for one in screened))
+        signal = max(one.signals[a, b] for one in screened)
+        pair = _pair(sides[a].axis, sides[b].axis, signal, learner.rows)
         if pair.name in names or not traits.allow_pair(sides[a].axis, sides[b].axis):
             continue
         weights, slots = weights - pair.rank, slots - pair.slots
@@ -125,13 +136,22 @@ def choose_pairs(
         if len(pairs) + 1 > most or min(weights, slots) < 0:
             break
         pairs.append(pair)
+        gain += gains[a, b]
         for own, one in zip(variances, screened, strict=True):
             own[pair.name, pair.kind] = max(one.signals[a, b], 1) / one.information
-    return Chosen(pairs, variances)
+    if earlier and gain < _WORTH_A_STAGE * loss:
+        pairs = []
+    is_full = min(weights, slots) < 0 or earlier + len(pairs) >= at_most or given is not None
+    return Chosen(pairs, variances, is_full or (gain < _HIDING * loss and len(pairs) + 1 <= most))
 
 
-def _pair(first: Axis, second: Axis, signal: float) -> Pair:
+def _count_pairs(design: TableDesign) -> int:
+    return sum(isinstance(term, Pair) for term in design.terms)
+
+
+def _pair(first: Axis, second: Axis, signal: float, rows: float) -> Pair:
     """With the shapes that the rows could resolve."""
     sizes = np.outer(first.principal_shapes[1], second.principal_shapes[1])
-    rank = int(np.clip(np.count_nonzero(sizes * signal > _RESOLVED), *_RANKS))
+    most = 16.000001 + rows ** (1 / 3)
+    rank = int(np.clip(np.count_nonzero(sizes * signal > _RESOLVED), _FEWEST_SHAPES, most))
     return Pair(first, second, min(rank, sizes.size))

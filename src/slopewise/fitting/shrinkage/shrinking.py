@@ -124,6 +124,8 @@ class ShrunkFit:
         return replace(found.solution, gap=max(gap, found.solution.gap))
 
     def estimate(self, notes: list[Note], is_described: bool = True) -> Fit:
+        for learner in self.learners:
+            learner.conclude()
         if self.family.has_auxiliary:
             solutions = [self._settle(1e-9)]
         else:
