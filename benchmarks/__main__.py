@@ -7,6 +7,7 @@ import sys
 
 from benchmarks import (
     accuracy,
+    cliffs,
     commands,
     constrained,
     data,
@@ -28,6 +29,7 @@ OTHERS = {
     one.__name__: one
     for one in (
         everyday.everyday,
+        cliffs.cliffs,
         commands.command,
         commands.command_small,
         commands.reading,

@@ -157,6 +157,16 @@ def _sweep(result: dict[str, Any]) -> str:
     )
 
 
+def _cliffs(cases: list[dict[str, Any]]) -> str:
+    rows = []
+    for one in cases:
+        ratio, form = one["figure"] / one["other"], _time if one["is_time"] else "{:.0f} MB".format
+        beside = f"{one['beside']}: {form(one['other'])}"
+        most = f"{one['most']:g}" + " (missed)" * (ratio > one["most"])
+        rows.append([one["case"], form(one["figure"]), beside, f"{ratio:.2g}", most])
+    return _table("case|slopewise|beside|ratio|target, at most", rows)
+
+
 def _flexible_growth(result: dict[str, Any]) -> str:
     rows = [
         [size, _time(x["seconds"]), f"{x['peak_mb']:,.0f}", f"{x['input_mb']:,.0f}", x["pairs"]]
@@ -316,6 +326,7 @@ _SECTIONS: dict[str, tuple[Callable[..., str], tuple[str, ...]]] = {
     "serving": (_serving, ("serving",)),
     "cluster": (_cost_model, ("dask",)),
     "sweep": (_sweep, ("sweep",)),
+    "cliffs": (_cliffs, ("cliffs",)),
     "flexible": (_accuracy, ("flexible",)),
     "smooth": (_accuracy, ("smooth",)),
     "quantile": (_accuracy, ("quantile",)),
