@@ -118,9 +118,9 @@ def _opened(
 
 
 def _given_options(options: TableOptions) -> tuple[str, ...]:
-    usual = TableOptions()
-    names = (one.name for one in fields(options))
-    return tuple(x for x in names if repr(getattr(options, x)) != repr(getattr(usual, x)))
+    usual = vars(TableOptions())
+    pairs = ((one.name, getattr(options, one.name)) for one in fields(options))
+    return tuple(x for x, own in pairs if own is not usual[x] and repr(own) != repr(usual[x]))
 
 
 def _with_one_answer(at: int, numbered: tuple[int, Chunk]) -> tuple[int, Chunk]:

@@ -7,6 +7,7 @@ default, and so is ``name="word"`` for each word that it takes. The others are n
 
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
+from functools import cache
 from typing import Any, NamedTuple
 
 from slopewise.errors import Advice, OptionConflict
@@ -225,12 +226,23 @@ CONFLICTS: list[Clash | Need] = [
 def given(holder: Any) -> dict[str, bool]:
     """The facts that a dataclass's fields state by themselves."""
     facts = {}
-    for name in (field.name for field in fields(holder) if field.name in OPTIONS):
-        option, value = OPTIONS[name], getattr(holder, name)
+    for name, default, words in _options_of(holder.__class__):
+        value = getattr(holder, name)
         is_plain = isinstance(value, str | int | float)
-        facts[name] = not (value is option.default or (is_plain and value == option.default))
-        facts |= {f'{name}="{word}"': is_plain and value == word for word in option.values.words}
+        facts[name] = not (value is default or (is_plain and value == default))
+        for word, fact in words:
+            facts[fact] = is_plain and value == word
     return facts
+
+
+@cache
+def _options_of(kind: Any) -> list[tuple[str, Any, list[tuple[Any, str]]]]:
+    """Each one's name and default, and its words with their facts."""
+    options = (OPTIONS[field.name] for field in fields(kind) if field.name in OPTIONS)
+    return [
+        (one.name, one.default, [(word, f'{one.name}="{word}"') for word in one.values.words])
+        for one in options
+    ]
 
 
 def _refusals(facts: Mapping[str, Any], detail: str) -> Iterator[OptionConflict]:
