@@ -43,6 +43,13 @@ def places_of_largest(values: Array, most: int) -> Array:
     return places[np.argsort(-values[places], kind="stable")[:most]]
 
 
+def picked(values: Array, rows: Array | slice) -> Array:
+    """``values[rows]``, which takes several times as long for a narrow matrix."""
+    if isinstance(rows, slice) or not values.flags.forc:  # ``take`` would first copy it all
+        return values[rows]
+    return values.take(rows, axis=0) if values.flags.c_contiguous else values.T.take(rows, axis=1).T
+
+
 def as_slice(positions: Array) -> Array | slice:
     """A slice where the positions are consecutive, so that indexing copies nothing."""
     consecutive = len(positions) and (positions[1:] - positions[:-1] == 1).all()

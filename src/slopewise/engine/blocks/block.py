@@ -14,7 +14,7 @@ import numpy as np
 from slopewise.engine.blocks.dense import DenseRows, without_weightless
 from slopewise.engine.blocks.scattered import ScatteredRows
 from slopewise.families import Family
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, picked
 
 _FEW = 8  # dense columns, whose Gram matrix is not worth a kernel
 NARROW = 64  # slots
@@ -76,11 +76,11 @@ class Block:
             scattered=None if self.scattered is None else self.scattered.take(rows),
             numbers=numbers,
             weights=self.weights[rows],
-            target=self.target[rows] if len(self.target) else self.target,
-            offset=None if self.offset is None else self.offset[rows],
-            clusters=None if self.clusters is None else self.clusters[rows],
+            target=picked(self.target, rows) if len(self.target) else self.target,
+            offset=None if self.offset is None else picked(self.offset, rows),
+            clusters=None if self.clusters is None else picked(self.clusters, rows),
             time=None if self.time is None else self.time[rows],
-            levels=None if self.levels is None else self.levels[rows],
+            levels=None if self.levels is None else picked(self.levels, rows),
         )
 
     def runs(self, size: int) -> Iterator["Block"]:

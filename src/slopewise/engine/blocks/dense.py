@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from slopewise.families import Family
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, picked
 
 _TILE_CELLS = 1 << 17
 
@@ -65,7 +65,7 @@ class DenseRows:
         return self.values[rows]
 
     def part(self, rows: Array | slice) -> Self:
-        return replace(self, values=self.values[rows])
+        return replace(self, values=picked(self.values, rows))
 
     def columns(self, chosen: Array) -> Self:
         values = self.values[:, chosen]

@@ -258,8 +258,9 @@ class Absorption:
 
     def _bias_notes(self) -> list[Note]:
         """Neyman and Scott's (1948) problem of incidental parameters."""
-        rows = self.problem.observations / np.count_nonzero(self.has_rows)
-        if rows >= _AMPLE_ROWS or not is_probability(self.problem.target.family):
+        if not is_probability(self.problem.target.family):
+            return []
+        if (rows := self.problem.observations / np.count_nonzero(self.has_rows)) >= _AMPLE_ROWS:
             return []
         message = (
             f"There are only {rows:.2g} rows for each level of {listing(self.names)}. With an "

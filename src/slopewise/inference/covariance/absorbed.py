@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from slopewise.engine.hessian.level_system import LevelSystem, LevelVariances
 from slopewise.engine.hessian.within import codes_of
 from slopewise.engine.sources import Source
 from slopewise.inference.covariance.clusters import ways
-from slopewise.support.arrays import Array
+from slopewise.support.arrays import Array, as_slice
 
 _NOWHERE = np.iinfo(np.int64).min
 CHEAP_LEVELS = 200  # so many can be written out as columns
@@ -107,7 +107,8 @@ class CountedLevels:
 
 
 def _without(is_left_out: Array, block: Block) -> Block:
-    return block.weighted(block.weights * ~is_left_out[codes_of(block)].any(axis=0))
+    is_out = reduce(np.logical_or, map(is_left_out.take, codes_of(block)))
+    return block.weighted(np.where(is_out, 0, block.weights))
 
 
 def _sizes(is_left_out: Array, repeats: Callable[[Block], Array], block: Block) -> Array:
@@ -137,8 +138,9 @@ class _Homes:
 
 def _homes(spans: list[slice], block: Block) -> tuple[tuple[_Homes, ...], ...]:
     """Categories by ways."""
-    rows = block.with_weight()
+    rows = as_slice(np.flatnonzero(block.weights != 0))
+    clusters = [ids[rows] for ids in ways(block)]
     return tuple(
-        tuple(_Homes.of(span.stop, codes.astype(np.intp), ids) for ids in ways(rows))
-        for span, codes in zip(spans, codes_of(rows), strict=True)
+        tuple(_Homes.of(span.stop, codes[rows].astype(np.intp), ids) for ids in clusters)
+        for span, codes in zip(spans, codes_of(block), strict=True)
     )
