@@ -1,6 +1,7 @@
 """Adjusted means, against emmeans."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
@@ -60,3 +61,23 @@ def test_what_cannot_be_meant_is_refused(name, options, message):
     model = sw.fit(BIRDS, "body_mass_g ~ species + log(bill_depth_mm)", folds=0)
     with pytest.raises(sw.InputError, match=message):
         model.means(name, **options)
+
+
+@pytest.mark.parametrize(
+    "terms", ["land / town", "land * town", "land + town", "land / town / ward"]
+)
+def test_nested_levels_are_averaged_within_their_own_nest(terms):
+    """As emmeans does, once it has detected the nesting."""
+    generator = np.random.default_rng(0)
+    ward = generator.integers(8, size=200)
+    town = np.array(list("pqqrsstt"))[ward]
+    rows = pd.DataFrame({"land": np.where(ward < 3, "b", "a"), "town": town})
+    rows = rows.assign(ward=[f"w{x}" for x in ward], y=ward + generator.normal(size=200))
+    model = sw.fit(rows, f"y ~ {terms}", folds=0)
+    finest = rows.groupby(["land", "town", *["ward"] * ("ward" in terms)]).y.mean()
+    towns = finest.groupby(["land", "town"]).mean()
+    lands = towns.groupby("land").mean()
+    assert_allclose(model.means("land").to_frame().estimate, lands)
+    assert_allclose(model.means("town").to_frame().estimate, towns.droplevel(0).sort_index())
+    assert_allclose(model.contrasts("land").to_frame().estimate, lands.a - lands.b)
+    assert "within each land" in str(model.means("land"))

@@ -13,6 +13,7 @@ from slopewise.inference.analyses.analysis_table import (
     wald_figures,
     wald_headings,
 )
+from slopewise.inference.analyses.nested_columns import nests_of
 from slopewise.inference.analyses.reference_grid import marginal_rows
 from slopewise.inference.analyses.scenarios import (
     Scenario,
@@ -62,7 +63,10 @@ def contrast_levels(
         for a, b in zip(first, second, strict=True)
     ]
     coef, labels, parts = model.bind(design).coef, [], []
-    moved = [term for term in design.terms if feature.name in term.columns]
+    nests = nests_of(model)
+    tied = {feature.name, *nests.get(feature.name, ())}
+    tied |= {inner for inner, outers in nests.items() if tied.intersection(outers)}
+    moved = [term for term in design.terms if tied.intersection(term.columns)]
     for scenario in settings:
         means = marginal_rows(model, design, [scenario | {feature.name: k} for k in codes], moved)
         for line, outputs in zip(

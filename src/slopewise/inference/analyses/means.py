@@ -18,6 +18,7 @@ from slopewise.inference.analyses.analysis_table import (
     wald_headings,
 )
 from slopewise.inference.analyses.margins import check_real_shares, pulled
+from slopewise.inference.analyses.nested_columns import nests_of, outer_columns
 from slopewise.inference.analyses.outcomes import Outcomes, nudged
 from slopewise.inference.analyses.reference_grid import grid, marginal_rows, usual_values
 from slopewise.inference.analyses.scenarios import (
@@ -132,10 +133,11 @@ class _Means:
         """Of each cell."""
         design, exposure = self._design, self.model.schema.exposure or ""
         names = (name for offset in design.offsets for name in offset.columns)
-        own = design.offset(Values(grid(self.model, design, self.cells, names)[0], design.named))
+        columns, shares = grid(self.model, design, self.cells, names)
+        own = design.offset(Values(columns, design.named))
         with np.errstate(all="ignore"):
             found = np.log([cell.get(exposure, 1) for cell in self.cells])
-        found += 0 if own is None else own.reshape(len(found), -1).mean(axis=1)
+        found += 0 if own is None else (own.reshape(shares.shape) * shares).sum(axis=1)
         if not np.isfinite(found).all():
             raise InputError("The offset has no value there. Choose other values with at.")
         return found
@@ -160,17 +162,17 @@ class _Means:
         design, scorer, found = self._design, self._scorer, []
         moved = nudged(scorer, self.model)
         for cell, offset in zip(self.cells, self._offsets(), strict=True):
-            columns, size = grid(self.model, design, [cell], design.named)
-            block = design.encode(columns, range(size))
+            columns, (shares,) = grid(self.model, design, [cell], design.named)
+            block = design.encode(columns, range(len(shares)))
             if not np.isfinite(scores := scorer.scores(block) + offset).all():
                 raise InputError("A term has no value there. Choose other values with at.")
             outcomes = Outcomes(scorer, scores)
             by_cuts = np.zeros((len(outcomes.values), len(moved)))
             for at, (step, low, high) in enumerate(moved):
                 change = Outcomes(high, scores).values - Outcomes(low, scores).values
-                by_cuts[:, at] = change.mean(axis=1) / (2 * step)
-            gradients = pulled(block.centred(scorer.centre), outcomes.slopes / size)
-            found.append((outcomes.values.mean(axis=1), gradients, by_cuts))
+                by_cuts[:, at] = change @ shares / (2 * step)
+            gradients = pulled(block.centred(scorer.centre), outcomes.slopes * shares)
+            found.append((outcomes.values @ shares, gradients, by_cuts))
         estimates, gradients, by_cuts = map(np.concatenate, zip(*found, strict=True))
         return estimates, gradients, by_cuts
 
@@ -197,8 +199,12 @@ class _Means:
             if len(values) == 1 and not design.named[name].is_category
         }
         lines = []
-        if averaged := [name for name, values in usual.items() if len(values) > 1]:
+        nests = nests_of(model)
+        decided = outer_columns(nests, self.cells[0])
+        if averaged := [name for name, x in usual.items() if len(x) > 1 and name not in decided]:
             lines.append(f"The levels of {listing(averaged)} count equally.")
+        for name in (name for name in averaged if name in nests):
+            lines.append(f"Those of {name} do so within each {listing(nests[name])}.")
         if held:
             shown = zip(held, in_words(design, held).values(), strict=True)
             places = (

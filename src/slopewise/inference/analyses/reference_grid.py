@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.errors import InputError
+from slopewise.inference.analyses.nested_columns import nested_weights, nests_of, outer_columns
 from slopewise.inference.analyses.scenarios import Scenario, column_of, estimated_levels, only_terms
 from slopewise.model import Model
 from slopewise.support import limits
@@ -33,11 +34,13 @@ def usual_values(model: Model, feature: Feature) -> list[Any]:
 
 def grid(
     model: Model, design: TableDesign, cells: Sequence[Scenario], names: Iterable[str]
-) -> tuple[dict[str, Column], int]:
+) -> tuple[dict[str, Column], Array]:
     """For each cell in turn, a row for each combination of the other columns among ``names``.
 
-    Also how many rows that makes.
+    Also the rows' shares, by cell. They are equal, unless a category is nested in another.
     """
+    names = [*names]
+    names += outer_columns(nests_of(model), [*names, *cells[0]])
     others = (design.named[name] for name in dict.fromkeys(names) if name not in cells[0])
     axes = {one.name: usual_values(model, one) for one in others if one.is_plain}
     size = len(cells) * prod(map(len, axes.values()))
@@ -51,7 +54,9 @@ def grid(
         name: column_of(feature, values[name]) if name in values else feature.typical(size)
         for name, feature in design.named.items()
     }
-    return columns, size
+    weights = np.broadcast_to(nested_weights(model, values), size).reshape(len(cells), -1)
+    weights = weights + ~weights.any(axis=1, keepdims=True)  # such a cell is not estimable
+    return columns, weights / weights.sum(axis=1, keepdims=True)
 
 
 def marginal_rows(
@@ -61,11 +66,11 @@ def marginal_rows(
     rows = np.zeros((len(cells), design.slots))
     for term in terms:
         part, slots = only_terms(design, [one is term for one in design.terms])
-        columns, size = grid(model, design, cells, term.columns)
-        block, each = part.encode(columns, range(size)), size // len(cells)
+        columns, shares = grid(model, design, cells, term.columns)
+        block, each = part.encode(columns, range(shares.size)), shares.shape[1]
         for at, row in enumerate(rows):
             own = block.take(np.arange(at * each, (at + 1) * each))
-            row[slots[1:]] = own.transpose_times(np.full((1, each), 1 / each))[0, 1:]
+            row[slots[1:]] = own.transpose_times(shares[[at]])[0, 1:]
         if not np.isfinite(rows).all():
             raise InputError(f"{term.name} has no value there. Choose other values with at.")
     return rows
