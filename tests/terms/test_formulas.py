@@ -254,6 +254,7 @@ def test_a_value_outside_a_functions_domain_names_its_line(formula, tmp_path):
     ("formula", "options", "message"),
     [
         ("y ~ __import__('os')", {}, "no function '__import__'"),
+        ("scale(y) ~ x", {}, "no function 'scale' for a target.* can only be terms"),
         ("y ~ eval(x)", {}, "no function 'eval'"),
         ("y ~ x +", {}, "ends too soon"),
         ("y ~ x, z", {}, "with \\+ between"),

@@ -21,7 +21,7 @@ from slopewise.support.expressions import (
     call,
     to_expression,
 )
-from slopewise.support.notes import UNSAVED, quote, unknown
+from slopewise.support.notes import UNSAVED, listing, quote
 from slopewise.support.syntax import AND, COMPARISONS, OR, Node, parse
 from slopewise.terms.features import Feature
 from slopewise.terms.values import Values
@@ -239,7 +239,12 @@ def _check_step(node: Node) -> None:
     if node.kind == "text":
         raise InputError(f"{node.text} is text, which can only be compared with a column.")
     if node.kind == "call" and node.value not in FUNCTIONS:
-        raise unknown("function of numbers called", node.value, FUNCTIONS)
+        raise InputError(
+            f"There is no function {quote(node.value)} for a target, a condition or other "
+            f"arithmetic, which has {listing(FUNCTIONS, len(FUNCTIONS))}. Those that learn from "
+            "all rows, such as scale, can only be terms. Elsewhere write their figures out, as in "
+            "I((y - 9) / 5)."
+        )
     if node.kind == "call" and len(node.operands) > 1:
         raise InputError(f"In {quote(node.text)}, {node.value} takes one argument.")
     if strange := [sign for sign in node.operators if sign not in _OPERATORS]:
