@@ -122,6 +122,7 @@ def test_different_quantiles_are_not_tested_against_each_other():
         for y, q in [("cost ~ x", 0.1), ("cost ~ x + age", 0.9)]
     ]
     assert "different quantiles" in str(sw.compare(*fits))
+    assert list(sw.compare(*fits).to_frame().parameters) == [2, 3]
 
 
 def test_a_quantile_of_a_logarithm_needs_no_correction():

@@ -282,3 +282,17 @@ def test_the_table_and_the_report_show_the_variances_and_the_levels(tmp_path):
     averages = Averages(model.training_.model, model.training_.sample)
     days, subjects = (effect(averages, name) for name in ("Days", "Subject"))
     assert days.by is None and days.bounds is not None and subjects.bounds is None
+
+
+def test_overdispersed_counts_are_compared_by_wald_or_as_the_note_says():
+    generator, g = np.random.default_rng(0), np.arange(240) // 8
+    x, means = generator.normal(size=240), np.exp(generator.normal(3, 0.5, 30))[g]
+    y = generator.poisson(means * generator.gamma(2, size=240))
+    counts = pd.DataFrame({"x": x, "g": g, "y": y})
+    formulas = ["y ~ 1 + (1 | g)", "y ~ x + (1 | g)", "y ~ x + (x || g)"]
+    models = [fit(counts, one, model="poisson") for one in formulas]
+    found = sw.compare(*models).to_frame()
+    assert found.p_value[1] == pytest.approx(models[1].summary().to_frame().p_value[1])
+    assert 'model="negative-binomial"' in found.note[2]
+    wider = (fit(counts, one, model="negative-binomial") for one in formulas[1:])
+    assert sw.compare(*wider).to_frame().test[1] == "likelihood ratio"

@@ -99,6 +99,23 @@ def test_the_footer_names_what_is_absorbed_and_what_clusters():
     assert footer["clusters"] == ["Island (3)", "year (3)"]
 
 
+def test_the_footer_tells_models_apart_that_have_the_same_terms():
+    quantiles = sw.table([fit("body_mass_g ~ sex", quantile=q) for q in (0.1, 0.9)])
+    assert ["quantile", "0.1", "0.9"] in cells(quantiles)
+    links = sw.table([fit("sex ~ bill_depth_mm", link=x) for x in ("cloglog", None)], ratios=True)
+    assert ["figures", "hazard ratios", "odds ratios"] in cells(links)
+    assert "Hazard ratios or odds ratios, with" in links
+
+
+def test_mixed_models_have_the_aics_that_compare_gives():
+    base = fit("body_mass_g ~ sex + (1 | species)")
+    for terms, name in (("bill_depth_mm", "AIC"), ("(1 | island)", "AIC (REML)")):
+        models = [base, fit(f"body_mass_g ~ sex + (1 | species) + {terms}")]
+        wanted = [f"{aic:.1f}" for aic in sw.compare(*models).to_frame().aic]
+        assert [name, *wanted] in cells(table := sw.table(models))
+        assert ("full likelihood" in table) == (name == "AIC")
+
+
 def test_text_stays_text_in_csv_and_word(tmp_path):
     label = '=HYPERLINK("x"), <w:p> & co'
     options = {"labels": {"bill_depth_mm": label}, "ratios": True, "digits": 9}

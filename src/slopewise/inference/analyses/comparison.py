@@ -81,7 +81,8 @@ def _figures(model: Model) -> dict[str, Any]:
     statistics = model.tested.record.statistics
     figures = statistics.figures if statistics else {}
     information = statistics.information if statistics else None
-    is_estimated = model.target.family.nuisance is not None
+    family = model.target.family  # the scale of the noise is not counted, in any family
+    is_estimated = family.nuisance is not None and not family.has_dispersion
     return {
         "rows": model.tested.record.rows,
         "parameters": information.parameters + is_estimated if information else None,
@@ -137,6 +138,15 @@ def _test(*pair: Model) -> dict[str, Any]:
         raise _NoTest("they have the same number of parameters")
     if small.record.settings.get("firth") or large.record.settings.get("firth"):
         raise _NoTest("Firth's penalty differs between them")
+    if is_mixed and _known(large)[0].errors == "quasi":
+        if not (has_random_effects_of(*pair) and has_random_effects_of(*pair[::-1])):
+            cure = (
+                'Fit both with model="negative-binomial"'
+                if isinstance(large.target.family, Poisson)
+                else "Compare their held-out figures"
+            )
+            raise _NoTest(f"overdispersed counts give no test of random effects. {cure}")
+        return _by_covariance(small, large, inside, df)
     if is_mixed:
         return _of_mixed(small, large, df)
     if (found := _by_likelihood(small, large)) is None:
@@ -150,8 +160,8 @@ def _test(*pair: Model) -> dict[str, Any]:
 def _of_mixed(small: Model, large: Model, df: float) -> dict[str, Any]:
     """As in lme4. Of a variance, which may be zero at the least, the test errs on the safe side."""
     low, high = (_known(one)[0].figures.get("log_likelihood") for one in (small, large))
-    if low is None or high is None or _known(large)[0].errors == "quasi":
-        raise _NoTest("their likelihoods do not hold, as with smooths or overdispersion")
+    if low is None or high is None:
+        raise _NoTest("their likelihoods do not hold, as with smooths")
     statistic = max(2 * (high - low), 0)
     p_value = float(scipy.special.chdtrc(df, statistic))
     return {"test": "likelihood ratio", "statistic": statistic, "df": df, "p_value": p_value}

@@ -48,7 +48,7 @@ def forest(ax: Axes, lineup: Lineup) -> Axes:
     _rows(ax, list(map(lineup.label, rows)), series, None)
     if lineup.ratios:
         _logarithmic(ax)
-    title = f"{lineup.meaning.capitalize()}s, {100 * lineup.level:g}% intervals"
+    title = f"{lineup.in_plural.capitalize()}, {100 * lineup.level:g}% intervals"
     return finish(ax, title, lineup.meaning)
 
 

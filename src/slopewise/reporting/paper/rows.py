@@ -113,11 +113,19 @@ class Lineup:
         return "rate ratio" if name == "ratio" and model.schema.has_offset else name
 
     @property
-    def meaning(self) -> str:
+    def meanings(self) -> list[str]:
         """What the figures are."""
         if not self.ratios:
-            return "estimate"
-        return " or ".join(dict.fromkeys(map(self.ratio_name, self.models.values())))
+            return ["estimate"]
+        return list(dict.fromkeys(map(self.ratio_name, self.models.values())))
+
+    @property
+    def meaning(self) -> str:
+        return " or ".join(self.meanings)
+
+    @property
+    def in_plural(self) -> str:
+        return " or ".join(f"{one}s" for one in self.meanings)
 
     def shown(self, entry: Entry) -> Shown:
         """The error of a ratio is by the delta method, as Stata gives it."""

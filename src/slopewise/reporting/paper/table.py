@@ -2,7 +2,9 @@
 
 from typing import Any, Self
 
+from slopewise.families.quantile import Quantile
 from slopewise.inference.analyses.analysis_table import AnalysisTable, columns_of, wald_headings
+from slopewise.inference.analyses.random_effects import by_full_likelihood, differ_in_fixed_terms
 from slopewise.model import Model, Statistics
 from slopewise.reporting.analysis import Analysis
 from slopewise.reporting.paper.formats import TEXT_FORMATS, Layout, to_word
@@ -92,6 +94,7 @@ class _Table:
         self._lineup, self._intervals, self._digits = lineup, intervals, digits
         models = lineup.models.values()
         self._targets = [", ".join(map(lineup.names.of, x.target.labels)) for x in models]
+        self._is_by_full_likelihood = differ_in_fixed_terms(models)
         groups = zip(*map(self._footer, models), strict=True)
         footer = {key: line for rows in groups for key, line in columns_of(list(rows)).items()}
         self._footers = {key: [x or "" for x in line] for key, line in footer.items() if any(line)}
@@ -127,10 +130,18 @@ class _Table:
 
     def _footer(self, model: Model) -> list[dict[str, Any]]:
         """In groups, so that a row which only a later model has stays with its kind."""
-        statistics, names = model.record.statistics, self._lineup.names
+        lineup, headings = self._lineup, _FIGURES
+        statistics, names = model.record.statistics, lineup.names
+        if self._is_by_full_likelihood:
+            statistics = by_full_likelihood(model).tested.record.statistics
+        elif model.record.result.method == "reml":
+            headings = headings | {"aic": "AIC (REML)"}
         figures, smooths = (statistics.figures, statistics.smooths) if statistics else ({}, {})
+        family = model.target.family
         about = {
-            "model": model.target.family.name,
+            "model": family.name,
+            "quantile": f"{family.quantile:g}" if isinstance(family, Quantile) else None,
+            "figures": f"{lineup.ratio_name(model)}s" if len(lineup.meanings) > 1 else None,
             "classes": _classes(model),
             "where": model.schema.where.text if model.schema.where else None,
             "absorbed": ", ".join(map(names.of, model.record.settings.get("absorb") or ())),
@@ -143,7 +154,7 @@ class _Table:
             "observations": f"{figures.get('observations') or model.record.rows:,.0f}",
             **{
                 name: self._figure(figures.get(key), 5 if key == "aic" else None)
-                for key, name in _FIGURES.items()
+                for key, name in headings.items()
             },
         }
         return [about, *self._variances(model), of_fit]
@@ -169,10 +180,12 @@ class _Table:
     def _lines(self) -> list[str]:
         lineup = self._lineup
         below = f"{100 * lineup.level:g}% intervals" if self._intervals else "standard errors"
-        start = f"{lineup.meaning}s, with {below}" if lineup.ratios else f"{below} are"
+        start = f"{lineup.in_plural}, with {below}" if lineup.ratios else f"{below} are"
         lines = [f"{start[0].upper()}{start[1:]} in parentheses. {_LEGEND}"]
         if not any(model.record.statistics for model in lineup.models.values()):
-            lines = [f"{lineup.meaning.capitalize()}s, which have no standard errors."]
+            lines = [f"{lineup.in_plural.capitalize()}, which have no standard errors."]
+        if self._is_by_full_likelihood and "AIC" in self._footers:
+            lines.append("The fixed terms differ, so AIC is by the full likelihood, not REML's.")
         hidden = {name: listing(own, 30) for name in lineup.models if (own := lineup.hidden(name))}
         for terms in dict.fromkeys(hidden.values()):
             names = [name for name, own in hidden.items() if own == terms]
