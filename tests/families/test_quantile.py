@@ -219,3 +219,22 @@ def test_a_tail_is_called_curved_only_where_it_is(quantile):
     assert not any(is_called_curved(x, 2 * x + noise) for x, noise in draws)
     x, noise = generator.normal(size=(2, 10_000))
     assert is_called_curved(x, x**2 + noise)
+
+
+@pytest.mark.parametrize(
+    ("options", "lacking"),
+    [
+        ({}, {"g=c", "few"}),
+        ({"absorb": "h"}, {"g=c", "few"}),
+        ({"reference": {"g": "c"}}, {"intercept", "g=a", "g=b", "few"}),
+        ({"errors": "classic"}, set()),
+    ],
+)
+def test_a_level_needs_two_rows_beyond_the_quantile_too(options, lacking):
+    at, y = np.arange(400), np.random.default_rng(0).normal(size=400)
+    g = np.repeat(list("abc"), [361, 20, 19])
+    rows = {"g": g, "h": at % 2, "few": 1.0 * (at < 19), "enough": 1.0 * (at % 20 == 3), "y": y}
+    model = sw.fit(rows, "y ~ g + few + enough", quantile=0.9, folds=0, **options)
+    table = model.summary().to_frame()
+    assert set(table.term[table.p_value.isna()]) == lacking
+    assert ("a level needs 20 rows" in notes(model, "inference")) == bool(lacking)

@@ -169,11 +169,15 @@ class Quantile(Family):
             return found, notes
         return found._thinned(rows, reach, terms / observations), notes
 
+    @property
+    def least_rows(self) -> float:
+        """For one parameter's error, which rests on the rows beyond the fit."""
+        return round(_BEYOND / min(self.quantile, 1 - self.quantile), 6)
+
     def _scarcity(self, observations: float, terms: int, is_classic: bool) -> list[Note]:
-        """Errors rest on the rows beyond the fit, which itself passes through one for each term."""
-        beyond = round(observations * min(self.quantile, 1 - self.quantile), 6)
-        if beyond >= _BEYOND * terms:
+        if observations >= terms * self.least_rows:
             return []
+        beyond = _BEYOND * observations / self.least_rows
         side = "below" if self.quantile < 0.5 else "above"
         outcome = "the standard errors cannot be trusted" if is_classic else "there are none"
         message = (

@@ -1,7 +1,8 @@
-"""What makes classical estimates unreliable: terms tied to each other, and too few events."""
+"""What makes classical estimates unreliable: tied terms, too few events, and rare levels."""
 
 import numpy as np
 
+from slopewise.families.quantile import Quantile
 from slopewise.fitting.estimation.fit import Fit, firth_advice
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.statistics.term_tests import TermTests
@@ -10,6 +11,7 @@ from slopewise.inference.hierarchy import Hierarchy
 from slopewise.support.arrays import Array
 from slopewise.support.notes import Note, count
 from slopewise.support.numerics.linalg import Factor
+from slopewise.terms import Category
 
 _AMPLE_EVENTS = 10  # for each term: with these the bias is not worth a Hessian
 _STEP = 0.02
@@ -86,3 +88,24 @@ def event_notes(problem: Problem, found: Fit, hessian: Array, observations: floa
         "is bias, and p-values are unreliable. Use fewer terms."
     )
     return [Note("few_events", message, advice=firth_advice(problem))]
+
+
+def rare_for_quantile(problem: Problem, family: Quantile, rows: float) -> Array:
+    """The slots whose coefficients rest on a level with too few of the ``rows`` for its quantile.
+
+    A number with only two values has levels too.
+    """
+    design, moments = problem.design, problem.moments
+    rare, least = np.zeros(design.slots, bool), family.least_rows / rows * (1 - 1e-9)
+    dense = moments.dense
+    below, above = moments.mean[dense] - moments.low, moments.high - moments.mean[dense]
+    has_two = np.isclose(moments.deviation[dense] ** 2, below * above, 1e-9, 0)
+    rare[dense] = has_two & (np.minimum(below, above) < least * (below + above))
+    rare[0] = (rare[dense] & (np.where(above < below, moments.low, moments.high) == 0)).any()
+    for term, _, slots in design.placed:
+        if isinstance(term, Category):
+            is_rare = term.feature.share_line < least
+            is_against_rare = is_rare[0] and not term.keeps_reference
+            rare[slots][: len(is_rare)] = is_rare | is_against_rare
+            rare[0] |= is_against_rare
+    return rare

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
+from slopewise.families.quantile import Quantile
 from slopewise.fitting.estimation.at_bounds import bound_slots
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.null_model import null_loss
@@ -15,7 +16,11 @@ from slopewise.fitting.statistics import information
 from slopewise.fitting.statistics.clustered_errors import Errors
 from slopewise.fitting.statistics.likelihood import Likelihood
 from slopewise.fitting.statistics.profiles import check_asked, profiles, wants_profiles
-from slopewise.fitting.statistics.reliability import event_notes, variance_inflation
+from slopewise.fitting.statistics.reliability import (
+    event_notes,
+    rare_for_quantile,
+    variance_inflation,
+)
 from slopewise.fitting.statistics.standard_errors import (
     ROW_SANDWICHES,
     is_sandwich,
@@ -141,6 +146,8 @@ class Inference:
             known &= ~self._rest_on_lone_rows(errors)
         if errors.clusters and not fit.is_exact:
             known &= ~self._rest_on_lone_clusters(errors, degrees, root, known)
+        if isinstance(self.family, Quantile) and self.spec.errors != "classic":
+            known &= ~self._rest_on_rare_levels(self.family, known)
         if fit.is_exact:
             known[:] = False
             message = "The fit is exact but for rounding, so there are no standard errors."
@@ -243,6 +250,17 @@ class Inference:
             message = f"The clusters are too few to give a standard error for {names}."
             self.notes.append(Note("clusters", message))
         return lone
+
+    def _rest_on_rare_levels(self, family: Quantile, known: Array) -> Array:
+        rare = rare_for_quantile(self.problem, family, self.likelihood.observations)[self.columns]
+        if (named := np.flatnonzero((rare & known)[1:])).size:
+            names = self.design.name_slots(self.columns[1:][named])
+            message = (
+                f"There is no standard error for {names}: at the {family.quantile:g} quantile a "
+                f"level needs {family.least_rows:,.0f} rows, and so does the reference level."
+            )
+            self.notes.append(Note("inference", message))
+        return rare
 
     def _against_reference(self, values: Array) -> Array:
         target = self.problem.target
