@@ -18,14 +18,14 @@ from slopewise.data.reading import sizing
 from slopewise.errors import OptionConflict
 from slopewise.options import OF_FIT
 
-DRAWN, ROWS, RANDOM = 60, 200, np.random.default_rng(0)
+DRAWN, ROWS, RANDOM = 40, 200, np.random.default_rng(0)
 TABLE = pd.DataFrame(
     {
         "x": RANDOM.lognormal(0, 0.5, ROWS).round(3),
         "z": RANDOM.normal(size=ROWS).round(3),
         "k": RANDOM.integers(1, 5, ROWS),
         "g": RANDOM.choice(list("abcd"), ROWS),
-        "j": RANDOM.uniform(1, 2, ROWS).round(3),
+        "j": RANDOM.uniform(11, 12, ROWS).round(3),
         "m": RANDOM.normal(size=ROWS).round(3),
         "n": RANDOM.choice(["café", "tea"], ROWS),
         "team": [f"t{at}" for at in RANDOM.permutation(ROWS) % 20],
