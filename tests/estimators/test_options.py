@@ -262,3 +262,13 @@ def test_a_list_that_is_given_twice_has_the_items_of_both(cli):
     TABLE.assign(y=AMOUNT).to_csv("t.csv", index=False)
     fitted = cli("fit", "t.csv", "--ignore", "g", "--ignore", "k", "--folds", 0, "--json").json
     assert [row["term"] for row in fitted["coefficients"]] == ["intercept", "x", "z"]
+
+
+@pytest.mark.filterwarnings("ignore::slopewise.SlopewiseWarning")
+@pytest.mark.parametrize("options", [{"firth": True}, {"solver": DESCENT}], ids=",".join)
+def test_absorbed_levels_are_unlisted_ones_where_no_solver_eliminates_them(options):
+    plain, found = (
+        sw.LogisticRegression(absorb=x, **options).fit(TABLE, CLASS) for x in (None, "g")
+    )
+    assert_allclose(found.predict_proba(TABLE), plain.predict_proba(TABLE), atol=1e-12)
+    assert "g=b" in str(plain.summary()) and "g=b" not in str(found.summary())

@@ -211,7 +211,6 @@ def test_clustered_intervals_cover(cluster):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"solver": "descent"}, "cannot be combined"),
         ({"target": "kind", "features": "x"}, "two classes"),
         ({"cluster": "firm,year,state"}, "one column or two"),
         ({"cluster": "firm", "errors": "hc2"}, "no such form"),

@@ -122,7 +122,7 @@ def test_separation_is_cured_by_each_thing_that_is_suggested(model, given):
             fit(frame, **options, alpha=0)
         said += f" {refusal.value}"
         assert 'alpha="auto"' in said
-    has_firth = model == "logistic" and not {"absorb", "solver"} & set(given)
+    has_firth = model == "logistic" and "solver" not in given
     assert ("firth=True" in said) == has_firth
     for name, value in SETTING.findall(said):
         cured = fit(frame, **options | {name: ast.literal_eval(value)})

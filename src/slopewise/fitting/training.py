@@ -207,7 +207,7 @@ def _solve(dataset: Dataset, problem: Problem, final: bool) -> tuple[Fit, Tuning
         return fit_mixed(problem, final and spec.wants_errors), None
     if (warm := problem.state.warm) and warm.alpha:
         return _at(problem, warm.alpha, final), None
-    if spec.alpha == "cv":  # for a descent too, by the exact fits that it approaches
+    if spec.alpha == "cv":
         alpha, tuning = tune(dataset, problem)
         found = _at(problem, alpha, final)
         return found, with_path(tuning, problem, found) if final else tuning

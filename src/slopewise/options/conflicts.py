@@ -145,12 +145,12 @@ CONFLICTS: list[Clash | Need] = [
     Clash(RANDOM, _SHAPES, "Its solver keeps to no bounds. Absorb the levels, or use flexible."),
     Clash("flexible", [NO_INTERCEPT], "A curve's height is only known beside an intercept."),
     Clash("flexible", [SPARSE, GPU], "Curves need a table or a dense array, on the CPU."),
-    Clash("absorb", [DESCENT, "firth"], "A category that is not absorbed has the same effects."),
     Clash(
         PARTIAL_FIT,
         ['alpha="cv"', 'scale="minmax"', 'class_weight="balanced"', TUNED_THRESHOLD, "text", GPU],
         "That needs all rows at once.",
     ),
+    Clash(PARTIAL_FIT, ["absorb"], "It knows only the first batch's levels."),
     Clash(PARTIAL_FIT, ["print_every"], "It runs one epoch, and prints nothing."),
     Clash(PARTIAL_FIT, ["weight_kind"], "It takes weights as they are."),
     Clash(COST, ["firth"], "They do not have Firth's penalty."),
