@@ -31,11 +31,13 @@ def by_class(objective: Objective, params: Array) -> Solve:
     """Each factor is from rows drawn in proportion to its curvature, unless all rows cost less."""
     basis, family, classes = objective.basis, objective.family, objective.family.outputs
     coef = basis.coefficients(params)
-    scored = objective.source.map(partial(_with_scores, family, coef), keep=True)
-    groups = np.zeros((0, classes))
+    source, groups = objective.source, np.zeros((0, classes))
     if 3 < classes <= _MOST_GROUPED and family.curvature_factors(coef[:, :1]) is not None:
-        groups = _groups(scored.total(partial(_confusion, family)))
-    curved = scored.map(partial(_with_curvatures, family, groups), keep=True)
+        source = source.map(partial(_with_probabilities, family, coef), keep=True)
+        groups = _groups(source.total(_confusion))
+        curved = source.map(partial(_of_sets, np.vstack([np.eye(classes), groups])), keep=True)
+    else:
+        curved = source.map(partial(_with_curvatures, family, coef), keep=True)
     sizes = groups.sum(axis=1)
     shares = [*np.ones(classes), *(sizes * (1 - sizes / classes))]  # of the penalty
     shape = objective.source.shape
@@ -58,18 +60,14 @@ def by_class(objective: Objective, params: Array) -> Solve:
     return solve
 
 
-def _with_scores(family: Family, coef: Array, block: Block) -> Block:
-    return replace(block, offset=block.safe_scores(family, coef).T)
+def _with_probabilities(family: Family, coef: Array, block: Block) -> Block:
+    """As the target."""
+    return replace(block, target=family.link.mean(block.safe_scores(family, coef)).T, offset=None)
 
 
-def _probabilities(family: Family, block: Block) -> Array:
-    assert block.offset is not None
-    return family.link.mean(block.offset.T)
-
-
-def _confusion(family: Family, block: Block) -> Array:
+def _confusion(block: Block) -> Array:
     """The curvature between each two classes' intercepts."""
-    lines = _probabilities(family, block) * np.sqrt(block.weights)
+    lines = block.target.T * np.sqrt(block.weights)
     return lines @ lines.T
 
 
@@ -91,14 +89,17 @@ def _groups(confusion: Array) -> Array:
     return np.array(groups).reshape(-1, len(confusion))
 
 
-def _with_curvatures(family: Family, groups: Array, block: Block) -> Block:
-    """As the target: a column for each class, and then for each group."""
-    assert block.offset is not None
-    lines = family.curvature(block.offset.T, family.expand(block.target))
-    if len(groups):
-        shares = _probabilities(family, block)
-        lines = np.vstack([lines, (groups @ shares) * ((1 - groups) @ shares)])
-    return replace(block, target=(lines * block.weights).T, offset=None)
+def _with_curvatures(family: Family, coef: Array, block: Block) -> Block:
+    """As the target: a column for each class."""
+    return replace(block, target=block.curvatures(family, coef).T, offset=None)
+
+
+def _of_sets(sets: Array, block: Block) -> Block:
+    """The same from probabilities, for each set of classes. ``1 - p`` would cancel."""
+    lines = sets @ block.target.T
+    lines *= (1 - sets) @ block.target.T
+    lines *= block.weights
+    return replace(block, target=lines.T)
 
 
 def _factor(objective: Objective, gram: Array, share: float) -> Factor:

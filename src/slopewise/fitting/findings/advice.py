@@ -88,7 +88,7 @@ def lasso_notes(problem: Problem, found: Fit, skill: float | None) -> list[Note]
 def way_to_classical(problem: Problem, found: Fit) -> str | None:
     """The options that turn a penalised fit, or a descent, into one with standard errors."""
     spec = problem.spec
-    if not (found.penalised or spec.descent) or problem.design.size >= problem.observations:
+    if not (found.penalised or spec.descent) or problem.design.size >= problem.independent_rows:
         return None
     if any(note.kind == "separation" for note in found.notes):
         return None
