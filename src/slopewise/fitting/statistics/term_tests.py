@@ -29,6 +29,7 @@ class LeastLosses:
 
     def __init__(self, problem: Problem, family: Family, fitted: Array, found: Fit) -> None:
         self._problem, self._family, self._fitted = problem, family, fitted
+        self._whole = problem.objective(problem.penalty(0), family)  # the refits share its sums
         # Terms that ran off in the whole fit would take most of the steps to do so again.
         self._near = [one for one in (found.coef, found.run_off) if one is not None]
         with_all = found.least_loss if found.separation else found.solution.value
@@ -47,8 +48,7 @@ class LeastLosses:
             kept[columns] = False
             free = np.zeros(problem.design.slots, bool)
             free[np.append(0, problem.design.coef_slots)[kept]] = True
-            objective = problem.objective(problem.penalty(0), self._family)
-            objective = replace(objective, basis=Basis.of(free, problem.spread), memo={})
+            objective = replace(self._whole, basis=Basis.of(free, problem.spread))
             self._known[key] = (
                 self._least(objective, free)
                 if free.any()
