@@ -20,7 +20,7 @@ class Numbers:
         return np.isnan(self.values)
 
     def take(self, rows: Array) -> Self:
-        return replace(self, values=self.values[rows])
+        return type(self)(self.values[rows], self.kind)
 
     def joined(self, others: Sequence[Self]) -> Self:
         return replace(self, values=np.concatenate([one.values for one in (self, *others)]))

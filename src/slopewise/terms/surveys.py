@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -34,7 +35,8 @@ class Survey:
         """No weight may be zero. None stands for weights of 1."""
         absent = column.missing
         missing = int(np.count_nonzero(absent))
-        gaps = cls(
+        with_gaps = partial(
+            cls,
             rows=len(absent),
             missing=missing,
             missing_weight=missing if weights is None else float(weights[absent].sum()),
@@ -43,22 +45,20 @@ class Survey:
             counts = column.counts(weights)[:-1]
             sums = zip(column.labels, counts.tolist(), strict=True)
             labels = dict(sums if column.declared else compress(sums, counts.tolist()))
-            return replace(
-                gaps, labels=labels, declared=column.declared, is_ordered=column.is_ordered
-            )
+            return with_gaps(labels=labels, declared=column.declared, is_ordered=column.is_ordered)
         if isinstance(column, Vectors):
             own = (np.ones(len(absent)) if weights is None else weights)[~absent]
             total = np.einsum("i,ij->j", own, column.values[~absent] if missing else column.values)
-            return replace(gaps, weight=own.sum(), mean=total / (own.sum() or 1))
+            return with_gaps(weight=own.sum(), mean=total / (own.sum() or 1))
         if missing == len(absent) or not isinstance(column, Numbers):
-            return gaps
+            return with_gaps()
         present = ~absent if missing else slice(None)
         values = column.values[present]
         shares = None if weights is None else weights[present]
-        return replace(
-            gaps,
-            weight=len(values) if shares is None else float(shares.sum()),
-            mean=float(values[0] + np.average(values - values[0], weights=shares)),
+        weight, moved = len(values) if shares is None else float(shares.sum()), values - values[0]
+        return with_gaps(
+            weight=weight,
+            mean=float(values[0] + (moved if shares is None else moved * shares).sum() / weight),
             low=float(values.min()),
             high=float(values.max()),
         )

@@ -165,7 +165,7 @@ def _totals_of_runs(values: Array, step: float, largest: float) -> Iterator[tupl
 
 def _next_sum(values: Array, step: float, largest: float) -> int | None:
     """The first figure that is the sum of those before it."""
-    for rows in (_GLANCE, _HEAD):
+    for rows in (_GLANCE, 8 * _GLANCE, _HEAD):
         if np.abs(values[:rows]).sum() > 2 * largest:  # no later figure can be the sum
             values = values[:rows]
             break
