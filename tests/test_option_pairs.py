@@ -52,7 +52,7 @@ TRIALS = [
     {"formula": "y ~ . + log(j)"},
     {"formula": "y ~ . - j + smooth(j, 3)"},
     {"where": "x > 0.6"},
-    {"features": "x,z,k,g,j,m"},
+    {"features": "x,z,k,g,j"},
     {"ignore": "m"},
     {"categorical": "k"},
     {"text": "note"},
@@ -85,7 +85,7 @@ TRIALS = [
     {"scale": "minmax", **RIDGE},
     {"increasing": "z"},
     {"decreasing": "x"},
-    {"bounds": {"g=c": (0.01, 0.01)}},
+    {"bounds": {"g=d": (0.01, 0.01)}},
     {"pairs": "x:g", "flexible": True},
     {"group_lasso": True, "l1_ratio": 0.5, **RIDGE},
     {"test": "later"},
@@ -133,6 +133,7 @@ IMPLIED = {
     "errors=none": {"alpha", "flexible", "solver", "text"},
     "missing=impute": {"alpha", "flexible", "solver", "text"},
     "profile=True": {"firth"},
+    "ignore=m": {"features"},
     "seed=1": {"split"},  # the same folds in every run
     "level=0.8": {"flexible"},  # it is that of the bands in the report
 }
