@@ -59,7 +59,7 @@ def test_a_sampled_hessian_changes_the_fit_by_little_and_its_minimum_is_exact(mo
     errors = [np.std(model.predict_proba(frame)[:, 1] - truth) for model in models]
     assert errors[0] < 1.05 * errors[1] < 0.02
     bands = [model.training_.model.record.shrinkage.std_errors["x"] for model in models]
-    assert np.median(bands[0] / bands[1]) == pytest.approx(1, abs=0.25)
+    assert np.median(bands[0] / bands[1]) == pytest.approx(1, abs=0.08)
 
 
 def test_no_order_unit_or_route_changes_the_sample(tmp_path):

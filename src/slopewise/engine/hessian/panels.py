@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from slopewise.engine.blocks.grid import Grid
 
 Result = TypeVar("Result")
-_TILE_CELLS, _LEAST_ROWS = 1 << 18, 1024
+_TILE_CELLS, _LEAST_ROWS = 1 << 18, 2048
 _SPARSE = 0.7  # the share of the curvatures below which each line takes only its own rows
 _SHARED_WORK = 1 << 24  # products, from which two tiles repay a second thread
 # What a histogram costs, in products of two shapes' values: for each two entries of a row, for each

@@ -47,6 +47,14 @@ class GradedLearner(Learner):
         if not self._start.variances:  # the first ones are a guess
             self._graded_at[:] = 0
 
+    def unresolved(self) -> dict[str, Array]:
+        each = zip(self._whole, self.coordinates.components, self.variances, strict=True)
+        return {
+            whole.name: variance * np.sum(whole.shapes[:, kept.width :] ** 2, axis=1)
+            for whole, kept, variance in each
+            if whole.is_graded
+        }
+
     def _wanted_ranks(self, weights: Array, ranks: Array) -> Array:
         unit = self.rows / (self.objective.moments.weight * self.dispersion)
         coef = self.coordinates.coefficients(weights)

@@ -85,6 +85,10 @@ class Learner:
         self._last_round = np.zeros(len(components)), np.zeros(len(components))  # asked, and moved
         self._is_exact = False
 
+    def unresolved(self) -> dict[str, Array]:
+        """By term and slot: the prior variance of any shapes that the fit leaves out."""
+        return {}
+
     def _begin(self, weights: Array) -> None:
         self.fit = self._make_fit(self.objective, self.coordinates, weights, self._ridge())
         self.edf = np.zeros(self.coordinates.size)  # of each weight

@@ -17,7 +17,7 @@ from slopewise.families import Family
 from slopewise.support.arrays import Array
 
 _RESOLVED = 0.25  # the least ratio of a shape's variance to that of its estimate
-_FEWEST = 2
+_FEWEST = 1
 _LARGER = 4.0 ** np.arange(6)[:, None]  # multiples of a variance, that are tried
 _CLEARLY = 3.0  # of log marginal likelihood
 

@@ -65,8 +65,9 @@ def sides_of(
         is_wanted = term.columns[0] in wanted if wanted else len(sides) < most
         if is_wanted and (axis := _axis(term, mean, sketches, places)):
             shapes, own = axis.principal_shapes[0][:, :_LEADING], np.arange(term.slots)
-            if isinstance(term, Curve) and axis.is_ordered:
-                shapes = np.array([np.interp(term.axis.knots, axis.knots, x) for x in shapes.T]).T
+            if isinstance(term, Curve) and axis is not term.axis:
+                fine, coarse = np.array(term.axis.knots), np.array(axis.knots)
+                shapes = np.array([np.interp(fine, coarse, x) for x in shapes.T]).T
             own = np.array(axis.codes) if axis.codes else own
             sides += [Side(term, axis, shapes, slots.start + own)] if shapes.size else []
     if absent := sorted(wanted - {side.axis.name for side in sides}):
@@ -80,7 +81,9 @@ def sides_of(
 def _axis(term: Term, mean: Array, sketches: Mapping[Term, Sketch], places: int) -> Axis | None:
     if isinstance(term, Curve) and term in sketches:
         axis, sketch = term.axis, sketches[term]
-        return axis.at_knots(sketch, sketch.knots(places)) if axis.is_ordered else axis
+        if not axis.is_ordered or tuple(knots := sketch.knots(places)) == axis.knots:
+            return axis
+        return axis.at_knots(sketch, knots)
     if isinstance(term, Category) and term.axes and len(term.feature.levels) > 1:
         return Axis.of_levels(term.feature, 2 * places)
     if isinstance(term, Gap):

@@ -97,11 +97,14 @@ def _std_errors(problem: Problem, learner: Learner) -> dict[str, Array]:
             parts[one.name].append((span, one.shapes))
     if not parts:
         return {}
-    unit = contrast_share(learner.objective.family) * learner.dispersion / learner.rows
+    share, unit = contrast_share(learner.objective.family), learner.dispersion / learner.rows
+    unresolved = learner.unresolved()
 
-    def of(root: Array, own: list[tuple[slice, Array]]) -> Array:
-        lines = np.sum([root[:, span] @ shapes.T for span, shapes in own], axis=0)
-        return np.sqrt(unit * np.sum(lines**2, axis=0))
+    def of(root: Array, name: str) -> Array:
+        own = parts[name]
+        lines, shapes = np.hstack([root[:, x] for x, _ in own]), np.hstack([x for _, x in own])
+        variances = np.einsum("ij,ij->i", shapes @ (lines.T @ lines), shapes)
+        return np.sqrt(share * (unit * np.maximum(variances, 0) + unresolved.get(name, 0)))
 
     roots = learner.fit.posterior.roots
-    return {name: np.array([of(root, own) for root in roots]) for name, own in parts.items()}
+    return {name: np.array([of(root, name) for root in roots]) for name in parts}
