@@ -1,11 +1,10 @@
-"""Held-out skill and time on twelve real tables, and flexible fits at growing sizes.
+"""Held-out skill and time on twelve real tables, for straight and flexible fits and three peers.
 
 Every contestant runs in a process of its own, on all cores, with the training rows in memory. It is
 timed by the clock: the median of three fits after one that warms up, or one fit if that is long.
 """
 
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 import slopewise as sw
-from benchmarks.measuring import megabytes, once
+from benchmarks.measuring import once
 
 TABLES = Path(__file__).parents[2] / "shared" / "data" / "accuracy"
 _LONG, _REPEATS, _GIVE_UP = 5, 3, 270  # seconds, fits, seconds
@@ -31,8 +30,11 @@ Predictor = Callable[[pd.DataFrame], Any]
 
 
 def split_table(name: str) -> tuple[pd.DataFrame, Any, Any]:
+    return split_frame(pd.read_parquet(TABLES / f"{name}.parquet"))
+
+
+def split_frame(frame: pd.DataFrame) -> tuple[pd.DataFrame, Any, Any]:
     """Columns, targets and which rows are for testing. Classes are whole numbers."""
-    frame = pd.read_parquet(TABLES / f"{name}.parquet")
     X, y = frame.iloc[:, :-1], frame.iloc[:, -1]
     is_amount = y.dtype.kind in "if" and y.nunique() > 2
     target = y.to_numpy(float) if is_amount else pd.factorize(y, sort=True)[0]
@@ -88,13 +90,13 @@ def _ebm(X: pd.DataFrame, y: Any) -> Predictor:
     return _predictor(kind(outer_bags=2, n_jobs=-1).fit(X, y), y)
 
 
-_IN_PYTHON = {
+IN_PYTHON = {
     "default": _slopewise,
     "flexible": partial(_slopewise, flexible=True),
     "LightGBM": boosted,
     "EBM": _ebm,
 }
-CONTESTANTS = (*_IN_PYTHON, "mgcv")
+CONTESTANTS = (*IN_PYTHON, "mgcv")
 
 
 def _mgcv(X: pd.DataFrame, y: Any, test: Any) -> tuple[float, Any]:
@@ -113,13 +115,12 @@ def _mgcv(X: pd.DataFrame, y: Any, test: Any) -> tuple[float, Any]:
     return seconds, np.array(means) if family == "gaussian" else np.c_[1 - np.array(means), means]
 
 
-def _contest(table: str, contestant: str) -> dict[str, float]:
-    X, y, test = split_table(table)
+def contest(contestant: str, X: pd.DataFrame, y: Any, test: Any) -> dict[str, float]:
     X = X if contestant in ("default", "flexible") else for_peers(X)
     if contestant == "mgcv":
         seconds, predicted = _mgcv(X, y, test)
     else:
-        fit = partial(_IN_PYTHON[contestant], X[~test], y[~test])
+        fit = partial(IN_PYTHON[contestant], X[~test], y[~test])
         seconds, predict = once(fit)
         if seconds < _LONG:
             seconds = median(once(fit)[0] for _ in range(_REPEATS))
@@ -127,34 +128,10 @@ def _contest(table: str, contestant: str) -> dict[str, float]:
     return {"skill": float(skill_of(y, test, predicted)), "seconds": seconds}
 
 
-def _simulated(rows: int) -> pd.DataFrame:
-    """Eight numbers and two categories, with curves and three pairs."""
-    generator = np.random.default_rng(0)
-    x, group = generator.random((8, rows)), generator.integers(20, size=(2, rows), dtype=np.int8)
-    score = 3 * np.sin(6 * x[0] * x[1]) + x[2] + 4 * np.abs(x[3] - x[4]) - 3
-    score += np.sin(group[0]) * (1 + 2 * x[5]) + np.cos(group[1])
-    columns = {f"x{at}": line for at, line in enumerate(x)}
-    columns |= {f"g{at}": pd.Categorical(line) for at, line in enumerate(group)}
-    return pd.DataFrame(columns | {"y": score > generator.logistic(size=rows)}, copy=False)
-
-
-def _grown(rows: str) -> dict[str, float]:
-    fit = partial(sw.fit, target="y", flexible=True, folds=0)
-    fit(_simulated(20_000))  # loads the kernels
-    frame = _simulated(int(rows))
-    seconds, model = once(partial(fit, frame))
-    return {
-        "seconds": seconds,
-        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000,
-        "input_mb": float(megabytes(frame)),
-        "pairs": sum(term.kind == "pair" for term in model.training_.model.design.terms),
-    }
-
-
-def _alone(*arguments: object, cap: int = _GIVE_UP) -> Any:
+def alone(*arguments: object, module: str = __spec__.name, cap: int = _GIVE_UP) -> Any:
     """None if it fails, or takes too long."""
     capped = ["timeout", str(cap)]  # which ends a peer's workers too
-    command = [*capped, sys.executable, "-m", __spec__.name, *map(str, arguments)]
+    command = [*capped, sys.executable, "-m", module, *map(str, arguments)]
     try:
         done = subprocess.run(command, check=True, stdout=subprocess.PIPE)
     except subprocess.SubprocessError:
@@ -163,15 +140,10 @@ def _alone(*arguments: object, cap: int = _GIVE_UP) -> Any:
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def flexible(tables: Sequence[str] = ()) -> dict[str, Any]:
+def flexible_peers(tables: Sequence[str] = ()) -> dict[str, Any]:
     tables = tables or sorted(path.stem for path in TABLES.glob("*.parquet"))
-    return {table: {name: _alone(table, name) for name in CONTESTANTS} for table in tables}
-
-
-def flexible_growth() -> dict[str, Any]:
-    sizes = 100_000, 1_000_000, 10_000_000
-    return {f"{rows:,}": _alone(rows, cap=10 * _GIVE_UP) for rows in sizes}
+    return {table: {name: alone(table, name) for name in CONTESTANTS} for table in tables}
 
 
 if __name__ == "__main__":
-    print(json.dumps(_contest(*sys.argv[1:]) if len(sys.argv) > 2 else _grown(sys.argv[1])))
+    print(json.dumps(contest(sys.argv[2], *split_table(sys.argv[1]))))

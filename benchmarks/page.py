@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, mean
 from typing import Any
 
 from benchmarks import data, sweep
@@ -169,10 +169,27 @@ def _cliffs(cases: list[dict[str, Any]]) -> str:
 
 def _flexible_growth(result: dict[str, Any]) -> str:
     rows = [
-        [size, _time(x["seconds"]), f"{x['peak_mb']:,.0f}", f"{x['input_mb']:,.0f}", x["pairs"]]
+        [size, _time(x["seconds"]), f"{x['peak_mb']:,.0f}", f"{x['input_mb']:,.0f}"]
         for size, x in result.items()
     ]
-    return _table("rows|time|peak MB, with the input|input MB|pairs", rows)
+    return _table("rows|time|peak MB, with the input|input MB", rows)
+
+
+def _flexible(groups: dict[str, dict[str, Any]]) -> str:
+    rows = []
+    for group, tables in groups.items():
+        ratios, skills = [], []
+        for name, table in tables.items():
+            ours, peer = table["flexible"], table["LightGBM"]
+            ratios.append(peer["seconds"] / ours["seconds"])
+            skills.append((ours["skill"], peer["skill"]))
+            size, ratio = f"{ours['rows']:,} x {ours['columns']}", f"**{ratios[-1]:.2g}x**"
+            times = _time(ours["seconds"]), _time(peer["seconds"])
+            rows.append([name, size, *times, ratio, *map("{:.3f}".format, skills[-1])])
+        title, ratio = f"**mean of {len(tables)} {group}**", f"**{geometric_mean(ratios):.2g}x**"
+        means = (f"**{mean(each):.3f}**" for each in zip(*skills, strict=True))
+        rows.append([title, "", "", "", ratio, *means])
+    return _table("table|size|slopewise|LightGBM|ratio|skill|peer's skill", rows)
 
 
 def _accuracy(tables: dict[str, dict[str, Any]]) -> str:
@@ -187,7 +204,8 @@ def _accuracy(tables: dict[str, dict[str, Any]]) -> str:
     names = list(next(iter(tables.values())))
     whole = [table for table in tables.values() if all(table.values())]
     rows = [[title, *(cell([table[name]]) for name in names)] for title, table in tables.items()]
-    for group in [list(tables.values()), whole][: 1 + (len(whole) < len(tables))]:
+    groups = [list(tables.values()), whole][: 1 + (len(whole) < len(tables))]
+    for group in groups if len(tables) > 1 else []:
         means = [cell([table[name] for table in group]) for name in names]
         rows.append([f"mean and total of {len(group)}", *means])
     return _table("|".join(["table", *names]), rows)
@@ -327,7 +345,9 @@ _SECTIONS: dict[str, tuple[Callable[..., str], tuple[str, ...]]] = {
     "cluster": (_cost_model, ("dask",)),
     "sweep": (_sweep, ("sweep",)),
     "cliffs": (_cliffs, ("cliffs",)),
-    "flexible": (_accuracy, ("flexible",)),
+    "flexible": (_flexible, ("flexible",)),
+    "flexible_million": (_accuracy, ("flexible_million",)),
+    "flexible_peers": (_accuracy, ("flexible_peers",)),
     "smooth": (_accuracy, ("smooth",)),
     "quantile": (_accuracy, ("quantile",)),
     "constrained": (_constrained, ("constrained",)),
