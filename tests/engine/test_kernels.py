@@ -10,7 +10,7 @@ from scipy import sparse
 
 from slopewise.engine.blocks import Block, DenseRows, ScatteredRows, measure
 from slopewise.engine.kernels import coordinates, elementary
-from slopewise.engine.solvers.lasso_step import plain_sweep
+from slopewise.engine.solvers.steps.lasso_step import plain_sweep
 from slopewise.families import Linear, Logistic, Softmax
 
 FAMILIES = [Linear(1), Linear(2), Logistic(), Softmax(3), Softmax(6)]

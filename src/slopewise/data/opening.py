@@ -36,7 +36,7 @@ from slopewise.data.targets import coding
 from slopewise.engine.sources.stores import Store
 from slopewise.errors import InputError
 from slopewise.families import Linear
-from slopewise.families.ordinal import Ordinal
+from slopewise.families.distributions.ordinal import Ordinal
 from slopewise.families.responses import TwoClasses
 from slopewise.families.target import Target
 from slopewise.options.conflicts import ONE_OFFSET, SOFTMAX, refuse

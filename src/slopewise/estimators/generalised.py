@@ -7,8 +7,8 @@ from typing import Any
 from slopewise.estimators.classifiers import Classifier
 from slopewise.estimators.regressors import Regressor
 from slopewise.families import Family
-from slopewise.families.quantile import Quantile
-from slopewise.families.tweedie import Tweedie
+from slopewise.families.distributions.quantile import Quantile
+from slopewise.families.distributions.tweedie import Tweedie
 from slopewise.support.arrays import Array
 
 

@@ -1,18 +1,18 @@
 """The kinds of model. A family owns its mathematics."""
 
-from slopewise.families.binomial import Binomial, BinomialProbit
+from slopewise.families.distributions.binomial import Binomial, BinomialProbit
+from slopewise.families.distributions.gamma import Gamma
+from slopewise.families.distributions.huber import Huber
+from slopewise.families.distributions.linear import Linear
+from slopewise.families.distributions.logistic import Logistic
+from slopewise.families.distributions.negative_binomial import NegativeBinomial
+from slopewise.families.distributions.ordinal import Ordinal
+from slopewise.families.distributions.poisson import Poisson
+from slopewise.families.distributions.probit import Probit
+from slopewise.families.distributions.quantile import Quantile
+from slopewise.families.distributions.softmax import Softmax
+from slopewise.families.distributions.tweedie import Tweedie
 from slopewise.families.family import FAMILIES, Family, FitTotals, register_family
-from slopewise.families.gamma import Gamma
-from slopewise.families.huber import Huber
-from slopewise.families.linear import Linear
-from slopewise.families.logistic import Logistic
-from slopewise.families.negative_binomial import NegativeBinomial
-from slopewise.families.ordinal import Ordinal
-from slopewise.families.poisson import Poisson
-from slopewise.families.probit import Probit
-from slopewise.families.quantile import Quantile
-from slopewise.families.softmax import Softmax
-from slopewise.families.tweedie import Tweedie
 
 __all__ = ["FAMILIES", "Family", "FitTotals", "Linear", "Logistic", "Softmax", "register_family"]
 

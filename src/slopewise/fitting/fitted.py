@@ -3,12 +3,12 @@
 from typing import NamedTuple
 
 from slopewise.data.dataset import Dataset
+from slopewise.fitting.adjusting import missing_values
+from slopewise.fitting.adjusting.at_bounds import with_bounds
+from slopewise.fitting.adjusting.level_effects import with_least_effects
+from slopewise.fitting.adjusting.nested_levels import with_nested_levels
 from slopewise.fitting.assembling import assemble
-from slopewise.fitting.estimation import missing_values
-from slopewise.fitting.estimation.at_bounds import with_bounds
 from slopewise.fitting.estimation.fit import Fit
-from slopewise.fitting.estimation.level_effects import with_least_effects
-from slopewise.fitting.estimation.nested_levels import with_nested_levels
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.formulas import with_smearing
 from slopewise.fitting.mixed.fit import MixedFit

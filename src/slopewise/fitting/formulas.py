@@ -9,7 +9,7 @@ from slopewise.data.plan import Plan
 from slopewise.engine.blocks import Block
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN
 from slopewise.errors import InputError
-from slopewise.families.quantile import Quantile
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.spec.spec import Spec
 from slopewise.model import Model

@@ -11,6 +11,7 @@ from slopewise.data.dataset import Dataset, Opened
 from slopewise.data.rows.chunks import Chunk
 from slopewise.errors import InputError
 from slopewise.fitting import refusals
+from slopewise.fitting.adjusting import missing_values
 from slopewise.fitting.choosing import (
     ASKED,
     choose,
@@ -20,7 +21,6 @@ from slopewise.fitting.choosing import (
 )
 from slopewise.fitting.descent.costs import Weighing
 from slopewise.fitting.descent.descending import by_descent
-from slopewise.fitting.estimation import missing_values
 from slopewise.fitting.estimation.fit import Fit, estimate
 from slopewise.fitting.estimation.fixed_effects import absorbed_columns
 from slopewise.fitting.estimation.problem import Problem, with_device_copy

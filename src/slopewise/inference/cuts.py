@@ -7,7 +7,7 @@ import numpy as np
 
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
-from slopewise.families.ordinal import CutDerivatives, Ordinal
+from slopewise.families.distributions.ordinal import CutDerivatives, Ordinal
 from slopewise.support.arrays import Array
 
 

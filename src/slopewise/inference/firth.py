@@ -16,8 +16,8 @@ from slopewise.engine.objective.conditioning import conditioned_at
 from slopewise.engine.objective.far_cells import FarCells, find_far_cells
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import minimise
-from slopewise.engine.solvers.lbfgs import quasi_newton
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.lbfgs import quasi_newton
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor
 

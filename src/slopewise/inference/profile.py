@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.engine.hessian.hessian import Solve
-from slopewise.engine.solvers.lbfgs import Differentiable, quasi_newton
+from slopewise.engine.solvers.steps.lbfgs import Differentiable, quasi_newton
 from slopewise.inference.distributions import critical, two_sided
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor

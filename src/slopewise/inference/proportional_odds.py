@@ -11,7 +11,7 @@ import numpy as np
 from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Basis, Objective, sums
 from slopewise.errors import Advice
-from slopewise.families.ordinal import Ordinal
+from slopewise.families.distributions.ordinal import Ordinal
 from slopewise.inference.distributions import chi_squared_test
 from slopewise.model import Test
 from slopewise.support.arrays import Array

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from slopewise.errors import InputError
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.families.links import LogitLink
-from slopewise.families.quantile import Quantile
 from slopewise.model import Model
 from slopewise.reporting.averages import Averaged, Averages
 from slopewise.reporting.parts import is_flexible, part_entries

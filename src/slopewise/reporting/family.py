@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from slopewise.families import FAMILIES
-from slopewise.families.quantile import Quantile
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.model import Model, Statistics, Test
 from slopewise.reporting.sections import Section, figure
 from slopewise.support.checks import is_number

@@ -21,7 +21,7 @@ from slopewise.engine.hessian.levels import Levels
 from slopewise.engine.mixed.marginal import Marginal, MixedObjective, Mode, used_by
 from slopewise.engine.mixed.roots import Roots
 from slopewise.engine.objective import Point, sums
-from slopewise.engine.solvers.line_search import line_search
+from slopewise.engine.solvers.steps.line_search import line_search
 from slopewise.errors import SlopewiseError
 from slopewise.families import Family
 from slopewise.support.arrays import Array

@@ -7,8 +7,8 @@ import numpy as np
 from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.mixed.linear import LinearMarginal
 from slopewise.engine.mixed.marginal import Marginal, Mode
-from slopewise.engine.solvers.lbfgs import quasi_newton
-from slopewise.engine.solvers.line_search import line_search
+from slopewise.engine.solvers.steps.lbfgs import quasi_newton
+from slopewise.engine.solvers.steps.line_search import line_search
 from slopewise.support.arrays import Array
 
 NEAR = 2e-7  # of log-likelihood: one Newton step from the last digits

@@ -23,9 +23,9 @@ from slopewise.engine.objective import Basis, Objective, Point
 from slopewise.engine.objective.conditioning import Redundancy, condition
 from slopewise.engine.objective.separation import Separation, complete_separation
 from slopewise.engine.solvers.least_squares import least_squares
-from slopewise.engine.solvers.line_search import line_search
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.line_search import line_search
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.errors import SlopewiseError
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor

@@ -26,13 +26,13 @@ from slopewise.engine.solvers.large_newton import (
     hessian_cost,
     large_newton,
 )
-from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.least_squares import least_squares
 from slopewise.engine.solvers.newton import newton
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
-from slopewise.engine.solvers.restarts import past_stalls
 from slopewise.engine.solvers.sampled_newton import Guide, sampled_newton
-from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.engine.solvers.steps.lbfgs import quasi_newton
+from slopewise.engine.solvers.steps.restarts import past_stalls
+from slopewise.engine.solvers.steps.solution import TOLERANCE, Solution
 from slopewise.engine.solvers.truncated_newton import truncated_newton
 from slopewise.engine.solvers.wide_ridge import wide_ridge
 from slopewise.support.arrays import Array

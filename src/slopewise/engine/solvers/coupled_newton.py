@@ -7,9 +7,9 @@ import numpy as np
 
 from slopewise.engine.objective import Objective, Point
 from slopewise.engine.objective.sampling import sample, sample_size
-from slopewise.engine.solvers.coupled_step import CoupledStep, Norm
-from slopewise.engine.solvers.line_search import Evaluate, noise
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.coupled_step import CoupledStep, Norm
+from slopewise.engine.solvers.steps.line_search import Evaluate, noise
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.support import limits
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress

@@ -16,7 +16,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective, sums
 from slopewise.engine.objective.batches import Batches, batches
 from slopewise.engine.penalty import soft_threshold
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.errors import DivergenceError, InputError
 from slopewise.families import Family
 from slopewise.options import DEFAULT, check_fields

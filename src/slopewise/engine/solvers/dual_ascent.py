@@ -10,7 +10,7 @@ import numpy as np
 
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.dual import Dual, WholeRows, can_sweep
-from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.engine.solvers.steps.solution import TOLERANCE, Solution
 from slopewise.engine.solvers.wide_ridge import wide_ridge
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress

@@ -11,9 +11,9 @@ from slopewise.engine.objective import Objective
 from slopewise.engine.objective.objective import COSTLY_HESSIAN
 from slopewise.engine.objective.separation import UnsettledSeparation, has_minimum_near
 from slopewise.engine.penalty import Penalty
-from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.newton import newton
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.lbfgs import quasi_newton
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.support.arrays import Array
 
 # How far to look for separation: "none" where a like fit has shown that there is none, and

@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.engine.blocks.moments import EPSILON
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.precise import evaluate_precisely
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.support.numerics.linalg import Factor
 
 _ALWAYS_PRECISE = 5_000  # entries; this costs less than a millisecond

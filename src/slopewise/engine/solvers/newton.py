@@ -9,8 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from slopewise.engine.objective import Objective, Point
-from slopewise.engine.solvers.line_search import line_search
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.line_search import line_search
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor
 from slopewise.support.system import progress

@@ -15,11 +15,11 @@ from slopewise.engine.objective.far_cells import find_far_cells
 from slopewise.engine.objective.objective import LEAST_CURVATURE
 from slopewise.engine.objective.sampling import sample, sample_size
 from slopewise.engine.objective.working_set import WorkingSet
-from slopewise.engine.solvers import lasso_step
 from slopewise.engine.solvers.coupled_newton import CoupledNewton
-from slopewise.engine.solvers.line_search import lasso_line_search
-from slopewise.engine.solvers.restarts import past_stalls
-from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.engine.solvers.steps import lasso_step
+from slopewise.engine.solvers.steps.line_search import lasso_line_search
+from slopewise.engine.solvers.steps.restarts import past_stalls
+from slopewise.engine.solvers.steps.solution import TOLERANCE, Solution
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress
 

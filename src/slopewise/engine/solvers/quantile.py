@@ -14,9 +14,9 @@ import numpy as np
 
 from slopewise.engine.blocks import Block, concatenate
 from slopewise.engine.objective import Objective, sums
-from slopewise.engine.solvers.interior_point import Programme, interior_point
-from slopewise.engine.solvers.solution import Solution
-from slopewise.families.quantile import Quantile, pinball
+from slopewise.engine.solvers.steps.interior_point import Programme, interior_point
+from slopewise.engine.solvers.steps.solution import Solution
+from slopewise.families.distributions.quantile import Quantile, pinball
 from slopewise.support.arrays import Array
 
 MOST_PARAMETERS = 2000

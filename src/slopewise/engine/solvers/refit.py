@@ -14,8 +14,8 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.separation import UnsettledSeparation, find_separation
 from slopewise.engine.penalty import Penalty
-from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.newton import newton
+from slopewise.engine.solvers.steps.lbfgs import quasi_newton
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor
 

@@ -10,9 +10,9 @@ from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.conditioning import is_well_conditioned
 from slopewise.engine.objective.separation import UnsettledSeparation, find_separation
-from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.newton import newton
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.lbfgs import quasi_newton
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.engine.sources import Source
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import RESOLVED_IN_SINGLE, Factor

@@ -10,8 +10,8 @@ import numpy as np
 
 from slopewise.engine.hessian.hessian import ByProducts, Solve, by_residual
 from slopewise.engine.objective import Objective
-from slopewise.engine.solvers.line_search import line_search
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.line_search import line_search
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress
 

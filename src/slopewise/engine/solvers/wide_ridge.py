@@ -8,8 +8,8 @@ import numpy as np
 from slopewise.engine.hessian import preconditioners
 from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective, Point
-from slopewise.engine.solvers.lbfgs import Bounded, lbfgs
-from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.engine.solvers.steps.lbfgs import Bounded, lbfgs
+from slopewise.engine.solvers.steps.solution import TOLERANCE, Solution
 from slopewise.support.arrays import Array
 
 _MEMORY = 3  # with millions of parameters, each pair costs a tenth of a pass

@@ -10,8 +10,8 @@ from slopewise.engine.components import Coordinates
 from slopewise.engine.constraints import Constraints
 from slopewise.engine.objective import Point
 from slopewise.engine.solvers.coupled_newton import MOST_PARAMETERS, Composite
-from slopewise.engine.solvers.coupled_step import CoupledStep
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.coupled_step import CoupledStep
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.engine.strengths.ridge import Ridge
 from slopewise.support import limits
 from slopewise.support.arrays import Array

@@ -12,7 +12,7 @@ from slopewise.engine.objective import Basis, Objective, Point
 from slopewise.engine.objective.dual import Dual, WholeRows, can_sweep
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.dual_ascent import dual_ascent
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.engine.sources import MemorySource
 from slopewise.engine.strengths.held_out import held_out_loss
 from slopewise.engine.strengths.ridge import Ridge

@@ -15,7 +15,7 @@ from slopewise.engine.objective.conditioning import condition
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.absorbed_newton import METHOD, WithinFit
 from slopewise.engine.solvers.choose import minimise
-from slopewise.engine.solvers.line_search import line_search
+from slopewise.engine.solvers.steps.line_search import line_search
 from slopewise.engine.strengths.ridge import Ridge
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor

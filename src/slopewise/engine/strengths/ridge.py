@@ -15,8 +15,8 @@ from slopewise.engine.hessian.posterior import Posterior
 from slopewise.engine.hessian.probes import probe, row_ranks
 from slopewise.engine.hessian.products import hessian_products
 from slopewise.engine.objective import Objective, Point
-from slopewise.engine.solvers.line_search import line_search
-from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.engine.solvers.steps.line_search import line_search
+from slopewise.engine.solvers.steps.solution import TOLERANCE, Solution
 from slopewise.engine.strengths.held_out import held_out_loss
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress

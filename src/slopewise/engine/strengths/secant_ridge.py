@@ -10,8 +10,8 @@ import numpy as np
 
 from slopewise.engine.hessian.curvature import Curvature
 from slopewise.engine.hessian.drawn_rows import drawn_rows
-from slopewise.engine.solvers.lbfgs import Secant, direction
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.lbfgs import Secant, direction
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.engine.strengths.ridge import Ridge
 from slopewise.support.arrays import Array
 

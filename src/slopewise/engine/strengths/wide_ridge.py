@@ -3,8 +3,8 @@
 import numpy as np
 
 from slopewise.engine.objective import Point
-from slopewise.engine.solvers.lbfgs import Bounded, lbfgs
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.lbfgs import Bounded, lbfgs
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.engine.strengths.ridge import Ridge
 from slopewise.support.arrays import Array
 

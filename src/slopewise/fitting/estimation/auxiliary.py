@@ -12,12 +12,12 @@ import numpy as np
 from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Objective, Point
 from slopewise.engine.solvers.choose import Minimum
-from slopewise.engine.solvers.lbfgs import quasi_newton
 from slopewise.engine.solvers.quantile import exact_quantile
+from slopewise.engine.solvers.steps.lbfgs import quasi_newton
 from slopewise.errors import SeparationError
 from slopewise.families import Family
-from slopewise.families.ordinal import Ordinal
-from slopewise.families.quantile import Quantile
+from slopewise.families.distributions.ordinal import Ordinal
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.fitting.estimation.candidates import Candidate, Solved
 from slopewise.inference.cuts import CutSums, cut_sums
 from slopewise.inference.row_sums import constant_score, fitted_rows

@@ -9,12 +9,12 @@ import numpy as np
 
 from slopewise.engine.objective import Objective
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, Minimum, hessian_size, minimise
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.engine.strengths.held_out import left_out_variance
 from slopewise.engine.strengths.ridge import Ridge
 from slopewise.families import Family
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.families.fitted_rows import FittedRows, Rows
-from slopewise.families.quantile import Quantile
 from slopewise.inference.row_sums import derivative_sums, fitted_rows
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.linalg import Factor

@@ -18,7 +18,7 @@ from slopewise.engine.solvers.choose import (
     minimise,
 )
 from slopewise.engine.solvers.large_newton import Diagnosis
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.errors import Advice, InputError, SeparationError
 from slopewise.fitting.estimation.auxiliary import first_tolerance, settled
 from slopewise.fitting.estimation.earlier_model import exact_start

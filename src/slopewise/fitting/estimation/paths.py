@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.engine.objective import Basis, Objective, Point
 from slopewise.engine.solvers.choose import Minimum, choose_method, minimise
 from slopewise.engine.solvers.proximal_newton import ProximalNewton
-from slopewise.engine.solvers.solution import TOLERANCE
+from slopewise.engine.solvers.steps.solution import TOLERANCE
 from slopewise.fitting.estimation.fit import Fit, checked, from_minimum
 from slopewise.fitting.estimation.penalised import Penalised
 from slopewise.fitting.estimation.problem import Problem

@@ -2,9 +2,9 @@
 
 from slopewise.data.dataset import Dataset
 from slopewise.data.plan import Plan
+from slopewise.fitting.adjusting import missing_values
 from slopewise.fitting.assembling import constant_notes
 from slopewise.fitting.choosing import FOR_GAPS
-from slopewise.fitting.estimation import missing_values
 from slopewise.fitting.findings.advice import (
     curve_notes,
     reference_notes,

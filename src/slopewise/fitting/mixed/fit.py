@@ -16,7 +16,7 @@ from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.objective.units import has_free_dispersion
 from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.engine.strengths import Learner
 from slopewise.errors import InputError
 from slopewise.families import Family

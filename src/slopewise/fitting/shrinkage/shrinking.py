@@ -11,7 +11,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.constraints import Constraints
 from slopewise.engine.objective import Basis, Objective
 from slopewise.engine.penalty import Penalty
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.engine.strengths import Learner, Start
 from slopewise.engine.strengths.climbing import Climber
 from slopewise.engine.strengths.constrained import polish_within
@@ -20,7 +20,7 @@ from slopewise.engine.strengths.loosening import loosen
 from slopewise.engine.strengths.ridge import Ridge
 from slopewise.engine.strengths.wide_ridge import quickest
 from slopewise.families import Family
-from slopewise.families.quantile import Quantile
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.fitting.estimation.auxiliary import settle
 from slopewise.fitting.estimation.candidates import Shrunk
 from slopewise.fitting.estimation.fit import Fit

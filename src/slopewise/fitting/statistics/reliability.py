@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from slopewise.families.quantile import Quantile
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.fitting.estimation.fit import Fit, firth_advice
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.statistics.term_tests import TermTests

@@ -12,7 +12,7 @@ from slopewise.data.plan import Plan, Roles
 from slopewise.engine.blocks import Block
 from slopewise.engine.hessian.within import codes_of
 from slopewise.families import Family
-from slopewise.families.quantile import Quantile
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.rows.independence import time_column
 from slopewise.fitting.statistics.clustered_errors import Errors, clustered

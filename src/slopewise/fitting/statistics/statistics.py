@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
-from slopewise.families.quantile import Quantile
-from slopewise.fitting.estimation.at_bounds import bound_slots
+from slopewise.families.distributions.quantile import Quantile
+from slopewise.fitting.adjusting.at_bounds import bound_slots
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.null_model import null_loss
 from slopewise.fitting.estimation.problem import Problem

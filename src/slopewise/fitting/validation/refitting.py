@@ -18,10 +18,10 @@ from slopewise.engine.penalty import Penalty
 from slopewise.engine.solvers.refit import Refit, Shares, kept
 from slopewise.errors import InputError
 from slopewise.families import Family
+from slopewise.fitting.adjusting.level_effects import with_least_effects
+from slopewise.fitting.adjusting.missing_values import with_gap_terms
 from slopewise.fitting.assembling import dense_centre, needs_baseline
 from slopewise.fitting.estimation.fit import Fit
-from slopewise.fitting.estimation.level_effects import with_least_effects
-from slopewise.fitting.estimation.missing_values import with_gap_terms
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.weak_prior import holding, plain_ridge
 from slopewise.fitting.formulas import with_smearing

@@ -10,7 +10,7 @@ from slopewise.engine.blocks import Block
 from slopewise.engine.sources import Source
 from slopewise.errors import InputError
 from slopewise.families import Family
-from slopewise.families.quantile import Quantile
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.fitting.estimation.fit import Fit
 from slopewise.fitting.estimation.paths import along, strengths
 from slopewise.fitting.estimation.problem import Problem

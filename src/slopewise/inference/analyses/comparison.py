@@ -8,8 +8,8 @@ import numpy as np
 import scipy
 
 from slopewise.errors import InputError
-from slopewise.families.negative_binomial import NegativeBinomial
-from slopewise.families.poisson import Poisson
+from slopewise.families.distributions.negative_binomial import NegativeBinomial
+from slopewise.families.distributions.poisson import Poisson
 from slopewise.inference.analyses.analysis_table import AnalysisTable, columns_of
 from slopewise.inference.analyses.nesting import embedding
 from slopewise.inference.analyses.random_effects import (

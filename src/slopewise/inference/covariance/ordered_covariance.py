@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.families.ordinal import Ordinal
+from slopewise.families.distributions.ordinal import Ordinal
 from slopewise.inference.covariance.clusters import ClusterSums, gradients_by_cluster
 from slopewise.inference.covariance.covariance import Covariance
 from slopewise.inference.covariance.row_terms import RowTerms

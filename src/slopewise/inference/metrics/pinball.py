@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from slopewise.engine.blocks import Block
-from slopewise.families.quantile import Quantile, pinball
+from slopewise.families.distributions.quantile import Quantile, pinball
 from slopewise.families.target import Target
 from slopewise.inference.metrics.errors import ErrorSums
 from slopewise.inference.metrics.losses import Losses

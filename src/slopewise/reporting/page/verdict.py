@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from slopewise.families.quantile import Quantile
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.model import Model
 from slopewise.reporting.effects import event
 from slopewise.reporting.quality import METRIC_NAMES

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from slopewise.families.quantile import Quantile
+from slopewise.families.distributions.quantile import Quantile
 from slopewise.inference.analyses.analysis_table import AnalysisTable, columns_of, wald_headings
 from slopewise.inference.analyses.random_effects import by_full_likelihood, differ_in_fixed_terms
 from slopewise.model import Model, Statistics

@@ -15,8 +15,8 @@ from scipy.linalg.blas import daxpy
 
 from slopewise.engine.hessian.hessian import Solve
 from slopewise.engine.objective import Point
-from slopewise.engine.solvers.line_search import Evaluate, line_search
-from slopewise.engine.solvers.solution import Solution
+from slopewise.engine.solvers.steps.line_search import Evaluate, line_search
+from slopewise.engine.solvers.steps.solution import Solution
 from slopewise.support.arrays import Array
 from slopewise.support.system import progress
 

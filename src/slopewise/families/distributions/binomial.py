@@ -7,11 +7,11 @@ import numpy as np
 import scipy
 
 from slopewise.families.amounts import Proportion
+from slopewise.families.distributions.logistic import Logistic
+from slopewise.families.distributions.probit import Probit
 from slopewise.families.family import Constants, Family, FitTotals, RowLoss
 from slopewise.families.fitted_rows import Rows
 from slopewise.families.glm import is_whole, log_or_zero
-from slopewise.families.logistic import Logistic
-from slopewise.families.probit import Probit
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.scalars import log
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from slopewise.engine.objective import Objective
 from slopewise.engine.objective.far_cells import find_far_cells
 from slopewise.engine.objective.stalls import hidden_descent
-from slopewise.engine.solvers.line_search import lasso_line_search
-from slopewise.engine.solvers.solution import TOLERANCE, Solution
+from slopewise.engine.solvers.steps.line_search import lasso_line_search
+from slopewise.engine.solvers.steps.solution import TOLERANCE, Solution
 from slopewise.support.arrays import Array
 
 Resume = Callable[[Objective, Array], tuple[Objective, Solution]]

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from slopewise.families.distributions.logistic import Logistic
 from slopewise.families.family import Constants, Family
 from slopewise.families.links import ProbitLink, normal_loss_and_hazard
-from slopewise.families.logistic import Logistic
 from slopewise.families.responses import TwoClasses
 from slopewise.support.arrays import Array
 from slopewise.support.numerics.normal import PEAK, scaled_tail

@@ -1,0 +1,1 @@
+"""One file for each family that comes with slopewise."""
