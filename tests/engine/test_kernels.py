@@ -140,6 +140,19 @@ sw.LinearRegression().fit(X, X[:, 0] ** 2)
     assert python(code, env) == ""
 
 
+def test_other_libraries_compile_as_before(caplog):
+    import numba
+
+    from slopewise.engine.kernels import compiler  # noqa: F401
+
+    def twice(x):
+        return 2 * x
+
+    twice.__module__ = None  # as in code that a library generates
+    assert numba.njit(twice)(2) == 4
+    assert not caplog.records
+
+
 @pytest.mark.parametrize("lines", [1, 4, 60])
 def test_many_gram_matrices_of_rows_with_levels(lines):
     generator, rows = np.random.default_rng(0), 200

@@ -27,7 +27,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     said = False
 
     def on_start(self, compiling: Any) -> None:
-        module = compiling.data["dispatcher"].py_func.__module__
+        module = compiling.data["dispatcher"].py_func.__module__ or ""  # any library's, even none
         if not self.said and module.startswith(__package__):
             self.said = True
             message = "slopewise is compiling kernels for this machine: a few seconds, only once."
