@@ -179,3 +179,31 @@ def test_the_worst_mistakes_are_named_by_their_rows(route, cli):
     first, second = (re.findall(r">([^<]*)</td>", line) for line in lines[:2])
     assert (first[:2], second[:2], len(lines)) == (["row 4,322", "500"], ["row 78", "-300"], 10)
     assert sorted(first[4:]) == [f"{frame.x[4321]:g}", frame.g[4321]]
+
+
+@pytest.mark.parametrize("parts", [["minutes"], ["minutes", "extra"]])
+def test_tied_columns_move_together(parts):
+    """Apart, they have huge effects that cancel."""
+    generator = np.random.default_rng(1)
+    frame = pd.DataFrame(generator.normal(size=(900, 3)), columns=["minutes", "extra", "calls"])
+    frame["charge"] = (0.17 * frame[parts].sum(axis=1)).round(4)
+    frame["y"] = frame.minutes + 2 * frame.calls + generator.normal(size=900)
+    model, without = sw.fit(frame, "y"), smf.ols("y ~ minutes + extra + calls", frame).fit()
+    assert abs(model.coef_[-1]) > 50
+    lead, lines, _ = findings(Subject(model.training_))
+    assert "calls and minutes matter most" in lead and "minutes (with charge) goes" in lines[1]
+    found = effects.effect(averages_of(model), "minutes")
+    slope = np.diff(found.values[0, [0, -1]]) / np.ptp(found.places)
+    assert slope == pytest.approx(without.params["minutes"], abs=0.01)
+    assert np.ptp(found.bounds, axis=0).max() < 1
+    loaded = pickle.loads(pickle.dumps(model))
+    assert "charge" not in str(findings(Subject(loaded.training_)))
+
+
+def test_an_effect_in_a_tail_is_not_missed():
+    generator = np.random.default_rng(0)
+    frame = pd.DataFrame({"calls": generator.poisson(1.5, 4000), "z": generator.normal(size=4000)})
+    frame["y"] = 5 * (frame.calls > 3) + generator.normal(size=4000)
+    line = findings(Subject(sw.fit(frame, "y", flexible=True, folds=0).training_))[1][0]
+    start, end = map(float, re.search(r"rises from (\S+) to (\S+)\.", line).groups())
+    assert end - start == pytest.approx(5, abs=0.4)

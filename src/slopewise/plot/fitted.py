@@ -53,7 +53,8 @@ def _sums(kind: type[Sums], model: Estimator, X: Any, y: Any) -> Sums:
 
 def importance(model: Estimator, *, ax: Axes | None = None) -> Axes:
     """How much each column moves the linear predictor."""
-    return closed(of_model.importance(opened(ax), model.training_.model))
+    fitted, sample = model.training_.model, model.training_.sample
+    return closed(of_model.importance(opened(ax), fitted, Averages(fitted, sample)))
 
 
 def effect(

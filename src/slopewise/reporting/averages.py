@@ -22,6 +22,7 @@ from slopewise.inference.analyses.uncertainty import Uncertainty
 from slopewise.inference.distributions import critical
 from slopewise.inference.sample import Sample
 from slopewise.model import Model
+from slopewise.reporting.ties import Followers, find_followers
 from slopewise.support.arrays import Array
 from slopewise.terms import Values
 from slopewise.terms.columns import Column, Numbers
@@ -31,6 +32,7 @@ from slopewise.terms.features import Feature
 from slopewise.terms.plain.number import Number
 
 _MOST_WITH_ERRORS = 8  # outputs; the work grows with their square
+_MOST_TIED = 300  # numbers that are searched for ties
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,7 @@ class Averages:
         """Of the fit that has standard errors, where that is not the one that predicts."""
         classical, sample = self.model.classical, self.sample
         if classical and self.model.record.random:
-            return Averages(over_levels(self.model), sample if self.has_rows else None)
+            return self._of(over_levels(self.model), sample if self.has_rows else None)
         if classical is None or not self.has_rows:
             return self if classical is None else Averages(classical, None)
         if isinstance(design := classical.design, TableDesign):
@@ -92,13 +94,56 @@ class Averages:
             own = design.encode(_Columns(sample, sample.values_of), sample.block.numbers)
             block = replace(sample.block, dense=own.dense, scattered=own.scattered)
             sample = replace(sample, design=design, block=block)
-        return Averages(classical, sample)
+        return self._of(classical, sample)
+
+    def _of(self, model: Model, sample: Sample | None) -> "Averages":
+        other = Averages(model, sample)
+        other.followers = self.followers
+        return other
+
+    @cached_property
+    def followers(self) -> dict[str, Followers]:
+        design, coef = self.model.design, self.model.coef
+        if isinstance(design, TableDesign):
+            used = {
+                name for x in design.placed if coef[:, x.coefs].any() for name in x.term.columns
+            }
+            numbers = (x.name for x in design.features if x.is_plain and len(x.levels) in (0, 2))
+            names = [name for name in numbers if name in used and name in design.inputs]
+        else:
+            names = [design.inputs[at] for at in np.flatnonzero(coef.any(axis=0))[: _MOST_TIED + 1]]
+        if not self.has_rows or len(names) > _MOST_TIED:
+            return {}
+        flags = {x.name for x in design.features if x.is_category}
+        columns = {name: self.sample.values_of(name) for name in names}
+        return find_followers(columns, flags, self.shares)
+
+    def _with_followers(self, changed: dict[str, Array]) -> dict[str, Array]:
+        """Lines of a value for each row."""
+        values_of, moved = self.sample.values_of, dict[str, Array]()
+        for lead, values in changed.items():
+            for name, slope in (
+                self.followers[lead].slopes.items() if lead in self.followers else ()
+            ):
+                step = slope * np.nan_to_num(values - values_of(lead))
+                moved[name] = moved.get(name, values_of(name)) + step
+        return moved | changed
+
+    def following_factor(self, name: str) -> float:
+        """How many times as far a column moves the score with its followers as it does alone."""
+        values = self.sample.values_of(name)
+        alone = {name: np.random.default_rng(0).permutation(values)[None]}
+        together, own = (
+            np.nansum((self._varied(one)[0] - self._scores) ** 2 * self.shares)
+            for one in (self._with_followers(alone), alone)
+        )
+        return float(np.sqrt(together / own)) if own else 1.0
 
     @np.errstate(all="ignore")
-    def at(self, grid: dict[str, Array]) -> Averaged:
-        """``grid`` has, for each column that is set, its number or code at each place."""
-        sample, rows, places = self.sample, len(self._block), len(next(iter(grid.values())))
-        own, slots = self._terms_of(set(grid))
+    def _varied(self, changed: dict[str, Array]) -> tuple[Array, Block, Array]:
+        """The scores of the rows at each place in turn; the terms that changed, and their slots."""
+        sample, rows, places = self.sample, len(self._block), len(next(iter(changed.values())))
+        own, slots = self._terms_of(set(changed))
         coef = self._scorer.coef[:, slots] * (slots > 0)
         centre = np.zeros(sample.design.slots)
         if self._scorer.centre is not None:
@@ -109,13 +154,19 @@ class Averages:
             return block.centred(centre[slots[1 : 1 + own.dense]])
 
         def on_grid(name: str) -> Array:
-            if name in grid:
-                return np.repeat(grid[name], rows)
-            return np.tile(sample.values_of(name), places)
+            values = changed[name] if name in changed else sample.values_of(name)
+            return np.broadcast_to(values, (places, rows)).ravel()
 
         rest = self._scores - encoded(sample.values_of, rows).scores(coef)
         varied = encoded(on_grid, places * rows)
-        outcomes = Outcomes(self._scorer, np.tile(rest, places) + varied.scores(coef))
+        return np.tile(rest, places) + varied.scores(coef), varied, slots
+
+    @np.errstate(all="ignore")
+    def at(self, grid: dict[str, Array]) -> Averaged:
+        """``grid`` has, for each column that is set, its number or code at each place."""
+        changed = self._with_followers({name: places[:, None] for name, places in grid.items()})
+        scores, varied, slots = self._varied(changed)
+        outcomes = Outcomes(self._scorer, scores)
         values = self._mean(outcomes)
         if self._uncertainty is None:
             return Averaged(values)

@@ -12,7 +12,7 @@ from slopewise.model import Model
 from slopewise.reporting.averages import Averaged, Averages
 from slopewise.reporting.parts import is_flexible, part_entries
 from slopewise.support.arrays import Array
-from slopewise.support.notes import quote, unknown
+from slopewise.support.notes import listing, quote, unknown
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.features import Feature
 from slopewise.terms.plain.number import Number
@@ -56,9 +56,26 @@ def _column_names(model: Model) -> dict[str, str | None]:
     return {**alone, **{name: None for name, own in groups.items() if own[0] in pooled}}
 
 
-def ranked_columns(model: Model, least: float = 0.0) -> list[str]:
+def with_ties(averages: Averages, sizes: dict[str, float]) -> dict[str, float]:
+    """A column counts together with those that follow it, which are not listed."""
+    followers = averages.followers
+    following = {name for own in followers.values() for name in own.closest}
+    tied = {
+        name: size * averages.following_factor(name) if name in followers else size
+        for name, size in sizes.items()
+        if name not in following
+    }
+    return dict(sorted(tied.items(), key=lambda item: -item[1]))
+
+
+def with_followers(averages: Averages, name: str) -> str:
+    own = averages.followers.get(name)
+    return f"{name} (with {listing(own.closest, 3)})" if own else name
+
+
+def ranked_columns(averages: Averages, least: float = 0.0) -> list[str]:
     """Those whose effect is more than ``least`` of the greatest, which comes first."""
-    sizes: dict[str, float] = model.prepared("sizes of columns", _column_sizes)
+    sizes = with_ties(averages, averages.model.prepared("sizes of columns", _column_sizes))
     floor = least * max(sizes.values(), default=0)
     return [name for name, size in sizes.items() if size > floor]
 
@@ -196,9 +213,8 @@ def partner(model: Model, column: str) -> str | None:
     placed = [x for x in model.design.placed if not isinstance(x.term, RandomEffects)]
     terms = [x.term for x in placed if column in x.term.columns and model.coef[:, x.coefs].any()]
     others = {name for term in terms for name in term.columns} & varied_columns(model) - {column}
-    return (
-        next((name for name in ranked_columns(model) if name in others), None) if others else None
-    )
+    sizes: dict[str, float] = model.prepared("sizes of columns", _column_sizes) if others else {}
+    return next((name for name, size in sizes.items() if name in others and size), None)
 
 
 def commonest(feature: Feature, most: int) -> Array:

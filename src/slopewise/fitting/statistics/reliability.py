@@ -16,7 +16,7 @@ from slopewise.terms import Category
 _AMPLE_EVENTS = 10  # for each term: with these the bias is not worth a Hessian
 _STEP = 0.02
 _CRITICAL = 2.58  # two-sided, at 1%
-_HIGH_INFLATION = 10
+HIGH_INFLATION = 10
 
 
 def variance_inflation(
@@ -36,10 +36,10 @@ def variance_inflation(
     # enough.
     spreads = np.where(np.isnan(spreads), gram[0, 0] * basis.scale**2, spreads)
     inflation = np.where(tests.fitted[1:], (spreads * (root**2).sum(axis=0))[slots], np.nan)
-    tied = np.flatnonzero((inflation > _HIGH_INFLATION) & ~design.indicators[slots])
+    tied = np.flatnonzero((inflation > HIGH_INFLATION) & ~design.indicators[slots])
     # That x goes with x^2, or with x:z, is by design, and changes with where zero is.
     shares = hierarchy.unexplained(root[:, slots], tied) if len(tied) else 1
-    return inflation, _tie_notes(problem, tests, tied[inflation[tied] * shares > _HIGH_INFLATION])
+    return inflation, _tie_notes(problem, tests, tied[inflation[tied] * shares > HIGH_INFLATION])
 
 
 def _tie_notes(problem: Problem, tests: TermTests, tied: Array) -> list[Note]:
@@ -52,10 +52,10 @@ def _tie_notes(problem: Problem, tests: TermTests, tied: Array) -> list[Note]:
     design = problem.design
     message = (
         f"{design.name_slots(design.coef_slots[hidden - 1])} are closely tied to other terms "
-        f"(variance inflation above {_HIGH_INFLATION}). None shows an effect alone, though "
-        "together they may have one. Predictions are unharmed."
+        f"(variance inflation above {HIGH_INFLATION}). That leaves each one's own effect "
+        "uncertain, though together they may have a clear one. Predictions are unharmed."
     )
-    return [Note("collinearity", message)]
+    return [Note("collinearity", message, tuple(design.coef_names[at] for at in tied))]
 
 
 def event_notes(problem: Problem, found: Fit, hessian: Array, observations: float) -> list[Note]:

@@ -10,6 +10,7 @@ from slopewise.reporting.averages import Averages
 from slopewise.reporting.effects import Effect, quantity
 from slopewise.reporting.figures.scales import mark, place_names
 from slopewise.reporting.figures.style import colours_of, finish, label, legend_beside, list_down
+from slopewise.support.notes import listing
 
 _MOST_LINES = 6
 
@@ -37,13 +38,15 @@ def effect(
     if is_listed:
         list_down(ax, place_names("level", found.places, 22))
         ax.grid(axis="y", alpha=0.3)
-        if len(found.places) < np.count_nonzero(found.feature.shares):
-            title = f"{label(found.feature.name, 22)}: {len(found.places)} commonest levels"
+        if len(found.places) < (levels := np.count_nonzero(found.feature.shares)):
+            title = f"{label(found.feature.name, 22)}: {len(found.places)} of {levels:,} levels"
         finish(ax, title, _predicted(averages, found))
     else:
         mark(ax.xaxis, found.feature.kind, found.places[0], found.places[-1])
         ax.yaxis.set_major_locator(MaxNLocator(5))
-        finish(ax, title, y=_predicted(averages, found))
+        following = averages.followers.get(found.feature.name)
+        beside = label(f"with {listing(following.closest, 2)}", 48) if following else ""
+        finish(ax, title, beside, _predicted(averages, found))
     if ends is not None and ends[0] < ends[1]:
         margin = 0.04 * (ends[1] - ends[0])
         (ax.set_xlim if is_listed else ax.set_ylim)(ends[0] - margin, ends[1] + margin)
@@ -51,7 +54,7 @@ def effect(
         names = [label(found.labels[line], 14) for line in shown]
         if found.by is not None:
             names = place_names("level" if found.by.is_category else found.by.kind, found.splits)
-        heading = None if found.by is None else label(found.by.name, 14)
+        heading = None if found.by is None else label(found.by.name, 20)
         legend_beside(ax, lines, names, heading)
     return ax
 

@@ -9,6 +9,7 @@ from slopewise.fitting.spec.scoring import score_named
 from slopewise.inference import metrics
 from slopewise.model import Model
 from slopewise.reporting import effects
+from slopewise.reporting.averages import Averages
 from slopewise.reporting.coefficients import Coefficients
 from slopewise.reporting.figures.style import (
     BLUE,
@@ -65,15 +66,14 @@ def coefficients(ax: Axes, model: Model) -> Axes:
     return finish(ax, title, f"{model.target.family.link.score_name} per SD or level")
 
 
-def importance(ax: Axes, model: Model) -> Axes:
+def importance(ax: Axes, model: Model, averages: Averages | None = None) -> Axes:
     if is_flexible(model):
         sizes = [(one["term"], 100 * one["share"]) for one in part_entries(model) or []]
         unit = "share of the linear predictor, %"
     else:
-        sizes, unit = (
-            list(effects.importances(model).items()),
-            "SD of its part of the linear predictor",
-        )
+        averages, unit = averages or Averages(model, None), "SD of its part of the linear predictor"
+        tied = effects.with_ties(averages, effects.importances(model))
+        sizes = [(effects.with_followers(averages, name), size) for name, size in tied.items()]
     sizes = sizes[:MOST_BARS]
     ax.barh(range(len(sizes)), [size for _, size in sizes], color=BLUE, height=0.65)
     list_down(ax, [joined_label(name, 40) for name, _ in sizes])

@@ -158,7 +158,7 @@ def _pair(ax: Axes, model: Model, shape: TermShape, least: float) -> Axes:
         for colour, line in zip(PALETTE, shape.heights, strict=False)
     ]
     _spread(ax, x, shares, _ends(np.nan_to_num(shape.heights), least))
-    legend_beside(ax, lines, place_names(down.kind, down.places, 14), label(down.name, 14))
+    legend_beside(ax, lines, place_names(down.kind, down.places, 14), label(down.name, 20))
     return finish(ax, title, ", ".join(filter(None, [label(across.name), spacing])), unit)
 
 

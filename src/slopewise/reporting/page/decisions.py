@@ -76,11 +76,12 @@ def worst_mistakes(subject: Subject) -> Chapter:
         assert isinstance(sums, ErrorSums)
         actual = target.in_own_units(target.family.expand(stored).T)[:, 0]
         is_wrong = ~np.isclose(actual, predicted, rtol=1e-9, atol=1e-9 * np.ptp(sums.points))
-        lines = {"actual": actual, "predicted": predicted, "error": predicted - actual}
+        lines = {"actual": actual, "predicted": predicted, "error": actual - predicted}
         cells = {name: [figure(x) for x in line.tolist()] for name, line in lines.items()}
         how = f"largest errors in {effects.outcome_names(model)[0]}"
     varied = effects.varied_columns(model)
-    names = [name for name in effects.ranked_columns(model) if name in varied][:_MOST_COLUMNS]
+    names = [name for name in effects.ranked_columns(subject.averages) if name in varied]
+    names = names[:_MOST_COLUMNS]
     numbers = [f"row {number + 1:,}" for number in found.numbers[worst].tolist()]
     columns = [numbers, *cells.values(), *(_written(shown, name) for name in names)]
     rows = [

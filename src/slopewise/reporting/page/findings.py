@@ -18,6 +18,8 @@ from slopewise.terms.features import Feature
 _MOST_COLUMNS, _MOST_WORDS, _MOST_LEVELS, _PLACES = 3, 3, 30, 13
 _SLIGHT = 0.1  # of the leading column's effect: a lesser one is not said to matter most
 _TURN = 0.2  # of a curve's range: a lesser peak or dip is not worth the words
+_MARKS, _INNER = np.arange(2, 100, 4) / 100, slice(2, -2)  # quantiles; from 0.1 to 0.9
+_ENOUGH = 0.2  # of the effect's variance. A line has 0.5 there, if its column is normal
 
 
 def findings(subject: Subject) -> tuple[str, list[str], str]:
@@ -25,7 +27,8 @@ def findings(subject: Subject) -> tuple[str, list[str], str]:
     model, averages = subject.model, subject.averages
     if not subject.beats_baseline:
         return "As it predicts no better than the baseline, no column is said to matter.", [], ""
-    ranked = effects.ranked_columns(model, _SLIGHT)[:_MOST_COLUMNS]
+    ranked = effects.ranked_columns(averages, _SLIGHT)
+    ranked = [name for name in ranked if name not in _unsafe_alone(subject)][:_MOST_COLUMNS]
     if not (lines := [line for name in ranked if (line := _of_column(averages, name))]):
         return "", [], ""
     has_figures = not set(ranked).isdisjoint(effects.varied_columns(model))
@@ -37,6 +40,12 @@ def findings(subject: Subject) -> tuple[str, list[str], str]:
         lines,
         " ".join([*how, "These are associations in this data, not causes."]),
     )
+
+
+def _unsafe_alone(subject: Subject) -> set[str]:
+    """Without rows, there is no telling which of tied columns go together."""
+    notes = [] if subject.averages.has_rows else subject.model.record.result.notes
+    return {name for note in notes if note.kind == "collinearity" for name in note.columns}
 
 
 def _lead(ranked: list[str], columns: int) -> str:
@@ -59,7 +68,8 @@ def basis(subject: Subject) -> str:
     rows = count(len(averages.shares), f"{kind} row")
     return (
         f"Each figure is an average over {'' if averages.sample.is_whole else 'a sample of '}"
-        f"{rows}, with one column changed and the others left as they are."
+        f"{rows}, with one column changed and the others left as they are"
+        f"{', but for those in brackets, which go with it' if averages.followers else ''}."
     )
 
 
@@ -70,7 +80,7 @@ def _of_column(averages: Averages, name: str) -> str:
     feature = effects.feature_of(model, name)
     line = (_of_levels if feature.is_category else _of_number)(averages, feature)
     if line and (partner := effects.partner(model, name)):
-        line += f" How much depends on {partner}."
+        line += f" The size of that effect depends on {partner}."
     return line
 
 
@@ -101,7 +111,8 @@ def _of_levels(averages: Averages, feature: Feature) -> str:
     elif len(codes) > 2:
         among = f": the highest and lowest of its {len(codes)} levels"
     return (
-        f"Where {feature.name} is {feature.levels[codes[high]]}, "
+        f"Where {effects.with_followers(averages, feature.name)} is "
+        f"{feature.levels[codes[high]]}, "
         f"{_predicted(averages, outcome)} is {most}, against {least} where it is "
         f"{feature.levels[codes[low]]}{among}."
     ) + _doubt(averages, {feature.name: codes[[low, high]]}, outcome)
@@ -120,22 +131,25 @@ def _of_number(averages: Averages, feature: Feature) -> str:
     amounts = _amounts(averages.model, line[stops])
     ways = ["rises" if step > 0 else "falls" for step in np.diff(line[stops])]
     start = (
-        f"As {feature.name} goes from {names[0]} to {names[-1]}, {_predicted(averages, outcome)} "
-        f"{ways[0]} from {amounts[0]} to {amounts[1]}"
+        f"As {effects.with_followers(averages, feature.name)} goes from {names[0]} to {names[-1]}, "
+        f"{_predicted(averages, outcome)} {ways[0]} from {amounts[0]} to {amounts[1]}"
     )
     end = f" near {names[turn]}, and then {ways[1]} to {amounts[2]}." if ways[1:] else "."
     return start + end + _doubt(averages, {feature.name: places[stops[:2]]}, outcome)
 
 
 def _usual_places(averages: Averages, feature: Feature) -> Array:
-    """From the 10th to the 90th percentile, or the whole range where those are the same."""
+    """From the 10th to the 90th percentile, or further where most of the effect is beyond them."""
     if averages.has_rows:
         values = averages.sample.values_of(feature.name)
         known = np.isfinite(values)
         if not known.any():
             return np.zeros(0)
         values, weights = values[known], averages.sample.block.weights[known]
-        low, high = np.quantile(values, [0.1, 0.9], weights=weights, method="inverted_cdf")
+        marks = np.quantile(values, _MARKS, weights=weights, method="inverted_cdf")
+        lines = averages.at({feature.name: marks}).values
+        is_inner = lines[:, _INNER].var(axis=1).sum() >= _ENOUGH * lines.var(axis=1).sum()
+        low, high = (marks[_INNER] if is_inner else marks)[[0, -1]]
         low, high = (low, high) if low < high else (values.min(), values.max())
         is_whole = bool((values == values.round()).all())
     else:

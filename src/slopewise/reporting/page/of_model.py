@@ -1,5 +1,7 @@
 """The chapters on what the model is."""
 
+from functools import partial
+
 import numpy as np
 from markupsafe import Markup
 
@@ -30,7 +32,7 @@ _SLIGHT = 0.3  # of the largest part's deviation: no scale is finer
 def the_model(subject: Subject) -> Chapter:
     model = subject.model
     lines = map(remark, headline(model)[1:-1])
-    return Chapter("The model", [*lines, _words(model), *_estimates(model)])
+    return Chapter("The model", [*lines, _words(model), *_estimates(subject)])
 
 
 def _words(model: Model) -> Markup:
@@ -46,12 +48,13 @@ def _words(model: Model) -> Markup:
     )
 
 
-def _estimates(model: Model) -> list[Markup]:
+def _estimates(subject: Subject) -> list[Markup]:
+    model, importance = subject.model, partial(of_model.importance, averages=subject.averages)
     if is_flexible(model):
-        shares = chart(of_model.importance, model, height=_listed(len(part_entries(model) or [])))
+        shares = chart(importance, model, height=_listed(len(part_entries(model) or [])))
         return [side_by_side(shares, tables(*Summary(model, most=_MOST_PARTS).model_sections()))]
     bars, columns = len(of_model.drawn_cells(model)), len(effects.importances(model))
-    charts = [of_model.importance] if columns > 1 else []
+    charts = [importance] if columns > 1 else []
     charts += [of_model.coefficients] if bars else []
     return [
         side_by_side(*(chart(draw, model, height=_listed(max(bars, columns))) for draw in charts)),
@@ -71,7 +74,7 @@ def each_effect(subject: Subject) -> Chapter:
 
 def _effects(subject: Subject) -> list[Markup]:
     averages, varied = subject.averages, effects.varied_columns(subject.model)
-    columns = [name for name in effects.ranked_columns(subject.model) if name in varied]
+    columns = [name for name in effects.ranked_columns(averages) if name in varied]
     if not (found := [effects.effect(averages, name) for name in columns[:_MOST_EFFECTS]]):
         return []
     whose = "" if averages.tested is averages else ", from the fit behind the table of coefficients"
