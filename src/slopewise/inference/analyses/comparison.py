@@ -41,6 +41,10 @@ def compare_models(models: Mapping[str, Model]) -> AnalysisTable:
     if differ_in_fixed_terms(models.values()):
         models = {name: by_full_likelihood(model) for name, model in models.items()}
         lines.append("The fixed terms differ, so the likelihoods are the full ones, not REML's.")
+    elif all(one.record.result.method == "reml" for one in models.values()):
+        lines.append("The fixed terms are the same, so the likelihoods are REML's.")
+    if any(one.target.family.has_dispersion and _figures(one)["aic"] for one in models.values()):
+        lines.append("AIC and BIC count one more parameter: the scale of the noise.")
     rows = [_figures(model) | _NO_TEST for model in models.values()]
     for row, (before, name) in zip(rows[1:], pairwise(models), strict=True):
         try:
