@@ -10,6 +10,18 @@ from slopewise.errors import InputError
 from slopewise.reporting.paper.names import TIMES
 from slopewise.reporting.sections import Section, printable, to_html
 
+_FIGURE = r"([\d.,e+() -]+)(\**)"
+_PAGE = """<!DOCTYPE html>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Models</title>
+<style>
+table { border-collapse: collapse; border-block: 1px solid; font-variant-numeric: tabular-nums; }
+th, td { padding: .1em .8em; }
+thead, tbody tr:nth-child(%d) { border-bottom: 1px solid; }
+p { margin: .3em 0; font-size: .85em; }
+</style>
+"""
 _LATEX = {
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",
@@ -35,8 +47,9 @@ class Layout:
 def _markdown(layout: Layout) -> str:
     def text(cell: str) -> str:
         # Underscores within a word are no emphasis. A colon or an at sign could make a link.
-        signs = r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
-        return re.sub(signs, r"\\\g<0>", printable(cell))
+        signs = r"[\\`*\[\]>|&~$@]|<(?! )|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
+        is_figure = re.fullmatch(_FIGURE, cell)  # its stars have nothing to close
+        return cell if is_figure else re.sub(signs, r"\\\g<0>", printable(cell))
 
     section = layout.section
     rows = [list(map(text, row)) for row in (section.header, *section.rows)]
@@ -55,7 +68,7 @@ def _latex(layout: Layout) -> str:
 
     def number(cell: str) -> str:
         """With true minus signs, and raised stars."""
-        if not (found := re.fullmatch(r"([\d.,e+() -]+)(\**)", cell)):
+        if not (found := re.fullmatch(_FIGURE, cell)):
             return text(cell)
         return re.sub("(?<![e0-9])-", "$-$", found[1]) + (f"$^{{{found[2]}}}$" if found[2] else "")
 
@@ -93,6 +106,14 @@ TEXT_FORMATS: dict[str, Callable[[Layout], str]] = {
     "html": lambda layout: to_html([layout.section]),
     "csv": _csv,
 }
+
+
+def to_file(layout: Layout, to: str) -> bytes:
+    """Saved, HTML is a whole page."""
+    if to == "docx":
+        return to_word(layout)
+    start = _PAGE % layout.footer if to == "html" else ""
+    return f"{start}{TEXT_FORMATS[to](layout)}\n".encode()
 
 
 def to_word(layout: Layout) -> bytes:

@@ -7,7 +7,7 @@ from slopewise.inference.analyses.analysis_table import AnalysisTable, columns_o
 from slopewise.inference.analyses.random_effects import by_full_likelihood, differ_in_fixed_terms
 from slopewise.model import Model, Statistics
 from slopewise.reporting.analysis import Analysis
-from slopewise.reporting.paper.formats import TEXT_FORMATS, Layout, to_word
+from slopewise.reporting.paper.formats import TEXT_FORMATS, Layout, to_file, to_word
 from slopewise.reporting.paper.rows import REFERENCE, Entry, Lineup
 from slopewise.reporting.random_effects import variance_entries
 from slopewise.reporting.sections import Section
@@ -45,8 +45,7 @@ class ModelTable(Analysis):
         """In the format that the name's ending says; without one, in the table's own."""
         endings = dict.fromkeys([ENDINGS[self._to], *ENDINGS.values()])
         to = {own: to for to, own in ENDINGS.items()}[format_of(path, list(endings))]
-        layout = self._layout
-        content = to_word(layout) if to == "docx" else f"{TEXT_FORMATS[to](layout)}\n".encode()
+        content = to_file(self._layout, to)
         with atomic(path) as stream:
             stream.write(content)
 
