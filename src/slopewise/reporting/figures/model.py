@@ -73,7 +73,7 @@ def importance(ax: Axes, model: Model, averages: Averages | None = None) -> Axes
     else:
         averages, unit = averages or Averages(model, None), "SD of its part of the linear predictor"
         tied = effects.with_ties(averages, effects.importances(model))
-        sizes = [(effects.with_followers(averages, name), size) for name, size in tied.items()]
+        sizes = [(x + " (and tied)" * (x in averages.followers), size) for x, size in tied.items()]
     sizes = sizes[:MOST_BARS]
     ax.barh(range(len(sizes)), [size for _, size in sizes], color=BLUE, height=0.65)
     list_down(ax, [joined_label(name, 40) for name, _ in sizes])

@@ -32,7 +32,7 @@ def findings(subject: Subject) -> tuple[str, list[str], str]:
     if not (lines := [line for name in ranked if (line := _of_column(averages, name))]):
         return "", [], ""
     has_figures = not set(ranked).isdisjoint(effects.varied_columns(model))
-    how = [basis(subject)] if has_figures and len(model.design.inputs) > 1 else []
+    how = [basis(subject, ranked)] if has_figures and len(model.design.inputs) > 1 else []
     if model.record.settings.get("class_weight") is not None:
         how.append("Class weights move the probabilities away from the classes' real shares.")
     return (
@@ -55,8 +55,8 @@ def _lead(ranked: list[str], columns: int) -> str:
     return f"Of its {count(columns, 'column')}, {listing(ranked)} {most}."
 
 
-def basis(subject: Subject) -> str:
-    """What an effect is an average of."""
+def basis(subject: Subject, columns: list[str]) -> str:
+    """What the effects of these columns are averages of."""
     averages = subject.averages
     if not averages.has_rows:
         return (
@@ -66,11 +66,11 @@ def basis(subject: Subject) -> str:
     kind = "evaluated" if subject.evaluation else "training"
     kind = f"complete {kind}" if averages.skips_incomplete else kind
     rows = count(len(averages.shares), f"{kind} row")
+    has_ties = not averages.followers.keys().isdisjoint(columns)
     return (
         f"Each figure is an average over {'' if averages.sample.is_whole else 'a sample of '}"
-        f"{rows}, with one column changed and the others left as they are"
-        f"{', but for those in brackets, which go with it' if averages.followers else ''}."
-    )
+        f"{rows}, with one column changed and the others left as they are."
+    ) + (" Columns that are closely tied to it change with it." if has_ties else "")
 
 
 def _of_column(averages: Averages, name: str) -> str:

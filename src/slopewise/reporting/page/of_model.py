@@ -85,7 +85,7 @@ def _effects(subject: Subject) -> list[Markup]:
     return [
         remark(
             "The prediction as one column varies, for the columns that matter most.",
-            basis(subject),
+            basis(subject, columns[:_MOST_EFFECTS]),
             f"Bands are {subject.level} intervals{whose}." if has_bands else "",
         ),
         side_by_side(*charts),
