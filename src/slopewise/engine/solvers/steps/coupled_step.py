@@ -273,7 +273,8 @@ class _Model(NamedTuple):
             decrement, images = -float(gradient @ step), [part.image(step) for part in parts]
             line = _Line(own @ step, step @ self.hessian @ step, parts, values, images, stiffness)
             if decrement <= (1e-10 * self.size(params)) ** 2:  # it is all rounding
-                return params + step
+                is_flat = np.abs(step).max(initial=0) > 0.1 * _UNMET * self.size(params)
+                return params if is_flat else params + step  # which might pass a corner
             slope = line.slope(1)
             if abs(slope) <= _EXACT * decrement:  # it has passed no corner, and little curve
                 return params + step
