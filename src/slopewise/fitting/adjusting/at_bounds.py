@@ -19,7 +19,7 @@ def bound_slots(problem: Problem, found: Fit) -> Array:
     slots = np.zeros(problem.design.slots, bool)
     if (constraints := problem.constraints) and not problem.spec.flexible:
         slots[constraints.slots] = constraints.binding(found.coef, problem.spread)[0].any(axis=0)
-    return slots & problem.free
+    return slots & problem.free & ~found.is_redundant
 
 
 def with_bounds(model: Model, problem: Problem, found: Fit) -> Model:

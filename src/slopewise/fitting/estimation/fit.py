@@ -24,6 +24,7 @@ from slopewise.fitting.estimation.auxiliary import first_tolerance, settled
 from slopewise.fitting.estimation.earlier_model import exact_start
 from slopewise.fitting.estimation.fixed_effects import Absorption, categories
 from slopewise.fitting.estimation.penalised import Penalised
+from slopewise.fitting.estimation.precedence import within
 from slopewise.fitting.estimation.problem import Problem
 from slopewise.fitting.estimation.smoothing import with_smoothing
 from slopewise.fitting.estimation.weak_prior import holding, plain_ridge
@@ -166,9 +167,11 @@ class Unpenalised:
         self.objective = problem.objective(problem.penalty(0))
         self.near: Array | None = None  # coefficients to start from, which rule out no separation
         if self.absorption and not self.has_no_rows:
-            self._within, self.near = with_smoothing(problem, self.absorption.objective())
+            self._within, self.near = with_smoothing(
+                problem, _ranked(problem, self.absorption.objective())
+            )
         elif not self.absorption:
-            self.objective, self.near = with_smoothing(problem, self.objective)
+            self.objective, self.near = with_smoothing(problem, _ranked(problem, self.objective))
 
     @cached_property
     def minimum(self) -> Minimum:
@@ -262,6 +265,12 @@ def from_minimum(
     )
 
 
+def _ranked(problem: Problem, objective: Objective) -> Objective:
+    if not (constraints := problem.constraints):
+        return objective
+    return replace(objective, ranks=within(constraints, problem.design, objective.ranks))
+
+
 def _is_within(problem: Problem, minimum: Minimum) -> bool:
     coef = minimum.objective.basis.coefficients(minimum.solution.params)
     return problem.constraints is None or problem.constraints.hold(coef)
@@ -273,7 +282,10 @@ def _constrained(problem: Problem, whole: Objective, free: Minimum, tolerance: f
     objective, indicators = replace(free.objective, penalty=penalty), problem.design.indicators
     found = minimise(objective, indicators, tolerance, free.solution.params)
     assert problem.constraints is not None
-    if len(slots := np.intersect1d([x.slot for x in free.redundant], problem.constraints.slots)):
+    bound = set(problem.constraints.slots.tolist())
+    if slots := [
+        x.slot for x in free.redundant if not bound.isdisjoint([x.slot, *x.determined_by])
+    ]:
         least = minimise(replace(objective, basis=whole.basis), indicators, tolerance).solution
         if objective.relative(found.solution.value - least.value, least.value) > _SAME_LOSS:
             raise InputError(

@@ -3,6 +3,7 @@
 import numpy as np
 
 from slopewise.data.plan import Plan
+from slopewise.engine.constraints import Constraints
 from slopewise.support.arrays import Array
 from slopewise.terms import Interaction
 from slopewise.terms.designs.design import Design
@@ -26,4 +27,11 @@ def ranks_of(design: Design, plan: Plan | Design) -> Array | None:
         ranks[slots] = places[key]
         if isinstance(term, Interaction):
             ranks[slots] += 0.5 * term.at_references(plan.references)
+    return ranks
+
+
+def within(constraints: Constraints, design: Design, ranks: Array | None) -> Array:
+    """A number that is constrained goes first, which leaves the others free to fit all they can."""
+    ranks = np.zeros(design.slots) if ranks is None else ranks.copy()
+    ranks[constraints.slots] += 0.25 * ~design.indicators[constraints.slots]
     return ranks
