@@ -38,6 +38,7 @@ from slopewise.fitting.outliers import without_outliers
 from slopewise.fitting.rows.batches import score
 from slopewise.fitting.rows.independence import with_related_rows
 from slopewise.fitting.rows.weights import weighed
+from slopewise.fitting.shapes.empty_levels import with_empty_levels_placed
 from slopewise.fitting.shrinkage.flexible import as_table, fit_flexibly
 from slopewise.fitting.spec.spec import Spec
 from slopewise.fitting.spec.state import FRESH, State
@@ -96,6 +97,7 @@ def train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
 def _train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
     # The rows.
     dataset = as_table(opened.dataset, spec) if spec.flexible else opened.dataset
+    dataset, on_levels = with_empty_levels_placed(dataset, spec)
     dataset, on_weights = prepared(dataset, spec)
     used, on_outliers = without_outliers(dataset, spec) if spec.drop_outliers else (dataset, [])
     incomplete = missing_values.incomplete_rows(used)
@@ -103,7 +105,7 @@ def _train(opened: Opened, spec: Spec, state: State, thorough: bool) -> Trained:
     # The estimates, and their tests.
     fit, classical = _final_fits(used, spec, state, incomplete)
     tests = tests_of(fit, classical, thorough)
-    notes = [*opened.notes, *on_outliers]
+    notes = [*opened.notes, *on_levels, *on_outliers]
     notes += missing_value_notes(used, incomplete, fit, classical, tests)
     notes += estimate_notes(fit, tests, notes, on_weights, thorough)
 
