@@ -31,7 +31,7 @@ def constraints_of(dataset: Dataset, design: Design, spec: Spec) -> Constraints 
     )
     lines = sparse.vstack([one.lines for one, _ in parts], "csr")
     slots = np.unique(np.concatenate([lines.indices, *(one.lines.indices for one in cases)]))
-    lower = np.repeat([lower for _, lower in parts], sizes)
+    lower = np.concatenate([np.broadcast_to(lower, len(one.is_strict)) for one, lower in parts])
     is_strict = np.concatenate([one.is_strict for one, _ in parts])
     return Constraints(np.arange(design.slots), lines, lower, is_strict, cases).take_only(slots)
 
@@ -45,7 +45,7 @@ def _directed(dataset: Dataset, design: Design, spec: Spec) -> Iterator[tuple[Sl
         yield slopes.times(sign if rises else -sign), 0.0
 
 
-def _bounded(dataset: Dataset, design: Design, spec: Spec) -> Iterator[tuple[Slopes, float]]:
+def _bounded(dataset: Dataset, design: Design, spec: Spec) -> Iterator[tuple[Slopes, Any]]:
     """Of a coefficient, of each of a column's, or of a curve's slope."""
     if spec.bounds is None:
         return
@@ -69,7 +69,9 @@ def _bounded(dataset: Dataset, design: Design, spec: Spec) -> Iterator[tuple[Slo
             raise _only_in_terms(design, name)
         for sign, end in ((1, low), (-1, high)):
             if math.isfinite(end):
-                yield slopes.times(sign, is_strict=not end and low < high), sign * end * unit
+                is_beyond = ~slopes.is_strict & (name in curves)  # the knots, where it is level
+                lower = np.where(is_beyond, min(sign * end, 0), sign * end) * unit
+                yield slopes.times(sign, is_strict=not end and low < high), lower
 
 
 def _only_in_terms(design: Design, name: str) -> InputError:
