@@ -127,6 +127,68 @@ def test_a_redundant_column_is_left_out_only_where_the_bounds_make_no_use_of_it(
         model.fit(np.c_[X, -X[:, 0]], -TABLE.y)
 
 
+@pytest.mark.parametrize("way", [1, -1])
+def test_the_order_of_redundant_columns_does_not_change_the_constrained_minimum(way):
+    data = TABLE.assign(rest=TABLE.price - TABLE.age)
+    columns = ["price", "age", "rest"][::way]
+    model = fit(features=columns, data=data, bounds={"price": (0, 0.01)})
+    assert_allclose(model.predict(data), fit(features="price,age").predict(data), atol=1e-9)
+    assert model.coef_[columns.index("price")] == 0 and not notes(model, "bound")
+    with pytest.raises(sw.InputError, match="redundant"):
+        fit(features=columns, data=data, bounds={"price": (5, 6)})
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_signs_on_redundant_columns_give_the_minimum_or_name_the_cause(seed):
+    random = np.random.default_rng(seed)
+    rows = random.normal(size=(100, 3))
+    rows = np.c_[rows, rows @ random.choice([-1, 1], 3)]
+    y, held = rows @ random.normal(size=4) + random.normal(size=100), random.permutation(4)[:2]
+    lower = np.where(np.isin(np.arange(-1, 4), held), 0, -np.inf)
+    least = optimize.lsq_linear(np.c_[np.ones(100), rows], y, (lower, np.inf), lsq_solver="lsmr")
+    try:
+        model = sw.LinearRegression(increasing=held.tolist()).fit(rows, y)
+    except sw.InputError as error:
+        assert "matters which is left out" in str(error)
+    else:
+        assert np.sum((model.predict(rows) - y) ** 2) / 2 < least.cost * (1 + 1e-9)
+
+
+def test_bounded_levels_do_not_silently_displace_a_column_that_they_determine():
+    data = TABLE.assign(rank=TABLE["size"].map(dict(zip(SIZES, range(4), strict=True))))
+    with pytest.raises(sw.InputError, match="rank follows from other terms"):
+        fit(features="size,rank", data=data, bounds={"size": (-0.1, 0.1)})
+
+
+@pytest.mark.parametrize("is_declared", [False, True])
+def test_a_level_without_rows_keeps_its_place_in_the_direction(is_declared):
+    order = ["tiny", "small", "middling", *SIZES[1:], "vast"]
+    data = TABLE.astype({"size": pd.CategoricalDtype(order, True)} if is_declared else {})
+    options = {} if is_declared else {"order": {"size": order}}
+    model = fit(features="size", data=data, increasing="size", **options)
+    steps = np.diff(model.predict(pd.DataFrame({"size": order})))
+    assert (steps >= 0).all() and steps[[0, 1, -1]].tolist() == [0, 0, 0] and steps.any()
+
+
+@pytest.mark.parametrize(
+    "term",
+    ["scale(price)", "I(price / -10)", "I(3 - 2 * price)", "I(price > 0)", "I(0 > price)"],
+)
+def test_arithmetic_that_keeps_a_direction_takes_one(term):
+    free, rows = fit(f"y ~ {term}", None), pd.DataFrame({"price": [-1.0, 1.0]})
+    assert np.diff(free.predict(rows)) > 0
+    assert_allclose(fit(f"y ~ {term}", None, increasing="price").coef_, free.coef_)
+    assert not fit(f"y ~ {term}", None, decreasing="price").coef_.any()
+
+
+def test_a_curve_s_slope_is_bounded_beside_a_written_interaction():
+    model = fit("y ~ income * city", None, flexible=True, bounds={"income": (1, 2)})
+    for city in "abc":
+        rows = pd.DataFrame({"income": np.linspace(-1.5, 1.5, 31), "city": city})
+        slopes = np.diff(model.predict(rows)) / 0.1
+        assert 1 - 1e-6 < slopes.min() <= slopes.max() < 2 + 1e-6
+
+
 def test_no_likelihood_ratio_is_taken_at_a_bound():
     small, large = fit("won", "price", decreasing="price"), fit("won")
     assert "at its bound" in str(sw.compare(small, large))

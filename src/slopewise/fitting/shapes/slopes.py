@@ -14,6 +14,7 @@ from slopewise.data.dataset import Dataset
 from slopewise.data.orders import ordered_survey
 from slopewise.data.plan import Plan
 from slopewise.errors import InputError
+from slopewise.fitting.shapes.monotone import direction
 from slopewise.options.conflicts import KEEPS_DIRECTION, refuse
 from slopewise.support.arrays import Array
 from slopewise.support.labels import MISSING_LEVEL, TRUTH
@@ -24,8 +25,8 @@ from slopewise.terms.designs.design import Design
 from slopewise.terms.designs.table_design import TableDesign
 from slopewise.terms.functions.computed import Computed
 from slopewise.terms.functions.cubics import Cubics
+from slopewise.terms.functions.polynomial import Scaled
 
-_RISING = ("log", "log1p", "log2", "log10", "sqrt", "exp")
 _PIECES = 64  # between two knots. A spline is then held to little more than its direction
 _ALONE = np.ones((1, 1))
 
@@ -68,8 +69,9 @@ def slopes_of(dataset: Dataset, design: Design, name: str, option: str) -> Slope
         if (own := along.changes(term)) is None:
             refuse(
                 {option: True, KEEPS_DIRECTION: False},
-                f"{quote(name)} enters through {term.name}, which cannot for every row. Leave that "
-                "term out: a smooth, a spline or a flexible fit can. Or bound its coefficient.",
+                f"{quote(name)} enters through {term.name}, whose direction slopewise cannot hold "
+                "for every row. Use a smooth, a spline or a flexible fit in its place, or bound "
+                "its coefficient.",
             )
         own = sparse.coo_array(own)
         own = sparse.csr_array(
@@ -173,18 +175,17 @@ def _as_line(term: Term, name: str) -> tuple[str, Array | None]:
     """What the term is a straight line in, and the slots of its slope for each level, if any."""
     if isinstance(term, Number):
         return name, _ALONE
-    if isinstance(term, Computed):
-        root = term.argument.root
-        rises = root.kind == "call" and root.value in _RISING and root.operands[0].is_name
-        return term.name, _ALONE if rises else None
+    if isinstance(term, Computed | Scaled) and term.slots == 1:
+        way = direction(term.argument.root)
+        return term.name, way * _ALONE if way else None
     if isinstance(term, Product) and len(term.crossing.axes) <= 1:
         is_line = term.crossing.powers == {(name, 1)}
         return name, np.eye(term.size + term.has_levels, term.size) if is_line else None
     if isinstance(term, Interaction) and len(term.parts) == 2:
         own, other = sorted(term.parts, key=lambda part: name not in part.columns)
         line, alone = _as_line(own, name)
-        if alone is _ALONE and isinstance(other, Category):
-            return line, _by_level(other)
+        if alone is not None and alone.size == 1 and isinstance(other, Category):
+            return line, alone * _by_level(other)
     return name, None
 
 
