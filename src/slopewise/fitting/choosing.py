@@ -12,6 +12,7 @@ import numpy as np
 from slopewise.engine.objective.separation import UnsettledSeparation
 from slopewise.engine.objective.units import has_free_dispersion, least_dispersion
 from slopewise.engine.solvers.choose import LARGEST_HESSIAN, hessian_size
+from slopewise.errors import InputError
 from slopewise.fitting.estimation.auxiliary import UnboundedCuts
 from slopewise.fitting.estimation.fit import Fit, Unpenalised, estimate
 from slopewise.fitting.estimation.fixed_effects import is_probability
@@ -28,6 +29,7 @@ _HANDFUL = 12  # parameters
 _UNEVEN = 2  # how many times their usual cost parameters may have, where leverage is uneven
 _FEW_CLASSES = 20  # leaving a row out takes the cube of their number
 ASKED = Choice(is_shrunk=False, reason="statistics were asked for")
+FOR_TESTS = replace(ASKED)  # where a shrunk fit would be of no use
 FOR_GAPS = Choice(is_shrunk=True, reason="that predicts better from so few rows with gaps")
 
 
@@ -41,6 +43,8 @@ def choose(problem: Problem, tolerance: float = 1e-9, with_tests: bool = False) 
     if texts_of(problem.design):
         return _with_text(problem)
     classical, shrunk = Classical(problem, tolerance), None
+    if made is FOR_TESTS and isinstance(classical.outcome, Choice):
+        raise InputError(f"There is no classical fit: {classical.outcome.reason}.")
     if classical.too_large:
         return _as_chosen(_shrunk(problem), classical.too_large)
     if not (choice := made or _without_trying(classical)):

@@ -14,6 +14,7 @@ from slopewise.fitting import refusals
 from slopewise.fitting.adjusting import missing_values
 from slopewise.fitting.choosing import (
     ASKED,
+    FOR_TESTS,
     choose,
     gaps_are_costly,
     may_be_tested,
@@ -172,7 +173,7 @@ def _of_complete_rows(
     if filled.found.penalised and not may_be_tested(filled.problem, filled.found):
         return None
     if filled.found.penalised:  # the classical fit predicts nothing, and needs no threshold
-        spec, choice = replace(spec, threshold=0.5), ASKED
+        spec, choice = replace(spec, threshold=0.5), FOR_TESTS
     else:
         choice = filled.found.choice or ASKED
     try:
