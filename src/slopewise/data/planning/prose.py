@@ -30,7 +30,7 @@ def looks_like_prose(typed: TypedTable, name: str) -> bool:
         return False
     first = "".join(filter(None, cells[:_GLANCED_CELLS].to_pylist()))
     is_unspaced = first.isascii() and " " not in first and any(map(str.isdigit, first))
-    return not is_unspaced and prose.is_prose(typed.typist.first_texts(name))
+    return not is_unspaced and typed.typist.holds_prose(name)
 
 
 def is_worth_reading(typed: TypedTable, name: str, profile: Profile | None) -> bool:

@@ -186,6 +186,9 @@ class Typist:
             return lists.read_vectors(self._findings, name, usual)
         return self.date_reader.read(name, kind, usual or Notation())
 
+    def holds_prose(self, name: str) -> bool:
+        return prose.holds_prose(self._findings, name)
+
     def first_texts(self, name: str) -> list[list[str]]:
         return prose.first_texts(self._findings, name)
 

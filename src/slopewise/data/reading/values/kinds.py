@@ -45,8 +45,10 @@ def kind_of(cells: Any, parsed: ParsedNumbers) -> str | Unusable:
         suffixes = nothing and is_among(tidy_words(cells)[0], STATA_MISSING).any()  # .c and .h
         return "category" if suffixes else "number"
     assert parsed.spellings is not None
-    words, strays = parsed.spellings[0], parsed.spellings[1][rows]
-    found = np.count_nonzero(~np.isnan(values))
+    words, has_figures = parsed.spellings[0], parsed.coded is None
+    if not has_figures and not is_free_text(len(words), len(rows)):
+        return "category"
+    strays, found = parsed.spellings[1][rows], np.count_nonzero(~np.isnan(values))
     sampled = Counter(take(words, strays[:: max(1, len(strays) // 100)]).to_pylist())
     if len(rows) > found and dates.look_temporal(
         {x: n for x, n in sampled.items() if not is_missing(x)}

@@ -24,7 +24,7 @@ from slopewise.support.arrays import Array
 from slopewise.terms.text.column import LONG_TEXT, TEXT, Texts
 
 PADDING = " \t\r\n"
-_JUDGED_CELLS, _JUDGED_CHARACTERS = 1000, 150_000
+_JUDGED_CELLS, _JUDGED_CHARACTERS, _FEW_LABELS = 1000, 150_000, 100
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Chinese
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,2}}|[^\s{_UNSPACED}]+")
 _CODE = re.compile(r"[\d_/\\@=]")
@@ -74,6 +74,18 @@ def first_texts(findings: Findings, name: str) -> list[list[str]]:
         if len(found) == _JUDGED_CELLS or room <= 0:
             break
     return found
+
+
+def holds_prose(findings: Findings, name: str) -> bool:
+    """A few short labels, with no gap among them, are known for what they are at a glance."""
+    first = findings.cells(name)[:_JUDGED_CELLS].unique()
+    labels = first.to_pylist() if len(first) <= _FEW_LABELS else [None]
+    gaps = missing_words(findings.given_missing)
+    is_terse = all(
+        x and x.strip().lower() not in gaps and len(_WORD.findall(x)) < _LEAST_PLAIN_WORDS
+        for x in labels
+    )
+    return not is_terse and is_prose(first_texts(findings, name))
 
 
 def is_prose(cells: list[list[str]]) -> bool:
