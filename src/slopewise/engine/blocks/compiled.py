@@ -110,8 +110,10 @@ class CompiledDenseRows(DenseRows):
         return lines[None, :rows]
 
     def transpose_times(self, slopes: Array) -> Array:
-        if len(slopes) > 1 or self.width == 1:
+        if len(slopes) not in (1, 2) or self.width == 1:
             return super().transpose_times(slopes)
+        if len(slopes) == 2:  # two reads cost less than a centred copy
+            return np.vstack([self.transpose_times(line) for line in slopes[:, None]])
         (matrix, is_by_row), rows = self._matrix(), len(self.values)
         lines, sums = self._lines(slopes[0]), np.zeros_like(self._centre)
         if is_by_row:

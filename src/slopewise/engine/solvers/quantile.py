@@ -68,7 +68,7 @@ def _residuals(coef: Array, block: Block) -> Array:
 
 def _nearest(coef: Array, factors: Array, share: float, block: Block) -> list[Array]:
     """A row far from the others, or of a rare level, moves further with the fit."""
-    numbers, has_weight = np.asarray(block.numbers), block.weights > 0
+    numbers, has_weight = block.row_numbers, block.weights > 0
     if share >= 1 or not has_weight.any():
         return [numbers[has_weight]]
     sizes = _residuals(coef, block)[0, has_weight] ** 2
@@ -79,7 +79,7 @@ def _nearest(coef: Array, factors: Array, share: float, block: Block) -> list[Ar
 
 def _split(coef: Array, band: Array, block: Block) -> tuple[list[Block], Array]:
     """The band's rows, with residuals for targets; and the others' weighted sums on either side."""
-    residuals, inside = _residuals(coef, block)[0], np.isin(block.numbers, band)
+    residuals, inside = _residuals(coef, block)[0], np.isin(block.row_numbers, band)
     sides = np.array([residuals > 0, residuals <= 0]) * (block.weights * ~inside)
     rows = replace(block, target=residuals[:, None], offset=None).take(np.flatnonzero(inside))
     return [rows], np.column_stack([block.transpose_times(sides), sides @ residuals])
@@ -88,7 +88,7 @@ def _split(coef: Array, band: Array, block: Block) -> tuple[list[Block], Array]:
 def _crossed(coefs: Array, slack: float, block: Block) -> list[Array]:
     before, after = (_residuals(coef[None], block)[0] for coef in coefs)
     has_crossed = np.where(before > 0, after < -slack, after > slack) & (block.weights > 0)
-    return [np.asarray(block.numbers)[has_crossed]]
+    return [block.row_numbers[has_crossed]]
 
 
 def _resident(block: Block) -> Block:
