@@ -1,6 +1,6 @@
 """Some of the rows, for a report to average over and to show. They are never saved."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -47,14 +47,12 @@ class Sample:
         block = batch.encoded(batch.block.take(rows))
         columns = {name: column.take(rows) for name, column in batch.columns.items()}
         block = replace(block, numbers=rows + before, weights=weights)
-        return cls._of(batch.design, block, columns, one_in)
+        return cls._of(batch.design, block, Values(columns, batch.design.named), one_in)
 
     @classmethod
-    def _of(
-        cls, design: Design, block: Block, columns: Mapping[str, Column], one_in: int
-    ) -> "Sample":
-        read, values, is_complete = Values(columns, design.named), {}, np.ones(len(block), bool)
-        for name, column in columns.items():
+    def _of(cls, design: Design, block: Block, read: Values, one_in: int) -> "Sample":
+        values, is_complete = {}, np.ones(len(block), bool)
+        for name, column in read.columns.items():
             is_complete &= ~column.missing
             if isinstance(column, Numbers):
                 values[name] = column.values
@@ -104,9 +102,15 @@ def _one_in(rows: int, design: Design) -> int:
 def _of_chunk(design: Design, one_in: int, also: Array, chunk: Chunk) -> list[Sample]:
     rows, weights = _chosen(chunk.numbers, chunk.weights, one_in, also)
     if is_foreign(chunk.matrix):  # only its block can pick rows on a device
-        return [Sample._of(design, chunk.encode(design).take(rows).weighted(weights), {}, one_in)]
+        return [
+            Sample._of(
+                design, chunk.encode(design).take(rows).weighted(weights), Values({}, {}), one_in
+            )
+        ]
     some = chunk.take(rows)
-    return [Sample._of(design, some.encode(design).weighted(weights), some.columns, one_in)]
+    values = Values(some.columns, design.named)  # so that many levels are looked up only once
+    block = replace(some, columns=values.coded()).encode(design).weighted(weights)
+    return [Sample._of(design, block, values, one_in)]
 
 
 def _chosen(

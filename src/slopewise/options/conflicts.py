@@ -246,10 +246,11 @@ def _options_of(kind: Any) -> list[tuple[str, Any, list[tuple[Any, str]]]]:
 
 
 def _refusals(facts: Mapping[str, Any], detail: str) -> Iterator[OptionConflict]:
-    for row in (row for row in CONFLICTS if row.one in facts):
-        if bool(facts[row.one]) != isinstance(row, Clash):
+    holding = {name for name, holds in facts.items() if holds}
+    for row in (row for row in CONFLICTS if not holding.isdisjoint(row.others)):
+        if row.one not in facts or (row.one in holding) != isinstance(row, Clash):
             continue
-        for other in (other for other in row.others if facts.get(other)):
+        for other in filter(holding.__contains__, row.others):
             reason = row.reason.format(detail=detail, other=other)
             if isinstance(row, Clash):
                 yield OptionConflict(

@@ -46,13 +46,10 @@ def reference_notes(problem: Problem, found: Fit, plan: object) -> list[Note]:
     passed = {*plan.references, *(found.absorption.names if found.absorption else ())}
     for term in design.terms:
         if isinstance(term, Category) and term.size > 1 and not term.keeps_reference:
-            levels, rows = term.feature.levels, np.array(term.feature.shares) * problem.observations
-            name = term.feature.name
-            if (
-                not passed & {name, term.name}
-                and rows[0] < _FEW_ROWS
-                and _RARER * rows[0] <= rows.max()
-            ):
+            name, levels, shares = term.feature.name, term.feature.levels, term.feature.share_line
+            if passed & {name, term.name} or _RARER * shares[0] > shares.max():
+                continue
+            if (rows := shares * problem.observations)[0] < _FEW_ROWS:
                 rare[name] = f"{name}={levels[0]} ({count(max(round(rows[0]), 1), 'row')})"
                 better.append(f"{name}={levels[int(rows.argmax())]}")
     if not rare:
