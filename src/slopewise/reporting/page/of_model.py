@@ -1,9 +1,11 @@
 """The chapters on what the model is."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from markupsafe import Markup
+from matplotlib.axes import Axes
 
 from slopewise.inference.analyses.random_effects import level_effects
 from slopewise.model import Model
@@ -54,7 +56,7 @@ def _estimates(subject: Subject) -> list[Markup]:
         shares = chart(importance, model, height=_listed(len(part_entries(model) or [])))
         return [side_by_side(shares, tables(*Summary(model, most=_MOST_PARTS).model_sections()))]
     bars, columns = len(of_model.drawn_cells(model)), len(effects.importances(model))
-    charts = [importance] if columns > 1 else []
+    charts: list[Callable[[Axes, Model], Axes]] = [importance] if columns > 1 else []
     charts += [of_model.coefficients] if bars else []
     return [
         side_by_side(*(chart(draw, model, height=_listed(max(bars, columns))) for draw in charts)),
