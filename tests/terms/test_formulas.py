@@ -351,3 +351,17 @@ def test_only_a_whole_smooth_is_tested():
     terms = summary.to_frame().set_index("term").dropna(subset=["statistic", "p_value"], how="all")
     assert list(terms.index) == ["intercept", "year"]
     assert summary.to_dict()["statistics"]["joint"][0]["p_value"] < 1e-10
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_smooth_that_a_category_determines_adds_nothing(seed):
+    generator = np.random.default_rng(seed)
+    years, x = generator.binomial(15, 0.6, size=600), generator.normal(size=600)
+    y = np.sin(years) + np.sin(2 * x) > generator.logistic(size=600)
+    frame = pd.DataFrame({"school": years.astype(str), "years": years, "x": x, "y": y})
+    frame = frame[frame.groupby("years").y.transform("nunique") > 1]
+    both, alone = (
+        sw.fit(frame, f"y ~ C(school) + smooth(x){more}", folds=0).predict_proba(frame)
+        for more in (" + smooth(years, 6)", "")
+    )
+    assert np.abs(both - alone).max() < 1e-5

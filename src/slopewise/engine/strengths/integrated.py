@@ -138,7 +138,8 @@ class Integrated(Ridge):
         """At the strengths of the last solve."""
         assert self._hessian is not None
         used = np.sum((self._hessian.root @ self._information) * self._hessian.root, axis=0)
-        return np.maximum(used.reshape(-1, len(self.ridge)).sum(axis=0), 1e-30)
+        # Where other terms determine a smooth this is rounding, of either sign, as its weights are.
+        return np.maximum(np.abs(used).reshape(-1, len(self.ridge)).sum(axis=0), 1e-30)
 
 
 def _repenalised(
