@@ -1,4 +1,4 @@
-"""Held-out skill and time on twelve real tables, for straight and flexible fits and three peers.
+"""Held-out skill and time on twelve real tables, for straight and flexible fits and their peers.
 
 Every contestant runs in a process of its own, on all cores, with the training rows in memory. It is
 timed by the clock: the median of three fits after one that warms up, or one fit if that is long.
@@ -96,7 +96,7 @@ IN_PYTHON = {
     "LightGBM": boosted,
     "EBM": _ebm,
 }
-CONTESTANTS = (*IN_PYTHON, "mgcv")
+CONTESTANTS = ("default", "flexible", "EBM", "mgcv")  # flexible.py has LightGBM
 
 
 def _mgcv(X: pd.DataFrame, y: Any, test: Any) -> tuple[float, Any]:

@@ -14,24 +14,24 @@ DOCS = Path(__file__).parents[1] / "docs"
 TARGETS = {
     "tall": 14,
     "squares": 1,  # intelex; the 2.5x is against scikit-learn
-    "small": 1,
+    "small": 1.5,
     "descent": 1,  # a NumPy loop; the 10x is against TensorFlow
-    "images": 18,
+    "images": 25,
     "categories": 12,
     "text": 3,
     "text_tall": 3,
     "text_classes": 3,
     "text_l1": 2.5,
-    "path": 2.5,
-    "inference": 8,
-    "poisson": 8,
-    "tweedie": 8,
-    "absorb": 3,
-    "prose": 5,
+    "path": 3,
+    "inference": 12,
+    "poisson": 14,
+    "tweedie": 10,
+    "absorb": 4,
+    "prose": 4,
     "command": 3,
     "command_small": 2,
     "reading": 0.5,
-    "dask": 5,
+    "dask": 8,
 }
 _EVERYDAY_MEAN, _EVERYDAY_LEAST = 6, 1.5
 
