@@ -284,3 +284,11 @@ def test_a_pipelines_numbers_in_any_units_are_found_beside_its_levels():
     ]
     assert fits[0].coef_[1] == pytest.approx(1, abs=0.1)
     assert_allclose(fits[1].coef_ / np.r_[1e-4, 1e4, np.ones(300)], fits[0].coef_, atol=1e-6)
+
+
+def test_a_slight_gain_is_enough_where_no_covariance_would_be_kept():
+    generator = np.random.default_rng(0)
+    X = sparse.random_array((20_000, 650), density=0.02, rng=generator, format="csr")
+    y = X @ generator.normal(0, 0.2, 650) + generator.standard_normal(20_000)
+    summary = sw.LinearRegression().fit(X, y).summary().to_dict()
+    assert summary["fit"] == "shrunk" and "about 1% lower" in summary["fit_reason"]

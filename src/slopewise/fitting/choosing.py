@@ -27,6 +27,7 @@ from slopewise.terms.designs.table_design import texts_of
 
 _HANDFUL = 12  # parameters
 _UNEVEN = 2  # how many times their usual cost parameters may have, where leverage is uneven
+_SLIGHTLY = 0.005  # of the loss: enough where a classical fit is slow, and keeps no covariance
 _FEW_CLASSES = 20  # leaving a row out takes the cube of their number
 ASKED = Choice(is_shrunk=False, reason="statistics were asked for")
 FOR_TESTS = replace(ASKED)  # where a shrunk fit would be of no use
@@ -179,9 +180,10 @@ def _without_trying(classical: Classical) -> Choice | None:
 def _better(classical: Classical, shrunk: Fit) -> Choice:
     assert shrunk.shrinkage is not None
     loss, gain = max(shrunk.shrinkage.held_out_loss, 1e-300), _usual_gain(classical, shrunk)
-    if gain < CLEARLY * loss and (left_out := classical.left_out_loss) is not None:
+    needed = loss * (CLEARLY if classical.is_readable else _SLIGHTLY)
+    if gain < needed and (left_out := classical.left_out_loss) is not None:
         gain = left_out - loss
-    if gain < CLEARLY * loss:
+    if gain < needed:
         return Choice(is_shrunk=False, reason="shrinking would not predict clearly better")
     share = 1 - loss / (loss + gain)
     reason = (
