@@ -327,7 +327,7 @@ def _chart(ratios: list[float]) -> None:
     for place, (ratio, target) in enumerate(zip(ratios, TARGETS.values(), strict=True)):
         ax.text(max(ratio, target, 1) * 1.08, place, f"{ratio:.3g}x", va="center")
     ax.axvline(1, color="grey", linewidth=1)
-    ax.set(xscale="log", xlabel="times as fast as the fastest peer", xlim=(0.4, 1.6 * max(ratios)))
+    ax.set(xscale="log", xlabel="times as fast as the fastest peer", xlim=(0.4, 2.2 * max(ratios)))
     ax.set_xticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
     ax.invert_yaxis()
     figure.legend(loc="outside upper right", frameon=False)
@@ -381,5 +381,6 @@ def publish() -> None:
         if all(map(_has_run, names)):
             text = _put(text, section, r"(?s).+", write(*map(_result, names)))
     (DOCS / "benchmark.md").write_text(text)
-    ratios = dict(re.findall(r"^\| (\w+) \|.*\*\*([\d.]+)x\*\*", text, re.M))
+    results = text[: text.index("<!-- end -->")]  # later tables reuse some names
+    ratios = dict(re.findall(r"^\| (\w+) \|.*\*\*([\d.]+)x\*\*", results, re.M))
     _chart([float(ratios[name]) for name in TARGETS])
