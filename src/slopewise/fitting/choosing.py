@@ -78,10 +78,16 @@ class Classical:
 
         Absorbed levels count only in a model of probabilities, whose other terms they bias.
         """
-        absorption, size = self.unpenalised.absorption, self.parameters
-        if absorption and not is_probability(self.objective.family):
-            size = len(absorption.levels.others)
-        return size <= LARGEST_SAVED_COVARIANCE
+        if is_probability(self.objective.family):
+            return self.parameters <= LARGEST_SAVED_COVARIANCE
+        return not self.is_slow
+
+    @property
+    def is_slow(self) -> bool:
+        """Absorbed levels cost little."""
+        absorption = self.unpenalised.absorption
+        size = len(absorption.levels.others) if absorption else self.parameters
+        return size > LARGEST_SAVED_COVARIANCE
 
     @property
     def per_loss(self) -> float:
@@ -180,7 +186,7 @@ def _without_trying(classical: Classical) -> Choice | None:
 def _better(classical: Classical, shrunk: Fit) -> Choice:
     assert shrunk.shrinkage is not None
     loss, gain = max(shrunk.shrinkage.held_out_loss, 1e-300), _usual_gain(classical, shrunk)
-    needed = loss * (CLEARLY if classical.is_readable else _SLIGHTLY)
+    needed = loss * (_SLIGHTLY if classical.is_slow else CLEARLY)
     if gain < needed and (left_out := classical.left_out_loss) is not None:
         gain = left_out - loss
     if gain < needed:
