@@ -103,16 +103,18 @@ class Averages:
 
     @cached_property
     def followers(self) -> dict[str, Followers]:
+        if not self.has_rows:
+            return {}
         design, coef = self.model.design, self.model.coef
         if isinstance(design, TableDesign):
             used = {
                 name for x in design.placed if coef[:, x.coefs].any() for name in x.term.columns
             }
             numbers = (x.name for x in design.features if x.is_plain and len(x.levels) in (0, 2))
-            names = [name for name in numbers if name in used and name in design.inputs]
+            names = [name for name in numbers if name in used]
         else:
             names = [design.inputs[at] for at in np.flatnonzero(coef.any(axis=0))[: _MOST_TIED + 1]]
-        if not self.has_rows or len(names) > _MOST_TIED:
+        if len(names) > _MOST_TIED:
             return {}
         flags = {x.name for x in design.features if x.is_category}
         columns = {name: self.sample.values_of(name) for name in names}
@@ -121,16 +123,18 @@ class Averages:
     def _with_followers(self, changed: dict[str, Array]) -> dict[str, Array]:
         """Lines of a value for each row."""
         values_of, moved = self.sample.values_of, dict[str, Array]()
-        for lead, values in changed.items():
-            for name, slope in (
-                self.followers[lead].slopes.items() if lead in self.followers else ()
-            ):
-                step = slope * np.nan_to_num(values - values_of(lead))
-                moved[name] = moved.get(name, values_of(name)) + step
+        for lead in (name for name in changed if name in self.followers):
+            step = np.nan_to_num(changed[lead] - values_of(lead))
+            for name, slope in self.followers[lead].slopes.items():
+                moved[name] = moved.get(name, values_of(name)) + slope * step
         return moved | changed
 
-    def following_factor(self, name: str) -> float:
+    @cached_property
+    def following_factors(self) -> dict[str, float]:
         """How many times as far a column moves the score with its followers as it does alone."""
+        return {name: self._following_factor(name) for name in self.followers}
+
+    def _following_factor(self, name: str) -> float:
         values = self.sample.values_of(name)
         alone = {name: np.random.default_rng(0).permutation(values)[None]}
         together, own = (

@@ -58,10 +58,9 @@ def _column_names(model: Model) -> dict[str, str | None]:
 
 def with_ties(averages: Averages, sizes: dict[str, float]) -> dict[str, float]:
     """A column counts together with those that follow it, which are not listed."""
-    followers = averages.followers
-    following = {name for own in followers.values() for name in own.closest}
+    following = {name for own in averages.followers.values() for name in own.closest}
     tied = {
-        name: size * averages.following_factor(name) if name in followers else size
+        name: size * averages.following_factors.get(name, 1)
         for name, size in sizes.items()
         if name not in following
     }

@@ -27,8 +27,8 @@ def findings(subject: Subject) -> tuple[str, list[str], str]:
     model, averages = subject.model, subject.averages
     if not subject.beats_baseline:
         return "As it predicts no better than the baseline, no column is said to matter.", [], ""
-    ranked = effects.ranked_columns(averages, _SLIGHT)
-    ranked = [name for name in ranked if name not in _unsafe_alone(subject)][:_MOST_COLUMNS]
+    ranked, unsafe = effects.ranked_columns(averages, _SLIGHT), _unsafe_alone(subject)
+    ranked = [name for name in ranked if name not in unsafe][:_MOST_COLUMNS]
     if not (lines := [line for name in ranked if (line := _of_column(averages, name))]):
         return "", [], ""
     has_figures = not set(ranked).isdisjoint(effects.varied_columns(model))
