@@ -43,9 +43,10 @@ def compare_models(models: Mapping[str, Model]) -> AnalysisTable:
         lines.append("The fixed terms differ, so the likelihoods are the full ones, not REML's.")
     elif all(one.record.result.method == "reml" for one in models.values()):
         lines.append("The fixed terms are the same, so the likelihoods are REML's.")
-    if any(one.target.family.has_dispersion and _figures(one)["aic"] for one in models.values()):
-        lines.append("AIC and BIC count one more parameter: the scale of the noise.")
     rows = [_figures(model) | _NO_TEST for model in models.values()]
+    each = zip(models.values(), rows, strict=True)
+    if any(model.target.family.has_dispersion and row["aic"] for model, row in each):
+        lines.append("AIC and BIC count one more parameter: the scale of the noise.")
     for row, (before, name) in zip(rows[1:], pairwise(models), strict=True):
         try:
             row |= _test(models[before], models[name])
