@@ -28,7 +28,6 @@ def test_the_site_is_whole_and_needs_no_network(tmp_path):
         found = "document.querySelector('.md-search-result__link[href*=glossary]')?.textContent"
         assert "multinomial" in tab.until(found)
         assert tab.value("document.querySelector('math mfrac').getBoundingClientRect().height") > 20
-        assert tab.until(
-            "document.documentElement.scrollWidth <= 390"
-        )  # once the search has opened
+        # The page is wider while the search panel opens.
+        assert tab.until("document.documentElement.scrollWidth <= 390")
         assert {address.split(":")[0] for address in tab.requests} <= {"file", "data", "blob"}
